@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.18)
+project(ringops LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+find_package(Threads REQUIRED)
+
+function(ringops_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_17)
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE src)
+  # The kernels are vectorised by hand, so -O3 would only lengthen the build.
+  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<CONFIG:Release>:-O2>)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+add_library(ringops STATIC
+  src/collectives/algorithms.cpp
+  src/collectives/collectives.cpp
+  src/collectives/combiner.cpp
+  src/collectives/context.cpp
+  src/collectives/exchange.cpp
+  src/collectives/faults.cpp
+  src/core/copy.cpp
+  src/core/dtypes.cpp
+  src/core/interrupt.cpp
+  src/core/parallel.cpp
+  src/core/system.cpp
+  src/core/view.cpp
+  src/cpu/elementwise.cpp
+  src/cpu/isa.cpp
+  src/cpu/reduce.cpp
+  src/cpu/reduce_plan.cpp
+  src/ops/binary.cpp
+  src/ops/reduction.cpp
+  src/rendezvous/file_store.cpp
+  src/rendezvous/handoff.cpp
+  src/rendezvous/shm_join.cpp
+  src/transport/segment.cpp
+  src/transport/shm_transport.cpp
+)
+add_library(ringops::ringops ALIAS ringops)
+ringops_configure(ringops)
+target_link_libraries(ringops PUBLIC Threads::Threads)
+
+# Builds the one kernel source for an instruction set. src/cpu/isa.cpp chooses at run time.
+function(ringops_kernels isa)
+  add_library(ringops_${isa} OBJECT src/cpu/simd/table.cpp)
+  ringops_configure(ringops_${isa})
+  target_compile_definitions(ringops_${isa} PRIVATE RINGOPS_KERNELS=${isa}_kernels)
+  # Integers wrap, and every instruction set rounds each operation the same way.
+  target_compile_options(ringops_${isa} PRIVATE -fwrapv -ffp-contract=off ${ARGN})
+  target_sources(ringops PRIVATE $<TARGET_OBJECTS:ringops_${isa}>)
+endfunction()
+
+ringops_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  ringops_kernels(avx2 -mavx2 -mf16c)
+  ringops_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mf16c)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  ringops_kernels(neon -DRINGOPS_NEON)
+endif()
+
+if(SKBUILD)
+  add_subdirectory(python)
+endif()

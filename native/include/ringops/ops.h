@@ -1,0 +1,79 @@
+// Broadcast arithmetic and reductions.
+//
+// Tensors may have any strides and alignment. Every function checks all of its arguments before it
+// writes anything, and may be called from several threads at once and after fork.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ringops/dtype.h"
+
+namespace ringops {
+
+/// The shape that `a` and `b` broadcast to, by NumPy's rule.
+std::vector<int64_t> broadcast_shapes(const std::vector<int64_t>& a, const std::vector<int64_t>& b);
+
+/// Writes a + b to `out`, which has the broadcast shape and may overlap either operand.
+/// Integers wrap.
+void add(const DLTensor& a, const DLTensor& b, DLTensor& out);
+
+/// Writes the gradients of c = a + b: `dc` summed over the axes along which each operand was
+/// stretched. `da` and `db` have the operands' shapes. One that is `dc` itself costs nothing.
+void add_backward(const DLTensor& dc, DLTensor& da, DLTensor& db);
+
+/// What a reduction computes.
+enum class ReduceMode { sum, sum_sqr, product, min, max, mean };
+
+/// The types in which a reduction computes and gives its result.
+enum class DataType {
+  as_input,       ///< The input's type, computed in float32 for float16. Its name is "default".
+  float_o32xc32,  ///< float32, computed in float32.
+  float_o16xc32,  ///< float16, computed in float32.
+};
+
+/// The mode called `name`. Throws std::invalid_argument, listing the names, if there is none.
+ReduceMode reduce_mode_named(const std::string& name);
+
+/// The data type called `name`. Throws std::invalid_argument, listing the names, if there is none.
+DataType data_type_named(const std::string& name);
+
+/// A reduction over some axes, which can be run on any number of tensors.
+///
+/// Floats are summed pairwise, in an order that depends on the input's shape and strides and on
+/// the instruction set, and never on the number of threads.
+class Reduction {
+ public:
+  /// Negative axes count from the end, and no list at all means every axis.
+  explicit Reduction(ReduceMode mode, std::optional<std::vector<int64_t>> axes = std::nullopt,
+                     bool keepdims = false, DataType data_type = DataType::as_input);
+
+  /// The shape of the result for an input of this shape.
+  std::vector<int64_t> output_shape(const std::vector<int64_t>& shape) const;
+
+  /// The element type of the result for an input of this type.
+  DType output_dtype(DType input) const;
+
+  /// The bytes of scratch memory that reducing `x` takes.
+  size_t workspace_bytes(const DLTensor& x) const;
+
+  /// Reduces `x` into `out`, which may overlap it.
+  void run(const DLTensor& x, DLTensor& out) const;
+
+  /// Reduces `x` into `out` and allocates nothing. `workspace` is contiguous, of any element type,
+  /// and at least workspace_bytes(x) long. No two of the three may overlap.
+  void run_in(const DLTensor& x, DLTensor& out, DLTensor& workspace) const;
+
+ private:
+  struct Checked;
+
+  ReduceMode mode_;
+  std::optional<std::vector<int64_t>> axes_;
+  bool keepdims_;
+  DataType data_type_;
+};
+
+}  // namespace ringops

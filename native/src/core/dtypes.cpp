@@ -1,0 +1,78 @@
+#include "core/dtypes.h"
+
+#include <vector>
+
+#include "core/text.h"
+#include "ringops/errors.h"
+
+namespace ringops {
+namespace {
+
+#define RINGOPS_ENUMERATOR(name, T) DType::name,
+constexpr DType kDTypes[] = {RINGOPS_FOR_EACH_DTYPE(RINGOPS_ENUMERATOR)};
+#undef RINGOPS_ENUMERATOR
+
+[[noreturn]] void reject_dtype(const std::string& name) {
+  std::vector<std::string> names;
+  for (DType dtype : kDTypes) names.push_back(describe(to_dlpack(dtype)));
+  reject<DTypeError>("unsupported dtype ", name, "; expected one of ", join(names));
+}
+
+}  // namespace
+
+bool same_type(DLDataType a, DLDataType b) {
+  return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
+}
+
+std::string describe(DLDataType type) {
+  const int bits = type.bits;
+  if (type.lanes != 1) return text(describe({type.code, type.bits, 1}), "x", type.lanes);
+  switch (type.code) {
+    case kDLInt:
+      return text("int", bits);
+    case kDLUInt:
+      return text("uint", bits);
+    case kDLFloat:
+      return text("float", bits);
+    case kDLBfloat:
+      return text("bfloat", bits);
+    case kDLComplex:
+      return text("complex", bits);
+    case kDLBool:
+      return "bool";
+    default:
+      return text("DLPack type ", int{type.code}, " of ", bits, " bits");
+  }
+}
+
+DType dtype_named(const std::string& name) {
+  for (DType dtype : kDTypes) {
+    if (describe(to_dlpack(dtype)) == name) return dtype;
+  }
+  reject_dtype(name);
+}
+
+DType computable(DLDataType type) {
+  for (DType dtype : kDTypes) {
+    if (same_type(to_dlpack(dtype), type)) return dtype;
+  }
+  reject_dtype(describe(type));
+}
+
+DLDataType to_dlpack(DType dtype) {
+  return visit_dtype(dtype, [](auto tag) { return dlpack_type<typename decltype(tag)::type>(); });
+}
+
+int64_t item_size(DType dtype) { return to_dlpack(dtype).bits / 8; }
+
+bool is_integer(DType dtype) {
+  const uint8_t code = to_dlpack(dtype).code;
+  return code == kDLInt || code == kDLUInt;
+}
+
+DType accumulator_for(DType dtype, bool mean) {
+  if (is_integer(dtype)) return mean ? DType::int64 : dtype;
+  return item_size(dtype) < 4 ? DType::float32 : dtype;
+}
+
+}  // namespace ringops

@@ -1,0 +1,163 @@
+// The caller posts a job and starts on it at once; workers that wake in time claim ranges too.
+// The caller waits only for those that entered, so a slow wake-up never delays it.
+#include "core/parallel.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cfenv>
+#include <csignal>
+#include <cstdlib>
+#include <system_error>
+#include <thread>
+
+#include "core/system.h"
+#include "core/text.h"
+#include "ringops/runtime.h"
+
+namespace ringops {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kPauses = 64;
+constexpr auto kSpin = 100us;
+constexpr int64_t kRangesPerThread = 8;
+
+struct Job {
+  RangeFunction function;
+  const void* closure;
+  int64_t count;
+  int64_t range;
+  std::fenv_t environment;  // Rounding and flush-to-zero are per thread, and change results.
+  std::atomic<int64_t> next{0};
+
+  void work() {
+    for (int64_t begin; (begin = next.fetch_add(range)) < count;) {
+      function(closure, begin, std::min(begin + range, count));
+    }
+  }
+};
+
+class Pool {
+ public:
+  /// Returns false, having done nothing, if another thread is using the pool.
+  bool try_run(Job& job, int helpers) {
+    if (in_use_.exchange(true)) return false;
+    grow(helpers);
+    job_ = &job;
+    places_ = helpers;
+    ++generation_;
+    if (sleepers_ != 0) futex_wake(generation_, helpers);
+
+    job.work();
+    places_ = 0;
+    while (!spin_until([this] { return inside_ == 0; }, kPauses, kSpin)) {
+      if (const uint32_t inside = inside_) futex_wait(inside_, inside, 1s);
+    }
+    in_use_ = false;
+    return true;
+  }
+
+ private:
+  void grow(int helpers) {
+    if (workers_ >= helpers) return;
+    // Workers inherit a full mask, so signals go to the application's own threads.
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    try {
+      for (; workers_ < helpers; ++workers_) {
+        std::thread(&Pool::serve, this, generation_.load()).detach();
+      }
+    } catch (const std::system_error&) {
+      // At the system's thread limit, fewer threads give the same result.
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  }
+
+  [[noreturn]] void serve(uint32_t seen) {
+    for (;;) {
+      if (!spin_until([&] { return generation_ != seen; }, kPauses, kSpin)) {
+        ++sleepers_;
+        while (generation_ == seen) futex_wait(generation_, seen, 1h);
+        --sleepers_;
+      }
+      seen = generation_;
+      ++inside_;
+      if (take_place()) {
+        std::fesetenv(&job_->environment);
+        job_->work();
+      }
+      if (--inside_ == 0) futex_wake(inside_, 1);
+    }
+  }
+
+  bool take_place() {
+    int places = places_;
+    while (places > 0 && !places_.compare_exchange_weak(places, places - 1)) {
+    }
+    return places > 0;
+  }
+
+  std::atomic<bool> in_use_{false};
+  std::atomic<uint32_t> generation_{0};
+  std::atomic<int> sleepers_{0};
+  std::atomic<int> places_{0};
+  std::atomic<uint32_t> inside_{0};
+  Job* job_ = nullptr;
+  int workers_ = 0;
+};
+
+// Its destructor is trivial, so workers may outlive main. A forked child has no workers.
+Pool pool;
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { new (&pool) Pool; });
+
+std::atomic<int> thread_count{0};
+
+// The variable's number, or 0 if it is not a thread count. OpenMP allows a list, outermost first.
+int count_in(const char* value) {
+  char* end;
+  const long count = std::strtol(value, &end, 10);
+  return (*end == '\0' || *end == ',') && count >= 1 && count <= kMaxThreads ? count : 0;
+}
+
+int default_thread_count() {
+  if (const char* value = std::getenv("RINGOPS_NUM_THREADS"); value && *value) {
+    if (const int count = count_in(value)) return count;
+    reject("RINGOPS_NUM_THREADS is '", value, "'; expected a number from 1 to ", kMaxThreads);
+  }
+  if (const char* value = std::getenv("OMP_NUM_THREADS")) {
+    if (const int count = count_in(value)) return count;
+  }
+  return std::min(allowed_cpus(), kMaxThreads);
+}
+
+}  // namespace
+
+void set_num_threads(int count) {
+  if (count < 1 || count > kMaxThreads) {
+    reject("the number of threads is ", count, "; expected 1 to ", kMaxThreads);
+  }
+  thread_count = count;
+}
+
+int get_num_threads() {
+  if (int unset = 0; thread_count == unset) {
+    thread_count.compare_exchange_strong(unset, default_thread_count());
+  }
+  return thread_count;
+}
+
+void run_on_pool(int64_t count, int64_t bytes, RangeFunction function, const void* closure) {
+  const int64_t threads = std::min({int64_t{get_num_threads()}, count, 2 * bytes / kParallelBytes});
+  if (threads > 1) {
+    Job job{function, closure, count, std::max<int64_t>(count / threads / kRangesPerThread, 1), {}};
+    std::fegetenv(&job.environment);
+    if (pool.try_run(job, threads - 1)) return;
+  }
+  function(closure, 0, count);
+}
+
+}  // namespace ringops

@@ -1,0 +1,167 @@
+#include "core/view.h"
+
+#include <cstdlib>
+#include <numeric>
+
+#include "core/dtypes.h"
+#include "core/text.h"
+#include "ringops/errors.h"
+
+namespace ringops {
+namespace {
+
+void set_dense_strides(View& view) {
+  int64_t stride = view.item;
+  for (int axis = view.shape.ndim() - 1; axis >= 0; --axis) {
+    view.strides[axis] = stride;
+    stride *= view.shape[axis];
+  }
+}
+
+struct Span {
+  intptr_t begin;
+  intptr_t end;
+};
+
+Span span_of(const View& view) {
+  const auto start = reinterpret_cast<intptr_t>(view.data);
+  Span span{start, start + view.item};
+  for (int axis = 0; axis < view.shape.ndim(); ++axis) {
+    const int64_t reach = (view.shape[axis] - 1) * view.strides[axis];
+    (reach < 0 ? span.begin : span.end) += reach;
+  }
+  return span;
+}
+
+int64_t common_stride(const View& view, int64_t divisor) {
+  for (int back = 0; back < view.shape.ndim(); ++back) {
+    divisor = std::gcd(divisor, view.stride_from_end(back));
+  }
+  return divisor;
+}
+
+bool may_overlap_itself(const View& view) {
+  if (view.contiguous()) return false;
+  Loops<1> loops;
+  for (int axis = 0; axis < view.shape.ndim(); ++axis) {
+    loops.push({view.shape[axis], {view.strides[axis]}});
+  }
+  loops.follow_first_array();
+  int64_t covered = view.item;
+  for (const Axis<1>& axis : loops) {
+    if (axis.stride[0] < covered) return true;
+    covered += (axis.extent - 1) * axis.stride[0];
+  }
+  return false;
+}
+
+}  // namespace
+
+Shape::Shape(const int64_t* extents, int64_t ndim) {
+  for (int64_t axis = 0; axis < ndim; ++axis) push(extents[axis]);
+}
+
+void Shape::push(int64_t extent) {
+  if (ndim_ == kMaxDims) reject("a shape has at most ", kMaxDims, " dimensions");
+  if (extent < 0) reject("a shape cannot hold the negative size ", extent);
+  extents_[ndim_++] = extent;
+}
+
+std::string describe(const Shape& shape) {
+  return text("(", join(shape), shape.ndim() == 1 ? ",)" : ")");
+}
+
+View::View(const DLTensor& tensor, const char* name)
+    : name(name),
+      data(static_cast<char*>(tensor.data) + tensor.byte_offset),
+      dtype(tensor.dtype),
+      item(tensor.dtype.bits / 8),
+      count(1),
+      shape(tensor.shape, tensor.ndim) {
+  const int device = tensor.device.device_type;
+  if (device != kDLCPU && device != kDLCUDAHost) {
+    reject(name, " is on DLPack device type ", device, ", and this build runs on the CPU only");
+  }
+  if (item == 0 || dtype.bits % 8 != 0 || dtype.lanes != 1) {
+    reject<DTypeError>(name, " has dtype ", describe(dtype), ", which is not a whole-byte scalar");
+  }
+  int64_t capacity = item;
+  for (int64_t extent : shape) {
+    if (__builtin_mul_overflow(capacity, std::max<int64_t>(extent, 1), &capacity)) {
+      reject(name, " has shape ", describe(shape), ", which is too large");
+    }
+    count *= extent;
+  }
+  if (count != 0 && !tensor.data) reject(name, " has no data");
+  if (!tensor.strides) {
+    set_dense_strides(*this);
+    return;
+  }
+  for (int axis = 0; axis < shape.ndim(); ++axis) {
+    strides[axis] = shape[axis] > 1 ? tensor.strides[axis] * item : 0;
+  }
+}
+
+View::View(char* memory, const View& like)
+    : name(like.name),
+      data(memory),
+      dtype(like.dtype),
+      item(like.item),
+      count(like.count),
+      shape(like.shape) {
+  set_dense_strides(*this);
+}
+
+bool View::contiguous() const {
+  int64_t expected = item;
+  for (int axis = shape.ndim() - 1; axis >= 0; --axis) {
+    if (shape[axis] != 1 && strides[axis] != expected) return count == 0;
+    expected *= shape[axis];
+  }
+  return true;
+}
+
+bool may_overlap(const View& a, const View& b) {
+  if (a.count == 0 || b.count == 0) return false;
+  const Span first = span_of(a);
+  const Span second = span_of(b);
+  if (first.end <= second.begin || second.end <= first.begin) return false;
+
+  // Interleaved views, such as two columns of a matrix, occupy different parts of each period.
+  const int64_t period = common_stride(a, common_stride(b, 0));
+  if (period == 0) return true;
+  const int64_t phase = ((second.begin - first.begin) % period + period) % period;
+  return phase < a.item || period - phase < b.item;
+}
+
+bool same_elements(const View& a, const View& b) {
+  if (a.data != b.data || a.item != b.item) return false;
+  for (int back = 0; back < std::max(a.shape.ndim(), b.shape.ndim()); ++back) {
+    if (a.shape.from_end(back) != b.shape.from_end(back)) return false;
+    if (a.stride_from_end(back) != b.stride_from_end(back)) return false;
+  }
+  return true;
+}
+
+void require_same_dtype(const View& a, const View& b) {
+  if (same_type(a.dtype, b.dtype)) return;
+  reject<DTypeError>(a.name, " has dtype ", describe(a.dtype), " but ", b.name, " has dtype ",
+                     describe(b.dtype));
+}
+
+void require_disjoint(const View& a, const View& b) {
+  if (may_overlap(a, b)) reject(a.name, " may overlap ", b.name);
+}
+
+void require_output(const View& out, const Shape& shape, DLDataType dtype) {
+  if (!same_type(out.dtype, dtype)) {
+    reject<DTypeError>(out.name, " has dtype ", describe(out.dtype), "; expected ",
+                       describe(dtype));
+  }
+  if (!(out.shape == shape)) {
+    reject(out.name, " has shape ", describe(out.shape), "; expected ", describe(shape));
+  }
+  if (may_overlap_itself(out)) reject(out.name, " has elements that may share memory");
+}
+
+}  // namespace ringops

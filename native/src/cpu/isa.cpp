@@ -1,0 +1,70 @@
+// Chooses the instruction set.
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/text.h"
+#include "cpu/kernels.h"
+#include "ringops/runtime.h"
+
+namespace ringops {
+namespace cpu {
+
+extern const Kernels avx512_kernels, avx2_kernels, baseline_kernels, neon_kernels;
+
+namespace {
+
+struct Isa {
+  const char* name;
+  const Kernels* kernels;
+  bool (*supported)();
+};
+
+constexpr Isa kIsas[] = {
+#if defined(__x86_64__)
+    {"avx512", &avx512_kernels,
+     []() -> bool {
+       return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+     }},
+    // Every CPU with AVX2 has F16C.
+    {"avx2", &avx2_kernels, []() -> bool { return __builtin_cpu_supports("avx2"); }},
+#elif defined(__aarch64__)
+    {"neon", &neon_kernels, [] { return true; }},
+#endif
+    {"baseline", &baseline_kernels, [] { return true; }},
+};
+
+const Isa* choose() {
+  const char* wanted = std::getenv("RINGOPS_ISA");
+  for (const Isa& isa : kIsas) {
+    if (isa.supported() && (!wanted || !*wanted || std::strcmp(wanted, isa.name) == 0)) return &isa;
+  }
+  reject("RINGOPS_ISA is '", wanted, "'; this CPU runs ", join(available_isas()));
+}
+
+// Not a local static: a fork during its guarded initialisation would leave the child waiting.
+std::atomic<const Isa*> chosen{nullptr};
+
+const Isa& active() {
+  if (!chosen) chosen = choose();
+  return *chosen;
+}
+
+}  // namespace
+
+const Kernels& kernels() { return *active().kernels; }
+
+}  // namespace cpu
+
+std::string active_isa() { return cpu::active().name; }
+
+std::vector<std::string> available_isas() {
+  std::vector<std::string> names;
+  for (const cpu::Isa& isa : cpu::kIsas) {
+    if (isa.supported()) names.emplace_back(isa.name);
+  }
+  return names;
+}
+
+}  // namespace ringops

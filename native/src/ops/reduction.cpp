@@ -1,0 +1,124 @@
+// Checks the arguments of a reduction, and works out its shapes and types.
+#include "core/copy.h"
+#include "core/dtypes.h"
+#include "core/text.h"
+#include "core/view.h"
+#include "cpu/reduce.h"
+#include "ringops/errors.h"
+#include "ringops/ops.h"
+
+namespace ringops {
+namespace {
+
+using cpu::AxisSet;
+
+constexpr std::array kModeNames{"sum", "sum_sqr", "product", "min", "max", "mean"};
+constexpr std::array kDataTypeNames{"default", "float_o32xc32", "float_o16xc32"};
+
+AxisSet resolve(const std::optional<std::vector<int64_t>>& axes, const Shape& shape) {
+  if (!axes) return AxisSet().set();
+  AxisSet set;
+  for (int64_t axis : *axes) {
+    if (axis < -shape.ndim() || axis >= shape.ndim()) {
+      reject("axis ", axis, " is out of range for shape ", describe(shape));
+    }
+    const int64_t index = axis < 0 ? axis + shape.ndim() : axis;
+    if (set[index]) reject("axis ", index, " is repeated in (", join(*axes), ")");
+    set.set(index);
+  }
+  return set;
+}
+
+Shape reduced_shape(const Shape& shape, AxisSet axes, ReduceMode mode, bool keepdims) {
+  const bool needs_elements =
+      mode == ReduceMode::min || mode == ReduceMode::max || mode == ReduceMode::mean;
+  Shape result;
+  for (int axis = 0; axis < shape.ndim(); ++axis) {
+    if (axes[axis] && shape[axis] == 0 && needs_elements) {
+      reject("cannot take the ", kModeNames[int(mode)], " over axis ", axis, " of shape ",
+             describe(shape), ", which is empty");
+    }
+    if (!axes[axis] || keepdims) result.push(axes[axis] ? 1 : shape[axis]);
+  }
+  return result;
+}
+
+}  // namespace
+
+struct Reduction::Checked {
+  Checked(const Reduction& reduction, const DLTensor& tensor)
+      : x(tensor, "x"),
+        output(reduction.output_dtype(computable(x.dtype))),
+        problem{x, resolve(reduction.axes_, x.shape), reduction.mode_,
+                accumulator_for(output, reduction.mode_ == ReduceMode::mean)},
+        shape(reduced_shape(x.shape, problem.axes, reduction.mode_, reduction.keepdims_)) {}
+
+  const View x;
+  const DType output;
+  const cpu::ReduceProblem problem;
+  const Shape shape;
+};
+
+ReduceMode reduce_mode_named(const std::string& name) {
+  return enumerator_named<ReduceMode>("mode", name, kModeNames);
+}
+
+DataType data_type_named(const std::string& name) {
+  if (name == "float_io16xc32") reject("data_type '", name, "' is deprecated; use 'float_o16xc32'");
+  return enumerator_named<DataType>("data_type", name, kDataTypeNames);
+}
+
+Reduction::Reduction(ReduceMode mode, std::optional<std::vector<int64_t>> axes, bool keepdims,
+                     DataType data_type)
+    : mode_(mode), axes_(std::move(axes)), keepdims_(keepdims), data_type_(data_type) {
+  if (size_t(mode) >= kModeNames.size()) reject("unknown mode ", int(mode));
+  if (size_t(data_type) >= kDataTypeNames.size()) reject("unknown data_type ", int(data_type));
+}
+
+std::vector<int64_t> Reduction::output_shape(const std::vector<int64_t>& extents) const {
+  const Shape shape(extents);
+  const Shape result = reduced_shape(shape, resolve(axes_, shape), mode_, keepdims_);
+  return {result.begin(), result.end()};
+}
+
+DType Reduction::output_dtype(DType input) const {
+  if (data_type_ == DataType::as_input) return input;
+  const bool to_half = data_type_ == DataType::float_o16xc32;
+  if (item_size(input) > 4 || (to_half && is_integer(input))) {
+    reject<DTypeError>("data_type '", kDataTypeNames[int(data_type_)], "' does not take dtype ",
+                       describe(to_dlpack(input)));
+  }
+  return to_half ? DType::float16 : DType::float32;
+}
+
+size_t Reduction::workspace_bytes(const DLTensor& x) const {
+  return cpu::reduce_workspace_bytes(Checked(*this, x).problem);
+}
+
+void Reduction::run(const DLTensor& x, DLTensor& out_tensor) const {
+  const Checked checked(*this, x);
+  const View out(out_tensor, "out");
+  require_output(out, checked.shape, to_dlpack(checked.output));
+  if (!may_overlap(out, checked.x)) return cpu::reduce(checked.problem, out, nullptr);
+
+  const Temporary result(out);
+  cpu::reduce(checked.problem, result.view, nullptr);
+  copy_view(out, result.view);
+}
+
+void Reduction::run_in(const DLTensor& x, DLTensor& out_tensor, DLTensor& workspace_tensor) const {
+  const Checked checked(*this, x);
+  const View out(out_tensor, "out"), workspace(workspace_tensor, "workspace");
+  require_output(out, checked.shape, to_dlpack(checked.output));
+  if (!workspace.contiguous()) reject("workspace is not contiguous");
+  if (const int64_t needed = cpu::reduce_workspace_bytes(checked.problem);
+      workspace.bytes() < needed) {
+    reject("workspace has ", workspace.bytes(), " bytes; this reduction needs ", needed);
+  }
+  require_disjoint(out, checked.x);
+  require_disjoint(workspace, checked.x);
+  require_disjoint(workspace, out);
+  cpu::reduce(checked.problem, out, workspace.data);
+}
+
+}  // namespace ringops

@@ -1,0 +1,65 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cctype>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/system.h"
+#include "core/text.h"
+#include "ringops/store.h"
+
+namespace ringops {
+
+FileStore::FileStore(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) reject("cannot use '", folder, "' as a folder: ", error.message());
+  folder_ = std::filesystem::absolute(folder);
+}
+
+// Keys are escaped, so none can name a file outside the folder.
+std::string FileStore::path_of(const std::string& key) const {
+  std::string path = folder_ + "/ringops-";
+  for (const unsigned char c : key) {
+    char escaped[4];
+    std::snprintf(escaped, sizeof escaped, c < 128 && std::isalnum(c) ? "%c" : "%%%02X", c);
+    path += escaped;
+  }
+  return path;
+}
+
+void FileStore::set(const std::string& key, const std::string& value) {
+  const std::string path = path_of(key);
+  std::string draft = path + ".XXXXXX";
+  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file) throw_errno("write in " + folder_);
+  if (write(file.get(), value.data(), value.size()) != ssize_t(value.size()) ||
+      std::rename(draft.c_str(), path.c_str()) != 0) {
+    const int error = errno;
+    unlink(draft.c_str());
+    errno = error;
+    throw_errno("write " + path);
+  }
+}
+
+std::optional<std::string> FileStore::get(const std::string& key) {
+  const std::string path = path_of(key);
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file && errno == ENOENT) return std::nullopt;
+  struct stat facts;
+  if (!file || fstat(file.get(), &facts) != 0) throw_errno("read " + path);
+  std::string value(facts.st_size, '\0');
+  if (read(file.get(), value.data(), value.size()) != facts.st_size) throw_errno("read " + path);
+  return value;
+}
+
+void FileStore::remove(const std::string& key) {
+  const std::string path = path_of(key);
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) throw_errno("remove " + path);
+}
+
+}  // namespace ringops

@@ -1,0 +1,213 @@
+// Compares the ops with plain loops on random layouts. Each array ends where its allocation does,
+// so AddressSanitizer sees any read or write past it. Usage: check_ops ROUNDS
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+#include <random>
+
+#include "ringops/ringops.h"
+
+namespace {
+
+using Dims = std::vector<int64_t>;
+using ringops::ReduceMode;
+
+std::mt19937_64 generator(1);
+std::atomic<long> allocations{0};
+
+int64_t below(int64_t limit) { return generator() % limit; }
+
+void require(bool holds, const char* what, const Dims& shape) {
+  if (holds) return;
+  std::fprintf(stderr, "failed: %s for shape", what);
+  for (int64_t extent : shape) std::fprintf(stderr, " %ld", extent);
+  std::fprintf(stderr, "\n");
+  std::exit(1);
+}
+
+// The test values are small whole numbers, which every type holds exactly.
+template <typename T>
+T from_whole(int64_t value) {
+  return T(value);
+}
+
+template <>
+ringops::float16 from_whole(int64_t value) {
+  if (value == 0) return {0};
+  const float single = value;
+  uint32_t bits;
+  std::memcpy(&bits, &single, sizeof bits);
+  return {uint16_t((bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - ((127 - 15) << 10)))};
+}
+
+template <typename Visit>
+void for_each_index(const Dims& shape, Visit visit) {
+  if (std::count(shape.begin(), shape.end(), 0)) return;
+  Dims index(shape.size());
+  for (int axis = 0; axis >= 0;) {
+    visit(index);
+    for (axis = int(shape.size()) - 1; axis >= 0 && ++index[axis] == shape[axis]; --axis) {
+      index[axis] = 0;
+    }
+  }
+}
+
+/// An array that may be transposed, reversed, gapped and unaligned, and the values it should hold.
+template <typename T>
+class Array {
+ public:
+  Array(const Dims& shape, int64_t fill) : shape_(shape), strides_(shape.size()) {
+    std::vector<int> order(shape.size());
+    std::iota(order.rbegin(), order.rend(), 0);
+    if (below(3) == 0) std::shuffle(order.begin(), order.end(), generator);
+    int64_t span = 1;
+    for (int axis : order) {
+      const int64_t stride = span * (below(6) == 0 ? 2 : 1);
+      const int64_t reach = stride * std::max<int64_t>(shape[axis] - 1, 0);
+      strides_[axis] = below(8) == 0 ? -stride : stride;
+      if (strides_[axis] < 0) first_ += reach;
+      span += reach;
+    }
+    skew_ = below(4) == 0 ? below(8) : 0;
+    memory_.assign(skew_ + span * sizeof(T), 0x7f);
+    expected_.assign(span, fill);
+  }
+
+  void randomise() {
+    for_each_index(shape_, [&](const Dims& index) {
+      const T value = from_whole<T>(expected(index) = below(5) - 2);
+      std::memcpy(address(index), &value, sizeof value);
+    });
+  }
+
+  /// An axis of extent 1 takes any index.
+  int64_t& expected(const Dims& index) { return expected_[position(index)]; }
+
+  void verify(const char* what, const Dims& shape) {
+    for_each_index(shape_, [&](const Dims& index) {
+      const T value = from_whole<T>(expected(index));
+      require(std::memcmp(address(index), &value, sizeof value) == 0, what, shape);
+    });
+  }
+
+  DLTensor& tensor() {
+    return tensor_ = {memory_.data(),
+                      {kDLCPU, 0},
+                      int(shape_.size()),
+                      ringops::dlpack_type<T>(),
+                      shape_.data(),
+                      strides_.data(),
+                      skew_ + first_ * sizeof(T)};
+  }
+
+ private:
+  int64_t position(const Dims& index) const {
+    int64_t position = first_;
+    for (size_t axis = 0; axis < shape_.size(); ++axis) {
+      if (shape_[axis] != 1) position += index[axis] * strides_[axis];
+    }
+    return position;
+  }
+  char* address(const Dims& index) { return &memory_[skew_ + position(index) * sizeof(T)]; }
+
+  Dims shape_, strides_, expected_;
+  int64_t first_ = 0;
+  size_t skew_;
+  std::vector<char> memory_;
+  DLTensor tensor_;
+};
+
+Dims random_shape() {
+  Dims shape(below(5));
+  int64_t room = below(12) == 0 ? 600'000 : 20'000;
+  for (int64_t& extent : shape) {
+    const int64_t limits[] = {4, 20, 150, room};
+    extent = below(60) == 0 ? 0 : 1 + below(std::min(limits[below(4)], room));
+    room /= std::max<int64_t>(extent, 1);
+  }
+  std::shuffle(shape.begin(), shape.end(), generator);
+  return shape;
+}
+
+template <typename T>
+void check_add(const Dims& shape) {
+  Dims left = shape, right = shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (below(2)) (below(2) ? left : right)[axis] = 1;
+  }
+  Array<T> a(left, 0), b(right, 0), out(shape, 0);
+  a.randomise();
+  b.randomise();
+  for_each_index(shape, [&](const Dims& i) { out.expected(i) = a.expected(i) + b.expected(i); });
+  ringops::add(a.tensor(), b.tensor(), out.tensor());
+  out.verify("add", shape);
+}
+
+template <typename T, typename Out>
+void check_reduce(const Dims& shape, ringops::DataType data_type) {
+  const bool empty = std::count(shape.begin(), shape.end(), 0);
+  const ReduceMode modes[] = {ReduceMode::sum, ReduceMode::sum_sqr, ReduceMode::max};
+  const ReduceMode mode = modes[below(empty ? 2 : 3)];
+  Dims axes, kept = shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (below(2)) continue;
+    axes.push_back(axis);
+    kept[axis] = 1;
+  }
+  Array<T> x(shape, 0);
+  Array<Out> out(kept, mode == ReduceMode::max ? -2 : 0);
+  x.randomise();
+  for_each_index(shape, [&](const Dims& index) {
+    const int64_t value = x.expected(index);
+    int64_t& result = out.expected(index);
+    if (mode == ReduceMode::max) result = std::max(result, value);
+    if (mode != ReduceMode::max) result += mode == ReduceMode::sum ? value : value * value;
+  });
+
+  const ringops::Reduction reduction(mode, axes, true, data_type);
+  int64_t bytes = reduction.workspace_bytes(x.tensor());
+  std::vector<char> scratch(bytes);
+  DLTensor workspace{scratch.data(), {kDLCPU, 0}, 1, {kDLUInt, 8, 1}, &bytes, nullptr, 0};
+  const long before = allocations;
+  reduction.run_in(x.tensor(), out.tensor(), workspace);
+  require(allocations == before, "reduce with no allocation", shape);
+  out.verify("reduce", shape);
+}
+
+void start_thread_pool() {
+  ringops::set_num_threads(3);
+  const int64_t shape[] = {1 << 20};
+  std::vector<float> ones(shape[0], 1);
+  DLTensor tensor = ringops::tensor_view(ones.data(), shape);
+  ringops::add(tensor, tensor, tensor);
+}
+
+}  // namespace
+
+void* operator new(size_t bytes) {
+  ++allocations;
+  return std::malloc(bytes);
+}
+void* operator new[](size_t bytes) { return operator new(bytes); }
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t) noexcept { std::free(memory); }
+void operator delete[](void* memory) noexcept { std::free(memory); }
+
+int main(int argc, char** argv) {
+  using ringops::DataType;
+  start_thread_pool();
+  const int rounds = argc > 1 ? std::atoi(argv[1]) : 100;
+  for (int round = 0; round < rounds; ++round) {
+    check_add<ringops::float16>(random_shape());
+    check_add<float>(random_shape());
+    check_add<int64_t>(random_shape());
+    check_reduce<ringops::float16, float>(random_shape(), DataType::float_o32xc32);
+    check_reduce<float, float>(random_shape(), DataType::as_input);
+    check_reduce<int32_t, int32_t>(random_shape(), DataType::as_input);
+    check_reduce<int64_t, int64_t>(random_shape(), DataType::as_input);
+  }
+  std::printf("%d rounds agree on %s\n", rounds, ringops::active_isa().c_str());
+}
