@@ -38,6 +38,54 @@ void copy_run(char* to, const char* from, const Axis<2>& run, int64_t item) {
   }
 }
 
+/// Copies a square of 16-byte rows, which are contiguous in `from` and become columns in `to`.
+template <typename Element>
+void transpose_square(char* to, int64_t to_stride, const char* from, int64_t from_stride) {
+  constexpr int kSide = 16 / sizeof(Element);
+  typedef Element Row __attribute__((vector_size(16)));
+  Row rows[kSide];
+#pragma GCC unroll 8
+  for (int i = 0; i < kSide; ++i) std::memcpy(&rows[i], from + i * from_stride, sizeof(Row));
+#pragma GCC unroll 8
+  for (int j = 0; j < kSide; ++j) {
+    Row column;
+#pragma GCC unroll 8
+    for (int i = 0; i < kSide; ++i) column[i] = rows[i][j];
+    std::memcpy(to + j * to_stride, &column, sizeof column);
+  }
+}
+
+/// `across` is contiguous in `from`, and `down` in `to`.
+template <typename Element>
+void transpose(char* to, const char* from, Axis<2> across, Axis<2> down) {
+  constexpr int64_t kItem = sizeof(Element), kSide = 16 / kItem;
+  const int64_t whole = across.extent / kSide * kSide;
+  int64_t i = 0;
+  for (; i + kSide <= down.extent; i += kSide) {
+    for (int64_t j = 0; j < whole; j += kSide) {
+      transpose_square<Element>(to + i * kItem + j * across.stride[0], across.stride[0],
+                                from + j * kItem + i * down.stride[1], down.stride[1]);
+    }
+  }
+  for (int64_t j = whole; j < across.extent; ++j) {
+    copy_items<kItem>(to + j * across.stride[0], from + j * kItem, {i, down.stride});
+  }
+  for (; i < down.extent; ++i) copy_items<kItem>(to + i * kItem, from + i * down.stride[1], across);
+}
+
+/// Returns false if the box is no plain transposition.
+bool try_transpose(char* to, const char* from, const Loops<2>& box, int64_t item) {
+  if (box.size() != 2) return false;
+  const int first = box[0].stride[1] == item ? 0 : 1;
+  const Axis<2> across = box[first], down = box[1 - first];
+  if (across.stride[1] != item || down.stride[0] != item) return false;
+  if (std::min(across.extent, down.extent) < kShortestRun) return false;
+  if (item == 2) transpose<uint16_t>(to, from, across, down);
+  if (item == 4) transpose<uint32_t>(to, from, across, down);
+  if (item == 8) transpose<uint64_t>(to, from, across, down);
+  return item == 2 || item == 4 || item == 8;
+}
+
 // Of the loops that are long enough, the one with the smallest steps; failing that, the longest.
 int innermost_loop(const Loops<2>& box) {
   const auto cost = [](const Axis<2>& axis) {
@@ -64,6 +112,7 @@ void copy_nest(char* to, const char* from, const Loops<2>& box, int level, int i
 }  // namespace
 
 void copy_box(char* to, const char* from, const Loops<2>& box, int64_t item) {
+  if (try_transpose(to, from, box, item)) return;
   copy_nest(to, from, box, box.size() - 1, innermost_loop(box), item);
 }
 

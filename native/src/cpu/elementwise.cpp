@@ -44,6 +44,7 @@ struct Plan {
   bool bypass_cache;
 
  private:
+  bool better_flattened() const;
   void flatten_short_loops();
   void choose_rows();
   Access access_of(int array) const;
@@ -63,7 +64,7 @@ Plan::Plan(const View& a, const View& b, const View& out)
 
   row_loop = loops.size();
   std::fill_n(block, loops.size() + 1, 1);
-  const bool narrow = loops[0].extent * item < kMaxVectorBytes;
+  const bool narrow = better_flattened();
   if (narrow) flatten_short_loops();
   for (int array = 0; array < kArrays; ++array) access[array] = access_of(array);
   if (!narrow) choose_rows();
@@ -76,6 +77,19 @@ Plan::Plan(const View& a, const View& b, const View& out)
   bypass_cache = bytes >= kBypassTotalBytes && row_bytes >= kBypassRowBytes &&
                  access[kOut] == Access::dense && out.data != a.data && out.data != b.data &&
                  reinterpret_cast<uintptr_t>(out.data) % item == 0;
+}
+
+// Rows shorter than a vector always are. So are longer ones, if no buffer would need refilling.
+bool Plan::better_flattened() const {
+  const Axis<kArrays> inner = loops[0], outer = loops[1];
+  const int64_t row_bytes = inner.extent * item;
+  if (row_bytes < kMaxVectorBytes) return true;
+  if (row_bytes >= kBypassRowBytes || outer.extent * row_bytes < 8 * kStageBytes) return false;
+  for (int array = 0; array < kArrays; ++array) {
+    const bool dense = inner.stride[array] == item && outer.stride[array] == row_bytes;
+    if (!dense && outer.stride[array] != 0) return false;
+  }
+  return true;
 }
 
 void Plan::flatten_short_loops() {

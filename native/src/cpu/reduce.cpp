@@ -106,10 +106,12 @@ class Reducer {
   void fold_leaves(const Tile& tile, int64_t begin, int64_t end, char* acc) const {
     if (end - begin == 1) return fold_leaf(tile, begin, acc);
     const int64_t middle = begin + (end - begin) / 2;
-    Accumulators right;
+    // Sized to the tile, since only small tiles recurse deeply.
+    char* right =
+        static_cast<char*>(__builtin_alloca_with_align(plan_.part_bytes(), 8 * kMaxVectorBytes));
     fold_leaves(tile, begin, middle, acc);
-    fold_leaves(tile, middle, end, right.data);
-    input_.merge(acc, right.data, tile.accumulators);
+    fold_leaves(tile, middle, end, right);
+    input_.merge(acc, right, tile.accumulators);
   }
 
   void fold_leaf(const Tile& tile, int64_t index, char* acc) const {

@@ -12,7 +12,10 @@ constexpr int64_t kLongestChain = 32;
 constexpr int64_t kFarBytes = 1024;
 constexpr int64_t kMostStreams = 8;
 
-constexpr int64_t kTargetTasks = 64;
+// Only a long row fills a whole tile. Batches stay small enough to share the first-level cache.
+constexpr int64_t kBatchBytes = 8 << 10;
+
+constexpr int64_t kTargetTasks = 32;
 constexpr int64_t kLeastPartBytes = 128 << 10;
 
 BlockedLoop blocked(const Axis<1>& axis) { return {axis.extent, axis.stride[0]}; }
@@ -31,7 +34,7 @@ ReducePlan::ReducePlan(const View& x, AxisSet axes, int64_t lanes, int64_t accum
   width_reduced ? cut_reduced_width(lanes) : cut_kept_width(lanes);
 
   // A tile's outputs must be consecutive, so one with part of a kept width has one batch entry.
-  const int64_t by_accumulators = kAccumulatorBytes / (pitch * rows_abreast * accumulator_item);
+  const int64_t by_accumulators = kBatchBytes / (pitch * rows_abreast * accumulator_item);
   const int64_t by_input = kGatherBytes / (width.block * depth.block * item);
   batch.cut(!width_reduced && width.blocks > 1 ? 1 : std::min(by_accumulators, by_input));
 
@@ -65,7 +68,8 @@ void ReducePlan::choose_loops(const View& x, AxisSet axes) {
 }
 
 int64_t ReducePlan::depth_limit() const {
-  const bool streams = depth.stride >= kFarBytes && width.block * batch.extent * item >= kFarBytes;
+  const bool batch_inside = batch.extent > 1 && batch.stride < depth.stride;
+  const bool streams = batch_inside && depth.stride >= kFarBytes && width.block * item < kFarBytes;
   const int64_t limit = streams ? kMostStreams : kLongestChain;
   return gathered ? std::min(limit, kGatherBytes / (width.block * item)) : limit;
 }
@@ -79,14 +83,15 @@ void ReducePlan::cut_reduced_width(int64_t lanes) {
 
 void ReducePlan::cut_kept_width(int64_t lanes) {
   // Equal blocks of whole vectors, so that the last is not a sliver.
-  const int64_t pieces = divide_up(width.extent, kAccumulatorBytes / accumulator_item);
+  const int64_t bytes = gathered ? kBatchBytes : kAccumulatorBytes;
+  const int64_t pieces = divide_up(width.extent, bytes / accumulator_item);
   width.cut(divide_up(divide_up(width.extent, pieces), lanes) * lanes);
   pitch = width.block;
 
   if (!gathered && pitch < 4 * lanes && depth.stride == pitch * item) {
     int64_t abreast = lanes / std::gcd(lanes, pitch);
     while (abreast * pitch < 4 * lanes) abreast *= 2;
-    const bool fits = abreast * pitch * accumulator_item <= kAccumulatorBytes;
+    const bool fits = abreast * pitch * accumulator_item <= kBatchBytes;
     if (fits && depth.extent >= 4 * abreast) rows_abreast = abreast;
   }
   depth.cut(depth_limit() * rows_abreast);

@@ -2,7 +2,7 @@
 //
 // The input's loops are put in address order and collapsed. Three of them make the Block that a
 // kernel takes: the width is the innermost, the depth is a reduced one and the batch a kept one.
-// A *tile* is a run of outputs whose accumulators fit in the first-level cache, and a *leaf* is one
+// A *tile* is a run of outputs whose accumulators fit in the cache, and a *leaf* is one
 // Block of the input behind a tile. A tile's leaves are combined pairwise. When tiles are too few
 // to share among threads, each tile's leaves are cut into *parts*, which meet in the workspace.
 //
@@ -20,7 +20,7 @@ namespace ringops::cpu {
 
 using AxisSet = std::bitset<kMaxDims>;
 
-constexpr int64_t kAccumulatorBytes = 8 << 10;
+constexpr int64_t kAccumulatorBytes = 32 << 10;
 constexpr int64_t kAccumulatorSlack = 2 * kMaxVectorBytes;
 constexpr int64_t kGatherBytes = 32 << 10;
 

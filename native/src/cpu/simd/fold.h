@@ -43,8 +43,9 @@ struct Fold {
   struct Quad {
     V a = identity(), b = a, c = a, d = a;
 
-    RINGOPS_INLINE void take(const char* from, int64_t ahead) {
-      for (int64_t line = 0; line < 4 * step; line += 64) prefetch(from, ahead + line);
+    RINGOPS_INLINE void take(const char* from) {
+      for (int64_t line = 0; line < 4 * step; line += kLineBytes)
+        prefetch(from, kPrefetchDistance + line);
       a = fold(a, from);
       b = fold(b, from + step);
       c = fold(c, from + 2 * step);
@@ -52,32 +53,57 @@ struct Fold {
     }
   };
 
+  /// Each column stays in a register. The last vector steps back to end with the row.
+  RINGOPS_INLINE static void few_columns(char* to, const char* from, const Block& block,
+                                         int64_t ahead) {
+    for (int64_t column = 0; column < block.width; column += lanes) {
+      const int64_t start = column + lanes <= block.width ? column : block.width - lanes;
+      V acc = identity();
+      for (int64_t row = 0; row < block.depth; ++row) {
+        const char* address = from + row * block.depth_stride + start * item;
+        prefetch(address, ahead);
+        acc = fold(acc, address);
+      }
+      write(to + start * kSize<T>, acc);
+    }
+  }
+
+  /// A row at a time, into accumulators in the cache. Reading memory in order is up to twice as
+  /// fast as going down several rows at once, which more than pays for the extra loads and stores.
+  RINGOPS_INLINE static void many_columns(char* to, const char* from, const Block& block,
+                                          int64_t ahead) {
+    const int64_t last = block.width - lanes;
+    for (int64_t column = 0; column < last; column += lanes) {
+      prefetch(from + column * item, ahead);
+      write(to + column * kSize<T>, element(from + column * item));
+    }
+    V tail = element(from + last * item);
+    for (int64_t row = 1; row < block.depth; ++row) {
+      from += block.depth_stride;
+#pragma GCC unroll 2
+      for (int64_t column = 0; column < last; column += lanes) {
+        char* acc = to + column * kSize<T>;
+        prefetch(from + column * item, ahead);
+        write(acc, fold(read<V>(acc), from + column * item));
+      }
+      prefetch(from + last * item, ahead);
+      tail = fold(tail, from + last * item);
+    }
+    write(to + last * kSize<T>, tail);
+  }
+
   static void columns(char* to, int64_t pitch, const Block& shared_block) {
     const Block block = shared_block;
-    const int64_t ahead = block.depth > 1 ? block.depth * block.depth_stride : kPrefetchDistance;
+    const int64_t row_bytes = block.width * item;
+    const bool in_order = block.depth == 1 || row_bytes >= kPrefetchDistance;
+    const int64_t ahead =
+        in_order ? kPrefetchDistance : kPrefetchDistance / row_bytes * block.depth_stride;
     for (int64_t entry = 0; entry < block.batch; ++entry, to += pitch * kSize<T>) {
       const char* from = block.data + entry * block.batch_stride;
-      int64_t column = 0;
-      for (; column + 4 * lanes <= block.width; column += 4 * lanes) {
-        Quad quad;
-        for (int64_t row = 0; row < block.depth; ++row) {
-          quad.take(from + row * block.depth_stride + column * item, ahead);
-        }
-        write(to + column * kSize<T>, quad.a);
-        write(to + column * kSize<T> + kVectorBytes, quad.b);
-        write(to + column * kSize<T> + 2 * kVectorBytes, quad.c);
-        write(to + column * kSize<T> + 3 * kVectorBytes, quad.d);
-      }
-      for (; column < block.width; column += lanes) {
-        // The last vector steps back to end with the row, and repeats some columns.
-        const int64_t start = column + lanes <= block.width ? column : block.width - lanes;
-        V acc = identity();
-        for (int64_t row = 0; row < block.depth; ++row) {
-          const char* address = from + row * block.depth_stride + start * item;
-          prefetch(address, ahead);
-          acc = fold(acc, address);
-        }
-        write(to + start * kSize<T>, acc);
+      if (block.width < 4 * lanes) {
+        few_columns(to, from, block, ahead);
+      } else {
+        many_columns(to, from, block, ahead);
       }
     }
   }
@@ -96,7 +122,7 @@ struct Fold {
           const int64_t run_end = at + kRunVectors * step;
           const int64_t end = run_end < quad_bytes ? run_end : quad_bytes;
           Quad quad;
-          for (; at < end; at += 4 * step) quad.take(from + at, kPrefetchDistance);
+          for (; at < end; at += 4 * step) quad.take(from + at);
           const V run =
               Combine::apply(Combine::apply(quad.a, quad.b), Combine::apply(quad.c, quad.d));
           total = Combine::apply(total, run);
@@ -120,7 +146,13 @@ struct Fold {
     const int64_t last_safe = (block.batch - 1) * block.batch_stride +
                               (block.depth - 1) * block.depth_stride + block.width * item - step;
     const Mask<T> wanted = lanes_below<T>(block.width);
-    for (int64_t entry = 0; entry < block.batch; ++entry, to += pitch * kSize<T>) {
+    int64_t entry = 0;
+    for (int64_t at = 0; block.depth == 1 && entry < block.batch && at <= last_safe;
+         ++entry, at += block.batch_stride, to += pitch * kSize<T>) {
+      prefetch(block.data + at, kPrefetchDistance);
+      write(to, wanted ? element(block.data + at) : identity());
+    }
+    for (; entry < block.batch; ++entry, to += pitch * kSize<T>) {
       V acc = identity();
       int64_t at = entry * block.batch_stride;
       int64_t row = 0;

@@ -13,15 +13,15 @@ BinaryKernel find_binary(BinaryOp op, DType dtype) {
     using Stored = typename decltype(tag)::type;
     switch (op) {
       case BinaryOp::first:
-        return binary<First, Stored>;
+        return Binary<First, Stored>::run;
       case BinaryOp::add:
-        return binary<Add, Stored>;
+        return Binary<Add, Stored>::run;
       case BinaryOp::multiply:
-        return binary<Multiply, Stored>;
+        return Binary<Multiply, Stored>::run;
       case BinaryOp::min:
-        return binary<Min, Stored>;
+        return Binary<Min, Stored>::run;
       case BinaryOp::max:
-        return binary<Max, Stored>;
+        return Binary<Max, Stored>::run;
     }
     return nullptr;
   });

@@ -29,6 +29,8 @@ constexpr int64_t kVectorBytes = 32;
 constexpr int64_t kVectorBytes = 16;
 #endif
 
+constexpr int64_t kLineBytes = 64;
+
 template <typename T>
 constexpr int64_t kSize = sizeof(T);
 
