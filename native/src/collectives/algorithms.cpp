@@ -8,33 +8,29 @@
 #include "collectives/algorithms.h"
 
 #include <algorithm>
-#include <cstring>
+
+#include "cpu/elementwise.h"
 
 namespace ringops {
 namespace {
 
+using cpu::copy_bytes;
 using detail::Exchange;
 
 // The most that a rank sends, to all the others together, on the one-step path.
 constexpr size_t kDirectBytes = 16 << 10;
+
+// A gathered result of this size would not stay in the cache, so it is written round it.
+constexpr size_t kBypassBytes = 16 << 20;
 
 bool goes_direct(const Exchange& exchange, size_t bytes, Algorithm algorithm) {
   return algorithm == Algorithm::automatic && bytes <= exchange.message_bytes() &&
          bytes * (exchange.size() - 1) <= kDirectBytes;
 }
 
-void copy(char* to, const char* from, size_t bytes) {
-  if (bytes != 0) std::memcpy(to, from, bytes);
-}
-
 void send_copy(Exchange& exchange, int peer, const char* from, size_t bytes) {
-  copy(exchange.reserve(peer), from, bytes);
+  copy_bytes(exchange.reserve(peer), from, bytes);
   exchange.send(peer, bytes);
-}
-
-void receive_copy(Exchange& exchange, int peer, char* to, size_t bytes) {
-  copy(to, exchange.receive(peer, bytes), bytes);
-  exchange.release(peer);
 }
 
 /// Calls step(start, length) on consecutive pieces of a range, and once if it is empty.
@@ -50,17 +46,27 @@ void in_pieces(size_t begin, size_t end, size_t piece, Step step) {
 /// The steps of the ring, each on one chunk.
 class Ring {
  public:
-  explicit Ring(Exchange& exchange)
-      : exchange_(exchange), next_(exchange.neighbour(1)), previous_(exchange.neighbour(-1)) {}
+  Ring(Exchange& exchange, bool bypass_cache)
+      : exchange_(exchange),
+        next_(exchange.neighbour(1)),
+        previous_(exchange.neighbour(-1)),
+        bypass_cache_(bypass_cache) {}
 
   size_t chunks_in_share() const { return exchange_.channel_depth() / 2; }
 
-  void send(const char* data, size_t bytes) { send_copy(exchange_, next_, data, bytes); }
-  void receive(char* data, size_t bytes) { receive_copy(exchange_, previous_, data, bytes); }
+  void send_keep(const char* source, char* data, size_t bytes) {
+    send_copy(exchange_, next_, source, bytes);
+    if (source != data) copy_bytes(data, source, bytes, bypass_cache_);
+  }
 
-  void receive_send(char* data, size_t bytes) {
-    receive(data, bytes);
-    send(data, bytes);
+  void receive_send_keep(char* data, size_t bytes) {
+    send_keep(exchange_.receive(previous_, bytes), data, bytes);
+    exchange_.release(previous_);
+  }
+
+  void receive_keep(char* data, size_t bytes) {
+    copy_bytes(data, exchange_.receive(previous_, bytes), bytes, bypass_cache_);
+    exchange_.release(previous_);
   }
 
   void start_send(const Combiner& combiner, const char* data, size_t count) {
@@ -76,7 +82,7 @@ class Ring {
   void receive_reduce_finish_send(const Combiner& combiner, char* data, size_t count) {
     char* outgoing = receive_reduce(combiner, data, count);
     combiner.finish(data, outgoing, count);
-    if (!combiner.partial_is_result()) copy(outgoing, data, count * combiner.item());
+    if (!combiner.partial_is_result()) copy_bytes(outgoing, data, count * combiner.item());
     exchange_.send(next_, count * combiner.item());
   }
 
@@ -93,19 +99,20 @@ class Ring {
   Exchange& exchange_;
   const int next_;
   const int previous_;
+  const bool bypass_cache_;
 };
 
-void ring_allgather(Exchange& exchange, char* blocks, size_t pitch, size_t bytes) {
-  Ring ring(exchange);
+void ring_allgather(Exchange& exchange, const char* mine, char* blocks, size_t bytes) {
+  Ring ring(exchange, bytes * exchange.size() >= kBypassBytes);
   const size_t chunk = exchange.message_bytes();
   const int last = exchange.size() - 1;
   in_pieces(0, bytes, chunk * ring.chunks_in_share(), [&](size_t round, size_t share) {
     for (int step = 0; step <= last; ++step) {
-      char* block = blocks + exchange.neighbour(-step) * pitch;
+      char* block = blocks + exchange.neighbour(-step) * bytes;
       in_pieces(round, round + share, chunk, [&](size_t start, size_t length) {
-        if (step == 0) return ring.send(block + start, length);
-        if (step < last) return ring.receive_send(block + start, length);
-        ring.receive(block + start, length);
+        if (step == 0) return ring.send_keep(mine + start, block + start, length);
+        if (step < last) return ring.receive_send_keep(block + start, length);
+        ring.receive_keep(block + start, length);
       });
     }
   });
@@ -114,7 +121,7 @@ void ring_allgather(Exchange& exchange, char* blocks, size_t pitch, size_t bytes
 // A share gathers each rank's values on its first lap, is finished by one rank, and is copied to
 // the rest on its second. That is why all ranks end with the same bits.
 void ring_allreduce(Exchange& exchange, char* data, size_t count, const Combiner& combiner) {
-  Ring ring(exchange);
+  Ring ring(exchange, false);  // A share is written just after it was read.
   const size_t ranks = exchange.size();
   const size_t item = combiner.item();
   const size_t chunk = exchange.message_bytes() / combiner.partial_item();
@@ -129,8 +136,8 @@ void ring_allreduce(Exchange& exchange, char* data, size_t count, const Combiner
         if (step == 0) return ring.start_send(combiner, mine, elements);
         if (step < finishing) return ring.receive_reduce_send(combiner, mine, elements);
         if (step == finishing) return ring.receive_reduce_finish_send(combiner, mine, elements);
-        if (step < 2 * finishing) return ring.receive_send(mine, elements * item);
-        ring.receive(mine, elements * item);
+        if (step < 2 * finishing) return ring.receive_send_keep(mine, elements * item);
+        ring.receive_keep(mine, elements * item);
       });
     }
   });
@@ -142,11 +149,13 @@ void send_to_all(Exchange& exchange, const char* data, size_t bytes) {
   }
 }
 
-void direct_allgather(Exchange& exchange, char* blocks, size_t pitch, size_t bytes) {
-  send_to_all(exchange, blocks + exchange.rank() * pitch, bytes);
+void direct_allgather(Exchange& exchange, const char* mine, char* blocks, size_t bytes) {
+  send_to_all(exchange, mine, bytes);
+  if (char* own = blocks + exchange.rank() * bytes; own != mine) copy_bytes(own, mine, bytes);
   for (int step = 1; step < exchange.size(); ++step) {
     const int peer = exchange.neighbour(-step);
-    receive_copy(exchange, peer, blocks + peer * pitch, bytes);
+    copy_bytes(blocks + peer * bytes, exchange.receive(peer, bytes), bytes);
+    exchange.release(peer);
   }
 }
 
@@ -170,10 +179,10 @@ void direct_allreduce(Exchange& exchange, char* data, size_t count, const Combin
 
 }  // namespace
 
-void gather_blocks(Exchange& exchange, char* blocks, size_t pitch, size_t bytes,
+void gather_blocks(Exchange& exchange, const char* mine, char* blocks, size_t bytes,
                    Algorithm algorithm) {
   const bool direct = goes_direct(exchange, bytes, algorithm);
-  (direct ? direct_allgather : ring_allgather)(exchange, blocks, pitch, bytes);
+  (direct ? direct_allgather : ring_allgather)(exchange, mine, blocks, bytes);
 }
 
 void reduce_in_place(Exchange& exchange, char* data, size_t count, const Combiner& combiner,

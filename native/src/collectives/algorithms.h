@@ -12,8 +12,8 @@
 
 namespace ringops {
 
-/// Rank r's block is the `bytes` at blocks + r * pitch, and this rank's is already in place.
-void gather_blocks(detail::Exchange& exchange, char* blocks, size_t pitch, size_t bytes,
+/// Puts rank r's `mine` at blocks + r * bytes. `mine` is that place, or is apart from all of them.
+void gather_blocks(detail::Exchange& exchange, const char* mine, char* blocks, size_t bytes,
                    Algorithm algorithm);
 
 void reduce_in_place(detail::Exchange& exchange, char* data, size_t count, const Combiner& combiner,

@@ -69,19 +69,21 @@ void gather(Context& context, const DLTensor* inputs, size_t count, bool listed,
   for (int64_t extent : first.shape) shape.push(extent);
   require_output(out, shape, first.dtype);
 
-  const size_t pitch = count * first.bytes();
-  const size_t own = context.rank() * pitch;
+  const size_t block_bytes = count * first.bytes();
+  const size_t own = context.rank() * block_bytes;
   std::optional<Temporary> dense;
   if (!out.contiguous() || in_the_way(inputs, count, out, out.data + own)) dense.emplace(out);
   char* blocks = dense ? dense->view.data : out.data;
 
   Exchange exchange(context, describe_call(Collective::allgather, first, count, {}, algorithm));
-  for (size_t k = 0; k < count; ++k) {
+  const bool ready = context.size() > 1 && count == 1 && first.contiguous();
+  for (size_t k = 0; k < count && !ready; ++k) {
     const View input(inputs[k], "x");
     const View place(blocks + own + k * input.bytes(), input);
     if (place.data != input.data) copy_view(place, input);
   }
-  if (context.size() > 1) gather_blocks(exchange, blocks, pitch, pitch, algorithm);
+  const char* mine = ready ? first.data : blocks + own;
+  if (context.size() > 1) gather_blocks(exchange, mine, blocks, block_bytes, algorithm);
   exchange.finish();
   if (dense) copy_view(out, dense->view);
 }
@@ -139,7 +141,7 @@ void barrier(Context& context) {
     Call call;
     call.collective = uint16_t(Collective::barrier);
     Exchange exchange(context, call);
-    if (context.size() > 1) gather_blocks(exchange, nullptr, 0, 0, Algorithm::automatic);
+    if (context.size() > 1) gather_blocks(exchange, nullptr, nullptr, 0, Algorithm::automatic);
     exchange.finish();
   });
 }

@@ -1,9 +1,8 @@
 #include "collectives/combiner.h"
 
-#include <cstring>
-
 #include "core/dtypes.h"
 #include "core/text.h"
+#include "cpu/elementwise.h"
 #include "ringops/errors.h"
 
 namespace ringops {
@@ -44,15 +43,14 @@ Combiner::Combiner(DLDataType type, ReduceOp op, int ranks, const detail::Custom
 }
 
 void Combiner::start(char* partial, const char* x, size_t count) const {
-  if (count == 0) return;
   if (widen_) return widen_(partial, x, count, 1);
-  std::memcpy(partial, x, count * item_);
+  cpu::copy_bytes(partial, x, count * item_);
 }
 
 void Combiner::fold(char* to, const char* partial, const char* x, size_t count) const {
   if (count == 0) return;
   if (custom_) {
-    std::memcpy(to, partial, count * item_);
+    cpu::copy_bytes(to, partial, count * item_);
     if (!(*custom_)(to, x, count)) throw Cancelled("the reduction function failed");
     return;
   }
@@ -64,9 +62,8 @@ void Combiner::fold(char* to, const char* partial, const char* x, size_t count) 
 }
 
 void Combiner::finish(char* result, const char* partial, size_t count) const {
-  if (count == 0) return;
   if (narrow_) return narrow_(result, partial, count, divisor_);
-  std::memcpy(result, partial, count * item_);
+  cpu::copy_bytes(result, partial, count * item_);
 }
 
 }  // namespace ringops

@@ -7,6 +7,7 @@
 #include "cpu/elementwise.h"
 
 #include <cstdlib>
+#include <cstring>
 
 #include "core/copy.h"
 #include "core/dtypes.h"
@@ -226,6 +227,20 @@ void elementwise(BinaryOp op, const View& a, const View& b, const View& out) {
     Worker worker(plan, kernel);
     for (int64_t tile = begin; tile < end; ++tile) worker.run(tile);
   });
+}
+
+// memcpy cannot know that a small copy is part of a large one.
+void copy_bytes(char* to, const char* from, size_t bytes, bool bypass_cache) {
+  size_t done = 0;
+  if (bytes >= kBypassRowBytes) {
+    const int64_t words = bytes / sizeof(int64_t);
+    const Operand source{from, 0, false};
+    bypass_cache &= reinterpret_cast<uintptr_t>(to) % sizeof(int64_t) == 0;
+    kernels().binary(BinaryOp::first,
+                     DType::int64)({to, 0, source, source, 1, words, bypass_cache});
+    done = words * sizeof(int64_t);
+  }
+  if (done != bytes) std::memcpy(to + done, from + done, bytes - done);
 }
 
 }  // namespace ringops::cpu
