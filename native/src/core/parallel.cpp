@@ -20,8 +20,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kPauses = 64;
-constexpr auto kSpin = 100us;
+constexpr int kCallerPauses = 2000;
+constexpr int kWorkerPauses = 64;
+constexpr auto kWorkerSpin = 100us;
 constexpr int64_t kRangesPerThread = 8;
 
 struct Job {
@@ -52,7 +53,8 @@ class Pool {
 
     job.work();
     places_ = 0;
-    while (!spin_until([this] { return inside_ == 0; }, kPauses, kSpin)) {
+    // The caller never yields: on a busy CPU that would cost it a whole time slice.
+    while (!spin_until([this] { return inside_ == 0; }, kCallerPauses, 0us)) {
       if (const uint32_t inside = inside_) futex_wait(inside_, inside, 1s);
     }
     in_use_ = false;
@@ -78,7 +80,7 @@ class Pool {
 
   [[noreturn]] void serve(uint32_t seen) {
     for (;;) {
-      if (!spin_until([&] { return generation_ != seen; }, kPauses, kSpin)) {
+      if (!spin_until([&] { return generation_ != seen; }, kWorkerPauses, kWorkerSpin)) {
         ++sleepers_;
         while (generation_ == seen) futex_wait(generation_, seen, 1h);
         --sleepers_;

@@ -44,7 +44,7 @@ uint64_t fork_count();
 
 void yield_cpu();
 
-/// Polls `ready` for up to `limit`: `pauses` times in place, then giving the CPU to any other
+/// Polls `ready`: `pauses` times in place, then for up to `limit` giving the CPU to any other
 /// thread that wants it, since that may be the one being waited for.
 template <typename Ready>
 bool spin_until(Ready ready, int pauses, std::chrono::nanoseconds limit) {
@@ -57,11 +57,10 @@ bool spin_until(Ready ready, int pauses, std::chrono::nanoseconds limit) {
 #endif
   }
   if (ready()) return true;
-  const Clock::time_point end = Clock::now() + limit;
-  do {
+  for (const Clock::time_point end = Clock::now() + limit; Clock::now() < end;) {
     yield_cpu();
     if (ready()) return true;
-  } while (Clock::now() < end);
+  }
   return false;
 }
 

@@ -85,6 +85,9 @@ void Giver::serve(const Descriptor& gift, std::chrono::milliseconds patience) {
 }
 
 void Taker::ask(const std::string& name) {
+  if (socket_ && name == name_) return;
+  name_ = name;
+  socket_ = Descriptor();
   // The name comes from a store, which must not be able to point this process at other services.
   if (name.rfind(kPrefix, 0) != 0) return;
   const Address address(name);

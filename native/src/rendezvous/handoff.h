@@ -29,14 +29,14 @@ class Giver {
 /// A request to a Giver, which stays open across short waits.
 class Taker {
  public:
-  /// Asks the giver of that name. The request is closed at once if there is none.
+  /// Asks the giver of that name, if there is one and it is not being asked already.
   void ask(const std::string& name);
-  bool asking() const { return bool(socket_); }
 
   /// The gift, if it comes within `patience`. An answer or a refusal closes the request.
   Descriptor take(std::chrono::milliseconds patience);
 
  private:
+  std::string name_;
   Descriptor socket_;
 };
 

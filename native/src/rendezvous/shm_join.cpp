@@ -34,7 +34,7 @@ class Join {
           await_everyone(segment, [&](ShmTransport&) { giver.serve(memory, kPoll); });
       store_.remove(kSocketKey);
       return transport;
-    } catch (const CollectiveError&) {
+    } catch (const std::exception&) {
       store_.remove(kSocketKey);
       throw;
     }
@@ -43,11 +43,12 @@ class Join {
   std::shared_ptr<Transport> follow() {
     Taker taker;
     while (Clock::now() < end_) {
-      if (!taker.asking()) taker.ask(store_.get(kSocketKey).value_or(""));
+      taker.ask(store_.get(kSocketKey).value_or(""));
       if (const Descriptor memory = taker.take(kPoll)) {
         const auto segment = std::make_shared<Segment>(memory);
         if (sit_in(segment)) {
-          return await_everyone(segment, [](ShmTransport& link) { link.rest(kWaitSlice); });
+          return await_everyone(segment,
+                                [](ShmTransport& link) { link.await_full_group(kWaitSlice); });
         }
       }
       check_interrupt();

@@ -32,14 +32,20 @@ ShmTransport::ShmTransport(std::shared_ptr<Segment> segment, int rank)
 template <typename Ready>
 bool ShmTransport::await(Ready ready, std::chrono::nanoseconds patience) {
   if (spin_until(ready, pauses_, kSpin)) return true;
-  seat_.asleep = 1;
-  if (!ready()) futex_wait(seat_.asleep, 1, patience);
-  seat_.asleep = 0;
-  return ready();
+  const Clock::time_point end = Clock::now() + patience;
+  // A wake-up may be about another channel. Only a fault is worth returning early for.
+  do {
+    seat_.asleep = 1;
+    if (!ready()) futex_wait(seat_.asleep, 1, patience);
+    seat_.asleep = 0;
+    if (ready()) return true;
+    patience = end - Clock::now();
+  } while (patience.count() > 0 && segment_->header().first_reporter == 0);
+  return false;
 }
 
-void ShmTransport::rest(std::chrono::nanoseconds patience) {
-  await([] { return false; }, patience);
+void ShmTransport::await_full_group(std::chrono::nanoseconds patience) {
+  await([this] { return segment_->absent().empty(); }, patience);
 }
 
 void ShmTransport::wake(int rank) {
@@ -97,7 +103,7 @@ void ShmTransport::finish(uint64_t sequence) {
 }
 
 void ShmTransport::leave() {
-  if (fork_count() == fork_count_ && seat_.left.exchange(1) == 0) wake_all();
+  if (fork_count() == fork_count_) seat_.left = 1;
 }
 
 bool ShmTransport::has_exited(int rank) {

@@ -38,8 +38,8 @@ class ShmTransport final : public Transport {
   /// Ends every rank's sleep, so that each looks at the board again.
   void wake_all();
 
-  /// Sleeps until woken, for at most `patience`.
-  void rest(std::chrono::nanoseconds patience);
+  /// Waits until every seat is taken, for at most `patience`.
+  void await_full_group(std::chrono::nanoseconds patience);
 
  private:
   struct Peer {

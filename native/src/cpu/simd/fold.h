@@ -7,9 +7,6 @@
 namespace ringops::cpu {
 namespace {
 
-// How far ahead of a sequential read to prefetch, in bytes.
-constexpr int64_t kPrefetchDistance = 2048;
-
 template <typename Combine, typename T>
 void merge(char* acc, const char* other, int64_t count) {
   for (int64_t i = 0; i < count * kSize<T>; i += kVectorBytes) {
@@ -95,9 +92,9 @@ struct Fold {
   static void columns(char* to, int64_t pitch, const Block& shared_block) {
     const Block block = shared_block;
     const int64_t row_bytes = block.width * item;
-    const bool in_order = block.depth == 1 || row_bytes >= kPrefetchDistance;
+    const bool in_order = block.depth == 1 || row_bytes >= 3 * kPrefetchDistance;
     const int64_t ahead =
-        in_order ? kPrefetchDistance : kPrefetchDistance / row_bytes * block.depth_stride;
+        in_order ? kPrefetchDistance : (kPrefetchDistance / row_bytes + 1) * block.depth_stride;
     for (int64_t entry = 0; entry < block.batch; ++entry, to += pitch * kSize<T>) {
       const char* from = block.data + entry * block.batch_stride;
       if (block.width < 4 * lanes) {

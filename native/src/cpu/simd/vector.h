@@ -90,9 +90,14 @@ RINGOPS_INLINE void finish_streaming() {
 #endif
 }
 
+/// How far ahead of a sequential read to prefetch, in bytes.
+constexpr int64_t kPrefetchDistance = 6 << 10;
+
+/// Fetches into the outer caches only, which can have more lines on their way than the first level.
 /// The address may be past the array, so it is not formed as a pointer into it.
 RINGOPS_INLINE void prefetch(const char* from, int64_t ahead) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(from) + ahead));
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(from) + ahead), 0,
+                     1);
 }
 
 /// Subtracting zero keeps the sign of -0.0, which adding would lose.

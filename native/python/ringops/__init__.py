@@ -1,0 +1,28 @@
+"""Broadcast ops, reductions and ring collectives on NumPy, PyTorch and DLPack arrays."""
+
+from ringops._custom import ReductionFunction
+from ringops._errors import CollectiveError, CollectiveTimeout, MismatchError, PeerLostError
+from ringops._group import Group
+from ringops._join import init
+from ringops._ops import add, add_backward
+from ringops._reduce import reduce, reduce_workspace_bytes
+from ringops._runtime import get_num_threads, info, set_num_threads
+from ringops._spawn import spawn
+
+__all__ = [
+    "CollectiveError",
+    "CollectiveTimeout",
+    "Group",
+    "MismatchError",
+    "PeerLostError",
+    "ReductionFunction",
+    "add",
+    "add_backward",
+    "get_num_threads",
+    "info",
+    "init",
+    "reduce",
+    "reduce_workspace_bytes",
+    "set_num_threads",
+    "spawn",
+]

@@ -1,0 +1,68 @@
+"""Taking the caller's arrays, and making results of the same kind."""
+
+import functools
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import ringops_native as native
+from ringops._calls import call
+
+Array: TypeAlias = Any
+"""A NumPy array, a PyTorch tensor, or anything else with the buffer protocol or DLPack."""
+
+Shape: TypeAlias = tuple[int, ...]
+
+
+def adopt(array: Array, name: str) -> Array:
+    """The same memory as a plain NumPy array or a PyTorch tensor, which have shapes and dtypes."""
+    if type(array) is np.ndarray:
+        return array
+    # A tensor can exist only if its owner has imported PyTorch.
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(array, torch.Tensor):
+        if array.is_neg():
+            raise ValueError(f"{name} is a lazily negated tensor; pass {name}.resolve_neg()")
+        return array.detach() if array.requires_grad else array
+    if isinstance(array, np.ndarray):
+        return np.asarray(array)
+    if isinstance(array, np.generic):
+        scalar = np.asarray(array)
+        scalar.flags.writeable = False
+        return scalar
+    if hasattr(array, "__dlpack__"):
+        return np.from_dlpack(array)
+    try:
+        return np.asarray(memoryview(array))
+    except TypeError:
+        raise TypeError(
+            f"{name} must be an array, with the buffer protocol or DLPack, "
+            f"not {type(array).__name__}"
+        ) from None
+
+
+def empty(like: Array, shape: Shape, dtype: str | None = None) -> Array:
+    """A new row-major array of the same kind as `like`, and by default of its dtype."""
+    if type(like) is np.ndarray:
+        return np.empty(shape, dtype or like.dtype)
+    return like.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype) if dtype else None)
+
+
+def empty_like(like: Array) -> Array:
+    """A new array whose axes lie in memory in the same order as those of `like`."""
+    return (
+        np.empty_like(like) if type(like) is np.ndarray else sys.modules["torch"].empty_like(like)
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def dtype_name(dtype: object) -> str:
+    """NumPy's name for a NumPy or PyTorch dtype."""
+    return str(dtype).removeprefix("torch.")
+
+
+@functools.lru_cache(maxsize=64)
+def native_dtype(dtype: object) -> native.DType:
+    """The library's form of a NumPy or PyTorch dtype that it computes on."""
+    return call(native.dtype_named, (dtype_name(dtype),), ())

@@ -1,0 +1,45 @@
+"""The package's exceptions, and their translation from the library's."""
+
+from collections.abc import Iterable
+from typing import NoReturn
+
+import ringops_native as native
+
+
+class CollectiveError(RuntimeError):
+    """A collective failed. Its output is unspecified, and every later call on the group raises.
+
+    `ranks` lists the ranks at fault.
+    """
+
+    def __init__(self, message: str, ranks: Iterable[int] = ()) -> None:
+        super().__init__(message)
+        self.ranks = list(ranks)
+
+
+class MismatchError(CollectiveError):
+    """The ranks did not all make the same call."""
+
+
+class PeerLostError(CollectiveError):
+    """A rank exited, was killed, or gave up on a call."""
+
+
+class CollectiveTimeout(CollectiveError):
+    """A rank froze, or did not reach the call in time."""
+
+
+_FAULTS: dict[type[BaseException], type[CollectiveError]] = {
+    native.MismatchError: MismatchError,
+    native.PeerLostError: PeerLostError,
+    native.CollectiveTimeout: CollectiveTimeout,
+}
+
+
+def reraise(error: BaseException) -> NoReturn:
+    """Raises the public form of an exception that came from the library, and any other as it is."""
+    if isinstance(error, native.DTypeError):
+        raise TypeError(str(error)) from None
+    if isinstance(error, native.CollectiveError):
+        raise _FAULTS.get(type(error), CollectiveError)(str(error), error.ranks()) from None
+    raise error

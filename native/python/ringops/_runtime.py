@@ -1,0 +1,37 @@
+"""Process-wide settings."""
+
+from typing import TypedDict
+
+import ringops_native as native
+
+
+class Info(TypedDict):
+    isa: str
+    available_isas: list[str]
+    threads: int
+    cuda_built: bool
+    cuda_devices: int
+
+
+def set_num_threads(n: int) -> None:
+    """Sets how many threads an op may use. Results do not depend on it."""
+    native.set_num_threads(n)
+
+
+def get_num_threads() -> int:
+    """How many threads an op may use.
+
+    It starts as `RINGOPS_NUM_THREADS`, else `OMP_NUM_THREADS`, else the number of CPUs allowed.
+    """
+    return native.get_num_threads()
+
+
+def info() -> Info:
+    """What the ops run on. The library has CPU kernels only, so it reports no CUDA."""
+    return {
+        "isa": native.active_isa(),
+        "available_isas": list(native.available_isas()),
+        "threads": native.get_num_threads(),
+        "cuda_built": False,
+        "cuda_devices": 0,
+    }

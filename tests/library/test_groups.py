@@ -1,0 +1,198 @@
+"""Forming groups, with init and with spawn."""
+
+import multiprocessing
+import os
+import re
+import signal
+import socket
+import threading
+import time
+
+import numpy as np
+import pytest
+from ranks import assert_faults, run_group, run_ranks
+
+import ringops
+import ringops_native
+
+
+def gather_ranks(group):
+    return group.allgather(np.int32(group.rank)).tolist()
+
+
+def joiner(folder, rank, size, timeout=600):
+    return lambda: gather_ranks(ringops.init(rank, size, f"file://{folder}", timeout=timeout))
+
+
+def await_announcement(folder):
+    store = ringops_native.FileStore(str(folder))
+    while (name := store.get("socket")) is None:
+        time.sleep(0.005)
+    return name
+
+
+def test_no_arguments_give_a_group_of_one():
+    with ringops.init() as group:
+        assert (group.rank, group.size) == (0, 1)
+        with pytest.raises(ValueError, match="unknown op"):
+            group.allreduce(np.float32([1]), "avg")
+        assert gather_ranks(group) == [0]
+
+
+def test_a_launchers_job_is_not_mistaken_for_a_group_of_one(monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    with pytest.raises(ValueError, match="WORLD_SIZE=4"):
+        ringops.init()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"rank": 2}, "rank is 2; expected 0 to 1"),
+        ({"rank": -1}, "rank is -1"),
+        ({"size": 0}, "size is 0; shared memory takes 1 to 256 ranks"),
+        ({"size": 100_000}, "size is 100000"),
+        ({"address": None}, "give all of rank, size and address"),
+        ({"address": "folder"}, "address is 'folder'; expected 'file:///folder'"),
+        ({"address": "tcp://127.0.0.1:1"}, "TCP is not available"),
+        ({"address": f"file://{os.path.abspath(__file__)}"}, "as a folder"),
+        ({"transport": "mpi"}, "transport 'mpi' is not available"),
+        ({"transport": "pigeon"}, "unknown transport 'pigeon'"),
+        ({"timeout": 0}, "timeout is 0 s"),
+        ({"timeout": float("inf")}, "timeout is inf s"),
+        ({"timeout": 1e8}, "expected from a millisecond to a year"),
+    ],
+)
+def test_bad_arguments(tmp_path, changes, message):
+    arguments = {"rank": 0, "size": 2, "address": f"file://{tmp_path}", "timeout": 5}
+    with pytest.raises(ValueError, match=re.escape(message)):
+        ringops.init(**arguments | changes)
+
+
+def test_one_folder_serves_groups_back_to_back(tmp_path):
+    def member(rank):
+        return lambda: [joiner(tmp_path / "new", rank, 3)() for _ in range(20)]
+
+    outcomes = run_ranks({rank: member(rank) for rank in range(3)})
+    assert list(outcomes.values()) == [[[0, 1, 2]] * 20] * 3
+    assert os.listdir(tmp_path / "new") == []
+
+
+def test_a_folder_that_a_job_crashed_in_works_again(tmp_path):
+    def late():
+        time.sleep(0.2)
+        return joiner(tmp_path, 0, 2)()
+
+    run_ranks({0: joiner(tmp_path, 0, 5), "killer": lambda: await_announcement(tmp_path)}, [0])
+    assert os.listdir(tmp_path)
+    assert run_ranks({0: late, 1: joiner(tmp_path, 1, 2)}) == {0: [0, 1], 1: [0, 1]}
+
+
+def test_a_folder_that_a_frozen_job_still_holds_works_again(tmp_path):
+    def frozen():
+        def freeze():
+            await_announcement(tmp_path)
+            (tmp_path / "frozen").touch()
+            os.kill(os.getpid(), signal.SIGSTOP)
+
+        threading.Thread(target=freeze).start()
+        joiner(tmp_path, 0, 5)()
+
+    def newcomer(rank, delay):
+        while not (tmp_path / "frozen").exists():
+            time.sleep(0.01)
+        time.sleep(delay)
+        return joiner(tmp_path, rank, 2)()
+
+    ranks = {"old": frozen, 0: lambda: newcomer(0, 0.6), 1: lambda: newcomer(1, 0.3)}
+    assert run_ranks(ranks, silent=["old"]) == {0: [0, 1], 1: [0, 1]}
+
+
+@pytest.mark.parametrize(("present", "absent"), [([0, 2], [1, 3]), ([1, 2, 3], [0])])
+def test_ranks_that_never_join_are_named(tmp_path, present, absent):
+    outcomes = run_ranks({rank: joiner(tmp_path, rank, 4, timeout=1) for rank in present})
+    assert_faults(outcomes, ringops.CollectiveTimeout, absent, "to join")
+
+
+def test_a_rank_that_is_interrupted_while_the_group_forms(tmp_path):
+    def impatient():
+        await_announcement(tmp_path)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        return joiner(tmp_path, 1, 3)()
+
+    outcomes = run_ranks({0: joiner(tmp_path, 0, 3), 1: impatient})
+    assert type(outcomes.pop(1)) is KeyboardInterrupt
+    assert_faults(outcomes, ringops.PeerLostError, [1], "left while the group was forming")
+
+
+def test_ranks_that_differ_in_size(tmp_path):
+    outcomes = run_ranks({0: joiner(tmp_path, 0, 2), 1: joiner(tmp_path, 1, 3)})
+    assert_faults(outcomes, ringops.MismatchError, [0, 1], "rank 0 has 2 but rank 1 has 3")
+
+
+def test_a_rank_that_is_taken(tmp_path):
+    joiners = {name: joiner(tmp_path, rank, 3, timeout=1) for name, rank in enumerate([0, 1, 1])}
+    messages = [str(error) for error in run_ranks(joiners).values()]
+    assert messages.count("another process has joined this group as rank 1") == 1
+
+
+def test_an_idle_connection_does_not_hold_up_the_group(tmp_path):
+    def after_a_stranger():
+        with socket.socket(socket.AF_UNIX) as stranger:
+            stranger.connect("\0" + await_announcement(tmp_path))
+            return joiner(tmp_path, 1, 2)()
+
+    assert run_ranks({0: joiner(tmp_path, 0, 2), 1: after_a_stranger}) == {0: [0, 1], 1: [0, 1]}
+
+
+def test_killing_every_rank_leaves_no_file(tmp_path):
+    assert run_group(tmp_path, 3, gather_ranks)[2] == [0, 1, 2]
+    assert os.listdir(tmp_path) == []
+
+
+def test_store_keys_stay_inside_the_folder(tmp_path):
+    store = ringops_native.FileStore(str(tmp_path / "store"))
+    assert store.get("../a/b") is None
+    for value in ("old", "new\0value"):
+        store.set("../a/b", value)
+        assert store.get("../a/b") == value
+    assert os.listdir(tmp_path) == ["store"]
+    assert [path.stat().st_mode & 0o777 for path in (tmp_path / "store").iterdir()] == [0o600]
+
+
+def test_spawn_passes_arguments_and_returns_large_results():
+    results = ringops.spawn(lambda group, count: np.full(count, group.rank), 3, 200_000)
+    assert [result.sum() for result in results] == [0, 200_000, 400_000]
+
+
+def test_spawn_in_fresh_interpreters():
+    assert ringops.spawn(repr, 2, start_method="spawn") == [
+        "<ringops.Group rank 0 of 2>",
+        "<ringops.Group rank 1 of 2>",
+    ]
+
+
+def test_spawn_raises_the_cause_and_stops_the_other_ranks():
+    def body(group):
+        if group.rank == 2:
+            raise KeyError("the cause")
+        if group.rank == 1:
+            time.sleep(600)
+        group.barrier()
+
+    with pytest.raises(KeyError, match="the cause") as caught:
+        ringops.spawn(body, 3)
+    assert "Raised on rank 2" in caught.value.__notes__[0]
+    assert multiprocessing.active_children() == []
+
+
+def test_spawn_names_a_rank_that_dies():
+    with pytest.raises(ringops.PeerLostError, match="rank 1 ended with exit code 3") as caught:
+        ringops.spawn(lambda group: group.rank == 1 and os._exit(3), 2)
+    assert caught.value.ranks == [1]
+
+
+def test_spawn_refuses_a_bad_count():
+    with pytest.raises(ValueError, match="n is 0; expected 1 to 256"):
+        ringops.spawn(gather_ranks, 0)

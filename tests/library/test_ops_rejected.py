@@ -1,0 +1,146 @@
+"""Bad arguments get the documented error, quoting the values, before anything is written."""
+
+import re
+
+import numpy as np
+import pytest
+
+import ringops
+from ringops import add, add_backward, reduce
+
+X = np.ones((2, 3), np.float32)
+ROW = X[0]
+LONG = np.ones((2, 3, 400_000), np.float32)
+
+
+def read_only(array):
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def repeating(array):
+    return np.lib.stride_tricks.as_strided(array, strides=(0, array.itemsize))
+
+
+# Each takes a float32 output of shape (2, 3).
+WRONG_TYPE = {
+    "a has dtype float32 but b has dtype int32": lambda out: add(X, X.astype("i4"), out=out),
+    "unsupported dtype complex64; expected one of": lambda out: add(
+        X.astype("c8"), X.astype("c8"), out=out
+    ),
+    "unsupported dtype bool": lambda out: add(X > 0, 1, out=out),
+    "out has dtype float32; expected int64": lambda out: add(X.astype("i8"), 1, out=out),
+    "float 1.5 cannot be combined with an array of dtype int32": lambda out: add(
+        X.astype("i4"), 1.5, out=out
+    ),
+    "b must be an array, with the buffer protocol or DLPack, not list": lambda out: add(
+        X, [1, 2, 3], out=out
+    ),
+    "a must be an array": lambda out: add(1, 2, out=out),
+    "b has dtype int32 but dc has dtype float32": lambda out: add_backward(
+        X, X, X.astype("i4"), out=(out, X.copy())
+    ),
+    "db has dtype float16; expected float32": lambda out: add_backward(
+        X, X, ROW, out=(out, ROW.astype("f2"))
+    ),
+    "out must be a pair": lambda out: add_backward(X, X, X, out=out),
+    "unsupported dtype uint32": lambda out: reduce(X.astype("u4"), "sum"),
+    "out has dtype float32; expected float16": lambda out: reduce(
+        X, "sum", (), data_type="float_o16xc32", out=out
+    ),
+    "'float_o32xc32' does not take dtype int64": lambda out: reduce(
+        X.astype("i8"), "sum", (), data_type="float_o32xc32", out=out
+    ),
+    "'float_o16xc32' does not take dtype int32": lambda out: ringops.reduce_workspace_bytes(
+        X.astype("i4"), "sum", data_type="float_o16xc32"
+    ),
+    "axis must be an int, a tuple of ints or None, not 1.0": lambda out: reduce(X, "sum", 1.0),
+}
+
+WRONG_VALUE = {
+    "shapes (2, 3) and (2,) do not broadcast": lambda out: add(X, X[:, 0], out=out),
+    "shapes (0, 3) and (2, 3) do not broadcast": lambda out: add(X[:0], X),
+    "out has shape (2, 3); expected (3,)": lambda out: add(ROW, ROW, out=out),
+    "out has elements that may share memory": lambda out: add(X, X, out=repeating(out)),
+    "dc has shape (3,), but shapes (2, 3) and (3,) broadcast to (2, 3)": lambda out: add_backward(
+        ROW, X, ROW, out=(out, ROW.copy())
+    ),
+    "db has shape (1, 3); expected (3,)": lambda out: add_backward(
+        X, X, ROW, out=(out, X[:1].copy())
+    ),
+    "da may overlap db": lambda out: add_backward(X, X, ROW, out=(out, out[1])),
+    "db may overlap dc": lambda out: add_backward(out, X, ROW, out=(X.copy(), out[1])),
+    "negative size -1": lambda out: add_backward(X, (-1, 3), (3,)),
+    "unknown mode 'avg'; expected one of sum, sum_sqr, product, min, max, mean": lambda out: reduce(
+        X, "avg", (), out=out
+    ),
+    "unknown data_type 'half'": lambda out: reduce(X, "sum", (), data_type="half", out=out),
+    "'float_io16xc32' is deprecated; use 'float_o16xc32'": lambda out: reduce(
+        X, "sum", (), data_type="float_io16xc32", out=out
+    ),
+    "axis 2 is out of range for shape (2, 3)": lambda out: reduce(X, "sum", 2, out=out),
+    "axis -3 is out of range": lambda out: reduce(X, "sum", (0, -3)),
+    "axis 1 is repeated in (1, -1)": lambda out: reduce(X, "sum", (1, -1), out=out),
+    "out has shape (2, 3); expected (2, 3, 1)": lambda out: reduce(
+        LONG, "sum", 2, keepdims=True, out=out
+    ),
+    "the min over axis 2 of shape (2, 3, 0)": lambda out: reduce(LONG[..., :0], "min", 2, out=out),
+    "the max over axis 0 of shape (0, 3)": lambda out: reduce(X[:0], "max"),
+    "the mean over axis 2": lambda out: reduce(LONG[..., :0], "mean", -1, out=out),
+    "workspace is not contiguous": lambda out: reduce(
+        LONG, "sum", 2, out=out, workspace=np.empty(1 << 20, "u1")[::2]
+    ),
+    "workspace may overlap out": lambda out: reduce(X, "sum", (), out=out, workspace=out),
+    "out may overlap x": lambda out: reduce(out, "sum", 0, out=out[0], workspace=bytearray(8)),
+    "the number of threads is 0; expected 1 to 1024": lambda out: ringops.set_num_threads(0),
+}
+
+
+def assert_refused(kind, message, call):
+    out = np.full((2, 3), 7, np.float32)
+    with pytest.raises(kind, match=re.escape(message)) as caught:
+        call(out)
+    assert type(caught.value) is kind
+    assert np.all(out == 7)
+
+
+@pytest.mark.parametrize("message", WRONG_TYPE)
+def test_wrong_type(message):
+    assert_refused(TypeError, message, WRONG_TYPE[message])
+
+
+@pytest.mark.parametrize("message", WRONG_VALUE)
+def test_wrong_value(message):
+    assert_refused(ValueError, message, WRONG_VALUE[message])
+
+
+def test_read_only_outputs():
+    assert_refused(ValueError, "read-only", lambda out: add(X, X, out=read_only(out)))
+    assert_refused(ValueError, "read-only", lambda out: reduce(X, "sum", (), out=read_only(out)))
+    assert_refused(ValueError, "read-only", lambda out: reduce(X, "sum", out=np.float32(0)))
+    assert_refused(
+        ValueError, "read-only", lambda out: add_backward(X, X, X, out=(out, read_only(X)))
+    )
+
+
+def test_a_workspace_one_byte_short():
+    needed = ringops.reduce_workspace_bytes(LONG, "sum", 2)
+    assert_refused(
+        ValueError,
+        f"workspace has {needed - 1} bytes; this reduction needs {needed}",
+        lambda out: reduce(LONG, "sum", 2, out=out, workspace=bytearray(needed - 1)),
+    )
+
+
+def test_a_number_that_the_dtype_cannot_hold():
+    with pytest.raises(OverflowError, match="2147483648"):
+        add(np.zeros(3, np.int32), 2**31)
+
+
+@pytest.mark.parametrize("dtype", [">f4", "O", "U3", "M8[s]"])
+def test_arrays_that_must_not_be_misread(dtype):
+    x = np.zeros((2, 3), dtype)
+    for call in (lambda: add(x, x), lambda: add(x, 1), lambda: reduce(x, "sum")):
+        with pytest.raises(TypeError):
+            call()

@@ -1,0 +1,127 @@
+"""Instruction sets, threads, fork and PyTorch."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ringops
+
+HERE = Path(__file__).parent
+OTHER_ISAS = [isa for isa in ringops.info()["available_isas"] if isa != ringops.info()["isa"]]
+
+
+def python(*arguments, **variables):
+    inherited = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=inherited | variables, capture_output=True, text=True)
+
+
+def info_with(key, **variables):
+    return python("-c", f"import ringops; print(ringops.info()[{key!r}], end='')", **variables)
+
+
+@pytest.mark.parametrize("isa", OTHER_ISAS)
+def test_the_op_tests_pass_on(isa):
+    assert info_with("isa", RINGOPS_ISA=isa).stdout == isa
+    tests = HERE / "test_ops_add.py", HERE / "test_ops_reduce.py"
+    result = python("-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests, RINGOPS_ISA=isa)
+    assert result.returncode == 0, result.stdout
+
+
+def test_an_unknown_isa_lists_the_choices():
+    error = info_with("isa", RINGOPS_ISA="mmx").stderr
+    assert "ValueError: RINGOPS_ISA is 'mmx'; this CPU runs" in error
+    assert "baseline" in error
+
+
+@pytest.mark.parametrize(
+    ("variables", "threads"),
+    [
+        ({"RINGOPS_NUM_THREADS": "7", "OMP_NUM_THREADS": "3"}, 7),
+        ({"OMP_NUM_THREADS": "5,2"}, 5),
+        ({}, len(os.sched_getaffinity(0))),
+    ],
+)
+def test_default_threads(variables, threads):
+    assert info_with("threads", **variables).stdout == str(threads)
+
+
+def test_a_bad_thread_variable_is_quoted():
+    assert (
+        "RINGOPS_NUM_THREADS is 'many'" in info_with("threads", RINGOPS_NUM_THREADS="many").stderr
+    )
+
+
+def test_set_num_threads(restore_threads):
+    ringops.set_num_threads(5)
+    assert ringops.get_num_threads() == ringops.info()["threads"] == 5
+
+
+def large_ops_are_right(seed):
+    x = np.random.default_rng(seed).integers(0, 1000, (1000, 500))
+    return all(
+        np.array_equal(ringops.add(x, x[0]), x + x[0])
+        and np.array_equal(ringops.reduce(x, "sum", 0), x.sum(0))
+        for _ in range(10)
+    )
+
+
+def test_calls_from_several_threads(restore_threads):
+    ringops.set_num_threads(3)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(large_ops_are_right, range(8)))
+
+
+def test_a_forked_child_gets_a_pool_of_its_own(restore_threads):
+    def child():
+        assert large_ops_are_right(1)
+        assert len(os.listdir("/proc/self/task")) >= 3
+
+    ringops.set_num_threads(3)
+    assert large_ops_are_right(0)
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
+
+
+def test_tensors_give_tensors(require):
+    torch = require.module("torch")
+    x = torch.arange(24, dtype=torch.float16).reshape(2, 3, 4).transpose(0, 2)
+    for actual, expected in [
+        (ringops.add(x, x[0]), x + x[0]),
+        (ringops.add(x[:, :1], x[0]), x[:, :1] + x[0]),
+        (ringops.add(2, x), x + 2),
+        (ringops.add(x.numpy(), x[0]), x + x[0]),
+        (ringops.reduce(x, "max", (0, 2)), x.amax((0, 2))),
+        (ringops.reduce(x, "sum", data_type="float_o32xc32"), x.float().sum()),
+        (ringops.reduce(x[:0], "sum", 0), x[:0].sum(0)),
+    ]:
+        torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+    out = torch.zeros_like(x)
+    assert ringops.add(x, x, out=out) is out
+    assert torch.equal(out, 2 * x)
+
+
+def test_gradients_agree_with_autograd(require):
+    torch = require.module("torch")
+    torch.manual_seed(0)
+    a, b = torch.randn(5, 1, 7, requires_grad=True), torch.randn(6, 1, requires_grad=True)
+    dc = torch.randn(5, 6, 7)
+    torch.testing.assert_close(ringops.add(a, b), a + b)
+    torch.testing.assert_close(
+        ringops.add_backward(dc, a, b), torch.autograd.grad(a + b, (a, b), dc)
+    )
+
+
+def test_a_lazily_negated_tensor_is_not_misread(require):
+    torch = require.module("torch")
+    with pytest.raises(ValueError, match="resolve_neg"):
+        ringops.reduce(torch.tensor([1 + 2j]).conj().imag, "sum")
