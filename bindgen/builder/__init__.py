@@ -1,0 +1,1 @@
+"""Compiles a package's sources, and puts the package in its place."""

@@ -1,0 +1,106 @@
+"""Traces a failed compile or link to the shims that caused it.
+
+A header can declare what its library does not export, and a template's method can be wrong
+for one instance. Only the compiler and the linker know, and neither may fail the whole build.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+
+from .. import toolchain
+from ..diagnostics import BindgenError, Location, Problem, error
+from ..emit import MARKER
+from ..plan.context import Refusal
+from .workspace import SHIM_OBJECT, Workspace
+
+_DIAGNOSTIC = re.compile(r"(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)? +(?:(?P<level>(?:fatal )?error|note): )?(?P<text>.*)")
+_UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\s]+)")
+_MAX_PROBLEMS = 5
+
+
+def refusals(workspace: Workspace, shim_text: str, output: str) -> dict[str, Refusal]:
+    return _compile_errors(workspace.shim, shim_text, output) or _missing_symbols(workspace, output)
+
+
+def _compile_errors(shim: str, shim_text: str, output: str) -> dict[str, Refusal]:
+    regions = [
+        (number, found[1])
+        for number, line in enumerate(shim_text.split("\n"), 1)
+        if (found := re.fullmatch(rf"/\* {MARKER}(\w*) \*/", line))
+    ]
+    starts = [number for number, _ in regions]
+    refused: dict[str, Refusal] = {}
+    # GCC names the shim before an error in a template ("required from here"), and clang after it.
+    suspect, unclaimed = "", ""
+    for found in filter(None, map(_DIAGNOSTIC.fullmatch, output.splitlines())):
+        place = bisect_right(starts, int(found["line"])) - 1
+        symbol = regions[place][1] if found["file"] == shim and place >= 0 else ""
+        if found["level"] is None:
+            suspect = symbol or suspect
+        elif found["level"] != "note":
+            culprit, unclaimed, suspect = symbol or suspect, found["text"], ""
+            if culprit:
+                refused.setdefault(culprit, Refusal(f"the compiler says: {unclaimed}", False))
+                unclaimed = ""
+        elif symbol and unclaimed:
+            refused.setdefault(symbol, Refusal(f"the compiler says: {unclaimed}", False))
+            unclaimed = ""
+    return refused
+
+
+def _missing_symbols(workspace: Workspace, output: str) -> dict[str, Refusal]:
+    missing = sorted(set(_UNDEFINED.findall(output)))
+    if not missing:
+        return {}
+    # Each function has its own section, so relocations give the graph of who uses whom.
+    listing = toolchain.run(["objdump", "-rtw", SHIM_OBJECT], workspace.folder).stdout
+    defined: dict[str, list[str]] = defaultdict(list)
+    users: dict[str, set[str]] = defaultdict(set)
+    section = ""
+    for line in listing.splitlines():
+        if found := re.fullmatch(r"RELOCATION RECORDS FOR \[(.*)\]:", line):
+            section = found[1]
+        elif found := re.fullmatch(r"[0-9a-f]+ R_\w+ +(\S+?)([-+]0x[0-9a-f]+)?", line):
+            # Unwinding and debugging tables mention every function, but are not run.
+            if not section.startswith((".eh_frame", ".debug")):
+                users[found[1]].add(section)
+        elif found := re.fullmatch(r"[0-9a-f]+ .{7} (\S+)\t[0-9a-f]+ +(?:\.hidden )?(\S+)", line):
+            defined[found[1]].append(found[2])
+    readable = toolchain.run(["c++filt", *missing]).stdout.splitlines()
+    refused: dict[str, Refusal] = {}
+    for symbol, name in zip(missing, readable, strict=True):
+        reason = Refusal(f"not exported: no library defines {name}", True)
+        seen, waiting = {symbol}, [symbol]
+        while waiting:
+            current = waiting.pop()
+            if current.startswith(("bg_", "bindgen_")):
+                refused.setdefault(current.partition(".")[0], reason)
+                continue
+            fresh = {each for user in users[current] for each in (user, *defined[user])} - seen
+            seen |= fresh
+            waiting += fresh
+    return refused
+
+
+def explain(workspace: Workspace, output: str) -> BindgenError:
+    """For a failure that leaving shims out cannot mend."""
+    settings = workspace.settings
+    if libraries := re.findall(r"(?:cannot find|unable to find library) -l([^\s:]+)", output):
+        hint = "install its development files, or add its folder with -L or library_dirs"
+        return error(f"the library {libraries[0]!r} was not found", settings.where("libraries"), hint)
+    if missing := _UNDEFINED.findall(output):
+        name = toolchain.run(["c++filt", missing[0]]).stdout.strip()
+        hint = "name the library that has it with -l or libraries"
+        return error(f"no library defines {name}", settings.where("libraries"), hint)
+    errors = [
+        Problem(found["text"], Location(found["file"], int(found["line"])))
+        for found in map(_DIAGNOSTIC.fullmatch, output.splitlines())
+        if found and found["level"] and found["level"] != "note"
+    ]
+    if errors:
+        return BindgenError(*errors[:_MAX_PROBLEMS])
+    lines = [line for line in output.splitlines() if not re.match(r"\[\d|FAILED:|ninja:", line) and " -o " not in line]
+    return error("the build failed:\n" + "\n".join(lines[-_MAX_PROBLEMS:] or output.splitlines()[-1:]))

@@ -1,0 +1,1 @@
+"""Reads headers, through libclang, into the model."""

@@ -1,0 +1,88 @@
+"""Where a cursor stands: its namespaces, its qualified names, and its spelling in a shim."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from clang.cindex import Cursor, CursorKind, Type
+
+from . import libclang
+
+RECORDS = (CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.UNION_DECL)
+KEYWORDS = dict(zip((*RECORDS, CursorKind.ENUM_DECL), ("struct", "class", "union", "enum"), strict=True))
+TYPEDEFS = (CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL)
+
+
+def parents(cursor: Cursor) -> Iterator[Cursor]:
+    """Innermost first."""
+    while (cursor := cursor.semantic_parent) and cursor.kind != CursorKind.TRANSLATION_UNIT:
+        yield cursor
+
+
+def namespace_of(cursor: Cursor) -> tuple[str, ...]:
+    namespaces = (each for each in parents(cursor) if each.kind == CursorKind.NAMESPACE)
+    return tuple(each.spelling for each in namespaces if not libclang.is_transparent(each))[::-1]
+
+
+def enclosing_record(cursor: Cursor) -> Cursor | None:
+    """The class that `cursor` is a member of, looking through anonymous structs and unions."""
+    records = (each for each in parents(cursor) if each.kind in RECORDS)
+    return next((each for each in records if not each.is_anonymous_record_decl()), None)
+
+
+def is_unnamed(tag: Cursor) -> bool:
+    return not re.fullmatch(r"\w+", tag.spelling)
+
+
+def has_tag(tag: Cursor) -> bool:
+    """False for `typedef struct {...} name`, which clang also spells by that name."""
+    return not is_unnamed(tag) and not re.search(r"@[SUE]A@\w+$", tag.get_usr())
+
+
+def canonical_spelling(type_: Type) -> str:
+    text = libclang.unqualified(type_.get_canonical()).spelling
+    return str(text).replace("(anonymous namespace)::", "")
+
+
+def is_standard(cursor: Cursor) -> bool:
+    return namespace_of(cursor)[:1] in (("std",), ("__gnu_cxx",))
+
+
+def standard_name(cursor: Cursor) -> str:
+    """Such as "vector" or "chrono::duration"; empty outside namespace std."""
+    namespace = namespace_of(cursor)
+    if namespace[:1] != ("std",) or enclosing_record(cursor):
+        return ""
+    return "::".join((*namespace[1:], cursor.spelling))
+
+
+def split_arguments(text: str) -> list[str]:
+    """Splits at the commas that are outside any brackets."""
+    pieces, depth, start = [], 0, 0
+    for place, character in enumerate(text):
+        depth += (character in "<([{") - (character in ">)]}")
+        if character == "," and depth == 0:
+            pieces.append(text[start:place].strip())
+            start = place + 1
+    return [*pieces, text[start:].strip()] if text.strip() else []
+
+
+def argument_text(spelling: str) -> str:
+    """What stands between the last angle brackets of a type's spelling."""
+    depth = 0
+    for place in range(len(spelling) - 1, -1, -1):
+        depth += (spelling[place] == ">") - (spelling[place] == "<")
+        if depth == 0:
+            return spelling[place + 1 : -1]
+    return ""
+
+
+def substitute(text: str, replacements: dict[str, str]) -> str:
+    """Replaces unqualified identifiers, outside literals."""
+    literal_or_name = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?<![\w.])(?<!::)(?<!->)\w+"""
+    return re.sub(literal_or_name, lambda found: replacements.get(found[0], found[0]), text)
+
+
+def in_namespace(namespace: tuple[str, ...], probe: str) -> str:
+    return "".join(f"namespace {name} {{ " for name in namespace) + probe + " }" * len(namespace)

@@ -1,0 +1,224 @@
+"""Walks the bound headers once, and collects their declarations."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from clang.cindex import Cursor, CursorKind
+
+from ..diagnostics import BindgenError
+from ..model.declarations import Alias, Declaration, Function, Model, Unreadable, Variable
+from ..model.types import EnumType, Scalar
+from ..preset.headers import candidate_languages, locate
+from ..preset.headers import Source
+from ..preset.rules import Rules
+from ..preset.settings import Settings
+from . import libclang, names
+from .comments import documentation
+from .functions import read_function
+from .macros import MacroReader
+from .place import Place
+from .scope import bound_files
+from .tags import TagReader
+from .templates import TEMPLATES, TemplateReader, is_template
+from .types import TypeReader, declared_tag
+from .unit import Unit, location_of
+
+FUNCTIONS = (
+    CursorKind.FUNCTION_DECL,
+    CursorKind.CXX_METHOD,
+    CursorKind.CONSTRUCTOR,
+    CursorKind.CONVERSION_FUNCTION,
+)
+
+
+def read_headers(settings: Settings, rules: Rules) -> tuple[Model, Source]:
+    unit = _parse(settings)
+    files = bound_files(unit, settings)
+    while True:
+        model = Reader(unit, files, rules).read()
+        if not unit.answer_questions():
+            return model, unit.source
+
+
+def _parse(settings: Settings) -> Unit:
+    """A `.h` file is C unless it parses only as C++."""
+    failures = []
+    for language in candidate_languages(settings):
+        source = locate(settings, language)
+        try:
+            return Unit(source, settings.where("cpp"))
+        except BindgenError as failure:
+            failures.append(failure)
+    # The language that has less to object to is the one the header was written in.
+    raise min(reversed(failures), key=lambda failure: len(failure.problems))
+
+
+class Reader:
+    def __init__(self, unit: Unit, files: set[str], rules: Rules) -> None:
+        self.unit = unit
+        self.rules = rules
+        self.cpp = unit.source.language == "c++"
+        self._is_bound_file = cache(lambda name: os.path.realpath(name) in files)
+        self.tags = TagReader(self)
+        self.types = TypeReader(unit.source.language, self.tags.key)
+        self.templates = TemplateReader(self)
+        self.declarations: list[Declaration] = []
+        self._seen: set[tuple[Place, str]] = set()
+        self._macros: list[Cursor] = []
+
+    def read(self) -> Model:
+        self._walk(self.unit.translation_unit.cursor, Place())
+        functions = {
+            each.name
+            for each in self.declarations
+            if isinstance(each, Function) and not each.namespace and not each.owner
+        }
+        macros = MacroReader(self.unit, self.types, self.rules).read(self._macros, functions)
+        self.declarations += macros
+        self.tags.read_waiting()
+        self.templates.check_requests()
+        included = {each.include.name for each in self.unit.translation_unit.get_includes()}
+        language = self.unit.source.language
+        return Model(language, tuple(self.declarations), self.tags.records, tuple(sorted(included)))
+
+    def is_bound(self, cursor: Cursor) -> bool:
+        place = cursor.location
+        return place.file is not None and self._is_bound_file(location_of(place).file)
+
+    def _walk(self, parent: Cursor, place: Place) -> None:
+        for cursor in parent.get_children():
+            kind = cursor.kind
+            if kind == CursorKind.LINKAGE_SPEC:
+                self._walk(cursor, place)
+            elif kind == CursorKind.NAMESPACE:
+                # A bound file may be included inside another file's namespace, but not in std.
+                if not self.unit.is_probe(cursor) and cursor.spelling not in ("std", "__gnu_cxx"):
+                    inner = () if libclang.is_transparent(cursor) else (cursor.spelling,)
+                    self._walk(cursor, Place((*place.namespace, *inner)))
+            elif not self.is_bound(cursor):
+                continue
+            elif kind == CursorKind.MACRO_DEFINITION:
+                if not self.unit.is_preset_define(cursor):
+                    self._macros.append(cursor)
+            elif kind.is_declaration() and not self.unit.is_probe(cursor):
+                # The definition of a member, outside its class, adds nothing.
+                outer = cursor.semantic_parent
+                if kind in names.KEYWORDS or outer.kind not in (*names.RECORDS, *TEMPLATES):
+                    self.visit(cursor, place)
+
+    def identity(self, cursor: Cursor, place: Place, name: str | None = None) -> dict[str, Any]:
+        name = cursor.spelling if name is None else name
+        return {
+            "name": name,
+            "qualified": place.qualify(name),
+            "location": location_of(cursor.location),
+            "namespace": place.namespace,
+            "owner": place.owner,
+            "doc": documentation(cursor),
+        }
+
+    def first_sight(self, cursor: Cursor, place: Place) -> bool:
+        key = place, cursor.get_usr() or str(cursor.location)
+        fresh = key not in self._seen
+        self._seen.add(key)
+        return fresh
+
+    def visit(self, cursor: Cursor, place: Place) -> None:
+        """Reads one declaration of a namespace, or a public one of an ordinary class."""
+        kind = cursor.kind
+        if kind in names.KEYWORDS:
+            self.tags.declare(cursor)
+        elif kind == CursorKind.USING_DECLARATION:
+            self._using(cursor, place)
+        elif kind == CursorKind.FRIEND_DECL:
+            self._friend(cursor, place)
+        elif not self.first_sight(cursor, place):
+            return
+        elif is_template(cursor):
+            self.templates.read(cursor, place)
+        elif kind in FUNCTIONS:
+            if cursor.get_num_template_arguments() <= 0:
+                self.add_function(cursor, place)
+        elif kind == CursorKind.VAR_DECL:
+            self.tags.name_after(cursor, place.reach(cursor.spelling, self.cpp), place)
+            self.add_variable(cursor, cursor, place)
+        elif kind in names.TYPEDEFS:
+            self._typedef(cursor, place)
+        elif kind == CursorKind.NAMESPACE_ALIAS:
+            target = list(cursor.get_children())[-1].referenced
+            while target.kind == CursorKind.NAMESPACE_ALIAS:
+                target = list(target.get_children())[-1].referenced
+            inner = () if libclang.is_transparent(target) else (target.spelling,)
+            path = (*names.namespace_of(target), *inner)
+            self.declarations.append(Alias(target=path, **self.identity(cursor, place)))
+
+    def add_function(self, cursor: Cursor, place: Place, **overrides: Any) -> None:
+        pattern = overrides.pop("pattern", None) or cursor
+        bindings = {**dict(place.bindings), **overrides.pop("bindings", {})}
+        identity = self.identity(pattern, place, overrides.pop("name", cursor.spelling))
+        if cursor.kind == CursorKind.CONVERSION_FUNCTION:
+            identity = self.identity(pattern, place, f"operator {self.types.read(cursor.result_type)}")
+        name = identity["name"]
+        callee = name if place.owner else f"({place.reach(name, self.cpp)})"
+        identity |= {"callee": callee, **overrides}
+        self.declarations.append(
+            read_function(
+                self.types, cursor, pattern=pattern, bindings=bindings, cpp=self.cpp, **identity
+            )
+        )
+
+    def add_variable(self, typed: Cursor, written: Cursor, place: Place, **overrides: Any) -> None:
+        type_ = self.types.read(typed.type)
+        constant = type_.const and isinstance(type_, Scalar | EnumType)
+        fields = self.identity(written, place)
+        fields["expression"] = place.reach(written.spelling, self.cpp)
+        fields |= {"type": type_, "value": libclang.evaluate(typed) if constant else None}
+        self.declarations.append(Variable(**(fields | overrides)))
+
+    def _typedef(self, cursor: Cursor, place: Place) -> None:
+        self.tags.name_after(cursor, f"(*({place.reach(cursor.spelling, self.cpp)}*)0)", place)
+        target = self.types.read(cursor.underlying_typedef_type)
+        tag = declared_tag(cursor.underlying_typedef_type)
+        # `typedef struct x {...} x` declares one thing, not two.
+        same_scope = tag is not None and names.namespace_of(tag) == place.namespace
+        if not (tag and same_scope and tag.spelling == cursor.spelling and not place.owner):
+            self.declarations.append(Alias(target=target, **self.identity(cursor, place)))
+
+    def _friend(self, cursor: Cursor, place: Place) -> None:
+        for friend in cursor.get_children():
+            outside = replace(place, owner=None, prefixes=())
+            if friend.kind == CursorKind.FUNCTION_DECL and self.first_sight(friend, outside):
+                if friend.get_num_template_arguments() <= 0:
+                    self.add_function(friend, outside, role="friend", callee=friend.spelling)
+
+    def _using(self, cursor: Cursor, place: Place) -> None:
+        for used in libclang.used_declarations(cursor):
+            if not self.first_sight(used, place):
+                continue
+            identity = self.identity(cursor, place, used.spelling)
+            if used.kind == CursorKind.CONSTRUCTOR:
+                if used.access_specifier.name == "PUBLIC" and not _is_special(used):
+                    self.add_function(used, place, name=place.class_name)
+            elif used.kind in FUNCTIONS:
+                self.add_function(used, place)
+            elif used.kind == CursorKind.VAR_DECL:
+                self.add_variable(used, used, place)
+            elif used.kind == CursorKind.FIELD_DECL:
+                self.tags.add_field(used, place)
+            elif used.kind == CursorKind.ENUM_CONSTANT_DECL:
+                self.add_variable(used, used, place, value=used.enum_value)
+            elif used.kind in names.KEYWORDS or used.kind in names.TYPEDEFS:
+                self.declarations.append(Alias(target=self.types.read(used.type), **identity))
+            elif is_template(used):
+                self.templates.read(used, place)
+            else:
+                reason = "a using-declaration of something that has no binding"
+                self.declarations.append(Unreadable(of="alias", reason=reason, **identity))
+
+
+def _is_special(constructor: Cursor) -> bool:
+    return bool(constructor.is_copy_constructor() or constructor.is_move_constructor())

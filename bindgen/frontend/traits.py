@@ -1,0 +1,100 @@
+"""What can be done with a class: asked of the compiler, or read from all of its fields."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from clang.cindex import CursorKind, Type, TypeKind
+
+from ..model.declarations import Trait
+from . import libclang, names
+from .types import STANDARD_ARITY
+from .unit import PROBE, Unit
+
+_QUESTIONS = {
+    Trait.COMPLETE: "(sizeof(T) >= 0)",
+    Trait.DESTRUCTIBLE: "__is_destructible(T)",
+    Trait.TRIVIALLY_DESTRUCTIBLE: "__is_trivially_destructible(T)",
+    Trait.DEFAULT_CONSTRUCTIBLE: "__is_constructible(T)",
+    Trait.COPYABLE: "__is_constructible(T, const T&)",
+    Trait.MOVABLE: "__is_constructible(T, T&&)",
+    Trait.TRIVIALLY_COPYABLE: "__is_trivially_copyable(T)",
+    Trait.ASSIGNABLE: "__is_assignable(T&, T&&)",
+    Trait.ABSTRACT: "__is_abstract(T)",
+    Trait.POLYMORPHIC: "__is_polymorphic(T)",
+    Trait.AGGREGATE: "__is_aggregate(T)",
+    Trait.FINAL: "__is_final(T)",
+    Trait.VIRTUAL_DESTRUCTOR: "__has_virtual_destructor(T)",
+}
+_OF_C_STRUCTS = ~(Trait.ABSTRACT | Trait.POLYMORPHIC | Trait.HOLDS_POINTER | Trait.MAY_REFER)
+_SMART = ("shared_ptr", "unique_ptr", "weak_ptr", "function")
+_INDIRECT = (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE)
+_FUNCTIONS = (TypeKind.FUNCTIONPROTO, TypeKind.FUNCTIONNOPROTO)
+
+
+def traits_probe(key: str) -> str:
+    terms = " | ".join(f"{test} * {trait.value}" for trait, test in _QUESTIONS.items())
+    return f"constexpr int {PROBE} = {names.substitute(terms, {'T': f'bindgen_same<{key}>'})};"
+
+
+def read_traits(unit: Unit, key: str, type_: Type) -> Trait:
+    if unit.source.language == "c":
+        traits = _OF_C_STRUCTS if type_.get_size() >= 0 else Trait(0)
+    else:
+        answer = unit.ask(traits_probe(key))
+        traits = Trait(int(libclang.evaluate(answer) or 0) if answer else 0)
+    if traits:
+        if _contains(type_, _is_pointer):
+            traits |= Trait.HOLDS_POINTER | Trait.MAY_REFER
+        elif _contains(type_, lambda each: _standard(each) in _SMART or None):
+            traits |= Trait.MAY_REFER
+        # A vector of unique_ptr claims to be copyable, and so does a class that holds one.
+        if _contains(type_, _forbids_copy):
+            traits &= ~Trait.COPYABLE
+    return traits
+
+
+def _standard(type_: Type) -> str:
+    return names.standard_name(type_.get_declaration()) if type_.kind == TypeKind.RECORD else ""
+
+
+def _is_pointer(type_: Type) -> bool | None:
+    if type_.kind in _INDIRECT:
+        return type_.get_pointee().get_canonical().kind not in _FUNCTIONS
+    name = _standard(type_)
+    return True if name == "basic_string_view" else False if name in _SMART else None
+
+
+def _forbids_copy(type_: Type) -> bool | None:
+    if (name := _standard(type_)) in _SMART:
+        return name == "unique_ptr"
+    if type_.kind == TypeKind.RECORD and name not in STANDARD_ARITY:
+        for method in type_.get_methods():
+            if method.kind == CursorKind.CONSTRUCTOR and method.is_copy_constructor():
+                if method.is_deleted_method() or not method.is_default_method():
+                    return bool(method.is_deleted_method())
+    return None
+
+
+def _contains(type_: Type, verdict: Callable[[Type], bool | None]) -> bool:
+    """Whether anything stored in the type gets True. Where `verdict` gives None, look inside."""
+    seen, waiting = set(), [type_.get_canonical()]
+    while waiting:
+        if (current := waiting.pop()).spelling not in seen:
+            seen.add(current.spelling)
+            found = verdict(current)
+            if found:
+                return True
+            if found is None:
+                waiting += (part.get_canonical() for part in _stored_in(current))
+    return False
+
+
+def _stored_in(type_: Type) -> Iterator[Type]:
+    if type_.kind == TypeKind.CONSTANTARRAY:
+        yield type_.element_type
+    elif (name := _standard(type_)) in STANDARD_ARITY:
+        count = max(0, type_.get_num_template_arguments())
+        yield from map(type_.get_template_argument_type, range(count)[: STANDARD_ARITY[name]])
+    elif type_.kind == TypeKind.RECORD and not name.endswith(("mutex", "exception", "_error")):
+        yield from (member.type for member in (*type_.get_fields(), *type_.get_bases()))

@@ -1,0 +1,1 @@
+"""Frozen descriptions of declarations and types. Nothing here knows of libclang or Python."""

@@ -1,0 +1,165 @@
+"""C and C++ types, with typedefs resolved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+
+@dataclass(frozen=True)
+class Type:
+    const: bool = field(default=False, kw_only=True)
+
+    def plain(self) -> Self:
+        return replace(self, const=False) if self.const else self
+
+    def parts(self) -> tuple[Type, ...]:
+        return ()
+
+    def walk(self) -> Iterator[Type]:
+        yield self
+        for part in self.parts():
+            yield from part.walk()
+
+    def declare(self, declarator: str) -> str:
+        """The C declaration of `declarator`, which may be empty, as this type."""
+        space = " " if declarator and declarator[0] not in "*&[" else ""
+        return f"{'const ' if self.const else ''}{self.specifier()}{space}{declarator}"
+
+    def specifier(self) -> str:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return self.declare("")
+
+
+@dataclass(frozen=True)
+class Void(Type):
+    def specifier(self) -> str:
+        return "void"
+
+
+@dataclass(frozen=True)
+class Scalar(Type):
+    """`name` keeps portable typedefs such as `int64_t`; `builtin` is what they stand for here."""
+
+    name: str = field(compare=False)
+    builtin: str
+    kind: Literal["bool", "char", "signed", "unsigned", "float"]
+    size: int
+
+    def specifier(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Pointer(Type):
+    target: Type
+    # What an array parameter declared before it decayed.
+    extent: int = field(default=0, compare=False)
+    # `volatile` on the target changes nothing for Python, but a cast has to spell it.
+    volatile: bool = False
+
+    def parts(self) -> tuple[Type, ...]:
+        return (self.target,)
+
+    def declare(self, declarator: str) -> str:
+        text = _indirect(self.target, f"*{' const ' if self.const else ''}{declarator}".rstrip())
+        return f"volatile {text}" if self.volatile else text
+
+
+@dataclass(frozen=True)
+class Reference(Type):
+    target: Type
+    rvalue: bool = False
+
+    def parts(self) -> tuple[Type, ...]:
+        return (self.target,)
+
+    def declare(self, declarator: str) -> str:
+        return _indirect(self.target, ("&&" if self.rvalue else "&") + declarator)
+
+
+def _indirect(target: Type, declarator: str) -> str:
+    return target.declare(f"({declarator})" if isinstance(target, Array | Signature) else declarator)
+
+
+@dataclass(frozen=True)
+class Array(Type):
+    element: Type
+    length: int | None
+
+    def parts(self) -> tuple[Type, ...]:
+        return (self.element,)
+
+    def declare(self, declarator: str) -> str:
+        return self.element.declare(f"{declarator}[{'' if self.length is None else self.length}]")
+
+
+@dataclass(frozen=True)
+class Signature(Type):
+    result: Type
+    parameters: tuple[Type, ...]
+    variadic: bool = False
+    noexcept: bool = False
+
+    def parts(self) -> tuple[Type, ...]:
+        return (self.result, *self.parameters)
+
+    def declare(self, declarator: str) -> str:
+        listed = ", ".join([*map(str, self.parameters), *["..."] * self.variadic]) or "void"
+        return self.result.declare(f"{declarator}({listed}){' noexcept' * self.noexcept}")
+
+
+@dataclass(frozen=True)
+class RecordType(Type):
+    """`key` finds the `Record`, and is how code at global scope names it."""
+
+    key: str
+
+    def specifier(self) -> str:
+        return self.key
+
+
+@dataclass(frozen=True)
+class EnumType(Type):
+    key: str
+    underlying: Scalar
+
+    def specifier(self) -> str:
+        return self.key
+
+
+@dataclass(frozen=True)
+class Standard(Type):
+    """An instance of a standard template, or a standard class, that maps to a Python type.
+
+    `arguments` leaves out allocators and comparators; `custom` says whether one is not the default.
+    """
+
+    template: str
+    arguments: tuple[Type | int, ...]
+    spelling: str = field(compare=False)
+    custom: bool = False
+
+    def parts(self) -> tuple[Type, ...]:
+        return tuple(argument for argument in self.arguments if isinstance(argument, Type))
+
+    def specifier(self) -> str:
+        return self.spelling
+
+
+@dataclass(frozen=True)
+class Unmapped(Type):
+    """A type that nothing in Python stands for, such as `va_list` or a pointer to a member."""
+
+    spelling: str
+
+    def specifier(self) -> str:
+        return self.spelling
+
+
+def referent(type_: Type) -> Type:
+    """What a pointer or reference refers to; any other type is itself."""
+    return type_.target if isinstance(type_, Pointer | Reference) else type_

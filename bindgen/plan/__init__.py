@@ -1,0 +1,1 @@
+"""Decides names, ownership and overload order, and writes the report."""

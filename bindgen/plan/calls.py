@@ -1,0 +1,346 @@
+"""Plans one call: its shim, and the Python wrapper that converts, calls and tracks lifetimes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ..converters.base import ADDRESS, ARENA, PASSED, VALUE, Converter, UnsupportedError, Use, call, flag
+from ..model.declarations import Declaration, Parameter, Trait
+from ..model.types import Pointer, RecordType, Reference, Type, Void, referent
+from ..preset.rules import NO_EFFECTS
+from ..preset.schema import Effects
+from . import arguments
+from .arguments import OMITTED, RECEIVER, Roles, Slot
+from .context import Context
+from .output import Argument, Shim, Wrapper
+from .rule_text import capacity_call, status_check
+
+
+@dataclass(frozen=True)
+class Construction:
+    """What a constructor does with the address that its shim returns."""
+
+    record: RecordType
+    # The name of the list of virtual methods, if Python subclasses may override them.
+    virtuals: str | None = None
+    free: str | None = None
+    copies: bool = False
+
+
+@dataclass(frozen=True)
+class Call:
+    symbol: str
+    parameters: tuple[Parameter, ...]
+    result: Type
+    # Makes the native expression from those of the arguments. `self` points at the receiver.
+    invoke: Callable[[list[str]], str]
+    receiver: RecordType | None = None
+    source: Declaration | None = None
+    effects: Effects = NO_EFFECTS
+    # The parameter of a free operator that Python passes as `self`.
+    self_place: int | None = None
+    construction: Construction | None = None
+    variadic: bool = False
+    # The C function that a `free` rule names must end Python's ownership of its argument.
+    releases: bool = False
+    returns_self: bool = False
+    result_use: Use | None = None
+    # Python statements that run just before the native call.
+    preamble: tuple[str, ...] = ()
+
+
+def plan_call(context: Context, spec: Call) -> Wrapper:
+    return _CallPlanner(context, spec).plan()
+
+
+def _tuple(items: Sequence[str]) -> str:
+    return f"({', '.join(items)}{',' * (len(items) == 1)})"
+
+
+def _is_given(argument: Argument | None) -> str:
+    if argument is None or argument.default is None:
+        return "True"
+    return f"{argument.name} {'is not' if argument.default == 'None' else '!='} {argument.default}"
+
+
+class _CallPlanner:
+    def __init__(self, context: Context, spec: Call) -> None:
+        self.context = context
+        self.spec = spec
+        self.effects = spec.effects
+        self.roles = Roles(context, spec.source, spec.effects, spec.parameters)
+        if spec.source is not None and (self.effects.owned or self.effects.free):
+            context.rule_in_force = context.book.where(spec.source, "free" if self.effects.free else "owned")
+        self.slots = self._slots()
+        self._apply_roles()
+        use = spec.result_use or arguments.result_use(self.effects)
+        self.result = context.convert(Void() if spec.returns_self else spec.result, use)
+        self.optional = [s for s in self.slots if s.argument and s.argument.default == OMITTED]
+        self.needs_arena = any(slot.kept and slot.converter.lasting for slot in self.slots)
+
+    def _use(self, place: int) -> Use:
+        roles = self.roles
+        return replace(
+            PASSED,
+            nonnull=self.spec.parameters[place].nonnull or place in roles.nonnull,
+            bounded=place in roles.scoped or place in roles.kept,
+            owned=place in roles.owned,
+            free=self.effects.free if place in roles.owned else None,
+            as_bytes=self.effects.bytes,
+        )
+
+    def _slots(self) -> list[Slot]:
+        spec, context = self.spec, self.context
+        has_self = spec.receiver or spec.construction or spec.self_place is not None
+        names = arguments.python_names(spec.parameters, ["self"] * bool(has_self), context.layout.pep8)
+        if spec.self_place is not None:
+            names[spec.self_place] = "self"
+        slots: list[Slot] = []
+        for place, (parameter, name) in enumerate(zip(spec.parameters, names, strict=True)):
+            if place in self.roles.buffers:
+                parameter = replace(parameter, default=None)
+            try:
+                slots.append(arguments.plan_slot(context, place, parameter, name, self._use(place)))
+            except UnsupportedError as reason:
+                if parameter.default is None:
+                    raise UnsupportedError(f"{name}: {reason}", harmless=reason.harmless) from None
+                # C++ supplies this one, and those after it.
+                break
+        return slots
+
+    def _apply_roles(self) -> None:
+        context, roles, spec = self.context, self.roles, self.spec
+        for place, slot in enumerate(self.slots):
+            slot.kept = place in roles.kept or (self._is_retained(slot) and place not in roles.scoped)
+            if slot.converter.shortcut and not slot.converter.lasting:
+                slot.kept = False
+        if spec.releases and self.slots and self.slots[0].is_object:
+            slot, target = self.slots[0], referent(self.slots[0].parameter.type)
+            assert isinstance(target, RecordType) and slot.argument is not None
+            codec = context.codec(target, call("Released", context.record(target.key).runtime))
+            slot.converter = replace(slot.converter, codec=codec, settles=True)
+            slot.before = [f"_0 = {codec}.lower({slot.argument.name})"]
+        key = "out"
+        try:
+            for key, places in (("out", roles.out), ("inout", roles.inout)):
+                for place in sorted(places & set(range(len(self.slots)))):
+                    use = self._use(place)
+                    arguments.make_result(context, self.slots[place], place, use, given=key == "inout")
+            key = "buffer"
+            self._join_buffers()
+        except UnsupportedError as reason:
+            if spec.source is None or reason.harmless:
+                raise
+            raise context.book.complain(spec.source, key, str(reason)) from None
+
+    def _join_buffers(self) -> None:
+        # Inputs first: a capacity may depend on their lengths.
+        for place, (length, rule) in sorted(self.roles.buffers.items(), key=lambda b: bool(b[1][1].capacity)):
+            pointer, counter = self.slots[place], self.slots[length]
+            capacity, asked = None, None
+            if rule.capacity and arguments.mentioned([counter], rule.capacity) and counter.argument:
+                asked = Argument(counter.argument.name, "int", None, "_rt.Anything()")
+                capacity = f"_index({asked.name})"
+            elif rule.capacity:
+                symbol = f"{self.spec.symbol}_capacity{place}"
+                capacity = capacity_call(self.context, self.spec, symbol, self.slots, rule.capacity)
+            arguments.join_buffer(self.context, pointer, counter, (place, length), capacity)
+            counter.argument = asked
+
+    def _is_retained(self, slot: Slot) -> bool:
+        """Whether the object being constructed may go on using this argument."""
+        construction = self.spec.construction
+        if construction is None or construction.copies:
+            return False
+        if isinstance(slot.parameter.type, Pointer):
+            return slot.converter.refers or slot.converter.lasting is not None
+        may_refer = self.context.record(construction.record.key).has(Trait.MAY_REFER)
+        return may_refer and (slot.converter.refers or slot.converter.lasting is not None)
+
+    def plan(self) -> Wrapper:
+        spec = self.spec
+        if spec.variadic:
+            return self._variadic()
+        target = self.context.add(self._shim())
+        body = self._before()
+        words = [*["_self"] * bool(spec.receiver), *(slot.passed for slot in self.slots)]
+        words += ["_given"] * bool(self.optional) + ["_arena"] * self.needs_arena
+        if spec.construction and spec.construction.virtuals:
+            body.append(f"_link = _rt.link_overrides(self, {spec.construction.virtuals})")
+            words.append("*_rt.link_words(_link)")
+        has_word = spec.construction or self.result.word != "void"
+        body += [*spec.preamble, f"{'_result = ' if has_word else ''}{target}({', '.join(words)})"]
+        body += self._settlements()
+        returns = self._construct(body, spec.construction) if spec.construction else self._finish(body)
+        return Wrapper("", self._arguments(), returns, tuple(body))
+
+    def _arguments(self) -> tuple[Argument, ...]:
+        spec = self.spec
+        listed = [slot.argument for slot in self.slots if slot.argument]
+        # Python allows no required argument after an optional one.
+        last = max((n for n, each in enumerate(listed) if each.default is None), default=-1)
+        listed = [replace(each, default=None) if n < last else each for n, each in enumerate(listed)]
+        if spec.self_place is not None:
+            return (replace(listed.pop(spec.self_place), annotation=""), *listed)
+        if spec.receiver:
+            runtime = self.context.record(spec.receiver.key).runtime
+            reference = call("Reference", runtime, const=flag(spec.receiver.const))
+            codec = self.context.codec(spec.receiver, reference)
+            return (Argument("self", codec=codec), *listed)
+        return (Argument("self", codec="_rt.Anything()"), *listed) if spec.construction else (*listed,)
+
+    def _before(self) -> list[str]:
+        spec, body = self.spec, []
+        if spec.receiver:
+            runtime = self.context.record(spec.receiver.key).runtime
+            body.append(f"_self = {runtime}.{'address' if spec.receiver.const else 'mutable'}(self)")
+        if self.optional:
+            names = [slot.argument.name for slot in self.optional if slot.argument]
+            body.append(f"_given = _rt.count_given({', '.join(names)})")
+            body += self._skipped_defaults()
+        # A result's capacity is worked out from the other arguments.
+        late = [slot for slot in self.slots if slot.result and "collect(" in slot.result[0]]
+        body += [line for slot in self.slots if slot not in late for line in slot.before]
+        body += [line for slot in late for line in slot.before]
+        return body + ["_arena = _rt.new_arena()"] * self.needs_arena
+
+    def _skipped_defaults(self) -> list[str]:
+        """C++ can leave out only the last arguments, so fetch the defaults of any before them."""
+        lines = []
+        for number, slot in enumerate(self.optional):
+            assert slot.argument is not None and slot.parameter.default is not None
+            following = self.slots[self.slots.index(slot) + 1 :]
+            if not following:
+                continue
+            name, value = slot.argument.name, f"_rt.no_default({slot.argument.name!r})"
+            with self.context.attempt(None):
+                value = self._default_value(slot)
+            later = [_is_given(each.argument) for each in following if each not in self.optional]
+            tests = " or ".join([f"_given > {number + 1}", *later])
+            lines += [f"if {name} is {OMITTED} and ({tests}):", f"    {name} = {value}"]
+            lines += [f"    _given = _builtins.max(_given, {number + 1})"] * bool(later)
+        return lines
+
+    def _default_value(self, slot: Slot) -> str:
+        assert slot.parameter.default is not None
+        type_ = slot.parameter.type
+        if isinstance(type_, Reference) and (type_.rvalue or type_.target.const):
+            type_ = type_.target.plain()
+        converter = self.context.convert(type_, Use(to_native=False))
+        value = f"[]() -> {type_} {{ return {slot.parameter.default.expression}; }}()"
+        body = (f"return {converter.convert(value)};",)
+        target = self.context.add(Shim(f"{self.spec.symbol}_{slot.word}", converter.word, (), body))
+        return f"{converter.codec}.lift(_rt.checked({target}()))"
+
+    def _shim(self) -> Shim:
+        spec = self.spec
+        words = [(ADDRESS, "object")] * bool(spec.receiver)
+        words += [(slot.converter.word, slot.word) for slot in self.slots]
+        words += [("int", "given")] * bool(self.optional) + [(ADDRESS, ARENA)] * self.needs_arena
+        if spec.construction and spec.construction.virtuals:
+            words += [(ADDRESS, "token"), ("const char*", "active")]
+        natives = [
+            (slot.kept and slot.converter.lasting or slot.converter.native).replace(VALUE, slot.word)
+            for slot in self.slots
+        ]
+        result = ADDRESS if spec.construction else self.result.word
+
+        def finish(count: int) -> str:
+            expression = spec.invoke(natives[:count])
+            if result == "void":
+                return f"return (void)({expression});" if count < len(natives) else f"{expression};"
+            return f"return {expression if spec.construction else self.result.convert(expression)};"
+
+        body = [f"{Pointer(spec.receiver)} self = ({Pointer(spec.receiver)})object;"] if spec.receiver else []
+        for number, slot in enumerate(self.optional):
+            body.append(f"if (given == {number}) {finish(self.slots.index(slot))}")
+        return Shim(spec.symbol, result, tuple(words), (*body, finish(len(natives))))
+
+    def _lenders(self) -> str:
+        """What a result may point into."""
+        names = [
+            slot.argument.name if slot.is_object else slot.passed
+            for slot in self.slots
+            if slot.argument and slot.converter.refers and (slot.is_object or not slot.converter.settles)
+        ]
+        if not self.spec.receiver:
+            return _tuple(names)
+        if names and self._gives_address():
+            return f"_rt.lenders(self, _result, {', '.join(names)})"
+        return _tuple(["self"])
+
+    def _gives_address(self) -> bool:
+        return isinstance(self.spec.result, Pointer | Reference) and self.result.word == ADDRESS
+
+    def _settlements(self) -> list[str]:
+        objects = [slot.argument.name for slot in self.slots if slot.is_object and slot.argument]
+        lenders = _tuple(["self"] if self.spec.receiver else objects)
+        lines = []
+        for place, slot in enumerate(self.slots):
+            if slot.converter.settles:
+                value = slot.argument.name if slot.argument and not slot.result else f"_{place}_ref"
+                lines.append(f"{slot.converter.codec}.settle({value}, _{place}, {lenders})")
+        return lines
+
+    def _kept_words(self) -> list[str]:
+        kept = [slot.passed for slot in self.slots if slot.kept]
+        return kept + ["_arena"] * self.needs_arena
+
+    def _construct(self, body: list[str], construction: Construction) -> str:
+        options = [f"free={construction.free}"] * bool(construction.free)
+        options += ["link=_link"] * bool(construction.virtuals)
+        bound = self.context.record(construction.record.key)
+        listed = ", ".join(["self", "_result", *self._kept_words(), *options])
+        body.append(f"{bound.runtime}.construct({listed})")
+        if construction.copies and bound.has(Trait.HOLDS_POINTER) and self.slots[0].argument:
+            body.append(f"_rt.copied(self, {self.slots[0].argument.name})")
+        return "None"
+
+    def _lifted(self, result: Converter) -> str:
+        if result.shortcut:
+            return result.shortcut.format("_result")
+        return f"{result.codec}.lift(_result{f', {self._lenders()}' if result.refers else ''})"
+
+    def _finish(self, body: list[str]) -> str:
+        spec, result = self.spec, self.result
+        failed = f"{result.codec}.abandon(_result)" if result.owns else "_rt.raise_pending()"
+        body += ["if _pending:", f"    {failed}"]
+        results = [] if result.word == "void" else [(self._lifted(result), result.annotation)]
+        keeps_receiver = spec.receiver and any(name in RECEIVER for name in self.effects.keep_alive)
+        kept = self._kept_words()
+        if results and (kept or keeps_receiver or self.effects.raises):
+            body.append(f"_value = {results[0][0]}")
+            results = [("_value", result.annotation)]
+        if raises := self.effects.raises:
+            body.append(status_check(self.context, spec, self.slots, result, raises))
+            results = results if len(raises.ok) > 1 else []
+        results += [slot.result for slot in self.slots if slot.result]
+        expressions = [expression for expression, _ in results]
+        if keeps_receiver:
+            body.append(f"_rt.keep_with([{', '.join(expressions)}], _self)")
+        if kept:
+            others = [s.argument.name for s in self.slots if s.is_object and s.argument and not s.kept]
+            holders = ["self"] if spec.receiver else [*expressions, *others]
+            body.append(f"_rt.keep_with([{', '.join(holders)}], {', '.join(kept)})")
+        if spec.returns_self:
+            body.append("return self")
+            return "_typing.Self"
+        if results:
+            body.append(f"return {', '.join(expressions)}")
+        annotations = [annotation for _, annotation in results] or ["None"]
+        return annotations[0] if len(annotations) == 1 else f"tuple[{', '.join(annotations)}]"
+
+    def _variadic(self) -> Wrapper:
+        converters = [self.result, *(slot.converter for slot in self.slots)]
+        if not all(each.direct for each in converters):
+            raise UnsupportedError("a variadic function that takes or returns a struct by value")
+        address = (f"return ({ADDRESS})&{self.spec.invoke([]).removesuffix('()')};",)
+        target = self.context.add(Shim(self.spec.symbol, ADDRESS, (), address))
+        words = [each.word.replace("BINDGEN_BOOL", "_Bool") for each in converters]
+        ctype = f"{words[0]} (*)({', '.join([*words[1:], '...'])})"
+        passed = _tuple([slot.passed for slot in self.slots])
+        body = [*self._before(), f"_result = _rt.call_variadic({target}(), {ctype!r}, {passed}, _rest)"]
+        body += self._settlements()
+        returns = self._finish(body)
+        return Wrapper("", (*self._arguments(), Argument("*_rest", "object")), returns, tuple(body))

@@ -1,0 +1,88 @@
+"""Joins the overloads of one name into one Python function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..model.types import Reference
+from .context import Context
+from .functions import Planned
+from .layout import Home
+from .naming import Names
+from .output import Argument, Wrapper
+
+
+def public(path: tuple[str, ...], qualified: str) -> str:
+    """The decorator that tells a definition where users find it."""
+    module = f"__package__ + {'.'.join(('', *path))!r}" if path else "__package__"
+    return f"_rt.public({module}, {qualified!r})"
+
+
+def _takes_rvalue(planned: Planned) -> bool:
+    source = planned.source
+    types = [each.type for each in source.parameters] if source else []
+    by_rvalue = any(isinstance(type_, Reference) and type_.rvalue for type_ in types)
+    return by_rvalue or (source is not None and source.ref_qualifier == "&&")
+
+
+def _describe(name: str, wrapper: Wrapper) -> str:
+    listed = ", ".join(str(each) for each in wrapper.arguments if each.name != "self")
+    text = f"{name}({listed}) -> {wrapper.returns}"
+    for prefix in ("_rt.DEFAULT", "_rt.", "_abc.", "_typing.", "_like_", "_datetime.", "_pathlib."):
+        text = text.replace(prefix, "..." if prefix.endswith("DEFAULT") else "")
+    return text
+
+
+class Grouper:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.tables = Names()
+
+    def join(self, home: Home, name: str, overloads: Sequence[Planned]) -> Wrapper:
+        """`name` is what the function is defined as: a member's name, or a flat one."""
+        path, qualified = self.context.layout.dotted(home)
+        first = overloads[0]
+        decorators: tuple[str, ...] = ("staticmethod",) * first.static
+        if isinstance(home.scope, tuple):
+            decorators = (public(path, qualified),)
+        if len(overloads) == 1 and not first.binary_operator:
+            return replace(first.wrapper, name=name, decorators=decorators)
+        # Of equal matches the first wins, and that should be one that moves from nothing.
+        overloads = sorted(overloads, key=_takes_rvalue)
+        stem = "_".join(part.strip("_") for part in (*path, *qualified.split(".")))
+        table = self.tables.claim(f"_overloads_{stem}")
+        rows, docs = [], {}
+        for number, each in enumerate(overloads, 1):
+            wrapper = replace(each.wrapper, name=f"_overload_{table.removeprefix('_overloads_')}_{number}", doc="")
+            self.context.plan.functions.append(wrapper)
+            arguments = [argument for argument in wrapper.arguments if argument.codec]
+            codecs = ", ".join(f"{argument.name!r}: {argument.codec}" for argument in arguments)
+            required = sum(argument.default is None for argument in arguments)
+            text = _describe(home.name, wrapper)
+            rows.append(f"_rt.Overload({wrapper.name}, {text!r}, {required}, {{{codecs}}})")
+            docs[text] = docs.get(text) or each.wrapper.doc
+        rows += ["operator=True"] * any(each.binary_operator for each in overloads)
+        listed = "".join(f"    {row},\n" for row in (repr(qualified), *rows))
+        self.context.plan.assignments.append(f"{table} = _rt.Overloads(\n{listed})")
+
+        is_method = isinstance(home.scope, str) and not first.static
+        arguments = [Argument("self"), Argument("/")] * is_method + [Argument("*args"), Argument("**kwargs")]
+        doc = "\n\n".join("\n    ".join([text, *doc.splitlines()]) for text, doc in docs.items())
+        faces = {_describe("", each.wrapper): each.wrapper for each in overloads}.values()
+        overload = ("_typing.overload",) * (len(faces) > 1) + ("staticmethod",) * first.static
+        return Wrapper(
+            name,
+            tuple(arguments),
+            "",
+            (f"return {table}.call({'(self, *args)' if is_method else 'args'}, kwargs)",),
+            doc,
+            decorators,
+            tuple(replace(face, name=name, decorators=overload) for face in sorted(faces, key=_breadth)),
+        )
+
+
+def _breadth(wrapper: Wrapper) -> list[int]:
+    """A type checker takes the first overload that fits, and an int fits a float."""
+    order = {"bool": 0, "int": 2, "float": 3, "complex": 4}
+    return [5 if "Array" in each.annotation else order.get(each.annotation, 1) for each in wrapper.arguments]

@@ -1,0 +1,90 @@
+"""Python names for C and C++ ones, and Python literals for their values."""
+
+from __future__ import annotations
+
+import keyword
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+
+Case = Callable[[str], str]
+
+# The names that generated code uses for itself, in modules, classes and wrappers.
+_RESERVED = re.compile(
+    r"_(\d+(_ref|_count)?|rt|lib|ffi|index|pending|self|result|value|given|arena|link|rest|here|abc|typing|enum|os"
+    r"|pathlib|datetime|builtins|bindings|runtime|native|loader|address|roots|const|hash|overrides"
+    r"|native_class|(class|as|like|from|call|get|set|overloads?|virtuals)_\w*[^_])"
+)
+# Fixed, so that the output does not depend on the Python that ran the generator.
+_BUILTINS_USED = frozenset(
+    "bool bytes complex dict float int len list object property range set staticmethod str super "
+    "tuple type vars annotations IndexError MemoryError OverflowError RuntimeError ValueError".split()
+)
+
+
+def identifier(name: str) -> str:
+    name = unicodedata.normalize("NFKC", name.replace("$", "_"))
+    if name.startswith("__") and not name.endswith("__"):
+        # Python would mangle it inside a class.
+        name = "_" + name.lstrip("_")
+    return f"{name}_" if keyword.iskeyword(name) or _RESERVED.fullmatch(name) else name
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+def cap_words(name: str) -> str:
+    stem = name.lstrip("_")
+    words = "".join(word[:1].upper() + word[1:] for word in stem.split("_"))
+    return name[: len(name) - len(stem)] + words
+
+
+def constant_case(name: str) -> str:
+    return snake_case(re.sub(r"^k(?=[A-Z])", "", name)).upper() if not name.isupper() else name
+
+
+def enumerator(name: str) -> str:
+    """`enum` keeps `mro`, and names with an underscore at each end, for itself."""
+    name = identifier(name)
+    return f"{name.strip('_')}_" if name == "mro" or name[0] == name[-1] == "_" else name
+
+
+class Names:
+    """The names taken in one scope."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self.taken = set(taken)
+
+    def claim(self, *choices: str) -> str:
+        """The first choice that is free, or else the last with a number."""
+        name, number = next((each for each in choices if each not in self.taken), None), 1
+        while name is None or name in self.taken:
+            number += 1
+            name = f"{choices[-1].rstrip('_')}_{number}"
+        self.taken.add(name)
+        return name
+
+
+def flat_names() -> Names:
+    """For the top level of `_bindings`, where nothing may hide what wrappers use."""
+    return Names(_BUILTINS_USED)
+
+
+def unshadow(text: str, members: set[str]) -> str:
+    """Qualifies the names in an annotation or default that a class's own members would hide."""
+
+    def qualify(found: re.Match[str]) -> str:
+        name = found[0]
+        if name not in members:
+            return name
+        return f"_builtins.{name}" if name in _BUILTINS_USED else f"_here.{name}"
+
+    return re.sub(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(?<![\w.])\w+""", qualify, text)
+
+
+def literal(value: float | str | bytes) -> str:
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"_builtins.float('{value}')"
+    return repr(value)

@@ -1,0 +1,90 @@
+"""Plans what is not a call or a class: enums, constants, variables and aliases."""
+
+from __future__ import annotations
+
+from ..converters.base import RETURNED, UnsupportedError
+from ..model.declarations import Alias, Enum, Variable
+from ..model.types import EnumType, RecordType, Signature, Standard, Type, referent
+from . import naming
+from .arguments import python_value
+from .context import Context
+from .groups import public
+from .layout import Home
+from .output import EnumClass
+from .scopes import Scopes
+from .variables import plan_accessors
+
+
+def name_enum(context: Context, enum: Enum) -> None:
+    # Python's enum cannot be called without members; such a type is just an integer.
+    if enum.name and enum.members:
+        flat = context.layout.flat_name(context.layout.homes[id(enum)])
+        context.layout.enums[enum.key] = flat
+        context.plan.exported_enums[enum.key] = context.plan.package, flat
+
+
+def plan_enum(context: Context, scopes: Scopes, enum: Enum) -> None:
+    layout = context.layout
+    home, flat, names = layout.homes[id(enum)], context.enum(enum.key), naming.Names()
+    members = []
+    for native, value in enum.members:
+        effects = context.book.enumerator_effects(enum, native)
+        wanted = effects.rename or (naming.constant_case(native) if layout.pep8 else native)
+        if not effects.skip:
+            members.append((names.claim(naming.enumerator(wanted)), naming.identifier(wanted), value))
+    if flat:
+        base = "_enum.IntFlag" if context.book.of(enum).flags else "_rt.IntEnum"
+        listed = tuple((name, value) for name, _, value in members)
+        context.plan.enums.append(EnumClass(flat, public(*layout.dotted(home)), base, enum.doc, listed))
+        scopes.export(home, flat)
+    elif enum.name:
+        scopes.define(home, "int")
+    for name, outer_name, value in members if not enum.scoped else ():
+        outer = Home(home.scope, layout.claim(home.scope, outer_name))
+        scopes.constant(outer, f"{flat}.{name}" if flat else str(value))
+
+
+def plan_variable(context: Context, scopes: Scopes, variable: Variable, symbol: str) -> str:
+    """Returns an expression for its value."""
+    home = context.layout.homes[id(variable)]
+    if variable.value is None:
+        accessors = plan_accessors(context, variable, symbol)
+        return f"{scopes.variable(home, accessors)}()"
+    as_bytes = isinstance(variable.value, bytes) and context.book.of(variable).bytes
+    value = repr(variable.value) if as_bytes else python_value(context, variable.type, variable.value)
+    scopes.constant(home, value)
+    return value
+
+
+def alias_value(context: Context, target: Type) -> str:
+    """The Python type whose instances stand for values of `target`."""
+    named = referent(target)
+    if isinstance(named, Signature) or (isinstance(named, Standard) and named.template == "function"):
+        return "_abc.Callable"
+    if isinstance(named, Standard) and named.template.endswith("_ptr") and named.parts():
+        named = named.parts()[0]
+    if isinstance(named, RecordType) and not context.mapping(named.key):
+        return context.record(named.key).python
+    if isinstance(named, EnumType) and (enum := context.enum(named.key)):
+        return enum
+    annotation = context.convert(target, RETURNED).annotation.removesuffix(" | None")
+    return annotation if annotation != "None" else "type(None)"
+
+
+def plan_alias(context: Context, scopes: Scopes, alias: Alias, functions: dict[str, str]) -> str:
+    """`functions` has the flat name of each global function. Returns an expression for it."""
+    home, target = context.layout.homes[id(alias)], alias.target
+    if isinstance(target, str):
+        if target not in functions:
+            raise UnsupportedError(f"it stands for {target}, which is not bound", harmless=True)
+        scopes.export(home, functions[target])
+        return functions[target]
+    if isinstance(target, tuple):
+        path = context.layout.module_path(target)
+        if path is None or not isinstance(home.scope, tuple) or not context.layout.has_module(path):
+            raise UnsupportedError("nothing in that namespace is bound", harmless=True)
+        scopes.module_alias(home, path)
+        return ""
+    value = alias_value(context, target)
+    scopes.define(home, value)
+    return value

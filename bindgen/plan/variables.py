@@ -1,0 +1,109 @@
+"""Getters and setters of fields and variables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ..converters.base import ADDRESS, PASSED, RETURNED, Converter, UnsupportedError
+from ..model.declarations import Field, Trait, Variable
+from ..model.types import Array, Pointer, RecordType, Reference, Type, referent
+from .context import Context
+from .output import Argument, Shim, Wrapper
+
+
+@dataclass(frozen=True)
+class Accessors:
+    getter: Wrapper
+    setter: Wrapper | None
+
+
+def _is_const(type_: Type) -> bool:
+    return _is_const(type_.element) if isinstance(type_, Array) else type_.const
+
+
+def plan_accessors(context: Context, source: Field | Variable, symbol: str) -> Accessors:
+    return _AccessorPlanner(context, source, symbol).plan()
+
+
+class _AccessorPlanner:
+    def __init__(self, context: Context, source: Field | Variable, symbol: str) -> None:
+        self.context = context
+        self.source = source
+        self.symbol = symbol
+        self.effects = context.book.of(source)
+        self.is_field = isinstance(source, Field)
+        self.bits = source.bits if isinstance(source, Field) else None
+        self.type = source.type.target if isinstance(source.type, Reference) else source.type
+        if isinstance(source, Field):
+            self.place = f"(({source.owner}*)object)->{source.name}"
+            self.runtime = context.record(source.owner or "").runtime
+        else:
+            self.place, self.runtime = source.expression, ""
+        self.words = ((ADDRESS, "object"),) * self.is_field
+        self.arguments = (Argument("self"),) * self.is_field
+        self.owner = "self" if self.is_field else "None"
+
+    def plan(self) -> Accessors:
+        type_, context = self.type, self.context
+        is_macro = isinstance(self.source, Variable) and self.source.macro
+        in_place = isinstance(type_, RecordType) and not context.mapping(type_.key) and not is_macro
+        use = replace(RETURNED, stays=True, field=not is_macro, as_bytes=self.effects.bytes)
+        seen = context.convert(Reference(type_) if in_place else type_, use)
+        body = (f"return {seen.convert(self.place)};",)
+        target = context.add(Shim(f"{self.symbol}_get", seen.word, self.words, body))
+        lines = [f"_self = {self.runtime}.address(self)"] * self.is_field
+        lines += [f"_result = {target}({'_self' * self.is_field})"]
+        lines += ["if _pending:", "    _rt.raise_pending()"] * seen.owns
+        lines += [f"return {self._lifted(seen, in_place)}"]
+        getter = Wrapper("", self.arguments, seen.annotation, tuple(lines), self.source.doc)
+        setter = None
+        if not (_is_const(type_) or self.effects.readonly or is_macro):
+            with context.attempt(None):
+                setter = self._setter(seen, target)
+        return Accessors(getter, setter)
+
+    def _lifted(self, seen: Converter, in_place: bool) -> str:
+        if seen.shortcut:
+            return seen.shortcut.format("_result")
+        lenders = "(self,)" if self.is_field else "()"
+        if in_place and self.is_field and not self.type.const:
+            assert isinstance(self.type, RecordType)
+            return f"{self.context.record(self.type.key).runtime}.wrap(_result, _rt.roots_of((self,)), self._const)"
+        if seen.refers and not isinstance(self.type, Array) and not in_place:
+            # What Python stored here must outlive the next assignment, if it is still in use.
+            lenders = f"_rt.with_kept({self.owner}, {self.symbol!r})"
+        lifted = f"{seen.codec}.lift(_result{f', {lenders}' * seen.refers})"
+        return f"_rt.snapshot({lifted})" if seen.annotation.startswith(_MUTABLE) else lifted
+
+    def _setter(self, seen: Converter, getter: str) -> Wrapper:
+        context, type_ = self.context, self.type
+        lines = [f"_self = {self.runtime}.mutable(self)"] * self.is_field
+        if isinstance(type_, Array):
+            if type_.length is None:
+                raise UnsupportedError("its length is unknown")
+            stored = f"{seen.codec}.store({getter}({'_self' * self.is_field}), value)"
+            lines.append(f"_rt.keep_as({self.owner}, {self.symbol!r}, {stored})")
+            annotation = "str | bytes" if seen.annotation in ("str", "bytes") else "_abc.Iterable[_typing.Any]"
+            return Wrapper("", (*self.arguments, Argument("value", annotation)), "None", tuple(lines))
+        if isinstance(type_, RecordType) and not context.model.records[type_.key].traits & Trait.ASSIGNABLE:
+            raise UnsupportedError("it cannot be assigned")
+        sent = context.convert(self._accepted(), replace(PASSED, bits=self.bits, bounded=False))
+        if sent.lasting:
+            raise UnsupportedError("it would point at a temporary copy")
+        value = f"({type_.plain()}){sent.convert('value')}" if isinstance(type_, Pointer) else sent.convert("value")
+        shim = Shim(f"{self.symbol}_set", "void", (*self.words, (sent.word, "value")), (f"{self.place} = {value};",))
+        lines.append(f"_0 = {(sent.shortcut or sent.codec + '.lower({})').format('value')}")
+        lines.append(f"{context.add(shim)}({'_self, ' * self.is_field}_0)")
+        lines += ["if _pending:", "    _rt.raise_pending()"] * (context.cpp and not sent.direct)
+        lines += [f"_rt.keep_as({self.owner}, {self.symbol!r}, _0)"] * sent.refers
+        return Wrapper("", (*self.arguments, Argument("value", sent.annotation)), "None", tuple(lines))
+
+    def _accepted(self) -> Type:
+        """A `char *` field reads as text, so it takes text."""
+        target = referent(self.type)
+        if isinstance(self.type, Pointer) and getattr(target, "builtin", "") == "char":
+            return Pointer(replace(target, const=True))
+        return self.type
+
+
+_MUTABLE = ("list[", "dict[", "set[", "tuple[")

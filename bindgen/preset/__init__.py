@@ -1,0 +1,1 @@
+"""Turns a TOML preset and flags into validated settings and rules."""

@@ -1,0 +1,59 @@
+"""The text of a starter preset."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from .settings import Settings
+
+_ADVICE = """
+# Keys that you may need:
+# include_dirs = ["include"]
+# libraries = ["name"]
+# root_namespace = "name"      # its contents become the package's top level
+# naming = "pep8"
+
+# Rules are optional. `bindgen report` says what each declaration needs, if anything.
+
+# [[rule]]
+# match = "detail::*"
+# skip = true
+
+# [[rule]]
+# match = "read_into"
+# buffer = [{ pointer = "data", length = "size" }]
+"""
+
+
+def _toml(value: object) -> str:
+    # TOML's strings and arrays are a superset of these.
+    return json.dumps(value, ensure_ascii=False)
+
+
+def starter_text(settings: Settings, folder: Path, templates: Sequence[str]) -> str:
+    """`folder` is where the preset will be, and `templates` are names to suggest rules for."""
+    module = settings.module
+    headers = [
+        os.path.relpath(each.folder / each.name, folder) if (each.folder / each.name).is_file() else each.name
+        for each in settings.headers
+    ]
+    values = {
+        "name": settings.name,
+        "headers": headers,
+        "language": module.language,
+        "std": module.std,
+        "include_dirs": [os.path.relpath(each, folder) for each in module.include_dirs],
+        "library_dirs": [os.path.relpath(each, folder) for each in module.library_dirs],
+        "libraries": module.libraries,
+    }
+    lines = [f"# Build it with: bindgen build {settings.name}.toml", "", "[module]"]
+    lines += [f"{key} = {_toml(value)}" for key, value in values.items() if value]
+    lines += [line for line in _ADVICE.split("\n") if not values.get(line[2:].partition(" ")[0])]
+    for name in templates:
+        lines += ["# [[rule]]", f"# match = {_toml(name)}", '# instantiate = ["int", "float"]', ""]
+    if settings.defines:
+        lines += ["[define]", *(f"{_toml(name)} = {_toml(text)}" for name, text in settings.defines.items())]
+    return "\n".join(lines).rstrip() + "\n"

@@ -1,0 +1,113 @@
+"""The system's compiler, its include paths, pkg-config, and the target interpreter."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from .diagnostics import Location, error
+
+Language = Literal["c", "c++"]
+
+
+def run(command: Sequence[str | Path], cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
+    """Runs a tool with untranslated messages, both streams in `stdout`."""
+    return subprocess.run(
+        command,
+        cwd=cwd,
+        env={**os.environ, "LC_ALL": "C"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="surrogateescape",
+        check=False,
+    )
+
+
+def environment_flags(variable: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(os.environ.get(variable, "")))
+    except ValueError as problem:
+        raise error(f"cannot read {variable}: {problem}") from None
+
+
+@dataclass(frozen=True)
+class Compiler:
+    command: tuple[str, ...]
+    flags: tuple[str, ...]
+    include_dirs: tuple[Path, ...]
+    # The compiler's own stddef.h and intrinsics, which libclang cannot always read.
+    builtin_dir: Path
+    is_clang: bool
+
+
+def compiler(language: Language) -> Compiler:
+    variable, default = ("CC", "cc") if language == "c" else ("CXX", "c++")
+    command = environment_flags(variable) or (default,)
+    if shutil.which(command[0]) is None:
+        raise error(
+            f"the {language.upper()} compiler {command[0]!r} was not found",
+            hint=f"install one (g++ or clang++), or name it in {variable}",
+        )
+    flags = environment_flags("CFLAGS" if language == "c" else "CXXFLAGS")
+    return _query(command, flags, language, os.environ.get("CPATH", ""))
+
+
+@cache
+def _query(command: tuple[str, ...], flags: tuple[str, ...], language: str, _cpath: str) -> Compiler:
+    result = run([*command, *flags, "-E", "-v", "-x", language, os.devnull])
+    _, found, listing = result.stdout.partition("#include <...> search starts here:\n")
+    if result.returncode or not found:
+        errors = [line for line in result.stdout.splitlines() if "error" in line]
+        raise error(f"the compiler {shlex.join(command)!r} does not work", hint="".join(errors[:1]))
+    folders = listing.partition("End of search list.")[0].splitlines()
+    builtin = run([*command, "-print-file-name=include"]).stdout.strip()
+    return Compiler(
+        command,
+        flags,
+        tuple(Path(folder.strip()).resolve() for folder in folders),
+        Path(builtin).resolve(),
+        "clang version" in result.stdout,
+    )
+
+
+def pkg_config(packages: Sequence[str], query: str, location: Location | None) -> tuple[str, ...]:
+    if not packages:
+        return ()
+    if shutil.which("pkg-config") is None:
+        raise error("pkg_config is set, but pkg-config is not installed", location)
+    result = run(["pkg-config", query, "--", *packages])
+    if result.returncode:
+        raise error(f"pkg-config failed: {result.stdout.splitlines()[0]}", location)
+    return tuple(shlex.split(result.stdout))
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    include_dir: Path
+    extension_suffix: str
+
+
+_DESCRIBE = """import sys, sysconfig
+print(sysconfig.get_paths()["include"])
+cpython = sys.implementation.name == "cpython"
+print(".abi3.so" if cpython else sysconfig.get_config_var("EXT_SUFFIX"))"""
+
+
+@cache
+def interpreter(executable: str) -> Interpreter:
+    result = run([executable, "-I", "-c", _DESCRIBE]) if shutil.which(executable) else None
+    if result is None or result.returncode:
+        raise error(f"{executable!r} is not a Python interpreter that can be run")
+    include_dir, suffix = result.stdout.splitlines()[-2:]
+    if not Path(include_dir, "Python.h").is_file():
+        raise error(f"Python.h is not in {include_dir}", hint="install Python's development files")
+    return Interpreter(Path(include_dir), suffix)

@@ -1,0 +1,36 @@
+import importlib
+import os
+import shutil
+import subprocess
+
+import pytest
+
+
+class Requirements:
+    """What a bare machine may lack: a test that needs it skips there, and fails in CI."""
+
+    @staticmethod
+    def _missing(reason):
+        if os.environ.get("CI") == "true":
+            pytest.fail(reason)
+        pytest.skip(reason)
+
+    def module(self, name):
+        try:
+            return importlib.import_module(name)
+        except ImportError:
+            return self._missing(f"needs the Python package {name}")
+
+    def program(self, name):
+        return shutil.which(name) or self._missing(f"needs the program {name}")
+
+    def header(self, name, package):
+        probe = f"#if !__has_include(<{name}>)\n#error\n#endif\n"
+        command = [*os.environ.get("CXX", "c++").split(), "-E", "-x", "c++", "-"]
+        if subprocess.run(command, input=probe, capture_output=True, text=True).returncode:
+            self._missing(f"needs {name} (Debian: {package})")
+
+
+@pytest.fixture(scope="session")
+def require():
+    return Requirements()
