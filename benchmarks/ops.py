@@ -94,7 +94,7 @@ def broadcast_cases(left: Shape, right: Shape, dtype: DTypeLike) -> Iterator[Cas
 def numpy_reduce(x: Array, mode: str, out: Array | None = None) -> Any:
     if mode == "sum_sqr":
         # The fastest form that NumPy has: it makes no temporary.
-        return np.einsum("abc,abc->ac", x, x, out=out)  # type: ignore[arg-type]
+        return np.einsum("abc,abc->ac", x, x, out=out)
     return getattr(np, mode)(x, 1, out=out)
 
 
@@ -148,7 +148,7 @@ def print_table(title: str, rows: dict[str, dict[str, tuple[float, float]]]) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7, help="turns that each side takes")
+    parser.add_argument("--rounds", type=int, default=9, help="turns that each side takes")
     rounds = parser.parse_args().rounds
     np.seterr(over="ignore")  # Some float16 sums of squares are rightly infinite.
 

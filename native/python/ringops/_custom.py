@@ -39,7 +39,7 @@ def _native_function(element: type[np.generic]) -> Any:
         size = count * np.dtype(element).itemsize
         acc = np.frombuffer(interop.ffi.buffer(acc_pointer, size), element)
         x = np.frombuffer(interop.ffi.buffer(x_pointer, size), element)
-        # Copies, because the function or a traceback may keep them after the group's memory is gone.
+        # Copies: the function or a traceback may keep them after the group's memory is gone.
         result = acc.copy()
         _current.get()(result, x.copy())
         acc[:] = result

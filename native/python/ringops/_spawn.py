@@ -44,7 +44,7 @@ def spawn(
     """
     if not 1 <= operator.index(n) <= native.MAX_SHARED_MEMORY_RANKS:
         raise ValueError(f"n is {n}; expected 1 to {native.MAX_SHARED_MEMORY_RANKS}")
-    context = multiprocessing.get_context(start_method)
+    context: Any = multiprocessing.get_context(start_method)
     ranks: dict[Connection, BaseProcess] = {}
     with tempfile.TemporaryDirectory(prefix="ringops-") as folder:
         try:

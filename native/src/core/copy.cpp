@@ -48,7 +48,7 @@ void transpose_square(char* to, int64_t to_stride, const char* from, int64_t fro
   for (int i = 0; i < kSide; ++i) std::memcpy(&rows[i], from + i * from_stride, sizeof(Row));
 #pragma GCC unroll 8
   for (int j = 0; j < kSide; ++j) {
-    Row column;
+    Row column{};
 #pragma GCC unroll 8
     for (int i = 0; i < kSide; ++i) column[i] = rows[i][j];
     std::memcpy(to + j * to_stride, &column, sizeof column);
