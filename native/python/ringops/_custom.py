@@ -34,9 +34,9 @@ _current: contextvars.ContextVar[Fold] = contextvars.ContextVar("ringops.fold")
 
 
 @functools.cache
-def _native_function(element: type[np.generic]) -> Any:
+def _native_function(element: np.dtype[Any]) -> Any:
     def fold(acc_pointer: Any, x_pointer: Any, count: int) -> bool:
-        size = count * np.dtype(element).itemsize
+        size = count * element.itemsize
         acc = np.frombuffer(interop.ffi.buffer(acc_pointer, size), element)
         x = np.frombuffer(interop.ffi.buffer(x_pointer, size), element)
         # Copies: the function or a traceback may keep them after the group's memory is gone.
@@ -50,7 +50,7 @@ def _native_function(element: type[np.generic]) -> Any:
 
 def allreduce_with(context: native.Context, x: Array, reduction: ReductionFunction) -> None:
     """Reduces `x` in place round the ring."""
-    element = np.dtype(native_dtype(x.dtype).name).type
+    element = np.dtype(native_dtype(x.dtype).name)
     array = x if type(x) is np.ndarray else np.from_dlpack(x)
     if not array.flags.writeable:
         raise ValueError("x is read-only")

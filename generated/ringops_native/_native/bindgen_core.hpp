@@ -1,0 +1,183 @@
+// The link from a C++ shim to Python: errors, tokens and the ownership of objects.
+#pragma once
+#include <cxxabi.h>
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <new>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "bindgen_shim.h"
+
+#pragma GCC visibility push(hidden)
+namespace bindgen {
+
+enum Builtin { kRuntimeError, kValueError, kIndexError, kOverflowError, kMemoryError };
+enum Outcome { kFailed, kNotOverridden, kAnswered };
+
+struct Hooks {
+  void (*report)(int kind, const char* message, uintptr_t object, uintptr_t owner);
+  void (*claim)(uintptr_t token);
+  void (*release)(uintptr_t token);
+  int (*invoke)(uintptr_t token, int slot, const char* arguments,
+                void (*receive)(void*, const char*), void* receiver);
+};
+inline Hooks hooks;
+inline std::atomic<bool> connected{false};
+
+template <class T>
+using Same = T;
+
+template <class T>
+uintptr_t address(T&& object) {
+  return reinterpret_cast<uintptr_t>(std::addressof(object));
+}
+
+// One share of any native object, which Python releases through bindgen_release_shared.
+using Owner = std::shared_ptr<const volatile void>;
+inline uintptr_t new_owner(Owner owner) { return address(*new Owner(std::move(owner))); }
+inline Owner& owner_at(uintptr_t owner) { return *reinterpret_cast<Owner*>(owner); }
+
+// Keeps a Python object alive until the last copy of the result is gone.
+inline Owner claim(uintptr_t token) {
+  hooks.claim(token);
+  return Owner(reinterpret_cast<void*>(token), [](void* held) {
+    if (connected) hooks.release(reinterpret_cast<uintptr_t>(held));
+  });
+}
+
+inline void report(int kind, const char* message, uintptr_t object = 0) {
+  if (!connected) return;
+  uintptr_t owner = 0;
+  if (object) owner = new_owner(std::make_shared<std::exception_ptr>(std::current_exception()));
+  hooks.report(kind, message ? message : "", object, owner);
+}
+
+// Thrown in place of a result that has no zero, after a callback has failed.
+struct CallbackFailed : std::runtime_error {
+  CallbackFailed() : std::runtime_error("a Python callback failed") {}
+};
+
+// Call it while handling an exception.
+inline void report_builtin() {
+  try {
+    throw;
+  } catch (const std::invalid_argument& error) {
+    report(kValueError, error.what());
+  } catch (const std::domain_error& error) {
+    report(kValueError, error.what());
+  } catch (const std::out_of_range& error) {
+    report(kIndexError, error.what());
+  } catch (const std::overflow_error& error) {
+    report(kOverflowError, error.what());
+  } catch (const std::bad_alloc& error) {
+    report(kMemoryError, error.what());
+  } catch (const std::exception& error) {
+    report(kRuntimeError, error.what());
+  } catch (const char* text) {
+    report(kRuntimeError, text);
+  } catch (const std::string& text) {
+    report(kRuntimeError, text.c_str());
+  } catch (abi::__forced_unwind&) {
+    throw;  // pthread_exit, which CPython uses to stop daemon threads.
+  } catch (...) {
+    const std::type_info* type = abi::__cxa_current_exception_type();
+    char* name = type ? abi::__cxa_demangle(type->name(), nullptr, nullptr, nullptr) : nullptr;
+    report(kRuntimeError, ("C++ exception of type " + std::string(name ? name : "?")).c_str());
+    free(name);
+  }
+}
+
+template <class Error>
+bool report_as(int kind) {
+  try {
+    throw;
+  } catch (const Error& error) {
+    report(kind, error.what(), address(error));
+    return true;
+  } catch (abi::__forced_unwind&) {
+    throw;
+  } catch (...) {
+    return false;
+  }
+}
+
+// Each shim defines it, to report the library's own exception classes first.
+void report_current();
+
+// Lets an object that Python made for a shared_ptr be handed to a unique_ptr after all.
+struct Deleter {
+  void (*destroy)(const volatile void*);
+  void operator()(const volatile void* object) const {
+    if (destroy) destroy(object);
+  }
+};
+
+template <class T>
+uintptr_t share(uintptr_t object) {
+  auto destroy = [](const volatile void* held) {
+    // A shared_ptr's deleter may not throw, but some destructors do.
+    try {
+      delete static_cast<const volatile T*>(held);
+    } catch (...) {
+      report_current();
+    }
+  };
+  return new_owner(std::shared_ptr<T>(reinterpret_cast<T*>(object), Deleter{destroy}));
+}
+
+inline Deleter* deleter_of(const Owner& owner) { return std::get_deleter<Deleter>(owner); }
+
+// Owns converted arguments that must outlive the call.
+struct Arena {
+  Owner newest;
+
+  template <class T>
+  static T& keep(uintptr_t arena, T value) {
+    Owner& newest = reinterpret_cast<Arena*>(arena)->newest;
+    auto link = std::make_shared<std::pair<Owner, T>>(newest, std::move(value));
+    newest = link;
+    return link->second;
+  }
+};
+
+// A class that a preset maps to a number, and that number.
+template <class To, class From>
+To same_bits(const From& from) {
+  static_assert(sizeof(To) == sizeof(From), "`as` names a number of another size");
+  alignas(To) unsigned char bytes[sizeof(To)];
+  memcpy(bytes, std::addressof(from), sizeof(To));
+  return *std::launder(reinterpret_cast<To*>(bytes));
+}
+
+template <class T>
+T& lvalue(T&& temporary) {
+  return temporary;
+}
+
+template <class Word>
+struct AnyEnum {
+  Word word;
+  template <class T>
+  operator T() const {
+    return static_cast<T>(word);
+  }
+};
+
+// Shows an object as a `const unique_ptr&` for one call, without giving it up.
+template <class Pointer>
+struct Shown {
+  Pointer pointer;
+  explicit Shown(uintptr_t object) : pointer(reinterpret_cast<typename Pointer::pointer>(object)) {}
+  ~Shown() { (void)pointer.release(); }
+};
+
+inline char* copy_text(const char* text) { return bindgen_copy_text(text); }
+inline char* copy_text(const std::string& text) { return bindgen_copy_text(text.c_str()); }
+
+}  // namespace bindgen
+#pragma GCC visibility pop

@@ -1,0 +1,56 @@
+/* What the shims of C and C++ libraries share. */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __cplusplus
+#define BINDGEN_API extern "C" __attribute__((visibility("hidden")))
+#define BINDGEN_BOOL bool
+#else
+#define BINDGEN_API __attribute__((visibility("hidden")))
+#define BINDGEN_BOOL _Bool
+
+/* A zeroed struct, which free() releases. */
+static inline uintptr_t bindgen_allocate(size_t size, size_t alignment) {
+  void* memory = __builtin_aligned_alloc(alignment, size ? size : alignment);
+  return memory ? (uintptr_t)memset(memory, 0, size) : 0;
+}
+
+static inline uintptr_t bindgen_duplicate(const void* value, size_t size, size_t alignment) {
+  uintptr_t copy = bindgen_allocate(size, alignment);
+  return copy ? (uintptr_t)memcpy((void*)copy, value, size) : 0;
+}
+
+/* An array of one gives a function's result an address. */
+#define BINDGEN_BOX(T, ...) bindgen_duplicate((T[]){__VA_ARGS__}, sizeof(T), __alignof__(T))
+#endif
+
+/* A copy of an error's text, for Python to free. */
+static inline char* bindgen_copy_text(const char* text) {
+  size_t size = strlen(text ? text : "") + 1;
+  char* copy = (char*)malloc(size);
+  return copy ? (char*)memcpy(copy, text ? text : "", size) : copy;
+}
+
+/* libffi closures cannot take every struct by value. For such a callback type, a shim has 64
+   adapters, each of which passes addresses on to the closure in its slot. */
+#define BINDGEN_SLOT_COUNT 64
+#define BINDGEN_EIGHT_SLOTS(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+/* clang-format off */
+#define BINDGEN_EACH_SLOT(X)                                                        \
+  BINDGEN_EIGHT_SLOTS(X, 00) BINDGEN_EIGHT_SLOTS(X, 01) BINDGEN_EIGHT_SLOTS(X, 02)  \
+  BINDGEN_EIGHT_SLOTS(X, 03) BINDGEN_EIGHT_SLOTS(X, 04) BINDGEN_EIGHT_SLOTS(X, 05)  \
+  BINDGEN_EIGHT_SLOTS(X, 06) BINDGEN_EIGHT_SLOTS(X, 07)
+/* clang-format on */
+
+/* Puts `closure` in the first slot that holds `old`, and returns that slot's adapter. */
+static inline uintptr_t bindgen_swap_slot(uintptr_t* slots, const uintptr_t* adapters,
+                                          uintptr_t old, uintptr_t closure) {
+  int slot;
+  for (slot = 0; slot < BINDGEN_SLOT_COUNT; slot++) {
+    if (__sync_bool_compare_and_swap(&slots[slot], old, closure)) return adapters[slot];
+  }
+  return 0;
+}

@@ -1,0 +1,143 @@
+"""Reads the layout of an array through the buffer protocol or DLPack, without copying it."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, NamedTuple
+
+from .codec import CONVERTED, Lenders, WordCodec, address_of, ffi, lib
+from .errors import mismatch
+from .lifetime import pin
+
+CPU = 1
+_READ_ONLY_FLAG = 1
+# NumPy's letters for kinds of number, with "V" for bfloat16, in the order of DLPack's codes.
+_KINDS = "iuf?Vcb"
+_FORMAT_KINDS = {
+    **dict.fromkeys("bhilqn", "i"),
+    **dict.fromkeys("BHILQNc", "u"),
+    **dict.fromkeys("efdg", "f"),
+    **dict.fromkeys(("Zf", "Zd"), "c"),
+    "?": "b",
+}
+_NATIVE_ORDER = "@=^" + ("<" if sys.byteorder == "little" else ">!")
+
+
+class Array(NamedTuple):
+    address: int
+    kind: str | None
+    itemsize: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in bytes
+    readonly: bool
+    contiguous: bool
+    device: tuple[int, int]
+    owner: Any
+
+    def describe(self) -> str:
+        names = {"i": "int", "u": "uint", "f": "float", "c": "complex", "V": "bfloat"}
+        if self.kind in names:
+            return f"{names[self.kind]}{8 * self.itemsize}"
+        return "bool" if self.kind == "b" else f"format {getattr(self.owner, 'format', '?')!r}"
+
+    def count(self) -> int:
+        count = 1
+        for extent in self.shape:
+            count *= extent
+        return count
+
+
+def inspect(value: Any) -> Array | None:
+    """None if `value` is no array."""
+    try:
+        view = memoryview(value)
+    except TypeError:
+        return _from_dlpack(value) if hasattr(value, "__dlpack__") else None
+    except ValueError as error:
+        raise TypeError(f"this array's dtype has no C equivalent: {error}") from None
+    return Array(
+        lib.bindgen_buffer_address(id(view)),
+        _FORMAT_KINDS.get(view.format.lstrip(_NATIVE_ORDER)),
+        view.itemsize,
+        view.shape or (),
+        view.strides or (),
+        view.readonly,
+        view.c_contiguous,
+        (CPU, 0),
+        view,
+    )
+
+
+def _from_dlpack(value: Any) -> Array:
+    try:
+        capsule = value.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        capsule = value.__dlpack__()
+    # The capsule is left unconsumed, so its own destructor releases the tensor.
+    versioned = lib.bindgen_capsule_address(id(capsule), b"dltensor_versioned")
+    if versioned:
+        managed = ffi.cast("bindgen_versioned_tensor *", versioned)
+        if managed.major != 1:
+            raise TypeError(f"DLPack {managed.major}.x is not supported")
+        tensor, readonly = managed.tensor, bool(managed.flags & _READ_ONLY_FLAG)
+    else:
+        legacy = lib.bindgen_capsule_address(id(capsule), b"dltensor")
+        if not legacy:
+            raise mismatch("a DLPack capsule from __dlpack__", capsule)
+        tensor, readonly = ffi.cast("bindgen_tensor *", legacy), False
+    itemsize = (tensor.bits * tensor.lanes + 7) // 8
+    shape = tuple(tensor.shape[0 : tensor.ndim]) if tensor.ndim else ()
+    dense, step = [], itemsize
+    for extent in reversed(shape):
+        dense.insert(0, step)
+        step *= extent
+    strides = [itemsize * tensor.strides[i] for i in range(len(shape))] if tensor.strides else dense
+    return Array(
+        tensor.data + tensor.byte_offset,
+        _KINDS[tensor.code] if tensor.code < len(_KINDS) and tensor.lanes == 1 else None,
+        itemsize,
+        shape,
+        tuple(strides),
+        readonly,
+        not step or all(n == 1 or a == b for n, a, b in zip(shape, strides, dense, strict=True)),
+        (tensor.device_type, tensor.device_id),
+        capsule,
+    )
+
+
+class Tensor(WordCodec):
+    """`DLTensor`: any strides, on any device."""
+
+    expected = "an array (buffer protocol or DLPack)"
+
+    def __init__(self, *, writable: bool = False, nullable: bool = False) -> None:
+        self.writable = writable
+        self.nullable = nullable
+
+    def rank(self, value: Any) -> int | None:
+        if value is None:
+            return CONVERTED if self.nullable else None
+        return CONVERTED if hasattr(value, "__dlpack__") or inspect(value) else None
+
+    def lower(self, value: Any) -> Any:
+        if value is None and self.nullable:
+            return 0
+        array = inspect(value)
+        if array is None:
+            raise self.refuse(value)
+        if array.kind is None:
+            raise TypeError(f"an array of {array.describe()} is not one of native-endian numbers")
+        if self.writable and array.readonly:
+            raise ValueError("this array is read-only, and the call writes to it")
+        size = array.itemsize
+        if any(step % size and n > 1 for step, n in zip(array.strides, array.shape, strict=True)):
+            raise ValueError(f"strides {array.strides} are not multiples of the item size {size}")
+        ndim = len(array.shape)
+        sizes = ffi.new("int64_t[]", [*array.shape, *[step // size for step in array.strides]])
+        code = _KINDS.index(array.kind)
+        fields = (array.address, *array.device, ndim, code, 8 * size, 1, sizes, sizes + ndim, 0)
+        tensor = ffi.new("bindgen_tensor *", fields)
+        return pin(address_of(tensor), [tensor, sizes, array.owner])
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        return ffi.cast("bindgen_tensor *", word) if word else None

@@ -1,0 +1,228 @@
+"""Python callables as function pointers and `std::function`s, and native ones as callables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from . import errors
+from .codec import (
+    CONVERTED,
+    EXACT,
+    Codec,
+    Lenders,
+    Message,
+    Reader,
+    WordCodec,
+    Writer,
+    address_of,
+    cpp,
+    ffi,
+)
+from .lifetime import Hold, Token, own, pin
+from .objects import Native
+from .pointers import Ref
+
+
+class Signature:
+    """Converts the arguments of a call from native code, and its result."""
+
+    def __init__(self, result: Codec | None, *parameters: Codec) -> None:
+        self.result = result
+        self.parameters = parameters
+
+    def answer(self, function: Callable[..., Any], source: Reader) -> Message:
+        arguments = [codec.read(source, ()) for codec in self.parameters]
+        value = function(*arguments)
+        out = Writer()
+        if self.result is not None:
+            self.result.write(out, value)
+        for codec, argument in zip(self.parameters, arguments, strict=True):
+            if isinstance(codec, Updated):
+                codec.write(out, argument)
+        return out.finish()
+
+
+class Updated(Codec):
+    """A callback's non-const reference to a number, string or container: it gets a Ref."""
+
+    def __init__(self, item: Codec, reply: Codec) -> None:
+        self.item = item
+        self.reply = reply
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return Ref(self.item.read(source, lenders)) if source.word() else None
+
+    def write(self, out: Writer, value: Any) -> None:
+        if value is not None:
+            self.reply.write(out, value.value)
+
+
+class NativeFunction:
+    """A native function pointer or `std::function`. It can be called, and passed back."""
+
+    def __init__(self, codec: FunctionPointer | Function, address: int) -> None:
+        self._codec = codec
+        self._address = address
+
+    def __call__(self, *arguments: Any) -> Any:
+        caller = self._codec.caller and self._codec.caller()
+        if caller is None:
+            raise TypeError("Python cannot supply this native function's arguments")
+        return caller(self._address, *arguments)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, NativeFunction) and self._address == other._address
+
+    def __hash__(self) -> int:
+        return hash(self._address)
+
+
+def _rank_callable(value: Any, nullable: bool, arity: int) -> int | None:
+    if value is None:
+        return CONVERTED if nullable else None
+    if not callable(value):
+        return None
+    code = getattr(value, "__code__", None)
+    fits = code is not None and code.co_argcount - hasattr(value, "__self__") == arity
+    return EXACT if fits else CONVERTED if isinstance(value, (Native, type)) else EXACT + 1
+
+
+class FunctionPointer(WordCodec):
+    """Each callable gets one libffi closure, whose arguments are all words.
+
+    `adapt` wraps such a closure in a function that takes or returns structs by value.
+    """
+
+    expected = "a callable"
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        signature: Signature | None = None,
+        caller: Callable[[], Any] | None = None,
+        adapt: Callable[[int, int], int] | None = None,
+        nullable: bool = True,
+        bounded: bool = False,
+    ) -> None:
+        """A `bounded` closure lives as long as its word is kept, and others until exit."""
+        self.name = name
+        self.signature = signature
+        self.caller = caller
+        self.adapt = adapt
+        self.nullable = nullable
+        self.bounded = bounded
+
+    def rank(self, value: Any) -> int | None:
+        if isinstance(value, NativeFunction):
+            return EXACT if value._codec.name == self.name else CONVERTED
+        return _rank_callable(value, self.nullable, len(getattr(self.signature, "parameters", ())))
+
+    def lower(self, value: Any) -> Any:
+        if value is None and self.nullable:
+            return 0
+        if isinstance(value, NativeFunction) and value._codec.name == self.name:
+            return value._address
+        if isinstance(value, ffi.CData):
+            return pin(address_of(value), [value])
+        if not callable(value):
+            raise self.refuse(value)
+        # A bound method is a new object on each access, but still the same callable.
+        method = getattr(value, "__self__", None), getattr(value, "__func__", None)
+        bound = method[0] is not None and (method[1] or getattr(value, "__name__", None))
+        key = (self.name, id(method[0]), bound) if bound else (self.name, id(value))
+        if key in _closures:
+            return _closures[key]
+        closure = self._closure(value)
+        if not self.bounded:
+            _closures[key] = closure
+            _callables[int(closure)] = value
+        return closure
+
+    def _closure(self, function: Callable[..., Any]) -> int:
+        if self.signature is None:
+            raise TypeError(f"a Python callable cannot stand in for {self.name}")
+        result: Any = self.signature.result
+        parameters: Any = self.signature.parameters
+        reply: list[Any] = [None]
+
+        def call(*words: Any) -> Any:
+            outer = errors.set_aside()
+            try:
+                value = function(*[c.lift(w) for c, w in zip(parameters, words, strict=True)])
+                # Native code reads a returned pointer after this returns.
+                reply[0] = None if result is None else result.lower(value)
+                return ffi.from_buffer(reply[0]) if isinstance(reply[0], Message) else reply[0]
+            finally:
+                errors.restore(outer)
+
+        words = ", ".join(codec.ctype for codec in parameters)
+        ctype = f"{'void' if result is None else result.ctype} (*)({words})"
+        closure = ffi.callback(ctype, call, onerror=errors.on_callback_error)
+        address = address_of(closure)
+        if self.adapt is None:
+            return pin(address, [closure])
+        adapt, adapter = self.adapt, self.adapt(0, address)
+        if not adapter:
+            raise RuntimeError(f"too many live callbacks of type {self.name}: use a scoped rule")
+        slot = own(adapter, lambda old: adapt(old, 0), address)
+        slot.keep("closure", closure)
+        return slot
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        return _callables.get(int(word), NativeFunction(self, int(word))) if word else None
+
+
+_closures: dict[object, int] = {}
+_callables: dict[int, Any] = {}
+
+
+class _Target:
+    def __init__(self, function: Callable[..., Any], signature: Signature) -> None:
+        self.function = function
+        self.signature = signature
+        self.last_reply: Message | None = None
+
+    def invoke(self, _slot: int, source: Reader) -> Message | None:
+        self.last_reply = self.signature.answer(self.function, source)
+        return self.last_reply
+
+
+class Function(Codec):
+    """`std::function`. Native code claims a token, and releases it with its last copy."""
+
+    expected = "a callable"
+
+    def __init__(
+        self,
+        *,
+        signature: Signature | None = None,
+        caller: Callable[[], Any] | None = None,
+        nullable: bool = True,
+    ) -> None:
+        self.name = "std::function"
+        self.signature = signature
+        self.caller = caller
+        self.nullable = nullable
+
+    def rank(self, value: Any) -> int | None:
+        return _rank_callable(value, self.nullable, len(getattr(self.signature, "parameters", ())))
+
+    def write(self, out: Writer, value: Any) -> None:
+        if value is None and self.nullable:
+            out.word(0)
+            return
+        if not callable(value) or self.signature is None:
+            raise self.refuse(value)
+        out.kept.append(Token(_Target(value, self.signature)))
+        out.word(out.kept[-1].number)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        address, owner = source.word(), source.word()
+        if not address:
+            return None
+        hold: Hold = own(address, cpp.release_shared, owner)
+        # It may have captured `this`, or a reference to an argument.
+        hold.keep("lenders", [getattr(lender, "_address", lender) for lender in lenders])
+        return NativeFunction(self, hold)

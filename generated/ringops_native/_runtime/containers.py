@@ -1,0 +1,300 @@
+"""Standard containers and vocabulary types, which are copied in both directions."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Collection, Iterable, Mapping, Set
+from typing import Any, NoReturn
+
+from . import arrays
+from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, Writer, ffi
+from .errors import ConstError
+from .scalars import Character, Enum, Number
+
+_NOT_SEQUENCES = (str, bytes, bytearray, Mapping)
+
+
+def _worst(ranks: Iterable[int | None]) -> int | None:
+    worst = EXACT
+    for rank in ranks:
+        if rank is None:
+            return None
+        worst = max(worst, rank)
+    return worst
+
+
+def _plus(rank: int | None, cost: int) -> int | None:
+    return None if rank is None else rank + cost
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, _NOT_SEQUENCES)
+
+
+class List(Codec):
+    python: Any = list
+
+    def __init__(self, item: Codec, length: int | None = None) -> None:
+        """`length` is that of a `std::array`."""
+        self.item = item
+        self.length = length
+
+    @property
+    def expected(self) -> str:  # type: ignore[override]
+        return f"a {self.python.__name__} of {self.item.expected}"
+
+    def _raw_items(self, value: Any) -> tuple[int, bytes] | None:
+        """The count and bytes of a flat array that already has the element's layout."""
+        item = self.item
+        if not isinstance(item, Number) or isinstance(value, (list, tuple)):
+            return None
+        array = arrays.inspect(value)
+        if not array or len(array.shape) != 1 or array.device[0] != arrays.CPU:
+            return None
+        same = array.kind == item.kind or (array.kind == "u" and isinstance(item, Character))
+        if not (same and array.itemsize == item.size() and array.contiguous):
+            return None
+        size = array.shape[0] * array.itemsize
+        return array.shape[0], ffi.unpack(ffi.cast("char *", array.address), size) if size else b""
+
+    def rank(self, value: Any) -> int | None:
+        if raw := self._raw_items(value):
+            return PROMOTED if self.length in (None, raw[0]) else None
+        if not _is_collection(value) or self.length not in (None, len(value)):
+            return None
+        cost = EXACT if isinstance(value, self.python) else PROMOTED
+        return _plus(_worst(map(self.item.rank, value)), cost)
+
+    def write(self, out: Writer, value: Any) -> None:
+        raw = self._raw_items(value)
+        if not raw and (isinstance(value, _NOT_SEQUENCES) or not isinstance(value, Iterable)):
+            raise self.refuse(value)
+        items = [] if raw else list(value)
+        count = raw[0] if raw else len(items)
+        if self.length not in (None, count):
+            raise LengthError(f"expected {self.length} items, got {count}")
+        out.word(count)
+        if raw:
+            out.parts.append(raw[1])
+        for item in items:
+            self.item.write(out, item)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        count, item = source.word(), self.item
+        if isinstance(item, Number) and not isinstance(item, (Enum, Character)) and item.size() > 2:
+            layout = f"={count}{item.layout.format[1:]}"
+            return list(struct.unpack(layout, source.take(count * item.size())))
+        return [item.read(source, lenders) for _ in range(count)]
+
+
+class LengthError(TypeError, ValueError):
+    """A sequence of the wrong length for a `std::array` or a tuple."""
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return tuple(map(_hashable, value))
+    return frozenset(value) if isinstance(value, Set) else value
+
+
+class SetOf(List):
+    python = set
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return set(map(_hashable, super().read(source, lenders)))
+
+
+class Tuple(Codec):
+    def __init__(self, *items: Codec) -> None:
+        self.items = items
+        self.expected = f"a tuple of {len(items)}"
+
+    def rank(self, value: Any) -> int | None:
+        if not _is_collection(value) or len(value) != len(self.items):
+            return None
+        ranks = (codec.rank(item) for codec, item in zip(self.items, value, strict=True))
+        return _plus(_worst(ranks), EXACT if isinstance(value, tuple) else PROMOTED)
+
+    def write(self, out: Writer, value: Any) -> None:
+        if not _is_collection(value):
+            raise self.refuse(value)
+        if len(value) != len(self.items):
+            raise LengthError(f"expected {len(self.items)} items, got {len(value)}")
+        for codec, item in zip(self.items, value, strict=True):
+            codec.write(out, item)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return tuple([codec.read(source, lenders) for codec in self.items])
+
+
+class Dict(Codec):
+    expected = "a dict"
+
+    def __init__(self, key: Codec, value: Codec) -> None:
+        self.entries = List(Tuple(key, value))
+
+    def rank(self, value: Any) -> int | None:
+        return self.entries.rank(list(value.items())) if isinstance(value, Mapping) else None
+
+    def write(self, out: Writer, value: Any) -> None:
+        if not isinstance(value, Mapping):
+            raise self.refuse(value)
+        self.entries.write(out, list(value.items()))
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return {_hashable(key): value for key, value in self.entries.read(source, lenders)}
+
+
+class Nothing(Codec):
+    """`std::monostate`, `nullptr_t`, and the result of a callback that has none."""
+
+    expected = "None"
+
+    def rank(self, value: Any) -> int | None:
+        return EXACT if value is None else None
+
+    def write(self, out: Writer, value: Any) -> None:
+        if value is not None:
+            raise self.refuse(value)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return None
+
+
+class Optional(Codec):
+    def __init__(self, item: Codec) -> None:
+        self.item = item
+
+    @property
+    def expected(self) -> str:  # type: ignore[override]
+        return f"{self.item.expected} or None"
+
+    def rank(self, value: Any) -> int | None:
+        return EXACT if value is None else _plus(self.item.rank(value), 1)
+
+    def write(self, out: Writer, value: Any) -> None:
+        out.word(value is not None)
+        if value is not None:
+            self.item.write(out, value)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return self.item.read(source, lenders) if source.word() else None
+
+
+class Variant(Codec):
+    def __init__(self, *items: Codec) -> None:
+        self.items = items
+
+    @property
+    def expected(self) -> str:  # type: ignore[override]
+        return " or ".join(item.expected for item in self.items)
+
+    def _best(self, value: Any) -> tuple[int, int] | None:
+        ranks = ((item.rank(value), place) for place, item in enumerate(self.items))
+        return min(((rank, place) for rank, place in ranks if rank is not None), default=None)
+
+    def rank(self, value: Any) -> int | None:
+        best = self._best(value)
+        return None if best is None else best[0] + 1
+
+    def write(self, out: Writer, value: Any) -> None:
+        best = self._best(value)
+        if best is None:
+            raise self.refuse(value)
+        out.word(best[1])
+        self.items[best[1]].write(out, value)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return self.items[source.word()].read(source, lenders)
+
+
+class Complex(Codec):
+    expected = "complex"
+
+    def __init__(self, part: Number) -> None:
+        self.part = part
+
+    def rank(self, value: Any) -> int | None:
+        if isinstance(value, complex):
+            return self.part.rank(value.real)
+        cost = self.part.rank(value)
+        return CONVERTED if hasattr(value, "__complex__") and cost is None else _plus(cost, PROMOTED)
+
+    def write(self, out: Writer, value: Any) -> None:
+        if self.rank(value) is None:
+            raise self.refuse(value)
+        self.part.write(out, complex(value).real)
+        self.part.write(out, complex(value).imag)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return complex(self.part.read(source, ()), self.part.read(source, ()))
+
+
+class Duration(Codec):
+    """`std::chrono::duration`, whose tick is `numerator / denominator` seconds."""
+
+    expected = "a timedelta"
+
+    def __init__(self, count: Number, numerator: int, denominator: int) -> None:
+        from datetime import timedelta  # Few packages need it.
+
+        self.timedelta = timedelta
+        self.count = count
+        self.numerator = numerator * 1_000_000
+        self.denominator = denominator
+
+    def rank(self, value: Any) -> int | None:
+        return EXACT if isinstance(value, self.timedelta) else None
+
+    def write(self, out: Writer, value: Any) -> None:
+        if not isinstance(value, self.timedelta):
+            raise self.refuse(value)
+        scaled = value // self.timedelta(microseconds=1) * self.denominator
+        if self.count.kind == "f":
+            self.count.write(out, scaled / self.numerator)
+        else:
+            # Towards zero, as duration_cast does.
+            self.count.write(out, abs(scaled) // self.numerator * (-1 if scaled < 0 else 1))
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        scaled = self.count.read(source, ()) * self.numerator
+        exact = isinstance(scaled, int) and not scaled % self.denominator
+        micro = scaled // self.denominator if exact else scaled / self.denominator
+        return self.timedelta(microseconds=micro)
+
+
+def _refuse_change(*_args: Any, **_kwargs: Any) -> NoReturn:
+    raise ConstError("this is a snapshot of a native container: assign the whole field instead")
+
+
+def _snapshot_class(base: type, mutators: str) -> type:
+    members: dict[str, Any] = dict.fromkeys(mutators.split(), _refuse_change)
+    members["__reduce__"] = lambda self: (base, (base(self),))
+    return type(base.__name__, (base,), members)
+
+
+_ListSnapshot = _snapshot_class(
+    list,
+    "append clear extend insert pop remove reverse sort __setitem__ __delitem__ __iadd__ __imul__",
+)
+_DictSnapshot = _snapshot_class(
+    dict, "clear pop popitem setdefault update __setitem__ __delitem__ __ior__"
+)
+_SetSnapshot = _snapshot_class(
+    set,
+    "add clear discard pop remove update difference_update intersection_update "
+    "symmetric_difference_update __ior__ __iand__ __isub__ __ixor__",
+)
+
+
+def snapshot(value: Any) -> Any:
+    """A field's copied contents, made to refuse the changes that the field would never see."""
+    if isinstance(value, list):
+        return _ListSnapshot(map(snapshot, value))
+    if isinstance(value, tuple):
+        return tuple(map(snapshot, value))
+    if isinstance(value, dict):
+        return _DictSnapshot((key, snapshot(item)) for key, item in value.items())
+    if isinstance(value, set):
+        return _SetSnapshot(value)
+    return value

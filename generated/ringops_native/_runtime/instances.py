@@ -1,0 +1,287 @@
+"""Codecs for objects: by value, by reference, and through raw and smart pointers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+from weakref import ref
+
+from .classes import Class
+from .codec import (
+    CONSTRUCTED,
+    CONVERTED,
+    EXACT,
+    Codec,
+    Lenders,
+    Reader,
+    WordCodec,
+    Writer,
+    address_of,
+    cpp,
+    ffi,
+)
+from .lifetime import Hold, Token, own, pin
+from .objects import Native, close, roots_of
+
+
+class Reference(WordCodec):
+    """`T &`, or `T *` if `nullable`. A result is lent."""
+
+    def __init__(self, kind: Class, *, const: bool = False, nullable: bool = False) -> None:
+        self.kind = kind
+        self.const = const
+        self.nullable = nullable
+
+    @property
+    def expected(self) -> str:  # type: ignore[override]
+        return self.kind.python.__qualname__
+
+    def rank(self, value: Any) -> int | None:
+        if value is None and self.nullable:
+            return CONVERTED
+        if isinstance(value, Native):
+            kind = value._native_class
+            if kind is self.kind or self.kind in kind.upcasts:
+                const = getattr(value, "_const", False)
+                if const and not self.const:
+                    return None
+                distance = len(kind.upcasts) - len(self.kind.upcasts)
+                return EXACT + 2 * distance + (const != self.const)
+        return self.rank_other(value)
+
+    def rank_other(self, value: Any) -> int | None:
+        return None
+
+    def like(self, owner: Native) -> Reference:
+        """The elements of a const range are const."""
+        return Reference(self.kind, const=True) if owner._const else self
+
+    def lower(self, value: Any) -> Any:
+        if value is None and self.nullable:
+            return 0
+        return self.kind.address(value) if self.const else self.kind.mutable(value)
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        return self.kind.lend(int(word), lenders, self.const) if word else None
+
+
+class Pointer(Reference):
+    """`T *`. It also takes a cffi pointer, and a list of plain structs as an array."""
+
+    def __init__(self, kind: Class, *, const: bool = False, nullable: bool = True) -> None:
+        super().__init__(kind, const=const, nullable=nullable)
+
+    def rank_other(self, value: Any) -> int | None:
+        if isinstance(value, ffi.CData):
+            return CONVERTED if ffi.typeof(value).kind == "pointer" else None
+        if isinstance(value, (list, tuple)) and self.kind.plain:
+            return CONVERTED if all(isinstance(item, self.kind.python) for item in value) else None
+        return None
+
+    def lower(self, value: Any) -> Any:
+        if isinstance(value, Native) or value is None or self.rank_other(value) is None:
+            return super().lower(value)
+        if isinstance(value, ffi.CData):
+            return pin(address_of(value), [value])
+        element = Value(self.kind)
+        size = element.size()
+        # Alignment divides size, so a multiple of the size's lowest bit is aligned.
+        memory = ffi.new("char[]", size * (len(value) + 1))
+        start = address_of(memory) + -address_of(memory) % (size & -size)
+        kept = [element.store(start + size * place, item) for place, item in enumerate(value)]
+        return pin(start, [memory, *kept])
+
+    def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
+        """Copies an array that the call may have changed back into the list's objects."""
+        if isinstance(value, (list, tuple)):
+            size = Value(self.kind).size()
+            for place, item in enumerate(value):
+                _copy(self.kind.mutable(item), word + size * place, size)
+
+
+def _copy(target: int, source: int, size: int) -> None:
+    ffi.memmove(ffi.cast("char *", target), ffi.cast("char *", source), size)
+
+
+class ConstReference(Reference):
+    """`const T &`, which also takes what an implicit constructor of T does."""
+
+    def __init__(self, kind: Class) -> None:
+        super().__init__(kind, const=True)
+
+    def rank_other(self, value: Any) -> int | None:
+        ranks = [source.rank(value) for source in self.kind.implicit]
+        best = min((rank for rank in ranks if rank is not None), default=None)
+        return None if best is None else CONSTRUCTED + best
+
+    def coerce(self, value: Any) -> Any:
+        if isinstance(value, self.kind.python) or self.rank_other(value) is None:
+            return value
+        return self.kind.python(value)  # type: ignore[call-arg]
+
+    def lower(self, value: Any) -> Any:
+        return self.kind.address(self.coerce(value) if self.kind.implicit else value)
+
+
+class Value(ConstReference):
+    """`T`. A result is owned; if it `borrows`, it depends on its lenders too."""
+
+    def __init__(
+        self, kind: Class, *, borrows: bool = False, moves: bool = False, frozen: bool = False
+    ) -> None:
+        """A `frozen` result is part of a snapshot: changing it would change nothing native."""
+        super().__init__(kind)
+        self.frozen = frozen
+        self.borrows = borrows
+        self.const = not moves
+
+    def lower(self, value: Any) -> Any:
+        return super().lower(value) if self.const else self.kind.mutable(self.coerce(value))
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        hold = self.kind.hold(int(word))
+        return self.kind.adopt(hold, lenders if self.borrows else (), self.frozen)
+
+    def size(self) -> int:
+        if self.kind.size is None:
+            raise TypeError(f"{self.expected} cannot be laid out in an array")
+        return self.kind.size()
+
+    def store(self, address: int, value: Any) -> Any:
+        if not self.kind.plain:
+            raise TypeError(f"an element of an array of {self.expected} cannot be replaced")
+        source = self.lower(value)
+        _copy(address, source, self.size())
+        return source
+
+
+class Owned(Pointer):
+    """A pointer result that the caller must release, with `free` or else with `delete`."""
+
+    def __init__(
+        self, kind: Class, free: Callable[[int], None] | None = None, *, const: bool = False
+    ) -> None:
+        super().__init__(kind, const=const)
+        self.free = free
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        if not word:
+            return None
+        return self.kind.adopt(self.kind.hold(int(word), self.free), (), self.const)
+
+
+class Released(Pointer):
+    """The argument of a function that a `free` rule names: calling it ends the ownership."""
+
+    def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
+        if isinstance(value, Native):
+            if isinstance(value._address, Hold):
+                value._address.destroy = None
+            close(value)
+
+    def lower(self, value: Any) -> Any:
+        address = super().lower(value)
+        hold = getattr(value, "_address", None)
+        for borrower in list(hold.borrowers or ()) if isinstance(hold, Hold) else ():
+            if (dependant := borrower.wrapper()) is not None:
+                close(dependant)
+        return address
+
+
+class _SmartPointer(Codec):
+    def __init__(self, kind: Class, *, const: bool = False, nullable: bool = True) -> None:
+        self.kind = kind
+        self.pointee = Reference(kind, const=const, nullable=nullable)
+
+    @property
+    def expected(self) -> str:  # type: ignore[override]
+        return self.pointee.expected
+
+    def rank(self, value: Any) -> int | None:
+        return self.pointee.rank(value)
+
+    def python_override(self, address: int) -> Native | None:
+        kind, address = self.kind.most_derived(address)
+        return kind.overriding.get(address)
+
+
+class Shared(_SmartPointer):
+    """`shared_ptr<T>`: an address, then a native owner to share or a Python one to claim."""
+
+    def write(self, out: Writer, value: Any) -> None:
+        address = self.pointee.lower(value)
+        out.address(address)
+        hold = getattr(value, "_address", None)
+        shared = isinstance(hold, Hold) and hold.shared
+        if value is None:
+            owner = token = 0
+        elif shared and not (hold.needs or value._roots or value._overrides):  # type: ignore
+            owner, token = hold.target, 0  # type: ignore[union-attr]
+        else:
+            # The object depends on Python's, so native code must hold on to those as well.
+            out.kept.append(Token((address, value if value._overrides else roots_of((value,)))))
+            owner, token = 0, out.kept[-1].number
+        out.word(owner)
+        out.word(token)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        address, owner = source.word(), source.word()
+        if not address:
+            return None
+        hold = own(address, cpp.release_shared, owner)
+        hold.shared = True
+        override = self.python_override(address)
+        return self.kind.adopt(hold, (), self.pointee.const) if override is None else override
+
+
+class Unique(_SmartPointer):
+    """`unique_ptr<T>`. The object changes hands only once native code has unpacked it."""
+
+    def write(self, out: Writer, value: Any) -> None:
+        address = self.pointee.lower(value)
+        out.address(address)
+        if value is None:
+            out.word(0)
+            return
+        hold = value._address
+        name = type(value).__qualname__
+        if not isinstance(hold, Hold) or hold.destroy not in _deleters(value._native_class):
+            raise ValueError(f"this {name} is not Python's to hand over")
+        if hold.shared and not cpp.is_sole_owner(hold.target):
+            raise ValueError(f"this {name} has other owners, so it cannot be handed over")
+        if hold.promised and hold.promised():
+            raise ValueError(f"this {name} cannot be handed over twice in one call")
+        token = Token(hold, lambda: _hand_over(value, hold))
+        hold.promised = ref(token)
+        out.kept.append(token)
+        out.word(token.number)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        address = source.word()
+        if not address:
+            return None
+        hold = self.kind.hold(address)
+        override = self.python_override(address)
+        if override is None or override._overrides is None:
+            return self.kind.adopt(hold, (), self.pointee.const)
+        override._address = self.kind.adopt(hold)._address
+        override._overrides.payload.take_back()
+        return override
+
+
+def _deleters(kind: Class) -> list[Any]:
+    deleters = [cpp.release_shared, *(each.destroy for each in (kind, *kind.upcasts))]
+    return [deleter for deleter in deleters if deleter]
+
+
+def _hand_over(wrapper: Native, hold: Hold) -> bool:
+    """Returns whether the object needs Python objects, which must then stay."""
+    if hold.shared:
+        cpp.disown_shared(hold.target)
+    hold.destroy = None
+    if wrapper._overrides:
+        wrapper._address = int(hold)
+        wrapper._overrides.payload.give_away(wrapper, hold)
+        return False
+    wrapper._address = None
+    return bool(hold.needs)

@@ -1,0 +1,138 @@
+"""Decides when a native object is destroyed.
+
+A `Hold` owns one native object. Its wrapper, each call in progress and each native object that
+depends on it refer to the Hold, and the last to let go destroys the object. What was only lent
+refers to the owner's wrapper instead, so that closing the owner takes effect at once.
+"""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+from weakref import WeakSet, WeakValueDictionary
+
+from . import errors
+
+
+class Hold(int):
+    """The address of an owned object. `destroy(target)` ends it."""
+
+    destroy: Callable[[Any], object] | None
+    target: Any
+    # A destructor that runs no code cannot touch what the object needs, so any order will do.
+    trivial = False
+    shared = False
+    needs: dict[Hashable, Any] | None = None
+    borrowers: WeakSet[Any] | None = None
+    promised: Callable[[], object] | None = None
+    users = 0
+    dropped = False
+
+    def keep(self, key: Hashable, item: Any) -> None:
+        """Keeps `item` for as long as the object lives, in place of the last one under `key`."""
+        if self.needs is None:
+            self.needs = {}
+        if item is self:
+            return
+        replaced = self.needs.get(key)
+        self.needs[key] = item
+        for hold in self._ordered_after(item):
+            hold.users += 1
+        for hold in self._ordered_after(replaced):
+            hold.users -= 1
+
+    def _ordered_after(self, item: Any) -> Iterator[Hold]:
+        if isinstance(item, Hold):
+            if not self.trivial and item is not self:
+                yield item
+        elif isinstance(item, (list, int, bytes)):
+            for inner in item if isinstance(item, list) else getattr(item, "kept", ()):
+                yield from self._ordered_after(inner)
+
+    def __del__(self) -> None:
+        # The cycle collector finalises in any order, so wait for the objects that use this one.
+        self.dropped = True
+        if not self.users:
+            self.release()
+        else:
+            if _release_cycles not in gc.callbacks:
+                gc.callbacks.append(_release_cycles)
+            _waiting.append(self)
+
+    def release(self) -> None:
+        outer = errors.set_aside()
+        try:
+            ready = [self]
+            while ready:
+                ready += ready.pop()._destroy()
+            if errors.pending:
+                errors.raise_pending()
+        finally:
+            errors.restore(outer)
+
+    def _destroy(self) -> list[Hold]:
+        """Returns the objects that were waiting only for this one."""
+        destroy, self.destroy = self.destroy, None
+        if destroy is not None:
+            destroy(self.target)
+        freed = []
+        if self.needs:
+            for hold in self._ordered_after(list(self.needs.values())):
+                hold.users -= 1
+                if hold.dropped and not hold.users:
+                    freed.append(hold)
+            self.needs = None
+        return freed
+
+
+_waiting: list[Hold] = []
+
+
+def _release_cycles(phase: str, _info: object) -> None:
+    """Objects that all use each other have no safe order: end the youngest first."""
+    while phase == "stop" and _waiting:
+        _waiting.pop().release()
+
+
+def own(address: int, destroy: Callable[[Any], object] | None, target: Any) -> Hold:
+    hold = Hold(address)
+    hold.destroy = destroy
+    hold.target = target
+    return hold
+
+
+class Pin(int):
+    """An address that keeps the objects it points into alive."""
+
+    kept: list[Any]
+
+
+def pin(address: int, kept: list[Any]) -> Pin:
+    pinned = Pin(address)
+    pinned.kept = kept
+    return pinned
+
+
+# Owns nothing and never ends: what static objects need is kept here.
+forever = own(0, None, 0)
+forever.trivial = True
+
+
+class Token:
+    """A Python object that native code may claim by number, and later release."""
+
+    def __init__(self, payload: Any, on_claim: Callable[[], bool] | None = None) -> None:
+        """`on_claim` returns whether the token must be retained."""
+        self.payload = payload
+        self.on_claim = on_claim
+        self.number = id(self)
+        tokens[self.number] = self
+
+    def claim(self) -> None:
+        if self.on_claim is None or self.on_claim():
+            retained[self.number] = self
+
+
+tokens: WeakValueDictionary[int, Token] = WeakValueDictionary()
+retained: dict[int, Token] = {}

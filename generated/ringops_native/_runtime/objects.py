@@ -1,0 +1,229 @@
+"""Wrappers of native objects, and who keeps whom alive."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakSet, WeakValueDictionary, ref
+
+from .codec import Lenders
+from .lifetime import Hold, Token, forever, pin
+from .variables import StaticsMeta
+
+if TYPE_CHECKING:
+    from .classes import Class
+
+
+
+class Native(metaclass=StaticsMeta):
+    """What all wrappers share. It has no storage, so that exceptions can derive from it too."""
+
+    __slots__ = ()
+    _native_class: Class
+    # A Hold if the object is owned, a plain int if it is lent, None once it is closed.
+    _address: int | None
+    _roots: tuple[Any, ...]
+    _const: bool
+    _overrides: Token | None
+
+    def __enter__(self) -> Self:
+        pin_object(self)
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        close(self)
+
+
+def refuse_construction(self: Native, /, *_args: Any, **_kwargs: Any) -> None:
+    raise TypeError(f"{type(self).__qualname__} {self._native_class.unconstructible}")
+
+
+class Object(Native):
+    __slots__ = ("__weakref__", "_address", "_const", "_hash", "_overrides", "_roots")
+
+    if not TYPE_CHECKING:
+        __init__ = refuse_construction
+
+        def __deepcopy__(self, _memo):
+            return self.__copy__() if getattr(self, "__copy__", None) else self.__reduce__()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Native):
+            return NotImplemented
+        if not (is_open(self) and is_open(other)):
+            return self is other
+        mine, theirs = self._native_class, other._native_class
+        common = mine if mine is theirs or mine in theirs.upcasts else theirs
+        if common is not mine and common not in mine.upcasts:
+            return False
+        return common.address(self) == common.address(other)
+
+    def __hash__(self) -> int:
+        # Remembered, so that a wrapper in a set can still be found once it is closed.
+        if not hasattr(self, "_hash"):
+            self._hash = hash(self._address) if is_open(self) else 0
+        return self._hash
+
+    def __repr__(self) -> str:
+        state = f"at {self._address:#x}" if is_open(self) else "(closed)"
+        return f"<{type(self).__module__}.{type(self).__qualname__} {state}>"
+
+    def __reduce__(self) -> Any:
+        raise TypeError(f"a native {type(self).__qualname__} cannot be pickled or copied")
+
+
+class Error(Native, Exception):
+    """The base of a library's own exception classes."""
+
+    _address = None
+
+    def what(self) -> str:
+        return str(self)
+
+    def __reduce__(self) -> Any:
+        # The C++ object stays behind: the class, the message and Python attributes travel.
+        state = {key: value for key, value in vars(self).items() if key not in Object.__slots__}
+        return _bare_error, (type(self), self.args), state
+
+
+def _bare_error(kind: type[Error], args: tuple[Any, ...]) -> Error:
+    return kind.__new__(kind, *args)
+
+
+class Anchor:
+    """Stands among the roots for plain Python memory, which cannot be closed."""
+
+    def __init__(self, memory: Any) -> None:
+        self._address = pin(1, [memory])
+
+
+def is_open(wrapper: Native) -> bool:
+    return getattr(wrapper, "_address", None) is not None and all(
+        root._address is not None for root in wrapper._roots
+    )
+
+
+def roots_of(lenders: Lenders) -> tuple[Any, ...]:
+    """The owners of whatever `lenders` may have lent."""
+    roots: dict[int, Any] = {}
+    for lender in lenders:
+        if isinstance(lender, Native):
+            if lender._address is None or isinstance(lender._address, Hold) or lender._overrides:
+                roots[id(lender)] = lender
+            roots.update((id(root), root) for root in lender._roots)
+        elif isinstance(lender, Anchor):
+            roots[id(lender)] = lender
+        elif lender is not None:
+            roots[id(lender)] = Anchor(lender)
+    return tuple(roots.values())
+
+
+def pin_object(wrapper: Native, address: int | None = None) -> int:
+    """An address within `wrapper`, which keeps it and its owners from being destroyed."""
+    own_address = getattr(wrapper, "_address", None)
+    if own_address is None:
+        raise ValueError(
+            f"this {type(wrapper).__qualname__} was closed, handed over or never initialised"
+        )
+    # The C++ half of a Python subclass is of no use without the Python half.
+    kept = [own_address, wrapper] if wrapper._overrides else [own_address]
+    for root in wrapper._roots:
+        if root._address is None:
+            raise ValueError(
+                f"the {type(root).__qualname__} that this {type(wrapper).__qualname__} "
+                "came from was closed or handed over"
+            )
+        kept.append(root._address)
+    return pin(own_address if address is None else address, kept)
+
+
+def close(wrapper: Native) -> None:
+    """Destroys an owned object now, or when the calls and native objects that use it end."""
+    address = getattr(wrapper, "_address", None)
+    wrapper._address = None
+    if isinstance(address, Hold) and address.borrowers:
+        for borrower in list(address.borrowers):
+            if (dependant := borrower.wrapper()) is not None:
+                close(dependant)
+
+
+class _Borrower:
+    """Lets an owner find a wrapper without relying on that wrapper's `==` or hash."""
+
+    def __init__(self, wrapper: Native) -> None:
+        self.wrapper = ref(wrapper)
+
+
+def holder_of(wrapper: Native | None) -> Hold:
+    """The Hold that decides how long `wrapper` exists."""
+    if wrapper is not None:
+        for candidate in (wrapper, *wrapper._roots):
+            if isinstance(candidate._address, Hold):
+                return candidate._address
+    return forever
+
+
+def keep_with(candidates: list[Any], *items: Any) -> None:
+    """Keeps `items` as long as the first wrapper among `candidates`."""
+    keep(next((each for each in candidates if isinstance(each, Native)), None), *items)
+
+
+def keep(wrapper: Native | None, *items: Any) -> None:
+    """Keeps lowered arguments alive as long as `wrapper`, or until exit if there is none."""
+    hold = holder_of(wrapper)
+    for item in items:
+        hold.keep(int(item) if isinstance(item, int) else id(item), item)
+
+
+def keep_as(wrapper: Native | None, key: Hashable, item: Any) -> None:
+    """Keeps what a field points at, until the field is set again."""
+    holder_of(wrapper).keep(_field_key(wrapper, key), item)
+
+
+def with_kept(wrapper: Native | None, key: Hashable) -> Lenders:
+    """The lenders of what a pointer field points at."""
+    return wrapper, (holder_of(wrapper).needs or {}).get(_field_key(wrapper, key))
+
+
+def _field_key(wrapper: Native | None, key: Hashable) -> Hashable:
+    return 0 if wrapper is None else int(wrapper._address or 0), key
+
+
+def lenders(receiver: Native, result: int, *arguments: Any) -> Lenders:
+    """A method lends from its object, unless it hands one of its arguments back."""
+    same = [each for each in arguments if getattr(each, "_address", each) == result]
+    return (*same, receiver) if same and not isinstance(same[0], Native) else (*same,) or (receiver,)
+
+
+def copied(copy: Any, source: Native) -> Any:
+    """A copy points where its source does, so it needs what its source needs."""
+    borrow(copy, (source,), siblings=True)
+    return copy
+
+
+def borrow(wrapper: Native, lenders: Lenders, *, siblings: bool = False) -> None:
+    """Makes an owned value depend on the owners of the pointers that it holds."""
+    hold = holder_of(wrapper)
+    owners: list[Any] = []
+    for lender in lenders:
+        # A cursor made from a cursor points where that one did: chains must not pile up.
+        if siblings or (type(lender) is type(wrapper) and lender._roots):
+            owners += lender._roots
+            if isinstance(lender._address, Hold):
+                for key, item in (lender._address.needs or {}).items():
+                    if key != "roots":
+                        hold.keep(key, item)
+        else:
+            owners.append(lender)
+    wrapper._roots = roots_of(tuple(owners))
+    if hold.trivial:
+        return
+    # Its destructor may follow those pointers, so it has to run before the owners' do.
+    borrower = _Borrower(wrapper)
+    holds = [root._address for root in wrapper._roots]
+    hold.keep("roots", [borrower, *holds])
+    for owner in holds:
+        if isinstance(owner, Hold):
+            if owner.borrowers is None:
+                owner.borrowers = WeakSet()
+            owner.borrowers.add(borrower)

@@ -1,0 +1,87 @@
+"""Python subclasses that override virtual methods.
+
+Such an object is made as a generated C++ subclass, whose methods ask Python by slot number.
+"""
+
+from __future__ import annotations
+
+from _thread import get_ident
+from typing import Any, NamedTuple
+from weakref import ref
+
+from .callbacks import Signature
+from .codec import Message, Reader
+from .lifetime import Hold, Token, retained
+from .objects import Native
+
+# The method for which each thread has asked for the C++ implementation, as `super()` does.
+_bypassed: dict[int, tuple[int, str]] = {}
+
+
+class Virtual(NamedTuple):
+    name: str
+    pure: bool
+    signature: Signature
+
+
+class Overrides:
+    """Connects one Python object to its C++ half. Only native ownership makes the link strong."""
+
+    def __init__(self, wrapper: Native, virtuals: list[Virtual]) -> None:
+        self.wrapper = ref(wrapper)
+        self.virtuals = virtuals
+        self.given: tuple[Native, Hold] | None = None
+        self.last_reply: Message | None = None
+        defined = {each.name for each in virtuals if _is_overridden(type(wrapper), each.name)}
+        self.active = b"".join(b"1" if each.name in defined else b"0" for each in virtuals)
+        missing = {each.name for each in virtuals if each.pure} - defined
+        if missing:
+            names = ", ".join(sorted(missing))
+            raise TypeError(f"{type(wrapper).__qualname__} is abstract: it must define {names}")
+
+    def invoke(self, slot: int, source: Reader) -> Message | None:
+        """None asks for the C++ implementation."""
+        wrapper, virtual = self.wrapper(), self.virtuals[slot]
+        if wrapper is None or _bypassed.pop(get_ident(), None) == (id(wrapper), virtual.name):
+            if virtual.pure:
+                raise NotImplementedError(f"{virtual.name} is pure virtual")
+            return None
+        self.last_reply = virtual.signature.answer(getattr(wrapper, virtual.name), source)
+        return self.last_reply
+
+    def give_away(self, wrapper: Native, hold: Hold) -> None:
+        self.given = wrapper, hold
+        if wrapper._overrides:
+            retained[wrapper._overrides.number] = wrapper._overrides
+
+    def take_back(self) -> None:
+        if self.given and (token := self.given[0]._overrides):
+            retained.pop(token.number, None)
+        self.given = None
+
+    def on_destroyed(self) -> None:
+        if (wrapper := self.wrapper()) is not None:
+            wrapper._address = None
+        self.given = None
+
+
+def _is_overridden(python: type, name: str) -> bool:
+    owner = next((base for base in python.__mro__ if name in vars(base)), None)
+    return owner is not None and "_native_class" not in vars(owner)
+
+
+def link_overrides(wrapper: Native, virtuals: list[Virtual]) -> Token | None:
+    """None for an object of the bound class itself, which needs no C++ subclass."""
+    overrides = Overrides(wrapper, virtuals)
+    return None if "_native_class" in vars(type(wrapper)) else Token(overrides)
+
+
+def link_words(link: Token | None) -> tuple[int, bytes]:
+    """The token, and a "1" for each slot that Python overrides."""
+    return (link.number, link.payload.active) if link else (0, b"")
+
+
+def bypass(wrapper: Native, name: str) -> None:
+    """Reaching a wrapper's own method means that Python's, if any, has been passed over."""
+    if wrapper._overrides and _is_overridden(type(wrapper), name):
+        _bypassed[get_ident()] = id(wrapper), name

@@ -1,0 +1,300 @@
+"""Pointers to things that are not objects: buffers, and `Ref`s that receive a result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from . import arrays
+from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, WordCodec, address_of, ffi
+from .instances import Owned
+from .lifetime import forever, pin
+from .objects import Native, pin_object, roots_of
+from .scalars import Character, Enum, Number
+from .strings import encode
+
+_T = TypeVar("_T")
+_UNSET: Any = object()
+
+
+class Ref(Generic[_T]):
+    """Passes a value by address: `value` holds what native code left there.
+
+    `Ref()` starts as zero, empty or null.
+    """
+
+    def __init__(self, value: _T = _UNSET) -> None:
+        self._value = value
+        # A number stays in native memory, so a pointer that the library keeps remains live.
+        self._cell: tuple[Number, Any] | None = None
+
+    @property
+    def value(self) -> _T:
+        if self._cell:
+            number, cell = self._cell
+            return number.lift(cell[0])  # type: ignore[no-any-return]
+        return None if self._value is _UNSET else self._value  # type: ignore[return-value]
+
+    @value.setter
+    def value(self, value: _T) -> None:
+        if self._cell:
+            number, cell = self._cell
+            cell[0] = number.lower(value)
+        self._value = value
+
+    def __repr__(self) -> str:
+        return f"Ref({self.value!r})"
+
+    def _is_unset(self) -> bool:
+        return self._value is _UNSET and not self._cell
+
+    def _address_as(self, number: Number) -> int:
+        if not self._cell or self._cell[0].layout.format != number.layout.format:
+            start = 0 if self._is_unset() else number.lower(self.value)
+            self._cell = number, ffi.new(number.ctype + " *", start)
+        self._cell = number, self._cell[1]
+        return pin(address_of(self._cell[1]), [self._cell[1]])
+
+
+def _rank_ref(value: Ref[Any], item: Codec) -> int | None:
+    return PROMOTED if value._is_unset() else item.rank(value.value)
+
+
+class Buffer(WordCodec):
+    """A pointer to numbers, or to anything if `item` is None. A result is a cffi pointer."""
+
+    def __init__(
+        self, item: Number | None, *, const: bool = False, nullable: bool = True, least: int = 0
+    ) -> None:
+        """`least` is the element count that an array parameter declares."""
+        self.item = item
+        self.const = const
+        self.nullable = nullable
+        self.least = least
+        self.any_bytes = item is None or (item.size() == 1 and item.kind != "b")
+        contents = "bytes" if item is None or self.any_bytes else item.dtype_name()
+        self.expected = f"a contiguous {'' if const else 'writable '}buffer of {contents}"
+
+    def rank(self, value: Any) -> int | None:
+        if isinstance(value, Ref):
+            return None if self.item is None else _rank_ref(value, self.item)
+        try:
+            self.lower(value)
+        except (TypeError, ValueError):
+            return None
+        if self.item is None or value is None:
+            return CONVERTED + PROMOTED
+        return (PROMOTED if self.any_bytes else EXACT) + self.const
+
+    def lower(self, value: Any) -> Any:
+        if value is None and self.nullable:
+            return 0
+        if isinstance(value, Ref) and self.item and self.least <= 1:
+            return value._address_as(self.item)
+        if isinstance(value, ffi.CData) and self._takes_pointer(ffi.typeof(value)):
+            return pin(address_of(value), [value])
+        if isinstance(value, Native) and self.item is None:
+            return pin_object(value)
+        return self.measure(value)[0]
+
+    def measure(self, value: Any) -> tuple[int, int]:
+        """The address and element count of a buffer."""
+        if value is None and self.nullable:
+            return 0, 0
+        if self.const and isinstance(value, str) and isinstance(self.item, Character):
+            value = encode(value)
+        if self.const and self.item and isinstance(value, (list, tuple)):
+            items = ffi.new(self.item.ctype + "[]", [self.item.lower(item) for item in value])
+            return self._checked(pin(address_of(items), [items]), len(value))
+        array = arrays.inspect(getattr(value, "_memory", lambda: value)())
+        if array is None:
+            raise self.refuse(value)
+        if self.item and not self.any_bytes:
+            if (array.kind, array.itemsize) != (self.item.kind, self.item.size()):
+                raise TypeError(f"expected {self.expected}, got one of {array.describe()}")
+            if array.address % array.itemsize and array.count():
+                raise BufferLayoutError("this array is not aligned to its element size")
+        if array.device[0] != arrays.CPU:
+            raise BufferLayoutError("this array is not in CPU memory")
+        if not array.contiguous:
+            raise BufferLayoutError("this array is not C-contiguous")
+        if array.readonly and not self.const:
+            raise BufferLayoutError(f"expected {self.expected}, got a read-only one")
+        count = array.count() * (array.itemsize if self.any_bytes else 1)
+        return self._checked(pin(array.address, [array.owner]), count)
+
+    def _checked(self, address: int, count: int) -> tuple[int, int]:
+        if count < self.least:
+            raise BufferLayoutError(f"expected at least {self.least} elements, got {count}")
+        return address, count
+
+    def _takes_pointer(self, ctype: Any) -> bool:
+        if ctype.kind not in ("pointer", "array"):
+            return False
+        if self.item is None or self.any_bytes or ctype.item.kind == "void":
+            return True
+        return bool(ctype.item is ffi.typeof(self.item.ctype))
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        if not word:
+            return None
+        ctype = "void" if self.item is None else self.item.ctype
+        if isinstance(self.item, Character) and self.any_bytes:
+            ctype = "char"
+        pointer = ffi.cast(ctype + " *", word)
+        roots = roots_of(lenders)
+        return ffi.gc(pointer, lambda _pointer: roots) if roots else pointer
+
+    def allocate(self, count: int) -> Any:
+        """Room for a result of up to `count` elements."""
+        if count < 0:
+            raise ValueError(f"a capacity of {count} is negative")
+        ctype = "char" if self.item is None or self.any_bytes else self.item.ctype
+        memory = ffi.new(ctype + "[]", count)
+        return pin(address_of(memory), [memory])
+
+    def collect(self, word: Any, count: int) -> Any:
+        memory = word.kept[0]
+        items = ffi.unpack(memory, max(0, min(count, len(memory))))
+        return items if self.item is None or self.any_bytes else [*map(self.item.lift, items)]
+
+
+class BufferLayoutError(TypeError, ValueError):
+    """An array of the right type that native code cannot use as it is."""
+
+
+class NumberRef(Buffer):
+    """A non-const reference to a number or an enum."""
+
+    def __init__(self, item: Number) -> None:
+        super().__init__(item, nullable=False, least=1)
+        self.expected = f"a Ref of {item.expected if isinstance(item, Enum) else 'a number'}"
+
+
+class Freed(WordCodec):
+    """Text or a buffer that the caller must release."""
+
+    def __init__(self, inner: WordCodec, free: Callable[[int], None]) -> None:
+        self.inner = inner
+        self.free = free
+        self.ctype = inner.ctype
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        if not word:
+            return None
+        value, address = self.inner.lift(word), address_of(word)
+        if isinstance(value, ffi.CData):
+            return ffi.gc(value, lambda _pointer: self.free(address))
+        self.free(address)
+        return value
+
+
+class PointerRef(WordCodec):
+    """`T **` and `T *&`. A list passes an array of pointers, with a null after the last."""
+
+    def __init__(self, item: WordCodec, *, nullable: bool = True) -> None:
+        self.item = item
+        self.nullable = nullable
+
+    @property
+    def expected(self) -> str:  # type: ignore[override]
+        return f"a Ref of {self.item.expected}"
+
+    def rank(self, value: Any) -> int | None:
+        if isinstance(value, Ref):
+            return _rank_ref(value, self.item)
+        if isinstance(value, (list, tuple)):
+            return None if any(self.item.rank(item) is None for item in value) else CONVERTED
+        raw = isinstance(value, (ffi.CData, Indirect)) or (value is None and self.nullable)
+        return CONVERTED if raw else None
+
+    def lower(self, value: Any) -> Any:
+        if value is None and self.nullable:
+            return 0
+        if isinstance(value, ffi.CData):
+            return pin(address_of(value), [value])
+        if isinstance(value, Indirect):
+            return pin(value._start, [value])
+        if isinstance(value, Ref):
+            # What the call will hand over must not be confused with what was there before.
+            fresh = value.value is None or isinstance(self.item, (Owned, Freed))
+            value = [] if fresh else [value.value]
+        elif not isinstance(value, (list, tuple)):
+            raise self.refuse(value)
+        slots = ffi.new("uintptr_t[]", len(value) + 1)
+        start = address_of(slots)
+        kept = [self.item.store(start + 8 * place, item) for place, item in enumerate(value)]
+        return pin(start, [slots, slots[0], *kept])
+
+    def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
+        if isinstance(value, Ref):
+            slots, before = word.kept[:2]
+            if slots[0] != before or value._is_unset():
+                value._value = self.item.load(word, lenders)
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        return Indirect(self.item, int(word), roots_of(lenders)) if word else None
+
+
+class Indirect:
+    """A `T **` from native code. Its length is unknown, so indexing is as unchecked as in C."""
+
+    __iter__ = None
+
+    def __init__(self, item: WordCodec, address: int, roots: tuple[Any, ...]) -> None:
+        self._item, self._start, self._roots = item, address, roots
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(place, slice):
+            return [self[i] for i in range(place.start or 0, place.stop, place.step or 1)]
+        return self._item.load(self._start + 8 * place, self._roots)
+
+    def __setitem__(self, place: int, value: Any) -> None:
+        from_python = self._item.store(self._start + 8 * place, value)
+        forever.keep(self._start + 8 * place, from_python)
+
+
+class MessageRef(WordCodec):
+    """A non-const pointer or reference to a string, a container or a smart pointer.
+
+    The word addresses two slots: the message going in (null for an empty value), and the reply.
+    """
+
+    def __init__(
+        self, item: Codec, reply: Codec, *, nullable: bool = False, plain: bool = False
+    ) -> None:
+        """With `plain`, a bare value is taken too, and what the call does to it is dropped."""
+        self.item = item
+        self.reply = reply
+        self.nullable = nullable
+        self.plain = plain
+
+    @property
+    def expected(self) -> str:  # type: ignore[override]
+        return f"a Ref of {self.item.expected}"
+
+    def rank(self, value: Any) -> int | None:
+        if isinstance(value, Ref):
+            return _rank_ref(value, self.item)
+        if value is None and self.nullable:
+            return CONVERTED
+        return self.item.rank(value) if self.plain else None
+
+    def lower(self, value: Any) -> Any:
+        if value is None and self.nullable:
+            return 0
+        if not isinstance(value, Ref):
+            if not self.plain:
+                raise self.refuse(value)
+            value = Ref(value)
+        slots = ffi.new("char *[2]")
+        message = None if value._is_unset() else self.item.lower(value.value)
+        if message is not None:
+            slots[0] = ffi.from_buffer(message)
+        return pin(address_of(slots), [slots, message])
+
+    def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
+        if word and word.kept[0][1]:
+            result = self.reply.lift(word.kept[0][1], lenders)
+            if isinstance(value, Ref):
+                value._value, value._cell = result, None

@@ -1,0 +1,123 @@
+"""Text: UTF-8 with `surrogateescape`, so that any bytes survive a round trip."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from .codec import CONVERTED, EXACT, Codec, Lenders, Reader, WordCodec, Writer, ffi
+from .errors import mismatch
+
+
+def encode(value: Any) -> bytes:
+    if isinstance(value, str):
+        return value.encode("utf-8", "surrogateescape")
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return bytes(value)
+    raise mismatch("str or bytes", value)
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _is_char_pointer(value: Any) -> bool:
+    return isinstance(value, ffi.CData) and ffi.typeof(value).kind in ("pointer", "array")
+
+
+class CString(WordCodec):
+    """`const char *`."""
+
+    ctype = "char *"
+    expected = "str or bytes"
+
+    def __init__(self, *, as_bytes: bool = False, nullable: bool = True) -> None:
+        self.as_bytes = as_bytes
+        self.nullable = nullable
+
+    def rank(self, value: Any) -> int | None:
+        if value is None:
+            return CONVERTED if self.nullable else None
+        if isinstance(value, (str, bytes, bytearray)):
+            return None if b"\0" in encode(value) else EXACT + 1
+        return CONVERTED if _is_char_pointer(value) else None
+
+    def lower(self, value: Any) -> Any:
+        if value is None and self.nullable:
+            return ffi.NULL
+        if _is_char_pointer(value):
+            return value
+        data = encode(value)
+        if b"\0" in data:
+            raise NulError("text with a NUL in it cannot be passed as const char *")
+        return ffi.from_buffer(data)
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        if not word:
+            return None
+        data = ffi.string(word)
+        return data if self.as_bytes else decode(data)
+
+
+class NulError(TypeError, ValueError):
+    """Both: the text matches no `const char *`, and Python's own calls raise ValueError."""
+
+
+class String(Codec):
+    """`std::string`, and views, whose results are copied."""
+
+    expected = "str or bytes"
+
+    def __init__(self, *, as_bytes: bool = False) -> None:
+        self.as_bytes = as_bytes
+
+    def rank(self, value: Any) -> int | None:
+        if isinstance(value, (str, bytes)):
+            return EXACT
+        return CONVERTED if isinstance(value, (bytearray, memoryview)) else None
+
+    def write(self, out: Writer, value: Any) -> None:
+        data = encode(value)
+        out.word(len(data))
+        out.parts += (data, b"\0")
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        data = source.take(source.word())
+        return data if self.as_bytes else decode(data)
+
+
+class WideString(Codec):
+    expected = "str"
+
+    def __init__(self, encoding: str) -> None:
+        self.encoding = encoding
+
+    def rank(self, value: Any) -> int | None:
+        return EXACT + 2 if isinstance(value, str) else None
+
+    def write(self, out: Writer, value: Any) -> None:
+        if not isinstance(value, str):
+            raise self.refuse(value)
+        data = value.encode(self.encoding, "surrogatepass")
+        out.word(len(data))
+        out.parts.append(data)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return source.take(source.word()).decode(self.encoding, "surrogatepass")
+
+
+class FilePath(String):
+    expected = "a path"
+
+    def rank(self, value: Any) -> int | None:
+        if isinstance(value, os.PathLike):
+            return EXACT
+        return CONVERTED if isinstance(value, (str, bytes)) else None
+
+    def write(self, out: Writer, value: Any) -> None:
+        super().write(out, os.fsencode(value))
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        from pathlib import Path  # Slow to import, and few packages need it.
+
+        return Path(os.fsdecode(source.take(source.word())))

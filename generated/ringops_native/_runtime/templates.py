@@ -1,0 +1,68 @@
+"""Finds a template's instance by its arguments: `Box["float"]`, `Box[numpy.float32]`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+_PYTHON_TYPES = {int: ("int32", "int64"), float: ("float64", "float32"), str: ("std::string",)}
+
+
+def _spellings(argument: Any) -> tuple[Any, ...]:
+    """What an argument may stand for, the likeliest first."""
+    if isinstance(argument, str):
+        return ("".join(argument.split()),)
+    if isinstance(argument, (bool, int)):
+        return (str(argument).lower(), str(int(argument)))
+    if argument in _PYTHON_TYPES:
+        return _PYTHON_TYPES[argument]
+    # A bound class, or a NumPy scalar type or dtype.
+    return (argument, getattr(argument, "__name__", None) or str(argument))
+
+
+class Template:
+    def __init__(self, name: str, *instances: tuple[str, list[list[Any]], Any]) -> None:
+        """An instance has its arguments as written, all names for each argument, and its value."""
+        self.__name__ = name
+        self._instances = instances
+
+    def __getitem__(self, key: Any) -> Any:
+        wanted = [_spellings(each) for each in (key if isinstance(key, tuple) else (key,))]
+        matches = []
+        for written, names, value in self._instances:
+            if wanted == [_spellings(written)]:
+                return value
+            if len(wanted) <= len(names):
+                places = [
+                    next((place for place, name in enumerate(options) if name in known), None)
+                    for options, known in zip(wanted, names, strict=False)
+                ]
+                if None not in places:
+                    matches.append((places, len(matches), value))
+        if matches:
+            return min(matches)[2]
+        listed = ", ".join(f"<{written}>" for written, _, _ in self._instances)
+        raise KeyError(f"{self.__name__} has no instance for {key!r}; it has {listed}")
+
+    def __iter__(self) -> Any:
+        return (value for _, _, value in self._instances)
+
+    def __repr__(self) -> str:
+        return f"<template {self.__name__}>"
+
+
+class FunctionTemplate(Template):
+    """Called, its instances are overloads. Indexed, it gives those of one instance."""
+
+    def __init__(self, function: Any, *instances: tuple[str, list[list[Any]], Any]) -> None:
+        super().__init__(function.__name__, *instances)
+        self.__wrapped__ = function
+        self.__doc__ = function.__doc__
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__wrapped__(*args, **kwargs)
+
+    def __get__(self, instance: object, _owner: object = None) -> FunctionTemplate:
+        if instance is None:
+            return self
+        bound = [(text, names, value.__get__(instance)) for text, names, value in self._instances]
+        return FunctionTemplate(self.__wrapped__.__get__(instance), *bound)
