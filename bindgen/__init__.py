@@ -37,7 +37,9 @@ def _settings(sources: Iterable[_Path | Sequence[_Path]], options: _Options) -> 
     return settings.load([path for paths in listed for path in paths], settings.Flags(**options))
 
 
-def generate(*sources: _Path | Sequence[_Path], output: _Path = ".", **options: Unpack[_Options]) -> Path:
+def generate(
+    *sources: _Path | Sequence[_Path], output: _Path = ".", **options: Unpack[_Options]
+) -> Path:
     """Writes the package's sources, and returns its folder."""
     return Path(output, pipeline.Job(Path(output)).run(_settings(sources, options)).plan.package)
 

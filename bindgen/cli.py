@@ -29,17 +29,34 @@ app = typer.Typer(
 )
 
 Sources = Annotated[
-    list[str], typer.Argument(metavar="SOURCE...", help="One .toml preset, or headers by path or by name.")
+    list[str],
+    typer.Argument(metavar="SOURCE...", help="One .toml preset, or headers by path or by name."),
 ]
-Output = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Where the package goes.")]
+Output = Annotated[
+    Path, typer.Option("-o", "--output", metavar="DIR", help="Where the package goes.")
+]
 Name = Annotated[str | None, typer.Option("-n", "--name", help="The package's name.")]
-Includes = Annotated[list[str] | None, typer.Option("-I", metavar="DIR", help="Look for headers here.")]
-Defines = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
-LibraryDirs = Annotated[list[str] | None, typer.Option("-L", metavar="DIR", help="Look for libraries here.")]
-Libraries = Annotated[list[str] | None, typer.Option("-l", metavar="NAME", help="Link this library.")]
-LanguageName = Annotated[Literal["c", "c++"] | None, typer.Option("-x", help="The headers' language.")]
-Standard = Annotated[str | None, typer.Option("--std", help="The language standard, such as c++20.")]
-Python = Annotated[str | None, typer.Option("--python", metavar="INTERPRETER", help="Build for this Python.")]
+Includes = Annotated[
+    list[str] | None, typer.Option("-I", metavar="DIR", help="Look for headers here.")
+]
+Defines = Annotated[
+    list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")
+]
+LibraryDirs = Annotated[
+    list[str] | None, typer.Option("-L", metavar="DIR", help="Look for libraries here.")
+]
+Libraries = Annotated[
+    list[str] | None, typer.Option("-l", metavar="NAME", help="Link this library.")
+]
+LanguageName = Annotated[
+    Literal["c", "c++"] | None, typer.Option("-x", help="The headers' language.")
+]
+Standard = Annotated[
+    str | None, typer.Option("--std", help="The language standard, such as c++20.")
+]
+Python = Annotated[
+    str | None, typer.Option("--python", metavar="INTERPRETER", help="Build for this Python.")
+]
 
 
 def _show_version(wanted: bool) -> None:
@@ -50,7 +67,10 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")] = False,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
 ) -> None:
     pass
 
@@ -67,7 +87,9 @@ def _reporting_errors() -> Iterator[None]:
 
 def _flags(context: typer.Context) -> settings.Flags:
     given = context.params
-    return settings.Flags(**{key: given[key] for key in settings.Flags.__annotations__ if given[key]})
+    return settings.Flags(
+        **{key: given[key] for key in settings.Flags.__annotations__ if given[key]}
+    )
 
 
 def _run(job: pipeline.Job, sources: Sequence[str], context: typer.Context) -> pipeline.Product:
@@ -78,7 +100,9 @@ def _run(job: pipeline.Job, sources: Sequence[str], context: typer.Context) -> p
 
 def _counts(entries: Sequence[Entry]) -> str:
     counts = Counter(entry.status for entry in entries)
-    return ", ".join(f"{counts[each]} {each}" for each in ("bound", "skipped", "template", "unsupported"))
+    return ", ".join(
+        f"{counts[each]} {each}" for each in ("bound", "skipped", "template", "unsupported")
+    )
 
 
 def _summarise(job: pipeline.Job) -> None:
@@ -86,7 +110,9 @@ def _summarise(job: pipeline.Job) -> None:
         entries = product.plan.entries
         if missing := sum(entry.reason.startswith("not exported") for entry in entries):
             note = "no library defines them; if one does, name it with -l"
-            print(f"bindgen: note: {missing} declarations are skipped because {note}", file=sys.stderr)
+            print(
+                f"bindgen: note: {missing} declarations are skipped because {note}", file=sys.stderr
+            )
         print(f"{job.output / name}: {_counts(entries)}")
 
 
@@ -115,7 +141,9 @@ def generate(
     context: typer.Context,
     sources: Sources,
     output: Output = Path(),
-    check: Annotated[bool, typer.Option("--check", help="Write nothing; fail if out of date.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing; fail if out of date.")
+    ] = False,
     name: Name = None,
     include_dirs: Includes = None,
     defines: Defines = None,
@@ -152,18 +180,28 @@ def report(
     """Say what became of every public declaration."""
     entries = _run(pipeline.Job(Path(), write=False), sources, context).plan.entries
     if as_json:
-        print(json.dumps([{**vars(each), "location": str(each.location)} for each in entries], indent=2))
+        print(
+            json.dumps(
+                [{**vars(each), "location": str(each.location)} for each in entries], indent=2
+            )
+        )
         return
     for each in entries:
-        print(f"{each.status:<12}{each.kind} {each.name} ({each.location}){': ' * bool(each.reason)}{each.reason}")
+        print(
+            f"{each.status:<12}{each.kind} {each.name} ({each.location}){': ' * bool(each.reason)}{each.reason}"
+        )
     print(_counts(entries))
 
 
 @app.command(epilog="Example: bindgen init sqlite3.h -l sqlite3")
 def init(
     context: typer.Context,
-    headers: Annotated[list[str], typer.Argument(metavar="HEADER...", help="Headers, by path or by name.")],
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Where NAME.toml goes.")] = Path(),
+    headers: Annotated[
+        list[str], typer.Argument(metavar="HEADER...", help="Headers, by path or by name.")
+    ],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DIR", help="Where NAME.toml goes.")
+    ] = Path(),
     name: Name = None,
     include_dirs: Includes = None,
     defines: Defines = None,

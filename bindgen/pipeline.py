@@ -75,7 +75,9 @@ class Job:
     @contextmanager
     def _folder(self, package: Path) -> Iterator[Path]:
         if self.python:
-            with install.locked(install.cache_folder("build", package.resolve(), self.python)) as folder:
+            with install.locked(
+                install.cache_folder("build", package.resolve(), self.python)
+            ) as folder:
                 yield folder
         else:
             with tempfile.TemporaryDirectory(prefix="bindgen-") as scratch:
@@ -94,7 +96,9 @@ class Job:
             self.progress(f"{settings.name}: compiling {len(plan.shims)} functions")
             outcome = workspace.make(files)
             if outcome.succeeded:
-                return Product(plan, files, folder / workspace.extension if workspace.extension else None)
+                return Product(
+                    plan, files, folder / workspace.extension if workspace.extension else None
+                )
             found = blame.refusals(workspace, files[workspace.shim], outcome.output)
             if found.keys() <= refused.keys():
                 raise blame.explain(workspace, outcome.output)

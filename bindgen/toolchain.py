@@ -62,7 +62,9 @@ def compiler(language: Language) -> Compiler:
 
 
 @cache
-def _query(command: tuple[str, ...], flags: tuple[str, ...], language: str, _cpath: str) -> Compiler:
+def _query(
+    command: tuple[str, ...], flags: tuple[str, ...], language: str, _cpath: str
+) -> Compiler:
     result = run([*command, *flags, "-E", "-v", "-x", language, os.devnull])
     _, found, listing = result.stdout.partition("#include <...> search starts here:\n")
     if result.returncode or not found:

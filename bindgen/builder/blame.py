@@ -16,7 +16,9 @@ from ..emit import MARKER
 from ..plan.context import Refusal
 from .workspace import SHIM_OBJECT, Workspace
 
-_DIAGNOSTIC = re.compile(r"(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)? +(?:(?P<level>(?:fatal )?error|note): )?(?P<text>.*)")
+_DIAGNOSTIC = re.compile(
+    r"(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)? +(?:(?P<level>(?:fatal )?error|note): )?(?P<text>.*)"
+)
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\s]+)")
 _MAX_PROBLEMS = 5
 
@@ -90,7 +92,9 @@ def explain(workspace: Workspace, output: str) -> BindgenError:
     settings = workspace.settings
     if libraries := re.findall(r"(?:cannot find|unable to find library) -l([^\s:]+)", output):
         hint = "install its development files, or add its folder with -L or library_dirs"
-        return error(f"the library {libraries[0]!r} was not found", settings.where("libraries"), hint)
+        return error(
+            f"the library {libraries[0]!r} was not found", settings.where("libraries"), hint
+        )
     if missing := _UNDEFINED.findall(output):
         name = toolchain.run(["c++filt", missing[0]]).stdout.strip()
         hint = "name the library that has it with -l or libraries"
@@ -102,5 +106,11 @@ def explain(workspace: Workspace, output: str) -> BindgenError:
     ]
     if errors:
         return BindgenError(*errors[:_MAX_PROBLEMS])
-    lines = [line for line in output.splitlines() if not re.match(r"\[\d|FAILED:|ninja:", line) and " -o " not in line]
-    return error("the build failed:\n" + "\n".join(lines[-_MAX_PROBLEMS:] or output.splitlines()[-1:]))
+    lines = [
+        line
+        for line in output.splitlines()
+        if not re.match(r"\[\d|FAILED:|ninja:", line) and " -o " not in line
+    ]
+    return error(
+        "the build failed:\n" + "\n".join(lines[-_MAX_PROBLEMS:] or output.splitlines()[-1:])
+    )

@@ -37,7 +37,11 @@ def locked(folder: Path) -> Iterator[Path]:
 
 
 def _listing(package: Path) -> dict[str, Path]:
-    paths = (path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts[len(package.parts) :])
+    paths = (
+        path
+        for path in package.rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts[len(package.parts) :]
+    )
     return {path.relative_to(package).as_posix(): path for path in paths}
 
 
@@ -81,7 +85,9 @@ def install(package: Path, files: Mapping[str, str], extension: Path | None) -> 
 def _exchange(first: Path, second: Path) -> bool:
     """Swaps two folders atomically, which network file systems cannot do."""
     names = os.fsencode(first), os.fsencode(second)
-    return bool(ctypes.CDLL(None).renameat2(_AT_FDCWD, names[0], _AT_FDCWD, names[1], _RENAME_EXCHANGE) == 0)
+    return bool(
+        ctypes.CDLL(None).renameat2(_AT_FDCWD, names[0], _AT_FDCWD, names[1], _RENAME_EXCHANGE) == 0
+    )
 
 
 def import_package(package: Path) -> ModuleType:

@@ -31,7 +31,9 @@ def _escape(path: str) -> str:
     return path.replace("$", "$$").replace(" ", "$ ").replace(":", "$:")
 
 
-def _step(output: str, inputs: Sequence[str], command: Sequence[str], *, depends: bool = False) -> str:
+def _step(
+    output: str, inputs: Sequence[str], command: Sequence[str], *, depends: bool = False
+) -> str:
     if any("\n" in word or "|" in word for word in inputs) or any("\n" in word for word in command):
         raise error("a path or a flag holds a line break or a |, which ninja cannot pass on")
     lines = [
@@ -60,7 +62,9 @@ def write_if_changed(path: Path, text: str) -> None:
 
 
 class Workspace:
-    def __init__(self, folder: Path, settings: Settings, source: Source, python: str | None) -> None:
+    def __init__(
+        self, folder: Path, settings: Settings, source: Source, python: str | None
+    ) -> None:
         """With no `python`, it only checks that the shim compiles and links."""
         self.folder = folder
         self.settings = settings
@@ -75,7 +79,13 @@ class Workspace:
 
     def _compile(self, path: str, output: str, language: Language, flags: Sequence[str]) -> str:
         compiler = toolchain.compiler(language)
-        command = [*compiler.command, "-O2" if self.interpreter else "-O0", "-fPIC", "-w", "-pthread"]
+        command = [
+            *compiler.command,
+            "-O2" if self.interpreter else "-O0",
+            "-fPIC",
+            "-w",
+            "-pthread",
+        ]
         if language == "c++" and not compiler.is_clang:
             # Or two packages that each have an inline function of one name would share its statics.
             command.append("-fno-gnu-unique")
@@ -85,7 +95,16 @@ class Workspace:
     def _link(self, output: str, objects: Sequence[str], *extra: str) -> str:
         sources_in_cpp = any(not path.endswith(".c") for path in self.settings.module.sources)
         compiler = toolchain.compiler("c++" if sources_in_cpp else self.source.language)
-        command = [*compiler.command, "-shared", "-pthread", *compiler.flags, *objects, "-o", output, *extra]
+        command = [
+            *compiler.command,
+            "-shared",
+            "-pthread",
+            *compiler.flags,
+            *objects,
+            "-o",
+            output,
+            *extra,
+        ]
         command += [*self.settings.link_flags(), *toolchain.environment_flags("LDFLAGS"), "-lm"]
         archives = [
             str(path)
@@ -102,10 +121,16 @@ class Workspace:
         if source.language == "c":
             sections.append("-Werror=implicit-function-declaration")
         steps = [self._compile(self.shim, SHIM_OBJECT, source.language, [*sections, *source.flags])]
-        objects = {path: f"source{place}.o" for place, path in enumerate(self.settings.module.sources)}
+        objects = {
+            path: f"source{place}.o" for place, path in enumerate(self.settings.module.sources)
+        }
         for path, output in objects.items():
             language: Language = "c" if path.endswith(".c") else "c++"
-            flags = [flag for flag in source.flags if language == source.language or not flag.startswith("-std=")]
+            flags = [
+                flag
+                for flag in source.flags
+                if language == source.language or not flag.startswith("-std=")
+            ]
             for name, value in self.settings.defines.items():
                 flags.append(f"-U{name}" if value is None else f"-D{name}={value}")
             steps.append(self._compile(path, output, language, flags))
@@ -114,7 +139,13 @@ class Workspace:
         steps.append(self._link(LINK_CHECK, [SHIM_OBJECT, *objects.values()], *strict))
         if self.interpreter and self.extension:
             inputs = ["_native/cdef.h", "_native/prelude.c"]
-            generate = [sys.executable, "-m", "cffi.gen_src", "read-sources", f"{self.settings.name}._ffi"]
+            generate = [
+                sys.executable,
+                "-m",
+                "cffi.gen_src",
+                "read-sources",
+                f"{self.settings.name}._ffi",
+            ]
             steps.append(_step("ffi.c", inputs, [*generate, *inputs, "ffi.c"]))
             # cffi's glue is all calls into Python, which optimising would not speed up.
             flags = ["-O0", "-I_native", f"-I{self.interpreter.include_dir}"]
@@ -129,7 +160,10 @@ class Workspace:
             if name.startswith("_native/"):
                 write_if_changed(self.folder / name, text)
         write_if_changed(self.folder / "build.ninja", _RULES + "".join(self._steps()))
-        targets = [LINK_CHECK if self.checks_symbols else SHIM_OBJECT, *filter(None, [self.extension])]
+        targets = [
+            LINK_CHECK if self.checks_symbols else SHIM_OBJECT,
+            *filter(None, [self.extension]),
+        ]
         jobs = str(len(os.sched_getaffinity(0)))
         result = toolchain.run([Path(ninja.BIN_DIR, "ninja"), "-j", jobs, *targets], self.folder)
         return Outcome(result.returncode == 0, result.stdout)

@@ -32,4 +32,6 @@ def find_converter(type_: Type, use: Use, catalogue: Catalogue) -> Converter:
     for family in _FAMILIES:
         if (converter := family(type_, use, catalogue)) is not None:
             return converter
-    raise UnsupportedError(f"{type_} has no Python equivalent: wrap it in a `cpp` helper, or `skip` it")
+    raise UnsupportedError(
+        f"{type_} has no Python equivalent: wrap it in a `cpp` helper, or `skip` it"
+    )

@@ -182,11 +182,17 @@ def addressed(
     )
 
 
-def referenced(catalogue: Catalogue, target: Type, use: Use, *, annotation: str, codec: str) -> Converter:
+def referenced(
+    catalogue: Catalogue, target: Type, use: Use, *, annotation: str, codec: str
+) -> Converter:
     """A converter for a reference that travels as the address of its target."""
     address = f"({ADDRESS})&({VALUE})"
     if catalogue.cpp:
-        address = f"({ADDRESS})__builtin_addressof({VALUE})" if use.field else f"bindgen::address({VALUE})"
+        address = (
+            f"({ADDRESS})__builtin_addressof({VALUE})"
+            if use.field
+            else f"bindgen::address({VALUE})"
+        )
     return Converter(
         annotation,
         catalogue.codec(target, codec),

@@ -74,7 +74,11 @@ def convert_tensor(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
         return addressed(catalogue, type_, use, annotation=annotation, codec=codec)
     converter = referenced(catalogue, target, use, annotation=annotation, codec=codec)
     if target is type_:
-        return replace(converter, direct=False, wire=f"bindgen::Object<{target.plain()}, const {target.plain()}&>")
+        return replace(
+            converter,
+            direct=False,
+            wire=f"bindgen::Object<{target.plain()}, const {target.plain()}&>",
+        )
     return converter
 
 

@@ -32,7 +32,9 @@ class Incoming:
     @property
     def annotation(self) -> str:
         result = "object" if self.result.word == "void" else self.result.annotation
-        return f"_abc.Callable[[{', '.join(each.annotation for each in self.parameters)}], {result}]"
+        return (
+            f"_abc.Callable[[{', '.join(each.annotation for each in self.parameters)}], {result}]"
+        )
 
     @property
     def signature(self) -> str:
@@ -64,7 +66,9 @@ def incoming(signature: Signature, catalogue: Catalogue) -> Incoming:
             sent = catalogue.convert(target, _FROM_CALLBACK)
             codec = catalogue.codec(type_, call("Updated", seen.codec, sent.codec))
             wire = f"bindgen::Updated<{seen.wire}, {sent.wire}>"
-            parameters.append(replace(seen, annotation=f"_rt.Ref[{seen.annotation}]", codec=codec, wire=wire))
+            parameters.append(
+                replace(seen, annotation=f"_rt.Ref[{seen.annotation}]", codec=codec, wire=wire)
+            )
         else:
             parameters.append(catalogue.convert(type_, _TO_CALLBACK))
     returned = signature.result
@@ -102,7 +106,9 @@ def convert_function_pointer(type_: Type, use: Use, catalogue: Catalogue) -> Con
         )
         annotation = calls.annotation
     else:
-        codec = call("FunctionPointer", name, caller=f"lambda: {catalogue.caller(pointer, signature)}")
+        codec = call(
+            "FunctionPointer", name, caller=f"lambda: {catalogue.caller(pointer, signature)}"
+        )
         annotation = _outgoing_annotation(signature)
     annotation = optional(annotation, nullable)
     if isinstance(type_, Reference):

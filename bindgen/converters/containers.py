@@ -17,7 +17,9 @@ def convert_container(type_: Type, use: Use, catalogue: Catalogue) -> Converter 
     if use.to_native and codec.startswith("_rt.List") and is_number(elements[0], catalogue):
         annotation += " | _rt.NumberArray"
     refers = any(item.refers for item in items)
-    return packed(catalogue, plain, use, annotation=annotation, codec=codec, wire=wire, refers=refers)
+    return packed(
+        catalogue, plain, use, annotation=annotation, codec=codec, wire=wire, refers=refers
+    )
 
 
 Shape = tuple[str, str, str]
@@ -31,7 +33,11 @@ def _sequence(type_: Standard, items: list[Converter], use: Use) -> Shape:
     (item,) = items
     annotation = f"{'_abc.Sequence' if use.to_native else 'list'}[{item.annotation}]"
     if type_.template == "array":
-        return annotation, call("List", item.codec, type_.arguments[1]), _wire("Array", type_, items)
+        return (
+            annotation,
+            call("List", item.codec, type_.arguments[1]),
+            _wire("Array", type_, items),
+        )
     return annotation, call("List", item.codec), _wire("Sequence", type_, items)
 
 
@@ -44,7 +50,9 @@ def _map(type_: Standard, items: list[Converter], use: Use) -> Shape:
     key, value = items
     # Mapping is invariant in its key, so a union there would refuse a plain dict.
     key_annotation = "_typing.Any" if use.to_native and " | " in key.annotation else key.annotation
-    annotation = f"{'_abc.Mapping' if use.to_native else 'dict'}[{key_annotation}, {value.annotation}]"
+    annotation = (
+        f"{'_abc.Mapping' if use.to_native else 'dict'}[{key_annotation}, {value.annotation}]"
+    )
     entry = f"bindgen::Tuple<{type_}::value_type, {key.wire}, {value.wire}>"
     return annotation, call("Dict", key.codec, value.codec), f"bindgen::Sequence<{type_}, {entry}>"
 

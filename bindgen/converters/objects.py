@@ -57,7 +57,9 @@ def _pointer(pointer: Pointer, bound: BoundRecord, use: Use, catalogue: Catalogu
     if owned:
         codec = call("Owned", bound.runtime, catalogue.releaser(pointer, use.free), const=const)
     annotation = bound.python
-    arrays = use.to_native and not use.nested and bound.has(Trait.TRIVIALLY_COPYABLE | Trait.COPYABLE)
+    arrays = (
+        use.to_native and not use.nested and bound.has(Trait.TRIVIALLY_COPYABLE | Trait.COPYABLE)
+    )
     if arrays:
         annotation += f" | _abc.Sequence[{bound.python}]"
     converter = addressed(
@@ -73,7 +75,11 @@ def _reference(target: RecordType, bound: BoundRecord, use: Use, catalogue: Cata
     if converts:
         codec = call("ConstReference", bound.runtime)
     annotation = _accepted(bound, converts)
-    return replace(referenced(catalogue, target, use, annotation=annotation, codec=codec), coerces=converts, wraps=True)
+    return replace(
+        referenced(catalogue, target, use, annotation=annotation, codec=codec),
+        coerces=converts,
+        wraps=True,
+    )
 
 
 def _value(record: RecordType, bound: BoundRecord, use: Use, catalogue: Catalogue) -> Converter:

@@ -78,7 +78,11 @@ def _enum(enum: EnumType, use: Use, catalogue: Catalogue) -> Converter:
         word = "int8_t"
     bits = 1 if enum.underlying.kind == "bool" else use.bits
     python = catalogue.enum(enum.key)
-    codec = call("Enum", python, repr(word), bits=bits) if python else call("Integer", repr(word), bits=bits)
+    codec = (
+        call("Enum", python, repr(word), bits=bits)
+        if python
+        else call("Integer", repr(word), bits=bits)
+    )
     native = f"({word})({VALUE})"
     if use.to_native:
         # An enum with no name cannot be spelled, so let the assignment find its type.
@@ -102,4 +106,6 @@ def _mapped(record: RecordType, number: str, use: Use, catalogue: Catalogue) -> 
     else:
         native = f"((union {{ {source} from; {target} to; }}){{.from = {VALUE}}}).to"
     annotation = "float" if number in _MAPPED else "int"
-    return Converter(annotation, catalogue.codec(record, codec), f"bindgen::Bits<{record}>", word, native)
+    return Converter(
+        annotation, catalogue.codec(record, codec), f"bindgen::Bits<{record}>", word, native
+    )

@@ -29,7 +29,9 @@ def convert_text(type_: Type, use: Use, catalogue: Catalogue) -> Converter | Non
     if plain.template == "filesystem::path":
         annotation = "str | bytes | _os.PathLike[str]" if use.to_native else "_pathlib.Path"
         wire = f"bindgen::Path<{plain}>"
-        return packed(catalogue, plain, use, annotation=annotation, codec=call("FilePath"), wire=wire)
+        return packed(
+            catalogue, plain, use, annotation=annotation, codec=call("FilePath"), wire=wire
+        )
     if plain.template not in ("basic_string", "basic_string_view"):
         return None
     is_view, unit = plain.template == "basic_string_view", plain.arguments[0]
@@ -74,5 +76,9 @@ def _c_string(pointer: Pointer, use: Use, catalogue: Catalogue) -> Converter | N
     # Copied at once: the text may be in a temporary that is gone when the shim returns.
     if catalogue.cpp and not use.owned and not use.field:
         codec = call("Optional", call("String", as_bytes=flag(bytes_result)))
-        return packed(catalogue, pointer, use, annotation=annotation, codec=codec, wire="bindgen::CText")
-    return replace(converter, word="char*", native=f"(char*)({VALUE})", refers=False, owns=use.owned)
+        return packed(
+            catalogue, pointer, use, annotation=annotation, codec=codec, wire="bindgen::CText"
+        )
+    return replace(
+        converter, word="char*", native=f"(char*)({VALUE})", refers=False, owns=use.owned
+    )

@@ -15,7 +15,12 @@ from .literals import string_value
 from .types import NOEXCEPT, TypeReader
 
 _REF_QUALIFIERS = {RefQualifierKind.LVALUE: "&", RefQualifierKind.RVALUE: "&&"}
-_NAMING = (CursorKind.DECL_REF_EXPR, CursorKind.TYPE_REF, CursorKind.TEMPLATE_REF, CursorKind.NAMESPACE_REF)
+_NAMING = (
+    CursorKind.DECL_REF_EXPR,
+    CursorKind.TYPE_REF,
+    CursorKind.TEMPLATE_REF,
+    CursorKind.NAMESPACE_REF,
+)
 _NULL = re.compile(r"(\([^()]*\)\s*)?\(*(nullptr|NULL|__null|0L?)\)*")
 _TEMPLATE_PARAMETERS = (
     CursorKind.TEMPLATE_TYPE_PARAMETER,
@@ -87,7 +92,8 @@ def read_function(
         parameters=tuple(parameters),
         written_parameters=", ".join(each.type.spelling for each in written),
         variadic=variadic,
-        c_linkage=not cpp or (variadic and role == "function" and not cursor.mangled_name.startswith("_Z")),
+        c_linkage=not cpp
+        or (variadic and role == "function" and not cursor.mangled_name.startswith("_Z")),
         const=member and pattern.is_const_method(),
         ref_qualifier=_REF_QUALIFIERS.get(pattern.type.get_ref_qualifier(), "") if member else "",
         noexcept=cpp and cursor.exception_specification_kind in NOEXCEPT,
@@ -141,9 +147,14 @@ def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Defaul
 
 def _global_name(target: Cursor, bindings: dict[str, str]) -> str:
     if target.kind == CursorKind.CLASS_TEMPLATE:
-        return bindings.get(target.spelling, "::".join(("", *names.namespace_of(target), target.spelling)))
+        return bindings.get(
+            target.spelling, "::".join(("", *names.namespace_of(target), target.spelling))
+        )
     for parent in names.parents(target):
-        if parent.kind in (CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION):
+        if parent.kind in (
+            CursorKind.CLASS_TEMPLATE,
+            CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION,
+        ):
             return f"{bindings.get(parent.spelling, parent.spelling)}::{target.spelling}"
         if parent.kind in names.RECORDS:
             return f"{names.canonical_spelling(parent.type)}::{target.spelling}"

@@ -14,7 +14,9 @@ from ..diagnostics import error
 
 _EVALUATED_INTEGER, _EVALUATED_FLOAT = 1, 2
 _HANDLE = ctypes.c_void_p
-_REINSTALL = "pip uninstall clang libclang libclang-ng, then pip install 'libclang-ng>=22.1.4.2,<23'"
+_REINSTALL = (
+    "pip uninstall clang libclang libclang-ng, then pip install 'libclang-ng>=22.1.4.2,<23'"
+)
 
 
 @cache

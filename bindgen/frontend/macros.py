@@ -73,7 +73,9 @@ class MacroReader:
             return None
         return Variable(type=type_, expression=f"({name})", value=value, macro=True, **identity)
 
-    def _function(self, name: str, identity: dict[str, Any], shadows: bool) -> Iterator[Declaration]:
+    def _function(
+        self, name: str, identity: dict[str, Any], shadows: bool
+    ) -> Iterator[Declaration]:
         rules = [rule for rule in self.rules.applying([name]) if rule.table.signature]
         if not rules:
             if not shadows:

@@ -10,7 +10,9 @@ from clang.cindex import Cursor, CursorKind, Type
 from . import libclang
 
 RECORDS = (CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.UNION_DECL)
-KEYWORDS = dict(zip((*RECORDS, CursorKind.ENUM_DECL), ("struct", "class", "union", "enum"), strict=True))
+KEYWORDS = dict(
+    zip((*RECORDS, CursorKind.ENUM_DECL), ("struct", "class", "union", "enum"), strict=True)
+)
 TYPEDEFS = (CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL)
 
 

@@ -12,8 +12,7 @@ from clang.cindex import Cursor, CursorKind
 from ..diagnostics import BindgenError
 from ..model.declarations import Alias, Declaration, Function, Model, Unreadable, Variable
 from ..model.types import EnumType, Scalar
-from ..preset.headers import candidate_languages, locate
-from ..preset.headers import Source
+from ..preset.headers import Source, candidate_languages, locate
 from ..preset.rules import Rules
 from ..preset.settings import Settings
 from . import libclang, names
@@ -161,7 +160,9 @@ class Reader:
         bindings = {**dict(place.bindings), **overrides.pop("bindings", {})}
         identity = self.identity(pattern, place, overrides.pop("name", cursor.spelling))
         if cursor.kind == CursorKind.CONVERSION_FUNCTION:
-            identity = self.identity(pattern, place, f"operator {self.types.read(cursor.result_type)}")
+            identity = self.identity(
+                pattern, place, f"operator {self.types.read(cursor.result_type)}"
+            )
         name = identity["name"]
         callee = name if place.owner else f"({place.reach(name, self.cpp)})"
         identity |= {"callee": callee, **overrides}

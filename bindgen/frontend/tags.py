@@ -71,7 +71,11 @@ class TagReader:
             expression = f"{expression}[0]"
             type_ = type_.get_pointee() if type_.kind == TypeKind.POINTER else type_.element_type
         # The comma drops any qualifiers of the declarator.
-        key = f"__typeof__(((void)0, {expression}))" if not self.reader.cpp else f"__typeof__({expression})"
+        key = (
+            f"__typeof__(((void)0, {expression}))"
+            if not self.reader.cpp
+            else f"__typeof__({expression})"
+        )
         self._keys[tag.canonical] = key
         self._unnamed[tag.canonical] = f"{declarator.spelling}_t", place
         self._waiting.append((tag, key, self._depth))
@@ -132,7 +136,9 @@ class TagReader:
         constants = [c for c in tag.get_children() if c.kind == CursorKind.ENUM_CONSTANT_DECL]
         mask = 1 if underlying.kind == "bool" else (1 << 8 * underlying.size) - 1
         unsigned = underlying.kind in ("bool", "unsigned")
-        members = [(c.spelling, c.enum_value & mask if unsigned else c.enum_value) for c in constants]
+        members = [
+            (c.spelling, c.enum_value & mask if unsigned else c.enum_value) for c in constants
+        ]
         identity = self.reader.identity(tag, place, tag.spelling if key else "")
         if not key:
             identity["qualified"] = tuple(n for name, _ in members for n in place.qualify(name))
@@ -180,7 +186,9 @@ class TagReader:
 
     def _bases(self, type_: Type) -> tuple[RecordType, ...]:
         public = [base.type for base in type_.get_bases() if base.access_specifier in _PUBLIC]
-        own = [base for base in public if not names.is_standard(base.get_canonical().get_declaration())]
+        own = [
+            base for base in public if not names.is_standard(base.get_canonical().get_declaration())
+        ]
         # A base is no further from the written declaration than its class is.
         depth, self._depth = self._depth, max(0, self._depth - 1)
         read = [self.reader.types.read(base) for base in own]
@@ -190,7 +198,9 @@ class TagReader:
     def _item_type(self, type_: Type, key: str) -> Any:
         if not {"begin", "end"} <= {method.spelling for method in type_.get_methods()}:
             return None
-        answer = self.reader.unit.ask(f"using {PROBE} = decltype(*bindgen_value<{key}&>().begin());")
+        answer = self.reader.unit.ask(
+            f"using {PROBE} = decltype(*bindgen_value<{key}&>().begin());"
+        )
         return self.reader.types.read(answer.underlying_typedef_type) if answer else None
 
     def _read_members(self, tag: Cursor, place: Place) -> None:
@@ -212,7 +222,11 @@ class TagReader:
         """What is not public matters only to Python subclasses."""
         access = method.access_specifier.name.lower()
         constructor = method.kind == CursorKind.CONSTRUCTOR
-        if access == "public" or method.is_virtual_method() or (constructor and access == "protected"):
+        if (
+            access == "public"
+            or method.is_virtual_method()
+            or (constructor and access == "protected")
+        ):
             self.reader.first_sight(method, place)
             name = place.class_name if constructor else method.spelling
             self.reader.add_function(method, place, pattern=pattern, name=name, access=access)

@@ -59,7 +59,9 @@ class TemplateReader:
             instance = Instance(
                 identity["qualified"][0],
                 request.arguments,
-                tuple(self._argument(text, place) for text in names.split_arguments(request.arguments)),
+                tuple(
+                    self._argument(text, place) for text in names.split_arguments(request.arguments)
+                ),
                 request.python_name,
                 requested=True,
             )
@@ -127,7 +129,9 @@ class TemplateReader:
             )
         return problem
 
-    def _function(self, template: Cursor, place: Place, instance: Instance, name: str) -> str | None:
+    def _function(
+        self, template: Cursor, place: Place, instance: Instance, name: str
+    ) -> str | None:
         spelled = [str(argument) for argument in instance.arguments]
         bindings = {**dict(place.bindings), **bind_parameters(template, spelled)}
         role = role_of(template)
@@ -139,13 +143,19 @@ class TemplateReader:
             function = _referenced_function(answer) if answer else None
             if function is None and problem is None:
                 return None
-            if function and function.location != template.location and not _same(function, template):
+            if (
+                function
+                and function.location != template.location
+                and not _same(function, template)
+            ):
                 function, problem = None, "it takes other template arguments"
         if function is None:
             # Overloaded, or a constructor: have a call choose, and declare its like.
             receiver = f"bindgen_value<{'const ' * template.is_const_method()}{place.owner}&>()."
             target = {"constructor": scope_name(place.owner or ""), "method": receiver + callee}
-            function, problem = self._declare_like(template, place, bindings, target.get(role, reach))
+            function, problem = self._declare_like(
+                template, place, bindings, target.get(role, reach)
+            )
         if function is not None:
             self.reader.add_function(
                 function,
@@ -239,12 +249,16 @@ class TemplateReader:
             member.kind in names.KEYWORDS and not names.is_unnamed(member)
         ):
             # A scoped enum's members exist only once one of them is named.
-            constants = [c for c in member.get_children() if c.kind == CursorKind.ENUM_CONSTANT_DECL]
+            constants = [
+                c for c in member.get_children() if c.kind == CursorKind.ENUM_CONSTANT_DECL
+            ]
             use = "".join(f" static_assert(sizeof({reach}::{c.spelling}));" for c in constants[:1])
             if answer := self._ask(f"using {PROBE} = {reach};{use}", place)[0]:
                 target = reader.types.read(answer.underlying_typedef_type)
                 if member.kind in names.TYPEDEFS:
-                    reader.declarations.append(Alias(target=target, **reader.identity(member, place)))
+                    reader.declarations.append(
+                        Alias(target=target, **reader.identity(member, place))
+                    )
 
     def _instance_using(self, record: Cursor, using: Cursor, place: Place) -> None:
         """`using Base<T>::f`, which the pattern cannot resolve."""
@@ -256,7 +270,9 @@ class TemplateReader:
         for base in bases:
             for method in base.get_methods():
                 constructor = method.kind == CursorKind.CONSTRUCTOR
-                special = constructor and (method.is_copy_constructor() or method.is_move_constructor())
+                special = constructor and (
+                    method.is_copy_constructor() or method.is_move_constructor()
+                )
                 if not special and (constructor if inherits else method.spelling == using.spelling):
                     self.reader.add_function(
                         method,
@@ -278,7 +294,9 @@ class TemplateReader:
                     )
                 elif problem:
                     identity = self.reader.identity(friend, outside)
-                    self.reader.declarations.append(Unreadable(of="function", reason=problem, **identity))
+                    self.reader.declarations.append(
+                        Unreadable(of="function", reason=problem, **identity)
+                    )
 
 
 def _spell(instance: Instance) -> str:

@@ -104,7 +104,11 @@ class TypeReader:
             case TypeKind.LVALUEREFERENCE | TypeKind.RVALUEREFERENCE:
                 target = self.read(type_.get_pointee())
                 rvalue = type_.kind == TypeKind.RVALUEREFERENCE
-                return target if isinstance(target, model.Reference) else model.Reference(target, rvalue)
+                return (
+                    target
+                    if isinstance(target, model.Reference)
+                    else model.Reference(target, rvalue)
+                )
             case kind if kind in _ARRAYS:
                 length = type_.get_array_size()
                 return model.Array(self.read(type_.element_type), length if length > 0 else None)
@@ -151,7 +155,9 @@ class TypeReader:
         spelling = re.sub(r"^std::basic_(string|string_view)<char>$", r"std::\1", spelling)
         return model.Standard(template, tuple(arguments), spelling, custom)
 
-    def _argument(self, written: cindex.Type, canonical: cindex.Type, place: int) -> model.Type | int:
+    def _argument(
+        self, written: cindex.Type, canonical: cindex.Type, place: int
+    ) -> model.Type | int:
         argument = canonical.get_template_argument_type(place)
         if argument.kind == TypeKind.INVALID:
             return int(canonical.get_declaration().get_template_argument_value(place))

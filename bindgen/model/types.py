@@ -82,7 +82,9 @@ class Reference(Type):
 
 
 def _indirect(target: Type, declarator: str) -> str:
-    return target.declare(f"({declarator})" if isinstance(target, Array | Signature) else declarator)
+    return target.declare(
+        f"({declarator})" if isinstance(target, Array | Signature) else declarator
+    )
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,17 @@ def adapter_support(
     symbol: str, signature: Signature, result: Converter, parameters: list[Converter], cpp: bool
 ) -> tuple[Support, Shim]:
     names = [f"a{place}" for place in range(len(parameters))]
-    declared = [type_.declare(name) for type_, name in zip(signature.parameters, names, strict=True)]
+    declared = [
+        type_.declare(name) for type_, name in zip(signature.parameters, names, strict=True)
+    ]
     moved = [f"std::forward<decltype({name})>({name})" if cpp else name for name in names]
     words = ", ".join(each.convert(name) for each, name in zip(parameters, moved, strict=True))
-    closure = f"(({result.word} (*)({', '.join(each.word for each in parameters) or 'void'}))closure)"
-    returned = f"__typeof__({signature.result})" if not cpp else f"bindgen::Same<{signature.result}>"
+    closure = (
+        f"(({result.word} (*)({', '.join(each.word for each in parameters) or 'void'}))closure)"
+    )
+    returned = (
+        f"__typeof__({signature.result})" if not cpp else f"bindgen::Same<{signature.result}>"
+    )
     if isinstance(signature.result, Void):
         body = [f"{closure}({words});"]
     else:

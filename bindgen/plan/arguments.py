@@ -6,7 +6,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ..converters.base import ADDRESS, PASSED, RETURNED, VALUE, Converter, UnsupportedError, Use, call, flag
+from ..converters.base import (
+    ADDRESS,
+    PASSED,
+    RETURNED,
+    VALUE,
+    Converter,
+    UnsupportedError,
+    Use,
+    call,
+    flag,
+)
 from ..converters.buffers import buffer_item
 from ..diagnostics import suggest
 from ..model.declarations import Declaration, Default, Parameter
@@ -45,7 +55,11 @@ class Roles:
     """Which parameters the rules single out."""
 
     def __init__(
-        self, context: Context, source: Declaration | None, effects: Effects, parameters: Sequence[Parameter]
+        self,
+        context: Context,
+        source: Declaration | None,
+        effects: Effects,
+        parameters: Sequence[Parameter],
     ) -> None:
         self._context, self._source, self._parameters = context, source, parameters
         self.out = self._places("out", effects.out)
@@ -101,7 +115,9 @@ def python_value(context: Context, type_: Type, value: float | bytes) -> str:
     if isinstance(type_, Scalar) and type_.kind == "char":
         text = bytes([int(value) % 256]).decode("utf-8", "surrogateescape")
         return repr(text if type_.size == 1 else chr(int(value)))
-    return naming.literal(float(value) if isinstance(type_, Scalar) and type_.kind == "float" else value)
+    return naming.literal(
+        float(value) if isinstance(type_, Scalar) and type_.kind == "float" else value
+    )
 
 
 def default_text(context: Context, type_: Type, default: Default | None) -> str | None:
@@ -165,7 +181,9 @@ def join_buffer(
     if not isinstance(type_, Pointer) or not isinstance(counted, Scalar) or counted.kind == "float":
         raise UnsupportedError("a buffer is a pointer and an integer, or a pointer to one")
     item = buffer_item(type_.target, context)
-    codec = context.codec(type_, call("Buffer", item and item.codec, const=flag(type_.target.const)))
+    codec = context.codec(
+        type_, call("Buffer", item and item.codec, const=flag(type_.target.const))
+    )
     native = f"({type_.plain()}){VALUE}"
     pointer.converter = replace(pointer.converter, word=ADDRESS, native=native, codec=codec)
     count, pointer.passed = f"_{place}_count", f"_{place}"
@@ -208,11 +226,16 @@ def unchecked_pairs(parameters: Sequence[Parameter], joined: set[int]) -> list[s
         and isinstance(pointer.type, Pointer)
         and not isinstance(pointer.type.target, RecordType | Pointer)
         and getattr(referent(length.type), "kind", "") in ("signed", "unsigned")
-        and (re.search(r"(?i)len|size|count|num|^n([A-Z_].*)?$", length.name) or "size_t" in str(length.type))
+        and (
+            re.search(r"(?i)len|size|count|num|^n([A-Z_].*)?$", length.name)
+            or "size_t" in str(length.type)
+        )
     ]
 
 
 def result_use(effects: Effects) -> Use:
     nonnull = isinstance(effects.nonnull, list) and RESULT in effects.nonnull
     owned = RESULT in effects.owned or (effects.free is not None and not effects.owned)
-    return replace(RETURNED, as_bytes=effects.bytes, owned=owned, free=effects.free, nonnull=nonnull)
+    return replace(
+        RETURNED, as_bytes=effects.bytes, owned=owned, free=effects.free, nonnull=nonnull
+    )

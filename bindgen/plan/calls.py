@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ..converters.base import ADDRESS, ARENA, PASSED, VALUE, Converter, UnsupportedError, Use, call, flag
+from ..converters.base import (
+    ADDRESS,
+    ARENA,
+    PASSED,
+    VALUE,
+    Converter,
+    UnsupportedError,
+    Use,
+    call,
+    flag,
+)
 from ..model.declarations import Declaration, Parameter, Trait
 from ..model.types import Pointer, RecordType, Reference, Type, Void, referent
 from ..preset.rules import NO_EFFECTS
@@ -71,7 +81,9 @@ class _CallPlanner:
         self.effects = spec.effects
         self.roles = Roles(context, spec.source, spec.effects, spec.parameters)
         if spec.source is not None and (self.effects.owned or self.effects.free):
-            context.rule_in_force = context.book.where(spec.source, "free" if self.effects.free else "owned")
+            context.rule_in_force = context.book.where(
+                spec.source, "free" if self.effects.free else "owned"
+            )
         self.slots = self._slots()
         self._apply_roles()
         use = spec.result_use or arguments.result_use(self.effects)
@@ -93,7 +105,9 @@ class _CallPlanner:
     def _slots(self) -> list[Slot]:
         spec, context = self.spec, self.context
         has_self = spec.receiver or spec.construction or spec.self_place is not None
-        names = arguments.python_names(spec.parameters, ["self"] * bool(has_self), context.layout.pep8)
+        names = arguments.python_names(
+            spec.parameters, ["self"] * bool(has_self), context.layout.pep8
+        )
         if spec.self_place is not None:
             names[spec.self_place] = "self"
         slots: list[Slot] = []
@@ -112,7 +126,9 @@ class _CallPlanner:
     def _apply_roles(self) -> None:
         context, roles, spec = self.context, self.roles, self.spec
         for place, slot in enumerate(self.slots):
-            slot.kept = place in roles.kept or (self._is_retained(slot) and place not in roles.scoped)
+            slot.kept = place in roles.kept or (
+                self._is_retained(slot) and place not in roles.scoped
+            )
             if slot.converter.shortcut and not slot.converter.lasting:
                 slot.kept = False
         if spec.releases and self.slots and self.slots[0].is_object:
@@ -126,7 +142,9 @@ class _CallPlanner:
             for key, places in (("out", roles.out), ("inout", roles.inout)):
                 for place in sorted(places & set(range(len(self.slots)))):
                     use = self._use(place)
-                    arguments.make_result(context, self.slots[place], place, use, given=key == "inout")
+                    arguments.make_result(
+                        context, self.slots[place], place, use, given=key == "inout"
+                    )
             key = "buffer"
             self._join_buffers()
         except UnsupportedError as reason:
@@ -136,7 +154,9 @@ class _CallPlanner:
 
     def _join_buffers(self) -> None:
         # Inputs first: a capacity may depend on their lengths.
-        for place, (length, rule) in sorted(self.roles.buffers.items(), key=lambda b: bool(b[1][1].capacity)):
+        for place, (length, rule) in sorted(
+            self.roles.buffers.items(), key=lambda b: bool(b[1][1].capacity)
+        ):
             pointer, counter = self.slots[place], self.slots[length]
             capacity, asked = None, None
             if rule.capacity and arguments.mentioned([counter], rule.capacity) and counter.argument:
@@ -172,7 +192,9 @@ class _CallPlanner:
         has_word = spec.construction or self.result.word != "void"
         body += [*spec.preamble, f"{'_result = ' if has_word else ''}{target}({', '.join(words)})"]
         body += self._settlements()
-        returns = self._construct(body, spec.construction) if spec.construction else self._finish(body)
+        returns = (
+            self._construct(body, spec.construction) if spec.construction else self._finish(body)
+        )
         return Wrapper("", self._arguments(), returns, tuple(body))
 
     def _arguments(self) -> tuple[Argument, ...]:
@@ -180,7 +202,9 @@ class _CallPlanner:
         listed = [slot.argument for slot in self.slots if slot.argument]
         # Python allows no required argument after an optional one.
         last = max((n for n, each in enumerate(listed) if each.default is None), default=-1)
-        listed = [replace(each, default=None) if n < last else each for n, each in enumerate(listed)]
+        listed = [
+            replace(each, default=None) if n < last else each for n, each in enumerate(listed)
+        ]
         if spec.self_place is not None:
             return (replace(listed.pop(spec.self_place), annotation=""), *listed)
         if spec.receiver:
@@ -188,13 +212,17 @@ class _CallPlanner:
             reference = call("Reference", runtime, const=flag(spec.receiver.const))
             codec = self.context.codec(spec.receiver, reference)
             return (Argument("self", codec=codec), *listed)
-        return (Argument("self", codec="_rt.Anything()"), *listed) if spec.construction else (*listed,)
+        return (
+            (Argument("self", codec="_rt.Anything()"), *listed) if spec.construction else (*listed,)
+        )
 
     def _before(self) -> list[str]:
         spec, body = self.spec, []
         if spec.receiver:
             runtime = self.context.record(spec.receiver.key).runtime
-            body.append(f"_self = {runtime}.{'address' if spec.receiver.const else 'mutable'}(self)")
+            body.append(
+                f"_self = {runtime}.{'address' if spec.receiver.const else 'mutable'}(self)"
+            )
         if self.optional:
             names = [slot.argument.name for slot in self.optional if slot.argument]
             body.append(f"_given = _rt.count_given({', '.join(names)})")
@@ -241,7 +269,9 @@ class _CallPlanner:
         if spec.construction and spec.construction.virtuals:
             words += [(ADDRESS, "token"), ("const char*", "active")]
         natives = [
-            (slot.kept and slot.converter.lasting or slot.converter.native).replace(VALUE, slot.word)
+            ((slot.kept and slot.converter.lasting) or slot.converter.native).replace(
+                VALUE, slot.word
+            )
             for slot in self.slots
         ]
         result = ADDRESS if spec.construction else self.result.word
@@ -252,7 +282,11 @@ class _CallPlanner:
                 return f"return (void)({expression});" if count < len(natives) else f"{expression};"
             return f"return {expression if spec.construction else self.result.convert(expression)};"
 
-        body = [f"{Pointer(spec.receiver)} self = ({Pointer(spec.receiver)})object;"] if spec.receiver else []
+        body = (
+            [f"{Pointer(spec.receiver)} self = ({Pointer(spec.receiver)})object;"]
+            if spec.receiver
+            else []
+        )
         for number, slot in enumerate(self.optional):
             body.append(f"if (given == {number}) {finish(self.slots.index(slot))}")
         return Shim(spec.symbol, result, tuple(words), (*body, finish(len(natives))))
@@ -262,7 +296,9 @@ class _CallPlanner:
         names = [
             slot.argument.name if slot.is_object else slot.passed
             for slot in self.slots
-            if slot.argument and slot.converter.refers and (slot.is_object or not slot.converter.settles)
+            if slot.argument
+            and slot.converter.refers
+            and (slot.is_object or not slot.converter.settles)
         ]
         if not self.spec.receiver:
             return _tuple(names)
@@ -320,7 +356,9 @@ class _CallPlanner:
         if keeps_receiver:
             body.append(f"_rt.keep_with([{', '.join(expressions)}], _self)")
         if kept:
-            others = [s.argument.name for s in self.slots if s.is_object and s.argument and not s.kept]
+            others = [
+                s.argument.name for s in self.slots if s.is_object and s.argument and not s.kept
+            ]
             holders = ["self"] if spec.receiver else [*expressions, *others]
             body.append(f"_rt.keep_with([{', '.join(holders)}], {', '.join(kept)})")
         if spec.returns_self:
@@ -340,7 +378,10 @@ class _CallPlanner:
         words = [each.word.replace("BINDGEN_BOOL", "_Bool") for each in converters]
         ctype = f"{words[0]} (*)({', '.join([*words[1:], '...'])})"
         passed = _tuple([slot.passed for slot in self.slots])
-        body = [*self._before(), f"_result = _rt.call_variadic({target}(), {ctype!r}, {passed}, _rest)"]
+        body = [
+            *self._before(),
+            f"_result = _rt.call_variadic({target}(), {ctype!r}, {passed}, _rest)",
+        ]
         body += self._settlements()
         returns = self._finish(body)
         return Wrapper("", (*self._arguments(), Argument("*_rest", "object")), returns, tuple(body))

@@ -30,7 +30,12 @@ class Refusal:
 
 class Context:
     def __init__(
-        self, model: Model, book: RuleBook, layout: Layout, plan: Plan, refused: Mapping[str, Refusal]
+        self,
+        model: Model,
+        book: RuleBook,
+        layout: Layout,
+        plan: Plan,
+        refused: Mapping[str, Refusal],
     ) -> None:
         self.model = model
         self.book = book
@@ -51,7 +56,9 @@ class Context:
         if declaration.instance and not name.endswith(">"):
             name += f"<{declaration.instance.written}>"
         reason = reason or self.layout.notes.get(id(declaration), "")
-        self.plan.entries.append(Entry(name, declaration.kind, declaration.location, status, reason))
+        self.plan.entries.append(
+            Entry(name, declaration.kind, declaration.location, status, reason)
+        )
 
     @contextmanager
     def attempt(self, declaration: Declaration | None) -> Iterator[None]:
@@ -69,7 +76,9 @@ class Context:
                 while len(table) > size:
                     table.popitem()
             if declaration is not None:
-                self.report(declaration, "skipped" if reason.harmless else "unsupported", str(reason))
+                self.report(
+                    declaration, "skipped" if reason.harmless else "unsupported", str(reason)
+                )
 
     def add(self, code: Shim | Support) -> str:
         """Returns how Python calls it."""

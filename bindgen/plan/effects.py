@@ -20,7 +20,9 @@ def overload_spellings(function: Function) -> list[str]:
     """The ways to write its parameter list: qualified or not, with typedefs or without."""
     types = [parameter.type for parameter in function.parameters]
     lists = [", ".join(map(str, types)), function.written_parameters]
-    bare = [text.replace("struct ", "").replace("class ", "").replace("enum ", "") for text in lists]
+    bare = [
+        text.replace("struct ", "").replace("class ", "").replace("enum ", "") for text in lists
+    ]
     spellings = [f"({text})" for text in (*lists, *bare)] + ["(void)"] * (not types)
     return spellings + [f"{text} const" for text in spellings if function.const]
 
@@ -33,7 +35,9 @@ class RuleBook:
         self._effects: dict[int, Effects] = {}
         through_aliases: dict[str, list[Rule]] = defaultdict(list)
         for each in model.declarations:
-            overloads = overload_spellings(each) if isinstance(each, Function) and rules.rules else ()
+            overloads = (
+                overload_spellings(each) if isinstance(each, Function) and rules.rules else ()
+            )
             names = each.qualified
             if each.instance and not isinstance(each, Record):
                 names = (*names, f"{names[0]}<{each.instance.written}>")
@@ -69,7 +73,9 @@ class RuleBook:
     def where(self, declaration: Declaration, key: str) -> Location:
         return self.rule(declaration, key).location
 
-    def complain(self, declaration: Declaration, key: str, message: str, hint: str = "") -> BindgenError:
+    def complain(
+        self, declaration: Declaration, key: str, message: str, hint: str = ""
+    ) -> BindgenError:
         return error(f"{declaration.qualified[0]}: {message}", self.where(declaration, key), hint)
 
     def is_broad(self, declaration: Declaration, key: str, value: object) -> bool:

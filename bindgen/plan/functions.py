@@ -45,13 +45,17 @@ class FunctionPlanner:
         self.releasers = {context.book.of(each).free for each in model.declarations}
         # Reaching these classes' virtual methods from Python asks for the C++ implementation.
         self.bypassing = {
-            each.key for key in subclasses for each in (model.records[key], *model.ancestors(model.records[key]))
+            each.key
+            for key in subclasses
+            for each in (model.records[key], *model.ancestors(model.records[key]))
         }
 
     def plan(self, function: Function, symbol: str) -> list[Planned]:
         context, home = self.context, self.context.layout.homes[id(function)]
         if function.variadic and not function.c_linkage:
-            raise UnsupportedError("a C++ function with variable arguments: wrap it in a `cpp` helper")
+            raise UnsupportedError(
+                "a C++ function with variable arguments: wrap it in a `cpp` helper"
+            )
         spec = Call(
             symbol,
             function.parameters,
@@ -65,7 +69,9 @@ class FunctionPlanner:
         if function.role == "constructor":
             spec = self._constructor(function, spec)
         elif function.role == "static":
-            spec = replace(spec, invoke=calling(f"bindgen::Same<{function.owner}>::{function.callee}"))
+            spec = replace(
+                spec, invoke=calling(f"bindgen::Same<{function.owner}>::{function.callee}")
+            )
         elif function.role == "method":
             spec = self._method(function, spec, home)
         operator = operator_method(function) if spec.effects.rename is None else None
@@ -76,7 +82,9 @@ class FunctionPlanner:
                 replace(plan_call(context, each), doc=function.doc),
                 function,
                 static=function.role == "static",
-                binary_operator=operator is not None and operator.binary and isinstance(home.scope, str),
+                binary_operator=operator is not None
+                and operator.binary
+                and isinstance(home.scope, str),
             )
             for where, each in variants
         ]
@@ -87,31 +95,49 @@ class FunctionPlanner:
         named = {each.pointer for each in buffers}
         joined = {n for n, each in enumerate(function.parameters) if named & {n, each.name}}
         loose = unchecked_pairs(function.parameters, joined)
-        return f"the length of {', '.join(loose)} is unchecked: a `buffer` rule ties them" * bool(loose)
+        return f"the length of {', '.join(loose)} is unchecked: a `buffer` rule ties them" * bool(
+            loose
+        )
 
     def _constructor(self, function: Function, spec: Call) -> Call:
         record = self.context.model.records[function.owner or ""]
         source = function.parameters[0].type if copies_or_moves(function) else None
         if isinstance(source, Reference) and source.rvalue:
             raise UnsupportedError("Python has no use for a move constructor", harmless=True)
-        return self.construction(record, spec, public=function.access == "public", copies=bool(source))
+        return self.construction(
+            record, spec, public=function.access == "public", copies=bool(source)
+        )
 
-    def construction(self, record: Record, spec: Call, *, public: bool = True, copies: bool = False) -> Call:
+    def construction(
+        self, record: Record, spec: Call, *, public: bool = True, copies: bool = False
+    ) -> Call:
         type_, subclass = RecordType(record.key), self.subclasses.get(record.key)
-        direct = public and Trait.DESTRUCTIBLE in record.traits and Trait.ABSTRACT not in record.traits
+        direct = (
+            public and Trait.DESTRUCTIBLE in record.traits and Trait.ABSTRACT not in record.traits
+        )
         if not direct and subclass is None:
             abstract = Trait.ABSTRACT in record.traits
-            reason = "is abstract: `overridable` lets Python subclass it" if abstract else "has no public destructor"
+            reason = (
+                "is abstract: `overridable` lets Python subclass it"
+                if abstract
+                else "has no public destructor"
+            )
             raise UnsupportedError(f"its class {reason}", harmless=True)
 
         def invoke(arguments: list[str]) -> str:
             listed = ", ".join(arguments)
-            made = f"(uintptr_t) new {type_}({listed})" if direct else f'bindgen::only_for_subclasses("{record.name}")'
+            made = (
+                f"(uintptr_t) new {type_}({listed})"
+                if direct
+                else f'bindgen::only_for_subclasses("{record.name}")'
+            )
             if subclass is None:
                 return made
             return f"token ? bindgen::linked<{type_}>(new {subclass.native}({listed}), token, active) : {made}"
 
-        construction = Construction(type_, subclass and subclass.virtuals, subclass and subclass.free, copies)
+        construction = Construction(
+            type_, subclass and subclass.virtuals, subclass and subclass.free, copies
+        )
         return replace(spec, invoke=invoke, construction=construction)
 
     def _method(self, function: Function, spec: Call, home: Home) -> Call:
@@ -146,7 +172,12 @@ class FunctionPlanner:
             spec = replace(spec, parameters=spec.parameters[:-1], invoke=lambda a: inner([*a, "0"]))
         if symbol == "<=>" and isinstance(home.scope, str):
             for text, name in COMPARISONS.items():
-                compare = replace(spec, symbol=f"{spec.symbol}_{name}", result=BOOL, invoke=_compared(spec.invoke, text))
+                compare = replace(
+                    spec,
+                    symbol=f"{spec.symbol}_{name}",
+                    result=BOOL,
+                    invoke=_compared(spec.invoke, text),
+                )
                 yield Home(home.scope, f"__{name}__"), compare
             return
         yield home, replace(spec, returns_self=operator.in_place and isinstance(home.scope, str))
@@ -164,7 +195,10 @@ class FunctionPlanner:
             invoke=lambda arguments: f"{spec.invoke(arguments[:-1])} = {arguments[-1]}",
         )
         if isinstance(result.target, Pointer):
-            setter = replace(setter, effects=spec.effects.model_copy(update={"keep_alive": [len(spec.parameters)]}))
+            setter = replace(
+                setter,
+                effects=spec.effects.model_copy(update={"keep_alive": [len(spec.parameters)]}),
+            )
         with self.context.attempt(None):
             return [Planned(Home(home.scope, "__setitem__"), plan_call(self.context, setter))]
         return []

@@ -54,7 +54,9 @@ class Grouper:
         table = self.tables.claim(f"_overloads_{stem}")
         rows, docs = [], {}
         for number, each in enumerate(overloads, 1):
-            wrapper = replace(each.wrapper, name=f"_overload_{table.removeprefix('_overloads_')}_{number}", doc="")
+            wrapper = replace(
+                each.wrapper, name=f"_overload_{table.removeprefix('_overloads_')}_{number}", doc=""
+            )
             self.context.plan.functions.append(wrapper)
             arguments = [argument for argument in wrapper.arguments if argument.codec]
             codecs = ", ".join(f"{argument.name!r}: {argument.codec}" for argument in arguments)
@@ -67,7 +69,10 @@ class Grouper:
         self.context.plan.assignments.append(f"{table} = _rt.Overloads(\n{listed})")
 
         is_method = isinstance(home.scope, str) and not first.static
-        arguments = [Argument("self"), Argument("/")] * is_method + [Argument("*args"), Argument("**kwargs")]
+        arguments = [Argument("self"), Argument("/")] * is_method + [
+            Argument("*args"),
+            Argument("**kwargs"),
+        ]
         doc = "\n\n".join("\n    ".join([text, *doc.splitlines()]) for text, doc in docs.items())
         faces = {_describe("", each.wrapper): each.wrapper for each in overloads}.values()
         overload = ("_typing.overload",) * (len(faces) > 1) + ("staticmethod",) * first.static
@@ -78,11 +83,17 @@ class Grouper:
             (f"return {table}.call({'(self, *args)' if is_method else 'args'}, kwargs)",),
             doc,
             decorators,
-            tuple(replace(face, name=name, decorators=overload) for face in sorted(faces, key=_breadth)),
+            tuple(
+                replace(face, name=name, decorators=overload)
+                for face in sorted(faces, key=_breadth)
+            ),
         )
 
 
 def _breadth(wrapper: Wrapper) -> list[int]:
     """A type checker takes the first overload that fits, and an int fits a float."""
     order = {"bool": 0, "int": 2, "float": 3, "complex": 4}
-    return [5 if "Array" in each.annotation else order.get(each.annotation, 1) for each in wrapper.arguments]
+    return [
+        5 if "Array" in each.annotation else order.get(each.annotation, 1)
+        for each in wrapper.arguments
+    ]

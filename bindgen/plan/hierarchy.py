@@ -19,7 +19,9 @@ _BUILTIN_ERRORS = {
 
 
 def builtin_error(record: Record) -> str | None:
-    found = (python for name, python in _BUILTIN_ERRORS.items() if name in record.standard_ancestors)
+    found = (
+        python for name, python in _BUILTIN_ERRORS.items() if name in record.standard_ancestors
+    )
     return next(found, None)
 
 
@@ -28,7 +30,9 @@ class Hierarchy:
         self.context = context
         self.model = context.model
         self.shared = shared_records(self.model)
-        self.shared |= {key for key, each in self.model.records.items() if context.book.of(each).shared}
+        self.shared |= {
+            key for key, each in self.model.records.items() if context.book.of(each).shared
+        }
         # Stand-ins, with which Python itself checks each order of bases.
         self._mock_classes: dict[str, type] = {}
         self._python_bases: dict[str, list[Record]] = {}
@@ -55,7 +59,9 @@ class Hierarchy:
             indirect = {each.key for base in direct for each in self.model.ancestors(base)}
             # An exception's layout in Python cannot be mixed with another class's.
             is_error = bool(builtin_error(record))
-            bases = [b for b in direct if b.key not in indirect and bool(builtin_error(b)) == is_error]
+            bases = [
+                b for b in direct if b.key not in indirect and bool(builtin_error(b)) == is_error
+            ]
             for base in bases:
                 self._usable_bases(base)
             while record.key not in self._mock_classes:
@@ -96,7 +102,9 @@ class Hierarchy:
 
         def shim(verb: str, result: str, statement: str, takes_object: bool = True) -> str | None:
             words = ((ADDRESS, "object"),) * takes_object
-            return context.add_if_accepted(Shim(context.helper_symbol(verb, key), result, words, (statement,)))
+            return context.add_if_accepted(
+                Shim(context.helper_symbol(verb, key), result, words, (statement,))
+            )
 
         upcasts, downcasts = {}, {}
         for number, (base_key, cast) in enumerate(self._cast_paths(record).items()):
@@ -109,8 +117,14 @@ class Hierarchy:
             upcasts[f"_from_{parent.package}._class_{parent.flat}"] = "int"
         destroy = share = size = None
         if Trait.DESTRUCTIBLE in traits:
-            destroy = shim("destroy", "void", f"delete ({key}*)object;") if context.cpp else "_lib.bindgen_free_object"
-            if context.cpp and any(each in self.shared for each in (key, *self._cast_paths(record))):
+            destroy = (
+                shim("destroy", "void", f"delete ({key}*)object;")
+                if context.cpp
+                else "_lib.bindgen_free_object"
+            )
+            if context.cpp and any(
+                each in self.shared for each in (key, *self._cast_paths(record))
+            ):
                 share = shim("share", ADDRESS, f"return bindgen::share<{key}>(object);")
         if Trait.COMPLETE in traits and not record.foreign and Trait.ABSTRACT not in traits:
             size = shim("size", "size_t", f"return sizeof({key});", takes_object=False)
@@ -129,10 +143,16 @@ class Hierarchy:
     def caught(self) -> list[Caught]:
         """Derived classes first, as a catch list needs them."""
         layout = self.context.layout
-        errors = [r for r in self.model.records.values() if builtin_error(r) and not layout.is_opaque(r)]
+        errors = [
+            r for r in self.model.records.values() if builtin_error(r) and not layout.is_opaque(r)
+        ]
         errors.sort(key=lambda record: -len(self.model.ancestors(record)))
         return [
-            Caught(self.context.helper_symbol("catch", each.key), each.key, layout.records[each.key].runtime)
+            Caught(
+                self.context.helper_symbol("catch", each.key),
+                each.key,
+                layout.records[each.key].runtime,
+            )
             for each in errors
             if self.context.helper_symbol("catch", each.key) not in self.context.refused
         ]

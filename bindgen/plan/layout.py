@@ -79,7 +79,9 @@ class Layout:
         known = {each.namespace for each in self.model.declarations}
         if root and not any(namespace[: len(root)] == root for namespace in known):
             hint = suggest(str(text), map("::".join, known))
-            raise error(f"no namespace is called {text!r}", self.settings.where("root_namespace"), hint)
+            raise error(
+                f"no namespace is called {text!r}", self.settings.where("root_namespace"), hint
+            )
         return root
 
     def _is_own(self, declaration: Declaration) -> bool:
@@ -97,7 +99,10 @@ class Layout:
         if namespace not in self._paths:
             path: tuple[str, ...] | None = ()
             if namespace:
-                effects, outer = self.book.namespace_effects(namespace), self.module_path(namespace[:-1])
+                effects, outer = (
+                    self.book.namespace_effects(namespace),
+                    self.module_path(namespace[:-1]),
+                )
                 if outer is None or effects.skip:
                     path = None
                 elif namespace != self._root:
@@ -143,9 +148,16 @@ class Layout:
     def spell(self, declaration: Declaration) -> str:
         """The name it would have if nothing else wanted it."""
         effects, name = self.book.of(declaration), declaration.name
-        if effects.rename is not None and not (isinstance(declaration, Record) and declaration.instance):
-            if not effects.rename.isidentifier() or naming.identifier(effects.rename) != effects.rename:
-                raise self.book.complain(declaration, "rename", f"{effects.rename!r} is no Python name")
+        if effects.rename is not None and not (
+            isinstance(declaration, Record) and declaration.instance
+        ):
+            if (
+                not effects.rename.isidentifier()
+                or naming.identifier(effects.rename) != effects.rename
+            ):
+                raise self.book.complain(
+                    declaration, "rename", f"{effects.rename!r} is no Python name"
+                )
             return effects.rename
         name = effects.rename or name
         if self.pep8:
@@ -155,7 +167,10 @@ class Layout:
     def _case(self, declaration: Declaration) -> naming.Case:
         if isinstance(declaration, Variable) and (declaration.macro or declaration.type.const):
             return naming.constant_case
-        functional = isinstance(declaration, Template) and declaration.of in ("function", "variable")
+        functional = isinstance(declaration, Template) and declaration.of in (
+            "function",
+            "variable",
+        )
         if functional or isinstance(declaration, Function | Field | Variable):
             return naming.snake_case
         return str if declaration.kind == "macro" else naming.cap_words
@@ -164,8 +179,12 @@ class Layout:
         instance = declaration.instance
         assert instance is not None
         if instance.python_name and not instance.python_name.isidentifier():
-            raise self.book.complain(declaration, "instantiate", f"{instance.python_name!r} is no name")
-        return naming.identifier(instance.python_name or f"{stem.rstrip('_')}_{slug(instance.written)}")
+            raise self.book.complain(
+                declaration, "instantiate", f"{instance.python_name!r} is no name"
+            )
+        return naming.identifier(
+            instance.python_name or f"{stem.rstrip('_')}_{slug(instance.written)}"
+        )
 
     def _place(self, declaration: Declaration) -> None:
         scope = self.scope_of(declaration)

@@ -18,8 +18,32 @@ _RESERVED = re.compile(
 )
 # Fixed, so that the output does not depend on the Python that ran the generator.
 _BUILTINS_USED = frozenset(
-    "bool bytes complex dict float int len list object property range set staticmethod str super "
-    "tuple type vars annotations IndexError MemoryError OverflowError RuntimeError ValueError".split()
+    [
+        "bool",
+        "bytes",
+        "complex",
+        "dict",
+        "float",
+        "int",
+        "len",
+        "list",
+        "object",
+        "property",
+        "range",
+        "set",
+        "staticmethod",
+        "str",
+        "super",
+        "tuple",
+        "type",
+        "vars",
+        "annotations",
+        "IndexError",
+        "MemoryError",
+        "OverflowError",
+        "RuntimeError",
+        "ValueError",
+    ]
 )
 
 

@@ -23,7 +23,12 @@ _OTHER = {
     "=": "assign", "&&": "logical_and", "||": "logical_or", ",": "comma", "->*": "arrow_star",
     "++": "post_increment", "--": "post_decrement", "<=>": "compare",
 }  # fmt: skip
-_CONVERSIONS = {"bool": "__bool__", "signed": "__int__", "unsigned": "__int__", "float": "__float__"}
+_CONVERSIONS = {
+    "bool": "__bool__",
+    "signed": "__int__",
+    "unsigned": "__int__",
+    "float": "__float__",
+}
 
 
 @dataclass(frozen=True)

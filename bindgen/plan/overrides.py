@@ -43,7 +43,10 @@ def _passed_on(context: Context, type_: Type, name: str) -> str:
         return f"std::move({name})" if type_.rvalue else name
     move_only = any(
         (isinstance(part, Standard) and part.template == "unique_ptr")
-        or (isinstance(part, RecordType) and Trait.COPYABLE not in context.model.records[part.key].traits)
+        or (
+            isinstance(part, RecordType)
+            and Trait.COPYABLE not in context.model.records[part.key].traits
+        )
         for part in type_.walk()
     )
     return f"std::move({name})" if move_only else name
@@ -58,7 +61,11 @@ def _override(context: Context, method: Function, slot: int) -> tuple[list[str],
     own = f"this->bindgen::Same<{method.owner}>::{method.callee}({', '.join(passed)})"
     own = f"bindgen::zero<{result}>()" if method.pure else own
     qualifiers = f"{' const' * method.const}{method.ref_qualifier}{' noexcept' * method.noexcept}"
-    head = f"{method.name}({declared})" if method.name.startswith("operator ") else f"{result} {method.name}({declared})"
+    head = (
+        f"{method.name}({declared})"
+        if method.name.startswith("operator ")
+        else f"{result} {method.name}({declared})"
+    )
     arguments = ", ".join(["bindgen_link.token()", str(slot), "own", *passed])
     lines = [
         f"  {head}{qualifiers} override {{",

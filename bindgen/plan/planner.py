@@ -55,8 +55,12 @@ def make_plan(
 ) -> Plan:
     book = RuleBook(model, rules)
     layout = Layout(model, book, settings, parents)
-    lineage = dict.fromkeys(name for parent in parents for name in (*parent.parents, parent.package))
-    plan = Plan(settings.name, settings.module.version, model.language, source.prelude, list(lineage))
+    lineage = dict.fromkeys(
+        name for parent in parents for name in (*parent.parents, parent.package)
+    )
+    plan = Plan(
+        settings.name, settings.module.version, model.language, source.prelude, list(lineage)
+    )
     for parent in parents:
         plan.exported_records |= parent.exported_records
         plan.exported_enums |= parent.exported_enums
@@ -79,7 +83,10 @@ class _Planner:
         for each in context.model.declarations:
             self.members[each.owner or ""].append(each)
         symbols = Names()
-        self.symbols = {id(each): symbols.claim(f"bg_{slug(each.qualified[0])[-80:]}_fn") for each in self.layout.own}
+        self.symbols = {
+            id(each): symbols.claim(f"bg_{slug(each.qualified[0])[-80:]}_fn")
+            for each in self.layout.own
+        }
         self.groups: dict[Scope, dict[str, list[Planned]]] = defaultdict(dict)
         self.settable: dict[str, list[Argument]] = defaultdict(list)
         self.global_functions: dict[str, str] = {}
@@ -88,7 +95,9 @@ class _Planner:
 
     def run(self) -> None:
         context, layout = self.context, self.layout
-        records = [each for each in layout.own if isinstance(each, Record) and layout.has_class(each)]
+        records = [
+            each for each in layout.own if isinstance(each, Record) and layout.has_class(each)
+        ]
         for record in records:
             self._open_class(record)
         wanted = self._sort_out()
@@ -117,7 +126,9 @@ class _Planner:
     def _may_override(self, record: Record) -> bool:
         """A wildcard may take in classes that have nothing to override."""
         possible = Trait.POLYMORPHIC in record.traits and Trait.FINAL not in record.traits
-        return possible or not any("*" in p for p in self.context.book.rule(record, "overridable").patterns)
+        return possible or not any(
+            "*" in p for p in self.context.book.rule(record, "overridable").patterns
+        )
 
     def _sort_out(self) -> list[Declaration]:
         """Reports what the rules have dealt with, and returns the rest."""
@@ -145,16 +156,24 @@ class _Planner:
         try:
             ast.parse(textwrap.dedent(text))
         except (SyntaxError, ValueError) as problem:
-            raise self.context.book.complain(declaration, "python", f"not Python: {problem}") from None
+            raise self.context.book.complain(
+                declaration, "python", f"not Python: {problem}"
+            ) from None
         fallback = Home(self.layout.scope_of(declaration), self.layout.spell(declaration))
         self.scopes.snippet(self.layout.homes.get(id(declaration), fallback), text)
         self.context.report(declaration, "bound", "replaced by a `python` rule")
 
     def _open_class(self, record: Record) -> None:
         bound, home = self.layout.records[record.key], self.layout.homes.get(id(record))
-        name = self.layout.dotted(home) if home and self.layout.has_class(record) else ((), record.qualified[0])
+        name = (
+            self.layout.dotted(home)
+            if home and self.layout.has_class(record)
+            else ((), record.qualified[0])
+        )
         decorators = (bound.runtime, public(*name))
-        python = PythonClass(bound.python, decorators, self.hierarchy.python_bases(record), record.doc)
+        python = PythonClass(
+            bound.python, decorators, self.hierarchy.python_bases(record), record.doc
+        )
         python.statements += ["__slots__ = ()"] * (not builtin_error(record))
         self.scopes.classes[record.key] = python
 
@@ -176,7 +195,9 @@ class _Planner:
         match declaration:
             case Function():
                 for planned in self.functions.plan(declaration, symbol):
-                    self.groups[planned.home.scope].setdefault(planned.home.name, []).append(planned)
+                    self.groups[planned.home.scope].setdefault(planned.home.name, []).append(
+                        planned
+                    )
                 return self.functions.caveat(declaration)
             case Field():
                 accessors = plan_accessors(context, declaration, symbol)
@@ -202,9 +223,13 @@ class _Planner:
         context, name = self.context, template.qualified[0]
         if template.of != "function" and self.instances[name]:
             home = self.layout.homes[id(template)]
-            self.scopes.define(home, index_expression("Template", repr(home.name), self.instances[name]))
+            self.scopes.define(
+                home, index_expression("Template", repr(home.name), self.instances[name])
+            )
         if not context.book.of(template).instantiate:
-            context.report(template, "template", "an `instantiate` rule names the instances to bind")
+            context.report(
+                template, "template", "an `instantiate` rule names the instances to bind"
+            )
 
     def _add_protocols(self, record: Record) -> None:
         if Trait.COMPLETE not in record.traits:
@@ -225,13 +250,17 @@ class _Planner:
         sources = {
             planned.wrapper.arguments[1]: None
             for planned in members.get("__init__", ())
-            if planned.source and converts_implicitly(planned.source) and len(planned.wrapper.arguments) > 1
+            if planned.source
+            and converts_implicitly(planned.source)
+            and len(planned.wrapper.arguments) > 1
         }
         bound = self.layout.records[record.key]
         if bound.has_implicit:
             accepted = [bound.python, *(each.annotation for each in sources)]
             self.plan.type_aliases[f"_like_{bound.python}"] = " | ".join(dict.fromkeys(accepted))
-            self.plan.assignments.append(f"{bound.runtime}.implicit = [{', '.join(s.codec for s in sources)}]")
+            self.plan.assignments.append(
+                f"{bound.runtime}.implicit = [{', '.join(s.codec for s in sources)}]"
+            )
 
     def _join_groups(self) -> None:
         for scope, groups in self.groups.items():
@@ -253,9 +282,16 @@ class _Planner:
         value = self._define(home, overloads)
         if entries:
             target = self.scopes.reach(home) if isinstance(home.scope, str) else value
-            self.plan.assignments.append(f"{target} = {index_expression('FunctionTemplate', value, entries)}")
+            self.plan.assignments.append(
+                f"{target} = {index_expression('FunctionTemplate', value, entries)}"
+            )
         for each in overloads:
-            if each.source and not each.source.namespace and not each.source.owner and home.scope == ():
+            if (
+                each.source
+                and not each.source.namespace
+                and not each.source.owner
+                and home.scope == ()
+            ):
                 self.global_functions[each.source.name] = value
 
     def _define(self, home: Home, overloads: list[Planned]) -> str:

@@ -20,7 +20,11 @@ Members = dict[str, list[Planned]]
 
 class ProtocolPlanner:
     def __init__(
-        self, context: Context, functions: FunctionPlanner, record: Record, declared: Sequence[Declaration]
+        self,
+        context: Context,
+        functions: FunctionPlanner,
+        record: Record,
+        declared: Sequence[Declaration],
     ) -> None:
         self.context = context
         self.functions = functions
@@ -37,11 +41,15 @@ class ProtocolPlanner:
 
     def add_constructor(self, members: Members, settable: Sequence[Argument]) -> None:
         """`settable` are the fields, inherited ones too, that an aggregate takes as arguments."""
-        constructors = [m for m in self.declared if isinstance(m, Function) and m.role == "constructor"]
+        constructors = [
+            m for m in self.declared if isinstance(m, Function) and m.role == "constructor"
+        ]
         if any(all(p.default for p in each.parameters) for each in constructors):
             if not (self.bound.has(Trait.AGGREGATE) and "__init__" in members):
                 return
-            members["__init__"] = [each for each in members["__init__"] if len(each.wrapper.arguments) > 1]
+            members["__init__"] = [
+                each for each in members["__init__"] if len(each.wrapper.arguments) > 1
+            ]
         subclassed = self.record.key in self.functions.subclasses and not constructors
         with self.context.attempt(None):
             if self.bound.has(Trait.DEFAULT_CONSTRUCTIBLE) or subclassed:
@@ -62,7 +70,9 @@ class ProtocolPlanner:
         arguments, body = [], list(wrapper.body)
         for field in settable:
             name = "self_" if field.name == "self" else field.name
-            arguments.append(replace(field, name=name, default=OMITTED, codec=field.codec or "_rt.Anything()"))
+            arguments.append(
+                replace(field, name=name, default=OMITTED, codec=field.codec or "_rt.Anything()")
+            )
             body += [f"if {name} is not {OMITTED}:", f"    self.{field.name} = {name}"]
         return replace(wrapper, arguments=(*wrapper.arguments, *arguments), body=tuple(body))
 
@@ -83,10 +93,14 @@ class ProtocolPlanner:
             return
         receiver = replace(self.type, const=True)
         with self.context.attempt(None):
-            wrapper = plan_call(self.context, Call(self._symbol("copy"), (), self.type, lambda _: "*self", receiver))
+            wrapper = plan_call(
+                self.context, Call(self._symbol("copy"), (), self.type, lambda _: "*self", receiver)
+            )
             if self.bound.has(Trait.HOLDS_POINTER):
                 lifted = wrapper.body[-1].removeprefix("return ").replace(", (self,))", ")")
-                wrapper = replace(wrapper, body=(*wrapper.body[:-1], f"return _rt.copied({lifted}, self)"))
+                wrapper = replace(
+                    wrapper, body=(*wrapper.body[:-1], f"return _rt.copied({lifted}, self)")
+                )
             self._add(members, "__copy__", wrapper)
 
     def add_sequence_methods(self, members: Members) -> list[str]:
@@ -96,7 +110,9 @@ class ProtocolPlanner:
                 planned
                 for group in members.values()
                 for planned in group
-                if planned.source and planned.source.name == "size" and planned.wrapper.returns == "int"
+                if planned.source
+                and planned.source.name == "size"
+                and planned.wrapper.returns == "int"
                 if not planned.static and len(planned.wrapper.arguments) == 1
             ),
             None,
@@ -121,7 +137,8 @@ class ProtocolPlanner:
         """Whether its integers are keys, which its size does not bound."""
         item = referent(self.record.item) if self.record.item else None
         return (isinstance(item, Standard) and item.template == "pair") or any(
-            isinstance(each, Alias) and each.name in ("key_type", "mapped_type") for each in self.declared
+            isinstance(each, Alias) and each.name in ("key_type", "mapped_type")
+            for each in self.declared
         )
 
     def _check_indices(self, members: Members) -> bool:
@@ -130,10 +147,20 @@ class ProtocolPlanner:
             group = members.get(name, [])
             for place, planned in enumerate(group):
                 wrapper = planned.wrapper
-                if len(wrapper.arguments) > 1 and (index := wrapper.arguments[1]).annotation == "int":
+                if (
+                    len(wrapper.arguments) > 1
+                    and (index := wrapper.arguments[1]).annotation == "int"
+                ):
                     check = f"{index.name} = _rt.check_index({index.name}, self.__len__())"
-                    arguments = (wrapper.arguments[0], replace(index, codec=self._any_index()), *wrapper.arguments[2:])
-                    group[place] = replace(planned, wrapper=replace(wrapper, arguments=arguments, body=(check, *wrapper.body)))
+                    arguments = (
+                        wrapper.arguments[0],
+                        replace(index, codec=self._any_index()),
+                        *wrapper.arguments[2:],
+                    )
+                    group[place] = replace(
+                        planned,
+                        wrapper=replace(wrapper, arguments=arguments, body=(check, *wrapper.body)),
+                    )
                     found = True
         return found
 
@@ -145,8 +172,18 @@ class ProtocolPlanner:
         assert item is not None
         converter = context.convert(item, RETURNED.inner())
         cursor = f"bindgen::Cursor<{self.type}>"
-        start = Shim(self._symbol("begin"), ADDRESS, ((ADDRESS, "object"),), (f"return {cursor}::start(*({self.type}*)object);",))
-        step = Shim(self._symbol("next"), "char*", ((ADDRESS, "cursor"),), (f"return {cursor}::step<{converter.wire}>(cursor);",))
+        start = Shim(
+            self._symbol("begin"),
+            ADDRESS,
+            ((ADDRESS, "object"),),
+            (f"return {cursor}::start(*({self.type}*)object);",),
+        )
+        step = Shim(
+            self._symbol("next"),
+            "char*",
+            ((ADDRESS, "cursor"),),
+            (f"return {cursor}::step<{converter.wire}>(cursor);",),
+        )
         lends = isinstance(item, Reference) and converter.wraps and not item.target.const
         codec = f"{converter.codec}.like(self)" if lends else converter.codec
         body = (

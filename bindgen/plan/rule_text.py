@@ -19,14 +19,19 @@ if TYPE_CHECKING:
 def _locals(context: Context, slots: Sequence[Slot]) -> list[str]:
     """Gives the parameters their own names again."""
     declared = "auto&&" if context.cpp else "__auto_type"
-    return [f"{declared} {s.parameter.name} = {s.converter.convert(f'bindgen_{s.word}')};" for s in slots]
+    return [
+        f"{declared} {s.parameter.name} = {s.converter.convert(f'bindgen_{s.word}')};"
+        for s in slots
+    ]
 
 
 def _words(slots: Sequence[Slot]) -> list[tuple[str, str]]:
     return [(slot.converter.word, f"bindgen_{slot.word}") for slot in slots]
 
 
-def capacity_call(context: Context, spec: Call, symbol: str, slots: Sequence[Slot], text: str) -> str:
+def capacity_call(
+    context: Context, spec: Call, symbol: str, slots: Sequence[Slot], text: str
+) -> str:
     assert spec.source is not None
     used = mentioned(slots, text)
     body = (*_locals(context, used), f"return (int64_t)({text});")
@@ -46,7 +51,9 @@ def status_check(
         problem = "it returns nothing to check" if tests else "`raises` needs `ok` or `check`"
         raise context.book.complain(source, "raises", problem)
     test = " || ".join(f"({each})" for each in tests)
-    used = [slot for slot in mentioned(slots, test, raises.message) if slot.parameter.name != "result"]
+    used = [
+        slot for slot in mentioned(slots, test, raises.message) if slot.parameter.name != "result"
+    ]
     words, passed = _words(used), [slot.passed for slot in used]
     body = _locals(context, used)
     if spec.receiver:
@@ -66,5 +73,7 @@ def status_check(
         f"return {test} ? NULL : {copy}({raises.message or '(const char*)NULL'});",
     ]
     rule = context.book.where(source, "raises")
-    shim = Shim(f"{spec.symbol}_failure", "char*", ((word, "bindgen_result"), *words), tuple(body), rule)
+    shim = Shim(
+        f"{spec.symbol}_failure", "char*", ((word, "bindgen_result"), *words), tuple(body), rule
+    )
     return f"_rt.check_status({context.add(shim)}({', '.join([status, *passed])}), _value, {source.name!r})"

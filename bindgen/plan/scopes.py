@@ -55,7 +55,11 @@ class Scopes:
             return
         module = self.module(home.scope)
         source, _, name = flat.rpartition(".")
-        origin = f"{source.removeprefix('_from_')}._bindings" if source else f"{'.' * len(home.scope)}._bindings"
+        origin = (
+            f"{source.removeprefix('_from_')}._bindings"
+            if source
+            else f"{'.' * len(home.scope)}._bindings"
+        )
         module.imports.append(f"from {origin} import {name} as {home.name}")
         module.names.append(home.name)
 
@@ -83,11 +87,15 @@ class Scopes:
                 self.plan.functions.append(replace(wrapper, name=names[-1]))
         annotation = accessors.getter.returns
         if isinstance(home.scope, str):
-            self.classes[home.scope].declarations.append(f"{home.name}: _typing.ClassVar[{annotation}]")
+            self.classes[home.scope].declarations.append(
+                f"{home.name}: _typing.ClassVar[{annotation}]"
+            )
             self.plan.assignments.append(f"{self.reach(home)} = _rt.Variable({', '.join(names)})")
         else:
             module = self.module(home.scope)
-            module.variables.append((home.name, names[0], ", ".join(f"_bindings.{n}" for n in names)))
+            module.variables.append(
+                (home.name, names[0], ", ".join(f"_bindings.{n}" for n in names))
+            )
             module.names.append(home.name)
         return names[0]
 
@@ -96,7 +104,9 @@ class Scopes:
         self.module(path)
         module = self.module(home.scope)
         dotted = "".join(f".{part}" for part in path)
-        module.statements.append(f"{home.name} = _bindings._rt.submodule(_bindings.__package__ + {dotted!r})")
+        module.statements.append(
+            f"{home.name} = _bindings._rt.submodule(_bindings.__package__ + {dotted!r})"
+        )
         module.names.append(home.name)
 
     def field(self, home: Home, accessors: Accessors) -> None:
@@ -104,10 +114,14 @@ class Scopes:
         methods = self.classes[home.scope].methods
         methods.append(replace(accessors.getter, name=home.name, decorators=("property",)))
         if accessors.setter:
-            methods.append(replace(accessors.setter, name=home.name, decorators=(f"{home.name}.setter",)))
+            methods.append(
+                replace(accessors.setter, name=home.name, decorators=(f"{home.name}.setter",))
+            )
 
     def snippet(self, home: Home, text: str) -> None:
-        holder = self.classes[home.scope] if isinstance(home.scope, str) else self.module(home.scope)
+        holder = (
+            self.classes[home.scope] if isinstance(home.scope, str) else self.module(home.scope)
+        )
         if (text := textwrap.dedent(text).strip("\n")) not in holder.snippets:
             holder.snippets.append(text)
             if isinstance(holder, Module) and home.name not in holder.names:
@@ -130,7 +144,9 @@ class Scopes:
                 wrapper,
                 arguments=tuple(arguments),
                 returns=unshadow(wrapper.returns, members),
-                decorators=tuple(d if d.endswith(".setter") else unshadow(d, members) for d in wrapper.decorators),
+                decorators=tuple(
+                    d if d.endswith(".setter") else unshadow(d, members) for d in wrapper.decorators
+                ),
                 overloads=tuple(map(clear, wrapper.overloads)),
             )
 

@@ -41,7 +41,9 @@ def unobtainable_records(model: Model, is_opaque: Callable[[Record], bool]) -> s
 
 def shared_records(model: Model) -> set[str]:
     """The classes that appear in a `shared_ptr` or a `weak_ptr`, or can make one of themselves."""
-    parts = (part for each in model.declarations for type_ in types_of(each) for part in type_.walk())
+    parts = (
+        part for each in model.declarations for type_ in types_of(each) for part in type_.walk()
+    )
     shared = {
         part.arguments[0].key
         for part in parts
@@ -60,7 +62,9 @@ def copies_or_moves(function: Function) -> bool:
     if not function.parameters or any(not each.default for each in function.parameters[1:]):
         return False
     source = function.parameters[0].type
-    return isinstance(source, Reference) and source.target.plain() == RecordType(function.owner or "")
+    return isinstance(source, Reference) and source.target.plain() == RecordType(
+        function.owner or ""
+    )
 
 
 def converts_implicitly(function: Declaration) -> bool:

@@ -31,11 +31,15 @@ def plan_enum(context: Context, scopes: Scopes, enum: Enum) -> None:
         effects = context.book.enumerator_effects(enum, native)
         wanted = effects.rename or (naming.constant_case(native) if layout.pep8 else native)
         if not effects.skip:
-            members.append((names.claim(naming.enumerator(wanted)), naming.identifier(wanted), value))
+            members.append(
+                (names.claim(naming.enumerator(wanted)), naming.identifier(wanted), value)
+            )
     if flat:
         base = "_enum.IntFlag" if context.book.of(enum).flags else "_rt.IntEnum"
         listed = tuple((name, value) for name, _, value in members)
-        context.plan.enums.append(EnumClass(flat, public(*layout.dotted(home)), base, enum.doc, listed))
+        context.plan.enums.append(
+            EnumClass(flat, public(*layout.dotted(home)), base, enum.doc, listed)
+        )
         scopes.export(home, flat)
     elif enum.name:
         scopes.define(home, "int")
@@ -51,7 +55,9 @@ def plan_variable(context: Context, scopes: Scopes, variable: Variable, symbol: 
         accessors = plan_accessors(context, variable, symbol)
         return f"{scopes.variable(home, accessors)}()"
     as_bytes = isinstance(variable.value, bytes) and context.book.of(variable).bytes
-    value = repr(variable.value) if as_bytes else python_value(context, variable.type, variable.value)
+    value = (
+        repr(variable.value) if as_bytes else python_value(context, variable.type, variable.value)
+    )
     scopes.constant(home, value)
     return value
 
@@ -59,7 +65,9 @@ def plan_variable(context: Context, scopes: Scopes, variable: Variable, symbol: 
 def alias_value(context: Context, target: Type) -> str:
     """The Python type whose instances stand for values of `target`."""
     named = referent(target)
-    if isinstance(named, Signature) or (isinstance(named, Standard) and named.template == "function"):
+    if isinstance(named, Signature) or (
+        isinstance(named, Standard) and named.template == "function"
+    ):
         return "_abc.Callable"
     if isinstance(named, Standard) and named.template.endswith("_ptr") and named.parts():
         named = named.parts()[0]

@@ -83,20 +83,40 @@ class _AccessorPlanner:
                 raise UnsupportedError("its length is unknown")
             stored = f"{seen.codec}.store({getter}({'_self' * self.is_field}), value)"
             lines.append(f"_rt.keep_as({self.owner}, {self.symbol!r}, {stored})")
-            annotation = "str | bytes" if seen.annotation in ("str", "bytes") else "_abc.Iterable[_typing.Any]"
-            return Wrapper("", (*self.arguments, Argument("value", annotation)), "None", tuple(lines))
-        if isinstance(type_, RecordType) and not context.model.records[type_.key].traits & Trait.ASSIGNABLE:
+            annotation = (
+                "str | bytes"
+                if seen.annotation in ("str", "bytes")
+                else "_abc.Iterable[_typing.Any]"
+            )
+            return Wrapper(
+                "", (*self.arguments, Argument("value", annotation)), "None", tuple(lines)
+            )
+        if (
+            isinstance(type_, RecordType)
+            and not context.model.records[type_.key].traits & Trait.ASSIGNABLE
+        ):
             raise UnsupportedError("it cannot be assigned")
         sent = context.convert(self._accepted(), replace(PASSED, bits=self.bits, bounded=False))
         if sent.lasting:
             raise UnsupportedError("it would point at a temporary copy")
-        value = f"({type_.plain()}){sent.convert('value')}" if isinstance(type_, Pointer) else sent.convert("value")
-        shim = Shim(f"{self.symbol}_set", "void", (*self.words, (sent.word, "value")), (f"{self.place} = {value};",))
+        value = (
+            f"({type_.plain()}){sent.convert('value')}"
+            if isinstance(type_, Pointer)
+            else sent.convert("value")
+        )
+        shim = Shim(
+            f"{self.symbol}_set",
+            "void",
+            (*self.words, (sent.word, "value")),
+            (f"{self.place} = {value};",),
+        )
         lines.append(f"_0 = {(sent.shortcut or sent.codec + '.lower({})').format('value')}")
         lines.append(f"{context.add(shim)}({'_self, ' * self.is_field}_0)")
         lines += ["if _pending:", "    _rt.raise_pending()"] * (context.cpp and not sent.direct)
         lines += [f"_rt.keep_as({self.owner}, {self.symbol!r}, _0)"] * sent.refers
-        return Wrapper("", (*self.arguments, Argument("value", sent.annotation)), "None", tuple(lines))
+        return Wrapper(
+            "", (*self.arguments, Argument("value", sent.annotation)), "None", tuple(lines)
+        )
 
     def _accepted(self) -> Type:
         """A `char *` field reads as text, so it takes text."""

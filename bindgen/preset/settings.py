@@ -62,7 +62,9 @@ class Settings:
         return self.lines.of("module", key) if self.lines else None
 
     def compile_flags(self) -> list[str]:
-        packaged = toolchain.pkg_config(self.module.pkg_config, "--cflags", self.where("pkg_config"))
+        packaged = toolchain.pkg_config(
+            self.module.pkg_config, "--cflags", self.where("pkg_config")
+        )
         includes = [f"-I{folder}" for folder in self.module.include_dirs]
         return [*includes, *packaged, *self.module.compile_args]
 
@@ -115,7 +117,9 @@ def _for_this_platform(preset: PresetFile, lines: Lines | None) -> ModuleTable:
             where = lines.of("platform", name)
             raise error(f"unknown platform {name!r}", where, suggest(name, _PLATFORMS))
     machine = platform.machine().replace("aarch64", "arm64")
-    here = [preset.platform[name] for name in ("linux", f"linux-{machine}") if name in preset.platform]
+    here = [
+        preset.platform[name] for name in ("linux", f"linux-{machine}") if name in preset.platform
+    ]
     return _merge(preset.module, *here)
 
 
@@ -132,7 +136,9 @@ def _defines(preset: PresetFile, lines: Lines | None, flags: Flags) -> dict[str,
         name, equals, value = define.partition("=")
         defines[name] = value if equals else "1"
     for name, text in defines.items():
-        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", name) or re.search(r"[\r\n]|\\$", text or ""):
+        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", name) or re.search(
+            r"[\r\n]|\\$", text or ""
+        ):
             where = lines.of("define", name) if lines else None
             raise error(f"cannot define {name!r}: a macro is an identifier and one line", where)
     return defines

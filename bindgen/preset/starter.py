@@ -37,7 +37,9 @@ def starter_text(settings: Settings, folder: Path, templates: Sequence[str]) -> 
     """`folder` is where the preset will be, and `templates` are names to suggest rules for."""
     module = settings.module
     headers = [
-        os.path.relpath(each.folder / each.name, folder) if (each.folder / each.name).is_file() else each.name
+        os.path.relpath(each.folder / each.name, folder)
+        if (each.folder / each.name).is_file()
+        else each.name
         for each in settings.headers
     ]
     values = {
@@ -55,5 +57,8 @@ def starter_text(settings: Settings, folder: Path, templates: Sequence[str]) -> 
     for name in templates:
         lines += ["# [[rule]]", f"# match = {_toml(name)}", '# instantiate = ["int", "float"]', ""]
     if settings.defines:
-        lines += ["[define]", *(f"{_toml(name)} = {_toml(text)}" for name, text in settings.defines.items())]
+        lines += [
+            "[define]",
+            *(f"{_toml(name)} = {_toml(text)}" for name, text in settings.defines.items()),
+        ]
     return "\n".join(lines).rstrip() + "\n"
