@@ -45,7 +45,7 @@ def _native_function(element: np.dtype[Any]) -> Any:
         acc[:] = result
         return True
 
-    return native.ReductionFunction[element](fold)
+    return native.ReductionFunction[element.type](fold)
 
 
 def allreduce_with(context: native.Context, x: Array, reduction: ReductionFunction) -> None:
@@ -55,7 +55,7 @@ def allreduce_with(context: native.Context, x: Array, reduction: ReductionFuncti
     if not array.flags.writeable:
         raise ValueError("x is read-only")
     dense = np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"])
-    ring = native.AllreduceRing[element](
+    ring = native.AllreduceRing[element.type](
         context, dense.reshape(-1), dense.size, _native_function(element)
     )
     token = _current.set(reduction.fn)
