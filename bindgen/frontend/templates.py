@@ -33,7 +33,8 @@ _KINDS = {
 
 def is_template(cursor: Cursor) -> bool:
     if cursor.kind == CursorKind.UNEXPOSED_DECL:
-        return bool(re.fullmatch(r"\w+", cursor.spelling)) and "@VT>" in cursor.get_usr()
+        # A specialisation's USR has its arguments.
+        return bool(re.fullmatch(r"\w+", cursor.spelling)) and ">#" not in cursor.get_usr()
     return cursor.kind in _KINDS
 
 

@@ -150,7 +150,7 @@ class TypeReader:
         spelling = f"std::{template}"
         if custom:
             spelling = names.canonical_spelling(canonical)
-        elif count:
+        elif count or template == "tuple":
             spelling += f"<{', '.join(map(str, arguments))}>"
         spelling = re.sub(r"^std::basic_(string|string_view)<char>$", r"std::\1", spelling)
         return model.Standard(template, tuple(arguments), spelling, custom)

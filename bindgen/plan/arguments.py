@@ -47,6 +47,11 @@ class Slot:
     kept: bool = False
 
     @property
+    def native_name(self) -> str:
+        """What a rule's C expressions call it."""
+        return self.parameter.name or f"arg{self.word.removeprefix('a')}"
+
+    @property
     def is_object(self) -> bool:
         return self.converter.wraps
 
@@ -214,7 +219,7 @@ def join_buffer(
 def mentioned(slots: Sequence[Slot], *expressions: str | None) -> list[Slot]:
     """The slots whose parameters a rule's C expressions use."""
     words = set(re.findall(r"(?<![\w.])(?<!->)\w+", " ".join(filter(None, expressions))))
-    return [slot for slot in slots if slot.parameter.name in words]
+    return [slot for slot in slots if slot.native_name in words]
 
 
 def unchecked_pairs(parameters: Sequence[Parameter], joined: set[int]) -> list[str]:

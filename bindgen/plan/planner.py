@@ -37,9 +37,9 @@ from .hierarchy import Hierarchy, builtin_error
 from .layout import Home, Layout, Scope, identity
 from .lookup import index_entry, index_expression
 from .naming import Names
-from .output import Argument, ExportedRecord, Plan, PythonClass
+from .output import ExportedRecord, Plan, PythonClass
 from .overrides import plan_subclass
-from .protocols import ProtocolPlanner
+from .protocols import InitialField, ProtocolPlanner
 from .scopes import Scopes
 from .survey import converts_implicitly
 from .variables import plan_accessors
@@ -88,7 +88,7 @@ class _Planner:
             for each in self.layout.own
         }
         self.groups: dict[Scope, dict[str, list[Planned]]] = defaultdict(dict)
-        self.settable: dict[str, list[Argument]] = defaultdict(list)
+        self.settable: dict[str, list[InitialField]] = defaultdict(list)
         self.global_functions: dict[str, str] = {}
         # For each template's name, the entries of its index.
         self.instances: dict[str, list[str]] = defaultdict(list)
@@ -202,9 +202,10 @@ class _Planner:
             case Field():
                 accessors = plan_accessors(context, declaration, symbol)
                 scopes.field(home, accessors)
-                if accessors.setter:
-                    argument = replace(accessors.setter.arguments[-1], name=home.name)
-                    self.settable[declaration.owner or ""].append(argument)
+                if setter := accessors.setter or accessors.initialiser:
+                    argument = replace(setter.arguments[-1], name=home.name)
+                    field = InitialField(argument, const=accessors.setter is None)
+                    self.settable[declaration.owner or ""].append(field)
             case Variable():
                 value = values.plan_variable(context, scopes, declaration, symbol)
             case Enum():
@@ -238,7 +239,7 @@ class _Planner:
         protocols = ProtocolPlanner(self.context, self.functions, record, self.members[record.key])
         lineage = [*reversed(self.context.model.ancestors(record)), record]
         lineage.sort(key=lambda each: len(self.context.model.ancestors(each)))
-        fields = {field.name: field for each in lineage for field in self.settable[each.key]}
+        fields = {field.argument.name: field for each in lineage for field in self.settable[each.key]}
         protocols.add_constructor(members, list(fields.values()))
         protocols.add_copy(members)
         statements = self.scopes.classes[record.key].statements

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ..converters.base import ADDRESS, RETURNED
 from ..model.declarations import Alias, Declaration, Field, Function, Parameter, Record, Trait
@@ -16,6 +17,11 @@ from .layout import Home
 from .output import Argument, Shim, Wrapper
 
 Members = dict[str, list[Planned]]
+
+
+class InitialField(NamedTuple):
+    argument: Argument
+    const: bool
 
 
 class ProtocolPlanner:
@@ -39,7 +45,7 @@ class ProtocolPlanner:
     def _add(self, members: Members, name: str, wrapper: Wrapper) -> None:
         members.setdefault(name, []).append(Planned(Home(self.record.key, name), wrapper))
 
-    def add_constructor(self, members: Members, settable: Sequence[Argument]) -> None:
+    def add_constructor(self, members: Members, settable: Sequence[InitialField]) -> None:
         """`settable` are the fields, inherited ones too, that an aggregate takes as arguments."""
         constructors = [
             m for m in self.declared if isinstance(m, Function) and m.role == "constructor"
@@ -57,23 +63,24 @@ class ProtocolPlanner:
             elif self.bound.has(Trait.AGGREGATE | Trait.DESTRUCTIBLE) and not self.record.bases:
                 self._add(members, "__init__", self._memberwise_constructor())
 
-    def _default_constructor(self, settable: Sequence[Argument]) -> Wrapper:
+    def _default_constructor(self, settable: Sequence[InitialField]) -> Wrapper:
         spec = Call(self._symbol("new"), (), self.type, str)
-        if self.context.cpp:
+        if self.context.cpp and not self.bound.has(Trait.AGGREGATE):
             spec = self.functions.construction(self.record, spec)
         else:
             allocate = f"bindgen_allocate(sizeof({self.type}), __alignof__({self.type}))"
+            if self.context.cpp:
+                allocate = f"bindgen::address(*bindgen::new_aggregate<{self.type}>())"
             spec = replace(spec, invoke=lambda _: allocate, construction=Construction(self.type))
         wrapper = plan_call(self.context, spec)
         if not self.bound.has(Trait.AGGREGATE):
             return wrapper
         arguments, body = [], list(wrapper.body)
-        for field in settable:
+        for field, const in settable:
             name = "self_" if field.name == "self" else field.name
-            arguments.append(
-                replace(field, name=name, default=OMITTED, codec=field.codec or "_rt.Anything()")
-            )
-            body += [f"if {name} is not {OMITTED}:", f"    self.{field.name} = {name}"]
+            arguments.append(replace(field, name=name, default=OMITTED))
+            store = f"self._set_{field.name}({name})" if const else f"self.{field.name} = {name}"
+            body += [f"if {name} is not {OMITTED}:", f"    {store}"]
         return replace(wrapper, arguments=(*wrapper.arguments, *arguments), body=tuple(body))
 
     def _memberwise_constructor(self) -> Wrapper:

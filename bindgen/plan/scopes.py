@@ -118,6 +118,9 @@ class Scopes:
                 replace(accessors.setter, name=home.name, decorators=(f"{home.name}.setter",))
             )
 
+        if accessors.initialiser:
+            methods.append(replace(accessors.initialiser, name=f"_set_{home.name}"))
+
     def snippet(self, home: Home, text: str) -> None:
         holder = (
             self.classes[home.scope] if isinstance(home.scope, str) else self.module(home.scope)

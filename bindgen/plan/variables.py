@@ -15,6 +15,8 @@ from .output import Argument, Shim, Wrapper
 class Accessors:
     getter: Wrapper
     setter: Wrapper | None
+    # For a const field: what an aggregate's constructor calls in place of a setter.
+    initialiser: Wrapper | None = None
 
 
 def _is_const(type_: Type) -> bool:
@@ -60,7 +62,14 @@ class _AccessorPlanner:
         if not (_is_const(type_) or self.effects.readonly or is_macro):
             with context.attempt(None):
                 setter = self._setter(seen, target)
+        if type_.const and self.is_field and type_ is self.source.type and not self.bits:
+            with context.attempt(None):
+                self.place = f"*({Pointer(type_.plain())})&{self.place}"
+                return Accessors(getter, None, self._setter(seen, target) if self._is_aggregate() else None)
         return Accessors(getter, setter)
+
+    def _is_aggregate(self) -> bool:
+        return self.context.record(self.source.owner or "").has(Trait.AGGREGATE)
 
     def _lifted(self, seen: Converter, in_place: bool) -> str:
         if seen.shortcut:
@@ -89,7 +98,7 @@ class _AccessorPlanner:
                 else "_abc.Iterable[_typing.Any]"
             )
             return Wrapper(
-                "", (*self.arguments, Argument("value", annotation)), "None", tuple(lines)
+                "", (*self.arguments, Argument("value", annotation, codec=seen.codec)), "None", tuple(lines)
             )
         if (
             isinstance(type_, RecordType)
@@ -115,7 +124,7 @@ class _AccessorPlanner:
         lines += ["if _pending:", "    _rt.raise_pending()"] * (context.cpp and not sent.direct)
         lines += [f"_rt.keep_as({self.owner}, {self.symbol!r}, _0)"] * sent.refers
         return Wrapper(
-            "", (*self.arguments, Argument("value", sent.annotation)), "None", tuple(lines)
+            "", (*self.arguments, Argument("value", sent.annotation, codec=sent.codec)), "None", tuple(lines)
         )
 
     def _accepted(self) -> Type:
@@ -123,7 +132,7 @@ class _AccessorPlanner:
         target = referent(self.type)
         if isinstance(self.type, Pointer) and getattr(target, "builtin", "") == "char":
             return Pointer(replace(target, const=True))
-        return self.type
+        return self.type.plain()
 
 
 _MUTABLE = ("list[", "dict[", "set[", "tuple[")

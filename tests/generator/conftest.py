@@ -1,0 +1,59 @@
+import gc
+import importlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HEADERS = Path(__file__).parent / "headers"
+
+
+def run_bindgen(*arguments, cwd=None, **environment):
+    """Runs the command as a user would. A sanitizer is for the bindings, not for the compiler."""
+    env = {key: value for key, value in os.environ.items() if key != "LD_PRELOAD"} | environment
+    command = [sys.executable, "-m", "bindgen", *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def packages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
+    sys.path.append(str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bind(packages):
+    """Builds a header or a preset, and imports the package."""
+
+    def build(source, *flags):
+        result = run_bindgen("build", source, "-o", packages, *flags)
+        assert result.returncode == 0, result.stderr
+        importlib.invalidate_caches()
+        return importlib.import_module(Path(result.stdout.splitlines()[-1].split(": ")[0]).name)
+
+    return build
+
+
+@pytest.fixture(scope="module")
+def m(request, bind):
+    """The bindings of `headers/NAME.*`, for the tests in `test_NAME.py`."""
+    stem = Path(request.module.__file__).stem.removeprefix("test_")
+    return bind(max(HEADERS.glob(f"{stem}.*"), key=lambda path: path.suffix == ".toml"))
+
+
+@pytest.fixture
+def alive(m):
+    """How many counted native objects this test has left alive."""
+    gc.collect()
+    before = m.alive()
+    return lambda: m.alive() - before
