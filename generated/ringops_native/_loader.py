@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from . import _ffi as extension  # type: ignore[attr-defined]
 
-if extension.lib.BINDGEN_FINGERPRINT != 10706539389163301:
+if extension.lib.BINDGEN_FINGERPRINT != 540828060168737558:
     raise ImportError(f"the extension of {__package__} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:
     from . import _runtime as runtime
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
-    _KEY = "_bindgen_runtime_dc532de2b295091"
+    _KEY = "_bindgen_runtime_47b64a98960a405"
     if _KEY not in sys.modules:
         sys.modules[_KEY] = import_module("._runtime", __package__)
     runtime = sys.modules[_KEY]

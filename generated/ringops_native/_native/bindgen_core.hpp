@@ -132,6 +132,16 @@ uintptr_t share(uintptr_t object) {
 
 inline Deleter* deleter_of(const Owner& owner) { return std::get_deleter<Deleter>(owner); }
 
+// Parentheses fail for a const member, and braces for a member with an explicit constructor.
+template <class T>
+T* new_aggregate() {
+  if constexpr (std::is_default_constructible_v<T>) {
+    return new T();
+  } else {
+    return new T{};
+  }
+}
+
 // Owns converted arguments that must outlive the call.
 struct Arena {
   Owner newest;

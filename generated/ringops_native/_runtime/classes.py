@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from .codec import Codec, Lenders, cpp, ffi, lib
+from .codec import Codec, Lenders, cpp, ffi
 from .errors import ConstError, mismatch, pending, raise_pending
 from .lifetime import Hold, Token, own, pin
 from .objects import Native, borrow, keep, pin_object, roots_of

@@ -218,7 +218,9 @@ class Complex(Codec):
         if isinstance(value, complex):
             return self.part.rank(value.real)
         cost = self.part.rank(value)
-        return CONVERTED if hasattr(value, "__complex__") and cost is None else _plus(cost, PROMOTED)
+        return (
+            CONVERTED if hasattr(value, "__complex__") and cost is None else _plus(cost, PROMOTED)
+        )
 
     def write(self, out: Writer, value: Any) -> None:
         if self.rank(value) is None:

@@ -65,7 +65,9 @@ class CharArray(FixedArray):
 
     def lift(self, word: Any, lenders: Lenders = ()) -> Any:
         start = ffi.cast("char *", word)
-        return ffi.unpack(start, self.length) if self.as_bytes else decode(_text(start, self.length))
+        return (
+            ffi.unpack(start, self.length) if self.as_bytes else decode(_text(start, self.length))
+        )
 
     def store(self, address: int, value: Any) -> Any:
         data = encode(value)

@@ -8,7 +8,7 @@ from typing import Any
 
 from . import errors
 from .classes import Class
-from .codec import Reader, address_of, cpp, ffi, lib
+from .codec import Reader, address_of, cpp, ffi
 from .lifetime import own, retained, tokens
 from .strings import decode
 
@@ -67,7 +67,13 @@ def connect(shim: Any, error_classes: Sequence[Class]) -> None:
         )
     ]
     if not _connected:
-        for name in ("release_shared", "is_sole_owner", "disown_shared", "new_arena", "delete_arena"):
+        for name in (
+            "release_shared",
+            "is_sole_owner",
+            "disown_shared",
+            "new_arena",
+            "delete_arena",
+        ):
             setattr(cpp, name, getattr(shim, f"bindgen_{name}"))
     _connected.append(hooks)
     shim.bindgen_connect(*map(address_of, hooks))

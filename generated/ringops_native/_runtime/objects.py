@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, Self
-from weakref import WeakSet, WeakValueDictionary, ref
+from weakref import WeakSet, ref
 
 from .codec import Lenders
 from .lifetime import Hold, Token, forever, pin
@@ -12,7 +12,6 @@ from .variables import StaticsMeta
 
 if TYPE_CHECKING:
     from .classes import Class
-
 
 
 class Native(metaclass=StaticsMeta):
@@ -192,7 +191,9 @@ def _field_key(wrapper: Native | None, key: Hashable) -> Hashable:
 def lenders(receiver: Native, result: int, *arguments: Any) -> Lenders:
     """A method lends from its object, unless it hands one of its arguments back."""
     same = [each for each in arguments if getattr(each, "_address", each) == result]
-    return (*same, receiver) if same and not isinstance(same[0], Native) else (*same,) or (receiver,)
+    return (
+        (*same, receiver) if same and not isinstance(same[0], Native) else (*same,) or (receiver,)
+    )
 
 
 def copied(copy: Any, source: Native) -> Any:

@@ -6,7 +6,7 @@ Such an object is made as a generated C++ subclass, whose methods ask Python by 
 from __future__ import annotations
 
 from _thread import get_ident
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import ref
 
 from .callbacks import Signature

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-_PYTHON_TYPES = {int: ("int32", "int64"), float: ("float64", "float32"), str: ("std::string",)}
+_PYTHON_TYPES: dict[type, tuple[str, ...]] = {int: ("int32", "int64"), float: ("float64", "float32"), complex: ("complex128", "complex64"), str: ("std::string",)}
 
 
 def _spellings(argument: Any) -> tuple[Any, ...]:
     """What an argument may stand for, the likeliest first."""
     if isinstance(argument, str):
         return ("".join(argument.split()),)
-    if isinstance(argument, (bool, int)):
+    if type(argument) in (bool, int):
         return (str(argument).lower(), str(int(argument)))
-    if argument in _PYTHON_TYPES:
-        return _PYTHON_TYPES[argument]
-    # A bound class, or a NumPy scalar type or dtype.
-    return (argument, getattr(argument, "__name__", None) or str(argument))
+    if not isinstance(argument, type):
+        # An enum's member, or a NumPy or PyTorch dtype.
+        return (str(getattr(argument, "name", argument)).removeprefix("torch."),)
+    return _PYTHON_TYPES.get(argument, (argument, argument.__name__))
 
 
 class Template:
