@@ -85,7 +85,7 @@ def _reference(target: RecordType, bound: BoundRecord, use: Use, catalogue: Cata
 def _value(record: RecordType, bound: BoundRecord, use: Use, catalogue: Catalogue) -> Converter:
     name = bound.record.qualified[0]
     if not bound.has(Trait.COMPLETE):
-        raise UnsupportedError(f"{name} is used by value, but its definition is not included")
+        raise UnsupportedError(f"{name} is used by value, but it is private or only declared")
     holds = bound.has(Trait.HOLDS_POINTER)
     moves = not bound.has(Trait.COPYABLE)
     source = f"{record}&&" if moves else f"const {record}&"

@@ -196,7 +196,8 @@ class TagReader:
         return tuple(base for base in read if isinstance(base, RecordType))
 
     def _item_type(self, type_: Type, key: str) -> Any:
-        if not {"begin", "end"} <= {method.spelling for method in type_.get_methods()}:
+        methods = (each.get_methods() for each in (type_, *_standard_bases(type_)))
+        if not {"begin", "end"} <= {method.spelling for listed in methods for method in listed}:
             return None
         answer = self.reader.unit.ask(
             f"using {PROBE} = decltype(*bindgen_value<{key}&>().begin());"
@@ -206,6 +207,7 @@ class TagReader:
     def _read_members(self, tag: Cursor, place: Place) -> None:
         type_ = tag.type.get_canonical()
         self._read_fields(type_, place)
+        self._read_standard_bases(type_, place)
         children = list(tag.get_children())
         written = any(child.kind.is_declaration() for child in children)
         if tag.specialized_template is not None and not written:
@@ -217,6 +219,15 @@ class TagReader:
             elif child.access_specifier in _PUBLIC or child.kind == CursorKind.FRIEND_DECL:
                 if child.kind.is_declaration() and child.kind != CursorKind.FIELD_DECL:
                     self.reader.visit(child, place)
+
+    def _read_standard_bases(self, type_: Type, place: Place) -> None:
+        """A standard base has no Python class, so take over what makes it a pair or a range."""
+        for base in _standard_bases(type_):
+            if names.standard_name(base.get_declaration()) == "pair":
+                self._read_fields(base, place)
+            for method in base.get_methods():
+                if method.spelling == "size" and method.access_specifier in _PUBLIC:
+                    self.reader.add_function(method, place, doc="")
 
     def add_method(self, method: Cursor, pattern: Cursor, place: Place) -> None:
         """What is not public matters only to Python subclasses."""
@@ -252,6 +263,12 @@ class TagReader:
                 **self.reader.identity(field, place),
             )
         )
+
+
+def _standard_bases(type_: Type) -> list[Type]:
+    public = [each for each in type_.get_bases() if each.access_specifier in _PUBLIC]
+    bases = [each.type.get_canonical() for each in public]
+    return [base for base in bases if names.is_standard(base.get_declaration())]
 
 
 def _standard_ancestors(type_: Type) -> list[str]:

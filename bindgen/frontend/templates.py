@@ -195,6 +195,12 @@ class TemplateReader:
         bindings = {record.spelling: f"::{spelling}"}
         if template.kind == CursorKind.CLASS_TEMPLATE:
             arguments = names.split_arguments(names.argument_text(spelling))
+            # The spelling leaves out arguments that have their default.
+            for place in range(len(arguments), record.get_num_template_arguments()):
+                type_ = record.get_template_argument_type(place)
+                is_value = type_.kind == TypeKind.INVALID
+                value = record.get_template_argument_value(place) if is_value else type_.spelling
+                arguments.append(str(value))
             bindings |= bind_parameters(template.get_definition() or template, arguments)
         return bindings
 

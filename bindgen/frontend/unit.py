@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from clang import cindex
@@ -52,9 +53,13 @@ def _arguments(source: Source) -> list[str]:
     return [*arguments, "-idirafter", str(compiler.builtin_dir)]
 
 
+@cache
+def _tidy(file: str) -> str:
+    return MAIN_FILE if file.endswith(MAIN_FILE) else os.path.normpath(file)
+
+
 def location_of(place: cindex.SourceLocation) -> Location:
-    name = os.path.normpath(place.file.name) if place.file else MAIN_FILE
-    return Location(MAIN_FILE if name.endswith(MAIN_FILE) else name, place.line)
+    return Location(_tidy(place.file.name) if place.file else MAIN_FILE, place.line)
 
 
 class Unit:
@@ -115,12 +120,16 @@ class Unit:
         text = os.fsencode(self._head + "\n".join(lines) + "\n")
         # In a folder of its own, so that the working folder has no say in what is included.
         name = f"/nonexistent/{MAIN_FILE}"
+        options = TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
+        if probes:
+            # The first parse checked the bodies. Those that a type or a constant needs are kept.
+            options |= TranslationUnit.PARSE_SKIP_FUNCTION_BODIES
         try:
             self.translation_unit = TranslationUnit.from_source(
                 name,
                 self._arguments,
                 [(name, text)],
-                TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD,
+                options,
             )
         except cindex.TranslationUnitLoadError:
             flags = " ".join(self.source.flags)

@@ -37,6 +37,11 @@ def calling(callee: str) -> Invoke:
     return lambda arguments: f"{callee}({', '.join(arguments)})"
 
 
+def _is_evaluated_natively(parameter: Parameter) -> bool:
+    default = parameter.default
+    return default is not None and default.value is None and not default.null
+
+
 class FunctionPlanner:
     def __init__(self, context: Context, subclasses: dict[str, Subclass]) -> None:
         self.context = context
@@ -56,9 +61,17 @@ class FunctionPlanner:
             raise UnsupportedError(
                 "a C++ function with variable arguments: wrap it in a `cpp` helper"
             )
+        parameters, refusal = function.parameters, context.refused.get(symbol)
+        if refusal and any(map(_is_evaluated_natively, parameters)):
+            # Perhaps only leaving a default out is ambiguous, or wrong for this instance.
+            symbol = f"{symbol}_all"
+            parameters = tuple(
+                replace(each, default=None) if _is_evaluated_natively(each) else each
+                for each in parameters
+            )
         spec = Call(
             symbol,
-            function.parameters,
+            parameters,
             function.result,
             calling(function.callee),
             source=function,

@@ -117,14 +117,15 @@ class Layout:
             return f"by the rule at {self.book.where(declaration, 'skip')}"
         if self.module_path(declaration.namespace) is None:
             return "its namespace is skipped"
-        if declaration.owner:
-            owner = self.model.records[declaration.owner]
-            replaced = self.book.of(owner).python is not None or self.book.of(owner).as_
-            if replaced or self._why_skipped(owner):
-                return "its class is not bound"
+        if declaration.owner and self._is_left_out(self.model.records[declaration.owner]):
+            return "its class is not bound"
         if isinstance(declaration, Function) and declaration.deleted:
             return "it is deleted"
         return None
+
+    def _is_left_out(self, record: Record) -> bool:
+        effects = self.book.of(record)
+        return bool(effects.python is not None or effects.as_ or self._why_skipped(record))
 
     def _place_all(self) -> None:
         for each in self.model.declarations:
@@ -210,7 +211,10 @@ class Layout:
         wanted = self.spell(function)
         if self.book.of(function).rename is None and (method := operator_method(function)):
             owner = method.owner and self.model.records[method.owner]
-            if owner and self._is_own(owner) and not self._why_skipped(owner):
+            if owner and self._is_own(owner) and self._is_left_out(owner):
+                self.skipped[id(function)] = "its class is not bound"
+                return
+            if owner and self._is_own(owner):
                 scope, wanted = owner.key, method.name
             else:
                 wanted = f"operator_{method.name.strip('_')}"

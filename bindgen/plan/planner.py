@@ -239,7 +239,9 @@ class _Planner:
         protocols = ProtocolPlanner(self.context, self.functions, record, self.members[record.key])
         lineage = [*reversed(self.context.model.ancestors(record)), record]
         lineage.sort(key=lambda each: len(self.context.model.ancestors(each)))
-        fields = {field.argument.name: field for each in lineage for field in self.settable[each.key]}
+        fields = {
+            field.argument.name: field for each in lineage for field in self.settable[each.key]
+        }
         protocols.add_constructor(members, list(fields.values()))
         protocols.add_copy(members)
         statements = self.scopes.classes[record.key].statements

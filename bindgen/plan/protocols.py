@@ -70,7 +70,7 @@ class ProtocolPlanner:
         else:
             allocate = f"bindgen_allocate(sizeof({self.type}), __alignof__({self.type}))"
             if self.context.cpp:
-                allocate = f"bindgen::address(*bindgen::new_aggregate<{self.type}>())"
+                allocate = f"bindgen::address(*bindgen::new_aggregate<{self.type}>(0))"
             spec = replace(spec, invoke=lambda _: allocate, construction=Construction(self.type))
         wrapper = plan_call(self.context, spec)
         if not self.bound.has(Trait.AGGREGATE):

@@ -20,8 +20,7 @@ def _locals(context: Context, slots: Sequence[Slot]) -> list[str]:
     """Gives the parameters their own names again."""
     declared = "auto&&" if context.cpp else "__auto_type"
     return [
-        f"{declared} {s.native_name} = {s.converter.convert(f'bindgen_{s.word}')};"
-        for s in slots
+        f"{declared} {s.native_name} = {s.converter.convert(f'bindgen_{s.word}')};" for s in slots
     ]
 
 

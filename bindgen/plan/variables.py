@@ -65,7 +65,9 @@ class _AccessorPlanner:
         if type_.const and self.is_field and type_ is self.source.type and not self.bits:
             with context.attempt(None):
                 self.place = f"*({Pointer(type_.plain())})&{self.place}"
-                return Accessors(getter, None, self._setter(seen, target) if self._is_aggregate() else None)
+                return Accessors(
+                    getter, None, self._setter(seen, target) if self._is_aggregate() else None
+                )
         return Accessors(getter, setter)
 
     def _is_aggregate(self) -> bool:
@@ -98,7 +100,10 @@ class _AccessorPlanner:
                 else "_abc.Iterable[_typing.Any]"
             )
             return Wrapper(
-                "", (*self.arguments, Argument("value", annotation, codec=seen.codec)), "None", tuple(lines)
+                "",
+                (*self.arguments, Argument("value", annotation, codec=seen.codec)),
+                "None",
+                tuple(lines),
             )
         if (
             isinstance(type_, RecordType)
@@ -124,7 +129,10 @@ class _AccessorPlanner:
         lines += ["if _pending:", "    _rt.raise_pending()"] * (context.cpp and not sent.direct)
         lines += [f"_rt.keep_as({self.owner}, {self.symbol!r}, _0)"] * sent.refers
         return Wrapper(
-            "", (*self.arguments, Argument("value", sent.annotation, codec=sent.codec)), "None", tuple(lines)
+            "",
+            (*self.arguments, Argument("value", sent.annotation, codec=sent.codec)),
+            "None",
+            tuple(lines),
         )
 
     def _accepted(self) -> Type:

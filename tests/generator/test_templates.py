@@ -57,7 +57,7 @@ def test_traits(m):
 
 
 def test_instances_that_the_header_uses_need_no_rule(m):
-    assert (m.Vec1d(2.0).length(), m.Leaf().answer()) == (2, 42)
+    assert (m.Vec1d(2.0).length(), m.Leaf().answer(), m.deep().deeper()) == (2, 42, None)
 
 
 def test_a_method_may_be_wrong_for_one_instance_only():

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-_PYTHON_TYPES: dict[type, tuple[str, ...]] = {int: ("int32", "int64"), float: ("float64", "float32"), complex: ("complex128", "complex64"), str: ("std::string",)}
+_PYTHON_TYPES: dict[type, tuple[str, ...]] = {
+    int: ("int32", "int64"),
+    float: ("float64", "float32"),
+    complex: ("complex128", "complex64"),
+    str: ("std::string",),
+}
 
 
 def _spellings(argument: Any) -> tuple[Any, ...]:

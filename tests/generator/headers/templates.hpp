@@ -25,7 +25,6 @@ class Box : public Base<T> {
   Cursor cursor() const { return {items_[0]}; }
   Side flip(Side side) const { return side == Side::left ? Side::right : Side::left; }
   T masked() const { return items_[0] & 1; }
-  Box<Box, N> wrap() const;
   template <class U> U as() const { return static_cast<U>(items_[0]); }
   template <class U> U as(U offset) const { return static_cast<U>(items_[0]) + offset; }
   friend bool operator==(const Box& a, const Box& b) { return a.items_ == b.items_; }
@@ -37,6 +36,8 @@ template <class... T> int count(T...) { return sizeof...(T); }
 template <class T> void scale(T* data, int n, T by) { for (int i = 0; i < n; i++) data[i] = by; }
 template <class T> constexpr T kPi = T(3.25);
 template <class T> using Pair = Box<T, 2>;
+template <class T> struct Deep { Deep<Deep>* deeper() { return nullptr; } };
+inline Deep<int> deep() { return {}; }
 template <class T> struct Unused { T t; };
 template <class T> struct Kind { static std::string name() { return "other"; } };
 template <> struct Kind<bool> { static std::string name() { return "bool"; } };
