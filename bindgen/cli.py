@@ -187,9 +187,8 @@ def report(
         )
         return
     for each in entries:
-        print(
-            f"{each.status:<12}{each.kind} {each.name} ({each.location}){': ' * bool(each.reason)}{each.reason}"
-        )
+        line = f"{each.status:<12}{each.kind} {each.name} ({each.location})"
+        print(f"{line}: {each.reason}" if each.reason else line)
     print(_counts(entries))
 
 

@@ -17,7 +17,8 @@ from ..plan.context import Refusal
 from .workspace import SHIM_OBJECT, Workspace
 
 _DIAGNOSTIC = re.compile(
-    r"(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)? +(?:(?P<level>(?:fatal )?error|note): )?(?P<text>.*)"
+    r"(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)? +"
+    r"(?:(?P<level>(?:fatal )?error|note): )?(?P<text>.*)"
 )
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\s]+)")
 _MAX_PROBLEMS = 5

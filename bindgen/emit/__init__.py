@@ -42,7 +42,9 @@ def _environment() -> jinja2.Environment:
 def support_files() -> Files:
     root = TEMPLATES / "support"
     paths = [
-        path for path in sorted(root.rglob("*")) if path.suffix in (".py", ".h", ".hpp", ".typed")
+        path
+        for path in sorted(root.rglob("*"))
+        if path.suffix in (".py", ".pyi", ".h", ".hpp", ".typed")
     ]
     return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in paths}
 

@@ -192,9 +192,11 @@ class Reader:
     def _friend(self, cursor: Cursor, place: Place) -> None:
         for friend in cursor.get_children():
             outside = replace(place, owner=None, prefixes=())
-            if friend.kind == CursorKind.FUNCTION_DECL and self.first_sight(friend, outside):
-                if friend.get_num_template_arguments() <= 0:
-                    self.add_function(friend, outside, role="friend", callee=friend.spelling)
+            plain = (
+                friend.kind == CursorKind.FUNCTION_DECL and friend.get_num_template_arguments() <= 0
+            )
+            if plain and self.first_sight(friend, outside):
+                self.add_function(friend, outside, role="friend", callee=friend.spelling)
 
     def _using(self, cursor: Cursor, place: Place) -> None:
         for used in libclang.used_declarations(cursor):

@@ -175,6 +175,7 @@ class TagReader:
             bases=self._bases(type_) if traits and not names.is_standard(tag) else (),
             standard_ancestors=frozenset(_standard_ancestors(type_)),
             foreign=foreign,
+            size=type_.get_size() if traits else None,
             **identity,
         )
         if traits and not foreign:
@@ -216,9 +217,10 @@ class TagReader:
         for child in children:
             if child.kind in (CursorKind.CXX_METHOD, CursorKind.CONSTRUCTOR):
                 self.add_method(child, child, place)
+            elif not child.kind.is_declaration() or child.kind == CursorKind.FIELD_DECL:
+                continue
             elif child.access_specifier in _PUBLIC or child.kind == CursorKind.FRIEND_DECL:
-                if child.kind.is_declaration() and child.kind != CursorKind.FIELD_DECL:
-                    self.reader.visit(child, place)
+                self.reader.visit(child, place)
 
     def _read_standard_bases(self, type_: Type, place: Place) -> None:
         """A standard base has no Python class, so take over what makes it a pair or a range."""

@@ -70,9 +70,9 @@ def _forbids_copy(type_: Type) -> bool | None:
         return name == "unique_ptr"
     if type_.kind == TypeKind.RECORD and name not in STANDARD_ARITY:
         for method in type_.get_methods():
-            if method.kind == CursorKind.CONSTRUCTOR and method.is_copy_constructor():
-                if method.is_deleted_method() or not method.is_default_method():
-                    return bool(method.is_deleted_method())
+            copies = method.kind == CursorKind.CONSTRUCTOR and method.is_copy_constructor()
+            if copies and (method.is_deleted_method() or not method.is_default_method()):
+                return bool(method.is_deleted_method())
     return None
 
 

@@ -24,6 +24,7 @@ _SCALAR_KINDS: dict[str, Any] = {
     **dict.fromkeys(("FLOAT", "DOUBLE", "LONGDOUBLE"), "float"),
 }
 _PORTABLE_TYPEDEF = re.compile(r"u?int(8|16|32|64|ptr|max)_t|size_t|ptrdiff_t")
+_VA_LIST = re.compile(r"(struct |std::)?__va_list(_tag)?( ?\*|\[1\])?")
 _ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY, TypeKind.VARIABLEARRAY)
 NOEXCEPT = (ExceptionSpecificationKind.BASIC_NOEXCEPT, ExceptionSpecificationKind.DYNAMIC_NONE)
 
@@ -78,9 +79,8 @@ class TypeReader:
                 name = type_.get_typedef_name()
                 portable = portable or (name if _PORTABLE_TYPEDEF.fullmatch(name) else None)
             type_ = inner
-        if "__va_list" in canonical.spelling and canonical.kind != TypeKind.FUNCTIONPROTO:
-            if canonical.kind != TypeKind.POINTER or "(" not in canonical.spelling:
-                return model.Unmapped("va_list")
+        if _VA_LIST.fullmatch(canonical.spelling):
+            return model.Unmapped("va_list")
         kind = canonical.kind
         if kind.name in _SCALAR_KINDS:
             builtin = names.canonical_spelling(canonical)

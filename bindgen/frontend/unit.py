@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from clang import cindex
@@ -43,7 +45,7 @@ def _arguments(source: Source) -> list[str]:
     # GCC accepts these, and the shim is compiled by it.
     arguments += ["-Wno-c++11-narrowing", "-Wno-register", "-Wno-dynamic-exception-spec"]
     flags = ["", *compiler.flags, *source.flags]
-    for before, flag in zip(flags, flags[1:], strict=False):
+    for before, flag in pairwise(flags):
         if _MEANINGFUL.match(flag) or before in _TAKES_VALUE:
             arguments.append(flag)
     resources = Path(cindex.Config.resource_dir, "include")
@@ -71,6 +73,11 @@ class Unit:
         self._head = source.prelude + (_PROBE_SUPPORT if source.language == "c++" else "\n")
         self.first_probe_line = self._head.count("\n") + 1
         self._last_define_line = source.prelude.partition("#include")[0].count("\n")
+        # clang takes a comment that follows a byte-order mark for a trailing one.
+        contents = [(os.fspath(path), path.read_bytes()) for path in source.paths]
+        self._unmarked = [
+            (p, data[len(BOM_UTF8) :]) for p, data in contents if data.startswith(BOM_UTF8)
+        ]
         self._probes: dict[str, int] = {}
         self._answers: dict[int, Cursor] = {}
         self._failures: dict[str, str] = {}
@@ -128,7 +135,7 @@ class Unit:
             self.translation_unit = TranslationUnit.from_source(
                 name,
                 self._arguments,
-                [(name, text)],
+                [(name, text), *self._unmarked],
                 options,
             )
         except cindex.TranslationUnitLoadError:

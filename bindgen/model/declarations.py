@@ -146,6 +146,7 @@ class Record(Declaration):
     bases: tuple[RecordType, ...] = ()
     standard_ancestors: frozenset[str] = frozenset()
     foreign: bool = False
+    size: int | None = None
     # The type of `*begin()`, for a range.
     item: Type | None = None
 

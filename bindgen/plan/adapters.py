@@ -36,8 +36,8 @@ def adapter_support(
         f"static {returned} {symbol}_forward({', '.join([f'{ADDRESS} closure', *declared])}) {{",
         *(f"  {line}" for line in body),
         "}",
-        f"#define BINDGEN_ADAPTER(n) static {returned} {symbol}_##n({', '.join(declared) or 'void'})"
-        f" {{ {returns}{symbol}_forward({forwarded}); }}",
+        f"#define BINDGEN_ADAPTER(n) static {returned} {symbol}_##n"
+        f"({', '.join(declared) or 'void'}) {{ {returns}{symbol}_forward({forwarded}); }}",
         "BINDGEN_EACH_SLOT(BINDGEN_ADAPTER)",
         "#undef BINDGEN_ADAPTER",
         f"#define BINDGEN_ADAPTER(n) ({ADDRESS})&{symbol}_##n,",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from ..converters.base import (
     ADDRESS,
@@ -174,7 +175,7 @@ def make_result(context: Context, slot: Slot, place: int, use: Use, *, given: bo
     slot.before = [f"{holder} = {start}", f"_{place} = {slot.converter.codec}.lower({holder})"]
     slot.passed = f"_{place}"
     sent = context.convert(target, replace(PASSED, nested=True)) if given else None
-    slot.argument = sent and Argument(name, sent.annotation, None, sent.codec)
+    slot.argument = Argument(name, sent.annotation, None, sent.codec) if sent else None
 
 
 def join_buffer(
@@ -226,7 +227,7 @@ def unchecked_pairs(parameters: Sequence[Parameter], joined: set[int]) -> list[s
     """Pointers that look as if the next parameter were their length."""
     return [
         pointer.name or f"parameter {place}"
-        for place, (pointer, length) in enumerate(zip(parameters, parameters[1:], strict=False))
+        for place, (pointer, length) in enumerate(pairwise(parameters))
         if place not in joined
         and isinstance(pointer.type, Pointer)
         and not isinstance(pointer.type.target, RecordType | Pointer)

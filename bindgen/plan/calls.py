@@ -24,6 +24,7 @@ from . import arguments
 from .arguments import OMITTED, RECEIVER, Roles, Slot
 from .context import Context
 from .output import Argument, Shim, Wrapper
+from .overrides import Subclass
 from .rule_text import capacity_call, status_check
 
 
@@ -32,9 +33,7 @@ class Construction:
     """What a constructor does with the address that its shim returns."""
 
     record: RecordType
-    # The name of the list of virtual methods, if Python subclasses may override them.
-    virtuals: str | None = None
-    free: str | None = None
+    subclass: Subclass | None = None
     copies: bool = False
 
 
@@ -186,8 +185,8 @@ class _CallPlanner:
         body = self._before()
         words = [*["_self"] * bool(spec.receiver), *(slot.passed for slot in self.slots)]
         words += ["_given"] * bool(self.optional) + ["_arena"] * self.needs_arena
-        if spec.construction and spec.construction.virtuals:
-            body.append(f"_link = _rt.link_overrides(self, {spec.construction.virtuals})")
+        if spec.construction and spec.construction.subclass:
+            body.append(f"_link = _rt.link_overrides(self, {spec.construction.subclass.virtuals})")
             words.append("*_rt.link_words(_link)")
         has_word = spec.construction or self.result.word != "void"
         body += [*spec.preamble, f"{'_result = ' if has_word else ''}{target}({', '.join(words)})"]
@@ -266,7 +265,7 @@ class _CallPlanner:
         words = [(ADDRESS, "object")] * bool(spec.receiver)
         words += [(slot.converter.word, slot.word) for slot in self.slots]
         words += [("int", "given")] * bool(self.optional) + [(ADDRESS, ARENA)] * self.needs_arena
-        if spec.construction and spec.construction.virtuals:
+        if spec.construction and spec.construction.subclass:
             words += [(ADDRESS, "token"), ("const char*", "active")]
         natives = [
             ((slot.kept and slot.converter.lasting) or slot.converter.native).replace(
@@ -324,8 +323,8 @@ class _CallPlanner:
         return kept + ["_arena"] * self.needs_arena
 
     def _construct(self, body: list[str], construction: Construction) -> str:
-        options = [f"free={construction.free}"] * bool(construction.free)
-        options += ["link=_link"] * bool(construction.virtuals)
+        subclass = construction.subclass
+        options = ["link=_link", f"free={subclass.free}"] if subclass else []
         bound = self.context.record(construction.record.key)
         listed = ", ".join(["self", "_result", *self._kept_words(), *options])
         body.append(f"{bound.runtime}.construct({listed})")

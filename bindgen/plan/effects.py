@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ..diagnostics import BindgenError, Location, Problem, error, suggest
-from ..model.declarations import Alias, Declaration, Enum, Function, Model, Record
+from ..model.declarations import Alias, Declaration, Enum, Function, Model, Record, Template
 from ..model.types import EnumType, RecordType
 from ..preset.rules import NO_EFFECTS, Rule, Rules, combine, origin
 from ..preset.schema import Effects
@@ -14,6 +14,13 @@ from ..preset.schema import Effects
 _OF_THE_TYPE = {"as_", "shared", "free", "overridable", "flags"}
 # Given for a class, these mean its constructors.
 _OF_CONSTRUCTORS = {"keep_alive", "scoped", "nonnull", "buffer"}
+_NEEDS: dict[str, tuple[tuple[type[Declaration], ...], str]] = {
+    "instantiate": ((Template,), "template"),
+    "flags": ((Enum, Alias), "enum"),
+    **dict.fromkeys(("as_", "shared", "overridable"), ((Record, Alias, Template), "class")),
+    **dict.fromkeys(("out", "inout", "owned", "raises"), ((Function, Template), "function")),
+    "signature": ((Function,), "function-like macro"),
+}
 
 
 def overload_spellings(function: Function) -> list[str]:
@@ -50,8 +57,8 @@ class RuleBook:
         for each in model.declarations:
             if isinstance(each, Function) and each.role == "constructor" and each.owner:
                 of_class = self._applying[id(model.records[each.owner])]
-                names = {parameter.name for parameter in each.parameters}
-                fitting = [rule for rule in of_class if names.issuperset(_named_parameters(rule))]
+                known = {parameter.name for parameter in each.parameters}
+                fitting = [rule for rule in of_class if known.issuperset(_named_parameters(rule))]
                 self._borrow(each, fitting, _OF_CONSTRUCTORS)
 
     def _borrow(self, declaration: Declaration, rules: list[Rule], keys: set[str]) -> None:
@@ -105,9 +112,31 @@ class RuleBook:
         names = [f"{enum.qualified[0]}::{name}", *[f"{outer}::{name}"] * (not enum.scoped)]
         return combine(self._rules.applying(names))
 
+    def check_layout(self, record: Record) -> None:
+        number = self.of(record).as_
+        if isinstance(number, str) and not number.endswith(str(8 * (record.size or 0))):
+            raise self.complain(record, "as_", f"it has {record.size} bytes, unlike a {number}")
+
+    def _misplaced_keys(self) -> list[Problem]:
+        """Keys that do nothing for any of the declarations that their rule matches."""
+        matched: dict[Rule, list[Declaration]] = defaultdict(list)
+        for each in self._model.declarations:
+            for rule in self._applying[id(each)]:
+                matched[rule].append(each)
+        problems = []
+        for rule in self._rules.rules:
+            for key in sorted(rule.table.model_fields_set & _NEEDS.keys()):
+                kinds, noun = _NEEDS[key]
+                fits = not matched[rule] or any(isinstance(each, kinds) for each in matched[rule])
+                if not (fits or rule.table.optional or rule.inherited):
+                    name = matched[rule][0].qualified[0]
+                    message = f"`{key.rstrip('_')}` does not apply: {name} is no {noun}"
+                    problems.append(Problem(message, rule.location))
+        return problems
+
     def check_all_used(self) -> None:
         names = {name for each in self._model.declarations for name in each.qualified}
-        problems = []
+        problems = self._misplaced_keys()
         for rule, pattern in self._rules.unused():
             named = [
                 each

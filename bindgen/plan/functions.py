@@ -146,11 +146,10 @@ class FunctionPlanner:
             )
             if subclass is None:
                 return made
-            return f"token ? bindgen::linked<{type_}>(new {subclass.native}({listed}), token, active) : {made}"
+            linked = f"bindgen::linked<{type_}>(new {subclass.native}({listed}), token, active)"
+            return f"token ? {linked} : {made}"
 
-        construction = Construction(
-            type_, subclass and subclass.virtuals, subclass and subclass.free, copies
-        )
+        construction = Construction(type_, subclass, copies)
         return replace(spec, invoke=invoke, construction=construction)
 
     def _method(self, function: Function, spec: Call, home: Home) -> Call:

@@ -52,7 +52,8 @@ class Grouper:
         overloads = sorted(overloads, key=_takes_rvalue)
         stem = "_".join(part.strip("_") for part in (*path, *qualified.split(".")))
         table = self.tables.claim(f"_overloads_{stem}")
-        rows, docs = [], {}
+        rows = []
+        docs: dict[str, str] = {}
         for number, each in enumerate(overloads, 1):
             wrapper = replace(
                 each.wrapper, name=f"_overload_{table.removeprefix('_overloads_')}_{number}", doc=""

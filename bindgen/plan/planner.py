@@ -110,6 +110,7 @@ class _Planner:
             if context.book.of(record).overridable and self._may_override(record)
         }
         self.functions = FunctionPlanner(context, subclasses)
+        self._index_inherited_instances()
         late = [each for each in wanted if isinstance(each, Alias | Template)]
         for each in wanted:
             if not isinstance(each, Alias | Template):
@@ -122,6 +123,17 @@ class _Planner:
             self._plan(each)
         self._plan_callers()
         self._close_classes(records)
+
+    def _index_inherited_instances(self) -> None:
+        for record in self.context.model.records.values():
+            if (
+                record.instance
+                and not self.layout.has_class(record)
+                and not self.layout.is_opaque(record)
+            ):
+                python = self.layout.records[record.key].python
+                entry = index_entry(self.context, record.instance, python)
+                self.instances[record.instance.template].append(entry)
 
     def _may_override(self, record: Record) -> bool:
         """A wildcard may take in classes that have nothing to override."""
@@ -145,6 +157,7 @@ class _Planner:
             elif effects.python is not None:
                 self._replace(each, effects.python)
             elif isinstance(each, Record) and effects.as_:
+                context.book.check_layout(each)
                 context.report(each, "bound", "mapped by an `as` rule")
             elif isinstance(each, Unreadable):
                 context.report(each, "skipped" if each.harmless else "unsupported", each.reason)

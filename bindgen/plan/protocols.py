@@ -1,4 +1,4 @@
-"""The methods that a class gets without declaring them: construction, copying, length, iteration."""
+"""What a class gets without declaring it: construction, copying, length and iteration."""
 
 from __future__ import annotations
 
@@ -60,17 +60,17 @@ class ProtocolPlanner:
         with self.context.attempt(None):
             if self.bound.has(Trait.DEFAULT_CONSTRUCTIBLE) or subclassed:
                 self._add(members, "__init__", self._default_constructor(settable))
-            elif self.bound.has(Trait.AGGREGATE | Trait.DESTRUCTIBLE) and not self.record.bases:
+                return
+        with self.context.attempt(None):
+            if self.bound.has(Trait.AGGREGATE | Trait.DESTRUCTIBLE) and not self.record.bases:
                 self._add(members, "__init__", self._memberwise_constructor())
 
     def _default_constructor(self, settable: Sequence[InitialField]) -> Wrapper:
         spec = Call(self._symbol("new"), (), self.type, str)
-        if self.context.cpp and not self.bound.has(Trait.AGGREGATE):
+        if self.context.cpp:
             spec = self.functions.construction(self.record, spec)
         else:
             allocate = f"bindgen_allocate(sizeof({self.type}), __alignof__({self.type}))"
-            if self.context.cpp:
-                allocate = f"bindgen::address(*bindgen::new_aggregate<{self.type}>(0))"
             spec = replace(spec, invoke=lambda _: allocate, construction=Construction(self.type))
         wrapper = plan_call(self.context, spec)
         if not self.bound.has(Trait.AGGREGATE):
@@ -87,7 +87,7 @@ class ProtocolPlanner:
         """For an aggregate with a member that has to be given a value."""
         fields = [each for each in self.declared if isinstance(each, Field)]
         spec = Call(
-            self._symbol("new"),
+            self._symbol("new_from"),
             tuple(Parameter(each.name, each.type.plain()) for each in fields),
             self.type,
             lambda arguments: f"({ADDRESS}) new {self.type}{{{', '.join(arguments)}}}",
@@ -195,6 +195,7 @@ class ProtocolPlanner:
         codec = f"{converter.codec}.like(self)" if lends else converter.codec
         body = (
             f"_self = {self.bound.runtime}.address(self)",
-            f"return _rt.iterate(self, _rt.checked({context.add(start)}(_self)), {context.add(step)}, {codec})",
+            f"_result = _rt.checked({context.add(start)}(_self))",
+            f"return _rt.iterate(self, _result, {context.add(step)}, {codec})",
         )
         return Wrapper("", (Argument("self"),), f"_abc.Iterator[{converter.annotation}]", body)

@@ -75,4 +75,5 @@ def status_check(
     shim = Shim(
         f"{spec.symbol}_failure", "char*", ((word, "bindgen_result"), *words), tuple(body), rule
     )
-    return f"_rt.check_status({context.add(shim)}({', '.join([status, *passed])}), _value, {source.name!r})"
+    message = f"{context.add(shim)}({', '.join([status, *passed])})"
+    return f"_rt.check_status({message}, _value, {source.name!r})"

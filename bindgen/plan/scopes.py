@@ -131,7 +131,7 @@ class Scopes:
                 holder.names.append(home.name)
 
     def finish_class(self, key: str) -> None:
-        """A member may have the name of a type, such as `list`, that its class's annotations use."""
+        """A member may have the name of a type that annotations use, such as `list`."""
         members, python = self.layout.members(key), self.classes[key]
 
         def clear(wrapper: Wrapper) -> Wrapper:

@@ -79,7 +79,8 @@ class _AccessorPlanner:
         lenders = "(self,)" if self.is_field else "()"
         if in_place and self.is_field and not self.type.const:
             assert isinstance(self.type, RecordType)
-            return f"{self.context.record(self.type.key).runtime}.wrap(_result, _rt.roots_of((self,)), self._const)"
+            runtime = self.context.record(self.type.key).runtime
+            return f"{runtime}.wrap(_result, _rt.roots_of((self,)), self._const)"
         if seen.refers and not isinstance(self.type, Array) and not in_place:
             # What Python stored here must outlive the next assignment, if it is still in use.
             lenders = f"_rt.with_kept({self.owner}, {self.symbol!r})"

@@ -70,7 +70,11 @@ def test_awkward_values(m):
 def test_const_is_kept(m):
     sheet = m.Sheet()
     assert (sheet.cell.which(), sheet.view().which(), sheet.frozen().cell.which()) == (1, 2, 2)
-    for change in (sheet.view().bump, lambda: m.bump(sheet.view()), lambda: setattr(sheet.view(), "n", 1)):
+    for change in (
+        sheet.view().bump,
+        lambda: m.bump(sheet.view()),
+        lambda: setattr(sheet.view(), "n", 1),
+    ):
         with pytest.raises(TypeError, match="const"):
             change()
     assert sheet.cell.n == 0
@@ -95,14 +99,24 @@ def test_defaults(m):
     assert join(level=m.config.Level.low) == f"{start + 2}bL2"
     assert join(v=[]) == f"{start + 3}bH0"
     assert join(0, tag=m.Tag()) == "0bHt2"
-    assert (m.config.Knob().turn(), m.config.Knob().turn(c=3), m.config.Knob().turn(b=1)) == (4270, 4273, 4210)
+    assert (m.config.Knob().turn(), m.config.Knob().turn(c=3), m.config.Knob().turn(b=1)) == (
+        4270,
+        4273,
+        4210,
+    )
     assert inspect.signature(join).parameters["level"].default is m.config.Level.high
 
 
 def test_sequences(m):
     row = m.Row()
     row[-1] = 9
-    assert (len(row), list(row), row[0], 9 in row, list(m.Indexed())) == (3, [1, 2, 9], 1, True, [0, 1])
+    assert (len(row), list(row), row[0], 9 in row, list(m.Indexed())) == (
+        3,
+        [1, 2, 9],
+        1,
+        True,
+        [0, 1],
+    )
     with pytest.raises(IndexError):
         row[3]
     with pytest.raises(TypeError):

@@ -55,7 +55,14 @@ def test_results_that_point_into_arguments(m):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("triple", [1]), ("words", "abc"), ("floats", None), ("choice", []), ("millis", 5), ("table", [])],
+    [
+        ("triple", [1]),
+        ("words", "abc"),
+        ("floats", None),
+        ("choice", []),
+        ("millis", 5),
+        ("table", []),
+    ],
 )
 def test_wrong_types(m, name, value):
     with pytest.raises(TypeError):
@@ -63,7 +70,12 @@ def test_wrong_types(m, name, value):
 
 
 def test_refs(m):
-    values, text, color, flag = m.interop.Ref([5]), m.interop.Ref("a"), m.interop.Ref(), m.interop.Ref()
+    values, text, color, flag = (
+        m.interop.Ref([5]),
+        m.interop.Ref("a"),
+        m.interop.Ref(),
+        m.interop.Ref(),
+    )
     m.append(values, text, color, flag)
     m.append(values, None, color, flag)
     assert (values.value, text.value) == ([5, 1, 1], "a!")

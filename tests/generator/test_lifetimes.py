@@ -26,7 +26,9 @@ def test_never_destroyed_during_a_call(m, alive):
 
 def test_closing_from_another_thread_waits_for_the_call(m, alive):
     machine, entered, closed, results = m.Machine(), threading.Event(), threading.Event(), []
-    thread = threading.Thread(target=lambda: results.append(machine.run(lambda: (entered.set(), closed.wait(30)))))
+    thread = threading.Thread(
+        target=lambda: results.append(machine.run(lambda: (entered.set(), closed.wait(30))))
+    )
     thread.start()
     entered.wait(30)
     m.interop.close(machine)
@@ -144,7 +146,12 @@ def test_std_function_lives_until_its_last_copy(m, alive):
     del second
     assert gone() is None
     add = m.adder(3)
-    assert (add(4), m.Button(on_press=add).press(1), m.Button().on_press, alive()) == (7, 4, None, 1)
+    assert (add(4), m.Button(on_press=add).press(1), m.Button().on_press, alive()) == (
+        7,
+        4,
+        None,
+        1,
+    )
 
 
 def test_callback_exception_reaches_the_outer_call(m, alive):
@@ -185,9 +192,15 @@ def test_callback_conversions(m, alive):
 
     assert m.edited(edit) == "ab2"
     assert m.relay(lambda text, part: text + str(part.n)) == "in3"
-    assert (m.built(lambda part: m.Part(part.n + 1)), m.built(lambda part: None), alive()) == (5, 0, 0)
+    assert (m.built(lambda part: m.Part(part.n + 1)), m.built(lambda part: None), alive()) == (
+        5,
+        0,
+        0,
+    )
 
 
 def test_one_function_pointer_per_callable(m):
     part = m.Handle()
-    assert m.address_of(abs) == m.address_of(abs) != m.address_of(part.read) == m.address_of(part.read)
+    assert (
+        m.address_of(abs) == m.address_of(abs) != m.address_of(part.read) == m.address_of(part.read)
+    )

@@ -18,7 +18,7 @@ class Index:
 
 
 def test_macros(m):
-    assert (m.WITH_NUL, m.LETTER, m.HUGE_NUMBER, m.AFTER_BAD_MACRO) == ("a\0b", 120, math.inf, 5)
+    assert ("a\0b", 120, math.inf, 5) == (m.WITH_NUL, m.LETTER, m.HUGE_NUMBER, m.AFTER_BAD_MACRO)
     assert m.NO_HANDLER is None
     assert int(m.interop.cast("intptr_t", m.SENTINEL)) == -1
     assert m.plus(1, 2) == 3
@@ -83,7 +83,11 @@ def test_buffers_are_not_copied(m):
     m.fill(values, 3)
     assert values.tolist() == [0, 1, 2]
     assert m.total(array.array("d", [1, 2]), 2) == m.total([1, 2], 2) == 3
-    assert (m.first_byte(b"\x07"), m.first_byte(np.ones(1, np.int16)), m.first_byte(None)) == (7, 1, -1)
+    assert (m.first_byte(b"\x07"), m.first_byte(np.ones(1, np.int16)), m.first_byte(None)) == (
+        7,
+        1,
+        -1,
+    )
     m.shout(text := bytearray(b"abc"))
     assert text == b"Abc"
     assert m.trace(np.array([[1, 2], [3, 4]], np.float32)) == 5
@@ -135,7 +139,11 @@ def test_nested_members(m):
     shape.corners[1].y = 3
     assert (shape.low, shape.high, shape.size.h, shape.name) == (1, 2, 2.5, "abcd")
     assert shape.grid == [[1, 0, 0], [4, 5, 6]] and (m.shape_code(shape), shape.fixed) == (306, 4)
-    for field, value, error in [("name", "abcde", ValueError), ("fixed", 1, AttributeError), ("typo", 1, AttributeError)]:
+    for field, value, error in [
+        ("name", "abcde", ValueError),
+        ("fixed", 1, AttributeError),
+        ("typo", 1, AttributeError),
+    ]:
         with pytest.raises(error):
             setattr(shape, field, value)
     with pytest.raises(IndexError):
@@ -171,7 +179,9 @@ def test_report_accounts_for_what_is_not_bound():
     report = json.loads(run_bindgen("report", HEADERS / "plain_c.h", "--json").stdout)
     by_name = {entry["name"]: entry for entry in report}
     assert set(report[0]) == {"name", "kind", "location", "reason", "status"}
-    assert [name for name, entry in by_name.items() if entry["status"] == "unsupported"] == ["takes_list"]
+    assert [name for name, entry in by_name.items() if entry["status"] == "unsupported"] == [
+        "takes_list"
+    ]
     for name in ("never_defined", "calls_missing"):
         assert by_name[name]["status"] == "skipped"
         assert "not exported: no library defines never_defined" in by_name[name]["reason"]

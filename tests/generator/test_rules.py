@@ -11,7 +11,12 @@ def test_module_keys(m):
 
 def test_skip_rename_and_python(m):
     assert not hasattr(m, "detail") and not hasattr(m, "Hidden")
-    assert (m.hidden_value(None), m.explain(-2), m.over(1), m.over_text("a", 1)) == (-1, "empty input", 1, 2)
+    assert (m.hidden_value(None), m.explain(-2), m.over(1), m.over_text("a", 1)) == (
+        -1,
+        "empty input",
+        1,
+        2,
+    )
     with pytest.raises(TypeError):
         m.over("a")
     assert (m.kThreshold, m.Options().old()) == (1792, "depth 1")
@@ -39,7 +44,12 @@ def test_out_and_inout(m):
 
 
 def test_buffers(m):
-    assert (m.checksum(b"\1\2"), m.text_size("é\0"), m.repeat(b"ab"), m.ramp(3)) == (3, 3, b"abab", [0, 1, 2])
+    assert (m.checksum(b"\1\2"), m.text_size("é\0"), m.repeat(b"ab"), m.ramp(3)) == (
+        3,
+        3,
+        b"abab",
+        [0, 1, 2],
+    )
     with pytest.raises(OverflowError):
         m.checksum(bytes(256))
 

@@ -39,7 +39,11 @@ def test_member_templates(m):
 def test_function_templates_are_overloads(m):
     assert [m.twice(2), m.twice(0.25), m.twice("ab"), m.twice(1, 2)] == [4, 0.5, "abab", 6]
     assert (type(m.twice(2)), type(m.twice["double"](2)), m.twice_text("a")) == (int, float, "aa")
-    assert (m.bits_of[np.float16](), m.bits_of["float"](), m.count(1, 2.0, m.Plain())) == (16, 32, 3)
+    assert (m.bits_of[np.float16](), m.bits_of["float"](), m.count(1, 2.0, m.Plain())) == (
+        16,
+        32,
+        3,
+    )
     for dtype in (np.float16, np.float32):
         m.scale(data := np.zeros(2, dtype), 2, 1.5)
         assert data.tolist() == [1.5, 1.5]

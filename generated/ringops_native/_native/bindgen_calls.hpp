@@ -147,8 +147,10 @@ template <class Iterator, class = void>
 constexpr bool kRandomAccess = false;
 
 template <class Iterator>
-constexpr bool kRandomAccess<Iterator, std::enable_if_t<std::is_base_of_v<
-    std::random_access_iterator_tag, typename std::iterator_traits<Iterator>::iterator_category>>> =
+constexpr bool kRandomAccess<
+    Iterator, std::enable_if_t<
+                  std::is_base_of_v<std::random_access_iterator_tag,
+                                    typename std::iterator_traits<Iterator>::iterator_category>>> =
     true;
 
 template <class Range>
@@ -162,7 +164,8 @@ class Cursor {
   template <class Codec>
   static char* step(uintptr_t owner) {
     auto& self = *static_cast<Cursor*>(const_cast<void*>(owner_at(owner).get()));
-    if constexpr (kRandomAccess<Iterator> && std::is_same_v<Iterator, decltype(self.range_.end())>) {
+    if constexpr (kRandomAccess<Iterator> &&
+                  std::is_same_v<Iterator, decltype(self.range_.end())>) {
       // By position, so that a vector that grows during the loop is still safe to read.
       if (self.range_.end() - self.range_.begin() <= self.count_) return nullptr;
       self.next_ = self.range_.begin() + self.count_++;

@@ -134,12 +134,13 @@ inline Deleter* deleter_of(const Owner& owner) { return std::get_deleter<Deleter
 
 // Parentheses fail for a const member, and braces for a member with an explicit constructor.
 template <class T>
-T* new_aggregate() {
-  if constexpr (std::is_default_constructible_v<T>) {
-    return new T();
-  } else {
-    return new T{};
-  }
+auto new_aggregate(int) -> decltype(new T(T{})) {
+  return new T(T{});
+}
+
+template <class T>
+T* new_aggregate(...) {
+  return new T();
 }
 
 // Owns converted arguments that must outlive the call.

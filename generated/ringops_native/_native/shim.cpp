@@ -1055,7 +1055,7 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_FileStore_fcf06707(uintptr_t object) 
 
 /* bindgen: bindgen_new_ringops_Call_aad2b2cd */
 BINDGEN_API uintptr_t bindgen_new_ringops_Call_aad2b2cd(void) try {
-  return bindgen::address(*bindgen::new_aggregate<::ringops::Call>());
+  return bindgen::address(*bindgen::new_aggregate<::ringops::Call>(0));
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -1072,7 +1072,7 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_Call_aad2b2cd(uintptr_t object) try {
 
 /* bindgen: bindgen_new_ringops_Message_a70d1418 */
 BINDGEN_API uintptr_t bindgen_new_ringops_Message_a70d1418(void) try {
-  return bindgen::address(*bindgen::new_aggregate<::ringops::Message>());
+  return bindgen::address(*bindgen::new_aggregate<::ringops::Message>(0));
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -1089,7 +1089,7 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_Message_a70d1418(uintptr_t object) tr
 
 /* bindgen: bindgen_new_ringops_RankStatus_ac814cb5 */
 BINDGEN_API uintptr_t bindgen_new_ringops_RankStatus_ac814cb5(void) try {
-  return bindgen::address(*bindgen::new_aggregate<::ringops::RankStatus>());
+  return bindgen::address(*bindgen::new_aggregate<::ringops::RankStatus>(0));
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -1106,7 +1106,7 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_RankStatus_ac814cb5(uintptr_t object)
 
 /* bindgen: bindgen_new_ringops_Fault_bb022198 */
 BINDGEN_API uintptr_t bindgen_new_ringops_Fault_bb022198(void) try {
-  return bindgen::address(*bindgen::new_aggregate<::ringops::Fault>());
+  return bindgen::address(*bindgen::new_aggregate<::ringops::Fault>(0));
 } catch (...) {
   bindgen::report_current();
   return {};

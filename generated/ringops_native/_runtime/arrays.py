@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from math import prod
 from typing import Any, NamedTuple
 
 from .codec import CONVERTED, Lenders, WordCodec, address_of, ffi, lib
@@ -40,11 +41,8 @@ class Array(NamedTuple):
             return f"{names[self.kind]}{8 * self.itemsize}"
         return "bool" if self.kind == "b" else f"format {getattr(self.owner, 'format', '?')!r}"
 
-    def count(self) -> int:
-        count = 1
-        for extent in self.shape:
-            count *= extent
-        return count
+    def length(self) -> int:
+        return prod(self.shape)
 
 
 def inspect(value: Any) -> Array | None:
@@ -87,7 +85,8 @@ def _from_dlpack(value: Any) -> Array:
         tensor, readonly = ffi.cast("bindgen_tensor *", legacy), False
     itemsize = (tensor.bits * tensor.lanes + 7) // 8
     shape = tuple(tensor.shape[0 : tensor.ndim]) if tensor.ndim else ()
-    dense, step = [], itemsize
+    dense: list[int] = []
+    step = itemsize
     for extent in reversed(shape):
         dense.insert(0, step)
         step *= extent

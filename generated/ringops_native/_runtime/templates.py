@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-_PYTHON_TYPES: dict[type, tuple[str, ...]] = {int: ("int32", "int64"), float: ("float64", "float32"), complex: ("complex128", "complex64"), str: ("std::string",)}
+_PYTHON_TYPES: dict[type, tuple[str, ...]] = {
+    int: ("int32", "int64"),
+    float: ("float64", "float32"),
+    complex: ("complex128", "complex64"),
+    str: ("std::string",),
+}
 
 
 def _spellings(argument: Any) -> tuple[Any, ...]:
@@ -27,7 +32,7 @@ class Template:
 
     def __getitem__(self, key: Any) -> Any:
         wanted = [_spellings(each) for each in (key if isinstance(key, tuple) else (key,))]
-        matches = []
+        matches: list[tuple[list[Any], int, Any]] = []
         for written, names, value in self._instances:
             if wanted == [_spellings(written)]:
                 return value

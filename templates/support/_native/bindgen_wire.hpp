@@ -160,7 +160,8 @@ struct CText {
 // Converts to whichever kind of byte pointer a view class is built from.
 struct AnyBytes {
   const char* data;
-  template <class T, class = std::enable_if_t<sizeof(std::conditional_t<std::is_void_v<T>, char, T>) == 1>>
+  template <class T,
+            class = std::enable_if_t<sizeof(std::conditional_t<std::is_void_v<T>, char, T>) == 1>>
   operator T*() const {
     return (T*)data;
   }

@@ -10,9 +10,11 @@ import struct
 from types import SimpleNamespace
 from typing import Any
 
-from .._ffi import ffi as ffi
-from .._ffi import lib as lib
+from .. import _ffi
 from .errors import is_pending, mismatch, raise_pending
+
+ffi: Any = _ffi.ffi
+lib: Any = _ffi.lib
 
 # Costs of matching an argument to an overload. Preferences within one step stay below the next.
 EXACT = 0

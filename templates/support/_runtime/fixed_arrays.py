@@ -104,7 +104,8 @@ class ArrayView(Sequence[_T]):
             raise TypeError("only an array of numbers is a buffer")
         address = self._address()
         pointer = ffi.gc(ffi.cast("char *", address), lambda _pointer: address)
-        view = memoryview(ffi.buffer(pointer, self._array.size())).cast(item.layout.format[1:])
+        code: Any = item.layout.format[1:]
+        view: memoryview = memoryview(ffi.buffer(pointer, self._array.size())).cast(code)
         return view.toreadonly() if self._const else view
 
     def __len__(self) -> int:

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 class Native(metaclass=StaticsMeta):
     """What all wrappers share. It has no storage, so that exceptions can derive from it too."""
 
-    __slots__ = ()
+    if not TYPE_CHECKING:
+        __slots__ = ()
     _native_class: Class
     # A Hold if the object is owned, a plain int if it is lent, None once it is closed.
     _address: int | None

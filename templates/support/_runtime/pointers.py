@@ -112,7 +112,7 @@ class Buffer(WordCodec):
         if self.item and not self.any_bytes:
             if (array.kind, array.itemsize) != (self.item.kind, self.item.size()):
                 raise TypeError(f"expected {self.expected}, got one of {array.describe()}")
-            if array.address % array.itemsize and array.count():
+            if array.address % array.itemsize and array.length():
                 raise BufferLayoutError("this array is not aligned to its element size")
         if array.device[0] != arrays.CPU:
             raise BufferLayoutError("this array is not in CPU memory")
@@ -120,7 +120,7 @@ class Buffer(WordCodec):
             raise BufferLayoutError("this array is not C-contiguous")
         if array.readonly and not self.const:
             raise BufferLayoutError(f"expected {self.expected}, got a read-only one")
-        count = array.count() * (array.itemsize if self.any_bytes else 1)
+        count = array.length() * (array.itemsize if self.any_bytes else 1)
         return self._checked(pin(array.address, [array.owner]), count)
 
     def _checked(self, address: int, count: int) -> tuple[int, int]:

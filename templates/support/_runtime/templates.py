@@ -32,7 +32,7 @@ class Template:
 
     def __getitem__(self, key: Any) -> Any:
         wanted = [_spellings(each) for each in (key if isinstance(key, tuple) else (key,))]
-        matches = []
+        matches: list[tuple[list[Any], int, Any]] = []
         for written, names, value in self._instances:
             if wanted == [_spellings(written)]:
                 return value

@@ -1,0 +1,59 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Each module builds its own bindings, so a module stays on one worker.
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+# The install is editable, so only native code, and Python files that come or go, repeat it.
+INSTALL_INPUTS := pyproject.toml $(shell find native/CMakeLists.txt native/python/CMakeLists.txt \
+    native/include native/src generated/ringops_native/_native -type f)
+PYTHON_FILES := $(sort $(shell find bindgen native/python generated -name '*.py'))
+FORMATTED_CPP := $(shell find native templates/support examples tests/library \
+    -name '*.h' -o -name '*.hpp' -o -name '*.cpp')
+
+.PHONY: demo test lint generate check-full benchmark always
+
+demo: .venv/installed
+	$(BIN)/bindgen build examples/demo/preset.toml -o build/demo
+	@PYTHONPATH=build/demo $(BIN)/python examples/demo/example.py
+	@$(BIN)/python examples/demo/ringops_demo.py
+
+test: .venv/installed .venv/extra-test
+	$(PYTEST)
+
+lint: .venv/installed .venv/extra-test .venv/extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(FORMATTED_CPP)
+	$(BIN)/bindgen generate native/ringops.toml -o generated --check
+
+# Needs no native build, which a stale generated/ could fail.
+generate: .venv/requirements
+	$(BIN)/python -m bindgen generate native/ringops.toml -o generated
+
+check-full: test
+	$(PYTEST) -m slow
+
+benchmark: .venv/installed
+	$(BIN)/python benchmarks/ops.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# $(call requirements,EXPRESSION) installs a list from pyproject.toml, which is `p` there.
+requirements = $(BIN)/python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb')); \
+    print(*$(1), sep='\n')" > $@.txt && $(PIP) -r $@.txt && touch $@
+
+.venv/requirements: pyproject.toml | $(BIN)/python
+	$(call requirements,p['build-system']['requires'] + p['project']['dependencies'] + ['cmake'])
+
+.venv/extra-%: pyproject.toml | $(BIN)/python
+	$(call requirements,p['project']['optional-dependencies']['$*'])
+
+.venv/python-files: always | $(BIN)/python
+	@echo $(PYTHON_FILES) | cmp -s - $@ || echo $(PYTHON_FILES) > $@
+
+.venv/installed: .venv/requirements .venv/python-files $(INSTALL_INPUTS)
+	@echo "Building ringops; the first time takes about a minute."
+	$(PIP) --no-build-isolation --no-deps --editable .
+	@touch $@

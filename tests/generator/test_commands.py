@@ -1,0 +1,167 @@
+"""The commands, the Python entry points, and the keys that shape a whole package."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import bindgen
+
+from .conftest import run_bindgen
+
+HEADER = "// Adds \xb1 one.\nstatic inline int inc(int n) { return n + STEP; }\n"
+
+
+def write(folder, **files):
+    for name, text in files.items():
+        path = folder / ".".join(name.replace("__", "/").rsplit("_", 1))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+
+def sources(package):
+    return {
+        path.relative_to(package): path.read_bytes()
+        for path in package.rglob("*")
+        if path.is_file()
+    }
+
+
+def run_python(folder, code):
+    result = subprocess.run(
+        [sys.executable, "-c", code], cwd=folder, capture_output=True, text=True
+    )
+    return result.stdout.strip() or result.stderr
+
+
+def test_generate_check(tmp_path):
+    write(tmp_path, a_h=HEADER)
+    check = ("generate", "a.h", "-DSTEP=1", "-o", "out", "--check")
+    assert run_bindgen(*check, cwd=tmp_path).returncode == 1 and not (tmp_path / "out").exists()
+    assert run_bindgen("build", *check[1:-1], cwd=tmp_path).stdout.endswith(
+        "1 bound, 0 skipped, 0 template, 0 unsupported\n"
+    )
+    assert run_bindgen(*check, cwd=tmp_path).returncode == 0
+    write(tmp_path, a_h=HEADER.replace("inc", "bump"))
+    stale = run_bindgen(*check, cwd=tmp_path)
+    assert stale.returncode == 1 and "out of date" in stale.stderr
+    assert run_python(tmp_path / "out", "import a; print(a.inc(1))") == "2"
+    run_bindgen(*check[:-1], cwd=tmp_path)
+    assert "ImportError: the extension of a is out of date" in run_python(
+        tmp_path / "out", "import a"
+    )
+
+
+def test_output_is_the_same_for_files_as_people_save_them(tmp_path):
+    preset = '[module]\nheaders = ["a.h"]\n[define]\nSTEP = 2\n'
+    write(tmp_path / "clean", a_h=HEADER, p_toml=preset)
+    odd = tmp_path / 'it\'s "é" $(x) folder'
+    odd.mkdir()
+    for name, text in (("a.h", HEADER), ("p.toml", preset)):
+        (odd / name).write_bytes(text.strip().replace("\n", "\r\n").encode("utf-8-sig"))
+    run_bindgen("generate", "p.toml", cwd=tmp_path / "clean")
+    built = run_bindgen("build", odd / "p.toml", "-o", odd, LC_ALL="C", PYTHONHASHSEED="7")
+    assert built.returncode == 0, built.stderr
+    assert {k: v for k, v in sources(odd / "a").items() if k.suffix != ".so"} == sources(
+        tmp_path / "clean" / "a"
+    )
+    assert run_python(odd, "import a; print(a.inc(1))") == "3"
+
+
+def test_latin1_comment(tmp_path):
+    (tmp_path / "latin.h").write_bytes(HEADER.encode("latin-1"))
+    module = bindgen.load(tmp_path / "latin.h", defines=["STEP"])
+    assert (module.inc(1), module.inc.__doc__) == (2, "Adds \ufffd one.")
+
+
+def test_python_entry_points(tmp_path):
+    write(tmp_path, a_h=HEADER)
+    options = {"name": "entry", "defines": ["STEP=5"]}
+    assert not list(bindgen.generate(tmp_path / "a.h", output=tmp_path, **options).glob("*.so"))
+    assert list(bindgen.build([tmp_path / "a.h"], output=tmp_path, **options).glob("*.so"))
+    first = bindgen.load(tmp_path / "a.h", **options)
+    assert first.inc(1) == 6 and bindgen.load(tmp_path / "a.h", **options) is first
+    write(tmp_path, a_h=HEADER.replace("+", "*"))
+    assert (bindgen.load(tmp_path / "a.h", **options).inc(2), first.inc(2)) == (10, 7)
+    with pytest.raises(bindgen.BindgenError, match="not found"):
+        bindgen.load("no_such_header.h")
+
+
+def test_init_writes_a_preset_that_works(tmp_path):
+    write(tmp_path, src__a_hpp=HEADER + "template <class T> struct Box {};\n")
+    assert run_bindgen("init", "src/a.hpp", "-DSTEP=1", "-lm", cwd=tmp_path).stdout == "a.toml\n"
+    assert '# match = "Box"' in (tmp_path / "a.toml").read_text()
+    assert "1 bound, 0 skipped, 1 template" in run_bindgen("report", "a.toml", cwd=tmp_path).stdout
+
+
+def test_which_headers_are_bound(tmp_path):
+    write(
+        tmp_path,
+        inc__lib__main_h='#include "../quoted.h"\n#include <lib/sub/near.h>\n#include <far.h>\n'
+        '#include <extra/more.h>\n#include "stdlib.h"\n#define MAIN 1\n',
+        inc__quoted_h="#define QUOTED 1\n",
+        inc__lib__sub__near_h="#define NEAR 1\n",
+        inc__far_h="#define FAR 1\n",
+        inc__extra__more_h="#define MORE 1\n",
+        p_toml='[module]\nheaders = ["lib/main.h"]\ninclude_dirs = ["inc"]\nscope = ["extra/*.h"]\n',
+    )
+    report = json.loads(run_bindgen("report", tmp_path / "p.toml", "--json").stdout)
+    assert {entry["name"] for entry in report} == {"MAIN", "QUOTED", "NEAR", "MORE"}
+
+
+def test_sources_libraries_and_naming(tmp_path, require, bind):
+    require.program("pkg-config")
+    require.header("zlib.h", "zlib1g-dev")
+    write(
+        tmp_path,
+        named_hpp="struct http_client { int maxRetries = 3; int getURLCount(int startAt) const; };\n"
+        'constexpr int kMaxSize = 9;\nenum class color { darkRed };\nextern "C" int fromC();\n',
+        impl_cpp='#include "named.hpp"\n#include <zlib.h>\n'
+        "int http_client::getURLCount(int n) const { return n + OFFSET + !zlibVersion(); }\n",
+        other_c="int fromC(void) { int class = 4; return class; }\n",
+        p_toml='[module]\nheaders = ["named.hpp"]\nsources = ["impl.cpp", "other.c"]\n'
+        'pkg_config = ["zlib"]\nnaming = "pep8"\nstd = "c++20"\n[define]\nOFFSET = 10\n',
+    )
+    m = bind(tmp_path / "p.toml")
+    assert m.HttpClient(max_retries=1).get_url_count(start_at=1) == 11
+    assert (m.MAX_SIZE, m.Color.DARK_RED, m.from_c()) == (9, 0, 4)
+
+
+def test_inherit(tmp_path):
+    write(
+        tmp_path,
+        base__base_hpp="#pragma once\n#include <stdexcept>\nnamespace lib {\n"
+        "inline int& count() { static int n = 0; return n; }\nenum class Unit { cm };\n"
+        "struct Oops : std::runtime_error { using runtime_error::runtime_error; };\n"
+        "struct Shape { Shape() { ++count(); } virtual ~Shape() = default; virtual int sides() const { return 0; } };\n"
+        "inline Shape& same(Shape& s) { return s; }\nint linked();\n"
+        "template <class T> struct Box { T value; };\n}\n",
+        base__base_cpp='#include "base.hpp"\nint lib::linked() { return 7; }\n',
+        base__base_toml='[module]\nheaders = ["base.hpp"]\nsources = ["base.cpp"]\nroot_namespace = "lib"\n'
+        '[[rule]]\nmatch = "lib::Box"\ninstantiate = ["int"]\n',
+        child__child_hpp='#include "../base/base.hpp"\nnamespace lib {\n'
+        "struct Square : Shape { int sides() const override { return linked() - 3; } Unit unit() const { return Unit::cm; } };\n"
+        'inline void fail() { throw Oops("no"); }\n}\n',
+        child__child_toml='[module]\nheaders = ["child.hpp"]\ninherit = ["../base/base.toml"]\n'
+        '[[rule]]\nmatch = "lib::Box"\ninstantiate = ["float"]\n',
+    )
+    built = run_bindgen("build", "child/child.toml", "-o", "out", cwd=tmp_path)
+    assert built.returncode == 0, built.stderr
+    script = """import child, base
+square = child.Square()
+assert child.Shape is base.Shape and base.same(square) is square and square.unit() is base.Unit.cm
+assert child.Box["int"] is base.Box_int and child.Box["float"](1.5).value == 1.5
+try: child.fail()
+except base.Oops as error: print(error, base.Shape.sides(square), base.count())"""
+    assert run_python(tmp_path / "out", script) == "no 4 1"
+
+
+def test_generated_package_needs_only_cffi(tmp_path):
+    write(tmp_path, a_hpp='#include <cstdio>\nstruct Loud { ~Loud() { puts("gone"); } };\n')
+    bindgen.build(tmp_path / "a.hpp", output=tmp_path)
+    code = (
+        "import a, sys; sys.keep = [a.Loud(), *sys.modules.values()]\n"
+        "print({'bindgen', 'clang', 'numpy'} & set(sys.modules), flush=True)"
+    )
+    assert run_python(tmp_path, code) == "set()\ngone"

@@ -1,0 +1,115 @@
+"""Bad input gets a short message with the place and the cause, and changes nothing."""
+
+import pytest
+
+from .conftest import run_bindgen
+
+HEADER = """struct Point { int x; };
+inline int scale(int factor, const char* label) { return factor + !label; }
+template <class T> struct Box { T value; };
+template <int N> struct Runaway { Runaway<N + 1> next; };
+"""
+MODULE = '[module]\nheaders = ["a.hpp"]\n'
+
+
+def rule(match, text):
+    return f'{MODULE}[[rule]]\nmatch = "{match}"\n{text}\n'
+
+
+def assert_refused(result, *pieces):
+    assert result.returncode == 1, result.stdout + result.stderr
+    assert "Traceback" not in result.stderr and len(result.stderr.splitlines()) <= 10
+    for piece in pieces:
+        assert piece in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("preset", "pieces"),
+    [
+        ("[module\n", ["p.toml:1", "not valid TOML"]),
+        ("[module]\n", ["names no headers"]),
+        ('[module]\nheaders = ["b.hpp"]\n', ["p.toml:2", "'b.hpp' was not found"]),
+        (MODULE + "librarys = []\n", ["p.toml:3", "unknown key 'librarys'", "'libraries'"]),
+        (MODULE + 'name = "a-b"\n', ["p.toml:3", "'a-b' cannot be a package's name"]),
+        (MODULE + 'libraries = ["nowhere"]\n', ["p.toml:3", "library 'nowhere' was not found"]),
+        (MODULE + 'sources = ["gone.cpp"]\n', ["p.toml:3", "gone.cpp was not found"]),
+        (MODULE + 'inherit = ["p.toml"]\n', ["p.toml:3", "inherits itself"]),
+        (MODULE + 'root_namespace = "lib"\n', ["p.toml:3", "no namespace is called 'lib'"]),
+        (MODULE + 'cpp = "int broken( {"\n', ["p.toml:3", "expected"]),
+        (MODULE + 'std = "c++99"\n', ["c++99"]),
+        (MODULE + '[define]\nA = "1\\n#error"\n', ["p.toml:4", "cannot define 'A'"]),
+        (MODULE + "[platform.linus]\n", ["p.toml:3", "'linux'"]),
+        (MODULE + "[[rule]]\nskip = true\n", ["p.toml:3", "'match' is missing"]),
+        (rule("Point", "skipp = true"), ["p.toml:5", "unknown key 'skipp'", "'skip'"]),
+        (rule("Point", 'skip = "yes"'), ["p.toml:5", "skip = 'yes'", "boolean"]),
+        (rule("Pont", "skip = true"), ["p.toml:3", "'Pont' matches nothing", "'Point'"]),
+        (rule("Point", 'rename = "a b"'), ["p.toml:3", "'a b' is no Python name"]),
+        (rule("Point", 'python = "def"'), ["p.toml:3", "not Python"]),
+        (rule("Point", 'as = "float16"'), ["p.toml:3", "4 bytes"]),
+        (rule("Point", "overridable = true"), ["p.toml:3", "no virtual methods"]),
+        (rule("Point", 'instantiate = ["int"]'), ["p.toml:3", "no template"]),
+        (rule("scale", 'overload = "(float)"'), ["no overload (float)", "(int, const char *)"]),
+        (rule("scale", 'out = ["facter"]'), ["p.toml:3", "no parameter 'facter'", "'factor'"]),
+        (rule("scale", 'out = ["factor"]'), ["p.toml:3", "nothing can be returned"]),
+        (rule("scale", 'raises = { ok = ["FINE"] }'), ["p.toml:3", "FINE"]),
+        (rule("Box", 'instantiate = ["flot"]'), ["p.toml:3", "Box<flot>", "flot"]),
+        (rule("Runaway", "instantiate = [0]"), ["p.toml:3", "depth"]),
+    ],
+)
+def test_bad_preset(tmp_path, preset, pieces):
+    (tmp_path / "a.hpp").write_text(HEADER)
+    (tmp_path / "p.toml").write_text(preset)
+    assert_refused(run_bindgen("build", "p.toml", cwd=tmp_path), *pieces)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.hpp", "p.toml"]
+
+
+@pytest.mark.parametrize(
+    ("header", "pieces"),
+    [
+        (b"int ok(void);\nint broken(;\n", ["a.h:2"]),
+        (b"class A {\n int x\n};\n", ["a.h:2", "expected ';'"]),
+        (b"namespace open {\nint f();\n", ["a.h:1", "expected '}'"]),
+        (b'#include "gone.h"\n', ["a.h:1", "'gone.h' file not found", "-I"]),
+        (b'#include "a.h"\n', ["a.h:1", "nested too deeply"]),
+        (b"\x7fELF\0\0", ["not a header"]),
+    ],
+)
+def test_bad_header(tmp_path, header, pieces):
+    (tmp_path / "a.h").write_bytes(header)
+    assert_refused(run_bindgen("build", "a.h", cwd=tmp_path), *pieces)
+
+
+def test_failed_build_leaves_the_earlier_one(tmp_path):
+    def contents():
+        return {path: path.read_bytes() for path in (tmp_path / "a").rglob("*") if path.is_file()}
+
+    (tmp_path / "a.h").write_text("static inline int one(void) { return 1; }\n")
+    assert run_bindgen("build", "a.h", cwd=tmp_path).returncode == 0
+    before = contents()
+    (tmp_path / "a.h").write_text("static inline int two(void) { return 2; }\n")
+    for arguments, environment, cause in [
+        (["a.h"], {"CC": "no-such-cc"}, "compiler 'no-such-cc' was not found"),
+        (["a.h"], {"CC": "false"}, "does not work"),
+        (["a.h", "-l", "nowhere"], {}, "library 'nowhere' was not found"),
+        (["a.h", "--python", "no-such-python"], {}, "no-such-python"),
+        (["a.h", "gone.h"], {}, "'gone.h' was not found"),
+    ]:
+        assert_refused(run_bindgen("build", *arguments, cwd=tmp_path, **environment), cause)
+        assert contents() == before
+
+
+def test_never_overwrites_what_it_did_not_write(tmp_path):
+    (tmp_path / "a.h").write_text("#define ONE 1\n")
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a" / "mine.py").write_text("precious")
+    (tmp_path / "a.toml").write_text("precious")
+    assert_refused(run_bindgen("generate", "a.h", cwd=tmp_path), "bindgen did not write it")
+    assert_refused(run_bindgen("init", "a.h", cwd=tmp_path), "a.toml", "exists")
+    assert (
+        (tmp_path / "a" / "mine.py").read_text() == (tmp_path / "a.toml").read_text() == "precious"
+    )
+
+
+@pytest.mark.parametrize("arguments", [["build"], ["frobnicate"], ["build", "a.h", "-x", "rust"]])
+def test_bad_usage(arguments):
+    assert run_bindgen(*arguments).returncode == 2
