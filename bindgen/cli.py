@@ -109,10 +109,8 @@ def _summarise(job: pipeline.Job) -> None:
     for name, product in job.products.items():
         entries = product.plan.entries
         if missing := sum(entry.reason.startswith("not exported") for entry in entries):
-            note = "no library defines them; if one does, name it with -l"
-            print(
-                f"bindgen: note: {missing} declarations are skipped because {note}", file=sys.stderr
-            )
+            note = f"skipped because no library exports them: {missing}; -l names a library"
+            print(f"bindgen: note: {note}", file=sys.stderr)
         print(f"{job.output / name}: {_counts(entries)}")
 
 

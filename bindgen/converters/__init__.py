@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from ..model.types import Type
 from .base import Catalogue, Converter, UnsupportedError, Use
-from .buffers import convert_array, convert_buffer, convert_tensor
+from .buffers import convert_array, convert_buffer, convert_span, convert_tensor
 from .callbacks import convert_function_pointer, convert_std_function
 from .containers import convert_container
 from .objects import convert_object, convert_smart_pointer
 from .references import convert_indirect
 from .scalars import convert_number
+from .streams import convert_stream
 from .strings import convert_text
 
 # The first that takes a type has it.
@@ -19,6 +20,8 @@ _FAMILIES = (
     convert_tensor,
     convert_array,
     convert_buffer,
+    convert_span,
+    convert_stream,
     convert_object,
     convert_smart_pointer,
     convert_container,

@@ -6,7 +6,17 @@ import re
 from dataclasses import replace
 
 from ..model.declarations import Trait
-from ..model.types import Array, Pointer, RecordType, Reference, Scalar, Type, Void, referent
+from ..model.types import (
+    Array,
+    Pointer,
+    RecordType,
+    Reference,
+    Scalar,
+    Standard,
+    Type,
+    Void,
+    referent,
+)
 from .base import (
     ADDRESS,
     VALUE,
@@ -18,9 +28,10 @@ from .base import (
     call,
     flag,
     optional,
+    packed,
     referenced,
 )
-from .scalars import is_number
+from .scalars import complex_part, is_number
 from .strings import is_char
 
 _TENSOR = re.compile(r"(struct )?(::)?DLTensor")
@@ -30,6 +41,9 @@ def buffer_item(target: Type, catalogue: Catalogue) -> Converter | None:
     """The element of a buffer of `target`; None for `void`."""
     if isinstance(target, Void):
         return None
+    if part := complex_part(target):
+        whole = catalogue.convert(target.plain(), Use(to_native=False))
+        return replace(whole, codec=catalogue.codec(target, call("ComplexElement", repr(part))))
     if not is_number(target, catalogue) or (isinstance(target, Scalar) and target.size > 8):
         raise UnsupportedError(f"no Python buffer holds {target.plain()}")
     return catalogue.convert(target.plain(), Use(to_native=False))
@@ -41,7 +55,9 @@ def convert_buffer(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
     # A pointer or reference to an array of numbers is a buffer of at least that many.
     while target is not type_ and isinstance(target, Array) and use.to_native:
         least, target = (least or 1) * (target.length or 0), target.element
-    if target is type_ or not (isinstance(target, Void) or is_number(target, catalogue)):
+    if target is type_ or not (
+        isinstance(target, Void) or is_number(target, catalogue) or complex_part(target)
+    ):
         return None
     if isinstance(type_, Reference) and not isinstance(type_.target, Array):
         return None
@@ -60,6 +76,25 @@ def convert_buffer(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
     if use.owned and not use.to_native and isinstance(type_, Pointer):
         codec = call("Freed", codec, catalogue.releaser(type_, use.free or "free"))
     return addressed(catalogue, type_, use, annotation=annotation, codec=codec)
+
+
+def convert_span(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
+    if not (isinstance(type_, Standard) and type_.template == "span"):
+        return None
+    plain, element, extent = type_.plain(), type_.parts()[0], type_.arguments[1]
+    if not use.to_native:
+        item = catalogue.convert(element.plain(), replace(use.inner(), stays=True))
+        annotation, codec = f"list[{item.annotation}]", call("List", item.codec)
+        wire = f"bindgen::Sequence<{plain}, {item.wire}>"
+        return packed(catalogue, plain, use, annotation=annotation, codec=codec, wire=wire)
+    pointer = Pointer(element, extent if isinstance(extent, int) and extent > 0 else 0)
+    buffer = convert_buffer(pointer, replace(use, nonnull=True), catalogue)
+    if buffer is None:
+        return None
+    codec, wire = call("Span", buffer.codec), f"bindgen::Span<{plain}>"
+    return packed(
+        catalogue, plain, use, annotation="_rt.Array", codec=codec, wire=wire, refers=True
+    )
 
 
 def convert_tensor(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:

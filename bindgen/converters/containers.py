@@ -57,6 +57,12 @@ def _map(type_: Standard, items: list[Converter], use: Use) -> Shape:
     return annotation, call("Dict", key.codec, value.codec), f"bindgen::Sequence<{type_}, {entry}>"
 
 
+def _entries(type_: Standard, items: list[Converter], use: Use) -> Shape:
+    pair, codec, _ = _tuple(type_, items, use)
+    annotation = f"{'_abc.Sequence' if use.to_native else 'list'}[{pair}]"
+    return annotation, call("List", codec), _map(type_, items, use)[2]
+
+
 def _tuple(type_: Standard, items: list[Converter], _use: Use) -> Shape:
     annotation = f"tuple[{', '.join(item.annotation for item in items) or '()'}]"
     return annotation, call("Tuple", *(item.codec for item in items)), _wire("Tuple", type_, items)
@@ -90,10 +96,11 @@ def _nothing(type_: Standard, items: list[Converter], _use: Use) -> Shape:
 
 
 _SHAPES = {
-    **dict.fromkeys(("vector", "deque", "list", "array"), _sequence),
+    **dict.fromkeys(("vector", "deque", "list", "multiset", "array"), _sequence),
     **dict.fromkeys(("set", "unordered_set"), _set),
     **dict.fromkeys(("map", "unordered_map"), _map),
     **dict.fromkeys(("pair", "tuple"), _tuple),
+    "multimap": _entries,
     "optional": _optional,
     "variant": _variant,
     "complex": _complex,

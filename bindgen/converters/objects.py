@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..model.declarations import Trait
-from ..model.types import Pointer, RecordType, Reference, Standard, Type, referent
+from ..model.types import Array, Pointer, RecordType, Reference, Standard, Type, referent
 from .base import (
     ADDRESS,
     VALUE,
@@ -33,10 +33,11 @@ def convert_object(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
     if isinstance(type_, Pointer):
         return _pointer(type_, bound, use, catalogue)
     if use.to_native and not catalogue.can_be_supplied(target.key):
-        raise UnsupportedError(
-            f"nothing bound makes a {bound.record.qualified[0]}: "
-            "add its header to `scope`, or map it with an `as` rule"
-        )
+        name = bound.record.qualified[0]
+        remedy = "add its header to `scope`, or map it with an `as` rule"
+        if name.startswith(("std::", "__gnu_cxx::")):
+            remedy = "wrap the call in a `cpp` helper"
+        raise UnsupportedError(f"nothing bound makes a {name}: {remedy}")
     if isinstance(type_, Reference) and not type_.rvalue:
         return _reference(target, bound, use, catalogue)
     if not use.to_native and use.stays and not bound.has(Trait.COPYABLE):
@@ -147,6 +148,7 @@ def convert_smart_pointer(type_: Type, use: Use, catalogue: Catalogue) -> Conver
         annotation=annotation,
         codec=call(kind, bound.runtime, **options),
         wire=f"bindgen::{kind}<{target}>",
+        refers=not (use.to_native or use.stays) and bound.has(Trait.HOLDS_POINTER),
     )
     if holder.template == "weak_ptr" and use.to_native:
         return replace(converter, native=f"{holder.plain()}({converter.native})")
@@ -159,7 +161,12 @@ def _smart_value(type_: Type, holder: Standard, use: Use, catalogue: Catalogue) 
     if type_ is not holder or not isinstance(target, Type):
         return None
     item = catalogue.convert(target.plain(), replace(use.inner(), stays=True))
-    if item.word == "void" or holder.template == "weak_ptr" or holder.custom:
+    if (
+        isinstance(target, Array)
+        or item.word == "void"
+        or holder.template == "weak_ptr"
+        or holder.custom
+    ):
         return None
     return packed(
         catalogue,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..model.types import Pointer, Reference, Standard, Type, referent
+from ..model.types import Array, Pointer, Reference, Standard, Type, Unmapped, Void, referent
 from .base import (
     ADDRESS,
     ARENA,
@@ -37,6 +37,10 @@ def convert_indirect(type_: Type, use: Use, catalogue: Catalogue) -> Converter |
         if not item.direct and item.word == "double":
             return None
         return referenced(catalogue, target, use, annotation=annotation, codec=codec)
+    if isinstance(type_, Pointer) and isinstance(target, Array | Unmapped):
+        # Python cannot look inside, but it can carry the address.
+        untyped = catalogue.convert(Pointer(Void(const=target.const)), use)
+        return replace(untyped, native=f"({type_.plain()}){VALUE}") if use.to_native else untyped
     if use.to_native and use.nested:
         raise UnsupportedError(f"{type_} would point at a temporary copy")
     if target.const or not use.to_native:

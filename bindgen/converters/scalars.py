@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from ..model.types import EnumType, RecordType, Scalar, Type, Void
-from .base import VALUE, Catalogue, Converter, Use, call
+from dataclasses import replace
+
+from ..model.types import EnumType, RecordType, Scalar, Standard, Type, Void
+from .base import VALUE, Catalogue, Converter, Use, call, packed
 
 _MAPPED = {
     "float16": ("uint16_t", "_rt.Half()"),
@@ -16,13 +18,17 @@ _MAPPED = {
 def is_number(type_: Type, catalogue: Catalogue) -> bool:
     if isinstance(type_, RecordType):
         return isinstance(catalogue.mapping(type_.key), str)
-    return isinstance(type_, Scalar | EnumType)
+    return isinstance(type_, Scalar | EnumType) and getattr(type_, "kind", "") != "complex"
 
 
 def convert_number(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
     plain = type_.plain()
     if isinstance(plain, Void):
         return Converter("None", "None", "void", "void", VALUE, direct=True)
+    if isinstance(plain, Scalar) and plain.kind == "float" and plain.size == 2:
+        return _mapped(plain, "float16", use, catalogue)
+    if isinstance(plain, Scalar) and (plain.kind == "complex" or "int128" in plain.builtin):
+        return _wider_than_a_word(plain, use, catalogue)
     if isinstance(plain, Scalar):
         return _scalar(plain, use, catalogue)
     if isinstance(plain, EnumType):
@@ -72,6 +78,27 @@ def _scalar(scalar: Scalar, use: Use, catalogue: Catalogue) -> Converter:
     )
 
 
+def complex_part(type_: Type) -> str | None:
+    """The type of each half of a C or C++ complex number, if Python's buffers have it."""
+    if isinstance(type_, Standard) and type_.template == "complex":
+        part = str(type_.arguments[0])
+    else:
+        part = getattr(type_, "builtin", "").partition("_Complex ")[2]
+    return part if part in ("float", "double") else None
+
+
+def _wider_than_a_word(scalar: Scalar, use: Use, catalogue: Catalogue) -> Converter | None:
+    if part := complex_part(scalar):
+        annotation, codec = "complex", call("Complex", call("Float", repr(part)))
+    elif scalar.kind != "complex":
+        annotation, codec = "int", call("Integer128", signed=scalar.kind == "signed")
+    else:
+        return None
+    wire = f"bindgen::Bits<{scalar}>"
+    converter = packed(catalogue, scalar, use, annotation=annotation, codec=codec, wire=wire)
+    return replace(converter, native=f"BINDGEN_{'UN' * use.to_native}PACK({scalar}, {VALUE})")
+
+
 def _enum(enum: EnumType, use: Use, catalogue: Catalogue) -> Converter:
     word = _integer_word(enum.underlying)
     if enum.underlying.kind == "char" and enum.underlying.size == 1:
@@ -98,7 +125,7 @@ def _enum(enum: EnumType, use: Use, catalogue: Catalogue) -> Converter:
     )
 
 
-def _mapped(record: RecordType, number: str, use: Use, catalogue: Catalogue) -> Converter:
+def _mapped(record: Type, number: str, use: Use, catalogue: Catalogue) -> Converter:
     word, codec = _MAPPED.get(number) or (f"{number}_t", call("Integer", repr(f"{number}_t")))
     source, target = (word, str(record)) if use.to_native else (str(record), word)
     if catalogue.cpp:

@@ -60,6 +60,18 @@ def _string(
 
 def _c_string(pointer: Pointer, use: Use, catalogue: Catalogue) -> Converter | None:
     target = pointer.target
+    if is_char(target) and not target.const and use.to_native and use.field:
+        annotation = "str | _rt.Array | None"
+        return addressed(catalogue, pointer, use, annotation=annotation, codec=call("CharBuffer"))
+    if (
+        isinstance(target, Scalar)
+        and target.name == "wchar_t"
+        and (target.const or not use.to_native)
+    ):
+        codec = call("WideCString", nullable=flag(not use.nonnull, True))
+        annotation = optional("str", not use.nonnull)
+        wide = addressed(catalogue, pointer, use, annotation=annotation, codec=codec)
+        return replace(wide, refers=use.to_native)
     bytes_result = use.as_bytes and not use.to_native and getattr(target, "size", 0) == 1
     # Native code may write through a `char *` argument, so that is a buffer.
     if not (is_char(target) and (target.const or not use.to_native)) and not bytes_result:

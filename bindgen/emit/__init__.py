@@ -68,8 +68,7 @@ def render(plan: Plan) -> Files:
         for name, text in support.items()
         if plan.language == "c++" or not name.endswith(".hpp")
     }
-    prints = any("ostringstream" in line for shim in plan.shims.values() for line in shim.body)
-    files[shim_name(plan)] = print_(Path(shim_name(plan)).name, prints=prints)
+    files[shim_name(plan)] = print_(Path(shim_name(plan)).name)
     runtime_version = _digest(support.values())
     fingerprint = _digest([str(runtime_version), print_("declarations.h")])
     files["_native/cdef.h"] = print_("cdef.h")

@@ -108,7 +108,9 @@ def read_function(
 
 def _printed(cursor: Cursor) -> str:
     policy = cindex.PrintingPolicy.create(cursor)
-    policy.set_property(cindex.PrintingPolicyProperty.TerseOutput, True)
+    policy.set_property(
+        cindex.PrintingPolicyProperty.TerseOutput, cursor.kind != CursorKind.PARM_DECL
+    )
     return str(cursor.pretty_printed(policy))
 
 
@@ -126,11 +128,15 @@ def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Defaul
     expression = libclang.initialiser(parameter)
     if expression is None:
         return None
-    text = _printed(parameter).partition(" = ")[2]
+    text = " ".join(_printed(parameter).partition(" = ")[2].splitlines())
     qualified = {}
     for node in expression.walk_preorder():
         target = node.referenced if node.kind in _NAMING else None
-        if target and target.kind not in _TEMPLATE_PARAMETERS:
+        if (
+            target
+            and target.kind not in _TEMPLATE_PARAMETERS
+            and target.location not in expression.extent
+        ):
             qualified[target.spelling] = _global_name(target, bindings)
     text = names.substitute(text, bindings | qualified)
     target_type = type_.target if isinstance(type_, Reference) and type_.target.const else type_

@@ -44,6 +44,7 @@ def load() -> Any:
         ("getOverloadedDecl", Cursor, [Cursor, ctypes.c_uint]),
         ("getTemplateCursorKind", ctypes.c_int, [Cursor]),
         ("getUnqualifiedType", Type, [Type]),
+        ("Type_getValueType", Type, [Type]),
     ):
         function = getattr(library, f"clang_{name}")
         function.restype, function.argtypes = result, arguments
@@ -98,7 +99,13 @@ def template_kind(template: Cursor) -> CursorKind:
 
 
 def unqualified(type_: Type) -> Type:
+    if type_.kind == cindex.TypeKind.INVALID:
+        return type_  # libclang would crash.
     return Type.from_result(load().clang_getUnqualifiedType(type_), type_)
+
+
+def atomic_value(type_: Type) -> Type:
+    return Type.from_result(load().clang_Type_getValueType(type_), type_)
 
 
 def used_declarations(using: Cursor) -> Iterator[Cursor]:

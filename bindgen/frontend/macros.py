@@ -19,7 +19,7 @@ from .types import TypeReader
 from .unit import PROBE, Unit, location_of
 
 # These would derail the parse of the probes, or differ from one run to the next.
-_NOT_IN_VALUES = {";", "{", "}", "#", "##", "_Pragma", "__attribute__", "extern", "namespace"}
+_NOT_IN_VALUES = {";", "#", "##", "_Pragma", "__attribute__", "extern", "namespace"}
 _NOT_IN_VALUES |= {"__DATE__", "__TIME__", "__TIMESTAMP__", "__FILE__", "__LINE__", "__COUNTER__"}
 
 
@@ -62,7 +62,14 @@ class MacroReader:
         expression = libclang.initialiser(answer) if answer else None
         if answer is None or expression is None:
             return None
+        inner = [*expression.walk_preorder()]
+        if any(
+            each.kind == CursorKind.BINARY_OPERATOR and each.spelling == "," for each in inner[:3]
+        ):
+            return None  # A list, not the comma operator.
         type_ = self.types.read(answer.type)
+        if any(each.spelling.startswith('L"') for each in inner[:3]):
+            type_ = Pointer(Scalar("wchar_t", "wchar_t", "char", 4, const=True))
         value = string_value(expression)
         if value is None and isinstance(type_, Scalar | EnumType):
             if (number := libclang.evaluate(expression)) is None:
@@ -106,9 +113,13 @@ def _may_be_value(name: str, bodies: dict[str, list[str]]) -> bool:
     while waiting:
         body = bodies[current := waiting.pop()]
         forbidden = _NOT_IN_VALUES if current == name else _NOT_IN_VALUES - {"#", "##"}
-        if forbidden.intersection(body) or body.count("(") != body.count(")"):
+        if forbidden.intersection(body) or not _is_balanced(body):
             return False
         fresh = (set(body) & bodies.keys()) - seen
         seen |= fresh
         waiting += fresh
-    return bool(bodies[name])
+    return bool(bodies[name]) and bodies[name][0] != "{"
+
+
+def _is_balanced(body: list[str]) -> bool:
+    return body.count("(") == body.count(")") and body.count("{") == body.count("}")

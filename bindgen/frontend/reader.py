@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from clang.cindex import Cursor, CursorKind
+from clang.cindex import Cursor, CursorKind, TypeKind
 
 from ..diagnostics import BindgenError
 from ..model.declarations import Alias, Declaration, Function, Model, Unreadable, Variable
@@ -24,7 +24,7 @@ from .scope import bound_files
 from .tags import TagReader
 from .templates import TEMPLATES, TemplateReader, is_template
 from .types import TypeReader, declared_tag
-from .unit import Unit, location_of
+from .unit import PROBE, Unit, location_of
 
 FUNCTIONS = (
     CursorKind.FUNCTION_DECL,
@@ -68,6 +68,7 @@ class Reader:
         self.declarations: list[Declaration] = []
         self._seen: set[tuple[Place, str]] = set()
         self._macros: list[Cursor] = []
+        self._positions: dict[tuple[tuple[str, ...], str], int] = {}
 
     def read(self) -> Model:
         self._walk(self.unit.translation_unit.cursor, Place())
@@ -129,14 +130,20 @@ class Reader:
     def visit(self, cursor: Cursor, place: Place) -> None:
         """Reads one declaration of a namespace, or a public one of an ordinary class."""
         kind = cursor.kind
-        if kind in names.KEYWORDS:
+        if kind == CursorKind.ENUM_DECL and cursor.type.kind == TypeKind.INVALID:
+            self._using_enum(cursor, place)
+        elif kind in names.KEYWORDS:
             self.tags.declare(cursor)
         elif kind == CursorKind.USING_DECLARATION:
             self._using(cursor, place)
         elif kind == CursorKind.FRIEND_DECL:
             self._friend(cursor, place)
+        elif kind == CursorKind.USING_DIRECTIVE:
+            identity = self.identity(cursor, place, "")
+            self.declarations.append(Alias(target=_namespace_named(cursor), **identity))
         elif not self.first_sight(cursor, place):
-            return
+            if kind == CursorKind.FUNCTION_DECL:
+                self._redeclare(cursor, place)
         elif is_template(cursor):
             self.templates.read(cursor, place)
         elif kind in FUNCTIONS:
@@ -148,12 +155,23 @@ class Reader:
         elif kind in names.TYPEDEFS:
             self._typedef(cursor, place)
         elif kind == CursorKind.NAMESPACE_ALIAS:
-            target = list(cursor.get_children())[-1].referenced
-            while target.kind == CursorKind.NAMESPACE_ALIAS:
-                target = list(target.get_children())[-1].referenced
-            inner = () if libclang.is_transparent(target) else (target.spelling,)
-            path = (*names.namespace_of(target), *inner)
+            path = _namespace_named(cursor)
             self.declarations.append(Alias(target=path, **self.identity(cursor, place)))
+
+    def _redeclare(self, cursor: Cursor, place: Place) -> None:
+        """A later declaration may add parameter names, defaults and a comment."""
+        position = self._positions.get((place.namespace, cursor.get_usr()))
+        if position is not None:
+            self.add_function(cursor, place)
+            later, first = self.declarations.pop(), self.declarations[position]
+            assert isinstance(first, Function) and isinstance(later, Function)
+            if len(first.parameters) == len(later.parameters):
+                parameters = tuple(
+                    replace(old, name=old.name or new.name, default=old.default or new.default)
+                    for old, new in zip(first.parameters, later.parameters, strict=True)
+                )
+                doc = first.doc or later.doc
+                self.declarations[position] = replace(first, parameters=parameters, doc=doc)
 
     def add_function(self, cursor: Cursor, place: Place, **overrides: Any) -> None:
         pattern = overrides.pop("pattern", None) or cursor
@@ -165,18 +183,25 @@ class Reader:
             )
         name = identity["name"]
         callee = name if place.owner else f"({place.reach(name, self.cpp)})"
+        if cursor.kind == CursorKind.CONVERSION_FUNCTION:
+            callee = f"operator bindgen::Same<{self.types.read(cursor.result_type)}>"
         identity |= {"callee": callee, **overrides}
+        self._positions.setdefault((place.namespace, cursor.get_usr()), len(self.declarations))
         self.declarations.append(
             read_function(
                 self.types, cursor, pattern=pattern, bindings=bindings, cpp=self.cpp, **identity
             )
         )
+        if name == "begin" and not place.owner:
+            self.tags.ranges |= {declared_tag(each.type) for each in cursor.get_arguments()}
 
     def add_variable(self, typed: Cursor, written: Cursor, place: Place, **overrides: Any) -> None:
         type_ = self.types.read(typed.type)
         constant = type_.const and isinstance(type_, Scalar | EnumType)
         fields = self.identity(written, place)
         fields["expression"] = place.reach(written.spelling, self.cpp)
+        if typed.kind == CursorKind.ENUM_CONSTANT_DECL:
+            type_ = replace(type_, const=True)
         fields |= {"type": type_, "value": libclang.evaluate(typed) if constant else None}
         self.declarations.append(Variable(**(fields | overrides)))
 
@@ -198,6 +223,15 @@ class Reader:
             if plain and self.first_sight(friend, outside):
                 self.add_function(friend, outside, role="friend", callee=friend.spelling)
 
+    def _using_enum(self, cursor: Cursor, place: Place) -> None:
+        """libclang shows `using enum E` as an enum with no type, and does not say which."""
+        written = "".join(token.spelling for token in list(cursor.get_tokens())[2:])
+        answer = self.unit.ask(names.in_namespace(place.namespace, f"using {PROBE} = {written};"))
+        enum = declared_tag(answer.underlying_typedef_type) if answer else None
+        for constant in enum.get_definition().get_children() if enum else ():
+            if constant.kind == CursorKind.ENUM_CONSTANT_DECL:
+                self.add_variable(constant, constant, place, value=constant.enum_value)
+
     def _using(self, cursor: Cursor, place: Place) -> None:
         for used in libclang.used_declarations(cursor):
             if not self.first_sight(used, place):
@@ -216,11 +250,21 @@ class Reader:
                 self.add_variable(used, used, place, value=used.enum_value)
             elif used.kind in names.KEYWORDS or used.kind in names.TYPEDEFS:
                 self.declarations.append(Alias(target=self.types.read(used.type), **identity))
-            elif is_template(used):
+            elif is_template(used) and not names.is_standard(used):
                 self.templates.read(used, place)
             else:
                 reason = "a using-declaration of something that has no binding"
-                self.declarations.append(Unreadable(of="alias", reason=reason, **identity))
+                self.declarations.append(
+                    Unreadable(of="alias", reason=reason, harmless=True, **identity)
+                )
+
+
+def _namespace_named(cursor: Cursor) -> tuple[str, ...]:
+    """The target of a namespace alias or a using-directive."""
+    while cursor.kind != CursorKind.NAMESPACE:
+        cursor = list(cursor.get_children())[-1].referenced
+    inner = () if libclang.is_transparent(cursor) else (cursor.spelling,)
+    return (*names.namespace_of(cursor), *inner)
 
 
 def _is_special(constructor: Cursor) -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from clang.cindex import AccessSpecifier, Cursor, CursorKind, Type, TypeKind
 
+from ..model import types as model
 from ..model.declarations import Enum, Field, Instance, Record, Trait
 from ..model.types import RecordType, Scalar
 from . import names
@@ -30,6 +31,8 @@ class TagReader:
         self.reader = reader
         self.records: dict[str, Record] = {}
         self.requested: dict[str, Instance] = {}
+        # The classes that a free function called `begin` takes.
+        self.ranges: set[Cursor | None] = set()
         self._keys: dict[Cursor, str] = {}
         self._unnamed: dict[Cursor, tuple[str, Place]] = {}
         self._waiting: deque[tuple[Cursor, str, int]] = deque()
@@ -69,7 +72,7 @@ class TagReader:
             return
         while type_.kind != TypeKind.RECORD:
             expression = f"{expression}[0]"
-            type_ = type_.get_pointee() if type_.kind == TypeKind.POINTER else type_.element_type
+            type_ = type_.get_pointee() if "ARRAY" not in type_.kind.name else type_.element_type
         # The comma drops any qualifiers of the declarator.
         key = (
             f"__typeof__(((void)0, {expression}))"
@@ -178,12 +181,14 @@ class TagReader:
             size=type_.get_size() if traits else None,
             **identity,
         )
-        if traits and not foreign:
-            record = replace(record, item=self._item_type(type_, key))
         self.records[key] = record
+        position = len(reader.declarations)
         reader.declarations.append(record)
         if traits and not foreign:
             self._read_members(tag, self.inside(tag))
+            # Only now are its friends known.
+            record = replace(record, item=self._item_type(tag, key))
+            self.records[key] = reader.declarations[position] = record
 
     def _bases(self, type_: Type) -> tuple[RecordType, ...]:
         public = [base.type for base in type_.get_bases() if base.access_specifier in _PUBLIC]
@@ -196,13 +201,14 @@ class TagReader:
         self._depth = depth
         return tuple(base for base in read if isinstance(base, RecordType))
 
-    def _item_type(self, type_: Type, key: str) -> Any:
+    def _item_type(self, tag: Cursor, key: str) -> model.Type | None:
+        type_, begin = tag.type.get_canonical(), f"bindgen_value<{key}&>().begin()"
         methods = (each.get_methods() for each in (type_, *_standard_bases(type_)))
         if not {"begin", "end"} <= {method.spelling for listed in methods for method in listed}:
-            return None
-        answer = self.reader.unit.ask(
-            f"using {PROBE} = decltype(*bindgen_value<{key}&>().begin());"
-        )
+            if tag.canonical not in self.ranges:
+                return None
+            begin = f"begin(bindgen_value<{key}&>())"
+        answer = self.reader.unit.ask(f"using {PROBE} = decltype(*{begin});")
         return self.reader.types.read(answer.underlying_typedef_type) if answer else None
 
     def _read_members(self, tag: Cursor, place: Place) -> None:

@@ -62,7 +62,7 @@ def _is_pointer(type_: Type) -> bool | None:
     if type_.kind in _INDIRECT:
         return type_.get_pointee().get_canonical().kind not in _FUNCTIONS
     name = _standard(type_)
-    return True if name == "basic_string_view" else False if name in _SMART else None
+    return True if name in ("basic_string_view", "span") else False if name in _SMART else None
 
 
 def _forbids_copy(type_: Type) -> bool | None:

@@ -12,18 +12,19 @@ from clang.cindex import Cursor, CursorKind, ExceptionSpecificationKind, TypeKin
 
 from ..model import types as model
 from ..toolchain import Language
-from . import names
+from . import libclang, names
 
 MAX_NESTING = 32
 
 _SCALAR_KINDS: dict[str, Any] = {
     "BOOL": "bool",
     **dict.fromkeys(("CHAR_S", "CHAR_U", "WCHAR", "CHAR16", "CHAR32"), "char"),
-    **dict.fromkeys(("SCHAR", "SHORT", "INT", "LONG", "LONGLONG"), "signed"),
-    **dict.fromkeys(("UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG"), "unsigned"),
-    **dict.fromkeys(("FLOAT", "DOUBLE", "LONGDOUBLE"), "float"),
+    **dict.fromkeys(("SCHAR", "SHORT", "INT", "LONG", "LONGLONG", "INT128"), "signed"),
+    **dict.fromkeys(("UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG", "UINT128"), "unsigned"),
+    **dict.fromkeys(("FLOAT", "DOUBLE", "LONGDOUBLE", "FLOAT16"), "float"),
+    "COMPLEX": "complex",
 }
-_PORTABLE_TYPEDEF = re.compile(r"u?int(8|16|32|64|ptr|max)_t|size_t|ptrdiff_t")
+_PORTABLE_TYPEDEF = re.compile(r"u?int(8|16|32|64|ptr|max)_t|size_t|ptrdiff_t|wchar_t")
 _VA_LIST = re.compile(r"(struct |std::)?__va_list(_tag)?( ?\*|\[1\])?")
 _ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY, TypeKind.VARIABLEARRAY)
 NOEXCEPT = (ExceptionSpecificationKind.BASIC_NOEXCEPT, ExceptionSpecificationKind.DYNAMIC_NONE)
@@ -31,6 +32,9 @@ NOEXCEPT = (ExceptionSpecificationKind.BASIC_NOEXCEPT, ExceptionSpecificationKin
 # How many template arguments say what the type holds; None for all of them.
 STANDARD_ARITY: dict[str, int | None] = {
     **dict.fromkeys(("vector", "deque", "list", "set", "unordered_set", "optional"), 1),
+    "multiset": 1,
+    "span": 2,
+    "multimap": 2,
     **dict.fromkeys(("basic_string", "basic_string_view", "complex", "function"), 1),
     **dict.fromkeys(("shared_ptr", "weak_ptr", "unique_ptr"), 1),
     **dict.fromkeys(("map", "unordered_map", "pair", "array", "chrono::duration", "ratio"), 2),
@@ -88,7 +92,9 @@ class TypeReader:
             written = type_.spelling.removeprefix("const ").removeprefix("std::")
             portable = portable or (written if _PORTABLE_TYPEDEF.fullmatch(written) else None)
             size = canonical.get_size()
-            return model.Scalar(portable or builtin, builtin, _SCALAR_KINDS[kind.name], size)
+            # In C, wchar_t is a typedef of an integer.
+            family = "char" if portable == "wchar_t" else _SCALAR_KINDS[kind.name]
+            return model.Scalar(portable or builtin, builtin, family, size)
         if kind == TypeKind.RECORD:
             return self._record(type_, canonical)
         return self._compound(type_ if type_.kind == kind else canonical)
@@ -126,6 +132,8 @@ class TypeReader:
                 underlying = self.read(declaration.enum_type)
                 if isinstance(underlying, model.Scalar):
                     return model.EnumType(self.tag_key(declaration), underlying)
+            case TypeKind.ATOMIC:
+                return self.read(libclang.atomic_value(type_))
             case TypeKind.NULLPTR:
                 return model.Standard("monostate", (), "decltype(nullptr)")
         return model.Unmapped(names.canonical_spelling(type_))
@@ -148,7 +156,7 @@ class TypeReader:
             for policy in policies
         )
         spelling = f"std::{template}"
-        if custom:
+        if custom or template == "span":
             spelling = names.canonical_spelling(canonical)
         elif count or template == "tuple":
             spelling += f"<{', '.join(map(str, arguments))}>"
@@ -176,9 +184,13 @@ def _with_const(type_: model.Type) -> model.Type:
 
 
 def declared_tag(type_: cindex.Type) -> Cursor | None:
-    """The record or enum under any pointers and arrays."""
+    """The record or enum under any pointers, references and arrays."""
     type_ = type_.get_canonical()
-    while type_.kind == TypeKind.POINTER or type_.kind in _ARRAYS:
-        type_ = type_.get_pointee() if type_.kind == TypeKind.POINTER else type_.element_type
+    while type_.kind in (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, *_ARRAYS):
+        type_ = type_.element_type if type_.kind in _ARRAYS else type_.get_pointee()
     declaration = type_.get_declaration()
-    return declaration if declaration.kind in (*names.RECORDS, CursorKind.ENUM_DECL) else None
+    return (
+        declaration.canonical
+        if declaration.kind in (*names.RECORDS, CursorKind.ENUM_DECL)
+        else None
+    )

@@ -46,7 +46,7 @@ class Scalar(Type):
 
     name: str = field(compare=False)
     builtin: str
-    kind: Literal["bool", "char", "signed", "unsigned", "float"]
+    kind: Literal["bool", "char", "signed", "unsigned", "float", "complex"]
     size: int
 
     def specifier(self) -> str:

@@ -26,6 +26,7 @@ from ..preset.schema import Buffer, Effects
 from . import naming
 from .context import Context
 from .output import Argument
+from .survey import holds_unique_ptr
 
 OMITTED = "_rt.DEFAULT"
 RESULT = "return"
@@ -46,6 +47,13 @@ class Slot:
     # What it adds to the results: an expression and its annotation.
     result: tuple[str, str] | None = None
     kept: bool = False
+    # A capacity depends on the other arguments, and an object that they use cannot be handed over.
+    waits_for_others: bool = False
+
+    @property
+    def holds_objects(self) -> bool:
+        has_records = any(isinstance(part, RecordType) for part in self.parameter.type.walk())
+        return has_records and self.passed == f"_{self.word.removeprefix('a')}"
 
     @property
     def native_name(self) -> str:
@@ -68,8 +76,8 @@ class Roles:
         parameters: Sequence[Parameter],
     ) -> None:
         self._context, self._source, self._parameters = context, source, parameters
-        self.out = self._places("out", effects.out)
         self.inout = self._places("inout", effects.inout)
+        self.out = self._places("out", effects.out) - self.inout
         self.owned = self._places("owned", [n for n in effects.owned if n != RESULT])
         self.kept = self._places("keep_alive", [n for n in effects.keep_alive if n not in RECEIVER])
         self.scoped = self._places("scoped", effects.scoped)
@@ -95,18 +103,25 @@ class Roles:
         if source is None or book.is_broad(source, key, entry):
             return None
         hint = suggest(str(name), (each.name for each in self._parameters if each.name))
-        raise book.complain(source, key, f"it has no parameter {name!r}", hint or "use its index")
+        raise book.complain(
+            source,
+            key,
+            f"it has no parameter {name!r}",
+            hint or f"it has {len(self._parameters)}, which count from 0",
+        )
 
 
 def python_names(parameters: Sequence[Parameter], taken: Sequence[str], pep8: bool) -> list[str]:
-    names = naming.Names(taken)
-    chosen = []
-    for place, parameter in enumerate(parameters):
+    names, chosen = naming.Names(taken), {}
+    # A name that the header gives comes before one that had to be changed or made up.
+    for place, parameter in sorted(
+        enumerate(parameters), key=lambda each: not each[1].name[:1].isalpha()
+    ):
         name = parameter.name.lstrip("_") if parameter.name.startswith("__") else parameter.name
         name = naming.snake_case(name) if pep8 else name
         name = naming.identifier(name) if name[:1].isalpha() or name[:1] == "_" else f"arg{place}"
-        chosen.append(names.claim(name, f"{name}_"))
-    return chosen
+        chosen[place] = names.claim(name, f"{name}_")
+    return [chosen[place] for place in range(len(parameters))]
 
 
 def python_value(context: Context, type_: Type, value: float | bytes) -> str:
@@ -145,6 +160,7 @@ def plan_slot(context: Context, place: int, parameter: Parameter, name: str, use
         default = OMITTED
     argument = Argument(name, converter.annotation, default, converter.codec)
     slot = Slot(parameter, converter, f"a{place}", _lowered(converter, name), argument)
+    slot.waits_for_others = holds_unique_ptr(parameter.type)
     if default == OMITTED:
         nothing = "_rt.NULL" if converter.word.endswith("*") else "0"
         slot.passed = f"{nothing} if {name} is {OMITTED} else {slot.passed}"
@@ -184,7 +200,11 @@ def join_buffer(
     """Makes one argument of a pointer and its length or, given Python for a capacity, a result."""
     place, length_place = places
     type_, counted = pointer.parameter.type, referent(length.parameter.type)
-    if not isinstance(type_, Pointer) or not isinstance(counted, Scalar) or counted.kind == "float":
+    if (
+        not isinstance(type_, Pointer)
+        or not isinstance(counted, Scalar)
+        or counted.kind not in ("signed", "unsigned")
+    ):
         raise UnsupportedError("a buffer is a pointer and an integer, or a pointer to one")
     item = buffer_item(type_.target, context)
     codec = context.codec(
@@ -200,7 +220,7 @@ def join_buffer(
         pointer.argument = Argument(name, "_rt.Array", None, codec)
     else:
         pointer.before = [f"{count} = {capacity}", f"_{place} = {codec}.allocate({count})"]
-        pointer.argument = None
+        pointer.argument, pointer.waits_for_others = None, True
     length.before, length.passed = [], count
     if counted is not length.parameter.type:
         holder = f"_{length_place}_ref"

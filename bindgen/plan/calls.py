@@ -194,7 +194,9 @@ class _CallPlanner:
         returns = (
             self._construct(body, spec.construction) if spec.construction else self._finish(body)
         )
-        return Wrapper("", self._arguments(), returns, tuple(body))
+        pins = ["_self"] * bool(spec.receiver)
+        pins += [slot.passed for slot in self.slots if slot.holds_objects]
+        return Wrapper("", self._arguments(), returns, tuple(body), pins=tuple(pins))
 
     def _arguments(self) -> tuple[Argument, ...]:
         spec = self.spec
@@ -226,8 +228,7 @@ class _CallPlanner:
             names = [slot.argument.name for slot in self.optional if slot.argument]
             body.append(f"_given = _rt.count_given({', '.join(names)})")
             body += self._skipped_defaults()
-        # A result's capacity is worked out from the other arguments.
-        late = [slot for slot in self.slots if slot.result and "collect(" in slot.result[0]]
+        late = [slot for slot in self.slots if slot.waits_for_others]
         body += [line for slot in self.slots if slot not in late for line in slot.before]
         body += [line for slot in late for line in slot.before]
         return body + ["_arena = _rt.new_arena()"] * self.needs_arena
@@ -288,7 +289,11 @@ class _CallPlanner:
         )
         for number, slot in enumerate(self.optional):
             body.append(f"if (given == {number}) {finish(self.slots.index(slot))}")
-        return Shim(spec.symbol, result, tuple(words), (*body, finish(len(natives))))
+        is_macro = spec.source is not None and spec.source.kind == "macro"
+        rule = (
+            self.context.book.where(spec.source, "signature") if spec.source and is_macro else None
+        )
+        return Shim(spec.symbol, result, tuple(words), (*body, finish(len(natives))), rule)
 
     def _lenders(self) -> str:
         """What a result may point into."""

@@ -52,7 +52,10 @@ class Context:
         self.rule_in_force: Location | None = None
 
     def report(self, declaration: Declaration, status: Status, reason: str = "") -> None:
-        name = declaration.qualified[0] if declaration.name else "(unnamed enum)"
+        name = declaration.qualified[0]
+        if not declaration.name:
+            used = getattr(declaration, "target", None)
+            name = f"using namespace {'::'.join(used)}" if used is not None else f"enum of {name}"
         if declaration.instance and not name.endswith(">"):
             name += f"<{declaration.instance.written}>"
         reason = reason or self.layout.notes.get(id(declaration), "")

@@ -179,6 +179,8 @@ class FunctionPlanner:
             return
         if not function.owner and isinstance(home.scope, str):
             spec = replace(spec, self_place=operator.receiver)
+        if operator.name == "__bool__":
+            spec = replace(spec, result=BOOL, invoke=lambda _: "static_cast<bool>(*self)")
         if operator.name.startswith("post_"):
             inner = spec.invoke
             spec = replace(spec, parameters=spec.parameters[:-1], invoke=lambda a: inner([*a, "0"]))

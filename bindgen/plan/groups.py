@@ -63,7 +63,10 @@ class Grouper:
             codecs = ", ".join(f"{argument.name!r}: {argument.codec}" for argument in arguments)
             required = sum(argument.default is None for argument in arguments)
             text = _describe(home.name, wrapper)
-            rows.append(f"_rt.Overload({wrapper.name}, {text!r}, {required}, {{{codecs}}})")
+            native = f"  # C++: ({each.source.written_parameters})" if each.source else ""
+            rows.append(
+                f"_rt.Overload({wrapper.name}, {text + native!r}, {required}, {{{codecs}}})"
+            )
             docs[text] = docs.get(text) or each.wrapper.doc
         rows += ["operator=True"] * any(each.binary_operator for each in overloads)
         listed = "".join(f"    {row},\n" for row in (repr(qualified), *rows))
@@ -76,6 +79,13 @@ class Grouper:
         ]
         doc = "\n\n".join("\n    ".join([text, *doc.splitlines()]) for text, doc in docs.items())
         faces = {_describe("", each.wrapper): each.wrapper for each in overloads}.values()
+        if len(faces) == 1:
+            shown = (
+                f"{self.context.layout.records[home.scope].python}.{name}"
+                if isinstance(home.scope, str)
+                else name
+            )
+            self.context.plan.assignments.append(f"{shown}.__wrapped__ = {wrapper.name}")
         overload = ("_typing.overload",) * (len(faces) > 1) + ("staticmethod",) * first.static
         return Wrapper(
             name,

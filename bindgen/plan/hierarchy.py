@@ -135,6 +135,7 @@ class Hierarchy:
             size=size,
             plain=flag(Trait.TRIVIALLY_COPYABLE | Trait.COPYABLE in traits),
             trivial=flag(Trait.TRIVIALLY_DESTRUCTIBLE in traits),
+            virtual_destructor=flag(Trait.VIRTUAL_DESTRUCTOR in traits),
             upcasts=_table(upcasts),
             downcasts=_table(downcasts),
             unconstructible=why_unconstructible and repr(why_unconstructible),

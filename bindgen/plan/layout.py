@@ -198,11 +198,17 @@ class Layout:
             self.homes[id(declaration)] = Home(scope, "")
             return
         wanted = self.spell(declaration)
-        if declaration.instance:
+        if declaration.instance and not self._renames_one_instance(declaration):
             wanted = self.instance_name(declaration, wanted)
         tagged = isinstance(declaration, Record | Enum)
         other = f"{declaration.kind}_{wanted}" if tagged else f"{wanted}_"
         self._settle(declaration, scope, wanted, self._scopes[scope].claim(wanted, other))
+
+    def _renames_one_instance(self, declaration: Declaration) -> bool:
+        renamed = self.book.of(declaration).rename is not None
+        return renamed and all(
+            p.endswith(">") for p in self.book.rule(declaration, "rename").patterns
+        )
 
     def _place_function(self, function: Function, scope: Scope) -> None:
         if function.role == "constructor":

@@ -7,7 +7,17 @@ from dataclasses import dataclass
 
 from ..converters.base import slug
 from ..model.declarations import Function
-from ..model.types import Pointer, RecordType, Reference, Scalar, Standard, Type, referent
+from ..model.types import (
+    Pointer,
+    RecordType,
+    Reference,
+    Scalar,
+    Signature,
+    Standard,
+    Type,
+    Unmapped,
+    referent,
+)
 
 _ARITHMETIC = {
     "+": "add", "-": "sub", "*": "mul", "/": "truediv", "%": "mod",
@@ -86,7 +96,7 @@ def operator_method(function: Function) -> OperatorMethod | None:
     elif symbol[:-1] in _ARITHMETIC and symbol.endswith("="):
         return OperatorMethod(f"__i{_ARITHMETIC[symbol[:-1]]}__", owner, binary=True, in_place=True)
     else:
-        return OperatorMethod(_OTHER.get(symbol, "binary"), owner)
+        return OperatorMethod(_OTHER.get(symbol, "binary"), owner, binary=symbol == "<=>")
     return OperatorMethod(f"__{name}__", operands[reflected], int(reflected), binary=True)
 
 
@@ -94,6 +104,9 @@ def _conversion(result: Type, spelled: str) -> str:
     target = result.target if isinstance(result, Reference) else result
     if isinstance(target, Scalar) and target.kind in _CONVERSIONS:
         return _CONVERSIONS[target.kind]
+    # Before C++11, a conversion to a pointer that is good for nothing else stood for bool.
+    if isinstance(target, Unmapped) or isinstance(referent(target), Signature):
+        return "__bool__"
     text = isinstance(target, Standard) and target.template.startswith("basic_string")
     if text or (isinstance(target, Pointer) and getattr(referent(target), "builtin", "") == "char"):
         return "__str__"

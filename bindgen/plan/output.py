@@ -71,6 +71,8 @@ class Wrapper:
     decorators: tuple[str, ...] = ()
     # The typed faces of a function that dispatches among overloads.
     overloads: tuple[Wrapper, ...] = ()
+    # Locals that keep native objects alive, which a traceback must not go on doing.
+    pins: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,7 @@ class Plan:
     language: Language
     prelude: str
     parents: list[str]
+    uses_streams: bool = False
     entries: list[Entry] = field(default_factory=list)
     supports: dict[str, Support] = field(default_factory=dict)
     shims: dict[str, Shim] = field(default_factory=dict)

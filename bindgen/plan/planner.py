@@ -61,6 +61,9 @@ def make_plan(
     plan = Plan(
         settings.name, settings.module.version, model.language, source.prelude, list(lineage)
     )
+    plan.uses_streams = any(
+        key.startswith(("::std::basic_istream<", "::std::basic_ostream<")) for key in model.records
+    )
     for parent in parents:
         plan.exported_records |= parent.exported_records
         plan.exported_enums |= parent.exported_enums
@@ -119,7 +122,7 @@ class _Planner:
             if layout.has_class(record):
                 self._add_protocols(record)
         self._join_groups()
-        for each in sorted(late, key=lambda declaration: isinstance(declaration, Template)):
+        for each in sorted(late, key=lambda late: (not late.name, isinstance(late, Template))):
             self._plan(each)
         self._plan_callers()
         self._close_classes(records)

@@ -75,22 +75,26 @@ class ProtocolPlanner:
         wrapper = plan_call(self.context, spec)
         if not self.bound.has(Trait.AGGREGATE):
             return wrapper
-        arguments, body = [], list(wrapper.body)
+        this = "_self" if any(field.name == "self" for field, _ in settable) else "self"
+        arguments = [replace(wrapper.arguments[0], name=this)]
+        body = [line.replace("(self,", f"({this},") for line in wrapper.body]
         for field, const in settable:
-            name = "self_" if field.name == "self" else field.name
-            arguments.append(replace(field, name=name, default=OMITTED))
-            store = f"self._set_{field.name}({name})" if const else f"self.{field.name} = {name}"
+            name = field.name
+            arguments.append(replace(field, default=OMITTED))
+            store = f"{this}._set_{name}({name})" if const else f"{this}.{name} = {name}"
             body += [f"if {name} is not {OMITTED}:", f"    {store}"]
-        return replace(wrapper, arguments=(*wrapper.arguments, *arguments), body=tuple(body))
+        return replace(wrapper, arguments=tuple(arguments), body=tuple(body))
 
     def _memberwise_constructor(self) -> Wrapper:
         """For an aggregate with a member that has to be given a value."""
         fields = [each for each in self.declared if isinstance(each, Field)]
+        # `struct T {` would start a definition.
+        named = f"bindgen::Same<{self.type}>"
         spec = Call(
             self._symbol("new_from"),
             tuple(Parameter(each.name, each.type.plain()) for each in fields),
             self.type,
-            lambda arguments: f"({ADDRESS}) new {self.type}{{{', '.join(arguments)}}}",
+            lambda arguments: f"({ADDRESS}) new {named}{{{', '.join(arguments)}}}",
             construction=Construction(self.type),
         )
         return plan_call(self.context, spec)

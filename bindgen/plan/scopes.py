@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ class Scopes:
         self.layout = context.layout
         self.plan = context.plan
         self.classes: dict[str, PythonClass] = {}
+        self._exports: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
         self.module(())
         for parent in parents:
             self._reexport(parent)
@@ -54,6 +56,7 @@ class Scopes:
             self.plan.assignments.append(f"{self.reach(home)} = {flat}")
             return
         module = self.module(home.scope)
+        self._exports[home.scope][home.name] = flat
         source, _, name = flat.rpartition(".")
         origin = (
             f"{source.removeprefix('_from_')}._bindings"
@@ -62,6 +65,11 @@ class Scopes:
         )
         module.imports.append(f"from {origin} import {name} as {home.name}")
         module.names.append(home.name)
+
+    def use_namespace(self, user: tuple[str, ...], used: tuple[str, ...]) -> None:
+        for name, flat in list(self._exports[used].items()):
+            if self.layout.is_free(user, name):
+                self.export(Home(user, self.layout.claim(user, name)), flat)
 
     def define(self, home: Home, expression: str) -> None:
         """Gives `home` a value that is worked out once all classes exist."""
@@ -105,7 +113,7 @@ class Scopes:
         module = self.module(home.scope)
         dotted = "".join(f".{part}" for part in path)
         module.statements.append(
-            f"{home.name} = _bindings._rt.submodule(_bindings.__package__ + {dotted!r})"
+            f"{home.name} = _rt.alias_module(_bindings.__package__ + {dotted!r}, __name__ + '.{home.name}')"
         )
         module.names.append(home.name)
 

@@ -12,6 +12,12 @@ def _keys(type_: Type) -> set[str]:
     return {each.key for each in type_.walk() if isinstance(each, RecordType)}
 
 
+def holds_unique_ptr(type_: Type) -> bool:
+    return any(
+        isinstance(part, Standard) and part.template == "unique_ptr" for part in type_.walk()
+    )
+
+
 def types_of(declaration: Declaration) -> Iterator[Type]:
     if isinstance(declaration, Function):
         yield declaration.result

@@ -34,6 +34,8 @@ def plan_enum(context: Context, scopes: Scopes, enum: Enum) -> None:
             members.append(
                 (names.claim(naming.enumerator(wanted)), naming.identifier(wanted), value)
             )
+    if renamed := [f"{outer} is {name}" for name, outer, _ in members if flat and name != outer]:
+        layout.notes[id(enum)] = f"Python's enum keeps some names, so {', '.join(renamed)}"
     if flat:
         base = "_enum.IntFlag" if context.book.of(enum).flags else "_rt.IntEnum"
         listed = tuple((name, value) for name, _, value in members)
@@ -91,7 +93,10 @@ def plan_alias(context: Context, scopes: Scopes, alias: Alias, functions: dict[s
         path = context.layout.module_path(target)
         if path is None or not isinstance(home.scope, tuple) or not context.layout.has_module(path):
             raise UnsupportedError("nothing in that namespace is bound", harmless=True)
-        scopes.module_alias(home, path)
+        if alias.name:
+            scopes.module_alias(home, path)
+        else:
+            scopes.use_namespace(home.scope, path)
         return ""
     value = alias_value(context, target)
     scopes.define(home, value)

@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 
 from ..converters.base import ADDRESS, PASSED, RETURNED, Converter, UnsupportedError
 from ..model.declarations import Field, Trait, Variable
-from ..model.types import Array, Pointer, RecordType, Reference, Type, referent
+from ..model.types import Array, Pointer, RecordType, Reference, Type
 from .context import Context
 from .output import Argument, Shim, Wrapper
+from .survey import holds_unique_ptr
+
+_MUTABLE = ("list[", "dict[", "set[", "tuple[")
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class _AccessorPlanner:
         setter = None
         if not (_is_const(type_) or self.effects.readonly or is_macro):
             with context.attempt(None):
-                setter = self._setter(seen, target)
+                setter = replace(self._setter(seen, target), pins=("_self",) * self.is_field)
         if type_.const and self.is_field and type_ is self.source.type and not self.bits:
             with context.attempt(None):
                 self.place = f"*({Pointer(type_.plain())})&{self.place}"
@@ -81,7 +84,9 @@ class _AccessorPlanner:
             assert isinstance(self.type, RecordType)
             runtime = self.context.record(self.type.key).runtime
             return f"{runtime}.wrap(_result, _rt.roots_of((self,)), self._const)"
-        if seen.refers and not isinstance(self.type, Array) and not in_place:
+        if holds_unique_ptr(self.type):
+            lenders = f"_rt.until_assigned({self.owner}, {self.symbol!r})"
+        elif seen.refers and not isinstance(self.type, Array) and not in_place:
             # What Python stored here must outlive the next assignment, if it is still in use.
             lenders = f"_rt.with_kept({self.owner}, {self.symbol!r})"
         lifted = f"{seen.codec}.lift(_result{f', {lenders}' * seen.refers})"
@@ -111,7 +116,7 @@ class _AccessorPlanner:
             and not context.model.records[type_.key].traits & Trait.ASSIGNABLE
         ):
             raise UnsupportedError("it cannot be assigned")
-        sent = context.convert(self._accepted(), replace(PASSED, bits=self.bits, bounded=False))
+        sent = context.convert(type_.plain(), replace(PASSED, bits=self.bits, field=True))
         if sent.lasting:
             raise UnsupportedError("it would point at a temporary copy")
         value = (
@@ -126,6 +131,7 @@ class _AccessorPlanner:
             (f"{self.place} = {value};",),
         )
         lines.append(f"_0 = {(sent.shortcut or sent.codec + '.lower({})').format('value')}")
+        lines += [f"_rt.assigned({self.owner}, {self.symbol!r})"] * holds_unique_ptr(type_)
         lines.append(f"{context.add(shim)}({'_self, ' * self.is_field}_0)")
         lines += ["if _pending:", "    _rt.raise_pending()"] * (context.cpp and not sent.direct)
         lines += [f"_rt.keep_as({self.owner}, {self.symbol!r}, _0)"] * sent.refers
@@ -135,13 +141,3 @@ class _AccessorPlanner:
             "None",
             tuple(lines),
         )
-
-    def _accepted(self) -> Type:
-        """A `char *` field reads as text, so it takes text."""
-        target = referent(self.type)
-        if isinstance(self.type, Pointer) and getattr(target, "builtin", "") == "char":
-            return Pointer(replace(target, const=True))
-        return self.type.plain()
-
-
-_MUTABLE = ("list[", "dict[", "set[", "tuple[")

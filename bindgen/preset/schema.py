@@ -68,7 +68,7 @@ class Effects(_Table):
 
 
 class RuleTable(Effects):
-    match: Many[str]
+    match: Many[str] = Field(min_length=1)
     overload: str | None = None
     optional: bool = False
 

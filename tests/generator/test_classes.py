@@ -1,6 +1,7 @@
 import copy
 import importlib
 import inspect
+import io
 import pickle
 import sys
 
@@ -137,6 +138,25 @@ def test_growing_a_vector_while_iterating_is_safe(m):
 def test_other_operators(m):
     number = m.Number(4)
     assert (int(number.increment()), str(number), number > 2.5) == (5, "#5", True)
+
+
+def test_safe_bool_idiom(m):
+    assert m.SafeBool(True) and not m.SafeBool(False)
+
+
+def test_streams_take_files(m):
+    text, data = io.StringIO(), io.BytesIO()
+    m.shout(io.StringIO("é" * 3), text)
+    m.shout(io.BytesIO(b"\xff\0"), data)
+    m.Log(text).line()
+    assert (text.getvalue(), data.getvalue()) == ("ééé1!line", b"\xff\x001!")
+    text.close()
+    with pytest.raises(ValueError, match="closed"):
+        m.shout(io.BytesIO(), text)
+
+
+def test_const_overloads_show_one_signature(m):
+    assert str(inspect.signature(m.Cell().which)) == "() -> 'int'"
 
 
 def test_library_exceptions(m):

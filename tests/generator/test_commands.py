@@ -116,7 +116,7 @@ def test_sources_libraries_and_naming(tmp_path, require, bind):
     write(
         tmp_path,
         named_hpp="struct http_client { int maxRetries = 3; int getURLCount(int startAt) const; };\n"
-        'constexpr int kMaxSize = 9;\nenum class color { darkRed };\nextern "C" int fromC();\n',
+        'constexpr int kMaxSize = 9;\nenum class color { darkRed };\nnamespace paint { using enum color; }\nextern "C" int fromC();\n',
         impl_cpp='#include "named.hpp"\n#include <zlib.h>\n'
         "int http_client::getURLCount(int n) const { return n + OFFSET + !zlibVersion(); }\n",
         other_c="int fromC(void) { int class = 4; return class; }\n",
@@ -125,7 +125,7 @@ def test_sources_libraries_and_naming(tmp_path, require, bind):
     )
     m = bind(tmp_path / "p.toml")
     assert m.HttpClient(max_retries=1).get_url_count(start_at=1) == 11
-    assert (m.MAX_SIZE, m.Color.DARK_RED, m.from_c()) == (9, 0, 4)
+    assert (m.MAX_SIZE, m.paint.DARK_RED.name, m.from_c()) == (9, "DARK_RED", 4)
 
 
 def test_inherit(tmp_path):

@@ -20,6 +20,7 @@ from hypothesis import strategies as st
         ("choice", 1.0),
         ("choice", True),
         ("choice", "one"),
+        ("entries", [(1, "a"), (1, "b")]),
         ("wave", 1 - 2j),
         ("millis", timedelta(days=-400, milliseconds=7)),
         ("hours", timedelta(minutes=90)),

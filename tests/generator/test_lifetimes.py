@@ -101,9 +101,50 @@ def test_unique_ptr_hands_over(m, alive):
 
 def test_one_object_is_not_handed_over_twice(m, alive):
     part = m.Part()
-    with pytest.raises(ValueError, match="twice"):
+    with pytest.raises(ValueError, match="uses this Part"):
         m.both(part, part)
     assert (part.n, alive()) == (1, 1)
+
+
+def test_what_is_in_use_is_not_handed_over(m):
+    part, machine = m.Part(3), m.Machine()
+    with pytest.raises(ValueError, match="uses this Part"):
+        m.drop_and_read(part, part)
+    with pytest.raises(ValueError, match="uses this Machine"):
+        machine.run(lambda: m.scrap(machine))
+    watcher = m.Watcher(part)
+    with pytest.raises(ValueError, match="uses this Part"):
+        machine.fit(part)
+    del watcher
+    machine.fit(part)
+    lent = machine.watch()
+    m.scrap(machine)
+    assert m.last_seen() == 3
+    with pytest.raises(ValueError, match="closed"):
+        lent.read()
+
+
+def test_a_traceback_does_not_delay_destruction(m, alive):
+    with m.Machine() as machine, pytest.raises(ZeroDivisionError) as failure:
+        machine.run(lambda: 1 / 0)
+    assert failure.tb is not None and alive() == 0
+
+
+def test_assigning_a_field_ends_what_it_owned(m):
+    socket = m.Socket(part=m.Part(1))
+    first = socket.part
+    socket.part = m.Part(2)
+    assert socket.part.n == 2
+    with pytest.raises(ValueError, match="reassigned"):
+        _ = first.n
+
+
+def test_owned_result_that_points_into_its_maker(m, alive):
+    watcher, getter = m.Machine().new_watcher(), (machine := m.Machine()).getter()
+    assert (watcher.read(), getter(), alive()) == (5, 5, 2)
+    m.interop.close(machine)
+    with pytest.raises(ValueError, match="closed"):
+        getter()
 
 
 def test_shared_ptr(m, alive):

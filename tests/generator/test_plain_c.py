@@ -64,6 +64,7 @@ def test_numbers(m):
         ("shout", (b"abc",), TypeError),
         ("trace", (np.zeros(3, np.float32),), ValueError),
         ("descriptor", (2,), TypeError),
+        ("first_byte", (np.array([None]),), TypeError),
     ],
 )
 def test_wrong_arguments(m, name, arguments, error):
@@ -91,6 +92,7 @@ def test_buffers_are_not_copied(m):
     m.shout(text := bytearray(b"abc"))
     assert text == b"Abc"
     assert m.trace(np.array([[1, 2], [3, 4]], np.float32)) == 5
+    assert m.trace(m.identity()) == 2
 
 
 def test_dlpack_buffers(m, require):
@@ -163,6 +165,23 @@ def test_function_pointers(m):
     native = m.pick_handler()
     assert (native(4), m.apply(native, 5), m.apply(m.twice, 6)) == (8, 10, 12)
     assert m.through_union(lambda e: m.either(real=e.real * 2)) == 3
+
+
+def test_rarer_types(m):
+    assert (m.ORIGIN.y, m.WIDE, m.second("aé"), hasattr(m, "A_LIST")) == (4, "wide", "é", False)
+    values = np.array([1 + 1j], np.complex64)
+    assert (m.turn(1j, values), values[0], m.square(-(2**60))) == (-1, 2 + 2j, 2**120)
+    assert m.pick(x_=2, y=3, x=1, arg2=0) == 7
+    assert m.trace(np.asfortranarray([[1, 2], [3, 4]], np.float32)) == 5
+
+
+def test_char_pointer_field_takes_text_or_a_buffer(m):
+    stream = m.stream(self=1, next=(room := bytearray(3)), users=2)
+    m.put(stream)
+    assert (stream.self, stream.users, room) == (1, 2, b"!\0\0")
+    stream.next = "ab"
+    m.put(stream)
+    assert stream.next == "b"
 
 
 def test_variadic(m):

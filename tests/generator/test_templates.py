@@ -11,7 +11,7 @@ def test_names_and_lookup(m):
     assert m.Box["int"] is m.Box[int] is m.Pair["int"] is m.Box_int
     assert m.Box[np.int64] is m.Box["long", 8] is m.Wide
     assert m.Kind[m.Plain].name() == m.Kind["std::vector<int>"].name() == "other"
-    assert m.Kind[bool].name() == "bool"
+    assert m.Kind[bool].name() == m.BoolKind.name() == "bool"
     with pytest.raises(KeyError, match="float, 4"):
         m.Box["char"]
 

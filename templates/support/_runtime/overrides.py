@@ -31,7 +31,7 @@ class Overrides:
         self.wrapper = ref(wrapper)
         self.virtuals = virtuals
         self.given: tuple[Native, Hold] | None = None
-        self.last_reply: Message | None = None
+        self.last_replies: dict[int, Message | None] = {}
         defined = {each.name for each in virtuals if _is_overridden(type(wrapper), each.name)}
         self.active = b"".join(b"1" if each.name in defined else b"0" for each in virtuals)
         missing = {each.name for each in virtuals if each.pure} - defined
@@ -46,8 +46,9 @@ class Overrides:
             if virtual.pure:
                 raise NotImplementedError(f"{virtual.name} is pure virtual")
             return None
-        self.last_reply = virtual.signature.answer(getattr(wrapper, virtual.name), source)
-        return self.last_reply
+        reply = virtual.signature.answer(getattr(wrapper, virtual.name), source)
+        self.last_replies[slot] = virtual.signature.must_last(reply)
+        return reply
 
     def give_away(self, wrapper: Native, hold: Hold) -> None:
         self.given = wrapper, hold

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <ostream>
+#include <iostream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -93,6 +93,10 @@ struct Number {
   friend std::ostream& operator<<(std::ostream& out, const Number& x) { return out << "#" << x.n; }
 };
 inline bool operator<(double a, const Number& b) { return a < b.n; }
+
+struct SafeBool { bool set; typedef void (*truth)(SafeBool***); static void yes(SafeBool***) {} operator truth() const { return set ? yes : nullptr; } };
+inline void shout(std::istream& in, std::ostream& out) { for (char c; in.get(c);) out.put(c); out << 1 << "!"; }
+class Log { std::ostream& out_; public: explicit Log(std::ostream& out) : out_(out) {} void line() { out_ << "line"; } };
 
 struct LibraryError : std::runtime_error { LibraryError(const std::string& what, int code) : std::runtime_error(what), code(code) {} int code; };
 struct MissingKey : LibraryError { MissingKey() : LibraryError("missing", 404) {} };

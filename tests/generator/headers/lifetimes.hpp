@@ -19,6 +19,8 @@ class Machine {
   std::unique_ptr<Part>& slot() { return part_; }
   Handle handle() const { return {part_.get()}; }
   Watcher watch() const { return Watcher(*part_); }
+  std::unique_ptr<Watcher> new_watcher() const { return std::make_unique<Watcher>(*part_); }
+  std::function<int()> getter() { return [this] { return part_->n; }; }
   int* number() { return &part_->n; }
   Part* choose(Part* other) { return other; }
   void fit(std::unique_ptr<Part> part, int = 0) { part_ = std::move(part); }
@@ -26,6 +28,9 @@ class Machine {
   int run(const std::function<void()>& during) { during(); return part_->n; }
 };
 inline const Part& part_of(Machine& machine) { return machine.part(); }
+inline void scrap(std::unique_ptr<Machine>) {}
+inline int drop_and_read(std::unique_ptr<Part> part, const Part& other) { part.reset(); return other.n; }
+struct Socket { std::unique_ptr<Part> part; };
 inline int peek(const std::unique_ptr<Part>& part) { return part->n; }
 inline void both(std::unique_ptr<Part>, std::unique_ptr<Part>) {}
 inline std::vector<std::unique_ptr<Part>> spares() { std::vector<std::unique_ptr<Part>> v; v.emplace_back(new Gear); return v; }

@@ -89,5 +89,16 @@ static inline int takes_list(va_list rest) { return va_arg(rest, int); }
 static inline FILE *error_stream(void) { return stderr; }
 static inline int descriptor(FILE *file) { return fileno(file); }
 static inline long size_of(const struct stat *status) { return status ? status->st_size : -1; }
+static inline float (*identity(void))[2] { static float rows[2][2] = {{1, 0}, {0, 1}}; return rows; }
+#define A_LIST 1, 2
+#define ORIGIN ((point){3, 4})
+#define WIDE L"wide"
+struct stream { int self; char *next; _Atomic int users; };
+static inline void put(struct stream *s) { *s->next++ = '!'; }
+static inline wchar_t second(const wchar_t *text) { return text[1]; }
+static inline double _Complex turn(double _Complex z, float _Complex *w) { w[0] *= 2; return z * z; }
+static inline __int128 square(__int128 n) { return n * n; }
+static inline int pick(int __x, int x, int, int arg2);
+static inline int pick(int __x, int x, int y, int arg2) { return __x * y + x - arg2; }
 int never_defined(void);
 static inline int calls_missing(void) { return never_defined(); }
