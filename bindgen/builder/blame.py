@@ -7,8 +7,9 @@ for one instance. Only the compiler and the linker know, and neither may fail th
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from typing import TypeGuard
 
 from .. import toolchain
 from ..diagnostics import BindgenError, Location, Problem, error
@@ -21,11 +22,35 @@ _DIAGNOSTIC = re.compile(
     r"(?:(?P<level>(?:fatal )?error|note): )?(?P<text>.*)"
 )
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\s]+)")
+_HANDLERS = ".gcc_except_table."
 _MAX_PROBLEMS = 5
 
 
 def refusals(workspace: Workspace, shim_text: str, output: str) -> dict[str, Refusal]:
-    return _compile_errors(workspace.shim, shim_text, output) or _missing_symbols(workspace, output)
+    return (
+        _compile_errors(workspace.shim, shim_text, output)
+        or _missing_symbols(workspace, output)
+        or _search(workspace, shim_text, output)
+    )
+
+
+def _search(workspace: Workspace, shim_text: str, output: str) -> dict[str, Refusal]:
+    """An error in an implicit member may name no shim. Finds the first that cannot be compiled."""
+    errors = [
+        found for found in map(_DIAGNOSTIC.fullmatch, output.splitlines()) if _is_error(found)
+    ]
+    if not errors or not re.search(rf"^FAILED: .*{SHIM_OBJECT}", output, re.MULTILINE):
+        return {}
+    regions = list(re.finditer(rf"^/\* {MARKER}(\w+) \*/$", shim_text, re.MULTILINE))
+    ends = [*(region.start() for region in regions), len(shim_text)]
+    first = bisect_left(ends, True, key=lambda end: not workspace.accepts(shim_text[:end]))
+    if not 0 < first < len(ends):
+        return {}
+    return {regions[first - 1][1]: Refusal(f"the compiler says: {errors[0]['text']}", False)}
+
+
+def _is_error(found: re.Match[str] | None) -> TypeGuard[re.Match[str]]:
+    return found is not None and found["level"] not in (None, "note")
 
 
 def _compile_errors(shim: str, shim_text: str, output: str) -> dict[str, Refusal]:
@@ -66,6 +91,9 @@ def _missing_symbols(workspace: Workspace, output: str) -> dict[str, Refusal]:
     for line in listing.splitlines():
         if found := re.fullmatch(r"RELOCATION RECORDS FOR \[(.*)\]:", line):
             section = found[1]
+            # A function's table of handlers belongs to it, though nothing in it refers to that.
+            if section.startswith(_HANDLERS):
+                defined[section].append(section.removeprefix(_HANDLERS))
         elif found := re.fullmatch(r"[0-9a-f]+ R_\w+ +(\S+?)([-+]0x[0-9a-f]+)?", line):
             # Unwinding and debugging tables mention every function, but are not run.
             if not section.startswith((".eh_frame", ".debug")):
@@ -103,7 +131,7 @@ def explain(workspace: Workspace, output: str) -> BindgenError:
     errors = [
         Problem(found["text"], Location(found["file"], int(found["line"])))
         for found in map(_DIAGNOSTIC.fullmatch, output.splitlines())
-        if found and found["level"] and found["level"] != "note"
+        if _is_error(found)
     ]
     if errors:
         return BindgenError(*errors[:_MAX_PROBLEMS])

@@ -155,6 +155,13 @@ class Workspace:
             steps.append(self._link(self.extension, [SHIM_OBJECT, "ffi.o", *own]))
         return steps
 
+    def accepts(self, shim_text: str) -> bool:
+        trial = self.shim.replace("shim", "trial")
+        write_if_changed(self.folder / trial, shim_text)
+        compiler = toolchain.compiler(self.source.language)
+        command = [*compiler.command, *self.source.flags, *compiler.flags, "-fsyntax-only", trial]
+        return toolchain.run(command, self.folder).returncode == 0
+
     def make(self, files: Mapping[str, str]) -> Outcome:
         for name, text in files.items():
             if name.startswith("_native/"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -68,7 +69,12 @@ def render(plan: Plan) -> Files:
         for name, text in support.items()
         if plan.language == "c++" or not name.endswith(".hpp")
     }
-    files[shim_name(plan)] = print_(Path(shim_name(plan)).name)
+    shim = Path(shim_name(plan)).name
+    own_text = print_(shim, clashing_macros=()).replace(plan.includes, "")
+    words = re.findall(r"\w+", own_text + support["_native/bindgen_shim.h"])
+    files[shim_name(plan)] = print_(
+        shim, clashing_macros=sorted(plan.idle_macros.intersection(words))
+    )
     runtime_version = _digest(support.values())
     fingerprint = _digest([str(runtime_version), print_("declarations.h")])
     files["_native/cdef.h"] = print_("cdef.h")

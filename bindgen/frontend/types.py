@@ -93,7 +93,7 @@ class TypeReader:
             portable = portable or (written if _PORTABLE_TYPEDEF.fullmatch(written) else None)
             size = canonical.get_size()
             # In C, wchar_t is a typedef of an integer.
-            family = "char" if portable == "wchar_t" else _SCALAR_KINDS[kind.name]
+            family: Any = "char" if portable == "wchar_t" else _SCALAR_KINDS[kind.name]
             return model.Scalar(portable or builtin, builtin, family, size)
         if kind == TypeKind.RECORD:
             return self._record(type_, canonical)

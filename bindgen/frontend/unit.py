@@ -27,7 +27,8 @@ MAIN_FILE = "bindgen_preset.h"
 PROBE = "\N{SECTION SIGN}"
 _PROBE_PREFIX = "bindgen_probe_"
 _PROBE_SUPPORT = (
-    "template <class T> using bindgen_same = T; template <class T> T&& bindgen_value() noexcept;\n"
+    "template <class bindgen_type> using bindgen_same = bindgen_type; "
+    "template <class bindgen_type> bindgen_type&& bindgen_value() noexcept;\n"
 )
 _MAX_PROBLEMS = 5
 # Flags that change what a header declares. GCC has many others that clang would refuse.
@@ -70,9 +71,13 @@ class Unit:
         libclang.load()
         self.source = source
         self._arguments = [os.fsencode(argument) for argument in _arguments(source)]
-        self._head = source.prelude + (_PROBE_SUPPORT if source.language == "c++" else "\n")
+        self._head = (
+            source.defines
+            + source.includes
+            + (_PROBE_SUPPORT if source.language == "c++" else "\n")
+        )
         self.first_probe_line = self._head.count("\n") + 1
-        self._last_define_line = source.prelude.partition("#include")[0].count("\n")
+        self._last_define_line = source.defines.count("\n")
         # clang takes a comment that follows a byte-order mark for a trailing one.
         contents = [(os.fspath(path), path.read_bytes()) for path in source.paths]
         self._unmarked = [

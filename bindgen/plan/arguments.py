@@ -8,17 +8,12 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from ..converters.base import (
-    ADDRESS,
     PASSED,
     RETURNED,
-    VALUE,
     Converter,
     UnsupportedError,
     Use,
-    call,
-    flag,
 )
-from ..converters.buffers import buffer_item
 from ..diagnostics import suggest
 from ..model.declarations import Declaration, Default, Parameter
 from ..model.types import EnumType, Pointer, RecordType, Reference, Scalar, Type, referent
@@ -39,8 +34,8 @@ class Slot:
 
     parameter: Parameter
     converter: Converter
-    # The shim's name for the word, and the Python expression that gives it.
-    word: str
+    place: int
+    # The Python expression that gives its word.
     passed: str
     argument: Argument | None = None
     before: list[str] = field(default_factory=list)
@@ -51,14 +46,19 @@ class Slot:
     waits_for_others: bool = False
 
     @property
+    def word(self) -> str:
+        """The shim's name for its word."""
+        return f"a{self.place}"
+
+    @property
     def holds_objects(self) -> bool:
         has_records = any(isinstance(part, RecordType) for part in self.parameter.type.walk())
-        return has_records and self.passed == f"_{self.word.removeprefix('a')}"
+        return has_records and self.passed == f"_{self.place}"
 
     @property
     def native_name(self) -> str:
         """What a rule's C expressions call it."""
-        return self.parameter.name or f"arg{self.word.removeprefix('a')}"
+        return self.parameter.name or f"arg{self.place}"
 
     @property
     def is_object(self) -> bool:
@@ -159,7 +159,7 @@ def plan_slot(context: Context, place: int, parameter: Parameter, name: str, use
     if default == "None" and use.nonnull:
         default = OMITTED
     argument = Argument(name, converter.annotation, default, converter.codec)
-    slot = Slot(parameter, converter, f"a{place}", _lowered(converter, name), argument)
+    slot = Slot(parameter, converter, place, _lowered(converter, name), argument)
     slot.waits_for_others = holds_unique_ptr(parameter.type)
     if default == OMITTED:
         nothing = "_rt.NULL" if converter.word.endswith("*") else "0"
@@ -172,10 +172,10 @@ def plan_slot(context: Context, place: int, parameter: Parameter, name: str, use
     return slot
 
 
-def make_result(context: Context, slot: Slot, place: int, use: Use, *, given: bool) -> None:
+def make_result(context: Context, slot: Slot, use: Use, *, given: bool) -> None:
     """Turns a Ref parameter into a result, which starts from an argument if it is `given`."""
     assert slot.argument is not None
-    type_, name = slot.parameter.type, slot.argument.name
+    type_, name, place = slot.parameter.type, slot.argument.name, slot.place
     target = referent(type_)
     if target is type_ or target.const:
         raise UnsupportedError(f"{name} is {type_}, through which nothing can be returned")
@@ -192,49 +192,6 @@ def make_result(context: Context, slot: Slot, place: int, use: Use, *, given: bo
     slot.passed = f"_{place}"
     sent = context.convert(target, replace(PASSED, nested=True)) if given else None
     slot.argument = Argument(name, sent.annotation, None, sent.codec) if sent else None
-
-
-def join_buffer(
-    context: Context, pointer: Slot, length: Slot, places: tuple[int, int], capacity: str | None
-) -> None:
-    """Makes one argument of a pointer and its length or, given Python for a capacity, a result."""
-    place, length_place = places
-    type_, counted = pointer.parameter.type, referent(length.parameter.type)
-    if (
-        not isinstance(type_, Pointer)
-        or not isinstance(counted, Scalar)
-        or counted.kind not in ("signed", "unsigned")
-    ):
-        raise UnsupportedError("a buffer is a pointer and an integer, or a pointer to one")
-    item = buffer_item(type_.target, context)
-    codec = context.codec(
-        type_, call("Buffer", item and item.codec, const=flag(type_.target.const))
-    )
-    native = f"({type_.plain()}){VALUE}"
-    pointer.converter = replace(pointer.converter, word=ADDRESS, native=native, codec=codec)
-    count, pointer.passed = f"_{place}_count", f"_{place}"
-    assert pointer.argument is not None
-    name = pointer.argument.name
-    if capacity is None:
-        pointer.before = [f"_{place}, {count} = {codec}.measure({name})"]
-        pointer.argument = Argument(name, "_rt.Array", None, codec)
-    else:
-        pointer.before = [f"{count} = {capacity}", f"_{place} = {codec}.allocate({count})"]
-        pointer.argument, pointer.waits_for_others = None, True
-    length.before, length.passed = [], count
-    if counted is not length.parameter.type:
-        holder = f"_{length_place}_ref"
-        pointer.before += [
-            f"{holder} = _rt.Ref({count})",
-            f"_{length_place} = {length.converter.codec}.lower({holder})",
-        ]
-        length.passed, count = f"_{length_place}", f"{holder}.value"
-        length.result = None if capacity else (count, "int")
-    length.argument = None
-    if capacity is not None:
-        holds_bytes = item is None or getattr(type_.target, "size", 0) == 1
-        annotation = "bytes" if holds_bytes or item is None else f"list[{item.annotation}]"
-        pointer.result = f"{codec}.collect(_{place}, {count})", annotation
 
 
 def mentioned(slots: Sequence[Slot], *expressions: str | None) -> list[Slot]:

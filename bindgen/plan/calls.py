@@ -22,10 +22,11 @@ from ..preset.rules import NO_EFFECTS
 from ..preset.schema import Effects
 from . import arguments
 from .arguments import OMITTED, RECEIVER, Roles, Slot
+from .buffer_rules import allocate_result, join_buffers
 from .context import Context
 from .output import Argument, Shim, Wrapper
 from .overrides import Subclass
-from .rule_text import capacity_call, status_check
+from .rule_text import status_check
 
 
 @dataclass(frozen=True)
@@ -140,32 +141,17 @@ class _CallPlanner:
         try:
             for key, places in (("out", roles.out), ("inout", roles.inout)):
                 for place in sorted(places & set(range(len(self.slots)))):
-                    use = self._use(place)
-                    arguments.make_result(
-                        context, self.slots[place], place, use, given=key == "inout"
-                    )
+                    slot = self.slots[place]
+                    if key == "out" and (extent := getattr(slot.parameter.type, "extent", 0)) > 1:
+                        allocate_result(context, slot, str(extent))
+                    else:
+                        arguments.make_result(context, slot, self._use(place), given=key == "inout")
             key = "buffer"
-            self._join_buffers()
+            join_buffers(context, spec, self.slots, roles.buffers)
         except UnsupportedError as reason:
             if spec.source is None or reason.harmless:
                 raise
             raise context.book.complain(spec.source, key, str(reason)) from None
-
-    def _join_buffers(self) -> None:
-        # Inputs first: a capacity may depend on their lengths.
-        for place, (length, rule) in sorted(
-            self.roles.buffers.items(), key=lambda b: bool(b[1][1].capacity)
-        ):
-            pointer, counter = self.slots[place], self.slots[length]
-            capacity, asked = None, None
-            if rule.capacity and arguments.mentioned([counter], rule.capacity) and counter.argument:
-                asked = Argument(counter.argument.name, "int", None, "_rt.Anything()")
-                capacity = f"_index({asked.name})"
-            elif rule.capacity:
-                symbol = f"{self.spec.symbol}_capacity{place}"
-                capacity = capacity_call(self.context, self.spec, symbol, self.slots, rule.capacity)
-            arguments.join_buffer(self.context, pointer, counter, (place, length), capacity)
-            counter.argument = asked
 
     def _is_retained(self, slot: Slot) -> bool:
         """Whether the object being constructed may go on using this argument."""

@@ -59,6 +59,12 @@ class Layout:
             self.inherited |= parent.exported_records
             self.enums |= {k: f"_from_{p}.{flat}" for k, (p, flat) in parent.exported_enums.items()}
         self._settled = {each for parent in parents for each in parent.settled}
+        # A new overload brings its parent's along, or it would hide them.
+        self._extended_functions = {
+            each.qualified[0]
+            for each in model.declarations
+            if isinstance(each, Function) and identity(each) not in self._settled
+        }
         self._paths: dict[tuple[str, ...], tuple[str, ...] | None] = {}
         self._root = self._root_namespace()
         self._scopes: dict[Scope, naming.Names] = defaultdict(naming.Names)
@@ -91,6 +97,8 @@ class Layout:
             return not declaration.foreign and (parent is None or (parent.opaque and complete_here))
         if declaration.owner:
             return self._is_own(self.model.records[declaration.owner])
+        if isinstance(declaration, Function) and not operator_method(declaration):
+            return declaration.qualified[0] in self._extended_functions
         # A child may ask for more instances of its parent's template.
         return isinstance(declaration, Template) or identity(declaration) not in self._settled
 
@@ -224,8 +232,12 @@ class Layout:
                 scope, wanted = owner.key, method.name
             else:
                 wanted = f"operator_{method.name.strip('_')}"
+                self.notes[id(function)] = f"named {wanted}: no operand is a class of this package"
         # Python cannot overload a static method with an ordinary one.
-        group = scope, wanted, function.role == "static"
+        # Nor are two functions one just because a naming style spells them alike.
+        chosen = wanted.startswith("__") or self.book.of(function).rename is not None
+        origin = function.name if self.pep8 and not chosen else wanted
+        group = scope, origin, function.role == "static"
         if group not in self._groups:
             other = f"{wanted}_static" if function.role == "static" else f"{wanted}_"
             self._groups[group] = self._scopes[scope].claim(wanted, other)

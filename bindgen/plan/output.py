@@ -124,8 +124,11 @@ class Plan:
     package: str
     version: str | None
     language: Language
-    prelude: str
+    defines: str
+    includes: str
     parents: list[str]
+    # The library's macros that no shim means to use.
+    idle_macros: set[str] = field(default_factory=set)
     uses_streams: bool = False
     entries: list[Entry] = field(default_factory=list)
     supports: dict[str, Support] = field(default_factory=dict)

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ..converters.base import ADDRESS, UnsupportedError
-from ..converters.callbacks import incoming
+from ..converters.base import ADDRESS, PASSED, UnsupportedError, call
+from ..converters.callbacks import Incoming, incoming
 from ..model.declarations import Declaration, Function, Record, Trait
-from ..model.types import RecordType, Reference, Signature, Standard, Type
+from ..model.types import (
+    Pointer,
+    RecordType,
+    Reference,
+    Scalar,
+    Signature,
+    Standard,
+    Type,
+    referent,
+)
+from .arguments import RESULT, Roles
+from .buffer_rules import buffer_codec
 from .context import Context
 from .output import Shim, Support
 
@@ -33,8 +44,7 @@ def _virtual_methods(
             if isinstance(method, Function) and method.virtual:
                 key = method.name, tuple(p.type for p in method.parameters), method.const
                 found.setdefault(key, method)
-    # A private method's own implementation cannot be called, so it cannot be left as it is.
-    return [m for m in found.values() if not m.final and (m.pure or m.access != "private")]
+    return list(found.values())
 
 
 def _passed_on(context: Context, type_: Type, name: str) -> str:
@@ -52,9 +62,41 @@ def _passed_on(context: Context, type_: Type, name: str) -> str:
     return f"std::move({name})" if move_only else name
 
 
+def _follow_rules(
+    context: Context, method: Function, passed: list[str]
+) -> tuple[Incoming, list[str]]:
+    """How Python is called, and with which expressions, under `owned` and `buffer` rules."""
+    effects, types = context.book.of(method), [each.type for each in method.parameters]
+    calls = incoming(Signature(method.result, tuple(types), method.variadic), context)
+    result, target = calls.result, referent(method.result)
+    if RESULT in effects.owned and result.wraps:
+        unique = context.convert(
+            Standard("unique_ptr", (target,), f"std::unique_ptr<{target}>"), PASSED.inner()
+        )
+        result = replace(unique, wire=f"bindgen::Surrendered<{unique.wire}>")
+    sent = dict(enumerate(zip(calls.parameters, passed, strict=True)))
+    for place, (length, _) in Roles(context, method, effects, method.parameters).buffers.items():
+        pointer = types[place]
+        if (
+            isinstance(pointer, Pointer)
+            and isinstance(types[length], Scalar)
+            and not sent[place][0].wraps
+        ):
+            codec = context.codec(pointer, call("Span", buffer_codec(context, pointer)[0]))
+            extent = replace(sent[place][0], codec=codec, wire="bindgen::Extent")
+            sent[place] = extent, f"bindgen::Extent{{a{place}, size_t(a{length})}}"
+            sent.pop(length, None)
+    return Incoming(result, [each for each, _ in sent.values()]), [
+        text for _, text in sent.values()
+    ]
+
+
 def _override(context: Context, method: Function, slot: int) -> tuple[list[str], str]:
+    if method.final:
+        raise UnsupportedError("it is final")
+    if method.access == "private" and not method.pure:
+        raise UnsupportedError("it is private, so a subclass could not fall back on it")
     types = tuple(parameter.type for parameter in method.parameters)
-    calls = incoming(Signature(method.result, types, method.variadic), context)
     declared = ", ".join(type_.declare(f"a{place}") for place, type_ in enumerate(types))
     passed = [_passed_on(context, type_, f"a{place}") for place, type_ in enumerate(types)]
     result = f"bindgen::Same<{method.result}>"
@@ -66,7 +108,8 @@ def _override(context: Context, method: Function, slot: int) -> tuple[list[str],
         if method.name.startswith("operator ")
         else f"{result} {method.name}({declared})"
     )
-    arguments = ", ".join(["bindgen_link.token()", str(slot), "own", *passed])
+    calls, sent = _follow_rules(context, method, passed)
+    arguments = ", ".join(["bindgen_link.token()", str(slot), "own", *sent])
     lines = [
         f"  {head}{qualifiers} override {{",
         f"    auto own = [&]() -> {result} {{ return {own}; }};",
@@ -74,9 +117,12 @@ def _override(context: Context, method: Function, slot: int) -> tuple[list[str],
         f"    return {calls.caller(method.result)}::make({arguments});",
         "  }",
     ]
+    return lines, f"_rt.Virtual({_name(context, method)!r}, {method.pure}, {calls.signature})"
+
+
+def _name(context: Context, method: Function) -> str:
     home = context.layout.homes.get(id(method))
-    name = home.name if home else context.layout.spell(method)
-    return lines, f"_rt.Virtual({name!r}, {method.pure}, {calls.signature})"
+    return home.name if home else context.layout.spell(method)
 
 
 def plan_subclass(
@@ -94,6 +140,7 @@ def plan_subclass(
         f"      : bindgen::Same<{record.key}>(std::forward<Arguments>(arguments)...) {{}}",
     ]
     slots: list[str] = []
+    closed: list[str] = []
     for method in _virtual_methods(context, record, members):
         try:
             text, slot = _override(context, method, len(slots))
@@ -102,11 +149,12 @@ def plan_subclass(
                 problem = f"Python cannot implement {method.name}: {reason}"
                 raise book.complain(record, "overridable", problem) from None
             context.layout.notes[id(method)] = f"Python cannot override it: {reason}"
+            closed.append(f"_rt.Virtual({_name(context, method)!r}, obstacle={str(reason)!r})")
             continue
         lines += text
         slots.append(slot)
     context.add(Support(native, (*lines, "};"), rule))
-    listed = "".join(f"    {slot},\n" for slot in slots)
+    listed = "".join(f"    {slot},\n" for slot in (*slots, *closed))
     context.plan.assignments.append(f"_virtuals_{flat.rstrip('_')}_list = [\n{listed}]")
     free = None
     if Trait.VIRTUAL_DESTRUCTOR | Trait.DESTRUCTIBLE not in record.traits:

@@ -41,7 +41,7 @@ from .output import ExportedRecord, Plan, PythonClass
 from .overrides import plan_subclass
 from .protocols import InitialField, ProtocolPlanner
 from .scopes import Scopes
-from .survey import converts_implicitly
+from .survey import converts_implicitly, idle_macros
 from .variables import plan_accessors
 
 
@@ -59,7 +59,12 @@ def make_plan(
         name for parent in parents for name in (*parent.parents, parent.package)
     )
     plan = Plan(
-        settings.name, settings.module.version, model.language, source.prelude, list(lineage)
+        settings.name,
+        settings.module.version,
+        model.language,
+        source.defines,
+        source.includes,
+        list(lineage),
     )
     plan.uses_streams = any(
         key.startswith(("::std::basic_istream<", "::std::basic_ostream<")) for key in model.records
@@ -70,6 +75,7 @@ def make_plan(
         plan.settled |= parent.settled
     _Planner(Context(model, book, layout, plan, refused), parents).run()
     book.check_all_used()
+    plan.idle_macros = idle_macros(model, plan)
     plan.entries.sort(key=lambda entry: (entry.location.file, entry.location.line))
     return plan
 

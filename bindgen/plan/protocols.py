@@ -104,9 +104,10 @@ class ProtocolPlanner:
             return
         receiver = replace(self.type, const=True)
         with self.context.attempt(None):
-            wrapper = plan_call(
-                self.context, Call(self._symbol("copy"), (), self.type, lambda _: "*self", receiver)
-            )
+            spec = Call(self._symbol("copy"), (), self.type, lambda _: "*self", receiver)
+            if self.record.key in self.functions.subclasses:
+                spec = replace(spec, preamble=("_rt.refuse_slicing(self)",))
+            wrapper = plan_call(self.context, spec)
             if self.bound.has(Trait.HOLDS_POINTER):
                 lifted = wrapper.body[-1].removeprefix("return ").replace(", (self,))", ")")
                 wrapper = replace(

@@ -112,9 +112,8 @@ class Scopes:
         self.module(path)
         module = self.module(home.scope)
         dotted = "".join(f".{part}" for part in path)
-        module.statements.append(
-            f"{home.name} = _rt.alias_module(_bindings.__package__ + {dotted!r}, __name__ + '.{home.name}')"
-        )
+        names = f"_bindings.__package__ + {dotted!r}, __name__ + '.{home.name}'"
+        module.statements.append(f"{home.name} = _rt.alias_module({names})")
         module.names.append(home.name)
 
     def field(self, home: Home, accessors: Accessors) -> None:

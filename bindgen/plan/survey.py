@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 
 from ..model.declarations import Declaration, Field, Function, Model, Record, Variable
 from ..model.types import Pointer, RecordType, Reference, Signature, Standard, Type, referent
+from .output import Plan
 
 
 def _keys(type_: Type) -> set[str]:
@@ -59,6 +61,14 @@ def shared_records(model: Model) -> set[str]:
     }
     records = model.records.values()
     return shared | {r.key for r in records if "enable_shared_from_this" in r.standard_ancestors}
+
+
+def idle_macros(model: Model, plan: Plan) -> set[str]:
+    macros = [each for each in model.declarations if each.kind == "macro"]
+    read = {each.name for each in macros if isinstance(each, Variable) and each.value is None}
+    from_rules = [shim.body for shim in plan.shims.values() if shim.rule]
+    mentioned = set(re.findall(r"\w+", " ".join(line for body in from_rules for line in body)))
+    return {each.name for each in macros} - read - mentioned
 
 
 def copies_or_moves(function: Function) -> bool:

@@ -21,8 +21,9 @@ class Source:
 
     language: Language
     paths: tuple[Path, ...]
-    # Defines, includes and the preset's helpers. It holds no absolute path.
-    prelude: str
+    defines: str
+    # The includes, then the preset's helpers. No path in it is absolute.
+    includes: str
     flags: tuple[str, ...]
     search_path: tuple[Path, ...]
 
@@ -74,6 +75,8 @@ def locate(settings: Settings, language: Language) -> Source:
     for name, value in settings.defines.items():
         lines.append(f"#undef {name.partition('(')[0]}")
         lines += [] if value is None else [f"#define {name} {value}"]
+    defines = "".join(f"{line}\n" for line in lines)
+    lines = []
     for path, found_as in names.items():
         relative = found_as or os.path.relpath(path, base)
         if re.search(r'[">\r\n]' if found_as else r'["\r\n]', relative):
@@ -83,6 +86,7 @@ def locate(settings: Settings, language: Language) -> Source:
     return Source(
         language,
         tuple(paths),
+        defines,
         "\n".join([*lines, *settings.module.cpp]) + "\n",
         (*flags, *(["-iquote", str(base)] if base else [])),
         tuple(search_path),

@@ -33,6 +33,7 @@ class Buffer(_Table):
     pointer: ParameterName
     length: ParameterName
     capacity: str | None = None
+    used: Literal["return"] | None = None
 
 
 class Raises(_Table):

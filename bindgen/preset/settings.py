@@ -181,7 +181,9 @@ def _resolve(
     name = _package_name(_merge(own, from_flags), where("name"))
     if name in (parent.name for parent in parents):
         raise error(f"the parent's package is also called {name!r}", where("name"))
-    inherited = {rule.location: rule for parent in parents for rule in parent.rules}
+    inherited = {
+        (rule.location, repr(rule.table)): rule for parent in parents for rule in parent.rules
+    }
     rules = [replace(rule, inherited=True) for rule in inherited.values()]
     if lines:
         rules += [Rule(table, lines.of("rule", place)) for place, table in enumerate(preset.rule)]

@@ -83,20 +83,20 @@ class DataType(_rt.IntEnum):
     float_o16xc32 = 2
 
 
-_class_Store = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Store_db85a74c, share=_lib.bindgen_share_ringops_Store_db85a74c, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
-_class_FileStore = _rt.Class(destroy=_lib.bindgen_destroy_ringops_FileStore_fcf06707, share=_lib.bindgen_share_ringops_FileStore_fcf06707, size=_lib.bindgen_size_ringops_FileStore_fcf06707, upcasts={_class_Store: _lib.bindgen_up0_ringops_FileStore_fcf06707}, downcasts={_class_Store: _lib.bindgen_down0_ringops_FileStore_fcf06707})
+_class_Store = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Store_db85a74c, share=_lib.bindgen_share_ringops_Store_db85a74c, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_FileStore = _rt.Class(destroy=_lib.bindgen_destroy_ringops_FileStore_fcf06707, share=_lib.bindgen_share_ringops_FileStore_fcf06707, size=_lib.bindgen_size_ringops_FileStore_fcf06707, virtual_destructor=True, upcasts={_class_Store: _lib.bindgen_up0_ringops_FileStore_fcf06707}, downcasts={_class_Store: _lib.bindgen_down0_ringops_FileStore_fcf06707})
 _class_Call = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Call_aad2b2cd, size=_lib.bindgen_size_ringops_Call_aad2b2cd, plain=True, trivial=True)
 _class_Message = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Message_a70d1418, size=_lib.bindgen_size_ringops_Message_a70d1418, plain=True, trivial=True)
 _class_RankStatus = _rt.Class(destroy=_lib.bindgen_destroy_ringops_RankStatus_ac814cb5, size=_lib.bindgen_size_ringops_RankStatus_ac814cb5, plain=True, trivial=True)
 _class_Fault = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Fault_bb022198, size=_lib.bindgen_size_ringops_Fault_bb022198)
-_class_Transport = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Transport_7014292f, share=_lib.bindgen_share_ringops_Transport_7014292f, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_Transport = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Transport_7014292f, share=_lib.bindgen_share_ringops_Transport_7014292f, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
 _class_Context = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Context_f3eda119, share=_lib.bindgen_share_ringops_Context_f3eda119, size=_lib.bindgen_size_ringops_Context_f3eda119)
-_class_DTypeError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_DTypeError_3e59f389, size=_lib.bindgen_size_ringops_DTypeError_3e59f389)
-_class_CollectiveError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_CollectiveError_b559ff34, size=_lib.bindgen_size_ringops_CollectiveError_b559ff34)
-_class_MismatchError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_MismatchError_f66a9558, size=_lib.bindgen_size_ringops_MismatchError_f66a9558, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_MismatchError_f66a9558}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_MismatchError_f66a9558})
-_class_PeerLostError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_PeerLostError_d108dc37, size=_lib.bindgen_size_ringops_PeerLostError_d108dc37, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_PeerLostError_d108dc37}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_PeerLostError_d108dc37})
-_class_CollectiveTimeout = _rt.Class(destroy=_lib.bindgen_destroy_ringops_CollectiveTimeout_e39a367c, size=_lib.bindgen_size_ringops_CollectiveTimeout_e39a367c, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_CollectiveTimeout_e39a367c}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_CollectiveTimeout_e39a367c})
-_class_Cancelled = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Cancelled_ef4af3c6, size=_lib.bindgen_size_ringops_Cancelled_ef4af3c6)
+_class_DTypeError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_DTypeError_3e59f389, size=_lib.bindgen_size_ringops_DTypeError_3e59f389, virtual_destructor=True)
+_class_CollectiveError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_CollectiveError_b559ff34, size=_lib.bindgen_size_ringops_CollectiveError_b559ff34, virtual_destructor=True)
+_class_MismatchError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_MismatchError_f66a9558, size=_lib.bindgen_size_ringops_MismatchError_f66a9558, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_MismatchError_f66a9558}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_MismatchError_f66a9558})
+_class_PeerLostError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_PeerLostError_d108dc37, size=_lib.bindgen_size_ringops_PeerLostError_d108dc37, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_PeerLostError_d108dc37}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_PeerLostError_d108dc37})
+_class_CollectiveTimeout = _rt.Class(destroy=_lib.bindgen_destroy_ringops_CollectiveTimeout_e39a367c, size=_lib.bindgen_size_ringops_CollectiveTimeout_e39a367c, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_CollectiveTimeout_e39a367c}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_CollectiveTimeout_e39a367c})
+_class_Cancelled = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Cancelled_ef4af3c6, size=_lib.bindgen_size_ringops_Cancelled_ef4af3c6, virtual_destructor=True)
 _class_Reduction = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Reduction_a7585c69, size=_lib.bindgen_size_ringops_Reduction_a7585c69)
 _class_ReductionFunctionFloat16 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_ReductionFunction_ringops_float1_34cc48b7, size=_lib.bindgen_size_ringops_ReductionFunction_ringops_float1_34cc48b7, plain=True, trivial=True)
 _class_ReductionFunctionFloat32 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_ReductionFunction_float_f4ee04e0, size=_lib.bindgen_size_ringops_ReductionFunction_float_f4ee04e0, plain=True, trivial=True)
@@ -237,29 +237,38 @@ class Store(_rt.Object):
 
     def set(self, key: str | bytes, value: str | bytes) -> None:
         """Sets or replaces a value. Readers see the old one or the new one, never a part."""
-        _self = _class_Store.mutable(self)
-        _0 = _as_string.lower(key)
-        _1 = _as_string.lower(value)
-        _lib.bg_ringops_Store_set_fn(_self, _0, _1)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Store.mutable(self)
+            _0 = _as_string.lower(key)
+            _1 = _as_string.lower(value)
+            _lib.bg_ringops_Store_set_fn(_self, _0, _1)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def get(self, key: str | bytes) -> str | None:
         """The value, if the key is set."""
-        _self = _class_Store.mutable(self)
-        _0 = _as_string.lower(key)
-        _result = _lib.bg_ringops_Store_get_fn(_self, _0)
-        if _pending:
-            _as_optional_string.abandon(_result)
-        return _as_optional_string.lift(_result)
+        try:
+            _self = _class_Store.mutable(self)
+            _0 = _as_string.lower(key)
+            _result = _lib.bg_ringops_Store_get_fn(_self, _0)
+            if _pending:
+                _as_optional_string.abandon(_result)
+            return _as_optional_string.lift(_result)
+        finally:
+            _self = None
 
     def remove(self, key: str | bytes) -> None:
         """Removes the key, if it is set."""
-        _self = _class_Store.mutable(self)
-        _0 = _as_string.lower(key)
-        _lib.bg_ringops_Store_remove_fn(_self, _0)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Store.mutable(self)
+            _0 = _as_string.lower(key)
+            _lib.bg_ringops_Store_remove_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
 
 @_class_FileStore
@@ -276,34 +285,46 @@ class FileStore(Store):
         _class_FileStore.construct(self, _result)
 
     def set(self, key: str | bytes, value: str | bytes) -> None:
-        _self = _class_FileStore.mutable(self)
-        _0 = _as_string.lower(key)
-        _1 = _as_string.lower(value)
-        _lib.bg_ringops_FileStore_set_fn(_self, _0, _1)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_FileStore.mutable(self)
+            _0 = _as_string.lower(key)
+            _1 = _as_string.lower(value)
+            _lib.bg_ringops_FileStore_set_fn(_self, _0, _1)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def get(self, key: str | bytes) -> str | None:
-        _self = _class_FileStore.mutable(self)
-        _0 = _as_string.lower(key)
-        _result = _lib.bg_ringops_FileStore_get_fn(_self, _0)
-        if _pending:
-            _as_optional_string.abandon(_result)
-        return _as_optional_string.lift(_result)
+        try:
+            _self = _class_FileStore.mutable(self)
+            _0 = _as_string.lower(key)
+            _result = _lib.bg_ringops_FileStore_get_fn(_self, _0)
+            if _pending:
+                _as_optional_string.abandon(_result)
+            return _as_optional_string.lift(_result)
+        finally:
+            _self = None
 
     def remove(self, key: str | bytes) -> None:
-        _self = _class_FileStore.mutable(self)
-        _0 = _as_string.lower(key)
-        _lib.bg_ringops_FileStore_remove_fn(_self, _0)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_FileStore.mutable(self)
+            _0 = _as_string.lower(key)
+            _lib.bg_ringops_FileStore_remove_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __copy__(self) -> FileStore:
-        _self = _class_FileStore.address(self)
-        _result = _lib.bindgen_copy_ringops_FileStore_fcf06707(_self)
-        if _pending:
-            _as_ringops_FileStore_2.abandon(_result)
-        return _as_ringops_FileStore_2.lift(_result)
+        try:
+            _self = _class_FileStore.address(self)
+            _result = _lib.bindgen_copy_ringops_FileStore_fcf06707(_self)
+            if _pending:
+                _as_ringops_FileStore_2.abandon(_result)
+            return _as_ringops_FileStore_2.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_Call
@@ -324,9 +345,12 @@ class Call(_rt.Object):
 
     @sequence.setter
     def sequence(self, value: int) -> None:
-        _self = _class_Call.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_Call_sequence_fn_set(_self, _0)
+        try:
+            _self = _class_Call.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Call_sequence_fn_set(_self, _0)
+        finally:
+            _self = None
 
     @property
     def count(self) -> int:
@@ -337,9 +361,12 @@ class Call(_rt.Object):
 
     @count.setter
     def count(self, value: int) -> None:
-        _self = _class_Call.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_Call_count_fn_set(_self, _0)
+        try:
+            _self = _class_Call.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Call_count_fn_set(_self, _0)
+        finally:
+            _self = None
 
     @property
     def inputs(self) -> int:
@@ -350,9 +377,12 @@ class Call(_rt.Object):
 
     @inputs.setter
     def inputs(self, value: int) -> None:
-        _self = _class_Call.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_Call_inputs_fn_set(_self, _0)
+        try:
+            _self = _class_Call.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Call_inputs_fn_set(_self, _0)
+        finally:
+            _self = None
 
     @property
     def dtype(self) -> int:
@@ -363,9 +393,12 @@ class Call(_rt.Object):
 
     @dtype.setter
     def dtype(self, value: int) -> None:
-        _self = _class_Call.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_Call_dtype_fn_set(_self, _0)
+        try:
+            _self = _class_Call.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Call_dtype_fn_set(_self, _0)
+        finally:
+            _self = None
 
     @property
     def collective(self) -> int:
@@ -375,9 +408,12 @@ class Call(_rt.Object):
 
     @collective.setter
     def collective(self, value: int) -> None:
-        _self = _class_Call.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_Call_collective_fn_set(_self, _0)
+        try:
+            _self = _class_Call.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Call_collective_fn_set(_self, _0)
+        finally:
+            _self = None
 
     @property
     def op(self) -> int:
@@ -387,9 +423,12 @@ class Call(_rt.Object):
 
     @op.setter
     def op(self, value: int) -> None:
-        _self = _class_Call.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_Call_op_fn_set(_self, _0)
+        try:
+            _self = _class_Call.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Call_op_fn_set(_self, _0)
+        finally:
+            _self = None
 
     @property
     def algorithm(self) -> int:
@@ -399,9 +438,12 @@ class Call(_rt.Object):
 
     @algorithm.setter
     def algorithm(self, value: int) -> None:
-        _self = _class_Call.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_Call_algorithm_fn_set(_self, _0)
+        try:
+            _self = _class_Call.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Call_algorithm_fn_set(_self, _0)
+        finally:
+            _self = None
 
     def __init__(self, sequence: int = _rt.DEFAULT, count: int = _rt.DEFAULT, inputs: int = _rt.DEFAULT, dtype: int = _rt.DEFAULT, collective: int = _rt.DEFAULT, op: int = _rt.DEFAULT, algorithm: int = _rt.DEFAULT) -> None:
         _result = _lib.bindgen_new_ringops_Call_aad2b2cd()
@@ -422,11 +464,14 @@ class Call(_rt.Object):
             self.algorithm = algorithm
 
     def __copy__(self) -> Call:
-        _self = _class_Call.address(self)
-        _result = _lib.bindgen_copy_ringops_Call_aad2b2cd(_self)
-        if _pending:
-            _as_ringops_Call_2.abandon(_result)
-        return _as_ringops_Call_2.lift(_result)
+        try:
+            _self = _class_Call.address(self)
+            _result = _lib.bindgen_copy_ringops_Call_aad2b2cd(_self)
+            if _pending:
+                _as_ringops_Call_2.abandon(_result)
+            return _as_ringops_Call_2.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_Message
@@ -444,11 +489,14 @@ class Message(_rt.Object):
 
     @call.setter
     def call(self, value: Call) -> None:
-        _self = _class_Message.mutable(self)
-        _0 = _as_ringops_Call_2.lower(value)
-        _lib.bg_ringops_Message_call_fn_set(_self, _0)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Message.mutable(self)
+            _0 = _as_ringops_Call_2.lower(value)
+            _lib.bg_ringops_Message_call_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     @property
     def data(self) -> _rt.CPointer | None:
@@ -458,10 +506,13 @@ class Message(_rt.Object):
 
     @data.setter
     def data(self, value: _rt.Array | None) -> None:
-        _self = _class_Message.mutable(self)
-        _0 = _as_const_void_ptr.lower(value)
-        _lib.bg_ringops_Message_data_fn_set(_self, _0)
-        _rt.keep_as(self, 'bg_ringops_Message_data_fn', _0)
+        try:
+            _self = _class_Message.mutable(self)
+            _0 = _as_const_void_ptr.lower(value)
+            _lib.bg_ringops_Message_data_fn_set(_self, _0)
+            _rt.keep_as(self, 'bg_ringops_Message_data_fn', _0)
+        finally:
+            _self = None
 
     @property
     def bytes(self) -> int:
@@ -471,9 +522,12 @@ class Message(_rt.Object):
 
     @bytes.setter
     def bytes(self, value: int) -> None:
-        _self = _class_Message.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_Message_bytes_fn_set(_self, _0)
+        try:
+            _self = _class_Message.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Message_bytes_fn_set(_self, _0)
+        finally:
+            _self = None
 
     def __init__(self, call: Call = _rt.DEFAULT, data: _rt.Array | None = _rt.DEFAULT, bytes: int = _rt.DEFAULT) -> None:
         _result = _lib.bindgen_new_ringops_Message_a70d1418()
@@ -486,11 +540,14 @@ class Message(_rt.Object):
             self.bytes = bytes
 
     def __copy__(self) -> Message:
-        _self = _class_Message.address(self)
-        _result = _lib.bindgen_copy_ringops_Message_a70d1418(_self)
-        if _pending:
-            _as_ringops_Message.abandon(_result)
-        return _rt.copied(_as_ringops_Message.lift(_result), self)
+        try:
+            _self = _class_Message.address(self)
+            _result = _lib.bindgen_copy_ringops_Message_a70d1418(_self)
+            if _pending:
+                _as_ringops_Message.abandon(_result)
+            return _rt.copied(_as_ringops_Message.lift(_result), self)
+        finally:
+            _self = None
 
 
 @_class_RankStatus
@@ -509,11 +566,14 @@ class RankStatus(_rt.Object):
 
     @call.setter
     def call(self, value: Call) -> None:
-        _self = _class_RankStatus.mutable(self)
-        _0 = _as_ringops_Call_2.lower(value)
-        _lib.bg_ringops_RankStatus_call_fn_set(_self, _0)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_RankStatus.mutable(self)
+            _0 = _as_ringops_Call_2.lower(value)
+            _lib.bg_ringops_RankStatus_call_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     @property
     def finished(self) -> int:
@@ -524,9 +584,12 @@ class RankStatus(_rt.Object):
 
     @finished.setter
     def finished(self, value: int) -> None:
-        _self = _class_RankStatus.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_RankStatus_finished_fn_set(_self, _0)
+        try:
+            _self = _class_RankStatus.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_RankStatus_finished_fn_set(_self, _0)
+        finally:
+            _self = None
 
     @property
     def heartbeats(self) -> int:
@@ -537,9 +600,12 @@ class RankStatus(_rt.Object):
 
     @heartbeats.setter
     def heartbeats(self, value: int) -> None:
-        _self = _class_RankStatus.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_RankStatus_heartbeats_fn_set(_self, _0)
+        try:
+            _self = _class_RankStatus.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_RankStatus_heartbeats_fn_set(_self, _0)
+        finally:
+            _self = None
 
     @property
     def gone(self) -> bool:
@@ -550,9 +616,12 @@ class RankStatus(_rt.Object):
 
     @gone.setter
     def gone(self, value: bool) -> None:
-        _self = _class_RankStatus.mutable(self)
-        _0 = _as_bool.lower(value)
-        _lib.bg_ringops_RankStatus_gone_fn_set(_self, _0)
+        try:
+            _self = _class_RankStatus.mutable(self)
+            _0 = _as_bool.lower(value)
+            _lib.bg_ringops_RankStatus_gone_fn_set(_self, _0)
+        finally:
+            _self = None
 
     def __init__(self, call: Call = _rt.DEFAULT, finished: int = _rt.DEFAULT, heartbeats: int = _rt.DEFAULT, gone: bool = _rt.DEFAULT) -> None:
         _result = _lib.bindgen_new_ringops_RankStatus_ac814cb5()
@@ -567,11 +636,14 @@ class RankStatus(_rt.Object):
             self.gone = gone
 
     def __copy__(self) -> RankStatus:
-        _self = _class_RankStatus.address(self)
-        _result = _lib.bindgen_copy_ringops_RankStatus_ac814cb5(_self)
-        if _pending:
-            _as_ringops_RankStatus.abandon(_result)
-        return _as_ringops_RankStatus.lift(_result)
+        try:
+            _self = _class_RankStatus.address(self)
+            _result = _lib.bindgen_copy_ringops_RankStatus_ac814cb5(_self)
+            if _pending:
+                _as_ringops_RankStatus.abandon(_result)
+            return _as_ringops_RankStatus.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_Fault
@@ -589,9 +661,12 @@ class Fault(_rt.Object):
 
     @kind.setter
     def kind(self, value: FaultKind | int) -> None:
-        _self = _class_Fault.mutable(self)
-        _0 = _as_ringops_FaultKind.lower(value)
-        _lib.bg_ringops_Fault_kind_fn_set(_self, _0)
+        try:
+            _self = _class_Fault.mutable(self)
+            _0 = _as_ringops_FaultKind.lower(value)
+            _lib.bg_ringops_Fault_kind_fn_set(_self, _0)
+        finally:
+            _self = None
 
     @property
     def sequence(self) -> int:
@@ -602,9 +677,12 @@ class Fault(_rt.Object):
 
     @sequence.setter
     def sequence(self, value: int) -> None:
-        _self = _class_Fault.mutable(self)
-        _0 = _index(value)
-        _lib.bg_ringops_Fault_sequence_fn_set(_self, _0)
+        try:
+            _self = _class_Fault.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Fault_sequence_fn_set(_self, _0)
+        finally:
+            _self = None
 
     @property
     def ranks(self) -> list[int]:
@@ -616,11 +694,14 @@ class Fault(_rt.Object):
 
     @ranks.setter
     def ranks(self, value: _abc.Sequence[int] | _rt.NumberArray) -> None:
-        _self = _class_Fault.mutable(self)
-        _0 = _as_vector_int.lower(value)
-        _lib.bg_ringops_Fault_ranks_fn_set(_self, _0)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Fault.mutable(self)
+            _0 = _as_vector_int.lower(value)
+            _lib.bg_ringops_Fault_ranks_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     @property
     def message(self) -> str:
@@ -632,11 +713,14 @@ class Fault(_rt.Object):
 
     @message.setter
     def message(self, value: str | bytes) -> None:
-        _self = _class_Fault.mutable(self)
-        _0 = _as_string.lower(value)
-        _lib.bg_ringops_Fault_message_fn_set(_self, _0)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Fault.mutable(self)
+            _0 = _as_string.lower(value)
+            _lib.bg_ringops_Fault_message_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __init__(self, kind: FaultKind | int = _rt.DEFAULT, sequence: int = _rt.DEFAULT, ranks: _abc.Sequence[int] | _rt.NumberArray = _rt.DEFAULT, message: str | bytes = _rt.DEFAULT) -> None:
         _result = _lib.bindgen_new_ringops_Fault_bb022198()
@@ -651,11 +735,14 @@ class Fault(_rt.Object):
             self.message = message
 
     def __copy__(self) -> Fault:
-        _self = _class_Fault.address(self)
-        _result = _lib.bindgen_copy_ringops_Fault_bb022198(_self)
-        if _pending:
-            _as_ringops_Fault.abandon(_result)
-        return _as_ringops_Fault.lift(_result)
+        try:
+            _self = _class_Fault.address(self)
+            _result = _lib.bindgen_copy_ringops_Fault_bb022198(_self)
+            if _pending:
+                _as_ringops_Fault.abandon(_result)
+            return _as_ringops_Fault.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_Transport
@@ -671,123 +758,171 @@ class Transport(_rt.Object):
     __slots__ = ()
 
     def rank(self) -> int:
-        _self = _class_Transport.address(self)
-        _result = _lib.bg_ringops_Transport_rank_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _result
+        try:
+            _self = _class_Transport.address(self)
+            _result = _lib.bg_ringops_Transport_rank_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
 
     def size(self) -> int:
-        _self = _class_Transport.address(self)
-        _result = _lib.bg_ringops_Transport_size_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _result
+        try:
+            _self = _class_Transport.address(self)
+            _result = _lib.bg_ringops_Transport_size_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
 
     def message_bytes(self) -> int:
         """The largest message: a multiple of 64, the same on every rank."""
-        _self = _class_Transport.address(self)
-        _result = _lib.bg_ringops_Transport_message_bytes_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _result
+        try:
+            _self = _class_Transport.address(self)
+            _result = _lib.bg_ringops_Transport_message_bytes_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
 
     def channel_depth(self) -> int:
         """How many unread messages a channel holds: at least 2, the same on every rank."""
-        _self = _class_Transport.address(self)
-        _result = _lib.bg_ringops_Transport_channel_depth_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _result
+        try:
+            _self = _class_Transport.address(self)
+            _result = _lib.bg_ringops_Transport_channel_depth_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
 
     def reserve(self, peer: int, patience: _datetime.timedelta) -> _rt.CPointer | None:
         """A buffer of message_bytes() for the next message to `peer`, or null if the channel is full."""
-        _self = _class_Transport.mutable(self)
-        _1 = _as_chrono_duration_int64_t_ratio_1_10000000.lower(patience)
-        _result = _lib.bg_ringops_Transport_reserve_fn(_self, _index(peer), _1)
-        if _pending:
-            _rt.raise_pending()
-        return _as_void_ptr.lift(_result, (self,))
+        try:
+            _self = _class_Transport.mutable(self)
+            _1 = _as_chrono_duration_int64_t_ratio_1_10000000.lower(patience)
+            _result = _lib.bg_ringops_Transport_reserve_fn(_self, _index(peer), _1)
+            if _pending:
+                _rt.raise_pending()
+            return _as_void_ptr.lift(_result, (self,))
+        finally:
+            _self = None
 
     def send(self, peer: int, call: Call, bytes: int) -> None:
         """Sends the first `bytes` of the reserved buffer."""
-        _self = _class_Transport.mutable(self)
-        _1 = _as_const_ringops_Call.lower(call)
-        _lib.bg_ringops_Transport_send_fn(_self, _index(peer), _1, _index(bytes))
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Transport.mutable(self)
+            _1 = _as_const_ringops_Call.lower(call)
+            _lib.bg_ringops_Transport_send_fn(_self, _index(peer), _1, _index(bytes))
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _1 = None
 
     def receive(self, peer: int, patience: _datetime.timedelta) -> Message:
         """The oldest message from `peer`, which stays valid until it is released."""
-        _self = _class_Transport.mutable(self)
-        _1 = _as_chrono_duration_int64_t_ratio_1_10000000.lower(patience)
-        _result = _lib.bg_ringops_Transport_receive_fn(_self, _index(peer), _1)
-        if _pending:
-            _as_ringops_Message.abandon(_result)
-        return _as_ringops_Message.lift(_result, (self,))
+        try:
+            _self = _class_Transport.mutable(self)
+            _1 = _as_chrono_duration_int64_t_ratio_1_10000000.lower(patience)
+            _result = _lib.bg_ringops_Transport_receive_fn(_self, _index(peer), _1)
+            if _pending:
+                _as_ringops_Message.abandon(_result)
+            return _as_ringops_Message.lift(_result, (self,))
+        finally:
+            _self = None
 
     def release(self, peer: int) -> None:
-        _self = _class_Transport.mutable(self)
-        _lib.bg_ringops_Transport_release_fn(_self, _index(peer))
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Transport.mutable(self)
+            _lib.bg_ringops_Transport_release_fn(_self, _index(peer))
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def begin(self, call: Call) -> None:
         """Post this rank's state, for the others to read with status()."""
-        _self = _class_Transport.mutable(self)
-        _0 = _as_const_ringops_Call.lower(call)
-        _lib.bg_ringops_Transport_begin_fn(_self, _0)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Transport.mutable(self)
+            _0 = _as_const_ringops_Call.lower(call)
+            _lib.bg_ringops_Transport_begin_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _0 = None
 
     def finish(self, sequence: int) -> None:
-        _self = _class_Transport.mutable(self)
-        _lib.bg_ringops_Transport_finish_fn(_self, _index(sequence))
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Transport.mutable(self)
+            _lib.bg_ringops_Transport_finish_fn(_self, _index(sequence))
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def heartbeat(self) -> None:
-        _self = _class_Transport.mutable(self)
-        _lib.bg_ringops_Transport_heartbeat_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Transport.mutable(self)
+            _lib.bg_ringops_Transport_heartbeat_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def leave(self) -> None:
-        _self = _class_Transport.mutable(self)
-        _lib.bg_ringops_Transport_leave_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Transport.mutable(self)
+            _lib.bg_ringops_Transport_leave_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def status(self, rank: int) -> RankStatus:
-        _self = _class_Transport.mutable(self)
-        _result = _lib.bg_ringops_Transport_status_fn(_self, _index(rank))
-        if _pending:
-            _as_ringops_RankStatus.abandon(_result)
-        return _as_ringops_RankStatus.lift(_result)
+        try:
+            _self = _class_Transport.mutable(self)
+            _result = _lib.bg_ringops_Transport_status_fn(_self, _index(rank))
+            if _pending:
+                _as_ringops_RankStatus.abandon(_result)
+            return _as_ringops_RankStatus.lift(_result)
+        finally:
+            _self = None
 
     def report(self, fault: Fault) -> Fault:
         """Tells every rank of a fault, and returns the group's first, which may be another's."""
-        _self = _class_Transport.mutable(self)
-        _0 = _as_const_ringops_Fault.lower(fault)
-        _result = _lib.bg_ringops_Transport_report_fn(_self, _0)
-        if _pending:
-            _as_ringops_Fault.abandon(_result)
-        return _as_ringops_Fault.lift(_result)
+        try:
+            _self = _class_Transport.mutable(self)
+            _0 = _as_const_ringops_Fault.lower(fault)
+            _result = _lib.bg_ringops_Transport_report_fn(_self, _0)
+            if _pending:
+                _as_ringops_Fault.abandon(_result)
+            return _as_ringops_Fault.lift(_result)
+        finally:
+            _self = _0 = None
 
     def fault(self) -> Fault | None:
         """The group's first fault, if any has been reported."""
-        _self = _class_Transport.mutable(self)
-        _result = _lib.bg_ringops_Transport_fault_fn(_self)
-        if _pending:
-            _as_optional_ringops_Fault.abandon(_result)
-        return _as_optional_ringops_Fault.lift(_result)
+        try:
+            _self = _class_Transport.mutable(self)
+            _result = _lib.bg_ringops_Transport_fault_fn(_self)
+            if _pending:
+                _as_optional_ringops_Fault.abandon(_result)
+            return _as_optional_ringops_Fault.lift(_result)
+        finally:
+            _self = None
 
     def __len__(self) -> int:
-        _self = _class_Transport.address(self)
-        _result = _lib.bg_ringops_Transport_size_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _result
+        try:
+            _self = _class_Transport.address(self)
+            _result = _lib.bg_ringops_Transport_size_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
 
 
 @_class_Context
@@ -815,42 +950,57 @@ class Context(_rt.Object):
             return _overloads_Context_init.call((self, *args), kwargs)
 
     def rank(self) -> int:
-        _self = _class_Context.address(self)
-        _result = _lib.bg_ringops_Context_rank_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _result
+        try:
+            _self = _class_Context.address(self)
+            _result = _lib.bg_ringops_Context_rank_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
 
     def size(self) -> int:
-        _self = _class_Context.address(self)
-        _result = _lib.bg_ringops_Context_size_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _result
+        try:
+            _self = _class_Context.address(self)
+            _result = _lib.bg_ringops_Context_size_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
 
     def abandon(self, reason: str | bytes) -> None:
         """Tells the other ranks that this one will not make the call they expect: they throw
         PeerLostError, quoting `reason`. The first fault stands, and a group of one is unaffected.
         """
-        _self = _class_Context.mutable(self)
-        _0 = _as_string.lower(reason)
-        _lib.bg_ringops_Context_abandon_fn(_self, _0)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Context.mutable(self)
+            _0 = _as_string.lower(reason)
+            _lib.bg_ringops_Context_abandon_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def close(self) -> None:
         """Leaves the group and frees its memory. Ranks still finishing the last call are unaffected."""
-        _self = _class_Context.mutable(self)
-        _lib.bg_ringops_Context_close_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Context.mutable(self)
+            _lib.bg_ringops_Context_close_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __len__(self) -> int:
-        _self = _class_Context.address(self)
-        _result = _lib.bg_ringops_Context_size_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _result
+        try:
+            _self = _class_Context.address(self)
+            _result = _lib.bg_ringops_Context_size_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
 
 
 @_class_DTypeError
@@ -865,11 +1015,14 @@ class DTypeError(_rt.Error, ValueError):
         _class_DTypeError.construct(self, _result)
 
     def __copy__(self) -> DTypeError:
-        _self = _class_DTypeError.address(self)
-        _result = _lib.bindgen_copy_ringops_DTypeError_3e59f389(_self)
-        if _pending:
-            _as_ringops_DTypeError.abandon(_result)
-        return _as_ringops_DTypeError.lift(_result)
+        try:
+            _self = _class_DTypeError.address(self)
+            _result = _lib.bindgen_copy_ringops_DTypeError_3e59f389(_self)
+            if _pending:
+                _as_ringops_DTypeError.abandon(_result)
+            return _as_ringops_DTypeError.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_CollectiveError
@@ -886,18 +1039,24 @@ class CollectiveError(_rt.Error, RuntimeError):
 
     def ranks(self) -> list[int]:
         """The ranks at fault, in ascending order."""
-        _self = _class_CollectiveError.address(self)
-        _result = _lib.bg_ringops_CollectiveError_ranks_fn(_self)
-        if _pending:
-            _as_vector_int.abandon(_result)
-        return _as_vector_int.lift(_result)
+        try:
+            _self = _class_CollectiveError.address(self)
+            _result = _lib.bg_ringops_CollectiveError_ranks_fn(_self)
+            if _pending:
+                _as_vector_int.abandon(_result)
+            return _as_vector_int.lift(_result)
+        finally:
+            _self = None
 
     def __copy__(self) -> CollectiveError:
-        _self = _class_CollectiveError.address(self)
-        _result = _lib.bindgen_copy_ringops_CollectiveError_b559ff34(_self)
-        if _pending:
-            _as_ringops_CollectiveError.abandon(_result)
-        return _as_ringops_CollectiveError.lift(_result)
+        try:
+            _self = _class_CollectiveError.address(self)
+            _result = _lib.bindgen_copy_ringops_CollectiveError_b559ff34(_self)
+            if _pending:
+                _as_ringops_CollectiveError.abandon(_result)
+            return _as_ringops_CollectiveError.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_MismatchError
@@ -913,11 +1072,14 @@ class MismatchError(CollectiveError):
         _class_MismatchError.construct(self, _result)
 
     def __copy__(self) -> MismatchError:
-        _self = _class_MismatchError.address(self)
-        _result = _lib.bindgen_copy_ringops_MismatchError_f66a9558(_self)
-        if _pending:
-            _as_ringops_MismatchError.abandon(_result)
-        return _as_ringops_MismatchError.lift(_result)
+        try:
+            _self = _class_MismatchError.address(self)
+            _result = _lib.bindgen_copy_ringops_MismatchError_f66a9558(_self)
+            if _pending:
+                _as_ringops_MismatchError.abandon(_result)
+            return _as_ringops_MismatchError.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_PeerLostError
@@ -933,11 +1095,14 @@ class PeerLostError(CollectiveError):
         _class_PeerLostError.construct(self, _result)
 
     def __copy__(self) -> PeerLostError:
-        _self = _class_PeerLostError.address(self)
-        _result = _lib.bindgen_copy_ringops_PeerLostError_d108dc37(_self)
-        if _pending:
-            _as_ringops_PeerLostError.abandon(_result)
-        return _as_ringops_PeerLostError.lift(_result)
+        try:
+            _self = _class_PeerLostError.address(self)
+            _result = _lib.bindgen_copy_ringops_PeerLostError_d108dc37(_self)
+            if _pending:
+                _as_ringops_PeerLostError.abandon(_result)
+            return _as_ringops_PeerLostError.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_CollectiveTimeout
@@ -953,11 +1118,14 @@ class CollectiveTimeout(CollectiveError):
         _class_CollectiveTimeout.construct(self, _result)
 
     def __copy__(self) -> CollectiveTimeout:
-        _self = _class_CollectiveTimeout.address(self)
-        _result = _lib.bindgen_copy_ringops_CollectiveTimeout_e39a367c(_self)
-        if _pending:
-            _as_ringops_CollectiveTimeout.abandon(_result)
-        return _as_ringops_CollectiveTimeout.lift(_result)
+        try:
+            _self = _class_CollectiveTimeout.address(self)
+            _result = _lib.bindgen_copy_ringops_CollectiveTimeout_e39a367c(_self)
+            if _pending:
+                _as_ringops_CollectiveTimeout.abandon(_result)
+            return _as_ringops_CollectiveTimeout.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_Cancelled
@@ -972,11 +1140,14 @@ class Cancelled(_rt.Error, RuntimeError):
         _class_Cancelled.construct(self, _result)
 
     def __copy__(self) -> Cancelled:
-        _self = _class_Cancelled.address(self)
-        _result = _lib.bindgen_copy_ringops_Cancelled_ef4af3c6(_self)
-        if _pending:
-            _as_ringops_Cancelled.abandon(_result)
-        return _as_ringops_Cancelled.lift(_result)
+        try:
+            _self = _class_Cancelled.address(self)
+            _result = _lib.bindgen_copy_ringops_Cancelled_ef4af3c6(_self)
+            if _pending:
+                _as_ringops_Cancelled.abandon(_result)
+            return _as_ringops_Cancelled.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_Reduction
@@ -1005,58 +1176,76 @@ class Reduction(_rt.Object):
 
     def output_shape(self, shape: _abc.Sequence[int] | _rt.NumberArray) -> list[int]:
         """The shape of the result for an input of this shape."""
-        _self = _class_Reduction.address(self)
-        _0 = _as_vector_int64_t.lower(shape)
-        _result = _lib.bg_ringops_Reduction_output_shape_fn(_self, _0)
-        if _pending:
-            _as_vector_int64_t.abandon(_result)
-        return _as_vector_int64_t.lift(_result)
+        try:
+            _self = _class_Reduction.address(self)
+            _0 = _as_vector_int64_t.lower(shape)
+            _result = _lib.bg_ringops_Reduction_output_shape_fn(_self, _0)
+            if _pending:
+                _as_vector_int64_t.abandon(_result)
+            return _as_vector_int64_t.lift(_result)
+        finally:
+            _self = None
 
     def output_dtype(self, input: DType | int) -> DType:
         """The element type of the result for an input of this type."""
-        _self = _class_Reduction.address(self)
-        _0 = _as_ringops_DType.lower(input)
-        _result = _lib.bg_ringops_Reduction_output_dtype_fn(_self, _0)
-        if _pending:
-            _rt.raise_pending()
-        return _as_ringops_DType.lift(_result)
+        try:
+            _self = _class_Reduction.address(self)
+            _0 = _as_ringops_DType.lower(input)
+            _result = _lib.bg_ringops_Reduction_output_dtype_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_DType.lift(_result)
+        finally:
+            _self = None
 
     def workspace_bytes(self, x: _rt.Array) -> int:
         """The bytes of scratch memory that reducing `x` takes."""
-        _self = _class_Reduction.address(self)
-        _0 = _as_const_DLTensor.lower(x)
-        _result = _lib.bg_ringops_Reduction_workspace_bytes_fn(_self, _0)
-        if _pending:
-            _rt.raise_pending()
-        return _result
+        try:
+            _self = _class_Reduction.address(self)
+            _0 = _as_const_DLTensor.lower(x)
+            _result = _lib.bg_ringops_Reduction_workspace_bytes_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = _0 = None
 
     def run(self, x: _rt.Array, out: _rt.Array) -> None:
         """Reduces `x` into `out`, which may overlap it."""
-        _self = _class_Reduction.address(self)
-        _0 = _as_const_DLTensor.lower(x)
-        _1 = _as_DLTensor.lower(out)
-        _lib.bg_ringops_Reduction_run_fn(_self, _0, _1)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Reduction.address(self)
+            _0 = _as_const_DLTensor.lower(x)
+            _1 = _as_DLTensor.lower(out)
+            _lib.bg_ringops_Reduction_run_fn(_self, _0, _1)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _0 = _1 = None
 
     def run_in(self, x: _rt.Array, out: _rt.Array, workspace: _rt.Array) -> None:
         """Reduces `x` into `out` and allocates nothing. `workspace` is contiguous, of any element type,
         and at least workspace_bytes(x) long. No two of the three may overlap.
         """
-        _self = _class_Reduction.address(self)
-        _0 = _as_const_DLTensor.lower(x)
-        _1 = _as_DLTensor.lower(out)
-        _2 = _as_DLTensor.lower(workspace)
-        _lib.bg_ringops_Reduction_run_in_fn(_self, _0, _1, _2)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_Reduction.address(self)
+            _0 = _as_const_DLTensor.lower(x)
+            _1 = _as_DLTensor.lower(out)
+            _2 = _as_DLTensor.lower(workspace)
+            _lib.bg_ringops_Reduction_run_in_fn(_self, _0, _1, _2)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _0 = _1 = _2 = None
 
     def __copy__(self) -> Reduction:
-        _self = _class_Reduction.address(self)
-        _result = _lib.bindgen_copy_ringops_Reduction_a7585c69(_self)
-        if _pending:
-            _as_ringops_Reduction.abandon(_result)
-        return _as_ringops_Reduction.lift(_result)
+        try:
+            _self = _class_Reduction.address(self)
+            _result = _lib.bindgen_copy_ringops_Reduction_a7585c69(_self)
+            if _pending:
+                _as_ringops_Reduction.abandon(_result)
+            return _as_ringops_Reduction.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_ReductionFunctionFloat16
@@ -1082,18 +1271,24 @@ class ReductionFunctionFloat16(_rt.Object):
             return _overloads_ReductionFunctionFloat16_init.call((self, *args), kwargs)
 
     def op(self) -> ReduceOp:
-        _self = _class_ReductionFunctionFloat16.address(self)
-        _result = _lib.bg_ringops_ReductionFunction_ringops_float16_op_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _as_ringops_ReduceOp.lift(_result)
+        try:
+            _self = _class_ReductionFunctionFloat16.address(self)
+            _result = _lib.bg_ringops_ReductionFunction_ringops_float16_op_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_ReduceOp.lift(_result)
+        finally:
+            _self = None
 
     def __copy__(self) -> ReductionFunctionFloat16:
-        _self = _class_ReductionFunctionFloat16.address(self)
-        _result = _lib.bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7(_self)
-        if _pending:
-            _as_ringops_ReductionFunction_ringops_float1.abandon(_result)
-        return _as_ringops_ReductionFunction_ringops_float1.lift(_result)
+        try:
+            _self = _class_ReductionFunctionFloat16.address(self)
+            _result = _lib.bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7(_self)
+            if _pending:
+                _as_ringops_ReductionFunction_ringops_float1.abandon(_result)
+            return _as_ringops_ReductionFunction_ringops_float1.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_ReductionFunctionFloat32
@@ -1119,18 +1314,24 @@ class ReductionFunctionFloat32(_rt.Object):
             return _overloads_ReductionFunctionFloat32_init.call((self, *args), kwargs)
 
     def op(self) -> ReduceOp:
-        _self = _class_ReductionFunctionFloat32.address(self)
-        _result = _lib.bg_ringops_ReductionFunction_float_op_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _as_ringops_ReduceOp.lift(_result)
+        try:
+            _self = _class_ReductionFunctionFloat32.address(self)
+            _result = _lib.bg_ringops_ReductionFunction_float_op_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_ReduceOp.lift(_result)
+        finally:
+            _self = None
 
     def __copy__(self) -> ReductionFunctionFloat32:
-        _self = _class_ReductionFunctionFloat32.address(self)
-        _result = _lib.bindgen_copy_ringops_ReductionFunction_float_f4ee04e0(_self)
-        if _pending:
-            _as_ringops_ReductionFunction_float.abandon(_result)
-        return _as_ringops_ReductionFunction_float.lift(_result)
+        try:
+            _self = _class_ReductionFunctionFloat32.address(self)
+            _result = _lib.bindgen_copy_ringops_ReductionFunction_float_f4ee04e0(_self)
+            if _pending:
+                _as_ringops_ReductionFunction_float.abandon(_result)
+            return _as_ringops_ReductionFunction_float.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_ReductionFunctionInt32
@@ -1156,18 +1357,24 @@ class ReductionFunctionInt32(_rt.Object):
             return _overloads_ReductionFunctionInt32_init.call((self, *args), kwargs)
 
     def op(self) -> ReduceOp:
-        _self = _class_ReductionFunctionInt32.address(self)
-        _result = _lib.bg_ringops_ReductionFunction_int32_t_op_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _as_ringops_ReduceOp.lift(_result)
+        try:
+            _self = _class_ReductionFunctionInt32.address(self)
+            _result = _lib.bg_ringops_ReductionFunction_int32_t_op_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_ReduceOp.lift(_result)
+        finally:
+            _self = None
 
     def __copy__(self) -> ReductionFunctionInt32:
-        _self = _class_ReductionFunctionInt32.address(self)
-        _result = _lib.bindgen_copy_ringops_ReductionFunction_int_6806c7bd(_self)
-        if _pending:
-            _as_ringops_ReductionFunction_int.abandon(_result)
-        return _as_ringops_ReductionFunction_int.lift(_result)
+        try:
+            _self = _class_ReductionFunctionInt32.address(self)
+            _result = _lib.bindgen_copy_ringops_ReductionFunction_int_6806c7bd(_self)
+            if _pending:
+                _as_ringops_ReductionFunction_int.abandon(_result)
+            return _as_ringops_ReductionFunction_int.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_ReductionFunctionInt64
@@ -1193,18 +1400,24 @@ class ReductionFunctionInt64(_rt.Object):
             return _overloads_ReductionFunctionInt64_init.call((self, *args), kwargs)
 
     def op(self) -> ReduceOp:
-        _self = _class_ReductionFunctionInt64.address(self)
-        _result = _lib.bg_ringops_ReductionFunction_int64_t_op_fn(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _as_ringops_ReduceOp.lift(_result)
+        try:
+            _self = _class_ReductionFunctionInt64.address(self)
+            _result = _lib.bg_ringops_ReductionFunction_int64_t_op_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_ReduceOp.lift(_result)
+        finally:
+            _self = None
 
     def __copy__(self) -> ReductionFunctionInt64:
-        _self = _class_ReductionFunctionInt64.address(self)
-        _result = _lib.bindgen_copy_ringops_ReductionFunction_long_ac4f137e(_self)
-        if _pending:
-            _as_ringops_ReductionFunction_long.abandon(_result)
-        return _as_ringops_ReductionFunction_long.lift(_result)
+        try:
+            _self = _class_ReductionFunctionInt64.address(self)
+            _result = _lib.bindgen_copy_ringops_ReductionFunction_long_ac4f137e(_self)
+            if _pending:
+                _as_ringops_ReductionFunction_long.abandon(_result)
+            return _as_ringops_ReductionFunction_long.lift(_result)
+        finally:
+            _self = None
 
 
 @_class_AllgatherRingFloat16
@@ -1218,25 +1431,34 @@ class AllgatherRingFloat16(_rt.Object):
 
     def __init__(self, context: Context | None, inputs: _abc.Sequence[_rt.Array | None], output: _rt.Array | None, count: int) -> None:
         """The buffers are borrowed, and must outlive the ring."""
-        _0 = _as_shared_ptr_ringops_Context.lower(context)
-        _1 = _as_vector_const_ringops_float16_ptr.lower(inputs)
-        _2 = _as_ringops_float16_ptr.lower(output)
-        _arena = _rt.new_arena()
-        _result = _lib.bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn(_0, _1, _2, _index(count), _arena)
-        _class_AllgatherRingFloat16.construct(self, _result, _1, _2, _arena)
+        try:
+            _0 = _as_shared_ptr_ringops_Context.lower(context)
+            _1 = _as_vector_const_ringops_float16_ptr.lower(inputs)
+            _2 = _as_ringops_float16_ptr.lower(output)
+            _arena = _rt.new_arena()
+            _result = _lib.bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn(_0, _1, _2, _index(count), _arena)
+            _class_AllgatherRingFloat16.construct(self, _result, _1, _2, _arena)
+        finally:
+            _0 = _1 = _2 = None
 
     def run(self) -> None:
-        _self = _class_AllgatherRingFloat16.mutable(self)
-        _lib.bg_ringops_AllgatherRing_ringops_float16_run_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_AllgatherRingFloat16.mutable(self)
+            _lib.bg_ringops_AllgatherRing_ringops_float16_run_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __copy__(self) -> AllgatherRingFloat16:
-        _self = _class_AllgatherRingFloat16.address(self)
-        _result = _lib.bindgen_copy_ringops_AllgatherRing_ringops_float16_9130175b(_self)
-        if _pending:
-            _as_ringops_AllgatherRing_ringops_float16_2.abandon(_result)
-        return _rt.copied(_as_ringops_AllgatherRing_ringops_float16_2.lift(_result), self)
+        try:
+            _self = _class_AllgatherRingFloat16.address(self)
+            _result = _lib.bindgen_copy_ringops_AllgatherRing_ringops_float16_9130175b(_self)
+            if _pending:
+                _as_ringops_AllgatherRing_ringops_float16_2.abandon(_result)
+            return _rt.copied(_as_ringops_AllgatherRing_ringops_float16_2.lift(_result), self)
+        finally:
+            _self = None
 
 
 @_class_AllgatherRingFloat32
@@ -1250,25 +1472,34 @@ class AllgatherRingFloat32(_rt.Object):
 
     def __init__(self, context: Context | None, inputs: _abc.Sequence[_rt.Array | None], output: _rt.Array | None, count: int) -> None:
         """The buffers are borrowed, and must outlive the ring."""
-        _0 = _as_shared_ptr_ringops_Context.lower(context)
-        _1 = _as_vector_const_float_ptr.lower(inputs)
-        _2 = _as_float_ptr.lower(output)
-        _arena = _rt.new_arena()
-        _result = _lib.bg_ringops_AllgatherRing_float_AllgatherRing_fn(_0, _1, _2, _index(count), _arena)
-        _class_AllgatherRingFloat32.construct(self, _result, _1, _2, _arena)
+        try:
+            _0 = _as_shared_ptr_ringops_Context.lower(context)
+            _1 = _as_vector_const_float_ptr.lower(inputs)
+            _2 = _as_float_ptr.lower(output)
+            _arena = _rt.new_arena()
+            _result = _lib.bg_ringops_AllgatherRing_float_AllgatherRing_fn(_0, _1, _2, _index(count), _arena)
+            _class_AllgatherRingFloat32.construct(self, _result, _1, _2, _arena)
+        finally:
+            _0 = None
 
     def run(self) -> None:
-        _self = _class_AllgatherRingFloat32.mutable(self)
-        _lib.bg_ringops_AllgatherRing_float_run_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_AllgatherRingFloat32.mutable(self)
+            _lib.bg_ringops_AllgatherRing_float_run_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __copy__(self) -> AllgatherRingFloat32:
-        _self = _class_AllgatherRingFloat32.address(self)
-        _result = _lib.bindgen_copy_ringops_AllgatherRing_float_e8a74a5b(_self)
-        if _pending:
-            _as_ringops_AllgatherRing_float_2.abandon(_result)
-        return _rt.copied(_as_ringops_AllgatherRing_float_2.lift(_result), self)
+        try:
+            _self = _class_AllgatherRingFloat32.address(self)
+            _result = _lib.bindgen_copy_ringops_AllgatherRing_float_e8a74a5b(_self)
+            if _pending:
+                _as_ringops_AllgatherRing_float_2.abandon(_result)
+            return _rt.copied(_as_ringops_AllgatherRing_float_2.lift(_result), self)
+        finally:
+            _self = None
 
 
 @_class_AllgatherRingInt32
@@ -1282,25 +1513,34 @@ class AllgatherRingInt32(_rt.Object):
 
     def __init__(self, context: Context | None, inputs: _abc.Sequence[_rt.Array | None], output: _rt.Array | None, count: int) -> None:
         """The buffers are borrowed, and must outlive the ring."""
-        _0 = _as_shared_ptr_ringops_Context.lower(context)
-        _1 = _as_vector_const_int_ptr.lower(inputs)
-        _2 = _as_int_ptr.lower(output)
-        _arena = _rt.new_arena()
-        _result = _lib.bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn(_0, _1, _2, _index(count), _arena)
-        _class_AllgatherRingInt32.construct(self, _result, _1, _2, _arena)
+        try:
+            _0 = _as_shared_ptr_ringops_Context.lower(context)
+            _1 = _as_vector_const_int_ptr.lower(inputs)
+            _2 = _as_int_ptr.lower(output)
+            _arena = _rt.new_arena()
+            _result = _lib.bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn(_0, _1, _2, _index(count), _arena)
+            _class_AllgatherRingInt32.construct(self, _result, _1, _2, _arena)
+        finally:
+            _0 = None
 
     def run(self) -> None:
-        _self = _class_AllgatherRingInt32.mutable(self)
-        _lib.bg_ringops_AllgatherRing_int32_t_run_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_AllgatherRingInt32.mutable(self)
+            _lib.bg_ringops_AllgatherRing_int32_t_run_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __copy__(self) -> AllgatherRingInt32:
-        _self = _class_AllgatherRingInt32.address(self)
-        _result = _lib.bindgen_copy_ringops_AllgatherRing_int_280d360f(_self)
-        if _pending:
-            _as_ringops_AllgatherRing_int_2.abandon(_result)
-        return _rt.copied(_as_ringops_AllgatherRing_int_2.lift(_result), self)
+        try:
+            _self = _class_AllgatherRingInt32.address(self)
+            _result = _lib.bindgen_copy_ringops_AllgatherRing_int_280d360f(_self)
+            if _pending:
+                _as_ringops_AllgatherRing_int_2.abandon(_result)
+            return _rt.copied(_as_ringops_AllgatherRing_int_2.lift(_result), self)
+        finally:
+            _self = None
 
 
 @_class_AllgatherRingInt64
@@ -1314,25 +1554,34 @@ class AllgatherRingInt64(_rt.Object):
 
     def __init__(self, context: Context | None, inputs: _abc.Sequence[_rt.Array | None], output: _rt.Array | None, count: int) -> None:
         """The buffers are borrowed, and must outlive the ring."""
-        _0 = _as_shared_ptr_ringops_Context.lower(context)
-        _1 = _as_vector_const_long_ptr.lower(inputs)
-        _2 = _as_long_ptr.lower(output)
-        _arena = _rt.new_arena()
-        _result = _lib.bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn(_0, _1, _2, _index(count), _arena)
-        _class_AllgatherRingInt64.construct(self, _result, _1, _2, _arena)
+        try:
+            _0 = _as_shared_ptr_ringops_Context.lower(context)
+            _1 = _as_vector_const_long_ptr.lower(inputs)
+            _2 = _as_long_ptr.lower(output)
+            _arena = _rt.new_arena()
+            _result = _lib.bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn(_0, _1, _2, _index(count), _arena)
+            _class_AllgatherRingInt64.construct(self, _result, _1, _2, _arena)
+        finally:
+            _0 = None
 
     def run(self) -> None:
-        _self = _class_AllgatherRingInt64.mutable(self)
-        _lib.bg_ringops_AllgatherRing_int64_t_run_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_AllgatherRingInt64.mutable(self)
+            _lib.bg_ringops_AllgatherRing_int64_t_run_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __copy__(self) -> AllgatherRingInt64:
-        _self = _class_AllgatherRingInt64.address(self)
-        _result = _lib.bindgen_copy_ringops_AllgatherRing_long_8960ca2f(_self)
-        if _pending:
-            _as_ringops_AllgatherRing_long_2.abandon(_result)
-        return _rt.copied(_as_ringops_AllgatherRing_long_2.lift(_result), self)
+        try:
+            _self = _class_AllgatherRingInt64.address(self)
+            _result = _lib.bindgen_copy_ringops_AllgatherRing_long_8960ca2f(_self)
+            if _pending:
+                _as_ringops_AllgatherRing_long_2.abandon(_result)
+            return _rt.copied(_as_ringops_AllgatherRing_long_2.lift(_result), self)
+        finally:
+            _self = None
 
 
 @_class_AllreduceRingFloat16
@@ -1344,25 +1593,34 @@ class AllreduceRingFloat16(_rt.Object):
 
     def __init__(self, context: Context | None, data: _rt.Array | None, count: int, reduction: ReductionFunctionFloat16 = _rt.DEFAULT) -> None:
         """The buffer is borrowed, and must outlive the ring."""
-        _given = _rt.count_given(reduction)
-        _0 = _as_shared_ptr_ringops_Context.lower(context)
-        _1 = _as_ringops_float16_ptr.lower(data)
-        _3 = 0 if reduction is _rt.DEFAULT else _as_const_ringops_ReductionFunction_ringops.lower(reduction)
-        _result = _lib.bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn(_0, _1, _index(count), _3, _given)
-        _class_AllreduceRingFloat16.construct(self, _result, _1, _3)
+        try:
+            _given = _rt.count_given(reduction)
+            _0 = _as_shared_ptr_ringops_Context.lower(context)
+            _1 = _as_ringops_float16_ptr.lower(data)
+            _3 = 0 if reduction is _rt.DEFAULT else _as_const_ringops_ReductionFunction_ringops.lower(reduction)
+            _result = _lib.bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn(_0, _1, _index(count), _3, _given)
+            _class_AllreduceRingFloat16.construct(self, _result, _1, _3)
+        finally:
+            _0 = _1 = _3 = None
 
     def run(self) -> None:
-        _self = _class_AllreduceRingFloat16.mutable(self)
-        _lib.bg_ringops_AllreduceRing_ringops_float16_run_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_AllreduceRingFloat16.mutable(self)
+            _lib.bg_ringops_AllreduceRing_ringops_float16_run_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __copy__(self) -> AllreduceRingFloat16:
-        _self = _class_AllreduceRingFloat16.address(self)
-        _result = _lib.bindgen_copy_ringops_AllreduceRing_ringops_float16_abc2dd41(_self)
-        if _pending:
-            _as_ringops_AllreduceRing_ringops_float16_2.abandon(_result)
-        return _rt.copied(_as_ringops_AllreduceRing_ringops_float16_2.lift(_result), self)
+        try:
+            _self = _class_AllreduceRingFloat16.address(self)
+            _result = _lib.bindgen_copy_ringops_AllreduceRing_ringops_float16_abc2dd41(_self)
+            if _pending:
+                _as_ringops_AllreduceRing_ringops_float16_2.abandon(_result)
+            return _rt.copied(_as_ringops_AllreduceRing_ringops_float16_2.lift(_result), self)
+        finally:
+            _self = None
 
 
 @_class_AllreduceRingFloat32
@@ -1374,25 +1632,34 @@ class AllreduceRingFloat32(_rt.Object):
 
     def __init__(self, context: Context | None, data: _rt.Array | None, count: int, reduction: ReductionFunctionFloat32 = _rt.DEFAULT) -> None:
         """The buffer is borrowed, and must outlive the ring."""
-        _given = _rt.count_given(reduction)
-        _0 = _as_shared_ptr_ringops_Context.lower(context)
-        _1 = _as_float_ptr.lower(data)
-        _3 = 0 if reduction is _rt.DEFAULT else _as_const_ringops_ReductionFunction_float.lower(reduction)
-        _result = _lib.bg_ringops_AllreduceRing_float_AllreduceRing_fn(_0, _1, _index(count), _3, _given)
-        _class_AllreduceRingFloat32.construct(self, _result, _1, _3)
+        try:
+            _given = _rt.count_given(reduction)
+            _0 = _as_shared_ptr_ringops_Context.lower(context)
+            _1 = _as_float_ptr.lower(data)
+            _3 = 0 if reduction is _rt.DEFAULT else _as_const_ringops_ReductionFunction_float.lower(reduction)
+            _result = _lib.bg_ringops_AllreduceRing_float_AllreduceRing_fn(_0, _1, _index(count), _3, _given)
+            _class_AllreduceRingFloat32.construct(self, _result, _1, _3)
+        finally:
+            _0 = _3 = None
 
     def run(self) -> None:
-        _self = _class_AllreduceRingFloat32.mutable(self)
-        _lib.bg_ringops_AllreduceRing_float_run_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_AllreduceRingFloat32.mutable(self)
+            _lib.bg_ringops_AllreduceRing_float_run_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __copy__(self) -> AllreduceRingFloat32:
-        _self = _class_AllreduceRingFloat32.address(self)
-        _result = _lib.bindgen_copy_ringops_AllreduceRing_float_92267bfb(_self)
-        if _pending:
-            _as_ringops_AllreduceRing_float_2.abandon(_result)
-        return _rt.copied(_as_ringops_AllreduceRing_float_2.lift(_result), self)
+        try:
+            _self = _class_AllreduceRingFloat32.address(self)
+            _result = _lib.bindgen_copy_ringops_AllreduceRing_float_92267bfb(_self)
+            if _pending:
+                _as_ringops_AllreduceRing_float_2.abandon(_result)
+            return _rt.copied(_as_ringops_AllreduceRing_float_2.lift(_result), self)
+        finally:
+            _self = None
 
 
 @_class_AllreduceRingInt32
@@ -1404,25 +1671,34 @@ class AllreduceRingInt32(_rt.Object):
 
     def __init__(self, context: Context | None, data: _rt.Array | None, count: int, reduction: ReductionFunctionInt32 = _rt.DEFAULT) -> None:
         """The buffer is borrowed, and must outlive the ring."""
-        _given = _rt.count_given(reduction)
-        _0 = _as_shared_ptr_ringops_Context.lower(context)
-        _1 = _as_int_ptr.lower(data)
-        _3 = 0 if reduction is _rt.DEFAULT else _as_const_ringops_ReductionFunction_int.lower(reduction)
-        _result = _lib.bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn(_0, _1, _index(count), _3, _given)
-        _class_AllreduceRingInt32.construct(self, _result, _1, _3)
+        try:
+            _given = _rt.count_given(reduction)
+            _0 = _as_shared_ptr_ringops_Context.lower(context)
+            _1 = _as_int_ptr.lower(data)
+            _3 = 0 if reduction is _rt.DEFAULT else _as_const_ringops_ReductionFunction_int.lower(reduction)
+            _result = _lib.bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn(_0, _1, _index(count), _3, _given)
+            _class_AllreduceRingInt32.construct(self, _result, _1, _3)
+        finally:
+            _0 = _3 = None
 
     def run(self) -> None:
-        _self = _class_AllreduceRingInt32.mutable(self)
-        _lib.bg_ringops_AllreduceRing_int32_t_run_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_AllreduceRingInt32.mutable(self)
+            _lib.bg_ringops_AllreduceRing_int32_t_run_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __copy__(self) -> AllreduceRingInt32:
-        _self = _class_AllreduceRingInt32.address(self)
-        _result = _lib.bindgen_copy_ringops_AllreduceRing_int_4d3382ca(_self)
-        if _pending:
-            _as_ringops_AllreduceRing_int_2.abandon(_result)
-        return _rt.copied(_as_ringops_AllreduceRing_int_2.lift(_result), self)
+        try:
+            _self = _class_AllreduceRingInt32.address(self)
+            _result = _lib.bindgen_copy_ringops_AllreduceRing_int_4d3382ca(_self)
+            if _pending:
+                _as_ringops_AllreduceRing_int_2.abandon(_result)
+            return _rt.copied(_as_ringops_AllreduceRing_int_2.lift(_result), self)
+        finally:
+            _self = None
 
 
 @_class_AllreduceRingInt64
@@ -1434,36 +1710,48 @@ class AllreduceRingInt64(_rt.Object):
 
     def __init__(self, context: Context | None, data: _rt.Array | None, count: int, reduction: ReductionFunctionInt64 = _rt.DEFAULT) -> None:
         """The buffer is borrowed, and must outlive the ring."""
-        _given = _rt.count_given(reduction)
-        _0 = _as_shared_ptr_ringops_Context.lower(context)
-        _1 = _as_long_ptr.lower(data)
-        _3 = 0 if reduction is _rt.DEFAULT else _as_const_ringops_ReductionFunction_long.lower(reduction)
-        _result = _lib.bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn(_0, _1, _index(count), _3, _given)
-        _class_AllreduceRingInt64.construct(self, _result, _1, _3)
+        try:
+            _given = _rt.count_given(reduction)
+            _0 = _as_shared_ptr_ringops_Context.lower(context)
+            _1 = _as_long_ptr.lower(data)
+            _3 = 0 if reduction is _rt.DEFAULT else _as_const_ringops_ReductionFunction_long.lower(reduction)
+            _result = _lib.bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn(_0, _1, _index(count), _3, _given)
+            _class_AllreduceRingInt64.construct(self, _result, _1, _3)
+        finally:
+            _0 = _3 = None
 
     def run(self) -> None:
-        _self = _class_AllreduceRingInt64.mutable(self)
-        _lib.bg_ringops_AllreduceRing_int64_t_run_fn(_self)
-        if _pending:
-            _rt.raise_pending()
+        try:
+            _self = _class_AllreduceRingInt64.mutable(self)
+            _lib.bg_ringops_AllreduceRing_int64_t_run_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
 
     def __copy__(self) -> AllreduceRingInt64:
-        _self = _class_AllreduceRingInt64.address(self)
-        _result = _lib.bindgen_copy_ringops_AllreduceRing_long_620bc2a4(_self)
-        if _pending:
-            _as_ringops_AllreduceRing_long_2.abandon(_result)
-        return _rt.copied(_as_ringops_AllreduceRing_long_2.lift(_result), self)
+        try:
+            _self = _class_AllreduceRingInt64.address(self)
+            _result = _lib.bindgen_copy_ringops_AllreduceRing_long_620bc2a4(_self)
+            if _pending:
+                _as_ringops_AllreduceRing_long_2.abandon(_result)
+            return _rt.copied(_as_ringops_AllreduceRing_long_2.lift(_result), self)
+        finally:
+            _self = None
 
 
 @_rt.public(__package__, 'connect_shared_memory')
 def connect_shared_memory(store: Store, rank: int, size: int, timeout: _datetime.timedelta) -> Transport | None:
     """Joins `size` processes of one user on one host, and returns when all of them have called it."""
-    _0 = _as_ringops_Store.lower(store)
-    _3 = _as_chrono_duration_int64_t_ratio_1_1000.lower(timeout)
-    _result = _lib.bg_ringops_connect_shared_memory_fn(_0, _index(rank), _index(size), _3)
-    if _pending:
-        _as_shared_ptr_ringops_Transport.abandon(_result)
-    return _as_shared_ptr_ringops_Transport.lift(_result)
+    try:
+        _0 = _as_ringops_Store.lower(store)
+        _3 = _as_chrono_duration_int64_t_ratio_1_1000.lower(timeout)
+        _result = _lib.bg_ringops_connect_shared_memory_fn(_0, _index(rank), _index(size), _3)
+        if _pending:
+            _as_shared_ptr_ringops_Transport.abandon(_result)
+        return _as_shared_ptr_ringops_Transport.lift(_result)
+    finally:
+        _0 = None
 
 
 @_rt.public(__package__, 'reduce_op_named')
@@ -1491,46 +1779,58 @@ def algorithm_named(name: str | bytes) -> Algorithm:
 @_rt.public(__package__, 'allgather')
 def allgather(context: Context, x: _rt.Array, out: _rt.Array, algorithm: Algorithm | int = Algorithm(0)) -> None:
     """Gathers every rank's `x`, of any element type, into `out` of shape (size, *x.shape)."""
-    _0 = _as_ringops_Context.lower(context)
-    _1 = _as_const_DLTensor.lower(x)
-    _2 = _as_DLTensor.lower(out)
-    _3 = _as_ringops_Algorithm.lower(algorithm)
-    _lib.bg_ringops_allgather_fn(_0, _1, _2, _3)
-    if _pending:
-        _rt.raise_pending()
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        _3 = _as_ringops_Algorithm.lower(algorithm)
+        _lib.bg_ringops_allgather_fn(_0, _1, _2, _3)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
 
 
 @_rt.public(__package__, 'allgather_many')
 def allgather_many(context: Context, inputs: _abc.Sequence[_rt.Array], out: _rt.Array, algorithm: Algorithm | int = Algorithm(0)) -> None:
     """Gathers K tensors of one shape from every rank into `out` of shape (size, K, *shape)."""
-    _0 = _as_ringops_Context.lower(context)
-    _1 = _as_vector_DLTensor.lower(inputs)
-    _2 = _as_DLTensor.lower(out)
-    _3 = _as_ringops_Algorithm.lower(algorithm)
-    _lib.bg_ringops_allgather_many_fn(_0, _1, _2, _3)
-    if _pending:
-        _rt.raise_pending()
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_vector_DLTensor.lower(inputs)
+        _2 = _as_DLTensor.lower(out)
+        _3 = _as_ringops_Algorithm.lower(algorithm)
+        _lib.bg_ringops_allgather_many_fn(_0, _1, _2, _3)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
 
 
 @_rt.public(__package__, 'allreduce')
 def allreduce(context: Context, x: _rt.Array, op: ReduceOp | int = ReduceOp(0), algorithm: Algorithm | int = Algorithm(0)) -> None:
     """Replaces `x` on every rank by the elementwise reduction over all ranks."""
-    _0 = _as_ringops_Context.lower(context)
-    _1 = _as_DLTensor.lower(x)
-    _2 = _as_ringops_ReduceOp.lower(op)
-    _3 = _as_ringops_Algorithm.lower(algorithm)
-    _lib.bg_ringops_allreduce_fn(_0, _1, _2, _3)
-    if _pending:
-        _rt.raise_pending()
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_DLTensor.lower(x)
+        _2 = _as_ringops_ReduceOp.lower(op)
+        _3 = _as_ringops_Algorithm.lower(algorithm)
+        _lib.bg_ringops_allreduce_fn(_0, _1, _2, _3)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = None
 
 
 @_rt.public(__package__, 'barrier')
 def barrier(context: Context) -> None:
     """Returns when every rank has called it."""
-    _0 = _as_ringops_Context.lower(context)
-    _lib.bg_ringops_barrier_fn(_0)
-    if _pending:
-        _rt.raise_pending()
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _lib.bg_ringops_barrier_fn(_0)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = None
 
 
 @_rt.public(__package__, 'dtype_named')
@@ -1559,12 +1859,15 @@ def add(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
     """Writes a + b to `out`, which has the broadcast shape and may overlap either operand.
     Integers wrap.
     """
-    _0 = _as_const_DLTensor.lower(a)
-    _1 = _as_const_DLTensor.lower(b)
-    _2 = _as_DLTensor.lower(out)
-    _lib.bg_ringops_add_fn(_0, _1, _2)
-    if _pending:
-        _rt.raise_pending()
+    try:
+        _0 = _as_const_DLTensor.lower(a)
+        _1 = _as_const_DLTensor.lower(b)
+        _2 = _as_DLTensor.lower(out)
+        _lib.bg_ringops_add_fn(_0, _1, _2)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
 
 
 @_rt.public(__package__, 'add_backward')
@@ -1572,12 +1875,15 @@ def add_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
     """Writes the gradients of c = a + b: `dc` summed over the axes along which each operand was
     stretched. `da` and `db` have the operands' shapes. One that is `dc` itself costs nothing.
     """
-    _0 = _as_const_DLTensor.lower(dc)
-    _1 = _as_DLTensor.lower(da)
-    _2 = _as_DLTensor.lower(db)
-    _lib.bg_ringops_add_backward_fn(_0, _1, _2)
-    if _pending:
-        _rt.raise_pending()
+    try:
+        _0 = _as_const_DLTensor.lower(dc)
+        _1 = _as_DLTensor.lower(da)
+        _2 = _as_DLTensor.lower(db)
+        _lib.bg_ringops_add_backward_fn(_0, _1, _2)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
 
 
 @_rt.public(__package__, 'reduce_mode_named')
@@ -1654,10 +1960,13 @@ def _overload_Context_init_1(self) -> None:
 
 
 def _overload_Context_init_2(self, transport: Transport | None, timeout: _datetime.timedelta) -> None:
-    _0 = _as_shared_ptr_ringops_Transport.lower(transport)
-    _1 = _as_chrono_duration_int64_t_ratio_1_1000.lower(timeout)
-    _result = _lib.bg_ringops_Context_Context_fn_2(_0, _1)
-    _class_Context.construct(self, _result)
+    try:
+        _0 = _as_shared_ptr_ringops_Transport.lower(transport)
+        _1 = _as_chrono_duration_int64_t_ratio_1_1000.lower(timeout)
+        _result = _lib.bg_ringops_Context_Context_fn_2(_0, _1)
+        _class_Context.construct(self, _result)
+    finally:
+        _0 = None
 
 
 def _overload_ReductionFunctionFloat16_init_1(self, op: ReduceOp | int = _rt.DEFAULT) -> None:
@@ -1668,9 +1977,12 @@ def _overload_ReductionFunctionFloat16_init_1(self, op: ReduceOp | int = _rt.DEF
 
 
 def _overload_ReductionFunctionFloat16_init_2(self, function: _abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None) -> None:
-    _0 = _as_bool_ptr_ringops_float16_ptr_const_ringo.lower(function)
-    _result = _lib.bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2(_0)
-    _class_ReductionFunctionFloat16.construct(self, _result)
+    try:
+        _0 = _as_bool_ptr_ringops_float16_ptr_const_ringo.lower(function)
+        _result = _lib.bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2(_0)
+        _class_ReductionFunctionFloat16.construct(self, _result)
+    finally:
+        _0 = None
 
 
 def _overload_ReductionFunctionFloat32_init_1(self, op: ReduceOp | int = _rt.DEFAULT) -> None:
@@ -1716,28 +2028,28 @@ MAX_SHARED_MEMORY_RANKS: _typing.Final = 256
 MAX_THREADS: _typing.Final = 1024
 _overloads_Context_init = _rt.Overloads(
     'Context.__init__',
-    _rt.Overload(_overload_Context_init_1, '__init__() -> None', 1, {'self': _rt.Anything()}),
-    _rt.Overload(_overload_Context_init_2, '__init__(transport: Transport | None, timeout: timedelta) -> None', 3, {'self': _rt.Anything(), 'transport': _as_shared_ptr_ringops_Transport, 'timeout': _as_chrono_duration_int64_t_ratio_1_1000}),
+    _rt.Overload(_overload_Context_init_1, '__init__() -> None  # C++: ()', 1, {'self': _rt.Anything()}),
+    _rt.Overload(_overload_Context_init_2, '__init__(transport: Transport | None, timeout: timedelta) -> None  # C++: (std::shared_ptr<Transport>, std::chrono::milliseconds)', 3, {'self': _rt.Anything(), 'transport': _as_shared_ptr_ringops_Transport, 'timeout': _as_chrono_duration_int64_t_ratio_1_1000}),
 )
 _overloads_ReductionFunctionFloat16_init = _rt.Overloads(
     'ReductionFunctionFloat16.__init__',
-    _rt.Overload(_overload_ReductionFunctionFloat16_init_1, '__init__(op: ReduceOp | int = ...) -> None', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
-    _rt.Overload(_overload_ReductionFunctionFloat16_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_ringops_float16_ptr_const_ringo}),
+    _rt.Overload(_overload_ReductionFunctionFloat16_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
+    _rt.Overload(_overload_ReductionFunctionFloat16_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_ringops_float16_ptr_const_ringo}),
 )
 _overloads_ReductionFunctionFloat32_init = _rt.Overloads(
     'ReductionFunctionFloat32.__init__',
-    _rt.Overload(_overload_ReductionFunctionFloat32_init_1, '__init__(op: ReduceOp | int = ...) -> None', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
-    _rt.Overload(_overload_ReductionFunctionFloat32_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_float_ptr_const_float_ptr_size}),
+    _rt.Overload(_overload_ReductionFunctionFloat32_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
+    _rt.Overload(_overload_ReductionFunctionFloat32_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_float_ptr_const_float_ptr_size}),
 )
 _overloads_ReductionFunctionInt32_init = _rt.Overloads(
     'ReductionFunctionInt32.__init__',
-    _rt.Overload(_overload_ReductionFunctionInt32_init_1, '__init__(op: ReduceOp | int = ...) -> None', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
-    _rt.Overload(_overload_ReductionFunctionInt32_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_int_ptr_const_int_ptr_size_t}),
+    _rt.Overload(_overload_ReductionFunctionInt32_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
+    _rt.Overload(_overload_ReductionFunctionInt32_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_int_ptr_const_int_ptr_size_t}),
 )
 _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     'ReductionFunctionInt64.__init__',
-    _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
-    _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
+    _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
+    _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
 ReductionFunctionFloat16_Function = _abc.Callable
 ReductionFunctionFloat16.Function = ReductionFunctionFloat16_Function

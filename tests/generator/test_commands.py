@@ -116,7 +116,7 @@ def test_sources_libraries_and_naming(tmp_path, require, bind):
     write(
         tmp_path,
         named_hpp="struct http_client { int maxRetries = 3; int getURLCount(int startAt) const; };\n"
-        'constexpr int kMaxSize = 9;\nenum class color { darkRed };\nnamespace paint { using enum color; }\nextern "C" int fromC();\n',
+        'inline int twoWays() { return 1; }\ninline int two_ways() { return 2; }\nconstexpr int kMaxSize = 9;\nenum class color { darkRed };\nnamespace paint { using enum color; }\nextern "C" int fromC();\n',
         impl_cpp='#include "named.hpp"\n#include <zlib.h>\n'
         "int http_client::getURLCount(int n) const { return n + OFFSET + !zlibVersion(); }\n",
         other_c="int fromC(void) { int class = 4; return class; }\n",
@@ -125,6 +125,7 @@ def test_sources_libraries_and_naming(tmp_path, require, bind):
     )
     m = bind(tmp_path / "p.toml")
     assert m.HttpClient(max_retries=1).get_url_count(start_at=1) == 11
+    assert (m.two_ways(), m.two_ways_()) == (1, 2)
     assert (m.MAX_SIZE, m.paint.DARK_RED.name, m.from_c()) == (9, "DARK_RED", 4)
 
 
@@ -135,14 +136,14 @@ def test_inherit(tmp_path):
         "inline int& count() { static int n = 0; return n; }\nenum class Unit { cm };\n"
         "struct Oops : std::runtime_error { using runtime_error::runtime_error; };\n"
         "struct Shape { Shape() { ++count(); } virtual ~Shape() = default; virtual int sides() const { return 0; } };\n"
-        "inline Shape& same(Shape& s) { return s; }\nint linked();\n"
+        "inline Shape& same(Shape& s) { return s; }\nint linked();\ninline int linked(int n) { return n; }\n"
         "template <class T> struct Box { T value; };\n}\n",
         base__base_cpp='#include "base.hpp"\nint lib::linked() { return 7; }\n',
         base__base_toml='[module]\nheaders = ["base.hpp"]\nsources = ["base.cpp"]\nroot_namespace = "lib"\n'
         '[[rule]]\nmatch = "lib::Box"\ninstantiate = ["int"]\n',
         child__child_hpp='#include "../base/base.hpp"\nnamespace lib {\n'
         "struct Square : Shape { int sides() const override { return linked() - 3; } Unit unit() const { return Unit::cm; } };\n"
-        'inline void fail() { throw Oops("no"); }\n}\n',
+        'inline int linked(const char*) { return -1; }\ninline void fail() { throw Oops("no"); }\n}\n',
         child__child_toml='[module]\nheaders = ["child.hpp"]\ninherit = ["../base/base.toml"]\n'
         '[[rule]]\nmatch = "lib::Box"\ninstantiate = ["float"]\n',
     )
@@ -152,6 +153,7 @@ def test_inherit(tmp_path):
 square = child.Square()
 assert child.Shape is base.Shape and base.same(square) is square and square.unit() is base.Unit.cm
 assert child.Box["int"] is base.Box_int and child.Box["float"](1.5).value == 1.5
+assert (child.linked(), child.linked(2), child.linked("")) == (7, 2, -1)
 try: child.fail()
 except base.Oops as error: print(error, base.Shape.sides(square), base.count())"""
     assert run_python(tmp_path / "out", script) == "no 4 1"

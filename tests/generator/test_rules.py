@@ -1,3 +1,4 @@
+import copy
 import enum
 import gc
 import weakref
@@ -52,6 +53,17 @@ def test_buffers(m):
     )
     with pytest.raises(OverflowError):
         m.checksum(bytes(256))
+
+
+def test_more_buffers(m):
+    assert (m.dot([1, 2], [3, 4]), m.digest(), m.read_some(6)) == (
+        11,
+        (b"\0\0\7", [0, 8]),
+        (3, b"xxx"),
+    )
+    assert m.deepest([m.Options(), m.Options(depth=5)]) == 5
+    with pytest.raises(ValueError, match="1 and 2 elements"):
+        m.dot([1], [1, 2])
 
 
 def test_raises(m):
@@ -125,6 +137,30 @@ def test_overrides(m, tourist):
     assert (m.same(eager) is eager, eager.template_method(), eager.visit(2)) == (True, 8, 4)
 
 
+def test_overrides_follow_the_rules(m, tourist, alive):
+    class Hungry(tourist):
+        def label(self):
+            return "L" * 40
+
+        def receive(self, text, numbers):
+            self.text, numbers[1] = text, 30
+
+        def make(self):
+            return m.Session(id=4)
+
+    assert (m.feed(hungry := Hungry()), hungry.text, alive()) == ("L" * 40 + "34", b"a\0b", 1)
+
+
+def test_an_override_is_not_sliced_away(m):
+    class Bird(m.Pet):
+        def legs(self):
+            return 2
+
+    assert copy.copy(m.Pet()).legs() == 4
+    with pytest.raises(TypeError, match="without its overrides"):
+        copy.copy(Bird())
+
+
 def test_override_of_a_class_with_protected_construction(m):
     class Echo(m.Listener):
         def heard(self, n):
@@ -146,7 +182,12 @@ def test_override_mistakes(m, tourist):
         def name(self):
             return m.Visitor.name(self)
 
+    class Nosy(tourist):
+        def internal(self):
+            pass
+
     for make, error, text in [
+        (Nosy, TypeError, "cannot override internal: it is private"),
         (m.Visitor, TypeError, "must define name, step"),
         (Failing, KeyError, None),
         (Forgetful, ValueError, "never initialised"),

@@ -48,6 +48,22 @@ void update(Reader& in, T& argument, Updated<Codec, Reply>*) {
   }
 }
 
+// An override's pointer and length, which a `buffer` rule has joined.
+struct Extent {
+  const volatile void* data;
+  size_t count;
+  static void write(Writer& out, const Extent& extent) {
+    out.word(reinterpret_cast<uintptr_t>(extent.data));
+    out.word(extent.count);
+  }
+};
+
+// An override's raw pointer result that its caller owns.
+template <class Codec>
+struct Surrendered {
+  static auto read(Reader& in) { return Codec::read(in).release(); }
+};
+
 // A callback's result that C++ takes by reference. It lasts until the thread's next such call.
 template <class Codec>
 struct Lasting {
@@ -153,10 +169,23 @@ constexpr bool kRandomAccess<
                                     typename std::iterator_traits<Iterator>::iterator_category>>> =
     true;
 
+// As a range-for does, these take members or free functions.
+template <class Range>
+auto first(Range& range) {
+  using std::begin;
+  return begin(range);
+}
+
+template <class Range>
+auto last(Range& range) {
+  using std::end;
+  return end(range);
+}
+
 template <class Range>
 class Cursor {
  public:
-  explicit Cursor(Range& range) : range_(range), next_(range.begin()) {}
+  explicit Cursor(Range& range) : range_(range), next_(bindgen::first(range)) {}
 
   static uintptr_t start(Range& range) { return new_owner(std::make_shared<Cursor>(range)); }
 
@@ -165,20 +194,20 @@ class Cursor {
   static char* step(uintptr_t owner) {
     auto& self = *static_cast<Cursor*>(const_cast<void*>(owner_at(owner).get()));
     if constexpr (kRandomAccess<Iterator> &&
-                  std::is_same_v<Iterator, decltype(self.range_.end())>) {
+                  std::is_same_v<Iterator, decltype(bindgen::last(self.range_))>) {
       // By position, so that a vector that grows during the loop is still safe to read.
-      if (self.range_.end() - self.range_.begin() <= self.count_) return nullptr;
-      self.next_ = self.range_.begin() + self.count_++;
+      if (bindgen::last(self.range_) - bindgen::first(self.range_) <= self.count_) return nullptr;
+      self.next_ = bindgen::first(self.range_) + self.count_++;
     } else {
       // Advanced late, since the last item may live in the iterator.
       if (self.count_++) ++self.next_;
-      if (!(self.next_ != self.range_.end())) return nullptr;
+      if (!(self.next_ != bindgen::last(self.range_))) return nullptr;
     }
     return pack<Codec>(*self.next_);
   }
 
  private:
-  using Iterator = decltype(std::declval<Range&>().begin());
+  using Iterator = decltype(bindgen::first(std::declval<Range&>()));
   Range& range_;
   Iterator next_;
   ptrdiff_t count_ = 0;

@@ -132,17 +132,6 @@ uintptr_t share(uintptr_t object) {
 
 inline Deleter* deleter_of(const Owner& owner) { return std::get_deleter<Deleter>(owner); }
 
-// Parentheses fail for a const member, and braces for a member with an explicit constructor.
-template <class T>
-auto new_aggregate(int) -> decltype(new T(T{})) {
-  return new T(T{});
-}
-
-template <class T>
-T* new_aggregate(...) {
-  return new T();
-}
-
 // Owns converted arguments that must outlive the call.
 struct Arena {
   Owner newest;

@@ -27,6 +27,26 @@ static inline uintptr_t bindgen_duplicate(const void* value, size_t size, size_t
 #define BINDGEN_BOX(T, ...) bindgen_duplicate((T[]){__VA_ARGS__}, sizeof(T), __alignof__(T))
 #endif
 
+/* A message that holds one number too wide for a word. */
+static inline char* bindgen_pack_bytes(const void* value, uint64_t size) {
+  char* message = (char*)malloc(sizeof size + size);
+  if (!message) return message;
+  memcpy(message + sizeof size, value, size);
+  return (char*)memcpy(message, &size, sizeof size);
+}
+
+#define BINDGEN_PACK(T, ...)                       \
+  ({                                               \
+    T bindgen_value = __VA_ARGS__;                 \
+    bindgen_pack_bytes(&bindgen_value, sizeof(T)); \
+  })
+#define BINDGEN_UNPACK(T, message)              \
+  ({                                            \
+    T bindgen_value;                            \
+    memcpy(&bindgen_value, message, sizeof(T)); \
+    bindgen_value;                              \
+  })
+
 /* A copy of an error's text, for Python to free. */
 static inline char* bindgen_copy_text(const char* text) {
   size_t size = strlen(text ? text : "") + 1;

@@ -217,6 +217,16 @@ struct Sequence {
   }
 };
 
+template <class T>
+struct Span {
+  using Type = T;
+  static T read(Reader& in) {
+    auto data = reinterpret_cast<typename T::pointer>(in.word());
+    size_t count = in.word();
+    return T(data, count < T::extent ? count : T::extent);
+  }
+};
+
 template <class T, class Item>
 struct Array : Sequence<T, Item> {
   static T read(Reader& in) {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from math import prod
 from typing import Any, NamedTuple
 
@@ -60,10 +61,20 @@ def inspect(value: Any) -> Array | None:
         view.shape or (),
         view.strides or (),
         view.readonly,
-        view.c_contiguous,
+        view.contiguous,
         (CPU, 0),
         view,
     )
+
+
+def _dense_strides(shape: Sequence[int], itemsize: int) -> list[int]:
+    """With the first axis the fastest."""
+    return [itemsize * prod(shape[:axis]) for axis in range(len(shape))]
+
+
+def _is_dense(shape: Sequence[int], strides: Sequence[int], itemsize: int) -> bool:
+    steps = zip(shape, strides, _dense_strides(shape, itemsize), strict=True)
+    return 0 in shape or all(extent == 1 or step == dense for extent, step, dense in steps)
 
 
 def _from_dlpack(value: Any) -> Array:
@@ -85,11 +96,7 @@ def _from_dlpack(value: Any) -> Array:
         tensor, readonly = ffi.cast("bindgen_tensor *", legacy), False
     itemsize = (tensor.bits * tensor.lanes + 7) // 8
     shape = tuple(tensor.shape[0 : tensor.ndim]) if tensor.ndim else ()
-    dense: list[int] = []
-    step = itemsize
-    for extent in reversed(shape):
-        dense.insert(0, step)
-        step *= extent
+    dense = _dense_strides(shape[::-1], itemsize)[::-1]
     strides = [itemsize * tensor.strides[i] for i in range(len(shape))] if tensor.strides else dense
     return Array(
         tensor.data + tensor.byte_offset,
@@ -98,7 +105,7 @@ def _from_dlpack(value: Any) -> Array:
         shape,
         tuple(strides),
         readonly,
-        not step or all(n == 1 or a == b for n, a, b in zip(shape, strides, dense, strict=True)),
+        _is_dense(shape, strides, itemsize) or _is_dense(shape[::-1], strides[::-1], itemsize),
         (tensor.device_type, tensor.device_id),
         capsule,
     )

@@ -19,8 +19,9 @@ from .codec import (
     cpp,
     ffi,
 )
-from .lifetime import Hold, Token, own, pin
-from .objects import Native
+from .instances import Shared, Unique, Value
+from .lifetime import Token, own, pin
+from .objects import Native, pin_object, roots_of
 from .pointers import Ref
 
 
@@ -30,6 +31,10 @@ class Signature:
     def __init__(self, result: Codec | None, *parameters: Codec) -> None:
         self.result = result
         self.parameters = parameters
+
+    def must_last(self, reply: Message) -> Message | None:
+        """Native code goes on using what a pointer in the reply points at."""
+        return None if isinstance(self.result, (Shared, Unique, Value)) else reply
 
     def answer(self, function: Callable[..., Any], source: Reader) -> Message:
         arguments = [codec.read(source, ()) for codec in self.parameters]
@@ -61,15 +66,21 @@ class Updated(Codec):
 class NativeFunction:
     """A native function pointer or `std::function`. It can be called, and passed back."""
 
-    def __init__(self, codec: FunctionPointer | Function, address: int) -> None:
+    _overrides = None
+
+    def __init__(
+        self, codec: FunctionPointer | Function, address: int, lenders: Lenders = ()
+    ) -> None:
         self._codec = codec
         self._address = address
+        # It may have captured `this`, or a reference to an argument.
+        self._roots = roots_of(lenders)
 
     def __call__(self, *arguments: Any) -> Any:
         caller = self._codec.caller and self._codec.caller()
         if caller is None:
             raise TypeError("Python cannot supply this native function's arguments")
-        return caller(self._address, *arguments)
+        return caller(pin_object(self), *arguments)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, NativeFunction) and self._address == other._address
@@ -185,8 +196,9 @@ class _Target:
         self.last_reply: Message | None = None
 
     def invoke(self, _slot: int, source: Reader) -> Message | None:
-        self.last_reply = self.signature.answer(self.function, source)
-        return self.last_reply
+        reply = self.signature.answer(self.function, source)
+        self.last_reply = self.signature.must_last(reply)
+        return reply
 
 
 class Function(Codec):
@@ -222,7 +234,4 @@ class Function(Codec):
         address, owner = source.word(), source.word()
         if not address:
             return None
-        hold: Hold = own(address, cpp.release_shared, owner)
-        # It may have captured `this`, or a reference to an argument.
-        hold.keep("lenders", [getattr(lender, "_address", lender) for lender in lenders])
-        return NativeFunction(self, hold)
+        return NativeFunction(self, own(address, cpp.release_shared, owner), lenders)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from operator import index
@@ -45,8 +46,8 @@ def no_default(name: str) -> NoReturn:
     raise TypeError(f"pass {name} too: its default can be left out only with those after it")
 
 
-def submodule(name: str) -> Any:
-    return import_module(name)
+def alias_module(name: str, alias: str) -> Any:
+    return sys.modules.setdefault(alias, import_module(name))
 
 
 def share_symbols(extension: Any) -> None:
@@ -62,6 +63,11 @@ def check_status(message: Any, code: object, function: str) -> None:
         raise errors.StatusError(text or f"{function} returned {code!r}", code)
     if errors.pending:
         errors.raise_pending()
+
+
+def check_same_length(first: int, second: int) -> None:
+    if first != second:
+        raise ValueError(f"these buffers share a length, but have {first} and {second} elements")
 
 
 def check_index(place: Any, length: int) -> int:
@@ -106,8 +112,9 @@ def _variadic_argument(value: Any) -> Any:
         return ffi.cast("double", value)
     if isinstance(value, Native):
         return ffi.cast("void *", pin_object(value))
-    if not isinstance(value, int):
+    if not hasattr(value, "__index__"):
         raise errors.mismatch("int, float, str or the result of interop.cast", value)
+    value = index(value)
     if not -(2**63) <= value < 2**64:
         raise OverflowError(f"{value} does not fit in 64 bits")
     # Every integer takes a whole 64-bit slot on the supported processors.

@@ -25,6 +25,7 @@ class Class:
         share: Cast | None = None,
         size: Callable[[], int] | None = None,
         trivial: bool = False,
+        virtual_destructor: bool = False,
         plain: bool = False,
         upcasts: dict[Class, Cast] | None = None,
         downcasts: dict[Class, Cast] | None = None,
@@ -38,6 +39,7 @@ class Class:
         self.share = share
         self.size = size
         self.trivial = trivial
+        self.virtual_destructor = virtual_destructor
         self.plain = plain
         self.upcasts = upcasts or {}
         self.unconstructible = unconstructible
@@ -84,7 +86,9 @@ class Class:
         vtable = ffi.cast("uintptr_t *", address)[0]
         if vtable not in self._by_vtable:
             casts = ((kind, downcast(address)) for kind, downcast in self._subclasses)
-            kind, found = next((cast for cast in casts if cast[1]), (self, address))
+            # With a repeated base, a derived wrapper could stand for the wrong copy of it.
+            fitting = (c for c in casts if c[1] and c[0].upcasts[self](c[1]) == address)
+            kind, found = next(fitting, (self, address))
             self._by_vtable[vtable] = kind, found - address
         kind, offset = self._by_vtable[vtable]
         return kind, address + offset

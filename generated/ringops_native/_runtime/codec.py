@@ -13,8 +13,8 @@ from typing import Any
 from .. import _ffi
 from .errors import is_pending, mismatch, raise_pending
 
-ffi = _ffi.ffi
-lib = _ffi.lib
+ffi: Any = _ffi.ffi
+lib: Any = _ffi.lib
 
 # Costs of matching an argument to an overload. Preferences within one step stay below the next.
 EXACT = 0

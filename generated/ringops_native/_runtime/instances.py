@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
-from weakref import ref
 
 from .classes import Class
 from .codec import (
@@ -20,8 +19,9 @@ from .codec import (
     cpp,
     ffi,
 )
+from .errors import mismatch
 from .lifetime import Hold, Token, own, pin
-from .objects import Native, close, roots_of
+from .objects import Native, close, close_borrowers, is_in_use, is_open, keep, pin_object, roots_of
 
 
 class Reference(WordCodec):
@@ -90,6 +90,11 @@ class Pointer(Reference):
         start = address_of(memory) + -address_of(memory) % (size & -size)
         kept = [element.store(start + size * place, item) for place, item in enumerate(value)]
         return pin(start, [memory, *kept])
+
+    def measure(self, value: Any) -> tuple[int, int]:
+        if not isinstance(value, (list, tuple)):
+            raise mismatch(f"a list of {self.expected}", value)
+        return self.lower(value), len(value)
 
     def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
         """Copies an array that the call may have changed back into the list's objects."""
@@ -181,10 +186,8 @@ class Released(Pointer):
 
     def lower(self, value: Any) -> Any:
         address = super().lower(value)
-        hold = getattr(value, "_address", None)
-        for borrower in list(hold.borrowers or ()) if isinstance(hold, Hold) else ():
-            if (dependant := borrower.wrapper()) is not None:
-                close(dependant)
+        if isinstance(value, Native):
+            close_borrowers(value)
         return address
 
 
@@ -199,6 +202,13 @@ class _SmartPointer(Codec):
 
     def rank(self, value: Any) -> int | None:
         return self.pointee.rank(value)
+
+    def adopt(self, hold: Hold, lenders: Lenders) -> Any:
+        """The object is the caller's, but what it points at may be in what made it."""
+        wrapper = self.kind.adopt(hold, (), self.pointee.const)
+        makers = [each for each in lenders if isinstance(each, Native) and is_open(each)]
+        keep(wrapper, *(pin_object(each) for each in makers if type(each) is not type(wrapper)))
+        return wrapper
 
     def python_override(self, address: int) -> Native | None:
         kind, address = self.kind.most_derived(address)
@@ -231,28 +241,37 @@ class Shared(_SmartPointer):
         hold = own(address, cpp.release_shared, owner)
         hold.shared = True
         override = self.python_override(address)
-        return self.kind.adopt(hold, (), self.pointee.const) if override is None else override
+        return self.adopt(hold, lenders) if override is None else override
 
 
 class Unique(_SmartPointer):
     """`unique_ptr<T>`. The object changes hands only once native code has unpacked it."""
 
+    def rank(self, value: Any) -> int | None:
+        # An overload that only borrows the object is the safer guess.
+        rank = super().rank(value)
+        return None if rank is None else rank + 2
+
     def write(self, out: Writer, value: Any) -> None:
-        address = self.pointee.lower(value)
-        out.address(address)
         if value is None:
+            out.word(self.pointee.lower(value))
             out.word(0)
             return
-        hold = value._address
+        self.pointee.lower(value)
         name = type(value).__qualname__
-        if not isinstance(hold, Hold) or hold.destroy not in _deleters(value._native_class):
+        if getattr(value._address, "destroy", None) not in _deleters(value._native_class):
             raise ValueError(f"this {name} is not Python's to hand over")
+        if value._native_class is not self.kind and not self.kind.virtual_destructor:
+            raise TypeError(f"{self.expected} has no virtual destructor, so cannot own a {name}")
+        if is_in_use(value):
+            raise ValueError(
+                f"a call or another object uses this {name}, so it cannot be handed over"
+            )
+        hold = value._address
         if hold.shared and not cpp.is_sole_owner(hold.target):
             raise ValueError(f"this {name} has other owners, so it cannot be handed over")
-        if hold.promised and hold.promised():
-            raise ValueError(f"this {name} cannot be handed over twice in one call")
+        out.address(self.pointee.lower(value))
         token = Token(hold, lambda: _hand_over(value, hold))
-        hold.promised = ref(token)
         out.kept.append(token)
         out.word(token.number)
 
@@ -263,7 +282,7 @@ class Unique(_SmartPointer):
         hold = self.kind.hold(address)
         override = self.python_override(address)
         if override is None or override._overrides is None:
-            return self.kind.adopt(hold, (), self.pointee.const)
+            return self.adopt(hold, lenders)
         override._address = self.kind.adopt(hold)._address
         override._overrides.payload.take_back()
         return override
@@ -276,6 +295,7 @@ def _deleters(kind: Class) -> list[Any]:
 
 def _hand_over(wrapper: Native, hold: Hold) -> bool:
     """Returns whether the object needs Python objects, which must then stay."""
+    close_borrowers(wrapper)
     if hold.shared:
         cpp.disown_shared(hold.target)
     hold.destroy = None

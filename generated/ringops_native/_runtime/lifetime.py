@@ -27,7 +27,6 @@ class Hold(int):
     shared = False
     needs: dict[Hashable, Any] | None = None
     borrowers: WeakSet[Any] | None = None
-    promised: Callable[[], object] | None = None
     users = 0
     dropped = False
 

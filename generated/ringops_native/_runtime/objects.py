@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakSet, ref
@@ -91,7 +92,7 @@ def _bare_error(kind: type[Error], args: tuple[Any, ...]) -> Error:
 
 
 class Anchor:
-    """Stands among the roots for plain Python memory, which cannot be closed."""
+    """Stands among the roots for what is no wrapper: Python's memory, or a field's contents."""
 
     def __init__(self, memory: Any) -> None:
         self._address = pin(1, [memory])
@@ -118,7 +119,7 @@ def roots_of(lenders: Lenders) -> tuple[Any, ...]:
     return tuple(roots.values())
 
 
-def pin_object(wrapper: Native, address: int | None = None) -> int:
+def pin_object(wrapper: Any, address: int | None = None) -> int:
     """An address within `wrapper`, which keeps it and its owners from being destroyed."""
     own_address = getattr(wrapper, "_address", None)
     if own_address is None:
@@ -129,22 +130,29 @@ def pin_object(wrapper: Native, address: int | None = None) -> int:
     kept = [own_address, wrapper] if wrapper._overrides else [own_address]
     for root in wrapper._roots:
         if root._address is None:
-            raise ValueError(
-                f"the {type(root).__qualname__} that this {type(wrapper).__qualname__} "
-                "came from was closed or handed over"
-            )
+            name = type(wrapper).__qualname__
+            raise ValueError(f"the owner of this {name} was closed, handed over or reassigned")
         kept.append(root._address)
     return pin(own_address if address is None else address, kept)
 
 
 def close(wrapper: Native) -> None:
     """Destroys an owned object now, or when the calls and native objects that use it end."""
-    address = getattr(wrapper, "_address", None)
+    close_borrowers(wrapper)
     wrapper._address = None
-    if isinstance(address, Hold) and address.borrowers:
-        for borrower in list(address.borrowers):
-            if (dependant := borrower.wrapper()) is not None:
-                close(dependant)
+
+
+def close_borrowers(wrapper: Native) -> None:
+    for borrower in list(getattr(getattr(wrapper, "_address", None), "borrowers", None) or ()):
+        if (dependant := borrower.wrapper()) is not None:
+            close(dependant)
+
+
+def is_in_use(wrapper: Any) -> bool:
+    """Whether a call or a native object refers to its Hold. Borrowers can be closed instead."""
+    idle = Anchor(None)
+    extra = sys.getrefcount(wrapper._address) - sys.getrefcount(idle._address)
+    return bool(extra > len(wrapper._address.borrowers or ()))
 
 
 class _Borrower:
@@ -183,6 +191,20 @@ def keep_as(wrapper: Native | None, key: Hashable, item: Any) -> None:
 def with_kept(wrapper: Native | None, key: Hashable) -> Lenders:
     """The lenders of what a pointer field points at."""
     return wrapper, (holder_of(wrapper).needs or {}).get(_field_key(wrapper, key))
+
+
+def until_assigned(wrapper: Native | None, key: Hashable) -> Lenders:
+    """The lenders of what a field owns, and so destroys when it is assigned."""
+    hold, slot = holder_of(wrapper), _field_key(wrapper, (key, "contents"))
+    if not (hold.needs or {}).get(slot):
+        hold.keep(slot, Anchor(None))
+    return wrapper, (hold.needs or {})[slot]
+
+
+def assigned(wrapper: Native | None, key: Hashable) -> None:
+    contents = (holder_of(wrapper).needs or {}).pop(_field_key(wrapper, (key, "contents")), None)
+    if contents is not None:
+        contents._address = None
 
 
 def _field_key(wrapper: Native | None, key: Hashable) -> Hashable:

@@ -27,7 +27,7 @@ class Overload(NamedTuple):
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | str:
         """The arguments by name, or why they do not fit."""
         if len(args) > len(self.parameters):
-            return f"takes at most {len(self.parameters)} arguments"
+            return "too many arguments"
         bound = dict(zip(self.parameters, args, strict=False))
         for name, value in kwargs.items():
             if name not in self.parameters or name in bound:

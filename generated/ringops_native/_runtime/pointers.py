@@ -6,7 +6,18 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from . import arrays
-from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, WordCodec, address_of, ffi
+from .codec import (
+    CONVERTED,
+    EXACT,
+    PROMOTED,
+    Codec,
+    Lenders,
+    Reader,
+    WordCodec,
+    Writer,
+    address_of,
+    ffi,
+)
 from .instances import Owned
 from .lifetime import forever, pin
 from .objects import Native, pin_object, roots_of
@@ -77,7 +88,8 @@ class Buffer(WordCodec):
 
     def rank(self, value: Any) -> int | None:
         if isinstance(value, Ref):
-            return None if self.item is None else _rank_ref(value, self.item)
+            rank = None if self.item is None else _rank_ref(value, self.item)
+            return None if rank is None else rank + PROMOTED * self.const
         try:
             self.lower(value)
         except (TypeError, ValueError):
@@ -102,7 +114,7 @@ class Buffer(WordCodec):
         if value is None and self.nullable:
             return 0, 0
         if self.const and isinstance(value, str) and isinstance(self.item, Character):
-            value = encode(value)
+            value = encode(value) if self.any_bytes else [*value, 0]
         if self.const and self.item and isinstance(value, (list, tuple)):
             items = ffi.new(self.item.ctype + "[]", [self.item.lower(item) for item in value])
             return self._checked(pin(address_of(items), [items]), len(value))
@@ -112,12 +124,14 @@ class Buffer(WordCodec):
         if self.item and not self.any_bytes:
             if (array.kind, array.itemsize) != (self.item.kind, self.item.size()):
                 raise TypeError(f"expected {self.expected}, got one of {array.describe()}")
-            if array.address % array.itemsize and array.length():
+            if array.address % (array.itemsize // (1 + (array.kind == "c"))) and array.length():
                 raise BufferLayoutError("this array is not aligned to its element size")
+        if getattr(array.owner, "format", "") == "O":
+            raise TypeError("this array holds Python objects")
         if array.device[0] != arrays.CPU:
             raise BufferLayoutError("this array is not in CPU memory")
         if not array.contiguous:
-            raise BufferLayoutError("this array is not C-contiguous")
+            raise BufferLayoutError("this array is not contiguous")
         if array.readonly and not self.const:
             raise BufferLayoutError(f"expected {self.expected}, got a read-only one")
         count = array.length() * (array.itemsize if self.any_bytes else 1)
@@ -163,12 +177,51 @@ class BufferLayoutError(TypeError, ValueError):
     """An array of the right type that native code cannot use as it is."""
 
 
+class CharBuffer(Buffer):
+    """A `char *` field. It reads as text, so it takes a copy of text as well as a buffer."""
+
+    def __init__(self) -> None:
+        super().__init__(Character("uint8_t"))
+
+    def lower(self, value: Any) -> Any:
+        is_text = isinstance(value, (str, bytes))
+        return super().lower(ffi.new("char[]", encode(value)) if is_text else value)
+
+
+class Span(Codec):
+    """Numbers and their count: a `std::span` argument, or an override's `buffer`."""
+
+    def __init__(self, buffer: Buffer) -> None:
+        self.buffer = buffer
+        self.expected = buffer.expected
+
+    def rank(self, value: Any) -> int | None:
+        return None if isinstance(value, (Ref, ffi.CData)) else self.buffer.rank(value)
+
+    def write(self, out: Writer, value: Any) -> None:
+        address, count = self.buffer.measure(value)
+        out.address(address)
+        out.word(count)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        address, count, item = source.word(), source.word(), self.buffer.item
+        code: Any = "B" if item is None or self.buffer.any_bytes else item.layout.format[1:]
+        memory = ffi.buffer(ffi.cast("char *", address), count * (item.size() if item else 1))
+        if self.buffer.const:
+            return memory[:] if code == "B" else memoryview(memory[:]).cast(code)
+        return memoryview(memory).cast(code)
+
+
 class NumberRef(Buffer):
     """A non-const reference to a number or an enum."""
 
     def __init__(self, item: Number) -> None:
         super().__init__(item, nullable=False, least=1)
         self.expected = f"a Ref of {item.expected if isinstance(item, Enum) else 'a number'}"
+
+    def rank(self, value: Any) -> int | None:
+        rank = super().rank(value)
+        return rank if rank is None or isinstance(value, Ref) else rank + PROMOTED
 
 
 class Freed(WordCodec):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import enum
 import struct
+import sys
 from operator import index
 from typing import Any
 
-from .codec import CONVERTED, EXACT, PROMOTED, Lenders, Reader, WordCodec, Writer, ffi
+from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, WordCodec, Writer, ffi
 
 _INTEGER_FORMATS = {1: "b", 2: "h", 4: "i", 8: "q"}
 _FLOAT_FORMATS = {2: "e", 4: "f", 8: "d"}
@@ -152,6 +153,41 @@ class BrainHalf(Half):
 
 
 _DOUBLE = Float("double")
+
+
+class ComplexElement(Number):
+    """A complex number in a buffer or a Ref. By value, one travels as a message."""
+
+    expected = "complex"
+    kind = "c"
+
+    def __init__(self, part: str) -> None:
+        self.ctype = f"{part} _Complex"
+        self.layout = struct.Struct(f"=2{part[0]}")
+
+    def rank(self, value: Any) -> int | None:
+        return EXACT if hasattr(value, "__complex__") else _DOUBLE.rank(value)
+
+    def lower(self, value: Any) -> Any:
+        if self.rank(value) is None:
+            raise self.refuse(value)
+        return complex(value)
+
+
+class Integer128(Codec):
+    expected = "int"
+
+    def __init__(self, *, signed: bool) -> None:
+        self.signed = signed
+
+    def rank(self, value: Any) -> int | None:
+        return PROMOTED - 1 if hasattr(value, "__index__") else None
+
+    def write(self, out: Writer, value: Any) -> None:
+        out.parts.append(index(value).to_bytes(16, sys.byteorder, signed=self.signed))
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return int.from_bytes(source.take(16), sys.byteorder, signed=self.signed)
 
 
 class Character(Integer):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from .codec import CONVERTED, EXACT, Codec, Lenders, Reader, WordCodec, Writer, ffi
+from .codec import CONVERTED, EXACT, Codec, Lenders, Reader, WordCodec, Writer, address_of, ffi
 from .errors import mismatch
+from .lifetime import pin
 
 
 def encode(value: Any) -> bytes:
@@ -57,6 +58,29 @@ class CString(WordCodec):
             return None
         data = ffi.string(word)
         return data if self.as_bytes else decode(data)
+
+
+class WideCString(WordCodec):
+    """`const wchar_t *`."""
+
+    expected = "str"
+
+    def __init__(self, *, nullable: bool = True) -> None:
+        self.nullable = nullable
+
+    def rank(self, value: Any) -> int | None:
+        if value is None:
+            return CONVERTED if self.nullable else None
+        return EXACT + 3 if isinstance(value, str) and "\0" not in value else None
+
+    def lower(self, value: Any) -> Any:
+        if self.rank(value) is None:
+            raise mismatch("str with no NUL", value)
+        text = ffi.NULL if value is None else ffi.new("wchar_t[]", value)
+        return pin(address_of(text), [text])
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        return ffi.string(ffi.cast("wchar_t *", word)) if word else None
 
 
 class NulError(TypeError, ValueError):

@@ -29,6 +29,11 @@ class StaticsMeta(type):
             member = vars(owner).get(name)
             if isinstance(member, Variable):
                 return member.__set__(None, value)
+            if (
+                member is not None
+                and getattr(owner, "__annotations__", {}).get(name) == "_typing.Final"
+            ):
+                raise AttributeError(f"{cls.__qualname__}.{name} is a constant")
         return super().__setattr__(name, value)
 
 

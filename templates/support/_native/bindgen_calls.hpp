@@ -48,6 +48,22 @@ void update(Reader& in, T& argument, Updated<Codec, Reply>*) {
   }
 }
 
+// An override's pointer and length, which a `buffer` rule has joined.
+struct Extent {
+  const volatile void* data;
+  size_t count;
+  static void write(Writer& out, const Extent& extent) {
+    out.word(reinterpret_cast<uintptr_t>(extent.data));
+    out.word(extent.count);
+  }
+};
+
+// An override's raw pointer result that its caller owns.
+template <class Codec>
+struct Surrendered {
+  static auto read(Reader& in) { return Codec::read(in).release(); }
+};
+
 // A callback's result that C++ takes by reference. It lasts until the thread's next such call.
 template <class Codec>
 struct Lasting {

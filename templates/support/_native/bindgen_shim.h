@@ -35,8 +35,17 @@ static inline char* bindgen_pack_bytes(const void* value, uint64_t size) {
   return (char*)memcpy(message, &size, sizeof size);
 }
 
-#define BINDGEN_PACK(T, ...) ({ T bindgen_value = __VA_ARGS__; bindgen_pack_bytes(&bindgen_value, sizeof(T)); })
-#define BINDGEN_UNPACK(T, message) ({ T bindgen_value; memcpy(&bindgen_value, message, sizeof(T)); bindgen_value; })
+#define BINDGEN_PACK(T, ...)                       \
+  ({                                               \
+    T bindgen_value = __VA_ARGS__;                 \
+    bindgen_pack_bytes(&bindgen_value, sizeof(T)); \
+  })
+#define BINDGEN_UNPACK(T, message)              \
+  ({                                            \
+    T bindgen_value;                            \
+    memcpy(&bindgen_value, message, sizeof(T)); \
+    bindgen_value;                              \
+  })
 
 /* A copy of an error's text, for Python to free. */
 static inline char* bindgen_copy_text(const char* text) {

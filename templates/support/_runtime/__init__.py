@@ -12,6 +12,7 @@ from .calls import alias_module as alias_module
 from .calls import call_variadic as call_variadic
 from .calls import cast as cast
 from .calls import check_index as check_index
+from .calls import check_same_length as check_same_length
 from .calls import check_status as check_status
 from .calls import checked as checked
 from .calls import iterate as iterate
@@ -69,6 +70,7 @@ from .overrides import Virtual as Virtual
 from .overrides import bypass as bypass
 from .overrides import link_overrides as link_overrides
 from .overrides import link_words as link_words
+from .overrides import refuse_slicing as refuse_slicing
 from .pointers import Buffer as Buffer
 from .pointers import CharBuffer as CharBuffer
 from .pointers import Freed as Freed

@@ -65,6 +65,11 @@ def check_status(message: Any, code: object, function: str) -> None:
         errors.raise_pending()
 
 
+def check_same_length(first: int, second: int) -> None:
+    if first != second:
+        raise ValueError(f"these buffers share a length, but have {first} and {second} elements")
+
+
 def check_index(place: Any, length: int) -> int:
     if not -length <= index(place) < length:
         raise IndexError(f"index {place} is outside a length of {length}")

@@ -19,6 +19,7 @@ from .codec import (
     cpp,
     ffi,
 )
+from .errors import mismatch
 from .lifetime import Hold, Token, own, pin
 from .objects import Native, close, close_borrowers, is_in_use, is_open, keep, pin_object, roots_of
 
@@ -89,6 +90,11 @@ class Pointer(Reference):
         start = address_of(memory) + -address_of(memory) % (size & -size)
         kept = [element.store(start + size * place, item) for place, item in enumerate(value)]
         return pin(start, [memory, *kept])
+
+    def measure(self, value: Any) -> tuple[int, int]:
+        if not isinstance(value, (list, tuple)):
+            raise mismatch(f"a list of {self.expected}", value)
+        return self.lower(value), len(value)
 
     def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
         """Copies an array that the call may have changed back into the list's objects."""

@@ -20,8 +20,10 @@ _bypassed: dict[int, tuple[int, str]] = {}
 
 class Virtual(NamedTuple):
     name: str
-    pure: bool
-    signature: Signature
+    pure: bool = False
+    signature: Signature = Signature(None)
+    # Why Python cannot override it, if it cannot.
+    obstacle: str | None = None
 
 
 class Overrides:
@@ -34,6 +36,10 @@ class Overrides:
         self.last_replies: dict[int, Message | None] = {}
         defined = {each.name for each in virtuals if _is_overridden(type(wrapper), each.name)}
         self.active = b"".join(b"1" if each.name in defined else b"0" for each in virtuals)
+        for each in virtuals:
+            others = (other for other in virtuals if other.name == each.name)
+            if each.name in defined and all(other.obstacle for other in others):
+                raise TypeError(f"Python cannot override {each.name}: {each.obstacle}")
         missing = {each.name for each in virtuals if each.pure} - defined
         if missing:
             names = ", ".join(sorted(missing))
@@ -80,6 +86,11 @@ def link_overrides(wrapper: Native, virtuals: list[Virtual]) -> Token | None:
 def link_words(link: Token | None) -> tuple[int, bytes]:
     """The token, and a "1" for each slot that Python overrides."""
     return (link.number, link.payload.active) if link else (0, b"")
+
+
+def refuse_slicing(wrapper: Native) -> None:
+    if getattr(wrapper, "_overrides", None):
+        raise TypeError(f"C++ would copy a {type(wrapper).__qualname__} without its overrides")
 
 
 def bypass(wrapper: Native, name: str) -> None:

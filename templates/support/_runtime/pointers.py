@@ -6,7 +6,18 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from . import arrays
-from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, WordCodec, Writer, address_of, ffi
+from .codec import (
+    CONVERTED,
+    EXACT,
+    PROMOTED,
+    Codec,
+    Lenders,
+    Reader,
+    WordCodec,
+    Writer,
+    address_of,
+    ffi,
+)
 from .instances import Owned
 from .lifetime import forever, pin
 from .objects import Native, pin_object, roots_of
@@ -178,7 +189,7 @@ class CharBuffer(Buffer):
 
 
 class Span(Codec):
-    """`std::span` of numbers, as an argument."""
+    """Numbers and their count: a `std::span` argument, or an override's `buffer`."""
 
     def __init__(self, buffer: Buffer) -> None:
         self.buffer = buffer
@@ -191,6 +202,14 @@ class Span(Codec):
         address, count = self.buffer.measure(value)
         out.address(address)
         out.word(count)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        address, count, item = source.word(), source.word(), self.buffer.item
+        code: Any = "B" if item is None or self.buffer.any_bytes else item.layout.format[1:]
+        memory = ffi.buffer(ffi.cast("char *", address), count * (item.size() if item else 1))
+        if self.buffer.const:
+            return memory[:] if code == "B" else memoryview(memory[:]).cast(code)
+        return memoryview(memory).cast(code)
 
 
 class NumberRef(Buffer):

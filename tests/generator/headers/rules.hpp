@@ -38,6 +38,10 @@ inline int repeat(char* out, size_t* out_size, const char* in, size_t in_size) {
   memcpy(out, in, in_size); memcpy(out + in_size, in, in_size); *out_size = 2 * in_size; return 0;
 }
 inline void ramp(float* out, int count) { while (count--) out[count] = count; }
+inline float dot(const float* a, const float* b, int n) { float sum = 0; while (n--) sum += a[n] * b[n]; return sum; }
+inline void digest(unsigned char bytes[3], int numbers[2]) { bytes[2] = 7; numbers[1] = 8; }
+inline int read_some(char* room, int size) { memset(room, 'x', size / 2); return size / 2; }
+inline int deepest(const Options* all, int count) { return all[count - 1].depth; }
 inline const char* explain(int code) { return code == -2 ? "empty input" : "?"; }
 inline int step(int code) { return code; }
 struct Status { std::string problem; bool ok() const { return problem.empty(); } };
@@ -62,13 +66,25 @@ class Visitor : Counted {
   virtual std::string name() const noexcept = 0;
   virtual void edit(std::vector<int>&, Options&) {}
   virtual const std::string& title() const { static std::string text = "title"; return text; }
+  virtual Session* make() { return nullptr; }
+  virtual void receive(const char*, size_t, float*, int) {}
+  virtual const char* label() { return ""; }
   int template_method() { return step(); }
   int base;
  private:
   virtual int step() = 0;
+  virtual void internal() {}
 };
+struct Pet { virtual ~Pet() = default; virtual int legs() { return 4; } };
 class Listener { protected: Listener() = default; ~Listener() = default; public: virtual int heard(int) { return -1; } };
 inline int tell(Listener& listener) { int n; std::thread([&] { n = listener.heard(2); }).join(); return n; }
 inline std::string tour(Visitor& v) { std::vector<int> items{1}; Options o; v.edit(items, o); return v.name() + std::to_string(v.visit(1)) + std::to_string(items.size()) + std::to_string(o.depth) + v.title(); }
+inline std::string feed(Visitor& v) {
+  const char* label = v.label();
+  float numbers[2] = {1, 2};
+  v.receive("a\0bc", 3, numbers, 2);
+  std::unique_ptr<Session> made(v.make());
+  return label + std::to_string(int(numbers[1]) + made->id);
+}
 inline Visitor* same(Visitor* v) { return v; }
 struct Guide { std::shared_ptr<Visitor> shared; void adopt(std::unique_ptr<Visitor> v) { own_ = std::move(v); } std::unique_ptr<Visitor> release() { return std::move(own_); } std::string name() { return own_->name(); } private: std::unique_ptr<Visitor> own_; };
