@@ -41,7 +41,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 # $(call requirements,EXPRESSION) installs a list from pyproject.toml, which is `p` there.
-requirements = $(BIN)/python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb')); \
+requirements = @echo "Installing into .venv" && $(BIN)/python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb')); \
     print(*$(1), sep='\n')" > $@.txt && $(PIP) -r $@.txt && touch $@
 
 .venv/requirements: pyproject.toml | $(BIN)/python
@@ -55,5 +55,5 @@ requirements = $(BIN)/python -c "import tomllib; p = tomllib.load(open('pyprojec
 
 .venv/installed: .venv/requirements .venv/python-files $(INSTALL_INPUTS)
 	@echo "Building ringops; the first time takes about a minute."
-	$(PIP) --no-build-isolation --no-deps --editable .
+	@$(PIP) --no-build-isolation --no-deps --editable .
 	@touch $@

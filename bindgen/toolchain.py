@@ -107,7 +107,7 @@ print(".abi3.so" if cpython else sysconfig.get_config_var("EXT_SUFFIX"))"""
 @cache
 def interpreter(executable: str) -> Interpreter:
     result = run([executable, "-I", "-c", _DESCRIBE]) if shutil.which(executable) else None
-    if result is None or result.returncode:
+    if result is None or result.returncode or not result.stdout.endswith(".so\n"):
         raise error(f"{executable!r} is not a Python interpreter that can be run")
     include_dir, suffix = result.stdout.splitlines()[-2:]
     if not Path(include_dir, "Python.h").is_file():

@@ -19,7 +19,7 @@ from .workspace import SHIM_OBJECT, Workspace
 
 _DIAGNOSTIC = re.compile(
     r"(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)? +"
-    r"(?:(?P<level>(?:fatal )?error|note): )?(?P<text>.*)"
+    r"(?:(?P<level>(?:fatal )?error|note|warning): )?(?P<text>.*)"
 )
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\s]+)")
 _HANDLERS = ".gcc_except_table."
@@ -50,7 +50,7 @@ def _search(workspace: Workspace, shim_text: str, output: str) -> dict[str, Refu
 
 
 def _is_error(found: re.Match[str] | None) -> TypeGuard[re.Match[str]]:
-    return found is not None and found["level"] not in (None, "note")
+    return found is not None and found["level"] not in (None, "note", "warning")
 
 
 def _compile_errors(shim: str, shim_text: str, output: str) -> dict[str, Refusal]:
@@ -68,7 +68,7 @@ def _compile_errors(shim: str, shim_text: str, output: str) -> dict[str, Refusal
         symbol = regions[place][1] if found["file"] == shim and place >= 0 else ""
         if found["level"] is None:
             suspect = symbol or suspect
-        elif found["level"] != "note":
+        elif _is_error(found):
             culprit, unclaimed, suspect = symbol or suspect, found["text"], ""
             if culprit:
                 refused.setdefault(culprit, Refusal(f"the compiler says: {unclaimed}", False))

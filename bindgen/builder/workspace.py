@@ -71,6 +71,7 @@ class Workspace:
         self.source = source
         self.interpreter = toolchain.interpreter(python) if python else None
         self.extension = f"_ffi{self.interpreter.extension_suffix}" if self.interpreter else None
+        self._has_failed = False
         self.checks_symbols = settings.module.check_symbols is not False
         self.shim = "_native/shim.cpp" if source.language == "c++" else "_native/shim.c"
         for path in settings.module.sources:
@@ -83,7 +84,6 @@ class Workspace:
             *compiler.command,
             "-O2" if self.interpreter else "-O0",
             "-fPIC",
-            "-w",
             "-pthread",
         ]
         if language == "c++" and not compiler.is_clang:
@@ -118,8 +118,8 @@ class Workspace:
     def _steps(self) -> list[str]:
         source = self.source
         sections = ["-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=never"]
-        if source.language == "c":
-            sections.append("-Werror=implicit-function-declaration")
+        # C only warns of what C++ refuses, and -w would silence the few warnings made errors.
+        sections.append("-Werror=implicit-function-declaration" if source.language == "c" else "-w")
         steps = [self._compile(self.shim, SHIM_OBJECT, source.language, [*sections, *source.flags])]
         objects = {
             path: f"source{place}.o" for place, path in enumerate(self.settings.module.sources)
@@ -167,10 +167,16 @@ class Workspace:
             if name.startswith("_native/"):
                 write_if_changed(self.folder / name, text)
         write_if_changed(self.folder / "build.ninja", _RULES + "".join(self._steps()))
-        targets = [
-            LINK_CHECK if self.checks_symbols else SHIM_OBJECT,
-            *filter(None, [self.extension]),
-        ]
+        check = [LINK_CHECK if self.checks_symbols else SHIM_OBJECT]
+        extension = [self.extension] if self.extension else []
+        # A shim that has failed once may well fail again, and the extension's work would be lost.
+        outcome = self._ninja(check if self._has_failed else check + extension)
+        if outcome.succeeded and self._has_failed and extension:
+            outcome = self._ninja(extension)
+        self._has_failed |= not outcome.succeeded
+        return outcome
+
+    def _ninja(self, targets: Sequence[str]) -> Outcome:
         jobs = str(len(os.sched_getaffinity(0)))
         result = toolchain.run([Path(ninja.BIN_DIR, "ninja"), "-j", jobs, *targets], self.folder)
         return Outcome(result.returncode == 0, result.stdout)

@@ -94,7 +94,7 @@ def _value(record: RecordType, bound: BoundRecord, use: Use, catalogue: Catalogu
     if use.to_native:
         if moves and not bound.has(Trait.MOVABLE):
             raise UnsupportedError(f"{name} is taken by value, but can be neither copied nor moved")
-        codec = call("Value", bound.runtime, moves=flag(moves))
+        codec = call("Value", bound.runtime, borrows=flag(holds), moves=flag(moves))
         native = f"{wire}::at({VALUE})" if catalogue.cpp else f"*({record}*){VALUE}"
         annotation = _accepted(bound, bound.has_implicit)
     else:

@@ -1,11 +1,11 @@
-"""`std::istream&` and `std::ostream&` parameters, which take Python's files."""
+"""`std::istream` and `std::ostream` parameters, which take Python's files."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from ..model.types import RecordType, Reference, Type
-from .base import ARENA, Catalogue, Converter, Use, call, packed
+from ..model.types import Pointer, RecordType, Type, referent
+from .base import ARENA, Catalogue, Converter, Use, call, flag, optional, packed
 
 _STREAMS = {
     "::std::basic_istream<char>": "InputStream",
@@ -14,13 +14,18 @@ _STREAMS = {
 
 
 def convert_stream(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
-    if not (isinstance(type_, Reference) and isinstance(type_.target, RecordType)):
+    target = referent(type_)
+    kind = _STREAMS.get(target.key) if isinstance(target, RecordType) else None
+    if not kind or target is type_ or not use.to_native or use.nested or use.field:
         return None
-    kind = _STREAMS.get(type_.target.key)
-    # A library that hands streams out gets them back as handles.
-    if not kind or not use.to_native or use.nested or catalogue.can_be_supplied(type_.target.key):
-        return None
-    annotation, wire = "_typing.IO[_typing.Any]", f"bindgen::{kind}"
-    stream = packed(catalogue, type_, use, annotation=annotation, codec=call(kind), wire=wire)
-    lasting = f"*bindgen::Arena::keep({ARENA}, {stream.native})"
-    return replace(stream, native=f"*{stream.native}", lasting=lasting)
+    assert isinstance(target, RecordType)
+    # A stream that the library handed out is a handle, and is taken too.
+    bound, nullable = catalogue.record(target.key), isinstance(type_, Pointer)
+    codec = call(kind, call("Reference", bound.runtime, nullable=flag(nullable)))
+    annotation = optional(f"_typing.IO[_typing.Any] | {bound.python}", nullable)
+    stream = packed(
+        catalogue, type_, use, annotation=annotation, codec=codec, wire=f"bindgen::{kind}"
+    )
+    star = "" if nullable else "*"
+    lasting = f"{star}bindgen::Arena::keep({ARENA}, {stream.native}).get()"
+    return replace(stream, native=f"{star}{stream.native}.get()", lasting=lasting)

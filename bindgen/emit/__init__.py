@@ -76,7 +76,7 @@ def render(plan: Plan) -> Files:
         shim, clashing_macros=sorted(plan.idle_macros.intersection(words))
     )
     runtime_version = _digest(support.values())
-    fingerprint = _digest([str(runtime_version), print_("declarations.h")])
+    fingerprint = _digest([str(runtime_version), files[shim_name(plan)]])
     files["_native/cdef.h"] = print_("cdef.h")
     files["_native/prelude.c"] = print_("prelude.c", fingerprint=fingerprint)
     files["_loader.py"] = print_(

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from ..converters.base import ADDRESS, VALUE, UnsupportedError, call, flag
 from ..converters.buffers import buffer_item
 from ..model.types import Pointer, Scalar, referent
-from ..preset.schema import Buffer
-from .arguments import Slot, mentioned
+from .arguments import Roles, Slot, mentioned
 from .context import Context
 from .output import Argument
 from .rule_text import capacity_call
@@ -42,14 +41,12 @@ def allocate_result(context: Context, slot: Slot, capacity: str, used: str | Non
     slot.argument, slot.passed, slot.waits_for_others = None, f"_{place}", True
 
 
-def join_buffers(
-    context: Context, spec: Call, slots: Sequence[Slot], buffers: dict[int, tuple[int, Buffer]]
-) -> None:
+def join_buffers(context: Context, spec: Call, slots: Sequence[Slot], roles: Roles) -> None:
     # For each length, the local that holds it.
     counts: dict[int, str] = {}
     # Inputs first: a capacity may depend on their lengths.
     for place, (length_place, rule) in sorted(
-        buffers.items(), key=lambda b: bool(b[1][1].capacity)
+        roles.buffers.items(), key=lambda b: bool(b[1][1].capacity)
     ):
         pointer, length = slots[place], slots[length_place]
         type_, counted = pointer.parameter.type, referent(length.parameter.type)
@@ -58,7 +55,15 @@ def join_buffers(
             raise UnsupportedError("a buffer is a pointer and an integer, or a pointer to one")
         count, by_address = f"_{place}_count", counted is not length.parameter.type
         asked = None
-        if not rule.capacity:
+        returned = bool(rule.capacity) or isinstance(type_.target, Pointer)
+        if isinstance(type_.target, Pointer) and by_address:
+            free = (
+                context.releaser(type_.target, spec.effects.free or "free")
+                if place in roles.owned
+                else None
+            )
+            _receive(context, pointer, type_.target, free, f"_{length_place}_ref.value")
+        elif not rule.capacity:
             _measure(context, pointer, type_)
         else:
             if length.argument and mentioned([length], rule.capacity):
@@ -84,7 +89,25 @@ def join_buffers(
                 f"{holder} = _rt.Ref({count})",
                 f"{length.passed} = {length.converter.codec}.lower({holder})",
             ]
-            length.result = None if rule.capacity else (f"{holder}.value", "int")
+            length.result = None if returned else (f"{holder}.value", "int")
+
+
+def _receive(context: Context, slot: Slot, given: Pointer, free: str | None, used: str) -> None:
+    """The library hands memory of its own out through a `T**`: the result is a copy."""
+    item, annotation = buffer_codec(context, given)
+    codec = context.codec(
+        slot.parameter.type, call("PointerRef", call("Freed", item, free) if free else item)
+    )
+    holder, slot.passed = f"_{slot.place}_ref", f"_{slot.place}"
+    slot.converter = replace(slot.converter, codec=codec)
+    slot.before = [
+        f"{holder}, {slot.passed}_count = _rt.Ref(), 0",
+        f"{slot.passed} = {codec}.lower({holder})",
+    ]
+    slot.argument, slot.result = (
+        None,
+        (f"{item}.copy_out({holder}.value, {used})", f"{annotation} | None"),
+    )
 
 
 def _measure(context: Context, slot: Slot, type_: Pointer) -> None:

@@ -137,17 +137,22 @@ class _CallPlanner:
             codec = context.codec(target, call("Released", context.record(target.key).runtime))
             slot.converter = replace(slot.converter, codec=codec, settles=True)
             slot.before = [f"_0 = {codec}.lower({slot.argument.name})"]
+        elif spec.releases and self.slots and (argument := self.slots[0].argument):
+            self.slots[0].before.append(f"_rt.disown({argument.name})")
         key = "out"
         try:
             for key, places in (("out", roles.out), ("inout", roles.inout)):
-                for place in sorted(places & set(range(len(self.slots)))):
+                joined = {
+                    n for pointer, (length, _) in roles.buffers.items() for n in (pointer, length)
+                }
+                for place in sorted(places & set(range(len(self.slots))) - joined):
                     slot = self.slots[place]
                     if key == "out" and (extent := getattr(slot.parameter.type, "extent", 0)) > 1:
                         allocate_result(context, slot, str(extent))
                     else:
                         arguments.make_result(context, slot, self._use(place), given=key == "inout")
             key = "buffer"
-            join_buffers(context, spec, self.slots, roles.buffers)
+            join_buffers(context, spec, self.slots, roles)
         except UnsupportedError as reason:
             if spec.source is None or reason.harmless:
                 raise

@@ -160,7 +160,11 @@ class Context:
         if function is None:
             return None
         symbol = self.helper_symbol("release", f"{function} {pointer.target.plain()}")
-        body = (f"{function}(({Pointer(pointer.target.plain())})object);",)
+        callee = "__builtin_free" if function == "free" else function
+        body: tuple[str, ...] = (f"{callee}(({Pointer(pointer.target.plain())})object);",)
+        if not self.cpp:
+            strict = '#pragma GCC diagnostic error "-Wincompatible-pointer-types"'
+            body = ("#pragma GCC diagnostic push", strict, *body, "#pragma GCC diagnostic pop")
         return self.add(Shim(symbol, "void", ((ADDRESS, "object"),), body, rule))
 
     def caller(self, callable_: Type, signature: Signature) -> str:

@@ -41,7 +41,7 @@ from .output import ExportedRecord, Plan, PythonClass
 from .overrides import plan_subclass
 from .protocols import InitialField, ProtocolPlanner
 from .scopes import Scopes
-from .survey import converts_implicitly, idle_macros
+from .survey import converts_implicitly, idle_macros, key_records
 from .variables import plan_accessors
 
 
@@ -87,6 +87,7 @@ class _Planner:
         self.plan = context.plan
         self.scopes = Scopes(context, parents)
         self.hierarchy = Hierarchy(context)
+        self.keys = key_records(context.model)
         self.grouper = Grouper(context)
         self.members: dict[str, list[Declaration]] = defaultdict(list)
         for each in context.model.declarations:
@@ -266,6 +267,8 @@ class _Planner:
         }
         protocols.add_constructor(members, list(fields.values()))
         protocols.add_copy(members)
+        if "__eq__" in members and record.key in self.keys:
+            protocols.add_hash(members)
         statements = self.scopes.classes[record.key].statements
         statements += protocols.add_sequence_methods(members)
         if record.bases:

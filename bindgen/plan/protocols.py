@@ -115,6 +115,16 @@ class ProtocolPlanner:
                 )
             self._add(members, "__copy__", wrapper)
 
+    def add_hash(self, members: Members) -> None:
+        """For a key with `==`, which Python would otherwise make unhashable."""
+        receiver, word = (
+            replace(self.type, const=True),
+            Scalar("size_t", "unsigned long", "unsigned", 8),
+        )
+        spec = Call(self._symbol("hash"), (), word, lambda _: "bindgen::hash(*self)", receiver)
+        with self.context.attempt(None):
+            self._add(members, "__hash__", plan_call(self.context, spec))
+
     def add_sequence_methods(self, members: Members) -> list[str]:
         """Returns statements for the class's body."""
         sized = next(

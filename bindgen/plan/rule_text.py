@@ -69,7 +69,7 @@ def status_check(
     copy = "bindgen::copy_text" if context.cpp else "bindgen_copy_text"
     body += [
         f"{'auto&&' if context.cpp else '__auto_type'} result = {value};",
-        f"return {test} ? NULL : {copy}({raises.message or '(const char*)NULL'});",
+        f"return {test} ? (char*)0 : {copy}({raises.message or '(const char*)0'});",
     ]
     rule = context.book.where(source, "raises")
     shim = Shim(

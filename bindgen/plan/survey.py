@@ -71,6 +71,19 @@ def idle_macros(model: Model, plan: Plan) -> set[str]:
     return {each.name for each in macros} - read - mentioned
 
 
+def key_records(model: Model) -> set[str]:
+    """The classes that are in the keys of some set or map."""
+    parts = (
+        part for each in model.declarations for type_ in types_of(each) for part in type_.walk()
+    )
+    keys = (
+        p.parts()[0]
+        for p in parts
+        if isinstance(p, Standard) and p.template.endswith(("set", "map"))
+    )
+    return {key for type_ in keys for key in _keys(type_)}
+
+
 def copies_or_moves(function: Function) -> bool:
     """Whether it is a copy or move constructor or assignment."""
     if function.role != "constructor" and function.name != "operator=":

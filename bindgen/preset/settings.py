@@ -34,6 +34,13 @@ class Flags:
     language: Language | None = None
     std: str | None = None
 
+    def __post_init__(self) -> None:
+        for key in ("include_dirs", "defines", "library_dirs", "libraries"):
+            if not isinstance(value := getattr(self, key), list | tuple):
+                raise error(f"{key} must be a list, not {value!r}")
+        if self.language not in (None, "c", "c++"):
+            raise error(f"the language must be 'c' or 'c++', not {self.language!r}")
+
 
 @dataclass(frozen=True)
 class Header:

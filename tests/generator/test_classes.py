@@ -86,8 +86,9 @@ def test_overloads(m):
     values = (1, 2**40, 1.0, np.float32(1), np.int64(1), True)
     assert [m.width(each) for each in values] == ["int", "long", "double", "float", "long", "int"]
     assert (m.text(None), m.text("a\0b")) == ("pointer", "string")
-    with pytest.raises(TypeError):
-        m.print(1)
+    for wrong in (m.print, m.spin):
+        with pytest.raises(TypeError):
+            wrong(1)
     with pytest.raises(TypeError) as failure:
         m.which("x")
     assert "which(arg0: Meters)" in str(failure.value)
@@ -130,9 +131,9 @@ def test_growing_a_vector_while_iterating_is_safe(m):
     row, seen = m.Row(), []
     for item in row:
         seen.append(item)
-        if len(row) < 100:
-            row.push(len(row) + 1)
-    assert seen == list(range(1, 101))
+        for _ in range(100):
+            row.push(0)
+    assert seen == [1, 2, 3]
 
 
 def test_other_operators(m):
@@ -150,6 +151,8 @@ def test_streams_take_files(m):
     m.shout(io.BytesIO(b"\xff\0"), data)
     m.Log(text).line()
     assert (text.getvalue(), data.getvalue()) == ("ééé1!line", b"\xff\x001!")
+    m.shout(io.BytesIO(b"x"), m.Log(text).stream())
+    assert text.getvalue().endswith("linex1!")
     text.close()
     with pytest.raises(ValueError, match="closed"):
         m.shout(io.BytesIO(), text)

@@ -86,6 +86,8 @@ def test_python_entry_points(tmp_path):
     assert (bindgen.load(tmp_path / "a.h", **options).inc(2), first.inc(2)) == (10, 7)
     with pytest.raises(bindgen.BindgenError, match="not found"):
         bindgen.load("no_such_header.h")
+    with pytest.raises(bindgen.BindgenError, match="libraries must be a list"):
+        bindgen.load(tmp_path / "a.h", libraries="m")
 
 
 def test_init_writes_a_preset_that_works(tmp_path):

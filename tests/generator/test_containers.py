@@ -50,6 +50,10 @@ def test_other_forms_of_input(m):
     assert m.heads([np.ones(1, np.float32), np.full(1, 2, np.float32)]) == 3
 
 
+def test_objects_as_keys_and_extreme_durations(m):
+    assert (m.keyed({m.Key(1): 5, m.Key(2): 6})[m.Key(2)], m.kForever) == (6, timedelta.max)
+
+
 def test_results_that_point_into_arguments(m):
     assert (m.tail("x" + "y\0" * 40), m.text_of("z" * 100)) == ("y\0" * 40, "z" * 100)
 

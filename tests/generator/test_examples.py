@@ -90,7 +90,8 @@ def test_zlib_with_no_rules(bind, require):
     assert z.compress(packed, size, data, len(data)) == z.Z_OK
     assert packed[: size.value] == zlib.compress(data)
     unpacked, size = bytearray(len(data)), z.interop.Ref(len(data))
-    assert z.uncompress(unpacked, size, source := zlib.compress(data, 1), len(source)) == z.Z_OK
+    source = zlib.compress(data, 1)
+    assert z.uncompress(unpacked, size, source, len(source)) == z.Z_OK
     assert (unpacked, size.value) == (data, len(data))
 
 

@@ -231,7 +231,7 @@ def test_callback_conversions(m, alive):
         text.value += "b"
         number.value += 1
 
-    assert m.edited(edit) == "ab2"
+    assert (m.edited(edit), m.watched(lambda: m.Watcher(m.Part(4)))) == ("ab2", 4)
     assert m.relay(lambda text, part: text + str(part.n)) == "in3"
     assert (m.built(lambda part: m.Part(part.n + 1)), m.built(lambda part: None), alive()) == (
         5,

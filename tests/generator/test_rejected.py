@@ -92,6 +92,7 @@ def test_failed_build_leaves_the_earlier_one(tmp_path):
         (["a.h"], {"CC": "false"}, "does not work"),
         (["a.h", "-l", "nowhere"], {}, "library 'nowhere' was not found"),
         (["a.h", "--python", "no-such-python"], {}, "no-such-python"),
+        (["a.h", "--python", "true"], {}, "not a Python interpreter"),
         (["a.h", "gone.h"], {}, "'gone.h' was not found"),
     ]:
         assert_refused(run_bindgen("build", *arguments, cwd=tmp_path, **environment), cause)

@@ -104,6 +104,10 @@ def test_keep_alive_and_scoped(m, alive):
     del hook
     gc.collect()
     assert (hub.fire(), query.id(), alive()) == (6, 3, 2)
+    hub.attach(needed := m.session_open(0))
+    with pytest.raises(ValueError, match="still uses"):
+        m.session_close(needed)
+    del needed
     del hub, query
     assert (alive(), gone()) == (0, None)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-TOPICS = ("lifetimes", "rules", "classes", "containers", "plain_c")
+TOPICS = ("lifetimes", "rules", "c_rules", "modern", "classes", "containers", "plain_c")
 
 
 def runtime_library(name):

@@ -1,26 +1,39 @@
 /* What the shims of C and C++ libraries share. */
 #pragma once
+
+#ifdef __cplusplus
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef __cplusplus
 #define BINDGEN_API extern "C" __attribute__((visibility("hidden")))
 #define BINDGEN_BOOL bool
 #else
+/* A C header may have its own uint64_t or index(), so the C library's headers stay out. */
+#define size_t __SIZE_TYPE__
+#define uintptr_t __UINTPTR_TYPE__
+#define int8_t __INT8_TYPE__
+#define int16_t __INT16_TYPE__
+#define int32_t __INT32_TYPE__
+#define int64_t __INT64_TYPE__
+#define uint8_t __UINT8_TYPE__
+#define uint16_t __UINT16_TYPE__
+#define uint32_t __UINT32_TYPE__
+#define uint64_t __UINT64_TYPE__
+
 #define BINDGEN_API __attribute__((visibility("hidden")))
 #define BINDGEN_BOOL _Bool
 
 /* A zeroed struct, which free() releases. */
 static inline uintptr_t bindgen_allocate(size_t size, size_t alignment) {
   void* memory = __builtin_aligned_alloc(alignment, size ? size : alignment);
-  return memory ? (uintptr_t)memset(memory, 0, size) : 0;
+  return memory ? (uintptr_t)__builtin_memset(memory, 0, size) : 0;
 }
 
 static inline uintptr_t bindgen_duplicate(const void* value, size_t size, size_t alignment) {
   uintptr_t copy = bindgen_allocate(size, alignment);
-  return copy ? (uintptr_t)memcpy((void*)copy, value, size) : 0;
+  return copy ? (uintptr_t)__builtin_memcpy((void*)copy, value, size) : 0;
 }
 
 /* An array of one gives a function's result an address. */
@@ -29,10 +42,10 @@ static inline uintptr_t bindgen_duplicate(const void* value, size_t size, size_t
 
 /* A message that holds one number too wide for a word. */
 static inline char* bindgen_pack_bytes(const void* value, uint64_t size) {
-  char* message = (char*)malloc(sizeof size + size);
+  char* message = (char*)__builtin_malloc(sizeof size + size);
   if (!message) return message;
-  memcpy(message + sizeof size, value, size);
-  return (char*)memcpy(message, &size, sizeof size);
+  __builtin_memcpy(message + sizeof size, value, size);
+  return (char*)__builtin_memcpy(message, &size, sizeof size);
 }
 
 #define BINDGEN_PACK(T, ...)                       \
@@ -40,18 +53,18 @@ static inline char* bindgen_pack_bytes(const void* value, uint64_t size) {
     T bindgen_value = __VA_ARGS__;                 \
     bindgen_pack_bytes(&bindgen_value, sizeof(T)); \
   })
-#define BINDGEN_UNPACK(T, message)              \
-  ({                                            \
-    T bindgen_value;                            \
-    memcpy(&bindgen_value, message, sizeof(T)); \
-    bindgen_value;                              \
+#define BINDGEN_UNPACK(T, message)                        \
+  ({                                                      \
+    T bindgen_value;                                      \
+    __builtin_memcpy(&bindgen_value, message, sizeof(T)); \
+    bindgen_value;                                        \
   })
 
 /* A copy of an error's text, for Python to free. */
 static inline char* bindgen_copy_text(const char* text) {
-  size_t size = strlen(text ? text : "") + 1;
-  char* copy = (char*)malloc(size);
-  return copy ? (char*)memcpy(copy, text ? text : "", size) : copy;
+  size_t size = __builtin_strlen(text ? text : "") + 1;
+  char* copy = (char*)__builtin_malloc(size);
+  return copy ? (char*)__builtin_memcpy(copy, text ? text : "", size) : copy;
 }
 
 /* libffi closures cannot take every struct by value. For such a callback type, a shim has 64

@@ -47,7 +47,9 @@ struct FileStream {
   };
 
   static std::shared_ptr<Stream> read(Reader& in) {
-    auto open = std::make_shared<Open>(in.word());
+    uintptr_t token = in.word();
+    if (!token) return {Owner(), reinterpret_cast<Stream*>(in.word())};
+    auto open = std::make_shared<Open>(token);
     return {open, &open->stream};
   }
 };

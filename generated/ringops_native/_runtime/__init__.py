@@ -15,6 +15,7 @@ from .calls import check_index as check_index
 from .calls import check_same_length as check_same_length
 from .calls import check_status as check_status
 from .calls import checked as checked
+from .calls import disown as disown
 from .calls import iterate as iterate
 from .calls import new_arena as new_arena
 from .calls import no_default as no_default

@@ -34,7 +34,8 @@ class Signature:
 
     def must_last(self, reply: Message) -> Message | None:
         """Native code goes on using what a pointer in the reply points at."""
-        return None if isinstance(self.result, (Shared, Unique, Value)) else reply
+        copied = isinstance(self.result, Value) and not self.result.borrows
+        return None if copied or isinstance(self.result, (Shared, Unique)) else reply
 
     def answer(self, function: Callable[..., Any], source: Reader) -> Message:
         arguments = [codec.read(source, ()) for codec in self.parameters]

@@ -115,7 +115,13 @@ class ConstReference(Reference):
         super().__init__(kind, const=True)
 
     def rank_other(self, value: Any) -> int | None:
-        ranks = [source.rank(value) for source in self.kind.implicit]
+        # As in C++, one conversion does not lead to another.
+        ranks = [
+            (Reference(each.kind, const=True) if isinstance(each, ConstReference) else each).rank(
+                value
+            )
+            for each in self.kind.implicit
+        ]
         best = min((rank for rank in ranks if rank is not None), default=None)
         return None if best is None else CONSTRUCTED + best
 
@@ -185,10 +191,12 @@ class Released(Pointer):
             close(value)
 
     def lower(self, value: Any) -> Any:
-        address = super().lower(value)
-        if isinstance(value, Native):
+        super().lower(value)
+        if isinstance(getattr(value, "_address", None), Hold):
+            if is_in_use(value):
+                raise ValueError(f"a call or another object still uses this {self.expected}")
             close_borrowers(value)
-        return address
+        return super().lower(value)
 
 
 class _SmartPointer(Codec):

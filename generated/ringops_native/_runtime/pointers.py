@@ -169,7 +169,14 @@ class Buffer(WordCodec):
 
     def collect(self, word: Any, count: int) -> Any:
         memory = word.kept[0]
-        items = ffi.unpack(memory, max(0, min(count, len(memory))))
+        return self.copy_out(memory, min(count, len(memory)))
+
+    def copy_out(self, pointer: Any, count: int) -> Any:
+        if pointer is None:
+            return None
+        items = ffi.unpack(
+            ffi.cast("char *", pointer) if self.any_bytes else pointer, max(0, count)
+        )
         return items if self.item is None or self.any_bytes else [*map(self.item.lift, items)]
 
 

@@ -7,44 +7,59 @@ import io
 from typing import Any
 
 from .callbacks import Function, Signature
-from .codec import EXACT, Writer
+from .codec import EXACT, Codec, Writer
 from .strings import String
 
 _READ_SIZE = 1 << 16
 
 
-class InputStream(Function):
+class _Stream(Function):
+    """A file's token, or else a null token and the address of a native stream."""
+
+    method: str
+
+    def __init__(self, signature: Signature, handle: Codec) -> None:
+        super().__init__(signature=signature)
+        self.handle = handle
+        self.expected = f"a file to {self.method}"
+
+    def rank(self, value: Any) -> int | None:
+        return EXACT if hasattr(value, self.method) else self.handle.rank(value)
+
+    def write(self, out: Writer, value: Any) -> None:
+        if self.rank(value) is None:
+            raise self.refuse(value)
+        if hasattr(value, self.method):
+            super().write(out, self.transfer(value))
+        else:
+            out.word(0)
+            self.handle.write(out, value)
+
+    def transfer(self, file: Any) -> Any:
+        raise NotImplementedError
+
+
+class InputStream(_Stream):
     """Reads ahead, so the file's position afterwards is past what C++ consumed."""
 
-    expected = "a file to read"
+    method = "read"
 
-    def __init__(self) -> None:
-        super().__init__(signature=Signature(String()))
+    def __init__(self, handle: Codec) -> None:
+        super().__init__(Signature(String()), handle)
 
-    def rank(self, value: Any) -> int | None:
-        return EXACT if hasattr(value, "read") else None
-
-    def write(self, out: Writer, value: Any) -> None:
-        if self.rank(value) is None:
-            raise self.refuse(value)
-        super().write(out, lambda: value.read(_READ_SIZE))
+    def transfer(self, file: Any) -> Any:
+        return lambda: file.read(_READ_SIZE)
 
 
-class OutputStream(Function):
-    expected = "a file to write"
+class OutputStream(_Stream):
+    method = "write"
 
-    def __init__(self) -> None:
-        super().__init__(signature=Signature(None, String(as_bytes=True)))
+    def __init__(self, handle: Codec) -> None:
+        super().__init__(Signature(None, String(as_bytes=True)), handle)
 
-    def rank(self, value: Any) -> int | None:
-        return EXACT if hasattr(value, "write") else None
-
-    def write(self, out: Writer, value: Any) -> None:
-        if self.rank(value) is None:
-            raise self.refuse(value)
-        if isinstance(value, io.TextIOBase):
-            # C++ may write one character's bytes in separate calls.
-            decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
-            super().write(out, lambda data: value.write(decode(data)))
-        else:
-            super().write(out, value.write)
+    def transfer(self, file: Any) -> Any:
+        if not isinstance(file, io.TextIOBase):
+            return file.write
+        # C++ may write one character's bytes in separate calls.
+        decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
+        return lambda data: file.write(decode(data))

@@ -195,8 +195,10 @@ class Cursor {
     auto& self = *static_cast<Cursor*>(const_cast<void*>(owner_at(owner).get()));
     if constexpr (kRandomAccess<Iterator> &&
                   std::is_same_v<Iterator, decltype(bindgen::last(self.range_))>) {
-      // By position, so that a vector that grows during the loop is still safe to read.
-      if (bindgen::last(self.range_) - bindgen::first(self.range_) <= self.count_) return nullptr;
+      // By position, and no further than at first, so that the loop may change a vector.
+      ptrdiff_t length = bindgen::last(self.range_) - bindgen::first(self.range_);
+      if (!self.count_) self.first_length_ = length;
+      if (self.count_ >= length || self.count_ >= self.first_length_) return nullptr;
       self.next_ = bindgen::first(self.range_) + self.count_++;
     } else {
       // Advanced late, since the last item may live in the iterator.
@@ -210,7 +212,7 @@ class Cursor {
   using Iterator = decltype(bindgen::first(std::declval<Range&>()));
   Range& range_;
   Iterator next_;
-  ptrdiff_t count_ = 0;
+  ptrdiff_t count_ = 0, first_length_ = 0;
 };
 
 }  // namespace bindgen

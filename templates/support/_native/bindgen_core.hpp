@@ -132,6 +132,16 @@ uintptr_t share(uintptr_t object) {
 
 inline Deleter* deleter_of(const Owner& owner) { return std::get_deleter<Deleter>(owner); }
 
+// With no std::hash, nothing tells which objects are equal, so all must hash alike.
+template <class T>
+size_t hash(const T& object) {
+  if constexpr (std::is_default_constructible_v<std::hash<T>>) {
+    return std::hash<T>()(object);
+  } else {
+    return 0;
+  }
+}
+
 // Owns converted arguments that must outlive the call.
 struct Arena {
   Owner newest;

@@ -15,6 +15,7 @@ from .objects import Native, pin_object
 from .strings import decode, encode
 
 _Named = TypeVar("_Named")
+_OwningPointer = type(ffi.gc(ffi.NULL, bool))
 _opened: list[Any] = []
 
 
@@ -68,6 +69,12 @@ def check_status(message: Any, code: object, function: str) -> None:
 def check_same_length(first: int, second: int) -> None:
     if first != second:
         raise ValueError(f"these buffers share a length, but have {first} and {second} elements")
+
+
+def disown(pointer: Any) -> None:
+    """Cancels the release of an owned pointer, which the caller is releasing by hand."""
+    if type(pointer) is _OwningPointer:
+        ffi.gc(pointer, None)
 
 
 def check_index(place: Any, length: int) -> int:

@@ -262,7 +262,11 @@ class Duration(Codec):
         scaled = self.count.read(source, ()) * self.numerator
         exact = isinstance(scaled, int) and not scaled % self.denominator
         micro = scaled // self.denominator if exact else scaled / self.denominator
-        return self.timedelta(microseconds=micro)
+        try:
+            return self.timedelta(microseconds=micro)
+        except OverflowError:
+            # Such as `seconds::max()`, which stands for "forever".
+            return self.timedelta.max if micro > 0 else self.timedelta.min
 
 
 def _refuse_change(*_args: Any, **_kwargs: Any) -> NoReturn:

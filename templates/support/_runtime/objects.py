@@ -221,7 +221,9 @@ def lenders(receiver: Native, result: int, *arguments: Any) -> Lenders:
 
 def copied(copy: Any, source: Native) -> Any:
     """A copy points where its source does, so it needs what its source needs."""
-    borrow(copy, (source,), siblings=True)
+    # Copied as bytes, a struct shares whatever its source's `free` function releases.
+    shallow = source._native_class.plain and not holder_of(source).trivial
+    borrow(copy, (source,), siblings=not shallow)
     return copy
 
 

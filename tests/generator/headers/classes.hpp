@@ -51,6 +51,10 @@ inline void bump(Cell& cell) { cell.bump(); }
 
 struct Meters { Meters(double v) : v(v) {} double v; };
 struct Label { Label(const char* text) : text(text) {} explicit Label(int) {} std::string text; };
+struct Matrix;
+struct Quaternion { Quaternion(const Matrix&) {} };
+struct Matrix { Matrix(const Quaternion&) {} };
+inline void spin(Matrix) {}
 inline double walk(const Meters& m) { return m.v; }
 inline std::string print(Label label) { return label.text; }
 inline std::string which(Meters) { return "meters"; }
@@ -96,7 +100,7 @@ inline bool operator<(double a, const Number& b) { return a < b.n; }
 
 struct SafeBool { bool set; typedef void (*truth)(SafeBool***); static void yes(SafeBool***) {} operator truth() const { return set ? yes : nullptr; } };
 inline void shout(std::istream& in, std::ostream& out) { for (char c; in.get(c);) out.put(c); out << 1 << "!"; }
-class Log { std::ostream& out_; public: explicit Log(std::ostream& out) : out_(out) {} void line() { out_ << "line"; } };
+class Log { std::ostream& out_; public: explicit Log(std::ostream& out) : out_(out) {} std::ostream& stream() { return out_; } void line() { out_ << "line"; } };
 
 struct LibraryError : std::runtime_error { LibraryError(const std::string& what, int code) : std::runtime_error(what), code(code) {} int code; };
 struct MissingKey : LibraryError { MissingKey() : LibraryError("missing", 404) {} };

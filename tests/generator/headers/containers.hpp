@@ -26,6 +26,9 @@ ECHO(descending, std::map<int, std::string, std::greater<int>>)
 ECHO(table, std::unordered_map<std::string, std::optional<std::vector<Color>>>)
 ECHO(choice, std::variant<std::monostate, double, int, bool, std::string, Item>)
 ECHO(entries, std::multimap<int, std::string>)
+struct Key { int n; bool operator<(const Key& k) const { return n < k.n; } bool operator==(const Key& k) const { return n == k.n; } };
+ECHO(keyed, std::map<Key, int>)
+constexpr auto kForever = std::chrono::seconds::max();
 ECHO(wave, std::complex<float>)
 ECHO(millis, std::chrono::milliseconds)
 ECHO(hours, std::chrono::duration<double, std::ratio<3600>>)

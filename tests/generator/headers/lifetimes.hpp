@@ -59,4 +59,5 @@ inline std::string edited(std::function<void(std::string&, int&)> f) { std::stri
 inline std::string relay(std::string (*f)(const std::string&, Part)) { return f("in", Part(3)); }
 inline int built(std::function<std::unique_ptr<Part>(std::shared_ptr<Part>)> f) { auto p = f(std::make_shared<Part>(4)); return p ? p->n : 0; }
 inline int no_zero(std::function<Watcher()> f) { return f().read(); }
+inline int watched(std::function<Watcher()> f) { return f().read(); }
 inline uintptr_t address_of(int (*f)(int)) { return reinterpret_cast<uintptr_t>(f); }
