@@ -148,7 +148,7 @@ def print_table(title: str, rows: dict[str, dict[str, tuple[float, float]]]) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9, help="turns that each side takes")
+    parser.add_argument("--rounds", type=int, default=25, help="turns that each side takes")
     rounds = parser.parse_args().rounds
     np.seterr(over="ignore")  # Some float16 sums of squares are rightly infinite.
 

@@ -81,9 +81,8 @@ class Reader:
         self.declarations += macros
         self.tags.read_waiting()
         self.templates.check_requests()
-        included = {each.include.name for each in self.unit.translation_unit.get_includes()}
         language = self.unit.source.language
-        return Model(language, tuple(self.declarations), self.tags.records, tuple(sorted(included)))
+        return Model(language, tuple(self.declarations), self.tags.records)
 
     def is_bound(self, cursor: Cursor) -> bool:
         place = cursor.location

@@ -193,8 +193,6 @@ class Model:
     language: Language
     declarations: tuple[Declaration, ...]
     records: Mapping[str, Record]
-    # Every file that the parser read, for deciding whether a build is out of date.
-    files: tuple[str, ...]
 
     def ancestors(self, record: Record) -> list[Record]:
         """Public bases at any depth, nearest first, each once."""

@@ -3,6 +3,7 @@ import gc
 import sys
 import threading
 import weakref
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -241,7 +242,7 @@ def test_callback_conversions(m, alive):
 
 
 def test_one_function_pointer_per_callable(m):
-    part = m.Handle()
+    part = Fraction(1)
     assert (
-        m.address_of(abs) == m.address_of(abs) != m.address_of(part.read) == m.address_of(part.read)
+        m.address_of(abs) == m.address_of(abs) != m.address_of(part.__add__) == m.address_of(part.__add__)
     )
