@@ -92,9 +92,15 @@ def _flags(context: typer.Context) -> settings.Flags:
     )
 
 
-def _run(job: pipeline.Job, sources: Sequence[str], context: typer.Context) -> pipeline.Product:
+@contextmanager
+def _running(job: pipeline.Job) -> Iterator[None]:
     with _reporting_errors(), Console(stderr=True).status("reading the preset") as status:
         job.progress = status.update
+        yield
+
+
+def _run(job: pipeline.Job, sources: Sequence[str], context: typer.Context) -> pipeline.Product:
+    with _running(job):
         return job.run(settings.load(sources, _flags(context)))
 
 
@@ -210,6 +216,28 @@ def init(
     """Write a commented starter preset."""
     with _reporting_errors():
         print(pipeline.write_starter(settings.load(headers, _flags(context)), output))
+
+
+@app.command(epilog="Example: bindgen wheel preset.toml -o dist")
+def wheel(
+    context: typer.Context,
+    sources: Sources,
+    output: Output = Path(),
+    name: Name = None,
+    include_dirs: Includes = None,
+    defines: Defines = None,
+    library_dirs: LibraryDirs = None,
+    libraries: Libraries = None,
+    language: LanguageName = None,
+    std: Standard = None,
+    python: Python = None,
+) -> None:
+    """Build an abi3 wheel that needs only cffi and the bound library."""
+    job = pipeline.Job(output, python or sys.executable, write=False)
+    with _running(job):
+        wheels = pipeline.write_wheels(settings.load(sources, _flags(context)), job)
+    for path, product in zip(wheels, job.products.values(), strict=True):
+        print(f"{path}: {_counts(product.plan.entries)}")
 
 
 def main() -> None:

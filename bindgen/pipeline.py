@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from types import ModuleType
 
 from . import emit
 from .builder import blame, install
+from .builder.wheel import DEFAULT_VERSION, write_wheel
 from .builder.workspace import Workspace
 from .diagnostics import Location, error
 from .frontend.reader import read_headers
@@ -119,6 +121,27 @@ def load(settings: Settings) -> ModuleType:
     job.run(settings)
     modules = [install.import_package(job.output / name) for name in job.products]
     return modules[-1]
+
+
+def write_wheels(settings: Settings, job: Job) -> list[Path]:
+    """One wheel for the package, and one for each that it inherits. `job` must not write."""
+    job.run(settings)
+    versions = {name: each.plan.version or DEFAULT_VERSION for name, each in job.products.items()}
+    wheels = []
+    for name, product in job.products.items():
+        if not re.fullmatch(r"\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?", versions[name]):
+            message = f"a wheel's version cannot be {versions[name]!r}"
+            raise error(message, settings.where("version"), "write it as 1.2.0 or 1.2rc1")
+        if not (product.extension and ".abi3." in product.extension.name):
+            raise error("a wheel can be built only for CPython")
+        parents = [f"{each.strip('_')}=={versions[each]}" for each in product.plan.parents]
+        with _reporting_file_errors():
+            wheels.append(
+                write_wheel(
+                    job.output, name, versions[name], parents, product.files, product.extension
+                )
+            )
+    return wheels
 
 
 def write_starter(settings: Settings, folder: Path) -> Path:

@@ -98,7 +98,7 @@ def _missing_symbols(workspace: Workspace, output: str) -> dict[str, Refusal]:
             # Unwinding and debugging tables mention every function, but are not run.
             if not section.startswith((".eh_frame", ".debug")):
                 users[found[1]].add(section)
-        elif found := re.fullmatch(r"[0-9a-f]+ .{7} (\S+)\t[0-9a-f]+ +(?:\.hidden )?(\S+)", line):
+        elif found := re.fullmatch(r"[0-9a-f]+ .{7} (\S+)\t[0-9a-f]+ +(?:\.\w+ )?(\S+)", line):
             defined[found[1]].append(found[2])
     readable = toolchain.run(["c++filt", *missing]).stdout.splitlines()
     refused: dict[str, Refusal] = {}

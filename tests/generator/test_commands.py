@@ -169,3 +169,16 @@ def test_generated_package_needs_only_cffi(tmp_path):
         "print({'bindgen', 'clang', 'numpy'} & set(sys.modules), flush=True)"
     )
     assert run_python(tmp_path, code) == "set()\ngone"
+
+
+def test_wheel_installs_and_runs(tmp_path):
+    preset = '[module]\nname = "Wheeled"\nheaders = ["a.h"]\nversion = "1.2"\n[define]\nSTEP = 3\n'
+    write(tmp_path, a_h=HEADER, p_toml=preset)
+    assert run_bindgen("wheel", "p.toml", "-o", "dist", cwd=tmp_path).returncode == 0
+    (wheel,) = (tmp_path / "dist").iterdir()
+    assert wheel.name.startswith("wheeled-1.2-cp311-abi3-linux_")
+    install = ["install", "--no-deps", "--no-index", "--target", tmp_path / "site", wheel]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True, capture_output=True)
+    assert run_python(tmp_path / "site", "import Wheeled; print(Wheeled.inc(1))") == "4"
+    write(tmp_path, p_toml=preset.replace("1.2", "../latest"))
+    assert "p.toml:4: a wheel's version" in run_bindgen("wheel", "p.toml", cwd=tmp_path).stderr

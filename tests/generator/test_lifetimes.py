@@ -244,5 +244,8 @@ def test_callback_conversions(m, alive):
 def test_one_function_pointer_per_callable(m):
     part = Fraction(1)
     assert (
-        m.address_of(abs) == m.address_of(abs) != m.address_of(part.__add__) == m.address_of(part.__add__)
+        m.address_of(abs)
+        == m.address_of(abs)
+        != m.address_of(part.__add__)
+        == m.address_of(part.__add__)
     )

@@ -25,9 +25,11 @@
 #define BINDGEN_API __attribute__((visibility("hidden")))
 #define BINDGEN_BOOL _Bool
 
+void* bindgen_aligned_alloc(size_t, size_t) __asm__("aligned_alloc");
+
 /* A zeroed struct, which free() releases. */
 static inline uintptr_t bindgen_allocate(size_t size, size_t alignment) {
-  void* memory = __builtin_aligned_alloc(alignment, size ? size : alignment);
+  void* memory = bindgen_aligned_alloc(alignment, size ? size : alignment);
   return memory ? (uintptr_t)__builtin_memset(memory, 0, size) : 0;
 }
 

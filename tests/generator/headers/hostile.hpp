@@ -5,6 +5,8 @@
 
 class Singleton { struct Hidden; std::unique_ptr<Hidden> hidden_; Singleton(); public: static int answer() { return 42; } };
 struct Unexported : std::exception { ~Unexported() override; };
+extern thread_local int unexported_context;
+struct Scope { Scope(int n) { unexported_context = n; } };
 struct Note { std::string text; int length(int extra = 1) const { return static_cast<int>(text.size()) + extra; } };
 inline Note doubled(Note note) { note.text += note.text; return note; }
 
