@@ -95,6 +95,9 @@ def convert_function_pointer(type_: Type, use: Use, catalogue: Catalogue) -> Con
             catalogue.convert(signature.result, _FROM_CALLBACK),
             [catalogue.convert(each, _TO_CALLBACK) for each in signature.parameters],
         )
+        if isinstance(signature.result, Reference):
+            # A failed callback gives null, which a reference must not be.
+            calls = replace(calls, result=replace(calls.result, direct=False))
         direct = all(each.direct for each in (calls.result, *calls.parameters))
         codec = call(
             "FunctionPointer",

@@ -48,12 +48,6 @@ class FunctionPlanner:
         self.subclasses = subclasses
         model = context.model
         self.releasers = {context.book.of(each).free for each in model.declarations}
-        # Reaching these classes' virtual methods from Python asks for the C++ implementation.
-        self.bypassing = {
-            each.key
-            for key in subclasses
-            for each in (model.records[key], *model.ancestors(model.records[key]))
-        }
 
     def plan(self, function: Function, symbol: str) -> list[Planned]:
         context, home = self.context, self.context.layout.homes[id(function)]
@@ -158,12 +152,13 @@ class FunctionPlanner:
         ):
             raise UnsupportedError("Python has no use for a move assignment", harmless=True)
         target = "std::move(*self)." if function.ref_qualifier == "&&" else "self->"
-        bypasses = function.virtual and function.owner in self.bypassing
+        # Any class may be the base of an overridable one, if only in a package that inherits this.
+        bypass = ("if self._overrides:", f"    _rt.bypass(self, {home.name!r})")
         return replace(
             spec,
             invoke=calling(target + function.callee),
             receiver=RecordType(function.owner or "", const=function.const),
-            preamble=(f"_rt.bypass(self, {home.name!r})",) * bypasses,
+            preamble=bypass if function.virtual else (),
         )
 
     def _operator(

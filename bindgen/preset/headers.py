@@ -34,7 +34,7 @@ def candidate_languages(settings: Settings) -> list[Language]:
         return [module.language]
     if module.std:
         return ["c++" if "++" in module.std else "c"]
-    return ["c", "c++"] if all(h.name.endswith(".h") for h in settings.headers) else ["c++"]
+    return ["c", "c++"] if all(h.name.lower().endswith(".h") for h in settings.headers) else ["c++"]
 
 
 def _flag_folders(flags: list[str]) -> list[Path]:

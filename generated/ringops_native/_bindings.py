@@ -241,6 +241,8 @@ class Store(_rt.Object):
             _self = _class_Store.mutable(self)
             _0 = _as_string.lower(key)
             _1 = _as_string.lower(value)
+            if self._overrides:
+                _rt.bypass(self, 'set')
             _lib.bg_ringops_Store_set_fn(_self, _0, _1)
             if _pending:
                 _rt.raise_pending()
@@ -252,6 +254,8 @@ class Store(_rt.Object):
         try:
             _self = _class_Store.mutable(self)
             _0 = _as_string.lower(key)
+            if self._overrides:
+                _rt.bypass(self, 'get')
             _result = _lib.bg_ringops_Store_get_fn(_self, _0)
             if _pending:
                 _as_optional_string.abandon(_result)
@@ -264,6 +268,8 @@ class Store(_rt.Object):
         try:
             _self = _class_Store.mutable(self)
             _0 = _as_string.lower(key)
+            if self._overrides:
+                _rt.bypass(self, 'remove')
             _lib.bg_ringops_Store_remove_fn(_self, _0)
             if _pending:
                 _rt.raise_pending()
@@ -289,6 +295,8 @@ class FileStore(Store):
             _self = _class_FileStore.mutable(self)
             _0 = _as_string.lower(key)
             _1 = _as_string.lower(value)
+            if self._overrides:
+                _rt.bypass(self, 'set')
             _lib.bg_ringops_FileStore_set_fn(_self, _0, _1)
             if _pending:
                 _rt.raise_pending()
@@ -299,6 +307,8 @@ class FileStore(Store):
         try:
             _self = _class_FileStore.mutable(self)
             _0 = _as_string.lower(key)
+            if self._overrides:
+                _rt.bypass(self, 'get')
             _result = _lib.bg_ringops_FileStore_get_fn(_self, _0)
             if _pending:
                 _as_optional_string.abandon(_result)
@@ -310,6 +320,8 @@ class FileStore(Store):
         try:
             _self = _class_FileStore.mutable(self)
             _0 = _as_string.lower(key)
+            if self._overrides:
+                _rt.bypass(self, 'remove')
             _lib.bg_ringops_FileStore_remove_fn(_self, _0)
             if _pending:
                 _rt.raise_pending()
@@ -760,6 +772,8 @@ class Transport(_rt.Object):
     def rank(self) -> int:
         try:
             _self = _class_Transport.address(self)
+            if self._overrides:
+                _rt.bypass(self, 'rank')
             _result = _lib.bg_ringops_Transport_rank_fn(_self)
             if _pending:
                 _rt.raise_pending()
@@ -770,6 +784,8 @@ class Transport(_rt.Object):
     def size(self) -> int:
         try:
             _self = _class_Transport.address(self)
+            if self._overrides:
+                _rt.bypass(self, 'size')
             _result = _lib.bg_ringops_Transport_size_fn(_self)
             if _pending:
                 _rt.raise_pending()
@@ -781,6 +797,8 @@ class Transport(_rt.Object):
         """The largest message: a multiple of 64, the same on every rank."""
         try:
             _self = _class_Transport.address(self)
+            if self._overrides:
+                _rt.bypass(self, 'message_bytes')
             _result = _lib.bg_ringops_Transport_message_bytes_fn(_self)
             if _pending:
                 _rt.raise_pending()
@@ -792,6 +810,8 @@ class Transport(_rt.Object):
         """How many unread messages a channel holds: at least 2, the same on every rank."""
         try:
             _self = _class_Transport.address(self)
+            if self._overrides:
+                _rt.bypass(self, 'channel_depth')
             _result = _lib.bg_ringops_Transport_channel_depth_fn(_self)
             if _pending:
                 _rt.raise_pending()
@@ -804,6 +824,8 @@ class Transport(_rt.Object):
         try:
             _self = _class_Transport.mutable(self)
             _1 = _as_chrono_duration_int64_t_ratio_1_10000000.lower(patience)
+            if self._overrides:
+                _rt.bypass(self, 'reserve')
             _result = _lib.bg_ringops_Transport_reserve_fn(_self, _index(peer), _1)
             if _pending:
                 _rt.raise_pending()
@@ -816,6 +838,8 @@ class Transport(_rt.Object):
         try:
             _self = _class_Transport.mutable(self)
             _1 = _as_const_ringops_Call.lower(call)
+            if self._overrides:
+                _rt.bypass(self, 'send')
             _lib.bg_ringops_Transport_send_fn(_self, _index(peer), _1, _index(bytes))
             if _pending:
                 _rt.raise_pending()
@@ -827,6 +851,8 @@ class Transport(_rt.Object):
         try:
             _self = _class_Transport.mutable(self)
             _1 = _as_chrono_duration_int64_t_ratio_1_10000000.lower(patience)
+            if self._overrides:
+                _rt.bypass(self, 'receive')
             _result = _lib.bg_ringops_Transport_receive_fn(_self, _index(peer), _1)
             if _pending:
                 _as_ringops_Message.abandon(_result)
@@ -837,6 +863,8 @@ class Transport(_rt.Object):
     def release(self, peer: int) -> None:
         try:
             _self = _class_Transport.mutable(self)
+            if self._overrides:
+                _rt.bypass(self, 'release')
             _lib.bg_ringops_Transport_release_fn(_self, _index(peer))
             if _pending:
                 _rt.raise_pending()
@@ -848,6 +876,8 @@ class Transport(_rt.Object):
         try:
             _self = _class_Transport.mutable(self)
             _0 = _as_const_ringops_Call.lower(call)
+            if self._overrides:
+                _rt.bypass(self, 'begin')
             _lib.bg_ringops_Transport_begin_fn(_self, _0)
             if _pending:
                 _rt.raise_pending()
@@ -857,6 +887,8 @@ class Transport(_rt.Object):
     def finish(self, sequence: int) -> None:
         try:
             _self = _class_Transport.mutable(self)
+            if self._overrides:
+                _rt.bypass(self, 'finish')
             _lib.bg_ringops_Transport_finish_fn(_self, _index(sequence))
             if _pending:
                 _rt.raise_pending()
@@ -866,6 +898,8 @@ class Transport(_rt.Object):
     def heartbeat(self) -> None:
         try:
             _self = _class_Transport.mutable(self)
+            if self._overrides:
+                _rt.bypass(self, 'heartbeat')
             _lib.bg_ringops_Transport_heartbeat_fn(_self)
             if _pending:
                 _rt.raise_pending()
@@ -875,6 +909,8 @@ class Transport(_rt.Object):
     def leave(self) -> None:
         try:
             _self = _class_Transport.mutable(self)
+            if self._overrides:
+                _rt.bypass(self, 'leave')
             _lib.bg_ringops_Transport_leave_fn(_self)
             if _pending:
                 _rt.raise_pending()
@@ -884,6 +920,8 @@ class Transport(_rt.Object):
     def status(self, rank: int) -> RankStatus:
         try:
             _self = _class_Transport.mutable(self)
+            if self._overrides:
+                _rt.bypass(self, 'status')
             _result = _lib.bg_ringops_Transport_status_fn(_self, _index(rank))
             if _pending:
                 _as_ringops_RankStatus.abandon(_result)
@@ -896,6 +934,8 @@ class Transport(_rt.Object):
         try:
             _self = _class_Transport.mutable(self)
             _0 = _as_const_ringops_Fault.lower(fault)
+            if self._overrides:
+                _rt.bypass(self, 'report')
             _result = _lib.bg_ringops_Transport_report_fn(_self, _0)
             if _pending:
                 _as_ringops_Fault.abandon(_result)
@@ -907,6 +947,8 @@ class Transport(_rt.Object):
         """The group's first fault, if any has been reported."""
         try:
             _self = _class_Transport.mutable(self)
+            if self._overrides:
+                _rt.bypass(self, 'fault')
             _result = _lib.bg_ringops_Transport_fault_fn(_self)
             if _pending:
                 _as_optional_ringops_Fault.abandon(_result)
@@ -917,6 +959,8 @@ class Transport(_rt.Object):
     def __len__(self) -> int:
         try:
             _self = _class_Transport.address(self)
+            if self._overrides:
+                _rt.bypass(self, 'size')
             _result = _lib.bg_ringops_Transport_size_fn(_self)
             if _pending:
                 _rt.raise_pending()

@@ -182,3 +182,28 @@ def test_wheel_installs_and_runs(tmp_path):
     assert run_python(tmp_path / "site", "import Wheeled; print(Wheeled.inc(1))") == "4"
     write(tmp_path, p_toml=preset.replace("1.2", "../latest"))
     assert "p.toml:4: a wheel's version" in run_bindgen("wheel", "p.toml", cwd=tmp_path).stderr
+
+
+def test_inherit_from_two_parents_with_one_grandparent(tmp_path):
+    def preset(name, *parents):
+        return f'[module]\nheaders = ["{name}.hpp"]\ninherit = {json.dumps([f"{p}.toml" for p in parents])}\n'
+
+    write(
+        tmp_path,
+        root_hpp="#pragma once\nstruct Late;\nstruct Root { virtual ~Root() {} virtual int id() { return 0; } };\n"
+        "inline int ask(Root& r) { return r.id(); }\ninline bool given(Late* p) { return p; }\n",
+        west_hpp='#pragma once\n#include "root.hpp"\nstruct West : virtual Root { int w = 1; };\n',
+        east_hpp='#pragma once\n#include "root.hpp"\nstruct East : virtual Root { int e = 2; };\n',
+        leaf_hpp='#include "west.hpp"\n#include "east.hpp"\nstruct Leaf : West, East {};\nstruct Late {};\n',
+        root_toml=preset("root"),
+        west_toml=preset("west", "root"),
+        east_toml=preset("east", "root"),
+        leaf_toml=preset("leaf", "west", "east") + '[[rule]]\nmatch = "Leaf"\noverridable = true\n',
+    )
+    built = run_bindgen("build", "leaf.toml", cwd=tmp_path)
+    assert built.returncode == 0, built.stderr
+    script = """import leaf, root
+class Mine(leaf.Leaf):
+    def id(self): return super().id() + self.w + self.e
+print(root.ask(Mine()), root.given(leaf.Late()))"""
+    assert run_python(tmp_path, script) == "3 True"

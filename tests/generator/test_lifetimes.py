@@ -208,6 +208,7 @@ def test_callback_exception_reaches_the_outer_call(m, alive):
     for failing in (
         lambda: m.Button(on_press=lambda n: 1 / 0).press(1),
         lambda: m.made_after(lambda: 1 / 0),
+        lambda: m.is_blank(lambda: 1 / 0),
         lambda: m.no_zero(lambda: 1 / 0),
         lambda: m.relay(lambda text, part: 1 / 0),
     ):

@@ -95,5 +95,5 @@ def refuse_slicing(wrapper: Native) -> None:
 
 def bypass(wrapper: Native, name: str) -> None:
     """Reaching a wrapper's own method means that Python's, if any, has been passed over."""
-    if wrapper._overrides and _is_overridden(type(wrapper), name):
+    if _is_overridden(type(wrapper), name):
         _bypassed[get_ident()] = id(wrapper), name

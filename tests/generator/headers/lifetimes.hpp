@@ -60,4 +60,5 @@ inline std::string relay(std::string (*f)(const std::string&, Part)) { return f(
 inline int built(std::function<std::unique_ptr<Part>(std::shared_ptr<Part>)> f) { auto p = f(std::make_shared<Part>(4)); return p ? p->n : 0; }
 inline int no_zero(std::function<Watcher()> f) { return f().read(); }
 inline int watched(std::function<Watcher()> f) { return f().read(); }
+inline bool is_blank(const Handle& (*f)()) { return f().part == nullptr; }
 inline uintptr_t address_of(int (*f)(int)) { return reinterpret_cast<uintptr_t>(f); }
