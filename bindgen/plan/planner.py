@@ -87,6 +87,7 @@ class _Planner:
         self.plan = context.plan
         self.scopes = Scopes(context, parents)
         self.hierarchy = Hierarchy(context)
+        self.instantiated = {each.location for each in context.model.declarations if each.instance}
         self.keys = key_records(context.model)
         self.grouper = Grouper(context)
         self.members: dict[str, list[Declaration]] = defaultdict(list)
@@ -250,7 +251,9 @@ class _Planner:
             self.scopes.define(
                 home, index_expression("Template", repr(home.name), self.instances[name])
             )
-        if not context.book.of(template).instantiate:
+        # A rule for an overloaded name need not fit each of its templates.
+        passed_over = template.of == "function" and template.location not in self.instantiated
+        if passed_over or not context.book.of(template).instantiate:
             context.report(
                 template, "template", "an `instantiate` rule names the instances to bind"
             )

@@ -69,4 +69,4 @@ def test_a_method_may_be_wrong_for_one_instance_only():
     status = {entry["name"]: entry["status"] for entry in report}
     assert status["lib::Box<float, 4>::masked"] == "unsupported"
     assert status["lib::Box<int>::masked"] == "bound"
-    assert status["lib::Unused"] == "template"
+    assert status["lib::Unused"] == status["lib::twice"] == "template"

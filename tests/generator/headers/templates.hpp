@@ -31,6 +31,7 @@ class Box : public Base<T> {
 };
 template <class T> T twice(T x) { return x + x; }
 template <class T> T twice(T x, T y) { return 2 * (x + y); }
+template <class T, class U> U twice(T*, U u) { return u; }
 template <class T> int bits_of() { return 8 * sizeof(T); }
 template <class... T> int count(T...) { return sizeof...(T); }
 template <class T> void scale(T* data, int n, T by) { for (int i = 0; i < n; i++) data[i] = by; }
