@@ -47,6 +47,10 @@ class FunctionPlanner:
         self.context = context
         self.subclasses = subclasses
         model = context.model
+        lineages = (
+            (model.records[key], *model.ancestors(model.records[key])) for key in subclasses
+        )
+        self.subclassed = {each.key for lineage in lineages for each in lineage}
         self.releasers = {context.book.of(each).free for each in model.declarations}
 
     def plan(self, function: Function, symbol: str) -> list[Planned]:
@@ -152,11 +156,16 @@ class FunctionPlanner:
         ):
             raise UnsupportedError("Python has no use for a move assignment", harmless=True)
         target = "std::move(*self)." if function.ref_qualifier == "&&" else "self->"
+        invoke = calling(target + function.callee)
+        if function.access == "protected":
+            if function.owner not in self.subclassed:
+                raise UnsupportedError("only a Python subclass could call it", harmless=True)
+            invoke = _through_subclass(function)
         # Any class may be the base of an overridable one, if only in a package that inherits this.
         bypass = ("if self._overrides:", f"    _rt.bypass(self, {home.name!r})")
         return replace(
             spec,
-            invoke=calling(target + function.callee),
+            invoke=invoke,
             receiver=RecordType(function.owner or "", const=function.const),
             preamble=bypass if function.virtual else (),
         )
@@ -211,6 +220,14 @@ class FunctionPlanner:
         with self.context.attempt(None):
             return [Planned(Home(home.scope, "__setitem__"), plan_call(self.context, setter))]
         return []
+
+
+def _through_subclass(method: Function) -> Invoke:
+    """Calls a protected method, so that an override's `super()` has something to reach."""
+    base = f"bindgen::Same<{method.owner}>"
+    opened = f"struct Opened : {base} {{ using {base}::{method.callee}; }};"
+    invoke = calling(f"(({'const ' * method.const}Opened*)self)->{method.callee}")
+    return lambda arguments: f"[&]() -> decltype(auto) {{ {opened} return {invoke(arguments)}; }}()"
 
 
 def _streamed(arguments: list[str]) -> str:

@@ -159,7 +159,7 @@ class _Planner:
         for each in self.layout.own:
             effects = context.book.of(each)
             if getattr(each, "access", "public") != "public":
-                if id(each) in self.layout.homes and each.kind == "constructor":
+                if id(each) in self.layout.homes and getattr(each, "access", "") == "protected":
                     wanted.append(each)
                 continue
             self.plan.settled.add(identity(each))

@@ -155,6 +155,14 @@ def test_overrides_follow_the_rules(m, tourist, alive):
     assert (m.feed(hungry := Hungry()), hungry.text, alive()) == ("L" * 40 + "34", b"a\0b", 1)
 
 
+def test_super_reaches_a_protected_method(m):
+    class Puppy(m.Pet):
+        def mood(self, n):
+            return 10 * super().mood(n)
+
+    assert (m.Pet().play(), Puppy().play()) == (2, 20)
+
+
 def test_an_override_is_not_sliced_away(m):
     class Bird(m.Pet):
         def legs(self):

@@ -75,7 +75,7 @@ class Visitor : Counted {
   virtual int step() = 0;
   virtual void internal() {}
 };
-struct Pet { virtual ~Pet() = default; virtual int legs() { return 4; } };
+struct Pet { virtual ~Pet() = default; virtual int legs() { return 4; } int play() const { return mood(1); } protected: virtual int mood(int n) const { return n + 1; } };
 class Listener { protected: Listener() = default; ~Listener() = default; public: virtual int heard(int) { return -1; } };
 inline int tell(Listener& listener) { int n; std::thread([&] { n = listener.heard(2); }).join(); return n; }
 inline std::string tour(Visitor& v) { std::vector<int> items{1}; Options o; v.edit(items, o); return v.name() + std::to_string(v.visit(1)) + std::to_string(items.size()) + std::to_string(o.depth) + v.title(); }
