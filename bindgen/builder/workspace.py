@@ -13,6 +13,7 @@ import ninja
 
 from .. import toolchain
 from ..diagnostics import error
+from ..emit import shim_name
 from ..preset.headers import Source
 from ..preset.settings import Settings
 from ..toolchain import Language
@@ -73,7 +74,7 @@ class Workspace:
         self.extension = f"_ffi{self.interpreter.extension_suffix}" if self.interpreter else None
         self._has_failed = False
         self.checks_symbols = settings.module.check_symbols is not False
-        self.shim = "_native/shim.cpp" if source.language == "c++" else "_native/shim.c"
+        self.shim = shim_name(source.language)
         for path in settings.module.sources:
             if not os.path.isfile(path):
                 raise error(f"the source file {path} was not found", settings.where("sources"))

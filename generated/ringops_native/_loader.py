@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from . import _ffi as extension
 
-if extension.lib.BINDGEN_FINGERPRINT != 786841355027316483:
+if extension.lib.BINDGEN_FINGERPRINT != 1113467957117469269:
     raise ImportError(f"the extension of {__package__} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:
     from . import _runtime as runtime
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
-    _KEY = "_bindgen_runtime_c34f9e91c16095a"
+    _KEY = "_bindgen_runtime_aaf95de8dbe374c"
     if _KEY not in sys.modules:
         sys.modules[_KEY] = import_module("._runtime", __package__)
     runtime = sys.modules[_KEY]

@@ -25,6 +25,11 @@ _FORMAT_KINDS = {
 _NATIVE_ORDER = "@=^" + ("<" if sys.byteorder == "little" else ">!")
 
 
+def dtype_name(kind: str, itemsize: int) -> str:
+    stems = {"i": "int", "u": "uint", "f": "float", "c": "complex", "V": "bfloat"}
+    return "bool" if kind == "b" else f"{stems[kind]}{8 * itemsize}"
+
+
 class Array(NamedTuple):
     address: int
     kind: str | None
@@ -37,10 +42,9 @@ class Array(NamedTuple):
     owner: Any
 
     def describe(self) -> str:
-        names = {"i": "int", "u": "uint", "f": "float", "c": "complex", "V": "bfloat"}
-        if self.kind in names:
-            return f"{names[self.kind]}{8 * self.itemsize}"
-        return "bool" if self.kind == "b" else f"format {getattr(self.owner, 'format', '?')!r}"
+        if self.kind is None or self.kind == "?":
+            return f"format {getattr(self.owner, 'format', '?')!r}"
+        return dtype_name(self.kind, self.itemsize)
 
     def length(self) -> int:
         return prod(self.shape)

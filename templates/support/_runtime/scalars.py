@@ -8,6 +8,7 @@ import sys
 from operator import index
 from typing import Any
 
+from .arrays import dtype_name
 from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, WordCodec, Writer, ffi
 
 _INTEGER_FORMATS = {1: "b", 2: "h", 4: "i", 8: "q"}
@@ -26,8 +27,7 @@ class Number(WordCodec):
         return self.layout.size
 
     def dtype_name(self) -> str:
-        stem = {"i": "int", "u": "uint", "f": "float", "c": "complex", "V": "bfloat"}
-        return "bool" if self.kind == "b" else f"{stem[self.kind]}{8 * self.size()}"
+        return dtype_name(self.kind, self.size())
 
     def is_own_dtype(self, value: Any) -> bool:
         dtype = getattr(value, "dtype", None)
