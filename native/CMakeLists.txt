@@ -15,31 +15,8 @@ function(ringops_configure target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
-add_library(ringops STATIC
-  src/collectives/algorithms.cpp
-  src/collectives/collectives.cpp
-  src/collectives/combiner.cpp
-  src/collectives/context.cpp
-  src/collectives/exchange.cpp
-  src/collectives/faults.cpp
-  src/core/copy.cpp
-  src/core/dtypes.cpp
-  src/core/interrupt.cpp
-  src/core/parallel.cpp
-  src/core/system.cpp
-  src/core/view.cpp
-  src/cpu/elementwise.cpp
-  src/cpu/isa.cpp
-  src/cpu/reduce.cpp
-  src/cpu/reduce_plan.cpp
-  src/ops/binary.cpp
-  src/ops/reduction.cpp
-  src/rendezvous/file_store.cpp
-  src/rendezvous/handoff.cpp
-  src/rendezvous/shm_join.cpp
-  src/transport/segment.cpp
-  src/transport/shm_transport.cpp
-)
+file(GLOB ringops_sources CONFIGURE_DEPENDS src/*/*.cpp)
+add_library(ringops STATIC ${ringops_sources})
 add_library(ringops::ringops ALIAS ringops)
 ringops_configure(ringops)
 target_link_libraries(ringops PUBLIC Threads::Threads)
