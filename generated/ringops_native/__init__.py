@@ -16,6 +16,7 @@ from ._bindings import Transport as Transport
 from ._bindings import Context as Context
 from ._bindings import ReduceOp as ReduceOp
 from ._bindings import Algorithm as Algorithm
+from ._bindings import bfloat16 as bfloat16
 from ._bindings import DType as DType
 from ._bindings import DTypeError as DTypeError
 from ._bindings import CollectiveError as CollectiveError
@@ -81,6 +82,7 @@ __all__ = [
     "AllreduceRingInt64",
     "available_isas",
     "barrier",
+    "bfloat16",
     "broadcast_shapes",
     "Call",
     "Cancelled",

@@ -57,9 +57,14 @@ class DType(_rt.IntEnum):
     """An element type that the library computes on."""
 
     float16 = 0
-    float32 = 1
-    int32 = 2
-    int64 = 3
+    bfloat16 = 1
+    float32 = 2
+    float64 = 3
+    int8 = 4
+    uint8 = 5
+    int16 = 6
+    int32 = 7
+    int64 = 8
 
 
 @_rt.public(__package__, 'ReduceMode')
@@ -91,6 +96,7 @@ _class_RankStatus = _rt.Class(destroy=_lib.bindgen_destroy_ringops_RankStatus_ac
 _class_Fault = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Fault_bb022198, size=_lib.bindgen_size_ringops_Fault_bb022198)
 _class_Transport = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Transport_7014292f, share=_lib.bindgen_share_ringops_Transport_7014292f, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
 _class_Context = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Context_f3eda119, share=_lib.bindgen_share_ringops_Context_f3eda119, size=_lib.bindgen_size_ringops_Context_f3eda119)
+_class_bfloat16 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_bfloat16_88eaca85, size=_lib.bindgen_size_ringops_bfloat16_88eaca85, plain=True, trivial=True)
 _class_DTypeError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_DTypeError_3e59f389, size=_lib.bindgen_size_ringops_DTypeError_3e59f389, virtual_destructor=True)
 _class_CollectiveError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_CollectiveError_b559ff34, size=_lib.bindgen_size_ringops_CollectiveError_b559ff34, virtual_destructor=True)
 _class_MismatchError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_MismatchError_f66a9558, size=_lib.bindgen_size_ringops_MismatchError_f66a9558, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_MismatchError_f66a9558}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_MismatchError_f66a9558})
@@ -191,6 +197,8 @@ _as_ringops_FileStore_2 = _rt.Value(_class_FileStore)
 _as_const_ringops_FileStore = _rt.Reference(_class_FileStore, const=True)
 _as_const_ringops_Message = _rt.Reference(_class_Message, const=True)
 _as_const_ringops_RankStatus = _rt.Reference(_class_RankStatus, const=True)
+_as_ringops_bfloat16 = _rt.Value(_class_bfloat16)
+_as_const_ringops_bfloat16 = _rt.Reference(_class_bfloat16, const=True)
 _as_ringops_DTypeError = _rt.Value(_class_DTypeError)
 _as_const_ringops_DTypeError = _rt.Reference(_class_DTypeError, const=True)
 _as_ringops_CollectiveError = _rt.Value(_class_CollectiveError)
@@ -1043,6 +1051,45 @@ class Context(_rt.Object):
             if _pending:
                 _rt.raise_pending()
             return _result
+        finally:
+            _self = None
+
+
+@_class_bfloat16
+@_rt.public(__package__, 'bfloat16')
+class bfloat16(_rt.Object):
+    """The upper half of a float32. It is storage only: arithmetic happens in float32."""
+
+    __slots__ = ()
+
+    @property
+    def bits(self) -> int:
+        _self = _class_bfloat16.address(self)
+        _result = _lib.bg_ringops_bfloat16_bits_fn_get(_self)
+        return _result
+
+    @bits.setter
+    def bits(self, value: int) -> None:
+        try:
+            _self = _class_bfloat16.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_bfloat16_bits_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    def __init__(self, bits: int = _rt.DEFAULT) -> None:
+        _result = _lib.bindgen_new_ringops_bfloat16_88eaca85()
+        _class_bfloat16.construct(self, _result)
+        if bits is not _rt.DEFAULT:
+            self.bits = bits
+
+    def __copy__(self) -> bfloat16:
+        try:
+            _self = _class_bfloat16.address(self)
+            _result = _lib.bindgen_copy_ringops_bfloat16_88eaca85(_self)
+            if _pending:
+                _as_ringops_bfloat16.abandon(_result)
+            return _as_ringops_bfloat16.lift(_result)
         finally:
             _self = None
 

@@ -116,6 +116,12 @@ def test_fields_of_packed_records():
     assert ringops.reduce(records["y"], "sum") == 50 * 51 / 2
 
 
+def test_bfloat16(require):
+    x = np.linspace(-3, 3, 1000).astype(require.module("ml_dtypes").bfloat16)
+    assert_same(ringops.add(x, x[::-2][:1]), x + x[::-2][:1])
+    assert ringops.reduce(x, "max") == 3
+
+
 def test_the_most_dimensions_numpy_allows():
     a = np.arange(2**6, dtype=np.int32).reshape((2, 1, 1, 1, 1, 1, 1, 1, 1, 1) * 6 + (1,) * 4)
     assert np.array_equal(ringops.add(a, a.T), a + a.T)

@@ -693,6 +693,21 @@ BINDGEN_API void bg_ringops_Context_close_fn(uintptr_t object) try {
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_bfloat16_bits_fn_get */
+BINDGEN_API uint16_t bg_ringops_bfloat16_bits_fn_get(uintptr_t object) try {
+  return ((::ringops::bfloat16*)object)->bits;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_bfloat16_bits_fn_set */
+BINDGEN_API void bg_ringops_bfloat16_bits_fn_set(uintptr_t object, uint16_t value) try {
+  ((::ringops::bfloat16*)object)->bits = (uint16_t)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_DTypeError_DTypeError_fn */
 BINDGEN_API uintptr_t bg_ringops_DTypeError_DTypeError_fn(const char* a0) try {
   return (uintptr_t) new ::ringops::DTypeError(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
@@ -1123,6 +1138,23 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_Fault_bb022198(uintptr_t object) try 
   return {};
 }
 
+/* bindgen: bindgen_new_ringops_bfloat16_88eaca85 */
+BINDGEN_API uintptr_t bindgen_new_ringops_bfloat16_88eaca85(void) try {
+  return (uintptr_t) new ::ringops::bfloat16();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_bfloat16_88eaca85 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_bfloat16_88eaca85(uintptr_t object) try {
+  const ::ringops::bfloat16* self = (const ::ringops::bfloat16*)object;
+  return (uintptr_t) new ::ringops::bfloat16(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bindgen_copy_ringops_DTypeError_3e59f389 */
 BINDGEN_API uintptr_t bindgen_copy_ringops_DTypeError_3e59f389(uintptr_t object) try {
   const ::ringops::DTypeError* self = (const ::ringops::DTypeError*)object;
@@ -1441,6 +1473,21 @@ BINDGEN_API uintptr_t bindgen_share_ringops_Context_f3eda119(uintptr_t object) t
 /* bindgen: bindgen_size_ringops_Context_f3eda119 */
 BINDGEN_API size_t bindgen_size_ringops_Context_f3eda119(void) try {
   return sizeof(::ringops::Context);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_bfloat16_88eaca85 */
+BINDGEN_API void bindgen_destroy_ringops_bfloat16_88eaca85(uintptr_t object) try {
+  delete (::ringops::bfloat16*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_bfloat16_88eaca85 */
+BINDGEN_API size_t bindgen_size_ringops_bfloat16_88eaca85(void) try {
+  return sizeof(::ringops::bfloat16);
 } catch (...) {
   bindgen::report_current();
   return {};

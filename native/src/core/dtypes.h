@@ -7,10 +7,15 @@
 #include "ringops/dtype.h"
 
 // Each entry is a DType enumerator and its C++ type. Tables and kernels all come from this list.
-#define RINGOPS_FOR_EACH_DTYPE(X) \
-  X(float16, ::ringops::float16)  \
-  X(float32, float)               \
-  X(int32, int32_t)               \
+#define RINGOPS_FOR_EACH_DTYPE(X)  \
+  X(float16, ::ringops::float16)   \
+  X(bfloat16, ::ringops::bfloat16) \
+  X(float32, float)                \
+  X(float64, double)               \
+  X(int8, int8_t)                  \
+  X(uint8, uint8_t)                \
+  X(int16, int16_t)                \
+  X(int32, int32_t)                \
   X(int64, int64_t)
 
 namespace ringops {

@@ -97,8 +97,9 @@ View::View(const DLTensor& tensor, const char* name)
     set_dense_strides(*this);
     return;
   }
+  const int64_t unit = tensor.device.device_id == kByteStridesDeviceId ? 1 : item;
   for (int axis = 0; axis < shape.ndim(); ++axis) {
-    strides[axis] = shape[axis] > 1 ? tensor.strides[axis] * item : 0;
+    strides[axis] = shape[axis] > 1 ? tensor.strides[axis] * unit : 0;
   }
 }
 

@@ -39,6 +39,10 @@ class Shape {
 /// As Python prints a tuple.
 std::string describe(const Shape& shape);
 
+/// DLPack counts strides in elements, so it cannot describe a field of packed records. The Python
+/// layer marks such an array with this CPU device id, and gives its strides in bytes.
+constexpr int32_t kByteStridesDeviceId = -8;
+
 struct View {
   /// Checks that the tensor is well formed and on the CPU. `name` is for messages.
   View(const DLTensor& tensor, const char* name);

@@ -53,6 +53,8 @@ RINGOPS_INLINE Vector<T> load(const char* from) {
   const auto packed = read<Packed<Stored, T>>(from);
   if constexpr (std::is_same_v<Stored, float16>) {
     return widen_halves(packed);
+  } else if constexpr (std::is_same_v<Stored, bfloat16>) {
+    return (Vector<float>)(__builtin_convertvector(packed, Vector<uint32_t>) << 16);
   } else {
     return __builtin_convertvector(packed, Vector<T>);
   }
@@ -62,6 +64,10 @@ template <typename Stored, typename T>
 RINGOPS_INLINE Packed<Stored, T> pack(Vector<T> value) {
   if constexpr (std::is_same_v<Stored, float16>) {
     return narrow_to_halves(value);
+  } else if constexpr (std::is_same_v<Stored, bfloat16>) {
+    const auto bits = (Vector<uint32_t>)value;
+    const auto rounded = value != value ? bits | 0x400000 : bits + 0x7fff + ((bits >> 16) & 1);
+    return __builtin_convertvector(rounded >> 16, Halves);
   } else {
     return __builtin_convertvector(value, Packed<Stored, T>);
   }

@@ -45,6 +45,9 @@ struct VectorOf {
 template <int64_t Lanes>
 struct VectorOf<float16, Lanes> : VectorOf<uint16_t, Lanes> {};
 
+template <int64_t Lanes>
+struct VectorOf<bfloat16, Lanes> : VectorOf<uint16_t, Lanes> {};
+
 template <typename T>
 using Vector = typename VectorOf<T, kLanes<T>>::type;
 
