@@ -23,9 +23,9 @@ target_link_libraries(ringops PUBLIC Threads::Threads)
 
 # Builds the one kernel source for an instruction set. src/cpu/isa.cpp chooses at run time.
 function(ringops_kernels isa)
-  add_library(ringops_${isa} OBJECT src/cpu/simd/table.cpp)
+  add_library(ringops_${isa} OBJECT src/cpu/simd/binary_table.cpp src/cpu/simd/fold_table.cpp)
   ringops_configure(ringops_${isa})
-  target_compile_definitions(ringops_${isa} PRIVATE RINGOPS_KERNELS=${isa}_kernels)
+  target_compile_definitions(ringops_${isa} PRIVATE RINGOPS_ISA=${isa})
   # Integers wrap, and every instruction set rounds each operation the same way.
   target_compile_options(ringops_${isa} PRIVATE -fwrapv -ffp-contract=off ${ARGN})
   target_sources(ringops PRIVATE $<TARGET_OBJECTS:ringops_${isa}>)

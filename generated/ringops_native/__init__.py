@@ -24,6 +24,7 @@ from ._bindings import MismatchError as MismatchError
 from ._bindings import PeerLostError as PeerLostError
 from ._bindings import CollectiveTimeout as CollectiveTimeout
 from ._bindings import Cancelled as Cancelled
+from ._bindings import DivisionByZero as DivisionByZero
 from ._bindings import ReduceMode as ReduceMode
 from ._bindings import DataType as DataType
 from ._bindings import Reduction as Reduction
@@ -49,7 +50,13 @@ from ._bindings import barrier as barrier
 from ._bindings import dtype_named as dtype_named
 from ._bindings import broadcast_shapes as broadcast_shapes
 from ._bindings import add as add
+from ._bindings import sub as sub
+from ._bindings import mul as mul
+from ._bindings import div as div
 from ._bindings import add_backward as add_backward
+from ._bindings import sub_backward as sub_backward
+from ._bindings import mul_backward as mul_backward
+from ._bindings import div_backward as div_backward
 from ._bindings import reduce_mode_named as reduce_mode_named
 from ._bindings import data_type_named as data_type_named
 from ._bindings import set_num_threads as set_num_threads
@@ -92,6 +99,9 @@ __all__ = [
     "Context",
     "data_type_named",
     "DataType",
+    "div",
+    "div_backward",
+    "DivisionByZero",
     "DType",
     "dtype_named",
     "DTypeError",
@@ -103,6 +113,8 @@ __all__ = [
     "MAX_THREADS",
     "Message",
     "MismatchError",
+    "mul",
+    "mul_backward",
     "PeerLostError",
     "RankStatus",
     "reduce_mode_named",
@@ -118,5 +130,7 @@ __all__ = [
     "set_interrupt_hook",
     "set_num_threads",
     "Store",
+    "sub",
+    "sub_backward",
     "Transport",
 ]

@@ -103,6 +103,7 @@ _class_MismatchError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_MismatchEr
 _class_PeerLostError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_PeerLostError_d108dc37, size=_lib.bindgen_size_ringops_PeerLostError_d108dc37, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_PeerLostError_d108dc37}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_PeerLostError_d108dc37})
 _class_CollectiveTimeout = _rt.Class(destroy=_lib.bindgen_destroy_ringops_CollectiveTimeout_e39a367c, size=_lib.bindgen_size_ringops_CollectiveTimeout_e39a367c, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_CollectiveTimeout_e39a367c}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_CollectiveTimeout_e39a367c})
 _class_Cancelled = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Cancelled_ef4af3c6, size=_lib.bindgen_size_ringops_Cancelled_ef4af3c6, virtual_destructor=True)
+_class_DivisionByZero = _rt.Class(destroy=_lib.bindgen_destroy_ringops_DivisionByZero_a40a0ced, size=_lib.bindgen_size_ringops_DivisionByZero_a40a0ced, virtual_destructor=True)
 _class_Reduction = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Reduction_a7585c69, size=_lib.bindgen_size_ringops_Reduction_a7585c69)
 _class_ReductionFunctionFloat16 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_ReductionFunction_ringops_float1_34cc48b7, size=_lib.bindgen_size_ringops_ReductionFunction_ringops_float1_34cc48b7, plain=True, trivial=True)
 _class_ReductionFunctionFloat32 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_ReductionFunction_float_f4ee04e0, size=_lib.bindgen_size_ringops_ReductionFunction_float_f4ee04e0, plain=True, trivial=True)
@@ -210,6 +211,8 @@ _as_ringops_CollectiveTimeout = _rt.Value(_class_CollectiveTimeout)
 _as_const_ringops_CollectiveTimeout = _rt.Reference(_class_CollectiveTimeout, const=True)
 _as_ringops_Cancelled = _rt.Value(_class_Cancelled)
 _as_const_ringops_Cancelled = _rt.Reference(_class_Cancelled, const=True)
+_as_ringops_DivisionByZero = _rt.Value(_class_DivisionByZero)
+_as_const_ringops_DivisionByZero = _rt.Reference(_class_DivisionByZero, const=True)
 _as_ringops_Reduction = _rt.Value(_class_Reduction)
 _as_ringops_ReductionFunction_ringops_float1 = _rt.Value(_class_ReductionFunctionFloat16)
 _as_ringops_ReductionFunction_float = _rt.Value(_class_ReductionFunctionFloat32)
@@ -1241,6 +1244,28 @@ class Cancelled(_rt.Error, RuntimeError):
             _self = None
 
 
+@_class_DivisionByZero
+@_rt.public(__package__, 'DivisionByZero')
+class DivisionByZero(_rt.Error, ValueError):
+    """An integer division met a zero divisor. Nothing was written."""
+
+
+    def __init__(self, message: str | bytes) -> None:
+        _0 = _as_string.lower(message)
+        _result = _lib.bg_ringops_DivisionByZero_DivisionByZero_fn(_0)
+        _class_DivisionByZero.construct(self, _result)
+
+    def __copy__(self) -> DivisionByZero:
+        try:
+            _self = _class_DivisionByZero.address(self)
+            _result = _lib.bindgen_copy_ringops_DivisionByZero_a40a0ced(_self)
+            if _pending:
+                _as_ringops_DivisionByZero.abandon(_result)
+            return _as_ringops_DivisionByZero.lift(_result)
+        finally:
+            _self = None
+
+
 @_class_Reduction
 @_rt.public(__package__, 'Reduction')
 class Reduction(_rt.Object):
@@ -1961,10 +1986,53 @@ def add(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
         _0 = _1 = _2 = None
 
 
+@_rt.public(__package__, 'sub')
+def sub(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
+    """As add, for a - b."""
+    try:
+        _0 = _as_const_DLTensor.lower(a)
+        _1 = _as_const_DLTensor.lower(b)
+        _2 = _as_DLTensor.lower(out)
+        _lib.bg_ringops_sub_fn(_0, _1, _2)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'mul')
+def mul(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
+    """As add, for a * b."""
+    try:
+        _0 = _as_const_DLTensor.lower(a)
+        _1 = _as_const_DLTensor.lower(b)
+        _2 = _as_DLTensor.lower(out)
+        _lib.bg_ringops_mul_fn(_0, _1, _2)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'div')
+def div(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
+    """As add, for a / b. Integer division truncates, and throws DivisionByZero."""
+    try:
+        _0 = _as_const_DLTensor.lower(a)
+        _1 = _as_const_DLTensor.lower(b)
+        _2 = _as_DLTensor.lower(out)
+        _lib.bg_ringops_div_fn(_0, _1, _2)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
 @_rt.public(__package__, 'add_backward')
 def add_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
     """Writes the gradients of c = a + b: `dc` summed over the axes along which each operand was
-    stretched. `da` and `db` have the operands' shapes. One that is `dc` itself costs nothing.
+    stretched. `da` and `db` have the operands' shapes. A gradient may be `dc` itself, and must
+    otherwise be apart from every other argument.
     """
     try:
         _0 = _as_const_DLTensor.lower(dc)
@@ -1975,6 +2043,52 @@ def add_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
             _rt.raise_pending()
     finally:
         _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'sub_backward')
+def sub_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
+    """As add_backward, for c = a - b: the sums of dc and of -dc."""
+    try:
+        _0 = _as_const_DLTensor.lower(dc)
+        _1 = _as_DLTensor.lower(da)
+        _2 = _as_DLTensor.lower(db)
+        _lib.bg_ringops_sub_backward_fn(_0, _1, _2)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'mul_backward')
+def mul_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
+    """As add_backward, for c = a * b: the sums of dc * b and of dc * a."""
+    try:
+        _0 = _as_const_DLTensor.lower(dc)
+        _1 = _as_const_DLTensor.lower(a)
+        _2 = _as_const_DLTensor.lower(b)
+        _3 = _as_DLTensor.lower(da)
+        _4 = _as_DLTensor.lower(db)
+        _lib.bg_ringops_mul_backward_fn(_0, _1, _2, _3, _4)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = _3 = _4 = None
+
+
+@_rt.public(__package__, 'div_backward')
+def div_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
+    """As add_backward, for c = a / b: the sums of dc / b and of -dc * c / b."""
+    try:
+        _0 = _as_const_DLTensor.lower(dc)
+        _1 = _as_const_DLTensor.lower(a)
+        _2 = _as_const_DLTensor.lower(b)
+        _3 = _as_DLTensor.lower(da)
+        _4 = _as_DLTensor.lower(db)
+        _lib.bg_ringops_div_backward_fn(_0, _1, _2, _3, _4)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = _3 = _4 = None
 
 
 @_rt.public(__package__, 'reduce_mode_named')
@@ -2171,4 +2285,4 @@ AllreduceRing = _rt.Template(
     ('int32_t', [['int32_t', 'int', 'int32']], AllreduceRingInt32),
     ('int64_t', [['int64_t', 'long', 'int64']], AllreduceRingInt64),
 )
-_rt.connect(_lib, [_class_MismatchError, _class_PeerLostError, _class_CollectiveTimeout, _class_DTypeError, _class_CollectiveError, _class_Cancelled])
+_rt.connect(_lib, [_class_MismatchError, _class_PeerLostError, _class_CollectiveTimeout, _class_DTypeError, _class_CollectiveError, _class_Cancelled, _class_DivisionByZero])

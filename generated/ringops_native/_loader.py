@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from . import _ffi as extension
 
-if extension.lib.BINDGEN_FINGERPRINT != 582807783269439624:
+if extension.lib.BINDGEN_FINGERPRINT != 12549999865597139:
     raise ImportError(f"the extension of {__package__} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:

@@ -1,92 +1,149 @@
-"""Hypothesis strategies for arrays in awkward layouts, and references to compare with."""
+"""Seeded random arrays in awkward layouts, and references to compare with."""
+
+import math
+import zlib
 
 import numpy as np
-from hypothesis import HealthCheck, settings
-from hypothesis import strategies as st
+
+try:
+    import ml_dtypes
+except ImportError:
+    ml_dtypes = None
 
 DTYPES = [np.float16, np.float32, np.int32, np.int64]
+FLOATS = [np.float16, np.float32, np.float64, *([ml_dtypes.bfloat16] if ml_dtypes else [])]
+INTEGERS = [np.int8, np.uint8, np.int16, np.int32, np.int64]
+ALL_DTYPES = FLOATS + INTEGERS
 MODES = ["sum", "sum_sqr", "product", "min", "max", "mean"]
 
-quick = settings(
-    max_examples=150,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
-dtypes = st.sampled_from(DTYPES)
 
-# Sizes on both sides of every vector width, and of the tile sizes.
-_EXTENTS = st.one_of(
-    st.integers(0, 5), st.integers(1, 70), st.sampled_from([255, 2049, 4100, 70001])
-)
+def limits(dtype):
+    return (ml_dtypes or np).finfo(dtype)
 
 
-@st.composite
-def shapes(draw, most=150_000):
-    shape = []
-    for extent in draw(st.lists(_EXTENTS, max_size=5)):
-        shape.append(min(extent, most))
-        most //= max(shape[-1], 1)
-    return tuple(draw(st.permutations(shape)))
+def is_integer(dtype):
+    return np.dtype(dtype).kind in "iu"
 
 
-@st.composite
-def stretched(draw, shape):
-    """A shape that broadcasts to `shape`."""
-    kept = shape[draw(st.integers(0, len(shape))) :] if draw(st.booleans()) else shape
-    return tuple(1 if draw(st.integers(0, 2)) == 2 else extent for extent in kept)
+def draws(count, *key):
+    """Independent sources of test data. Each prints its seed, which pytest shows on a failure."""
+    for index in range(count):
+        seed = zlib.crc32(repr((key, index)).encode())
+        print("seed", seed)
+        yield Draw(seed)
 
 
-@st.composite
-def laid_out(draw, values):
-    """A copy of `values` that may be transposed, reversed, gapped and unaligned."""
-    ndim = values.ndim
-    order = draw(st.one_of(st.just(range(ndim)), st.permutations(range(ndim))))
-    steps = [draw(st.sampled_from([1, 1, 1, -1, 2])) for _ in order]
-    padded = [values.shape[axis] * abs(step) for axis, step in zip(order, steps, strict=True)]
-    skew = draw(st.sampled_from([0, 0, 1, values.itemsize]))
-    memory = np.full(int(np.prod(padded)) * values.itemsize + skew, 0x7F, np.uint8)
-    whole = memory[skew:].view(values.dtype).reshape(padded)
-    array = whole[(*(slice(None, None, step) for step in steps), ...)].transpose(np.argsort(order))
-    array[...] = values
-    return array
+class Draw:
+    def __init__(self, seed):
+        self.random = np.random.default_rng(seed)
 
+    def one_of(self, *choices):
+        return choices[self.random.integers(len(choices))]
 
-@st.composite
-def arrays(draw, shape, dtype, special=False):
-    """Integers cover their whole range. With `special`, a few floats are NaN, infinite or tiny."""
-    random = np.random.default_rng(draw(st.integers(0, 1000)))
-    if np.issubdtype(dtype, np.integer):
-        values = random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype)
-    else:
-        values = np.asarray(random.standard_normal(shape)).astype(dtype)
-        limits = np.finfo(dtype)
-        odd = [np.nan, np.inf, -np.inf, -0.0, limits.max, limits.smallest_subnormal]
-        for value in draw(st.lists(st.sampled_from(odd), max_size=3)) if special else []:
-            if values.size:
-                values.flat[random.integers(values.size)] = value
-    return draw(laid_out(np.asarray(values)))
+    def chance(self, probability):
+        return self.random.random() < probability
+
+    def shape(self):
+        """Extents on both sides of every vector width and, now and then, of the tile sizes."""
+        room = self.one_of(300, 5_000, 5_000, 40_000, 150_000)
+        shape = []
+        for _ in range(self.one_of(0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 5)):
+            most = min(self.one_of(5, 5, 20, 70, 300, room, room), room)
+            shape.append(0 if self.chance(0.015) else int(self.random.integers(1, most + 1)))
+            room //= max(shape[-1], 1)
+        return tuple(map(int, self.random.permutation(shape)))
+
+    def operand_shapes(self):
+        """Two shapes that broadcast."""
+        left, right = [], []
+        for extent in self.shape():
+            stretched = self.one_of(None, None, left, right, right)
+            for shape in (left, right):
+                if shape is not stretched:
+                    shape.append(extent)
+                elif shape or self.chance(0.5):
+                    shape.append(1)
+        return self.one_of((tuple(left), tuple(right)), (tuple(right), tuple(left)))
+
+    def axis(self, shape):
+        if not shape or self.chance(0.12):
+            return self.one_of(None, None, ())
+        count = self.one_of(1, self.random.integers(1, len(shape) + 1))
+        axes = [int(i) - len(shape) * self.chance(0.5) for i in self.random.permutation(len(shape))]
+        return axes[0] if count == 1 else tuple(axes[:count])
+
+    def laid_out(self, values):
+        """A copy that may be transposed, reversed, gapped and unaligned."""
+        values = np.asarray(values)
+        plain = self.chance(0.45)
+        order = np.arange(values.ndim)
+        if not plain and self.chance(0.5):
+            self.random.shuffle(order)
+        steps = [1 if plain else self.one_of(1, 1, 1, 1, -1, 2, -3) for _ in order]
+        spare = [0 if plain else self.one_of(0, 0, 0, 1) for _ in order]
+        spans = [values.shape[axis] * abs(step) for axis, step in zip(order, steps, strict=True)]
+        padded = [span + extra for span, extra in zip(spans, spare, strict=True)]
+        skew = self.one_of(0, 0, 1, values.itemsize)
+        memory = np.full(math.prod(padded) * values.itemsize + skew, 0x7F, np.uint8)
+        whole = memory[skew:].view(values.dtype).reshape(padded)[(*map(slice, spans), ...)]
+        array = whole[(*(slice(None, None, step) for step in steps), ...)]
+        array = array.transpose(np.argsort(order))
+        array[...] = values
+        return array
+
+    def values(self, shape, dtype, special=False):
+        """Integers are small or cover their range. `special` adds NaN, infinities and extremes."""
+        if is_integer(dtype):
+            low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+            odd = [low, high, max(low, -1), 0]
+            if self.chance(0.4):
+                low, high = max(low, -50), 50
+            values = np.asarray(self.random.integers(low, high, shape, dtype, endpoint=True))
+        else:
+            values = np.asarray(self.random.standard_normal(shape)).astype(dtype)
+            tiny = limits(dtype).smallest_subnormal
+            odd = [np.nan, np.inf, -np.inf, -0.0, limits(dtype).max, tiny]
+        for _ in range(self.one_of(0, 1, 4) if special and values.size else 0):
+            values.flat[self.random.integers(values.size)] = self.one_of(*odd)
+        return values
+
+    def array(self, shape, dtype, special=False):
+        return self.laid_out(self.values(shape, dtype, special))
+
+    def output(self, shape, dtype):
+        return self.laid_out(np.full(shape, 99, dtype))
 
 
 def assert_same(actual, expected):
-    np.testing.assert_array_equal(actual, np.asarray(expected), strict=True)
+    expected = np.asarray(expected)
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    if actual.dtype.name == "bfloat16":
+        actual, expected = actual.astype(np.float32), expected.astype(np.float32)
+    if not np.array_equal(actual, expected):
+        np.testing.assert_array_equal(actual, expected)
+
+
+def truncated_quotient(a, b):
+    """Exact, and wrapping where it overflows."""
+    with np.errstate(over="ignore"):
+        return np.where(b == -1, -a, (a - np.fmod(a, b)) // b)
 
 
 def exact_mean(x, axis, keepdims=False):
     """The integer mean: summed in 64 bits and truncated."""
     total = np.asarray(x.sum(axis, np.int64, keepdims=keepdims))
-    count = x.size // max(total.size, 1) or 1
-    return np.asarray((total - np.fmod(total, count)) // count).astype(x.dtype)
+    return truncated_quotient(total, x.size // max(total.size, 1) or 1).astype(x.dtype)
 
 
 def assert_sum_close(actual, terms, axis, keepdims=False, divisor=1):
-    """Allows a few float32 roundings of the terms' magnitudes, and one in the result's type."""
+    """Allows a few roundings of the terms' magnitudes, and one in the result's type."""
+    terms = np.asarray(terms, np.longdouble if actual.dtype == np.float64 else np.float64)
     expected = terms.sum(axis, keepdims=keepdims) / divisor
     scale = np.abs(terms).sum(axis, keepdims=keepdims) / divisor
-    limits = np.finfo(actual.dtype)
-    allowed = 1e-6 * scale + float(limits.eps) * np.abs(expected) + float(limits.smallest_subnormal)
+    result = limits(actual.dtype)
+    allowed = (2e-15 if actual.dtype == np.float64 else 1e-6) * scale
+    allowed += float(result.eps) * np.abs(expected) + float(result.smallest_subnormal)
     assert actual.shape == expected.shape
-    with np.errstate(over="ignore"):
-        overflowed = np.isinf(actual) & (actual == expected.astype(actual.dtype))
+    actual = actual.astype(np.float64)
+    overflowed = np.isinf(actual) & (np.sign(actual) * expected + allowed > float(result.max))
     assert np.all(overflowed | (np.abs(actual - expected) <= allowed))

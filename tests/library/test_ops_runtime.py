@@ -1,4 +1,4 @@
-"""Instruction sets, threads, fork and PyTorch."""
+"""Instruction sets, threads and fork."""
 
 import multiprocessing
 import os
@@ -29,7 +29,7 @@ def info_with(key, **variables):
 @pytest.mark.parametrize("isa", OTHER_ISAS)
 def test_the_op_tests_pass_on(isa):
     assert info_with("isa", RINGOPS_ISA=isa).stdout == isa
-    tests = HERE / "test_ops_add.py", HERE / "test_ops_reduce.py"
+    tests = [HERE / f"test_ops_{name}.py" for name in ("forward", "backward", "reduce")]
     result = python("-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests, RINGOPS_ISA=isa)
     assert result.returncode == 0, result.stdout
 
@@ -89,39 +89,3 @@ def test_a_forked_child_gets_a_pool_of_its_own(restore_threads):
     process.start()
     process.join(60)
     assert process.exitcode == 0
-
-
-def test_tensors_give_tensors(require):
-    torch = require.module("torch")
-    x = torch.arange(24, dtype=torch.float16).reshape(2, 3, 4).transpose(0, 2)
-    for actual, expected in [
-        (ringops.add(x, x[0]), x + x[0]),
-        (ringops.add(x[:, :1], x[0]), x[:, :1] + x[0]),
-        (ringops.add(2, x), x + 2),
-        (ringops.add(x.numpy(), x[0]), x + x[0]),
-        (ringops.reduce(x, "max", (0, 2)), x.amax((0, 2))),
-        (ringops.reduce(x, "sum", data_type="float_o32xc32"), x.float().sum()),
-        (ringops.reduce(x[:0], "sum", 0), x[:0].sum(0)),
-    ]:
-        torch.testing.assert_close(actual, expected, rtol=0, atol=0)
-
-    out = torch.zeros_like(x)
-    assert ringops.add(x, x, out=out) is out
-    assert torch.equal(out, 2 * x)
-
-
-def test_gradients_agree_with_autograd(require):
-    torch = require.module("torch")
-    torch.manual_seed(0)
-    a, b = torch.randn(5, 1, 7, requires_grad=True), torch.randn(6, 1, requires_grad=True)
-    dc = torch.randn(5, 6, 7)
-    torch.testing.assert_close(ringops.add(a, b), a + b)
-    torch.testing.assert_close(
-        ringops.add_backward(dc, a, b), torch.autograd.grad(a + b, (a, b), dc)
-    )
-
-
-def test_a_lazily_negated_tensor_is_not_misread(require):
-    torch = require.module("torch")
-    with pytest.raises(ValueError, match="resolve_neg"):
-        ringops.reduce(torch.tensor([1 + 2j]).conj().imag, "sum")

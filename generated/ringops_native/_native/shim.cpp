@@ -39,6 +39,11 @@ BINDGEN_API bool bindgen_catch_ringops_Cancelled_ef4af3c6() {
   return bindgen::report_as<::ringops::Cancelled>(5);
 }
 
+/* bindgen: bindgen_catch_ringops_DivisionByZero_a40a0ced */
+BINDGEN_API bool bindgen_catch_ringops_DivisionByZero_a40a0ced() {
+  return bindgen::report_as<::ringops::DivisionByZero>(6);
+}
+
 /* bindgen:  */
 void bindgen::report_current() {
   if (bindgen_catch_ringops_MismatchError_f66a9558()) return;
@@ -47,6 +52,7 @@ void bindgen::report_current() {
   if (bindgen_catch_ringops_DTypeError_3e59f389()) return;
   if (bindgen_catch_ringops_CollectiveError_b559ff34()) return;
   if (bindgen_catch_ringops_Cancelled_ef4af3c6()) return;
+  if (bindgen_catch_ringops_DivisionByZero_a40a0ced()) return;
   report_builtin();
 }
 
@@ -125,9 +131,51 @@ BINDGEN_API void bg_ringops_add_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_sub_fn */
+BINDGEN_API void bg_ringops_sub_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
+  (::ringops::sub)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_mul_fn */
+BINDGEN_API void bg_ringops_mul_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
+  (::ringops::mul)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_div_fn */
+BINDGEN_API void bg_ringops_div_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
+  (::ringops::div)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_add_backward_fn */
 BINDGEN_API void bg_ringops_add_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
   (::ringops::add_backward)((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_sub_backward_fn */
+BINDGEN_API void bg_ringops_sub_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
+  (::ringops::sub_backward)((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_mul_backward_fn */
+BINDGEN_API void bg_ringops_mul_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4) try {
+  (::ringops::mul_backward)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (*(struct ::DLTensor*)a4));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_div_backward_fn */
+BINDGEN_API void bg_ringops_div_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4) try {
+  (::ringops::div_backward)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (*(struct ::DLTensor*)a4));
 } catch (...) {
   bindgen::report_current();
 }
@@ -765,6 +813,14 @@ BINDGEN_API uintptr_t bg_ringops_Cancelled_Cancelled_fn(const char* a0) try {
   return {};
 }
 
+/* bindgen: bg_ringops_DivisionByZero_DivisionByZero_fn */
+BINDGEN_API uintptr_t bg_ringops_DivisionByZero_DivisionByZero_fn(const char* a0) try {
+  return (uintptr_t) new ::ringops::DivisionByZero(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_Reduction_Reduction_fn */
 BINDGEN_API uintptr_t bg_ringops_Reduction_Reduction_fn(int a0, const char* a1, BINDGEN_BOOL a2, int a3, int given) try {
   if (given == 0) return (uintptr_t) new ::ringops::Reduction((::ringops::ReduceMode)a0);
@@ -1209,6 +1265,15 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_Cancelled_ef4af3c6(uintptr_t object) 
   return {};
 }
 
+/* bindgen: bindgen_copy_ringops_DivisionByZero_a40a0ced */
+BINDGEN_API uintptr_t bindgen_copy_ringops_DivisionByZero_a40a0ced(uintptr_t object) try {
+  const ::ringops::DivisionByZero* self = (const ::ringops::DivisionByZero*)object;
+  return (uintptr_t) new ::ringops::DivisionByZero(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bindgen_copy_ringops_Reduction_a7585c69 */
 BINDGEN_API uintptr_t bindgen_copy_ringops_Reduction_a7585c69(uintptr_t object) try {
   const ::ringops::Reduction* self = (const ::ringops::Reduction*)object;
@@ -1626,6 +1691,21 @@ BINDGEN_API void bindgen_destroy_ringops_Cancelled_ef4af3c6(uintptr_t object) tr
 /* bindgen: bindgen_size_ringops_Cancelled_ef4af3c6 */
 BINDGEN_API size_t bindgen_size_ringops_Cancelled_ef4af3c6(void) try {
   return sizeof(::ringops::Cancelled);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_DivisionByZero_a40a0ced */
+BINDGEN_API void bindgen_destroy_ringops_DivisionByZero_a40a0ced(uintptr_t object) try {
+  delete (::ringops::DivisionByZero*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_DivisionByZero_a40a0ced */
+BINDGEN_API size_t bindgen_size_ringops_DivisionByZero_a40a0ced(void) try {
+  return sizeof(::ringops::DivisionByZero);
 } catch (...) {
   bindgen::report_current();
   return {};

@@ -15,7 +15,7 @@
 #ifndef DLPACK_DLPACK_H_
 #include <cstdint>
 
-enum DLDeviceType : int32_t { kDLCPU = 1, kDLCUDA = 2, kDLCUDAHost = 3 };
+enum DLDeviceType : int32_t { kDLCPU = 1, kDLCUDA = 2, kDLCUDAHost = 3, kDLCUDAManaged = 13 };
 
 enum DLDataTypeCode {
   kDLInt = 0,

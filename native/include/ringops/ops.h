@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -17,20 +18,48 @@ namespace ringops {
 /// The shape that `a` and `b` broadcast to, by NumPy's rule.
 std::vector<int64_t> broadcast_shapes(const std::vector<int64_t>& a, const std::vector<int64_t>& b);
 
+/// An integer division met a zero divisor. Nothing was written.
+class DivisionByZero : public std::domain_error {
+ public:
+  explicit DivisionByZero(const std::string& message) : std::domain_error(message) {}
+};
+
 /// Writes a + b to `out`, which has the broadcast shape and may overlap either operand.
 /// Integers wrap.
 void add(const DLTensor& a, const DLTensor& b, DLTensor& out);
 
+/// As add, for a - b.
+void sub(const DLTensor& a, const DLTensor& b, DLTensor& out);
+
+/// As add, for a * b.
+void mul(const DLTensor& a, const DLTensor& b, DLTensor& out);
+
+/// As add, for a / b. Integer division truncates, and throws DivisionByZero.
+void div(const DLTensor& a, const DLTensor& b, DLTensor& out);
+
 /// Writes the gradients of c = a + b: `dc` summed over the axes along which each operand was
-/// stretched. `da` and `db` have the operands' shapes. One that is `dc` itself costs nothing.
+/// stretched. `da` and `db` have the operands' shapes. A gradient may be `dc` itself, and must
+/// otherwise be apart from every other argument.
 void add_backward(const DLTensor& dc, DLTensor& da, DLTensor& db);
+
+/// As add_backward, for c = a - b: the sums of dc and of -dc.
+void sub_backward(const DLTensor& dc, DLTensor& da, DLTensor& db);
+
+/// As add_backward, for c = a * b: the sums of dc * b and of dc * a.
+void mul_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
+                  DLTensor& db);
+
+/// As add_backward, for c = a / b: the sums of dc / b and of -dc * c / b.
+void div_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
+                  DLTensor& db);
 
 /// What a reduction computes.
 enum class ReduceMode { sum, sum_sqr, product, min, max, mean };
 
 /// The types in which a reduction computes and gives its result.
 enum class DataType {
-  as_input,       ///< The input's type, computed in float32 for float16. Its name is "default".
+  as_input,       ///< The input's type, computed in float32 for the 16-bit floats. Its name is
+                  ///< "default".
   float_o32xc32,  ///< float32, computed in float32.
   float_o16xc32,  ///< float16, computed in float32.
 };

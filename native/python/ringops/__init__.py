@@ -1,10 +1,11 @@
 """Broadcast ops, reductions and ring collectives on NumPy, PyTorch and DLPack arrays."""
 
+from ringops._backward import add_backward, div_backward, mul_backward, sub_backward
 from ringops._custom import ReductionFunction
 from ringops._errors import CollectiveError, CollectiveTimeout, MismatchError, PeerLostError
 from ringops._group import Group
 from ringops._join import init
-from ringops._ops import add, add_backward
+from ringops._ops import add, div, mul, sub
 from ringops._reduce import reduce, reduce_workspace_bytes
 from ringops._runtime import get_num_threads, info, set_num_threads
 from ringops._spawn import spawn
@@ -18,11 +19,17 @@ __all__ = [
     "ReductionFunction",
     "add",
     "add_backward",
+    "div",
+    "div_backward",
     "get_num_threads",
     "info",
     "init",
+    "mul",
+    "mul_backward",
     "reduce",
     "reduce_workspace_bytes",
     "set_num_threads",
     "spawn",
+    "sub",
+    "sub_backward",
 ]

@@ -14,6 +14,8 @@ Array: TypeAlias = Any
 
 Shape: TypeAlias = tuple[int, ...]
 
+NUMBERS = (int, float)
+
 
 def adopt(array: Array, name: str) -> Array:
     """The same memory as a plain NumPy array or a PyTorch tensor, which have shapes and dtypes."""
@@ -26,6 +28,8 @@ def adopt(array: Array, name: str) -> Array:
             raise ValueError(f"{name} is a lazily negated tensor; pass {name}.resolve_neg()")
         return array.detach() if array.requires_grad else array
     if isinstance(array, np.ndarray):
+        if isinstance(array, np.ma.MaskedArray):
+            raise TypeError(f"{name} is a masked array; pass {name}.filled() or {name}.data")
         return np.asarray(array)
     if isinstance(array, np.generic):
         scalar = np.asarray(array)
@@ -54,6 +58,28 @@ def empty_like(like: Array) -> Array:
     return (
         np.empty_like(like) if type(like) is np.ndarray else sys.modules["torch"].empty_like(like)
     )
+
+
+def repeats(array: Array) -> bool:
+    """Whether it may be a broadcast view, whose layout is no guide for a new array."""
+    return 0 in (array.strides if type(array) is np.ndarray else array.stride())
+
+
+def as_element_of(number: float, array: Array) -> Array:
+    """`number` as a 0-d array on the CPU, of the dtype of `array`."""
+    name = _computable_name(array.dtype)
+    if isinstance(number, float) and "int" in name:
+        raise TypeError(f"the float {number!r} cannot be combined with an array of dtype {name}")
+    if type(array) is np.ndarray:
+        return np.array(number, array.dtype)
+    if name == "bfloat16":
+        return sys.modules["torch"].tensor(float(number), dtype=array.dtype, device="cpu")
+    return np.array(number, name)
+
+
+@functools.lru_cache(maxsize=64)
+def _computable_name(dtype: object) -> str:
+    return native_dtype(dtype).name
 
 
 @functools.lru_cache(maxsize=64)

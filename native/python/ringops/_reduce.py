@@ -2,13 +2,17 @@
 
 import functools
 import operator
-from typing import SupportsIndex, TypeAlias
+from collections.abc import Callable
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy import ndarray
 
 import ringops_native as native
 from ringops._arrays import Array, Shape, adopt, empty, native_dtype
 from ringops._calls import call
 
-Axis: TypeAlias = SupportsIndex | tuple[int, ...] | list[int] | None
+Axis: TypeAlias = SupportsIndex | tuple[int, ...] | None
 
 
 def reduce(
@@ -27,10 +31,25 @@ def reduce(
     result of x's dtype, "float_o32xc32" for float32 or "float_o16xc32" for float16. With `out`, and
     a `workspace` of `reduce_workspace_bytes`, the reduction allocates nothing.
     """
+    if type(x) is ndarray and workspace is None:
+        try:
+            if out is not None:
+                _runner(mode, axis, keepdims, data_type)(x, out)
+                return out
+            run, allocate = _plan(mode, axis, keepdims, data_type, x.shape, x.strides, x.dtype)
+            result = allocate()
+            run(x, result)
+            return result
+        except (TypeError, ValueError):
+            pass  # Nothing was written. The general path copes, or says what is wrong.
+
     x = adopt(x, "x")
-    reduction = _reduction(mode, _axes(axis), bool(keepdims), data_type)
-    if out is None:
-        out = empty(x, *_result_of(reduction, x.shape, x.dtype))
+    options = mode, _axes(axis), bool(keepdims), data_type
+    reduction = _reduction(*options)
+    if out is None and type(x) is ndarray:
+        out = _plan(*options, x.shape, x.strides, x.dtype)[1]()
+    elif out is None:
+        out = empty(x, *_result_of(*options, x.shape, x.dtype))
     if workspace is None:
         call(reduction.run, (x,), (adopt(out, "out"),))
     else:
@@ -69,7 +88,41 @@ def _reduction(
     )
 
 
+@functools.lru_cache(maxsize=256, typed=True)
+def _runner(mode: str, axis: Axis, keepdims: bool, data_type: str) -> Callable[..., None]:
+    return _reduction(mode, _axes(axis), bool(keepdims), data_type).run
+
+
 @functools.lru_cache(maxsize=1024)
-def _result_of(reduction: native.Reduction, shape: Shape, dtype: object) -> tuple[Shape, str]:
-    result_dtype = call(reduction.output_dtype, (native_dtype(dtype),), ())
+def _result_of(
+    mode: str, axes: Shape | None, keepdims: bool, data_type: str, shape: Shape, dtype: object
+) -> tuple[Shape, str]:
+    reduction = _reduction(mode, axes, keepdims, data_type)
+    result_dtype = call(reduction.output_dtype, (), (), native_dtype(dtype))
     return tuple(reduction.output_shape(list(shape))), result_dtype.name
+
+
+@functools.lru_cache(maxsize=1024, typed=True)
+def _plan(
+    mode: str,
+    axis: Axis,
+    keepdims: bool,
+    data_type: str,
+    shape: Shape,
+    strides: Shape,
+    dtype: np.dtype[Any],
+) -> tuple[Callable[..., None], Callable[[], Array]]:
+    """How to reduce a NumPy array, and to make a result whose axes lie in the same order as its."""
+    axes = _axes(axis)
+    result_shape, name = _result_of(mode, axes, bool(keepdims), data_type, shape, dtype)
+    run, result_dtype = _runner(mode, axis, keepdims, data_type), np.dtype(name)
+    if axes is not None and not keepdims:
+        strides = tuple(s for i, s in enumerate(strides) if not {i, i - len(shape)} & {*axes})
+    long_axes = [i for i, extent in enumerate(result_shape) if extent > 1]
+    order = sorted(long_axes, key=lambda i: -abs(strides[i]))
+    if order == long_axes or 0 in strides:
+        return run, functools.partial(np.empty, result_shape, result_dtype)
+
+    order += [i for i in range(len(result_shape)) if i not in order]
+    stored_shape, back = [result_shape[i] for i in order], np.argsort(order).tolist()
+    return run, lambda: np.empty(stored_shape, result_dtype).transpose(back)

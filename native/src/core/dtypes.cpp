@@ -12,6 +12,10 @@ namespace {
 constexpr DType kDTypes[] = {RINGOPS_FOR_EACH_DTYPE(RINGOPS_ENUMERATOR)};
 #undef RINGOPS_ENUMERATOR
 
+#define RINGOPS_DESCRIPTION(name, T) dlpack_type<T>(),
+constexpr DLDataType kDescriptions[] = {RINGOPS_FOR_EACH_DTYPE(RINGOPS_DESCRIPTION)};
+#undef RINGOPS_DESCRIPTION
+
 [[noreturn]] void reject_dtype(const std::string& name) {
   std::vector<std::string> names;
   for (DType dtype : kDTypes) names.push_back(describe(to_dlpack(dtype)));
@@ -19,10 +23,6 @@ constexpr DType kDTypes[] = {RINGOPS_FOR_EACH_DTYPE(RINGOPS_ENUMERATOR)};
 }
 
 }  // namespace
-
-bool same_type(DLDataType a, DLDataType b) {
-  return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
-}
 
 std::string describe(DLDataType type) {
   const int bits = type.bits;
@@ -54,13 +54,14 @@ DType dtype_named(const std::string& name) {
 
 DType computable(DLDataType type) {
   for (DType dtype : kDTypes) {
-    if (same_type(to_dlpack(dtype), type)) return dtype;
+    if (same_type(kDescriptions[size_t(dtype)], type)) return dtype;
   }
   reject_dtype(describe(type));
 }
 
 DLDataType to_dlpack(DType dtype) {
-  return visit_dtype(dtype, [](auto tag) { return dlpack_type<typename decltype(tag)::type>(); });
+  if (size_t(dtype) >= std::size(kDescriptions)) reject<DTypeError>("unknown DType ", int(dtype));
+  return kDescriptions[size_t(dtype)];
 }
 
 int64_t item_size(DType dtype) { return to_dlpack(dtype).bits / 8; }

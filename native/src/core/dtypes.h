@@ -42,7 +42,9 @@ auto visit_dtype(DType dtype, Visitor visitor) {
 template <typename T>
 using Computed = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
 
-bool same_type(DLDataType a, DLDataType b);
+inline bool same_type(DLDataType a, DLDataType b) {
+  return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
+}
 
 /// NumPy's name for any DLPack type.
 std::string describe(DLDataType type);

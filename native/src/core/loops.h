@@ -26,8 +26,20 @@ class Loops {
  public:
   using Offsets = std::array<int64_t, N>;
 
-  // User-provided, so that the unused axes are never zeroed.
+  // User-provided, so that the unused axes are never zeroed or copied.
   Loops() {}
+  Loops(const Loops& other) { *this = other; }
+  Loops& operator=(const Loops& other) {
+    size_ = other.size_;
+    for (int index = 0; index < size_; ++index) axes_[index] = other.axes_[index];
+    return *this;
+  }
+
+  bool operator==(const Loops& other) const {
+    return std::equal(begin(), end(), other.begin(), other.end(), [](auto& a, auto& b) {
+      return a.extent == b.extent && a.stride == b.stride;
+    });
+  }
 
   int size() const { return size_; }
   const Axis<N>* begin() const { return axes_; }

@@ -1,5 +1,8 @@
-// The caller posts a job and starts on it at once; workers that wake in time claim ranges too.
-// The caller waits only for those that entered, so a slow wake-up never delays it.
+// The caller posts a job and starts on it at once; workers that wake in time join in. The caller
+// waits only for those that entered, so a slow wake-up never delays it.
+//
+// Each thread starts on a share of its own, and then helps with the others'. So it reads memory in
+// one long run, and finds in its cache what the same share of the last op left there.
 #include "core/parallel.h"
 
 #include <pthread.h>
@@ -21,27 +24,60 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kCallerPauses = 2000;
-constexpr int kWorkerPauses = 64;
+constexpr int kWorkerPauses = 256;
 constexpr auto kWorkerSpin = 100us;
-constexpr int64_t kRangesPerThread = 8;
+constexpr int64_t kRangesPerShare = 8;
+constexpr int kMostShares = 64;
 
-struct Job {
-  RangeFunction function;
-  const void* closure;
-  int64_t count;
-  int64_t range;
-  std::fenv_t environment;  // Rounding and flush-to-zero are per thread, and change results.
-  std::atomic<int64_t> next{0};
+// Waking a thread costs the caller more than help with a smaller job saves.
+constexpr int64_t kWakeBytes = 2 << 20;
 
-  void work() {
-    for (int64_t begin; (begin = next.fetch_add(range)) < count;) {
-      function(closure, begin, std::min(begin + range, count));
+class Job {
+ public:
+  Job(RangeFunction function, const void* closure, int64_t count, int threads)
+      : function_(function), closure_(closure), shares_(std::min(threads, kMostShares)) {
+    range_ = std::max<int64_t>(count / threads / kRangesPerShare, 1);
+    for (int index = 0; index < shares_; ++index) {
+      share_[index].next.store(count * index / shares_, std::memory_order_relaxed);
+      share_[index].end = count * (index + 1) / shares_;
     }
   }
+
+  void work(int thread) {
+    for (int turn = 0; turn < shares_; ++turn) {
+      Share& share = share_[(thread + turn) % shares_];
+      while (share.next < share.end) {
+        const int64_t begin = share.next.fetch_add(range_);
+        if (begin < share.end) function_(closure_, begin, std::min(begin + range_, share.end));
+      }
+    }
+  }
+
+  std::fenv_t environment;  // Rounding and flush-to-zero are per thread, and change results.
+
+ private:
+  struct alignas(64) Share {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+
+  const RangeFunction function_;
+  const void* const closure_;
+  const int shares_;
+  int64_t range_;
+  Share share_[kMostShares];
 };
 
 class Pool {
  public:
+  /// Whether a job of this size should be posted. A small one is if workers are awake, or if it
+  /// closely follows another, since more are then likely to come while they stay awake.
+  bool worth_posting(int64_t bytes) {
+    if (bytes >= kWakeBytes || sleepers_ < workers_) return true;
+    const Clock::time_point now = Clock::now();
+    return now - last_small_job_.exchange(now) < kWorkerSpin;
+  }
+
   /// Returns false, having done nothing, if another thread is using the pool.
   bool try_run(Job& job, int helpers) {
     if (in_use_.exchange(true)) return false;
@@ -51,11 +87,13 @@ class Pool {
     ++generation_;
     if (sleepers_ != 0) futex_wake(generation_, helpers);
 
-    job.work();
+    job.work(0);
     places_ = 0;
     // The caller never yields: on a busy CPU that would cost it a whole time slice.
     while (!spin_until([this] { return inside_ == 0; }, kCallerPauses, 0us)) {
+      caller_asleep_ = true;
       if (const uint32_t inside = inside_) futex_wait(inside_, inside, 1s);
+      caller_asleep_ = false;
     }
     in_use_ = false;
     return true;
@@ -70,7 +108,7 @@ class Pool {
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     try {
       for (; workers_ < helpers; ++workers_) {
-        std::thread(&Pool::serve, this, generation_.load()).detach();
+        std::thread(&Pool::serve, this, workers_ + 1, generation_.load()).detach();
       }
     } catch (const std::system_error&) {
       // At the system's thread limit, fewer threads give the same result.
@@ -78,7 +116,7 @@ class Pool {
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   }
 
-  [[noreturn]] void serve(uint32_t seen) {
+  [[noreturn]] void serve(int thread, uint32_t seen) {
     for (;;) {
       if (!spin_until([&] { return generation_ != seen; }, kWorkerPauses, kWorkerSpin)) {
         ++sleepers_;
@@ -89,9 +127,9 @@ class Pool {
       ++inside_;
       if (take_place()) {
         std::fesetenv(&job_->environment);
-        job_->work();
+        job_->work(thread);
       }
-      if (--inside_ == 0) futex_wake(inside_, 1);
+      if (--inside_ == 0 && caller_asleep_) futex_wake(inside_, 1);
     }
   }
 
@@ -108,7 +146,9 @@ class Pool {
   std::atomic<int> places_{0};
   std::atomic<uint32_t> inside_{0};
   Job* job_ = nullptr;
-  int workers_ = 0;
+  std::atomic<int> workers_{0};
+  std::atomic<bool> caller_asleep_{false};
+  std::atomic<Clock::time_point> last_small_job_{};
 };
 
 // Its destructor is trivial, so workers may outlive main. A forked child has no workers.
@@ -154,8 +194,8 @@ int get_num_threads() {
 
 void run_on_pool(int64_t count, int64_t bytes, RangeFunction function, const void* closure) {
   const int64_t threads = std::min({int64_t{get_num_threads()}, count, 2 * bytes / kParallelBytes});
-  if (threads > 1) {
-    Job job{function, closure, count, std::max<int64_t>(count / threads / kRangesPerThread, 1), {}};
+  if (threads > 1 && pool.worth_posting(bytes)) {
+    Job job(function, closure, count, threads);
     std::fegetenv(&job.environment);
     if (pool.try_run(job, threads - 1)) return;
   }

@@ -5,8 +5,8 @@
 
 namespace ringops {
 
-/// Work that touches less memory than this is done sooner than another thread can be woken.
-constexpr int64_t kParallelBytes = 768 << 10;
+/// Work that touches less memory than this is done sooner than it can be shared.
+constexpr int64_t kParallelBytes = 256 << 10;
 
 using RangeFunction = void (*)(const void* closure, int64_t begin, int64_t end);
 

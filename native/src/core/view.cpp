@@ -18,6 +18,16 @@ void set_dense_strides(View& view) {
   }
 }
 
+int device_of(const DLTensor& tensor, const char* name) {
+  const int type = tensor.device.device_type;
+  if (type == kDLCPU || type == kDLCUDAHost) return kHost;
+  if ((type == kDLCUDA || type == kDLCUDAManaged) && tensor.device.device_id >= 0) {
+    return tensor.device.device_id;
+  }
+  reject(name, " is on DLPack device (", type, ", ", tensor.device.device_id,
+         "); expected the CPU or a CUDA device");
+}
+
 struct Span {
   intptr_t begin;
   intptr_t end;
@@ -57,31 +67,27 @@ bool may_overlap_itself(const View& view) {
 
 }  // namespace
 
-Shape::Shape(const int64_t* extents, int64_t ndim) {
-  for (int64_t axis = 0; axis < ndim; ++axis) push(extents[axis]);
-}
-
-void Shape::push(int64_t extent) {
-  if (ndim_ == kMaxDims) reject("a shape has at most ", kMaxDims, " dimensions");
+void Shape::reject_extent(int64_t extent) {
   if (extent < 0) reject("a shape cannot hold the negative size ", extent);
-  extents_[ndim_++] = extent;
+  reject("a shape has at most ", kMaxDims, " dimensions");
 }
 
 std::string describe(const Shape& shape) {
   return text("(", join(shape), shape.ndim() == 1 ? ",)" : ")");
 }
 
-View::View(const DLTensor& tensor, const char* name)
+View::View(const DLTensor& tensor, const char* name) : View(tensor, name, kAnyDevice) {
+  if (device != kHost) reject(name, " is on CUDA device ", device, "; expected the CPU");
+}
+
+View::View(const DLTensor& tensor, const char* name, AnyDevice)
     : name(name),
       data(static_cast<char*>(tensor.data) + tensor.byte_offset),
+      device(device_of(tensor, name)),
       dtype(tensor.dtype),
       item(tensor.dtype.bits / 8),
       count(1),
       shape(tensor.shape, tensor.ndim) {
-  const int device = tensor.device.device_type;
-  if (device != kDLCPU && device != kDLCUDAHost) {
-    reject(name, " is on DLPack device type ", device, ", and this build runs on the CPU only");
-  }
   if (item == 0 || dtype.bits % 8 != 0 || dtype.lanes != 1) {
     reject<DTypeError>(name, " has dtype ", describe(dtype), ", which is not a whole-byte scalar");
   }
@@ -103,13 +109,14 @@ View::View(const DLTensor& tensor, const char* name)
   }
 }
 
-View::View(char* memory, const View& like)
+View::View(char* memory, const View& like, const Shape& shape)
     : name(like.name),
       data(memory),
+      device(like.device),
       dtype(like.dtype),
       item(like.item),
-      count(like.count),
-      shape(like.shape) {
+      count(std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>())),
+      shape(shape) {
   set_dense_strides(*this);
 }
 

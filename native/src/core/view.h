@@ -1,7 +1,9 @@
 // A checked tensor, and questions about where it lies in memory.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,11 +13,21 @@
 
 namespace ringops {
 
+using AxisSet = std::bitset<kMaxDims>;
+
 /// A shape that needs no heap.
 class Shape {
  public:
   Shape() {}
-  Shape(const int64_t* extents, int64_t ndim);
+  Shape(const int64_t* extents, int64_t ndim) {
+    for (int64_t axis = 0; axis < ndim; ++axis) push(extents[axis]);
+  }
+  Shape(const Shape& other) : Shape(other.extents_, other.ndim_) {}
+  Shape& operator=(const Shape& other) {
+    ndim_ = other.ndim_;
+    for (int axis = 0; axis < ndim_; ++axis) extents_[axis] = other.extents_[axis];
+    return *this;
+  }
   explicit Shape(const std::vector<int64_t>& extents) : Shape(extents.data(), extents.size()) {}
 
   int ndim() const { return ndim_; }
@@ -23,15 +35,21 @@ class Shape {
   const int64_t* begin() const { return extents_; }
   const int64_t* end() const { return extents_ + ndim_; }
   bool operator==(const Shape& other) const {
-    return std::equal(begin(), end(), other.begin(), other.end());
+    // The predicate keeps this from becoming a call of memcmp.
+    return std::equal(begin(), end(), other.begin(), other.end(), std::equal_to<>());
   }
 
   /// The extent `back` places before the last, or 1 where there is none.
   int64_t from_end(int back) const { return back < ndim_ ? extents_[ndim_ - 1 - back] : 1; }
 
-  void push(int64_t extent);
+  void push(int64_t extent) {
+    if (ndim_ == kMaxDims || extent < 0) reject_extent(extent);
+    extents_[ndim_++] = extent;
+  }
 
  private:
+  [[noreturn]] static void reject_extent(int64_t extent);
+
   int ndim_ = 0;
   int64_t extents_[kMaxDims];
 };
@@ -43,12 +61,20 @@ std::string describe(const Shape& shape);
 /// layer marks such an array with this CPU device id, and gives its strides in bytes.
 constexpr int32_t kByteStridesDeviceId = -8;
 
+/// The `device` of memory that the CPU can read.
+constexpr int kHost = -1;
+
+/// Lets a View be on a CUDA device too.
+enum AnyDevice { kAnyDevice };
+
 struct View {
   /// Checks that the tensor is well formed and on the CPU. `name` is for messages.
   View(const DLTensor& tensor, const char* name);
+  View(const DLTensor& tensor, const char* name, AnyDevice);
 
-  /// Dense row-major memory, with the shape and element type of `like`.
-  View(char* memory, const View& like);
+  /// Dense row-major memory, with the element type and device of `like`, and by default its shape.
+  View(char* memory, const View& like) : View(memory, like, like.shape) {}
+  View(char* memory, const View& like, const Shape& shape);
 
   int64_t bytes() const { return count * item; }
   bool contiguous() const;
@@ -60,6 +86,7 @@ struct View {
 
   const char* name;
   char* data;
+  int device;  // A CUDA device's number, or kHost.
   DLDataType dtype;
   int64_t item;
   int64_t count;

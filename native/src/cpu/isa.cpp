@@ -10,7 +10,18 @@
 namespace ringops {
 namespace cpu {
 
-extern const Kernels avx512_kernels, avx2_kernels, baseline_kernels, neon_kernels;
+namespace avx512 {
+extern const Kernels kernels;
+}
+namespace avx2 {
+extern const Kernels kernels;
+}
+namespace neon {
+extern const Kernels kernels;
+}
+namespace baseline {
+extern const Kernels kernels;
+}
 
 namespace {
 
@@ -22,17 +33,17 @@ struct Isa {
 
 constexpr Isa kIsas[] = {
 #if defined(__x86_64__)
-    {"avx512", &avx512_kernels,
+    {"avx512", &avx512::kernels,
      []() -> bool {
        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
      }},
     // Every CPU with AVX2 has F16C.
-    {"avx2", &avx2_kernels, []() -> bool { return __builtin_cpu_supports("avx2"); }},
+    {"avx2", &avx2::kernels, []() -> bool { return __builtin_cpu_supports("avx2"); }},
 #elif defined(__aarch64__)
-    {"neon", &neon_kernels, [] { return true; }},
+    {"neon", &neon::kernels, [] { return true; }},
 #endif
-    {"baseline", &baseline_kernels, [] { return true; }},
+    {"baseline", &baseline::kernels, [] { return true; }},
 };
 
 const Isa* choose() {

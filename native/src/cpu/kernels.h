@@ -1,18 +1,30 @@
 // What each instruction set provides. Kernels see only rows of adjacent elements, at any alignment;
-// the drivers in elementwise.cpp and reduce.cpp turn every other layout into those.
+// the drivers in this folder turn every other layout into those.
 #pragma once
 
 #include <cstdint>
 
 #include "ringops/dtype.h"
-#include "ringops/ops.h"
 
 namespace ringops::cpu {
 
 /// The widest vector of any instruction set.
 constexpr int64_t kMaxVectorBytes = 64;
 
-enum class BinaryOp { first, add, multiply, min, max };
+/// How far past its last element a kernel may use a buffer of accumulators or gathered elements.
+constexpr int64_t kSlackBytes = 2 * kMaxVectorBytes;
+
+enum class BinaryOp {
+  first,
+  negate_first,
+  add,
+  subtract,
+  multiply,
+  divide,  // A zero integer divisor gives an unspecified value.
+  min,
+  max,
+  divisor_gradient,  // -a * (c / b) / b, and the only op that reads c.
+};
 
 struct Operand {
   const char* data;
@@ -27,10 +39,21 @@ struct BinaryTile {
   Operand b;
   int64_t rows;
   int64_t columns;
-  bool bypass_cache;  // Needs `out` aligned to its elements.
+  bool bypass_cache;           // Needs `out` aligned to its elements.
+  bool caller_fences = false;  // The caller follows its last tile with finish_bypassing().
+  Operand c = {};
 };
 
 using BinaryKernel = void (*)(const BinaryTile& tile);
+
+/// Orders writes that bypassed the cache before whatever tells another thread that they are done.
+static inline void finish_bypassing() {
+#if defined(__x86_64__)
+  __builtin_ia32_sfence();
+#endif
+}
+
+enum class FoldOp { sum, sum_sqr, product, min, max, any_zero };
 
 /// A batch x depth x width box of input. Strides are in bytes and not negative.
 struct Block {
@@ -40,38 +63,61 @@ struct Block {
   int64_t depth;
   int64_t depth_stride;
   int64_t width;
+  bool prefetch;  // The input is too large to be in the cache.
 };
 
-/// Writes accumulators for batch entry b, starting at element b * pitch of `to`.
-using FoldKernel = void (*)(char* to, int64_t pitch, const Block& block);
+/// Folds the depth away, and writes batch x width accumulators.
+using FoldKernel = void (*)(char* to, const Block& block);
 
-/// Vectors that fold_rows sums in one run, before it adds the run to the total.
-constexpr int64_t kRunVectors = 64;
+/// The most values added one after another. Rounding error grows with this, not with the axis.
+constexpr int64_t kLongestChain = 32;
 
-/// Kernels of one reduction. They may read and write two vectors past the last accumulator.
-struct ReduceKernels {
-  int64_t lanes;  // Accumulators in a vector.
+/// fold_narrow keeps this many chains going, and adds up to kLongestChain sets of them.
+constexpr int64_t kChains = 4;
 
-  /// Folds the depth away, giving `width` accumulators. Needs width >= lanes.
-  FoldKernel fold_columns;
-  /// Folds depth and width into one vector. Needs width >= lanes.
-  FoldKernel fold_rows;
-  /// Folds the depth away, giving one vector that is padded with the identity. Needs width < lanes.
-  FoldKernel fold_narrow;
+/// How many rows fold_wide combines in registers before it adds them to its accumulators. Long
+/// rows are separate streams to the prefetcher, which follows only a few.
+static constexpr int64_t rows_at_once(int64_t row_bytes) {
+  return row_bytes <= 256 ? kLongestChain : row_bytes <= 1024 ? 8 : 4;
+}
 
+struct FoldKernels {
+  int64_t lanes;           // Accumulators in a vector.
+  FoldKernel fold_wide;    // Needs width >= lanes.
+  FoldKernel fold_narrow;  // Needs width < lanes.
   /// acc[i] = acc[i] op other[i].
   void (*merge)(char* acc, const char* other, int64_t count);
-  /// acc[i] = acc[2i] op acc[2i + 1].
-  void (*halve)(char* acc, int64_t count);
 };
 
-/// to[i] = from[i] / divisor, in the type of `to`.
+/// to[i] = from[i] / divisor, in the type of `to`. It may narrow in place.
 using ConvertKernel = void (*)(char* to, const char* from, int64_t count, int64_t divisor);
+
+/// Two nested loops whose every step loads a vector, rearranges it and stores it whole, so that
+/// each store overwrites the excess of the one before.
+struct Shuffle {
+  struct Loop {
+    int64_t steps, to_stride, from_stride;
+  };
+
+  Loop inner, outer;
+  int64_t unit;                             // The bytes that move together: 1, 2 or 4.
+  int64_t used;                             // The bytes of each store that matter.
+  uint8_t source_of[kMaxVectorBytes] = {};  // For each unit stored, which of those loaded it is.
+  const char* first_readable;
+  const char* end_readable;
+};
+
+using ShuffleKernel = void (*)(char* to, const char* from, const Shuffle& shuffle);
 
 struct Kernels {
   BinaryKernel (*binary)(BinaryOp op, DType dtype);
-  ReduceKernels (*reduce)(ReduceMode mode, DType input, DType accumulator);
+  /// As `binary`, but the output has the type that sums of `dtype` are held in. Only for the ops
+  /// that a gradient is summed from: multiply, divide and divisor_gradient.
+  BinaryKernel (*terms)(BinaryOp op, DType dtype);
+  FoldKernels (*fold)(FoldOp op, DType input, DType accumulator);
   ConvertKernel (*convert)(DType to, DType from);
+  ShuffleKernel shuffle;  // Null where the instruction set has no variable shuffle.
+  int64_t vector_bytes;
 };
 
 /// Those of the active instruction set.

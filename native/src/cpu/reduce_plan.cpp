@@ -1,100 +1,139 @@
 #include "cpu/reduce_plan.h"
 
-#include <numeric>
-
 namespace ringops::cpu {
 namespace {
 
-// The most values added one after another. Rounding error grows with this, not with the axis.
-constexpr int64_t kLongestChain = 32;
-
-// Rows that are far apart are separate streams to the prefetcher, which follows only a few.
-constexpr int64_t kFarBytes = 1024;
-constexpr int64_t kMostStreams = 8;
-
 // Only a long row fills a whole tile. Batches stay small enough to share the first-level cache.
+constexpr int64_t kWidthBytes = 16 << 10;
 constexpr int64_t kBatchBytes = 8 << 10;
 
-constexpr int64_t kTargetTasks = 32;
-constexpr int64_t kLeastPartBytes = 128 << 10;
+// Large leaves cost less to set up, and small ones share out better.
+constexpr int64_t kLeastLeafBytes = 64 << 10;
+constexpr int64_t kMostLeafBytes = 256 << 10;
+constexpr int64_t kLeastDepth = 16;
 
-BlockedLoop blocked(const Axis<1>& axis) { return {axis.extent, axis.stride[0]}; }
+// Gathering a box costs less than many smaller boxes would, or than going down far-apart rows that
+// are shorter than this.
+constexpr int64_t kLeastDirectBytes = 2 << 10;
+constexpr int64_t kLeastFarRowBytes = 1 << 10;
+
+constexpr int64_t kBufferedDepth = 4;
+constexpr int64_t kTransposedDepth = 64;
+
+constexpr int64_t kTargetTasks = 64;
+// Partial results take at most this fraction of the input.
+constexpr int64_t kInputPerWorkspace = 16;
 
 }  // namespace
 
-void BlockedLoop::cut(int64_t most) {
-  block = std::clamp<int64_t>(most, 1, extent);
-  blocks = block == extent ? 1 : divide_up(extent, block);
-}
+ReducePlan::ReducePlan(const Arrays& arrays, AxisSet axes, const FoldKernels& kernels,
+                       int64_t accumulator_item, bool buffered)
+    : loops(ordered_loops(arrays, axes)),
+      tiling(loops),
+      reduced(constant_along(kIndex)),
+      item(arrays.x.item),
+      accumulator_item(accumulator_item),
+      input_bytes(arrays.x.bytes()) {
+  while (depth_loop < loops.size() && !contains(reduced, depth_loop)) ++depth_loop;
+  direct = !buffered && cut_direct(kernels.lanes);
+  if (!direct) cut_buffered();
 
-ReducePlan::ReducePlan(const View& x, AxisSet axes, int64_t lanes, int64_t accumulator_item)
-    : data(x.data), item(x.item), accumulator_item(accumulator_item) {
-  choose_loops(x, axes);
-  gathered = width.stride != item && width.extent > 1;
-  width_reduced ? cut_reduced_width(lanes) : cut_kept_width(lanes);
-
-  // A tile's outputs must be consecutive, so one with part of a kept width has one batch entry.
-  const int64_t by_accumulators = kBatchBytes / (pitch * rows_abreast * accumulator_item);
-  const int64_t by_input = kGatherBytes / (width.block * depth.block * item);
-  batch.cut(!width_reduced && width.blocks > 1 ? 1 : std::min(by_accumulators, by_input));
-
-  tiles = (width_reduced ? 1 : width.blocks) * batch.blocks * outer_kept.iterations();
-  leaves = (width_reduced ? width.blocks : 1) * depth.blocks * outer_reduced.iterations();
-  parts = std::min({leaves, divide_up(kTargetTasks, tiles), x.bytes() / tiles / kLeastPartBytes});
+  tiles = tiling.boxes(~reduced);
+  leaves = tiling.boxes(reduced);
+  parts = 1;
+  if (leaves == 1 || tiles >= kTargetTasks) return;
+  const int64_t least_part = std::max(kLeastLeafBytes / 2, kInputPerWorkspace * tile_bytes() / 2);
+  parts = std::min({leaves, kTargetTasks / tiles, input_bytes / tiles / least_part});
   parts = std::max<int64_t>(parts, 1);
 }
 
-void ReducePlan::choose_loops(const View& x, AxisSet axes) {
-  for (int axis = x.shape.ndim() - 1; axis >= 0; --axis) {
-    (axes[axis] ? outer_reduced : outer_kept).push({x.shape[axis], {x.strides[axis]}});
+ReduceLoops ReducePlan::ordered_loops(const Arrays& arrays, AxisSet axes) {
+  const View& x = arrays.x;
+  const View* const views[kReduceArrays] = {&x,       nullptr,     arrays.a,
+                                            arrays.b, arrays.side, arrays.main};
+  ReduceLoops sorted;
+  for (int back = 0; back < x.shape.ndim(); ++back) {
+    Axis<kReduceArrays> axis{x.shape.from_end(back), {}};
+    for (int array = 0; array < kReduceArrays; ++array) {
+      if (views[array]) axis.stride[array] = views[array]->stride_from_end(back);
+    }
+    axis.stride[kIndex] = !axes[x.shape.ndim() - 1 - back];
+    sorted.push(axis);
   }
-  for (Loops<1>* loops : {&outer_reduced, &outer_kept}) {
-    data += loops->follow_first_array()[0];
-    loops->collapse();
+  const auto shift = sorted.follow_first_array();
+  for (int array = 0; array < kReduceArrays; ++array) {
+    data[array] = views[array] ? views[array]->data + shift[array] : nullptr;
   }
 
-  // A stride of 0, which an absent loop has too, compares as the largest.
-  const auto nearness = [](const Loops<1>& loops) { return uint64_t(loops[0].stride[0]) - 1; };
-  width_reduced = outer_kept.size() == 0 || nearness(outer_reduced) < nearness(outer_kept);
-  width = blocked((width_reduced ? outer_reduced : outer_kept).take(0));
-  batch = blocked(outer_kept.take(0));
-
-  int deepest = 0;
-  for (int loop = 1; loop < outer_reduced.size(); ++loop) {
-    const int64_t extent = outer_reduced[deepest].extent;
-    if (extent < kMostStreams && outer_reduced[loop].extent > extent) deepest = loop;
+  ReduceLoops numbered;
+  int64_t outputs = 1;
+  for (Axis<kReduceArrays> axis : sorted) {
+    if (axis.stride[kIndex] != 0)
+      axis.stride[kIndex] = std::exchange(outputs, outputs * axis.extent);
+    numbered.push(axis);
   }
-  depth = blocked(outer_reduced.take(deepest));
+  numbered.collapse();
+  return numbered;
 }
 
-int64_t ReducePlan::depth_limit() const {
-  const bool batch_inside = batch.extent > 1 && batch.stride < depth.stride;
-  const bool streams = batch_inside && depth.stride >= kFarBytes && width.block * item < kFarBytes;
-  const int64_t limit = streams ? kMostStreams : kLongestChain;
-  return gathered ? std::min(limit, kGatherBytes / (width.block * item)) : limit;
-}
-
-void ReducePlan::cut_reduced_width(int64_t lanes) {
-  const int64_t longest = kLongestChain * kRunVectors * lanes;
-  width.cut(gathered ? std::min(longest, kGatherBytes / item) : longest);
-  depth.cut(std::min(depth_limit(), longest / width.block));
-  for (pitch = 1; pitch < std::min(width.block, lanes);) pitch *= 2;
-}
-
-void ReducePlan::cut_kept_width(int64_t lanes) {
-  // Equal blocks of whole vectors, so that the last is not a sliver.
-  const int64_t bytes = gathered ? kBatchBytes : kAccumulatorBytes;
-  const int64_t pieces = divide_up(width.extent, bytes / accumulator_item);
-  width.cut(divide_up(divide_up(width.extent, pieces), lanes) * lanes);
-  pitch = width.block;
-
-  if (!gathered && pitch < 4 * lanes && depth.stride == pitch * item) {
-    int64_t abreast = lanes / std::gcd(lanes, pitch);
-    while (abreast * pitch < 4 * lanes) abreast *= 2;
-    const bool fits = abreast * pitch * accumulator_item <= kBatchBytes;
-    if (fits && depth.extent >= 4 * abreast) rows_abreast = abreast;
+LoopSet ReducePlan::constant_along(ReduceArray array) const {
+  LoopSet set = 0;
+  for (int loop = 0; loop < loops.size(); ++loop) {
+    set |= LoopSet{loops[loop].stride[array] == 0} << loop;
   }
-  depth.cut(depth_limit() * rows_abreast);
+  return set;
+}
+
+bool ReducePlan::cut_direct(int64_t lanes) {
+  if (loops[0].stride[kX] != item) return false;
+  if (depth_loop != 0) tiling.cut(0, kWidthBytes / accumulator_item);
+  const int64_t width = tiling.block(0), row_bytes = width * item;
+  const bool narrow = width < lanes;
+  const Axis<kReduceArrays> depth = loops[depth_loop];
+  if (depth_loop > 1 && row_bytes < kLeastFarRowBytes) return false;
+  if (narrow && depth.extent > 1 && depth.stride[kX] < row_bytes) return false;
+
+  const int64_t leaf_bytes = std::clamp(input_bytes / 8, kLeastLeafBytes, kMostLeafBytes);
+  const int64_t abreast = narrow && depth.stride[kX] == row_bytes ? lanes / width : 1;
+  const int64_t most_at_once = narrow ? kLongestChain * kChains * abreast : rows_at_once(row_bytes);
+  tiling.cut(depth_loop,
+             std::min(std::max(leaf_bytes / row_bytes, kLeastDepth), kLongestChain * most_at_once));
+
+  // The batch takes further loops for as long as they step evenly. Outputs must stay consecutive,
+  // so nothing follows a loop that is cut.
+  const int64_t entry = tiling.volume();
+  const int64_t room =
+      entry * std::min(kBatchBytes / (width * accumulator_item), leaf_bytes / (entry * item));
+  int64_t batch = 1;
+  for (int loop = 1; loop < loops.size() && tiling.whole(loop - 1); ++loop) {
+    if (loop == depth_loop) continue;
+    if (batch == 1) batch_stride = loops[loop].stride[kX];
+    if (loops[loop].stride[kX] != batch * batch_stride) break;
+    tiling.grow(loop, room);
+    batch *= tiling.block(loop);
+  }
+  return tiling.volume() * item >= std::min(kLeastDirectBytes, input_bytes);
+}
+
+// Some depth is set aside first, so that merging leaves is a small share of the work. So is some of
+// the loop along which an array is transposed, if the outputs stay consecutive.
+void ReducePlan::cut_buffered() {
+  tiling.reset();
+  tiling.cut(depth_loop, kBufferedDepth);
+  for (int array : {kA, kB, kSide, kMain}) {
+    const int across = tiling.transposed_loop(array);
+    const bool first_kept = (~reduced & ((LoopSet{1} << across) - 1)) == 0;
+    if (across == 0 || !(contains(reduced, across) || first_kept)) continue;
+    tiling.cut(across, kTransposedDepth);
+    break;
+  }
+  bool kept_whole = true;
+  for (int loop = 0; loop < loops.size(); ++loop) {
+    const bool kept = !contains(reduced, loop);
+    if (kept && !kept_whole) continue;
+    tiling.grow(loop, kBufferBytes / accumulator_item);
+    kept_whole &= !kept || tiling.whole(loop);
+  }
 }
 
 char* output_loops(const View& x, AxisSet axes, const View& out, Loops<1>& loops) {

@@ -1,15 +1,16 @@
 // Checks the arguments of broadcast ops and their backward passes.
+#include <optional>
+
 #include "core/dtypes.h"
 #include "core/text.h"
 #include "core/view.h"
+#include "cpu/backward.h"
 #include "cpu/elementwise.h"
 #include "cpu/reduce.h"
 #include "ringops/ops.h"
 
 namespace ringops {
 namespace {
-
-using cpu::BinaryOp;
 
 Shape broadcast(const Shape& a, const Shape& b) {
   Shape result;
@@ -27,42 +28,73 @@ bool clobbers(const View& out, const View& input) {
   return may_overlap(out, input) && !same_elements(out, input);
 }
 
-void forward(BinaryOp op, const View& a, const View& b, const View& out) {
+void require_divisor(Arithmetic op, const View& b, const View& result) {
+  if (op != Arithmetic::divide || result.count == 0 || !is_integer(computable(b.dtype))) return;
+  if (cpu::has_zero(b)) {
+    reject<DivisionByZero>("integer division by zero: b, of shape ", describe(b.shape),
+                           " and dtype ", describe(b.dtype), ", holds a zero");
+  }
+}
+
+/// An operand that `out` would overwrite too soon is copied first.
+[[gnu::noinline]] void forward_through_copies(Arithmetic op, const View& a, const View& b,
+                                              const View& out) {
+  std::optional<Temporary> copies[2];
+  const View* operands[] = {&a, &b};
+  for (int i = 0; i < 2; ++i) {
+    if (!clobbers(out, *operands[i])) continue;
+    cpu::copy(copies[i].emplace(*operands[i]).view, *operands[i]);
+    operands[i] = &copies[i]->view;
+  }
+  cpu::elementwise(op, *operands[0], *operands[1], out);
+}
+
+void forward(Arithmetic op, const DLTensor& a_tensor, const DLTensor& b_tensor,
+             const DLTensor& out_tensor) {
+  const View a(a_tensor, "a"), b(b_tensor, "b"), out(out_tensor, "out");
   computable(a.dtype);
   require_same_dtype(a, b);
   require_output(out, broadcast(a.shape, b.shape), a.dtype);
-  if (!clobbers(out, a) && !clobbers(out, b)) return cpu::elementwise(op, a, b, out);
-
-  const Temporary result(out);
-  cpu::elementwise(op, a, b, result.view);
-  cpu::elementwise(BinaryOp::first, result.view, result.view, out);
+  require_divisor(op, b, out);
+  if (clobbers(out, a) || clobbers(out, b)) return forward_through_copies(op, a, b, out);
+  cpu::elementwise(op, a, b, out);
 }
 
-/// Sums `dc` over the axes along which an operand of the gradient's shape was stretched.
-void unbroadcast(const View& dc, const View& gradient) {
-  if (gradient.count == 0 || same_elements(dc, gradient)) return;
-  cpu::AxisSet stretched;
-  for (int back = 0; back < dc.shape.ndim(); ++back) {
-    stretched[dc.shape.ndim() - 1 - back] =
-        gradient.shape.from_end(back) != dc.shape.from_end(back);
-  }
-  if (stretched.none()) return cpu::elementwise(BinaryOp::first, dc, dc, gradient);
-  const DType accumulator = accumulator_for(computable(dc.dtype), false);
-  cpu::reduce({dc, stretched, ReduceMode::sum, accumulator}, gradient, nullptr);
+void check_gradient(const View& gradient, const View* operand, const BackwardProblem& problem) {
+  require_output(gradient, (operand ? *operand : gradient).shape, problem.dc.dtype);
+  if (!same_elements(gradient, problem.dc)) require_disjoint(gradient, problem.dc);
+  if (!operand) return;
+  require_disjoint(gradient, *problem.a);
+  require_disjoint(gradient, *problem.b);
 }
 
-void check_gradients(const View& dc, const View& da, const View& db) {
+void backward(const BackwardProblem& problem) {
+  const auto& [op, dc, a, b, da, db] = problem;
   computable(dc.dtype);
-  const Shape shape = broadcast(da.shape, db.shape);
-  if (!(shape == dc.shape)) {
-    reject("dc has shape ", describe(dc.shape), ", but shapes ", describe(da.shape), " and ",
-           describe(db.shape), " broadcast to ", describe(shape));
+  for (const View* operand : {a, b}) {
+    if (operand) require_same_dtype(*operand, dc);
   }
-  for (const View* gradient : {&da, &db}) {
-    require_output(*gradient, gradient->shape, dc.dtype);
-    if (!same_elements(*gradient, dc)) require_disjoint(*gradient, dc);
+  const Shape& left = (a ? *a : da).shape;
+  const Shape& right = (b ? *b : db).shape;
+  if (const Shape shape = broadcast(left, right); !(shape == dc.shape)) {
+    reject("dc has shape ", describe(dc.shape), ", but shapes ", describe(left), " and ",
+           describe(right), " broadcast to ", describe(shape));
   }
-  if (!same_elements(da, dc) && !same_elements(db, dc)) require_disjoint(da, db);
+  check_gradient(da, a, problem);
+  check_gradient(db, b, problem);
+  if (op != Arithmetic::add || !same_elements(da, dc)) require_disjoint(da, db);
+  if (b) require_divisor(op, *b, dc);
+  cpu::backward(problem);
+}
+
+void backward(Arithmetic op, const DLTensor& dc, const DLTensor& da, const DLTensor& db) {
+  backward({op, {dc, "dc"}, nullptr, nullptr, {da, "da"}, {db, "db"}});
+}
+
+void backward(Arithmetic op, const DLTensor& dc, const DLTensor& a_tensor, const DLTensor& b_tensor,
+              const DLTensor& da, const DLTensor& db) {
+  const View a(a_tensor, "a"), b(b_tensor, "b");
+  backward({op, {dc, "dc"}, &a, &b, {da, "da"}, {db, "db"}});
 }
 
 }  // namespace
@@ -74,14 +106,37 @@ std::vector<int64_t> broadcast_shapes(const std::vector<int64_t>& a,
 }
 
 void add(const DLTensor& a, const DLTensor& b, DLTensor& out) {
-  forward(BinaryOp::add, {a, "a"}, {b, "b"}, {out, "out"});
+  forward(Arithmetic::add, a, b, out);
 }
 
-void add_backward(const DLTensor& dc_tensor, DLTensor& da_tensor, DLTensor& db_tensor) {
-  const View dc(dc_tensor, "dc"), da(da_tensor, "da"), db(db_tensor, "db");
-  check_gradients(dc, da, db);
-  unbroadcast(dc, da);
-  unbroadcast(dc, db);
+void sub(const DLTensor& a, const DLTensor& b, DLTensor& out) {
+  forward(Arithmetic::subtract, a, b, out);
+}
+
+void mul(const DLTensor& a, const DLTensor& b, DLTensor& out) {
+  forward(Arithmetic::multiply, a, b, out);
+}
+
+void div(const DLTensor& a, const DLTensor& b, DLTensor& out) {
+  forward(Arithmetic::divide, a, b, out);
+}
+
+void add_backward(const DLTensor& dc, DLTensor& da, DLTensor& db) {
+  backward(Arithmetic::add, dc, da, db);
+}
+
+void sub_backward(const DLTensor& dc, DLTensor& da, DLTensor& db) {
+  backward(Arithmetic::subtract, dc, da, db);
+}
+
+void mul_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
+                  DLTensor& db) {
+  backward(Arithmetic::multiply, dc, a, b, da, db);
+}
+
+void div_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
+                  DLTensor& db) {
+  backward(Arithmetic::divide, dc, a, b, da, db);
 }
 
 }  // namespace ringops

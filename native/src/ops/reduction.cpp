@@ -10,8 +10,6 @@
 namespace ringops {
 namespace {
 
-using cpu::AxisSet;
-
 constexpr std::array kModeNames{"sum", "sum_sqr", "product", "min", "max", "mean"};
 constexpr std::array kDataTypeNames{"default", "float_o32xc32", "float_o16xc32"};
 
@@ -55,7 +53,7 @@ struct Reduction::Checked {
 
   const View x;
   const DType output;
-  const cpu::ReduceProblem problem;
+  const ReduceProblem problem;
   const Shape shape;
 };
 

@@ -1,6 +1,7 @@
 // Conversions in registers, between the type an array holds and the type computed in.
 #pragma once
 
+#include "cpu/simd/functors.h"
 #include "cpu/simd/vector.h"
 
 namespace ringops::cpu {
@@ -48,15 +49,63 @@ RINGOPS_INLINE Halves narrow_to_halves(Vector<float> value) {
 #endif
 }
 
+#if defined(__AVX512F__)
+#define RINGOPS_WIDEN(from, to, source) _mm512_maskz_cvtep##from##_epi##to(-1, source)
+using HalfRegister = __m256i;
+#elif defined(__AVX2__)
+#define RINGOPS_WIDEN(from, to, source) _mm256_cvtep##from##_epi##to(source)
+using HalfRegister = __m128i;
+#endif
+
+/// Widens to 32 or 64 bits. GCC would take each doubling, and each half of it, as a step.
 template <typename Stored, typename T>
-RINGOPS_INLINE Vector<T> load(const char* from) {
-  const auto packed = read<Packed<Stored, T>>(from);
-  if constexpr (std::is_same_v<Stored, float16>) {
+RINGOPS_INLINE Vector<T> widen_integers(Packed<Stored, T> packed) {
+#if defined(RINGOPS_WIDEN)
+  if constexpr (sizeof(T) == 2 * sizeof(Stored)) {
+    if (std::is_same_v<Stored, int16_t>)
+      return (Vector<T>)RINGOPS_WIDEN(i16, 32, (HalfRegister)packed);
+    if (std::is_same_v<Stored, uint16_t>)
+      return (Vector<T>)RINGOPS_WIDEN(u16, 32, (HalfRegister)packed);
+    return (Vector<T>)RINGOPS_WIDEN(i32, 64, (HalfRegister)packed);
+  } else {
+    __m128i low;
+    if constexpr (sizeof packed == 16) low = (__m128i)packed;
+    if constexpr (sizeof packed == 8) low = _mm_cvtsi64_si128((int64_t)packed);
+    if constexpr (sizeof packed == 4) low = _mm_cvtsi32_si128((int32_t)packed);
+    if (sizeof(Stored) == 2) return (Vector<T>)RINGOPS_WIDEN(i16, 64, low);
+    if (sizeof(T) == 8 && std::is_signed_v<Stored>) return (Vector<T>)RINGOPS_WIDEN(i8, 64, low);
+    if (sizeof(T) == 8) return (Vector<T>)RINGOPS_WIDEN(u8, 64, low);
+    if (std::is_signed_v<Stored>) return (Vector<T>)RINGOPS_WIDEN(i8, 32, low);
+    return (Vector<T>)RINGOPS_WIDEN(u8, 32, low);
+  }
+#else
+  return __builtin_convertvector(packed, Vector<T>);
+#endif
+}
+
+/// Rounds to nearest, ties to even. Setting a NaN's quiet bit keeps it from becoming infinite.
+RINGOPS_INLINE Halves narrow_to_bfloats(Vector<float> value) {
+  const auto bits = (Vector<uint32_t>)value;
+  const auto rounded = value != value ? bits | 0x400000 : bits + 0x7fff + ((bits >> 16) & 1);
+#if defined(__AVX512F__)
+  return (Halves)_mm512_maskz_cvtepi32_epi16(0xffff, (__m512i)(rounded >> 16));
+#else
+  return __builtin_convertvector(rounded >> 16, Halves);
+#endif
+}
+
+template <typename Stored, typename T>
+RINGOPS_INLINE Vector<T> unpack(Packed<Stored, T> packed) {
+  if constexpr (std::is_same_v<Stored, T>) {
+    return packed;
+  } else if constexpr (std::is_same_v<Stored, float16>) {
     return widen_halves(packed);
   } else if constexpr (std::is_same_v<Stored, bfloat16>) {
-    return (Vector<float>)(__builtin_convertvector(packed, Vector<uint32_t>) << 16);
+    return (Vector<float>)(widen_integers<uint16_t, uint32_t>(packed) << 16);
+  } else if constexpr (std::is_same_v<T, float>) {
+    return __builtin_convertvector(unpack<Stored, int32_t>(packed), Vector<float>);
   } else {
-    return __builtin_convertvector(packed, Vector<T>);
+    return widen_integers<Stored, T>(packed);
   }
 }
 
@@ -65,33 +114,34 @@ RINGOPS_INLINE Packed<Stored, T> pack(Vector<T> value) {
   if constexpr (std::is_same_v<Stored, float16>) {
     return narrow_to_halves(value);
   } else if constexpr (std::is_same_v<Stored, bfloat16>) {
-    const auto bits = (Vector<uint32_t>)value;
-    const auto rounded = value != value ? bits | 0x400000 : bits + 0x7fff + ((bits >> 16) & 1);
-    return __builtin_convertvector(rounded >> 16, Halves);
+    return narrow_to_bfloats(value);
   } else {
     return __builtin_convertvector(value, Packed<Stored, T>);
   }
 }
 
+template <typename Stored, typename T>
+RINGOPS_INLINE Vector<T> load(const char* from) {
+  return unpack<Stored, T>(read<Packed<Stored, T>>(from));
+}
+
 /// Loads fewer elements than a vector holds, and reads nothing past them.
 template <typename Stored, typename T>
-[[gnu::noinline]] Vector<T> load_first(const char* from, int64_t count) {
-  char padded[kVectorBytes] = {};
-  __builtin_memcpy(padded, from, count * kSize<Stored>);
-  return load<Stored, T>(padded);
+RINGOPS_INLINE Vector<T> load_first(const char* from, int64_t count) {
+  return unpack<Stored, T>(read_first<Packed<Stored, T>>(from, count * kSize<Stored>));
 }
 
 template <typename Stored, typename T>
-[[gnu::noinline]] void store_first(char* to, Vector<T> value, int64_t count) {
-  const auto packed = pack<Stored, T>(value);
-  __builtin_memcpy(to, &packed, count * kSize<Stored>);
+RINGOPS_INLINE void store_first(char* to, Vector<T> value, int64_t count) {
+  write_first(to, pack<Stored, T>(value), count * kSize<Stored>);
 }
 
 /// A ConvertKernel, which goes through T.
 template <typename To, typename From, typename T>
 void convert(char* to, const char* from, int64_t count, int64_t divisor) {
-  const auto scale = [divisor](Vector<T> value) {
-    return divisor == 1 ? value : value / T(divisor);
+  const Vector<T> divisors = splat(T(divisor));
+  const auto scale = [=](Vector<T> value) {
+    return divisor == 1 ? value : divisor == -1 ? -value : Divide::apply(value, divisors);
   };
   int64_t i = 0;
   for (; i + kLanes<T> <= count; i += kLanes<T>) {

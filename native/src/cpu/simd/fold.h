@@ -1,4 +1,4 @@
-// The reduction kernels. ReduceKernels says what each one does.
+// The reduction kernels.
 #pragma once
 
 #include "cpu/kernels.h"
@@ -10,18 +10,45 @@ namespace {
 template <typename Combine, typename T>
 void merge(char* acc, const char* other, int64_t count) {
   for (int64_t i = 0; i < count * kSize<T>; i += kVectorBytes) {
-    write(acc + i, Combine::apply(read<Vector<T>>(acc + i), read<Vector<T>>(other + i)));
+    write(acc + i, Combine::apply(read<Vector<T>>(other + i), read<Vector<T>>(acc + i)));
   }
 }
 
-template <typename Combine, typename T>
-void halve(char* acc, int64_t count) {
-  for (int64_t i = 0; i < count * kSize<T>; i += kVectorBytes) {
-    const auto low = read<Vector<T>>(acc + 2 * i);
-    const auto high = read<Vector<T>>(acc + 2 * i + kVectorBytes);
-    write(acc + i, Combine::apply(every_other<T, 0>(low, high), every_other<T, 1>(low, high)));
+/// How to fold the rows within a vector that holds `entries` blocks of `rows` x `width` lanes.
+/// The first step leaves a power of two of rows, each later one halves them, and a last permutation
+/// brings the entries' results together.
+template <typename T>
+struct LaneTree {
+  [[gnu::noinline]] LaneTree(int64_t entries, int64_t rows, int64_t width) : packs(entries > 1) {
+    int64_t half = 1;
+    while (2 * half < rows) half *= 2;
+    Mask<T> position = lane_numbers<T>();
+    packed = position;
+    for (int64_t entry = 1; entry < entries; ++entry) {
+      const Mask<T> lane = lane_numbers<T>();
+      position -= (lane >= index_splat<T>(entry * rows * width)) & index_splat<T>(rows * width);
+      packed += (lane >= index_splat<T>(entry * width)) & index_splat<T>((rows - 1) * width);
+    }
+    position_in_entry = position;
+    paired = index_splat<T>((rows - half) * width);
+    for (; rows > 1 && half > 0; half /= 2) {
+      partner[steps++] = lane_numbers<T>() + index_splat<T>(half * width);
+    }
   }
-}
+
+  template <typename Combine>
+  RINGOPS_INLINE Vector<T> fold(Vector<T> acc) const {
+    if (steps == 0) return acc;
+    acc = position_in_entry < paired ? Combine::apply(permute(acc, partner[0]), acc) : acc;
+    for (int step = 1; step < steps; ++step) acc = Combine::apply(permute(acc, partner[step]), acc);
+    return packs ? permute(acc, packed) : acc;
+  }
+
+  Mask<T> partner[6];
+  Mask<T> position_in_entry, paired, packed;
+  int steps = 0;
+  bool packs;
+};
 
 template <typename Map, typename Combine, typename Stored, typename T>
 struct Fold {
@@ -33,140 +60,158 @@ struct Fold {
   RINGOPS_INLINE static V identity() { return splat<T>(Combine::template identity<T>); }
   RINGOPS_INLINE static V element(const char* from) { return Map::apply(load<Stored, T>(from)); }
   RINGOPS_INLINE static V fold(V acc, const char* from) {
-    return Combine::apply(acc, element(from));
+    return Combine::apply(element(from), acc);
   }
 
-  /// Four neighbouring vectors, whose independent chains hide the latency of combining.
+  /// Lanes that would come from `end` or beyond are unspecified.
+  RINGOPS_INLINE static V element_before(const char* from, const char* end) {
+    if (__builtin_expect(end - from >= step, 1)) return element(from);
+    return Map::apply(load_first<Stored, T>(from, (end - from) / item));
+  }
+
+  /// Four vectors, whose independent chains hide the latency of combining.
   struct Quad {
     V a = identity(), b = a, c = a, d = a;
 
-    RINGOPS_INLINE void take(const char* from) {
-      for (int64_t line = 0; line < 4 * step; line += kLineBytes)
-        prefetch(from, kPrefetchDistance + line);
+    RINGOPS_INLINE void take(const char* from, int64_t gap) {
       a = fold(a, from);
-      b = fold(b, from + step);
-      c = fold(c, from + 2 * step);
-      d = fold(d, from + 3 * step);
+      b = fold(b, from + gap);
+      c = fold(c, from + 2 * gap);
+      d = fold(d, from + 3 * gap);
+    }
+
+    RINGOPS_INLINE V total() const {
+      return Combine::apply(Combine::apply(a, b), Combine::apply(c, d));
     }
   };
 
-  /// Each column stays in a register. The last vector steps back to end with the row.
-  RINGOPS_INLINE static void few_columns(char* to, const char* from, const Block& block,
-                                         int64_t ahead) {
-    for (int64_t column = 0; column < block.width; column += lanes) {
-      const int64_t start = column + lanes <= block.width ? column : block.width - lanes;
-      V acc = identity();
-      for (int64_t row = 0; row < block.depth; ++row) {
-        const char* address = from + row * block.depth_stride + start * item;
-        prefetch(address, ahead);
-        acc = fold(acc, address);
-      }
-      write(to + start * kSize<T>, acc);
-    }
+  RINGOPS_INLINE static void prefetch_quad(const char* from, int64_t ahead) {
+#pragma GCC unroll 4
+    for (int64_t line = 0; line < kChains * step; line += kLineBytes) prefetch(from, ahead + line);
   }
 
-  /// A row at a time, into accumulators in the cache. Reading memory in order is up to twice as
-  /// fast as going down several rows at once, which more than pays for the extra loads and stores.
-  RINGOPS_INLINE static void many_columns(char* to, const char* from, const Block& block,
-                                          int64_t ahead) {
-    const int64_t last = block.width - lanes;
-    for (int64_t column = 0; column < last; column += lanes) {
-      prefetch(from + column * item, ahead);
-      write(to + column * kSize<T>, element(from + column * item));
-    }
-    V tail = element(from + last * item);
-    for (int64_t row = 1; row < block.depth; ++row) {
-      from += block.depth_stride;
-#pragma GCC unroll 2
-      for (int64_t column = 0; column < last; column += lanes) {
-        char* acc = to + column * kSize<T>;
-        prefetch(from + column * item, ahead);
-        write(acc, fold(read<V>(acc), from + column * item));
-      }
-      prefetch(from + last * item, ahead);
-      tail = fold(tail, from + last * item);
-    }
-    write(to + last * kSize<T>, tail);
-  }
+  /// Goes down a few rows at a time, with a few columns in registers. Rows that follow each other
+  /// are prefetched in address order instead, which is the order that memory is fastest in.
+  static void wide(char* to, const Block& shared_block) {
+    const Block block = shared_block;  // A copy cannot alias the output, so stays in registers.
+    const int64_t bytes = block.width * item, stride = block.depth_stride;
+    const int64_t group = rows_at_once(bytes);
+    const bool prefetching = block.prefetch && bytes < kPrefetchDistance;
+    const bool adjacent = stride == bytes;
+    const int64_t ahead = group * stride + (adjacent ? kPrefetchDistance : 0);
 
-  static void columns(char* to, int64_t pitch, const Block& shared_block) {
-    const Block block = shared_block;
-    const int64_t row_bytes = block.width * item;
-    const bool in_order = block.depth == 1 || row_bytes >= 3 * kPrefetchDistance;
-    const int64_t ahead =
-        in_order ? kPrefetchDistance : (kPrefetchDistance / row_bytes + 1) * block.depth_stride;
-    for (int64_t entry = 0; entry < block.batch; ++entry, to += pitch * kSize<T>) {
-      const char* from = block.data + entry * block.batch_stride;
-      if (block.width < 4 * lanes) {
-        few_columns(to, from, block, ahead);
-      } else {
-        many_columns(to, from, block, ahead);
-      }
-    }
-  }
+    for (int64_t entry = 0; entry < block.batch; ++entry, to += block.width * kSize<T>) {
+      V tail = identity();  // The last vector steps back to end with the row.
+      for (int64_t first = 0; first < block.depth; first += group) {
+        const char* top = block.data + entry * block.batch_stride + first * stride;
+        const int64_t rows = block.depth - first < group ? block.depth - first : group;
+        const auto settle = [first](char* acc, V value) {
+          write(acc, first == 0 ? value : Combine::apply(value, read<V>(acc)));
+        };
 
-  static void rows(char* to, int64_t pitch, const Block& shared_block) {
-    const Block block = shared_block;
-    const int64_t bytes = block.width * item;
-    const int64_t quad_bytes = bytes - bytes % (4 * step);
-    const Mask<T> seen = lanes_below<T>(lanes - block.width % lanes);
-    for (int64_t entry = 0; entry < block.batch; ++entry, to += pitch * kSize<T>) {
-      V total = identity();
-      for (int64_t row = 0; row < block.depth; ++row) {
-        const char* from = block.data + entry * block.batch_stride + row * block.depth_stride;
+        char* acc = to;
         int64_t at = 0;
-        while (at < quad_bytes) {
-          const int64_t run_end = at + kRunVectors * step;
-          const int64_t end = run_end < quad_bytes ? run_end : quad_bytes;
+        for (; at + kChains * step <= bytes; at += kChains * step, acc += kChains * kVectorBytes) {
           Quad quad;
-          for (; at < end; at += 4 * step) quad.take(from + at);
-          const V run =
-              Combine::apply(Combine::apply(quad.a, quad.b), Combine::apply(quad.c, quad.d));
-          total = Combine::apply(total, run);
+          int64_t next = ahead + (adjacent ? at * rows : at);
+          for (int64_t row = 0; row < rows; ++row, next += adjacent ? kChains * step : stride) {
+            if (prefetching) prefetch_quad(top, next);
+            quad.take(top + row * stride + at, step);
+          }
+          settle(acc, quad.a);
+          settle(acc + kVectorBytes, quad.b);
+          settle(acc + 2 * kVectorBytes, quad.c);
+          settle(acc + 3 * kVectorBytes, quad.d);
         }
-        if (at == bytes) continue;
-        V rest = seen ? identity() : element(from + bytes - step);
-        for (; at + step <= bytes; at += step) {
-          prefetch(from + at, kPrefetchDistance);
-          rest = fold(rest, from + at);
+        for (; at < bytes; at += step, acc += kVectorBytes) {
+          const bool whole = at + step <= bytes;
+          const char* from = top + (whole ? at : bytes - step);
+          const int64_t hop = adjacent ? step : stride;
+          int64_t next = ahead + (adjacent ? at * rows : at);
+          V even = identity(), odd = rows % 2 ? element(from + (rows - 1) * stride) : even;
+          if (prefetching) prefetch(top, next + (rows - 1) * hop);
+          for (int64_t row = 1; row < rows; row += 2, from += 2 * stride, next += 2 * hop) {
+            if (prefetching) prefetch(top, next), prefetch(top, next + hop);
+            even = fold(even, from);
+            odd = fold(odd, from + stride);
+          }
+          if (whole) {
+            settle(acc, Combine::apply(even, odd));
+          } else {
+            tail = Combine::apply(Combine::apply(even, odd), tail);
+          }
         }
-        total = Combine::apply(total, rest);
       }
-      write(to, total);
+      if (bytes % step != 0) write(to + (block.width - lanes) * kSize<T>, tail);
     }
   }
 
-  /// Loads whole vectors and discards the extra lanes, except where that would pass the block's
-  /// end.
-  static void narrow(char* to, int64_t pitch, const Block& shared_block) {
+  /// Folds `quads` x 4 vectors that lie `hop` bytes apart. A long run is read as four streams,
+  /// which keeps more of it on its way from memory.
+  RINGOPS_INLINE static V fold_quads(const char* from, int64_t quads, int64_t hop,
+                                     bool prefetching) {
+    const bool streams = quads * hop >= 4 * kPrefetchDistance;
+    const int64_t gap = streams ? quads * hop : hop, advance = streams ? hop : kChains * hop;
+    V total = identity();
+    for (int64_t done = 0; done < quads;) {
+      const int64_t end = done + kLongestChain < quads ? done + kLongestChain : quads;
+      Quad quad;
+      for (; done < end; ++done) {
+        if (prefetching && !streams) prefetch_quad(from, done * advance + kPrefetchDistance);
+        quad.take(from + done * advance, gap);
+      }
+      total = Combine::apply(quad.total(), total);
+    }
+    return total;
+  }
+
+  /// Each vector holds as many adjacent rows as fit, or even several whole entries. Lanes beyond
+  /// those hold whatever follows in memory, and never reach a result.
+  static void narrow(char* to, const Block& shared_block) {
     const Block block = shared_block;
-    const int64_t last_safe = (block.batch - 1) * block.batch_stride +
-                              (block.depth - 1) * block.depth_stride + block.width * item - step;
-    const Mask<T> wanted = lanes_below<T>(block.width);
-    int64_t entry = 0;
-    for (int64_t at = 0; block.depth == 1 && entry < block.batch && at <= last_safe;
-         ++entry, at += block.batch_stride, to += pitch * kSize<T>) {
-      prefetch(block.data + at, kPrefetchDistance);
-      write(to, wanted ? element(block.data + at) : identity());
+    const int64_t row_bytes = block.width * item, result_bytes = block.width * kSize<T>;
+    const int64_t fit = block.depth_stride == row_bytes ? lanes / block.width : 1;
+    const char* const end = block.data + (block.batch - 1) * block.batch_stride +
+                            (block.depth - 1) * block.depth_stride + row_bytes;
+
+    if (block.depth <= fit) {
+      const bool adjacent = block.batch_stride == block.depth * row_bytes;
+      const int64_t most = adjacent ? fit / block.depth : 1;
+      const int64_t entries = most < block.batch ? most : block.batch;
+      const LaneTree<T> tree(entries, block.depth, block.width);
+      for (int64_t entry = 0; entry < block.batch; entry += entries) {
+        const char* from = block.data + entry * block.batch_stride;
+        if (block.prefetch) prefetch(from, kPrefetchDistance);
+        write_at_least(to + entry * result_bytes,
+                       tree.template fold<Combine>(element_before(from, end)),
+                       entries * result_bytes);
+      }
+      return;
     }
-    for (; entry < block.batch; ++entry, to += pitch * kSize<T>) {
+
+    const LaneTree<T> tree(1, fit, block.width);
+    const int64_t vectors = block.depth / fit, hop = fit * block.depth_stride;
+    const int64_t left_over = block.depth % fit * block.width;
+    for (int64_t entry = 0; entry < block.batch; ++entry, to += result_bytes) {
+      const char* from = block.data + entry * block.batch_stride;
       V acc = identity();
-      int64_t at = entry * block.batch_stride;
-      int64_t row = 0;
-      prefetch(block.data + at, kPrefetchDistance);
-      for (; row < block.depth && at <= last_safe; ++row, at += block.depth_stride) {
-        acc = fold(acc, block.data + at);
+      if (left_over != 0) {
+        const V rest = element_before(from + vectors * hop, end);
+        acc = lane_numbers<T>() < index_splat<T>(left_over) ? rest : acc;
+        if (block.prefetch) prefetch(from, vectors * hop + kPrefetchDistance);
       }
-      for (; row < block.depth; ++row, at += block.depth_stride) {
-        acc = Combine::apply(acc, Map::apply(load_first<Stored, T>(block.data + at, block.width)));
+      int64_t quads = vectors / kChains;
+      while (quads > 0 && end - from < (kChains * quads - 1) * hop + step) --quads;
+      for (int64_t index = kChains * quads; index < vectors; ++index) {
+        if (block.prefetch) prefetch(from, index * hop + kPrefetchDistance);
+        acc = Combine::apply(element_before(from + index * hop, end), acc);
       }
-      write(to, wanted ? acc : identity());
+      if (quads > 0) acc = Combine::apply(fold_quads(from, quads, hop, block.prefetch), acc);
+      write_at_least(to, tree.template fold<Combine>(acc), result_bytes);
     }
   }
 
-  static ReduceKernels kernels() {
-    return {lanes, columns, rows, narrow, merge<Combine, T>, halve<Combine, T>};
-  }
+  static FoldKernels kernels() { return {lanes, wide, narrow, merge<Combine, T>}; }
 };
 
 }  // namespace

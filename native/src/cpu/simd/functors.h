@@ -8,14 +8,40 @@
 namespace ringops::cpu {
 namespace {
 
-struct First {
+struct Unchanged {
+  static constexpr int operands = 1;
+
   template <typename V>
-  RINGOPS_INLINE static V apply(V a, V) {
-    return a;
+  RINGOPS_INLINE static V apply(V x) {
+    return x;
+  }
+};
+
+struct Negate {
+  static constexpr int operands = 1;
+
+  template <typename V>
+  RINGOPS_INLINE static V apply(V x) {
+    return -x;
+  }
+};
+
+struct Square {
+  template <typename V>
+  RINGOPS_INLINE static V apply(V x) {
+    return x * x;
+  }
+};
+
+struct IsZero {
+  template <typename V>
+  RINGOPS_INLINE static V apply(V x) {
+    return (V)(x == 0) & 1;
   }
 };
 
 struct Add {
+  static constexpr int operands = 2;
   template <typename T>
   static constexpr T identity = 0;
 
@@ -25,7 +51,17 @@ struct Add {
   }
 };
 
+struct Subtract {
+  static constexpr int operands = 2;
+
+  template <typename V>
+  RINGOPS_INLINE static V apply(V a, V b) {
+    return a - b;
+  }
+};
+
 struct Multiply {
+  static constexpr int operands = 2;
   template <typename T>
   static constexpr T identity = 1;
 
@@ -35,9 +71,76 @@ struct Multiply {
   }
 };
 
+/// No instruction set divides integer vectors. A float with more significant bits than the
+/// operands have gives a quotient that truncates to the exact one, and never traps.
+struct Divide {
+  static constexpr int operands = 2;
+
+  template <typename V>
+  RINGOPS_INLINE static V apply(V a, V b) {
+    using T = ElementOf<V>;
+    if constexpr (std::is_floating_point_v<T>) {
+      return a / b;
+    } else if constexpr (sizeof(T) < 4) {
+      return through_floats(a, b);
+    } else if constexpr (sizeof(T) == 4) {
+      return b == -1 ? -a : through_doubles(a, b);
+    } else {
+#if defined(__AVX512F__)
+      constexpr int64_t exact = int64_t{1} << 52;
+      const V large = ((a + exact) | (b + exact)) & -(2 * exact);
+      if (!_mm512_test_epi64_mask((__m512i)large, (__m512i)large)) return through_doubles(a, b);
+#endif
+      return b == -1 ? -a : a / ((b == 0) | (b == -1) ? 1 : b);
+    }
+  }
+
+ private:
+  /// Takes the first element of every 32-bit word, then the second, and so on.
+  template <typename V>
+  RINGOPS_INLINE static V through_floats(V a, V b) {
+    using Words = Vector<std::conditional_t<std::is_signed_v<ElementOf<V>>, int32_t, uint32_t>>;
+    constexpr int bits = 8 * sizeof(a[0]);
+    Vector<uint32_t> result{};
+#pragma GCC unroll 4
+    for (int low = 0; low < 32; low += bits) {
+      const auto field = [low](V packed) {
+        const Words raised = (Words)((Vector<uint32_t>)packed << (32 - bits - low));
+        return __builtin_convertvector((Vector<int32_t>)(raised >> (32 - bits)), Vector<float>);
+      };
+      const auto quotient = __builtin_convertvector(field(a) / field(b), Vector<int32_t>);
+      result |= ((Vector<uint32_t>)quotient & ((1 << bits) - 1)) << low;
+    }
+    return (V)result;
+  }
+
+  template <typename V>
+  RINGOPS_INLINE static V through_doubles(V a, V b) {
+    using Doubles = typename VectorOf<double, kLanes<ElementOf<V>>>::type;
+    return __builtin_convertvector(
+        __builtin_convertvector(a, Doubles) / __builtin_convertvector(b, Doubles), V);
+  }
+};
+
+/// One term of the gradient of a / b with respect to b. It never forms b * b, which could overflow.
+struct DivisorGradient {
+  static constexpr int operands = 3;
+
+  template <typename V>
+  RINGOPS_INLINE static V apply(V dc, V b, V a) {
+    if constexpr (std::is_floating_point_v<ElementOf<V>>) {
+      return -dc * (a / b / b);
+    } else {
+      return Divide::apply(-dc * Divide::apply(a, b), b);
+    }
+  }
+};
+
 // In Min and Max a comparison with NaN is false, which keeps a NaN in b; a != a keeps one in a.
+// Folds pass the accumulator as b, which keeps that test out of their chain of dependencies.
 
 struct Min {
+  static constexpr int operands = 2;
   template <typename T, typename Limits = std::numeric_limits<T>>
   static constexpr T identity = Limits::has_infinity ? Limits::infinity() : Limits::max();
 
@@ -49,6 +152,7 @@ struct Min {
 };
 
 struct Max {
+  static constexpr int operands = 2;
   template <typename T, typename Limits = std::numeric_limits<T>>
   static constexpr T identity = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
 
@@ -56,22 +160,6 @@ struct Max {
   RINGOPS_INLINE static V apply(V a, V b) {
     const V larger = a > b ? a : b;
     return a != a ? a : larger;
-  }
-};
-
-// What a reduction does to each element before it combines them.
-
-struct Unchanged {
-  template <typename V>
-  RINGOPS_INLINE static V apply(V x) {
-    return x;
-  }
-};
-
-struct Square {
-  template <typename V>
-  RINGOPS_INLINE static V apply(V x) {
-    return x * x;
   }
 };
 

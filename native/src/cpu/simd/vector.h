@@ -60,6 +60,9 @@ template <typename T>
 using Mask = decltype(Vector<T>{} < Vector<T>{});
 
 template <typename V>
+using ElementOf = std::decay_t<decltype(V{}[0])>;
+
+template <typename V>
 RINGOPS_INLINE V read(const char* from) {
   V value;
   __builtin_memcpy(&value, from, sizeof value);
@@ -86,15 +89,8 @@ RINGOPS_INLINE void write_streaming(char* to, V value) {
   write(to, value);
 }
 
-/// Orders streaming writes before whatever tells another thread that they are done.
-RINGOPS_INLINE void finish_streaming() {
-#if defined(__x86_64__)
-  _mm_sfence();
-#endif
-}
-
 /// How far ahead of a sequential read to prefetch, in bytes.
-constexpr int64_t kPrefetchDistance = 6 << 10;
+constexpr int64_t kPrefetchDistance = 4 << 10;
 
 /// Fetches into the outer caches only, which can have more lines on their way than the first level.
 /// The address may be past the array, so it is not formed as a pointer into it.
@@ -110,30 +106,83 @@ RINGOPS_INLINE Vector<T> splat(T value) {
 }
 
 template <typename T, int... Lane>
-RINGOPS_INLINE Mask<T> lanes_below(int64_t count, std::integer_sequence<int, Lane...>) {
-  return Vector<T>{T(Lane)...} < T(count);
+RINGOPS_INLINE Mask<T> lane_numbers(std::integer_sequence<int, Lane...>) {
+  return Mask<T>{Lane...};
 }
 
-/// True in the first `count` lanes.
+/// 0, 1, 2, ...
 template <typename T>
-RINGOPS_INLINE Mask<T> lanes_below(int64_t count) {
-  return lanes_below<T>(count, std::make_integer_sequence<int, kLanes<T>>{});
+RINGOPS_INLINE Mask<T> lane_numbers() {
+  return lane_numbers<T>(std::make_integer_sequence<int, kLanes<T>>{});
 }
 
-template <typename T, int First, int... Lane>
-RINGOPS_INLINE Vector<T> every_other(Vector<T> low, Vector<T> high,
-                                     std::integer_sequence<int, Lane...>) {
+/// The same index in every lane.
+template <typename T>
+RINGOPS_INLINE Mask<T> index_splat(int64_t index) {
+  return Mask<T>{} + ElementOf<Mask<T>>(index);
+}
+
+/// Lane i of the result is lane index[i] of `value`, modulo the number of lanes.
+template <typename V, typename Index>
+RINGOPS_INLINE V permute(V value, Index index) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(value[0]) == 1) {
+    // Not every CPU with AVX-512 permutes bytes, so this fetches the word that holds each.
+    const auto words = (Vector<uint16_t>)value, pairs = (Vector<uint16_t>)index;
+    const auto even = permute(words, pairs >> 1) >> ((pairs << 3) & 8);
+    const auto odd = permute(words, pairs >> 9) << (~(pairs >> 5) & 8);
+    return (V)((even & 0x00ff) | (odd & 0xff00));
+  } else
+#endif
+  {
 #if defined(__clang__)
-  return __builtin_shufflevector(low, high, (First + 2 * Lane)...);
+    constexpr int lanes = sizeof(V) / sizeof(value[0]);
+    V result;
+#pragma unroll
+    for (int lane = 0; lane < lanes; ++lane) result[lane] = value[index[lane] & (lanes - 1)];
+    return result;
 #else
-  return __builtin_shuffle(low, high, Mask<T>{(First + 2 * Lane)...});
+    return __builtin_shuffle(value, index);
+#endif
+  }
+}
+
+/// Reads fewer bytes than a V holds, and nothing past them. The rest of the result is zero.
+template <typename V>
+RINGOPS_INLINE V read_first(const char* from, int64_t bytes) {
+#if defined(__AVX512F__)
+  const __m512i loaded = _mm512_maskz_loadu_epi8((uint64_t{1} << bytes) - 1, from);
+  return read<V>(reinterpret_cast<const char*>(&loaded));
+#else
+  V value{};
+  __builtin_memcpy(&value, from, bytes);
+  return value;
 #endif
 }
 
-/// Lanes First, First + 2, ... of the two vectors laid end to end.
-template <typename T, int First>
-RINGOPS_INLINE Vector<T> every_other(Vector<T> low, Vector<T> high) {
-  return every_other<T, First>(low, high, std::make_integer_sequence<int, kLanes<T>>{});
+/// Writes fewer bytes than a V holds.
+template <typename V>
+RINGOPS_INLINE void write_first(char* to, V value, int64_t bytes) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(V) == 64) {
+    return _mm512_mask_storeu_epi8(to, (uint64_t{1} << bytes) - 1, (__m512i)value);
+  } else if constexpr (sizeof(V) == 32) {
+    return _mm256_mask_storeu_epi8(to, (uint32_t{1} << bytes) - 1, (__m256i)value);
+  }
+#endif
+  const V copy = value;
+  __builtin_memcpy(to, &copy, bytes);
+}
+
+/// Writes at least the first `bytes` of a vector. A shorter store less often spans two cache lines.
+template <typename V>
+RINGOPS_INLINE void write_at_least(char* to, V value, int64_t bytes) {
+  using Quarter = typename VectorOf<ElementOf<V>, 16 / sizeof(value[0])>::type;
+  using Half = typename VectorOf<ElementOf<V>, sizeof(V) / 2 / sizeof(value[0])>::type;
+  const char* from = reinterpret_cast<const char*>(&value);
+  if (sizeof(V) > 16 && bytes <= 16) return write(to, read<Quarter>(from));
+  if (sizeof(V) > 32 && bytes <= 32) return write(to, read<Half>(from));
+  write(to, value);
 }
 
 }  // namespace

@@ -1,0 +1,119 @@
+"""The backward passes of broadcast arithmetic."""
+
+import operator
+from collections.abc import Callable
+from typing import TypeAlias
+
+import ringops_native as native
+from ringops._arrays import (
+    NUMBERS,
+    Array,
+    Shape,
+    adopt,
+    as_element_of,
+    dtype_name,
+    empty,
+    empty_like,
+    repeats,
+)
+from ringops._calls import call
+from ringops._ops import broadcast
+
+Gradients: TypeAlias = tuple[Array, Array]
+
+
+def add_backward(
+    dc: Array, a: Array | Shape, b: Array | Shape, *, out: Gradients | None = None
+) -> Gradients:
+    """Returns the gradients (da, db) of c = a + b, given the gradient `dc` of c.
+
+    Each is `dc` summed over the axes along which its operand was stretched. Only the shapes of `a`
+    and `b` matter, so they may be shapes. A gradient in `out` may be `dc` itself.
+    """
+    return _from_shapes(native.add_backward, dc, a, b, out)
+
+
+def sub_backward(
+    dc: Array, a: Array | Shape, b: Array | Shape, *, out: Gradients | None = None
+) -> Gradients:
+    """As `add_backward`, for c = a - b: the sums of dc and of -dc."""
+    return _from_shapes(native.sub_backward, dc, a, b, out)
+
+
+def mul_backward(dc: Array, a: Array, b: Array, *, out: Gradients | None = None) -> Gradients:
+    """Returns the gradients (da, db) of c = a * b, given the gradient `dc` of c.
+
+    They are dc * b and dc * a, each summed over the axes along which its operand was stretched.
+    """
+    return _from_values(native.mul_backward, dc, a, b, out)
+
+
+def div_backward(dc: Array, a: Array, b: Array, *, out: Gradients | None = None) -> Gradients:
+    """As `mul_backward`, for c = a / b: the sums of dc / b and of -dc * c / b."""
+    return _from_values(native.div_backward, dc, a, b, out)
+
+
+def _from_shapes(
+    kernel: Callable[..., None], dc: Array, a: Array, b: Array, out: Gradients | None
+) -> Gradients:
+    dc = adopt(dc, "dc")
+    a, left = _operand_and_shape(a, "a", dc)
+    b, right = _operand_and_shape(b, "b", dc)
+    if out is None:
+        _require_shape(dc, left, right)
+        out = _empty_gradient(dc, a, left), _empty_gradient(dc, b, right)
+    da, db = _adopt_pair(out)
+    for name, gradient, shape in (("da", da, left), ("db", db, right)):
+        if gradient.shape != shape:
+            raise ValueError(f"{name} has shape {tuple(gradient.shape)}; expected {shape}")
+    call(kernel, (dc,), (da, db))
+    return out[0], out[1]
+
+
+def _from_values(
+    kernel: Callable[..., None], dc: Array, a: Array, b: Array, out: Gradients | None
+) -> Gradients:
+    dc = adopt(dc, "dc")
+    a = as_element_of(a, dc) if isinstance(a, NUMBERS) else adopt(a, "a")
+    b = as_element_of(b, dc) if isinstance(b, NUMBERS) else adopt(b, "b")
+    if out is None:
+        _require_shape(dc, a.shape, b.shape)
+        out = _empty_gradient(dc, a, a.shape), _empty_gradient(dc, b, b.shape)
+    call(kernel, (dc, a, b), _adopt_pair(out))
+    return out[0], out[1]
+
+
+def _operand_and_shape(operand: Array | Shape, name: str, dc: Array) -> tuple[Array | None, Shape]:
+    if isinstance(operand, (tuple, list)):
+        return None, tuple(map(operator.index, operand))
+    if isinstance(operand, NUMBERS):
+        return None, ()
+    array = adopt(operand, name)
+    if array.dtype is not dc.dtype:
+        ours, theirs = dtype_name(array.dtype), dtype_name(dc.dtype)
+        if ours != theirs:
+            raise TypeError(f"{name} has dtype {ours} but dc has dtype {theirs}")
+    return array, tuple(array.shape)
+
+
+def _require_shape(dc: Array, left: Shape, right: Shape) -> None:
+    """The library checks this too, but only once the gradients have been allocated."""
+    shape = broadcast(left, right)
+    if shape != dc.shape:
+        raise ValueError(
+            f"dc has shape {tuple(dc.shape)}, but shapes {tuple(left)} and {tuple(right)} "
+            f"broadcast to {shape}"
+        )
+
+
+def _empty_gradient(dc: Array, operand: Array | None, shape: Shape) -> Array:
+    """Of dc's kind, and laid out like its operand, or else like `dc`."""
+    if type(operand) is type(dc) and not repeats(operand):
+        return empty_like(operand)
+    return empty_like(dc) if shape == dc.shape and not repeats(dc) else empty(dc, shape)
+
+
+def _adopt_pair(out: Gradients) -> Gradients:
+    if not isinstance(out, (tuple, list)) or len(out) != 2:
+        raise TypeError("out must be a pair of arrays, (da, db)")
+    return adopt(out[0], "da"), adopt(out[1], "db")
