@@ -152,8 +152,21 @@ class Workspace:
             flags = ["-O0", "-I_native", f"-I{self.interpreter.include_dir}"]
             flags += ["-DPy_LIMITED_API=0x030B0000"] * (".abi3." in self.extension)
             steps.append(self._compile("ffi.c", "ffi.o", "c", flags))
+            steps.append(
+                self._compile(
+                    "_native/entries.c",
+                    "entries.o",
+                    "c",
+                    ["-O1", "-foptimize-sibling-calls", *flags[1:]],
+                )
+            )
+            steps.append(
+                self._compile("_native/bindgen_module.c", "module.o", "c", ["-fno-plt", *flags[1:]])
+            )
             own = [objects[path] for path in self.settings.own_sources]
-            steps.append(self._link(self.extension, [SHIM_OBJECT, "ffi.o", *own]))
+            steps.append(
+                self._link(self.extension, [SHIM_OBJECT, "ffi.o", "entries.o", "module.o", *own])
+            )
         return steps
 
     def accepts(self, shim_text: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Literal, Protocol
 
 from ..model.declarations import Record, Trait
 from ..model.types import Pointer, Signature, Type
@@ -76,6 +76,8 @@ class Converter:
     owns: bool = False
     # Python sees one wrapper of a native object.
     wraps: bool = False
+    # Set if a fast entry can convert such an argument. The codecs of text and buffers have `lend`.
+    simple: Literal["text", "buffer", "other"] | None = None
 
     def convert(self, expression: str) -> str:
         return self.native.replace(VALUE, expression)

@@ -72,10 +72,12 @@ def convert_buffer(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
     )
     annotation = optional("_rt.Array" if use.to_native else "_rt.CPointer", nullable)
     if isinstance(type_, Reference):
-        return referenced(catalogue, type_.target, use, annotation=annotation, codec=codec)
+        array = referenced(catalogue, type_.target, use, annotation=annotation, codec=codec)
+        return replace(array, simple="buffer")
     if use.owned and not use.to_native and isinstance(type_, Pointer):
         codec = call("Freed", codec, catalogue.releaser(type_, use.free or "free"))
-    return addressed(catalogue, type_, use, annotation=annotation, codec=codec)
+    pointer = addressed(catalogue, type_, use, annotation=annotation, codec=codec)
+    return replace(pointer, simple="buffer")
 
 
 def convert_span(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -92,9 +94,10 @@ def convert_span(type_: Type, use: Use, catalogue: Catalogue) -> Converter | Non
     if buffer is None:
         return None
     codec, wire = call("Span", buffer.codec), f"bindgen::Span<{plain}>"
-    return packed(
+    span = packed(
         catalogue, plain, use, annotation="_rt.Array", codec=codec, wire=wire, refers=True
     )
+    return replace(span, simple="other")
 
 
 def convert_tensor(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -106,8 +109,10 @@ def convert_tensor(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
     codec = call("Tensor", writable=flag(writable), nullable=flag(nullable))
     annotation = optional("_rt.Array", nullable)
     if isinstance(type_, Pointer):
-        return addressed(catalogue, type_, use, annotation=annotation, codec=codec)
-    converter = referenced(catalogue, target, use, annotation=annotation, codec=codec)
+        converter = addressed(catalogue, type_, use, annotation=annotation, codec=codec)
+    else:
+        converter = referenced(catalogue, target, use, annotation=annotation, codec=codec)
+    converter = replace(converter, simple="other")
     if target is type_:
         return replace(
             converter,

@@ -101,6 +101,7 @@ def convert_function_pointer(type_: Type, use: Use, catalogue: Catalogue) -> Con
         direct = all(each.direct for each in (calls.result, *calls.parameters))
         codec = call(
             "FunctionPointer",
+            "_census",
             name,
             signature=calls.signature,
             adapt=None if direct else catalogue.adapter(signature, calls.result, calls.parameters),
@@ -110,7 +111,10 @@ def convert_function_pointer(type_: Type, use: Use, catalogue: Catalogue) -> Con
         annotation = calls.annotation
     else:
         codec = call(
-            "FunctionPointer", name, caller=f"lambda: {catalogue.caller(pointer, signature)}"
+            "FunctionPointer",
+            "_census",
+            name,
+            caller=f"lambda: {catalogue.caller(pointer, signature)}",
         )
         annotation = _outgoing_annotation(signature)
     annotation = optional(annotation, nullable)

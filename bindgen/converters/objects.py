@@ -67,7 +67,9 @@ def _pointer(pointer: Pointer, bound: BoundRecord, use: Use, catalogue: Catalogu
         catalogue, pointer, use, annotation=optional(annotation, not use.nonnull), codec=codec
     )
     settles = arrays and not pointer.target.const
-    return replace(converter, settles=settles, refers=not owned, owns=owned, wraps=True)
+    return replace(
+        converter, settles=settles, refers=not owned, owns=owned, wraps=True, simple="other"
+    )
 
 
 def _reference(target: RecordType, bound: BoundRecord, use: Use, catalogue: Catalogue) -> Converter:
@@ -80,6 +82,7 @@ def _reference(target: RecordType, bound: BoundRecord, use: Use, catalogue: Cata
         referenced(catalogue, target, use, annotation=annotation, codec=codec),
         coerces=converts,
         wraps=True,
+        simple="other",
     )
 
 
@@ -115,6 +118,7 @@ def _value(record: RecordType, bound: BoundRecord, use: Use, catalogue: Catalogu
         coerces=use.to_native and bound.has_implicit,
         owns=not use.to_native,
         wraps=True,
+        simple="other",
     )
 
 

@@ -75,6 +75,7 @@ def _scalar(scalar: Scalar, use: Use, catalogue: Catalogue) -> Converter:
         native,
         direct=scalar.size <= 8,
         shortcut=shortcut,
+        simple="other",
     )
 
 
@@ -122,6 +123,7 @@ def _enum(enum: EnumType, use: Use, catalogue: Catalogue) -> Converter:
         word,
         native,
         direct=True,
+        simple="other",
     )
 
 
@@ -133,6 +135,6 @@ def _mapped(record: Type, number: str, use: Use, catalogue: Catalogue) -> Conver
     else:
         native = f"((union {{ {source} from; {target} to; }}){{.from = {VALUE}}}).to"
     annotation = "float" if number in _MAPPED else "int"
-    return Converter(
-        annotation, catalogue.codec(record, codec), f"bindgen::Bits<{record}>", word, native
-    )
+    name, wire = catalogue.codec(record, codec), f"bindgen::Bits<{record}>"
+    is_half = number in ("float16", "bfloat16")
+    return Converter(annotation, name, wire, word, native, simple=None if is_half else "other")

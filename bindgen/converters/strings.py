@@ -47,7 +47,7 @@ def convert_text(type_: Type, use: Use, catalogue: Catalogue) -> Converter | Non
 def _string(
     type_: Type, use: Use, catalogue: Catalogue, wire: str, as_bytes: bool, is_view: bool
 ) -> Converter:
-    return packed(
+    converter = packed(
         catalogue,
         type_,
         use,
@@ -56,6 +56,7 @@ def _string(
         wire=wire,
         refers=is_view and use.to_native,
     )
+    return replace(converter, simple="text")
 
 
 def _c_string(pointer: Pointer, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -82,7 +83,7 @@ def _c_string(pointer: Pointer, use: Use, catalogue: Catalogue) -> Converter | N
         codec = call("Freed", codec, catalogue.releaser(pointer, use.free or "free"))
     converter = addressed(catalogue, pointer, use, annotation=annotation, codec=codec)
     if use.to_native:
-        return replace(converter, word="const char*")
+        return replace(converter, word="const char*", simple="text")
     if use.nested:
         return replace(converter, word="char*", native=f"(char*)({VALUE})", refers=False)
     # Copied at once: the text may be in a temporary that is gone when the shim returns.

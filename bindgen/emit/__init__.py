@@ -46,7 +46,7 @@ def support_files() -> Files:
     paths = [
         path
         for path in sorted(root.rglob("*"))
-        if path.suffix in (".py", ".pyi", ".h", ".hpp", ".typed")
+        if path.suffix in (".py", ".pyi", ".c", ".h", ".hpp", ".typed")
     ]
     return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in paths}
 
@@ -76,9 +76,11 @@ def render(plan: Plan) -> Files:
     words = re.findall(r"\w+", own_text + support["_native/bindgen_shim.h"])
     files[shim_file] = print_(shim, clashing_macros=sorted(plan.idle_macros.intersection(words)))
     runtime_version = _digest(support.values())
-    fingerprint = _digest([str(runtime_version), files[shim_file]])
+    entries = [*(symbol for symbol, _ in plan.entry_shims), str(plan.entry_count)]
+    fingerprint = _digest([str(runtime_version), files[shim_file], *entries])
     files["_native/cdef.h"] = print_("cdef.h")
-    files["_native/prelude.c"] = print_("prelude.c", fingerprint=fingerprint)
+    files["_native/declarations.h"] = print_("declarations.h")
+    files["_native/entries.c"] = print_("entries.c", fingerprint=fingerprint)
     files["_loader.py"] = print_(
         "loader.py", fingerprint=fingerprint, runtime_version=f"{runtime_version:x}"
     )

@@ -44,6 +44,8 @@ class Slot:
     kept: bool = False
     # A capacity depends on the other arguments, and an object that they use cannot be handed over.
     waits_for_others: bool = False
+    # The integer parameter that takes its length, if that is all that a `buffer` rule does.
+    length: Slot | None = None
 
     @property
     def word(self) -> str:

@@ -83,6 +83,9 @@ def join_buffers(context: Context, spec: Call, slots: Sequence[Slot], roles: Rol
             continue
         counts[length_place] = count
         length.argument, length.before, length.passed = asked, [], count
+        shares = sum(other == length_place for other, _ in roles.buffers.values()) > 1
+        if not (returned or by_address or shares or pointer.is_object):
+            pointer.length, pointer.converter = length, replace(pointer.converter, simple="buffer")
         if by_address:
             holder, length.passed = f"_{length_place}_ref", f"_{length_place}"
             pointer.before += [

@@ -24,8 +24,9 @@ from . import arguments
 from .arguments import OMITTED, RECEIVER, Roles, Slot
 from .buffer_rules import allocate_result, join_buffers
 from .context import Context
-from .output import Argument, Shim, Wrapper
+from .output import Argument, PlainCall, Shim, Wrapper
 from .overrides import Subclass
+from .plain import lend_arguments, plain_call
 from .rule_text import status_check
 
 
@@ -172,12 +173,17 @@ class _CallPlanner:
         spec = self.spec
         if spec.variadic:
             return self._variadic()
-        target = self.context.add(self._shim())
+        if plain := self._plain(self._shim()):
+            lend_arguments(self.slots)
+            plain = replace(plain, shim=self._shim())
+        target = self.context.add(plain.shim if plain else self._shim())
         body = self._before()
         words = [*["_self"] * bool(spec.receiver), *(slot.passed for slot in self.slots)]
         words += ["_given"] * bool(self.optional) + ["_arena"] * self.needs_arena
         if spec.construction and spec.construction.subclass:
-            body.append(f"_link = _rt.link_overrides(self, {spec.construction.subclass.virtuals})")
+            body.append(
+                f"_link = _rt.link_overrides(self, _census, {spec.construction.subclass.virtuals})"
+            )
             words.append("*_rt.link_words(_link)")
         has_word = spec.construction or self.result.word != "void"
         body += [*spec.preamble, f"{'_result = ' if has_word else ''}{target}({', '.join(words)})"]
@@ -187,7 +193,19 @@ class _CallPlanner:
         )
         pins = ["_self"] * bool(spec.receiver)
         pins += [slot.passed for slot in self.slots if slot.holds_objects]
-        return Wrapper("", self._arguments(), returns, tuple(body), pins=tuple(pins))
+        return Wrapper("", self._arguments(), returns, tuple(body), pins=tuple(pins), plain=plain)
+
+    def _plain(self, shim: Shim) -> PlainCall | None:
+        construction, gives_address = self.spec.construction, self._gives_address()
+        plain = plain_call(
+            self.spec, shim, self.slots, self._arguments(), self.result, gives_address=gives_address
+        )
+        if plain is None or construction is None:
+            return plain
+        bound = self.context.record(construction.record.key)
+        if construction.copies and bound.has(Trait.HOLDS_POINTER):
+            return None
+        return replace(plain, options=plain.options | {"makes": bound.runtime})
 
     def _arguments(self) -> tuple[Argument, ...]:
         spec = self.spec
@@ -323,7 +341,8 @@ class _CallPlanner:
         options = ["link=_link", f"free={subclass.free}"] if subclass else []
         bound = self.context.record(construction.record.key)
         listed = ", ".join(["self", "_result", *self._kept_words(), *options])
-        body.append(f"{bound.runtime}.construct({listed})")
+        verb = "construct" if subclass or self._kept_words() else "start"
+        body.append(f"{bound.runtime}.{verb}({listed})")
         if construction.copies and bound.has(Trait.HOLDS_POINTER) and self.slots[0].argument:
             body.append(f"_rt.copied(self, {self.slots[0].argument.name})")
         return "None"

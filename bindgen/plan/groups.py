@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..model.types import Reference
 from .context import Context
+from .entries import text_signature
 from .functions import Planned
 from .layout import Home
 from .naming import Names
@@ -43,11 +44,18 @@ class Grouper:
         """`name` is what the function is defined as: a member's name, or a flat one."""
         path, qualified = self.context.layout.dotted(home)
         first = overloads[0]
+        is_method = isinstance(home.scope, str) and not first.static
         decorators: tuple[str, ...] = ("staticmethod",) * first.static
         if isinstance(home.scope, tuple):
             decorators = (public(path, qualified),)
         if len(overloads) == 1 and not first.binary_operator:
-            return replace(first.wrapper, name=name, decorators=decorators)
+            wrapper = replace(first.wrapper, name=name, decorators=decorators)
+            if wrapper.plain is None:
+                return wrapper
+            # A fast entry's signature can hold no types, so the docstring has them.
+            doc = "\n\n".join(filter(None, [wrapper.doc, _describe(home.name, wrapper)]))
+            signature = text_signature(wrapper.arguments, is_method=is_method)
+            return replace(wrapper, doc=doc, signature=signature)
         # Of equal matches the first wins, and that should be one that moves from nothing.
         overloads = sorted(overloads, key=_takes_rvalue)
         stem = "_".join(part.strip("_") for part in (*path, *qualified.split(".")))
@@ -70,9 +78,8 @@ class Grouper:
             docs[text] = docs.get(text) or each.wrapper.doc
         rows += ["operator=True"] * any(each.binary_operator for each in overloads)
         listed = "".join(f"    {row},\n" for row in (repr(qualified), *rows))
-        self.context.plan.assignments.append(f"{table} = _rt.Overloads(\n{listed})")
+        self.context.plan.overload_tables.append(f"{table} = _rt.Overloads(\n{listed})")
 
-        is_method = isinstance(home.scope, str) and not first.static
         arguments = [Argument("self"), Argument("/")] * is_method + [
             Argument("*args"),
             Argument("**kwargs"),
@@ -85,8 +92,10 @@ class Grouper:
                 if isinstance(home.scope, str)
                 else name
             )
-            self.context.plan.assignments.append(f"{shown}.__wrapped__ = {wrapper.name}")
+            self.context.plan.overload_tables.append(f"{shown}.__wrapped__ = {wrapper.name}")
         overload = ("_typing.overload",) * (len(faces) > 1) + ("staticmethod",) * first.static
+        calls = tuple(each.wrapper.plain for each in overloads)
+        shown_arguments = wrapper.arguments if len(faces) == 1 else arguments[is_method:]
         return Wrapper(
             name,
             tuple(arguments),
@@ -98,6 +107,8 @@ class Grouper:
                 replace(face, name=name, decorators=overload)
                 for face in sorted(faces, key=_breadth)
             ),
+            dispatch=(table, calls),
+            signature=text_signature(shown_arguments, is_method=is_method) if any(calls) else None,
         )
 
 

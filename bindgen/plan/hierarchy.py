@@ -130,6 +130,7 @@ class Hierarchy:
             size = shim("size", "size_t", f"return sizeof({key});", takes_object=False)
         context.plan.runtime_classes[bound.runtime] = call(
             "Class",
+            "_census",
             destroy=destroy,
             share=share,
             size=size,

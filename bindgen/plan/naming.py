@@ -14,7 +14,7 @@ Case = Callable[[str], str]
 _RESERVED = re.compile(
     r"_(\d+(_ref|_count)?|rt|lib|ffi|index|pending|self|result|value|given|arena|link|rest|here|abc|typing|enum|os"
     r"|pathlib|datetime|builtins|bindings|runtime|native|loader|address|roots|const|hash|overrides"
-    r"|native_class|(class|as|like|from|call|get|set|overloads?|virtuals)_\w*[^_])"
+    r"|census|native_class|(class|as|like|from|call|get|set|overloads?|virtuals)_\w*[^_])"
 )
 # Fixed, so that the output does not depend on the Python that ran the generator.
 _BUILTINS_USED = frozenset(

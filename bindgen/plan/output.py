@@ -60,6 +60,25 @@ class Argument:
 
 
 @dataclass(frozen=True)
+class PlainCall:
+    """What a fast entry needs to make a wrapper's call itself. See `_runtime/entries.py`."""
+
+    shim: Shim
+    # Codecs, as Python text.
+    result: str
+    parameters: tuple[str, ...]
+    options: dict[str, object]
+
+
+@dataclass(frozen=True)
+class Invoker:
+    """A C function that calls any shim of one type, on an array of words."""
+
+    name: str
+    body: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Wrapper:
     """One Python function."""
 
@@ -73,6 +92,11 @@ class Wrapper:
     overloads: tuple[Wrapper, ...] = ()
     # Locals that keep native objects alive, which a traceback must not go on doing.
     pins: tuple[str, ...] = ()
+    plain: PlainCall | None = None
+    # The table of its overloads, and their plain calls.
+    dispatch: tuple[str, tuple[PlainCall | None, ...]] | None = None
+    # Set if it is to have a fast entry.
+    signature: str | None = None
 
 
 @dataclass(frozen=True)
@@ -90,6 +114,7 @@ class PythonClass:
     decorators: tuple[str, ...]
     bases: tuple[str, ...]
     doc: str
+    is_error: bool
     statements: list[str] = field(default_factory=list)
     # Seen by type checkers only; `Plan.assignments` makes them real once all classes exist.
     declarations: list[str] = field(default_factory=list)
@@ -140,6 +165,12 @@ class Plan:
     codecs: dict[str, str] = field(default_factory=dict)
     classes: list[PythonClass] = field(default_factory=list)
     functions: list[Wrapper] = field(default_factory=list)
+    overload_tables: list[str] = field(default_factory=list)
+    entry_rows: list[str] = field(default_factory=list)
+    entry_count: int = 0
+    # Each shim that an entry calls, and its invoker.
+    entry_shims: list[tuple[str, str]] = field(default_factory=list)
+    invokers: list[Invoker] = field(default_factory=list)
     assignments: list[str] = field(default_factory=list)
     type_aliases: dict[str, str] = field(default_factory=dict)
     modules: dict[tuple[str, ...], Module] = field(default_factory=dict)

@@ -31,6 +31,7 @@ from . import values
 from .calls import Call, plan_call
 from .context import Context, Refusal
 from .effects import RuleBook
+from .entries import plan_entries
 from .functions import FunctionPlanner, Invoke, Planned
 from .groups import Grouper, public
 from .hierarchy import Hierarchy, builtin_error
@@ -75,6 +76,7 @@ def make_plan(
         plan.settled |= parent.settled
     _Planner(Context(model, book, layout, plan, refused), parents).run()
     book.check_all_used()
+    plan_entries(plan)
     plan.idle_macros = idle_macros(model, plan)
     plan.entries.sort(key=lambda entry: (entry.location.file, entry.location.line))
     return plan
@@ -195,10 +197,9 @@ class _Planner:
             else ((), record.qualified[0])
         )
         decorators = (bound.runtime, public(*name))
-        python = PythonClass(
-            bound.python, decorators, self.hierarchy.python_bases(record), record.doc
-        )
-        python.statements += ["__slots__ = ()"] * (not builtin_error(record))
+        bases, is_error = self.hierarchy.python_bases(record), bool(builtin_error(record))
+        python = PythonClass(bound.python, decorators, bases, record.doc, is_error)
+        python.statements += ["__slots__ = ()"] * (not is_error)
         self.scopes.classes[record.key] = python
 
     def _plan(self, declaration: Declaration) -> None:

@@ -15,6 +15,7 @@ from .context import Context
 from .functions import FunctionPlanner, Planned
 from .layout import Home
 from .output import Argument, Shim, Wrapper
+from .plain import MAX_WORDS
 
 Members = dict[str, list[Planned]]
 
@@ -83,7 +84,10 @@ class ProtocolPlanner:
             arguments.append(replace(field, default=OMITTED))
             store = f"{this}._set_{name}({name})" if const else f"{this}.{name} = {name}"
             body += [f"if {name} is not {OMITTED}:", f"    {store}"]
-        return replace(wrapper, arguments=tuple(arguments), body=tuple(body))
+        plain = None
+        if wrapper.plain and len(settable) <= MAX_WORDS and not any(const for _, const in settable):
+            plain = replace(wrapper.plain, options=wrapper.plain.options | {"sets_fields": True})
+        return replace(wrapper, arguments=tuple(arguments), body=tuple(body), plain=plain)
 
     def _memberwise_constructor(self) -> Wrapper:
         """For an aggregate with a member that has to be given a value."""
@@ -110,9 +114,8 @@ class ProtocolPlanner:
             wrapper = plan_call(self.context, spec)
             if self.bound.has(Trait.HOLDS_POINTER):
                 lifted = wrapper.body[-1].removeprefix("return ").replace(", (self,))", ")")
-                wrapper = replace(
-                    wrapper, body=(*wrapper.body[:-1], f"return _rt.copied({lifted}, self)")
-                )
+                body = (*wrapper.body[:-1], f"return _rt.copied({lifted}, self)")
+                wrapper = replace(wrapper, body=body, plain=None)
             self._add(members, "__copy__", wrapper)
 
     def add_hash(self, members: Members) -> None:
@@ -179,10 +182,9 @@ class ProtocolPlanner:
                         replace(index, codec=self._any_index()),
                         *wrapper.arguments[2:],
                     )
-                    group[place] = replace(
-                        planned,
-                        wrapper=replace(wrapper, arguments=arguments, body=(check, *wrapper.body)),
-                    )
+                    body = (check, *wrapper.body)
+                    wrapper = replace(wrapper, arguments=arguments, body=body, plain=None)
+                    group[place] = replace(planned, wrapper=wrapper)
                     found = True
         return found
 

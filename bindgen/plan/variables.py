@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ..converters.base import ADDRESS, PASSED, RETURNED, Converter, UnsupportedError
+from ..converters.base import ADDRESS, PASSED, RETURNED, Converter, UnsupportedError, call, flag
 from ..model.declarations import Field, Trait, Variable
 from ..model.types import Array, Pointer, RecordType, Reference, Type
 from .context import Context
-from .output import Argument, Shim, Wrapper
+from .output import Argument, PlainCall, Shim, Wrapper
 from .survey import holds_unique_ptr
 
 _MUTABLE = ("list[", "dict[", "set[", "tuple[")
@@ -55,12 +55,17 @@ class _AccessorPlanner:
         use = replace(RETURNED, stays=True, field=not is_macro, as_bytes=self.effects.bytes)
         seen = context.convert(Reference(type_) if in_place else type_, use)
         body = (f"return {seen.convert(self.place)};",)
-        target = context.add(Shim(f"{self.symbol}_get", seen.word, self.words, body))
+        shim = Shim(f"{self.symbol}_get", seen.word, self.words, body)
+        target = context.add(shim)
         lines = [f"_self = {self.runtime}.address(self)"] * self.is_field
         lines += [f"_result = {target}({'_self' * self.is_field})"]
         lines += ["if _pending:", "    _rt.raise_pending()"] * seen.owns
         lines += [f"return {self._lifted(seen, in_place)}"]
         getter = Wrapper("", self.arguments, seen.annotation, tuple(lines), self.source.doc)
+        if self.is_field:
+            getter = replace(
+                getter, plain=self._plain_get(shim, seen, in_place), signature="($self, /)"
+            )
         setter = None
         if not (_is_const(type_) or self.effects.readonly or is_macro):
             with context.attempt(None):
@@ -73,6 +78,21 @@ class _AccessorPlanner:
                 )
         return Accessors(getter, setter)
 
+    def _receiver(self, *, const: bool) -> str:
+        assert self.source.owner is not None
+        reference = call("Reference", self.runtime, const=flag(const))
+        return self.context.codec(RecordType(self.source.owner), reference)
+
+    def _plain_get(self, shim: Shim, seen: Converter, in_place: bool) -> PlainCall | None:
+        if (seen.refers and not in_place) or seen.annotation.startswith(_MUTABLE):
+            return None
+        if holds_unique_ptr(self.type):
+            return None
+        options: dict[str, object] = {"lenders": (0,)} if in_place else {}
+        if in_place and not self.type.const:
+            options["member"] = True
+        return PlainCall(shim, seen.codec, (self._receiver(const=True),), options)
+
     def _is_aggregate(self) -> bool:
         return self.context.record(self.source.owner or "").has(Trait.AGGREGATE)
 
@@ -83,7 +103,7 @@ class _AccessorPlanner:
         if in_place and self.is_field and not self.type.const:
             assert isinstance(self.type, RecordType)
             runtime = self.context.record(self.type.key).runtime
-            return f"{runtime}.wrap(_result, _rt.roots_of((self,)), self._const)"
+            return f"{runtime}.part_of(self, _result)"
         if holds_unique_ptr(self.type):
             lenders = f"_rt.until_assigned({self.owner}, {self.symbol!r})"
         elif seen.refers and not isinstance(self.type, Array) and not in_place:
@@ -135,9 +155,13 @@ class _AccessorPlanner:
         lines.append(f"{context.add(shim)}({'_self, ' * self.is_field}_0)")
         lines += ["if _pending:", "    _rt.raise_pending()"] * (context.cpp and not sent.direct)
         lines += [f"_rt.keep_as({self.owner}, {self.symbol!r}, _0)"] * sent.refers
+        plain = None
+        if self.is_field and sent.simple and not sent.refers:
+            plain = PlainCall(shim, "None", (self._receiver(const=False), sent.codec), {})
         return Wrapper(
             "",
             (*self.arguments, Argument("value", sent.annotation, codec=sent.codec)),
             "None",
             tuple(lines),
+            plain=plain,
         )

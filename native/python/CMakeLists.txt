@@ -11,9 +11,10 @@ add_custom_command(
   VERBATIM
 )
 
-Python_add_library(_ffi MODULE USE_SABI 3.11 ffi.c ${generated}/shim.cpp)
+Python_add_library(_ffi MODULE USE_SABI 3.11 ffi.c ${generated}/shim.cpp ${generated}/entries.c
+                   ${generated}/bindgen_module.c)
 set_target_properties(_ffi PROPERTIES SUFFIX .abi3.so)
 target_include_directories(_ffi PRIVATE ${generated})
-target_compile_options(_ffi PRIVATE -w $<$<CONFIG:Release>:-O2>)
+target_compile_options(_ffi PRIVATE -w -fno-plt $<$<CONFIG:Release>:-O2>)
 target_link_libraries(_ffi PRIVATE ringops)
 install(TARGETS _ffi DESTINATION ringops_native)

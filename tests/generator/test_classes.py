@@ -159,7 +159,8 @@ def test_streams_take_files(m):
 
 
 def test_const_overloads_show_one_signature(m):
-    assert str(inspect.signature(m.Cell().which)) == "() -> 'int'"
+    assert str(inspect.signature(m.Cell().which)) in ("()", "() -> 'int'")
+    assert m.Cell.which.__doc__.startswith("which() -> int")
 
 
 def test_library_exceptions(m):

@@ -1,3 +1,4 @@
+import inspect
 import json
 
 import numpy as np
@@ -22,7 +23,7 @@ def test_members_of_an_instance(m):
     assert (box.seed, m.Box_int().seed, box.last(), box.cursor().at) == (1.5, 3, 4, 0)
     assert (box.kSize, box.kDouble, box.value_type, box.made) == (4, 8, float, 0)
     assert box.flip(box.Side.left) is m.Box_float_4.Side.right
-    assert box.fill.__doc__ == "Fills it."
+    assert inspect.getdoc(box.fill).startswith("Fills it.\n\nfill(value: float = ")
     assert m.Box_int() == m.Box_int() and box != m.Box_float_4()
 
 

@@ -1,7 +1,9 @@
 """Run-time support of a generated package. Nothing here is public: see `interop`."""
 
+from __future__ import annotations
+
 from operator import index as index
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol
 
 from .arrays import Tensor as Tensor
 from .callbacks import Function as Function
@@ -21,6 +23,7 @@ from .calls import new_arena as new_arena
 from .calls import no_default as no_default
 from .calls import public as public
 from .calls import share_symbols as share_symbols
+from .census import Census as Census
 from .classes import Class as Class
 from .codec import ffi as ffi
 from .containers import Complex as Complex
@@ -33,6 +36,7 @@ from .containers import SetOf as SetOf
 from .containers import Tuple as Tuple
 from .containers import Variant as Variant
 from .containers import snapshot as snapshot
+from .entries import add_entries as add_entries
 from .errors import ConstError as ConstError
 from .errors import StatusError as StatusError
 from .errors import pending as pending
@@ -101,6 +105,9 @@ from .templates import FunctionTemplate as FunctionTemplate
 from .templates import Template as Template
 from .variables import Variable as Variable
 from .variables import expose_variables as expose_variables
+
+if TYPE_CHECKING:
+    from typing import TypeAlias
 
 NULL = ffi.NULL
 

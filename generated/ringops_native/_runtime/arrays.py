@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any, NamedTuple
 
-from .codec import CONVERTED, Lenders, WordCodec, address_of, ffi, lib
+from .codec import CONVERTED, Lenders, WordCodec, address_of, ffi
 from .errors import mismatch
+from .forms import ParameterForm, Takes
 from .lifetime import pin
+from .storage import capi
 
 CPU = 1
 _READ_ONLY_FLAG = 1
 # NumPy's letters for kinds of number, with "V" for bfloat16, in the order of DLPack's codes.
-_KINDS = "iuf?Vcb"
+KINDS = "iuf?Vcb"
 _FORMAT_KINDS = {
     **dict.fromkeys("bhilqn", "i"),
     **dict.fromkeys("BHILQNc", "u"),
@@ -59,7 +61,7 @@ def inspect(value: Any) -> Array | None:
     except ValueError as error:
         raise TypeError(f"this array's dtype has no C equivalent: {error}") from None
     return Array(
-        lib.bindgen_buffer_address(id(view)),
+        address_of(ffi.from_buffer(view)) if view.c_contiguous else capi().buffer_address(view),
         _FORMAT_KINDS.get(view.format.lstrip(_NATIVE_ORDER)),
         view.itemsize,
         view.shape or (),
@@ -77,24 +79,27 @@ def _dense_strides(shape: Sequence[int], itemsize: int) -> list[int]:
 
 
 def _is_dense(shape: Sequence[int], strides: Sequence[int], itemsize: int) -> bool:
-    steps = zip(shape, strides, _dense_strides(shape, itemsize), strict=True)
+    steps = zip(shape, strides, _dense_strides(shape, itemsize))
     return 0 in shape or all(extent == 1 or step == dense for extent, step, dense in steps)
 
 
 def _from_dlpack(value: Any) -> Array:
+    # PyTorch would export the memory without the sign that it has yet to apply.
+    if hasattr(value, "is_neg") and value.is_neg():
+        raise ValueError("this tensor is lazily negated: call resolve_neg() on it first")
     try:
         capsule = value.__dlpack__(max_version=(1, 0))
     except TypeError:
         capsule = value.__dlpack__()
     # The capsule is left unconsumed, so its own destructor releases the tensor.
-    versioned = lib.bindgen_capsule_address(id(capsule), b"dltensor_versioned")
+    versioned = capi().capsule_address(capsule, "dltensor_versioned")
     if versioned:
         managed = ffi.cast("bindgen_versioned_tensor *", versioned)
         if managed.major != 1:
             raise TypeError(f"DLPack {managed.major}.x is not supported")
         tensor, readonly = managed.tensor, bool(managed.flags & _READ_ONLY_FLAG)
     else:
-        legacy = lib.bindgen_capsule_address(id(capsule), b"dltensor")
+        legacy = capi().capsule_address(capsule, "dltensor")
         if not legacy:
             raise mismatch("a DLPack capsule from __dlpack__", capsule)
         tensor, readonly = ffi.cast("bindgen_tensor *", legacy), False
@@ -104,7 +109,7 @@ def _from_dlpack(value: Any) -> Array:
     strides = [itemsize * tensor.strides[i] for i in range(len(shape))] if tensor.strides else dense
     return Array(
         tensor.data + tensor.byte_offset,
-        _KINDS[tensor.code] if tensor.code < len(_KINDS) and tensor.lanes == 1 else None,
+        KINDS[tensor.code] if tensor.code < len(KINDS) and tensor.lanes == 1 else None,
         itemsize,
         shape,
         tuple(strides),
@@ -140,14 +145,17 @@ class Tensor(WordCodec):
         if self.writable and array.readonly:
             raise ValueError("this array is read-only, and the call writes to it")
         size = array.itemsize
-        if any(step % size and n > 1 for step, n in zip(array.strides, array.shape, strict=True)):
+        if any(step % size and n > 1 for step, n in zip(array.strides, array.shape)):
             raise ValueError(f"strides {array.strides} are not multiples of the item size {size}")
         ndim = len(array.shape)
         sizes = ffi.new("int64_t[]", [*array.shape, *[step // size for step in array.strides]])
-        code = _KINDS.index(array.kind)
+        code = KINDS.index(array.kind)
         fields = (array.address, *array.device, ndim, code, 8 * size, 1, sizes, sizes + ndim, 0)
         tensor = ffi.new("bindgen_tensor *", fields)
         return pin(address_of(tensor), [tensor, sizes, array.owner])
 
     def lift(self, word: Any, lenders: Lenders = ()) -> Any:
         return ffi.cast("bindgen_tensor *", word) if word else None
+
+    def parameter_form(self) -> ParameterForm:
+        return ParameterForm(Takes.TENSOR, nullable=self.nullable, writable=self.writable)

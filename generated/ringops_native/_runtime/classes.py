@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from .codec import Codec, Lenders, cpp, ffi
+from .census import Census
+from .codec import Codec, Lenders, address_of, cpp, ffi
 from .errors import ConstError, mismatch, pending, raise_pending
-from .lifetime import Hold, Token, own, pin
+from .lifetime import Hold, Token, own, pin, simple_hold
 from .objects import Native, borrow, keep, pin_object, roots_of
+from .storage import NATIVE_STORAGE, Storage, capi
 
 _Wrapper = TypeVar("_Wrapper", bound="type[Native]")
 Cast = Callable[[int], int]
@@ -20,6 +23,7 @@ class Class:
 
     def __init__(
         self,
+        census: Census,
         *,
         destroy: Callable[[int], None] | None = None,
         share: Cast | None = None,
@@ -35,6 +39,7 @@ class Class:
 
         A `plain` object can be copied as bytes, and a `trivial` one's destructor does nothing.
         """
+        self.census = census
         self.destroy = destroy
         self.share = share
         self.size = size
@@ -45,8 +50,9 @@ class Class:
         self.unconstructible = unconstructible
         self.implicit: list[Codec] = []
         self._subclasses: list[tuple[Class, Cast]] = []
-        self._by_vtable: dict[int, tuple[Class, int]] = {}
-        self.overriding: WeakValueDictionary[int, Native] = WeakValueDictionary()
+        self._by_vtable: dict[int, tuple[Class, int, int]] = {}
+        self._for_entries = 0
+        self._simple_hold: type[Hold] | None = None
         for base, downcast in (downcasts or {}).items():
             base._subclasses.append((self, downcast))
             base._subclasses.sort(key=lambda entry: -len(entry[0].upcasts))
@@ -55,25 +61,59 @@ class Class:
     def __call__(self, python: _Wrapper) -> _Wrapper:
         """Decorates the Python class."""
         self.python: type[Native] = python
-        python._native_class = self
+        type.__setattr__(python, "_native_class", self)
         return python
+
+    @cached_property
+    def overriding(self) -> WeakValueDictionary[int, Native]:
+        """The objects of its Python subclasses, by address."""
+        return WeakValueDictionary()
+
+    def for_entries(self) -> int:
+        """The address of its description in C."""
+        if not self._for_entries:
+            ending = (self.share, cpp.release_shared) if self.share else (0, self.destroy or 0)
+            upcasts = [
+                (base.for_entries(), 0 if cast is int else address_of(cast))
+                for base, cast in self.upcasts.items()
+            ]
+            live = self._subclasses, self._by_vtable, self.overriding, self.census.live
+            trivial = self.trivial and not self.share
+            # Entries cannot read or make an exception.
+            python = self.python if issubclass(self.python, Storage) else None
+            is_bare = bool(python) and self.python.__basicsize__ == Storage.__basicsize__
+            is_bare &= not self.python.__dictoffset__
+            made = capi().prepare_class(
+                python, self, *live, *map(address_of, ending), trivial, is_bare, upcasts
+            )
+            self._for_entries = self._for_entries or made
+        return self._for_entries
+
+    def unarmed_hold(self, address: int, target: int) -> tuple[Hold, object]:
+        """A Hold for an object that a fast entry made, and what is to be its `destroy`."""
+        hold = own(address, None, target)
+        hold.shared, hold.trivial = bool(self.share), self.trivial and not self.share
+        return hold, cpp.release_shared if self.share else self.destroy
 
     def address(self, wrapper: Any) -> int:
         """The address of `wrapper` as an object of this class, pinned while it is referenced."""
         try:
-            kind, address = wrapper._native_class, wrapper._address
+            if type(wrapper) is self.python and not wrapper._roots:
+                return wrapper._address or pin_object(wrapper)
         except AttributeError:
-            if isinstance(wrapper, self.python):
-                return pin_object(wrapper)
-            raise mismatch(self.python.__qualname__, wrapper) from None
-        if kind is self and address is not None and not (wrapper._roots or wrapper._overrides):
-            return address  # type: ignore[no-any-return]
-        if not isinstance(wrapper, Native) or (kind is not self and self not in kind.upcasts):
+            return pin_object(wrapper)
+        kind = wrapper._native_class if isinstance(wrapper, Native) else None
+        if kind is None or (kind is not self and self not in kind.upcasts):
             raise mismatch(self.python.__qualname__, wrapper)
         pinned = pin_object(wrapper)
         return pinned if kind is self else pin(kind.upcasts[self](pinned), [pinned])
 
     def mutable(self, wrapper: Any) -> int:
+        try:
+            if type(wrapper) is self.python and not (wrapper._roots or wrapper._const):
+                return wrapper._address or pin_object(wrapper)
+        except AttributeError:
+            pass
         address = self.address(wrapper)
         if wrapper._const:
             raise ConstError(f"this {type(wrapper).__qualname__} is const")
@@ -89,14 +129,18 @@ class Class:
             # With a repeated base, a derived wrapper could stand for the wrong copy of it.
             fitting = (c for c in casts if c[1] and c[0].upcasts[self](c[1]) == address)
             kind, found = next(fitting, (self, address))
-            self._by_vtable[vtable] = kind, found - address
-        kind, offset = self._by_vtable[vtable]
+            self._by_vtable[vtable] = kind, found - address, NATIVE_STORAGE and kind.for_entries()
+        kind, offset, _ = self._by_vtable[vtable]
         return kind, address + offset
 
     def wrap(self, address: int, roots: tuple[Any, ...] = (), const: bool = False) -> Any:
         wrapper = self.python.__new__(self.python)
-        _fill(wrapper, address, roots, const)
+        wrapper._address, wrapper._roots = address, roots
+        wrapper._const, wrapper._overrides = const, None
         return wrapper
+
+    def part_of(self, whole: Any, address: int) -> Any:
+        return self.wrap(address, roots_of((whole,)), whole._const)
 
     def lend(self, address: int, lenders: Lenders = (), const: bool = False) -> Any:
         kind, address = self.most_derived(address)
@@ -114,22 +158,31 @@ class Class:
             hold = own(address, cpp.release_shared, self.share(address))
             hold.shared = True
             return hold
-        hold = own(address, free or self.destroy, address)
-        if self.trivial and not free:
-            hold.trivial = True
-        return hold
+        if free:
+            return own(address, free, address)
+        self._simple_hold = self._simple_hold or simple_hold(self.destroy, self.trivial)
+        return self._simple_hold(address)
 
     def adopt(self, hold: Hold, lenders: Lenders = (), const: bool = False) -> Any:
         """Wraps an owned result, which may hold pointers into `lenders`."""
         kind, address = self.most_derived(int(hold))
         if address != hold:
-            moved = own(address, None, 0)
-            vars(moved).update(vars(hold))
+            moved = own(address, hold.destroy, hold.target)
+            moved.shared, moved.trivial = hold.shared, hold.trivial
             hold.destroy, hold = None, moved
         wrapper = kind.wrap(hold, (), const)
         if lenders:
             borrow(wrapper, lenders)
         return wrapper
+
+    def start(self, wrapper: Any, address: int) -> None:
+        """As `construct`, for an object that keeps nothing."""
+        holding = self._simple_hold
+        if holding and address and type(wrapper) is self.python and not pending:
+            wrapper._address = holding(address)
+            wrapper._roots, wrapper._const, wrapper._overrides = (), False, None
+        else:
+            self.construct(wrapper, address)
 
     def construct(
         self,
@@ -146,19 +199,11 @@ class Class:
         hold = self.hold(address, free if link else None)
         if wrapper._native_class is not self:
             raise TypeError(f"{type(wrapper).__qualname__} cannot be initialised as its base")
-        _fill(wrapper, hold, (), False)
+        wrapper._address, wrapper._roots, wrapper._const, wrapper._overrides = hold, (), False, link
         if kept:
             keep(wrapper, *kept)
         if link:
-            wrapper._overrides = link
             self.overriding[address] = wrapper
             hold.keep("overrides", link)
         if pending:
             raise_pending()
-
-
-def _fill(wrapper: Any, address: int, roots: tuple[Any, ...], const: bool) -> None:
-    wrapper._address = address
-    wrapper._roots = roots
-    wrapper._const = const
-    wrapper._overrides = None

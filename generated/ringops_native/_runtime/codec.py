@@ -12,6 +12,7 @@ from typing import Any
 
 from .. import _ffi
 from .errors import is_pending, mismatch, raise_pending
+from .forms import Gives, ParameterForm, ResultForm
 
 ffi: Any = _ffi.ffi
 lib: Any = _ffi.lib
@@ -33,13 +34,15 @@ Lenders = tuple[Any, ...]
 class Message(bytes):
     """A packed argument, with the Python objects that the addresses in it depend on."""
 
-    kept: list[Any]
+    kept: Any = ()
 
 
 class Writer:
+    kept: Any = ()
+
     def __init__(self) -> None:
         self.parts: list[bytes] = []
-        self.kept: list[Any] = []
+        self.kept = []
 
     def word(self, value: int) -> None:
         self.parts.append(WORD.pack(value))
@@ -83,6 +86,10 @@ class Codec:
         """The cost of passing `value`, or None if it has the wrong type."""
         raise NotImplementedError
 
+    def weighs_contents(self, value: Any) -> bool:
+        """Whether the rank of text or of an array depends on its length or its items."""
+        return False
+
     def write(self, out: Writer, value: Any) -> None:
         raise NotImplementedError
 
@@ -106,6 +113,13 @@ class Codec:
         if word and is_pending():
             self.lift(word)
         raise_pending()
+
+    def parameter_form(self) -> ParameterForm:
+        """Only for a type that the generator takes for simple."""
+        raise NotImplementedError
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.LIFTED)
 
     def refuse(self, value: object) -> TypeError:
         return mismatch(self.expected, value)

@@ -9,7 +9,9 @@ from typing import Any, NoReturn
 from . import arrays
 from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, Writer, ffi
 from .errors import ConstError
+from .forms import Gives, ResultForm
 from .scalars import Character, Enum, Number
+from .strings import String
 
 _NOT_SEQUENCES = (str, bytes, bytearray, Mapping)
 
@@ -65,6 +67,9 @@ class List(Codec):
         cost = EXACT if isinstance(value, self.python) else PROMOTED
         return _plus(_worst(map(self.item.rank, value)), cost)
 
+    def weighs_contents(self, value: Any) -> bool:
+        return _is_collection(value) or arrays.inspect(value) is not None
+
     def write(self, out: Writer, value: Any) -> None:
         raw = self._raw_items(value)
         if not raw and (isinstance(value, _NOT_SEQUENCES) or not isinstance(value, Iterable)):
@@ -112,15 +117,18 @@ class Tuple(Codec):
     def rank(self, value: Any) -> int | None:
         if not _is_collection(value) or len(value) != len(self.items):
             return None
-        ranks = (codec.rank(item) for codec, item in zip(self.items, value, strict=True))
+        ranks = (codec.rank(item) for codec, item in zip(self.items, value))
         return _plus(_worst(ranks), EXACT if isinstance(value, tuple) else PROMOTED)
+
+    def weighs_contents(self, value: Any) -> bool:
+        return _is_collection(value)
 
     def write(self, out: Writer, value: Any) -> None:
         if not _is_collection(value):
             raise self.refuse(value)
         if len(value) != len(self.items):
             raise LengthError(f"expected {len(self.items)} items, got {len(value)}")
-        for codec, item in zip(self.items, value, strict=True):
+        for codec, item in zip(self.items, value):
             codec.write(out, item)
 
     def read(self, source: Reader, lenders: Lenders) -> Any:
@@ -172,6 +180,9 @@ class Optional(Codec):
     def rank(self, value: Any) -> int | None:
         return EXACT if value is None else _plus(self.item.rank(value), 1)
 
+    def weighs_contents(self, value: Any) -> bool:
+        return self.item.weighs_contents(value)
+
     def write(self, out: Writer, value: Any) -> None:
         out.word(value is not None)
         if value is not None:
@@ -179,6 +190,11 @@ class Optional(Codec):
 
     def read(self, source: Reader, lenders: Lenders) -> Any:
         return self.item.read(source, lenders) if source.word() else None
+
+    def result_form(self) -> ResultForm:
+        form = self.item.result_form()
+        form.gives = Gives.OPTIONAL_STRING if type(self.item) is String else Gives.LIFTED
+        return form
 
 
 class Variant(Codec):
@@ -196,6 +212,9 @@ class Variant(Codec):
     def rank(self, value: Any) -> int | None:
         best = self._best(value)
         return None if best is None else best[0] + 1
+
+    def weighs_contents(self, value: Any) -> bool:
+        return any(item.weighs_contents(value) for item in self.items)
 
     def write(self, out: Writer, value: Any) -> None:
         best = self._best(value)

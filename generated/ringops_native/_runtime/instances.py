@@ -20,8 +20,10 @@ from .codec import (
     ffi,
 )
 from .errors import mismatch
+from .forms import Gives, ParameterForm, ResultForm, Takes
 from .lifetime import Hold, Token, own, pin
-from .objects import Native, close, close_borrowers, is_in_use, is_open, keep, pin_object, roots_of
+from .objects import Native, close, close_borrowers, is_open, keep, pin_object, roots_of
+from .usage import is_in_use
 
 
 class Reference(WordCodec):
@@ -63,6 +65,13 @@ class Reference(WordCodec):
 
     def lift(self, word: Any, lenders: Lenders = ()) -> Any:
         return self.kind.lend(int(word), lenders, self.const) if word else None
+
+    def parameter_form(self) -> ParameterForm:
+        kind, writable = self.kind.for_entries(), not self.const
+        return ParameterForm(Takes.OBJECT, nullable=self.nullable, writable=writable, kind=kind)
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.LENT, const=self.const, kind=self.kind.for_entries())
 
 
 class Pointer(Reference):
@@ -125,6 +134,10 @@ class ConstReference(Reference):
         best = min((rank for rank in ranks if rank is not None), default=None)
         return None if best is None else CONSTRUCTED + best
 
+    def weighs_contents(self, value: Any) -> bool:
+        direct = (each for each in self.kind.implicit if not isinstance(each, ConstReference))
+        return any(each.weighs_contents(value) for each in direct)
+
     def coerce(self, value: Any) -> Any:
         if isinstance(value, self.kind.python) or self.rank_other(value) is None:
             return value
@@ -153,6 +166,10 @@ class Value(ConstReference):
         hold = self.kind.hold(int(word))
         return self.kind.adopt(hold, lenders if self.borrows else (), self.frozen)
 
+    def result_form(self) -> ResultForm:
+        gives = Gives.LIFTED if self.borrows else Gives.VALUE
+        return ResultForm(gives, const=self.frozen, kind=self.kind.for_entries())
+
     def size(self) -> int:
         if self.kind.size is None:
             raise TypeError(f"{self.expected} cannot be laid out in an array")
@@ -179,6 +196,9 @@ class Owned(Pointer):
         if not word:
             return None
         return self.kind.adopt(self.kind.hold(int(word), self.free), (), self.const)
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.LIFTED)
 
 
 class Released(Pointer):
@@ -237,7 +257,7 @@ class Shared(_SmartPointer):
             owner, token = hold.target, 0  # type: ignore[union-attr]
         else:
             # The object depends on Python's, so native code must hold on to those as well.
-            out.kept.append(Token((address, value if value._overrides else roots_of((value,)))))
+            out.kept.append(Token([address, value if value._overrides else roots_of((value,))]))
             owner, token = 0, out.kept[-1].number
         out.word(owner)
         out.word(token)
@@ -279,7 +299,7 @@ class Unique(_SmartPointer):
         if hold.shared and not cpp.is_sole_owner(hold.target):
             raise ValueError(f"this {name} has other owners, so it cannot be handed over")
         out.address(self.pointee.lower(value))
-        token = Token(hold, lambda: _hand_over(value, hold))
+        token = Token((hold,), lambda: _hand_over(value, hold))
         out.kept.append(token)
         out.word(token.number)
 

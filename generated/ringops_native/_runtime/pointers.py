@@ -18,6 +18,7 @@ from .codec import (
     address_of,
     ffi,
 )
+from .forms import ParameterForm, Takes
 from .instances import Owned
 from .lifetime import forever, pin
 from .objects import Native, pin_object, roots_of
@@ -85,6 +86,7 @@ class Buffer(WordCodec):
         self.any_bytes = item is None or (item.size() == 1 and item.kind != "b")
         contents = "bytes" if item is None or self.any_bytes else item.dtype_name()
         self.expected = f"a contiguous {'' if const else 'writable '}buffer of {contents}"
+        self._usual: type | None = None
 
     def rank(self, value: Any) -> int | None:
         if isinstance(value, Ref):
@@ -97,6 +99,40 @@ class Buffer(WordCodec):
         if self.item is None or value is None:
             return CONVERTED + PROMOTED
         return (PROMOTED if self.any_bytes else EXACT) + self.const
+
+    def weighs_contents(self, value: Any) -> bool:
+        return self.least > 0
+
+    def lend(self, value: Any, counted: bool) -> tuple[Any, int, Any]:
+        """As `measure`, or if not `counted` as `lower`, but gives a pointer and its keeper."""
+        kind = type(value)
+        if kind is self._usual and (self.any_bytes or value.dtype is self._dtype):
+            try:
+                if self.any_bytes or value.flags.aligned:
+                    items = ffi.from_buffer(self._items, value, not self.const)
+                    return items, len(items), None
+            except (ValueError, BufferError):
+                pass
+        address, count = self.measure(value) if counted else (self.lower(value), 0)
+        if not self.least:
+            self._learn(kind, value)
+        return ffi.cast("void *", address), count, address
+
+    def _learn(self, kind: type, accepted: Any) -> None:
+        """Notes a type of argument whose checks `from_buffer` all but does."""
+        if self.any_bytes and kind in (bytes, bytearray):
+            self._items, self._usual = ffi.typeof("char[]"), kind
+        elif not self.any_bytes and (kind.__module__, kind.__name__) == ("numpy", "ndarray"):
+            assert self.item is not None
+            self._items, self._dtype = ffi.typeof(self.item.ctype + "[]"), accepted.dtype
+            self._usual = kind
+
+    def parameter_form(self, takes: int = Takes.BUFFER) -> ParameterForm:
+        item = None if self.any_bytes else self.item
+        element = (0, 0) if item is None else (arrays.KINDS.index(item.kind), 8 * item.size())
+        return ParameterForm(
+            takes, nullable=self.nullable, writable=not self.const, low=self.least, element=element
+        )
 
     def lower(self, value: Any) -> Any:
         if value is None and self.nullable:
@@ -204,6 +240,12 @@ class Span(Codec):
 
     def rank(self, value: Any) -> int | None:
         return None if isinstance(value, (Ref, ffi.CData)) else self.buffer.rank(value)
+
+    def weighs_contents(self, value: Any) -> bool:
+        return self.buffer.weighs_contents(value)
+
+    def parameter_form(self) -> ParameterForm:
+        return self.buffer.parameter_form(Takes.SPAN)
 
     def write(self, out: Writer, value: Any) -> None:
         address, count = self.buffer.measure(value)

@@ -10,6 +10,7 @@ from typing import Any
 
 from .arrays import dtype_name
 from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, WordCodec, Writer, ffi
+from .forms import Gives, ParameterForm, ResultForm, Takes
 
 _INTEGER_FORMATS = {1: "b", 2: "h", 4: "i", 8: "q"}
 _FLOAT_FORMATS = {2: "e", 4: "f", 8: "d"}
@@ -77,6 +78,12 @@ class Integer(Number):
             raise OverflowError(f"{number} is outside {self.low}..{self.high} ({self.ctype})")
         return number
 
+    def parameter_form(self) -> ParameterForm:
+        return ParameterForm(Takes.INTEGER, low=self.low, high=self.high)
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.UNSIGNED if self.high >= 2**63 else Gives.SIGNED)
+
 
 class Bool(Number):
     expected = "bool"
@@ -95,6 +102,12 @@ class Bool(Number):
         if index(value) not in (0, 1):
             raise OverflowError(f"{value} is outside 0..1 (bool)")
         return bool(value)
+
+    def parameter_form(self) -> ParameterForm:
+        return ParameterForm(Takes.BOOL)
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.BOOL)
 
 
 class Float(Number):
@@ -121,6 +134,12 @@ class Float(Number):
         if not (hasattr(value, "__float__") or hasattr(value, "__index__")):
             raise self.refuse(value)
         return self.layout.pack(float(value))
+
+    def parameter_form(self) -> ParameterForm:
+        return ParameterForm(Takes.FLOAT if self.ctype == "float" else Takes.DOUBLE)
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.LIFTED if self.size() == 2 else Gives.REAL)
 
 
 class Half(Float):
@@ -217,6 +236,12 @@ class Character(Integer):
     def lift(self, word: Any, lenders: Lenders = ()) -> Any:
         return bytes([word]).decode("utf-8", "surrogateescape") if self.bits == 8 else chr(word)
 
+    def parameter_form(self) -> ParameterForm:
+        return ParameterForm(Takes.CHARACTER)
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.LIFTED)
+
 
 class IntEnum(enum.IntEnum):
     """Like a C enum, has room for values that it does not list."""
@@ -251,3 +276,9 @@ class Enum(Integer):
         if word < 0 and issubclass(self.members, enum.Flag):
             return word
         return self.members(word)
+
+    def parameter_form(self) -> ParameterForm:
+        return ParameterForm(Takes.ENUM, low=self.low, high=self.high, members=self.members)
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.ENUM, members=self.members._value2member_map_)

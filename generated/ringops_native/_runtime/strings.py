@@ -5,9 +5,23 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from .codec import CONVERTED, EXACT, Codec, Lenders, Reader, WordCodec, Writer, address_of, ffi
+from .codec import (
+    CONVERTED,
+    EXACT,
+    WORD,
+    Codec,
+    Lenders,
+    Reader,
+    WordCodec,
+    Writer,
+    address_of,
+    ffi,
+)
 from .errors import mismatch
+from .forms import Gives, ParameterForm, ResultForm, Takes
 from .lifetime import pin
+
+_pack_word = WORD.pack
 
 
 def encode(value: Any) -> bytes:
@@ -46,12 +60,25 @@ class CString(WordCodec):
     def lower(self, value: Any) -> Any:
         if value is None and self.nullable:
             return ffi.NULL
-        if _is_char_pointer(value):
-            return value
-        data = encode(value)
-        if b"\0" in data:
+        return value if _is_char_pointer(value) else ffi.from_buffer(self.lend(value))
+
+    def lend(self, value: Any) -> Any:
+        """As `lower`, for a word that goes straight to cffi."""
+        if type(value) is str:
+            data = value.encode("utf-8", "surrogateescape")
+        elif (value is None and self.nullable) or _is_char_pointer(value):
+            return self.lower(value)
+        else:
+            data = encode(value)
+        if 0 in data:
             raise NulError("text with a NUL in it cannot be passed as const char *")
-        return ffi.from_buffer(data)
+        return data
+
+    def parameter_form(self) -> ParameterForm:
+        return ParameterForm(Takes.C_STRING, nullable=self.nullable)
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.C_STRING, as_bytes=self.as_bytes)
 
     def lift(self, word: Any, lenders: Lenders = ()) -> Any:
         if not word:
@@ -109,6 +136,17 @@ class String(Codec):
         data = source.take(source.word())
         return data if self.as_bytes else decode(data)
 
+    def lend(self, value: Any) -> bytes:
+        """As `lower`. Python ends every `bytes` with the NUL that the message needs."""
+        data = value.encode("utf-8", "surrogateescape") if type(value) is str else encode(value)
+        return _pack_word(len(data)) + data
+
+    def parameter_form(self) -> ParameterForm:
+        return ParameterForm(Takes.STRING)
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.STRING, as_bytes=self.as_bytes)
+
 
 class WideString(Codec):
     expected = "str"
@@ -145,3 +183,6 @@ class FilePath(String):
         from pathlib import Path  # Slow to import, and few packages need it.
 
         return Path(os.fsdecode(source.take(source.word())))
+
+    def result_form(self) -> ResultForm:
+        return ResultForm(Gives.LIFTED)

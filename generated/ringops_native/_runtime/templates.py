@@ -39,7 +39,7 @@ class Template:
             if len(wanted) <= len(names):
                 places = [
                     next((place for place, name in enumerate(options) if name in known), None)
-                    for options, known in zip(wanted, names, strict=False)
+                    for options, known in zip(wanted, names)
                 ]
                 if None not in places:
                     matches.append((places, len(matches), value))

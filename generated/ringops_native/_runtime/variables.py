@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from .storage import NATIVE_STORAGE, capi
 
 
 class Variable:
@@ -34,7 +36,22 @@ class StaticsMeta(type):
                 and getattr(owner, "__annotations__", {}).get(name) == "_typing.Final"
             ):
                 raise AttributeError(f"{cls.__qualname__}.{name} is a constant")
+        if name in ("__init__", "__new__"):
+            cls._call_as_usual()
         return super().__setattr__(name, value)
+
+    def __delattr__(cls, name: str) -> None:
+        if name == "__init__":
+            cls._call_as_usual()
+        return super().__delattr__(name)
+
+    def _call_as_usual(cls) -> None:
+        """The C metaclass has a shortcut to a generated `__init__`, which this closes."""
+
+
+Metaclass = StaticsMeta
+if NATIVE_STORAGE and not TYPE_CHECKING:
+    Metaclass = capi().make_metaclass(StaticsMeta)
 
 
 def expose_variables(module_name: str, variables: dict[str, Variable]) -> None:

@@ -24,6 +24,14 @@ struct Reader {
   }
 
   uint64_t word() { return raw<uint64_t>(); }
+
+  // It has a NUL after it, for views that expect one. A fast entry sends its address, not a copy.
+  std::pair<const char*, size_t> text() {
+    constexpr uint64_t kElsewhere = uint64_t(1) << 63;
+    uint64_t size = word();
+    if (size & kElsewhere) return {raw<const char*>(), size - kElsewhere};
+    return {take(size + 1), size};
+  }
 };
 
 // A message starts with its length.
@@ -135,13 +143,12 @@ struct Nothing {
   static void write(Writer&, const T&) {}
 };
 
-// Text comes from Python with a NUL after it, for views that expect one.
 template <class T>
 struct Text {
   using Type = T;
   static T read(Reader& in) {
-    size_t size = in.word();
-    return T(in.take(size + 1), size);
+    auto [data, size] = in.text();
+    return T(data, size);
   }
   static void write(Writer& out, const T& value) { span(out, value.data(), value.size()); }
   static void span(Writer& out, const void* data, size_t size) {
@@ -169,8 +176,7 @@ struct AnyBytes {
 
 template <class T>
 T make_view(Reader& in) {
-  size_t size = in.word();
-  const char* data = in.take(size + 1);
+  auto [data, size] = in.text();
   if constexpr (std::is_constructible_v<T, const char*, size_t>) {
     return T(data, size);
   } else if constexpr (std::is_constructible_v<T, AnyBytes, size_t>) {

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import errors
+from .census import Census, Ticket
 from .codec import (
     CONVERTED,
     EXACT,
@@ -43,7 +44,7 @@ class Signature:
         out = Writer()
         if self.result is not None:
             self.result.write(out, value)
-        for codec, argument in zip(self.parameters, arguments, strict=True):
+        for codec, argument in zip(self.parameters, arguments):
             if isinstance(codec, Updated):
                 codec.write(out, argument)
         return out.finish()
@@ -110,6 +111,7 @@ class FunctionPointer(WordCodec):
 
     def __init__(
         self,
+        census: Census,
         name: str,
         *,
         signature: Signature | None = None,
@@ -119,6 +121,7 @@ class FunctionPointer(WordCodec):
         bounded: bool = False,
     ) -> None:
         """A `bounded` closure lives as long as its word is kept, and others until exit."""
+        self.census = census
         self.name = name
         self.signature = signature
         self.caller = caller
@@ -137,6 +140,8 @@ class FunctionPointer(WordCodec):
         if isinstance(value, NativeFunction) and value._codec.name == self.name:
             return value._address
         if isinstance(value, ffi.CData):
+            # It may be a callback, and only its maker knows for how long.
+            _foreign.setdefault(self.census, Ticket(self.census))
             return pin(address_of(value), [value])
         if not callable(value):
             raise self.refuse(value)
@@ -162,7 +167,7 @@ class FunctionPointer(WordCodec):
         def call(*words: Any) -> Any:
             outer = errors.set_aside()
             try:
-                value = function(*[c.lift(w) for c, w in zip(parameters, words, strict=True)])
+                value = function(*[c.lift(w) for c, w in zip(parameters, words)])
                 # Native code reads a returned pointer after this returns.
                 reply[0] = None if result is None else result.lower(value)
                 return ffi.from_buffer(reply[0]) if isinstance(reply[0], Message) else reply[0]
@@ -171,8 +176,8 @@ class FunctionPointer(WordCodec):
 
         words = ", ".join(codec.ctype for codec in parameters)
         ctype = f"{'void' if result is None else result.ctype} (*)({words})"
-        closure = ffi.callback(ctype, call, onerror=errors.on_callback_error)
-        address = address_of(closure)
+        callback = ffi.callback(ctype, call, onerror=errors.on_callback_error)
+        address, closure = address_of(callback), (callback, Ticket(self.census))
         if self.adapt is None:
             return pin(address, [closure])
         adapt, adapter = self.adapt, self.adapt(0, address)
@@ -188,6 +193,7 @@ class FunctionPointer(WordCodec):
 
 _closures: dict[object, int] = {}
 _callables: dict[int, Any] = {}
+_foreign: dict[Census, Ticket] = {}
 
 
 class _Target:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from .codec import CONVERTED, Lenders, WordCodec, ffi
 from .errors import ConstError
 from .instances import Value
+from .lifetime import claim
 from .objects import Native, keep_as, pin_object
 from .scalars import Number
 from .strings import decode, encode
@@ -103,7 +104,8 @@ class ArrayView(Sequence[_T]):
         if not isinstance(item, Number):
             raise TypeError("only an array of numbers is a buffer")
         address = self._address()
-        pointer = ffi.gc(ffi.cast("char *", address), lambda _pointer: address)
+        kept = address, claim(address)
+        pointer = ffi.gc(ffi.cast("char *", address), lambda _pointer: kept)
         code: Any = item.layout.format[1:]
         view: memoryview = memoryview(ffi.buffer(pointer, self._array.size())).cast(code)
         return view.toreadonly() if self._const else view
@@ -123,7 +125,10 @@ class ArrayView(Sequence[_T]):
         if self._const:
             raise ConstError("this array is const")
         if isinstance(place, slice):
-            for i, item in zip(range(*place.indices(len(self))), list(value), strict=True):
+            places, items = range(*place.indices(len(self))), list(value)
+            if len(items) != len(places):
+                raise ValueError(f"expected {len(places)} items for this slice, got {len(items)}")
+            for i, item in zip(places, items):
                 self[i] = item
             return
         address = self._address(self._place(place))

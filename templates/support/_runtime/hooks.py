@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import errors
+from .census import Census
 from .classes import Class
 from .codec import Reader, address_of, cpp, ffi
 from .lifetime import own, retained, tokens
@@ -18,16 +19,14 @@ _NOT_OVERRIDDEN, _ANSWERED = 1, 2
 _connected: list[Any] = []
 
 
-def _claim(number: int) -> None:
-    tokens[number].claim()
-
-
 def _release(number: int) -> None:
     outer = errors.set_aside()
     try:
         token = retained.pop(number, None) or tokens.get(number)
         if token is not None and hasattr(token.payload, "on_destroyed"):
             token.payload.on_destroyed()
+        if token is not None and token.used:
+            token.used.end()
     finally:
         errors.restore(outer)
 
@@ -45,7 +44,7 @@ def _invoke(number: int, slot: int, arguments: Any, receive: Any, receiver: Any)
         errors.restore(outer)
 
 
-def connect(shim: Any, error_classes: Sequence[Class]) -> None:
+def connect(shim: Any, census: Census, error_classes: Sequence[Class]) -> None:
     """Gives a package's shim its hooks. `error_classes` are numbered as in its catch list."""
 
     def report(kind: int, message: Any, address: int, owner: int) -> None:
@@ -61,7 +60,7 @@ def connect(shim: Any, error_classes: Sequence[Class]) -> None:
         ffi.callback(ctype, hook, onerror=errors.on_callback_error)
         for ctype, hook in (
             ("void(int, char *, uintptr_t, uintptr_t)", report),
-            ("void(uintptr_t)", _claim),
+            ("void(uintptr_t)", lambda number: tokens[number].claim(census)),
             ("void(uintptr_t)", _release),
             ("int(uintptr_t, int, char *, void (*)(void *, char *), void *)", _invoke),
         )

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 from weakref import WeakSet, ref
 
 from .codec import Lenders
-from .lifetime import Hold, Token, forever, pin
-from .variables import StaticsMeta
+from .lifetime import COUNTS_REFERENCES, Hold, Token, claim, forever, pin
+from .storage import Storage
+from .usage import release_if_idle
+from .variables import Metaclass
 
 if TYPE_CHECKING:
+    from typing import Self
+
     from .classes import Class
 
+_NATIVE_STATE = ("_address", "_const", "_overrides", "_roots")
 
-class Native(metaclass=StaticsMeta):
+
+class Native(metaclass=Metaclass):
     """What all wrappers share. It has no storage, so that exceptions can derive from it too."""
 
     if not TYPE_CHECKING:
@@ -39,8 +44,8 @@ def refuse_construction(self: Native, /, *_args: Any, **_kwargs: Any) -> None:
     raise TypeError(f"{type(self).__qualname__} {self._native_class.unconstructible}")
 
 
-class Object(Native):
-    __slots__ = ("__weakref__", "_address", "_const", "_hash", "_overrides", "_roots")
+class Object(Native, Storage):
+    __slots__ = ()
 
     if not TYPE_CHECKING:
         __init__ = refuse_construction
@@ -83,7 +88,7 @@ class Error(Native, Exception):
 
     def __reduce__(self) -> Any:
         # The C++ object stays behind: the class, the message and Python attributes travel.
-        state = {key: value for key, value in vars(self).items() if key not in Object.__slots__}
+        state = {key: value for key, value in vars(self).items() if key not in _NATIVE_STATE}
         return _bare_error, (type(self), self.args), state
 
 
@@ -91,11 +96,11 @@ def _bare_error(kind: type[Error], args: tuple[Any, ...]) -> Error:
     return kind.__new__(kind, *args)
 
 
-class Anchor:
+class Anchor(Storage):
     """Stands among the roots for what is no wrapper: Python's memory, or a field's contents."""
 
     def __init__(self, memory: Any) -> None:
-        self._address = pin(1, [memory])
+        self._address = pin(1, [memory, claim(memory)])
 
 
 def is_open(wrapper: Native) -> bool:
@@ -139,20 +144,16 @@ def pin_object(wrapper: Any, address: int | None = None) -> int:
 def close(wrapper: Native) -> None:
     """Destroys an owned object now, or when the calls and native objects that use it end."""
     close_borrowers(wrapper)
+    hold = None if COUNTS_REFERENCES else getattr(wrapper, "_address", None)
     wrapper._address = None
+    if isinstance(hold, Hold):
+        release_if_idle(hold)
 
 
 def close_borrowers(wrapper: Native) -> None:
     for borrower in list(getattr(getattr(wrapper, "_address", None), "borrowers", None) or ()):
         if (dependant := borrower.wrapper()) is not None:
             close(dependant)
-
-
-def is_in_use(wrapper: Any) -> bool:
-    """Whether a call or a native object refers to its Hold. Borrowers can be closed instead."""
-    idle = Anchor(None)
-    extra = sys.getrefcount(wrapper._address) - sys.getrefcount(idle._address)
-    return bool(extra > len(wrapper._address.borrowers or ()))
 
 
 class _Borrower:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from enum import Enum
 from typing import Any, NamedTuple
 
 from .codec import Codec
+from .objects import Object
 
 
 class Omitted:
@@ -16,6 +18,8 @@ class Omitted:
 
 
 DEFAULT: Any = Omitted()
+_EXAMPLES = {int: 0, bool: False, str: "a", bytes: b"a", type(None): None}
+_MAX_REMEMBERED = 64
 
 
 class Overload(NamedTuple):
@@ -28,7 +32,7 @@ class Overload(NamedTuple):
         """The arguments by name, or why they do not fit."""
         if len(args) > len(self.parameters):
             return "too many arguments"
-        bound = dict(zip(self.parameters, args, strict=False))
+        bound = dict(zip(self.parameters, args))
         for name, value in kwargs.items():
             if name not in self.parameters or name in bound:
                 return f"unexpected keyword {name!r}"
@@ -75,23 +79,76 @@ class Overloads:
         self.name = name
         self.overloads = overloads
         self.operator = operator
+        self._by_types: dict[object, Callable[..., Any] | None] = {}
+
+    def _choose(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> int | None:
+        costs = ((each.cost(args, kwargs), place) for place, each in enumerate(self.overloads))
+        return min((each for each in costs if each[0] is not None), default=(0, None))[1]
+
+    def choose_for_types(self, args: tuple[Any, ...]) -> int | None:
+        """The overload that wins for any values like these that it takes, if there is one.
+
+        Objects are alike if their constness is, and arrays if their element type and layout are.
+        The values of other types only ever rule overloads out, so one that rules none out decides.
+        """
+        examples = tuple(map(_most_acceptable, args))
+        for overload in self.overloads:
+            for codec, value in zip(overload.parameters.values(), examples):
+                if value is DEFAULT or codec.weighs_contents(value):
+                    return None
+        return self._choose(examples, {})
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        best, lowest = None, 0
-        for overload in self.overloads:
-            cost = overload.cost(args, kwargs)
-            if cost is not None and (best is None or cost < lowest):
-                best, lowest = overload, cost
+        if not kwargs:
+            types = type(args[0]) if (single := len(args) == 1) else (*map(type, args),)
+            usual = self._by_types.get(types)
+            if usual is not None:
+                try:
+                    return usual(args[0]) if single else usual(*args)
+                except (TypeError, ValueError, OverflowError):
+                    # If it does not take these values, it has refused them before doing anything.
+                    overload = next(each for each in self.overloads if each.function is usual)
+                    if overload.cost(args, kwargs) is not None:
+                        raise
+            elif types not in self._by_types and len(self._by_types) < _MAX_REMEMBERED:
+                self._remember(types, args)
+        return self._rank_and_call(args, kwargs)
+
+    def _remember(self, types: object, args: tuple[Any, ...]) -> None:
+        if not any(isinstance(each, Object) and getattr(each, "_const", False) for each in args):
+            chosen = None if any(map(_is_array, args)) else self.choose_for_types(args)
+            self._by_types[types] = None if chosen is None else self.overloads[chosen].function
+
+    def _rank_and_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        best = self._choose(args, kwargs)
         if best is not None:
-            return best.function(*args, **kwargs)
+            return self.overloads[best].function(*args, **kwargs)
         objections = [overload.objection(args, kwargs) for overload in self.overloads]
         overflow = any(isinstance(objection, OverflowError) for objection in objections)
         if self.operator and not overflow:
             return NotImplemented
         lines = [f"no overload of {self.name} takes these arguments:"]
-        for overload, objection in zip(self.overloads, objections, strict=True):
+        for overload, objection in zip(self.overloads, objections):
             lines += [f"  {overload.text}", f"    {objection}"]
         raise (OverflowError if overflow else TypeError)("\n".join(lines))
+
+
+def _is_array(value: Any) -> bool:
+    try:
+        return not isinstance(value, bytes) and memoryview(value).ndim > 0
+    except (TypeError, ValueError):
+        return False
+
+
+def _most_acceptable(value: Any) -> Any:
+    """A value of the same type that every codec for that type takes; DEFAULT if none is known."""
+    if type(value) in _EXAMPLES:
+        return _EXAMPLES[type(value)]
+    if isinstance(value, Enum) and isinstance(value, int):
+        zero: Any = int.__new__(type(value), 0)
+        zero._name_, zero._value_ = "0", 0
+        return zero
+    return value if isinstance(value, (Object, float)) or _is_array(value) else DEFAULT
 
 
 class Anything(Codec):

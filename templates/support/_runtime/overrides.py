@@ -10,6 +10,7 @@ from typing import NamedTuple
 from weakref import ref
 
 from .callbacks import Signature
+from .census import Census, Ticket
 from .codec import Message, Reader
 from .lifetime import Hold, Token, retained
 from .objects import Native
@@ -32,6 +33,7 @@ class Overrides:
     def __init__(self, wrapper: Native, virtuals: list[Virtual]) -> None:
         self.wrapper = ref(wrapper)
         self.virtuals = virtuals
+        self.ticket: Ticket | None = None
         self.given: tuple[Native, Hold] | None = None
         self.last_replies: dict[int, Message | None] = {}
         defined = {each.name for each in virtuals if _is_overridden(type(wrapper), each.name)}
@@ -69,7 +71,7 @@ class Overrides:
     def on_destroyed(self) -> None:
         if (wrapper := self.wrapper()) is not None:
             wrapper._address = None
-        self.given = None
+        self.given = self.ticket = None
 
 
 def _is_overridden(python: type, name: str) -> bool:
@@ -77,10 +79,13 @@ def _is_overridden(python: type, name: str) -> bool:
     return owner is not None and "_native_class" not in vars(owner)
 
 
-def link_overrides(wrapper: Native, virtuals: list[Virtual]) -> Token | None:
+def link_overrides(wrapper: Native, census: Census, virtuals: list[Virtual]) -> Token | None:
     """None for an object of the bound class itself, which needs no C++ subclass."""
     overrides = Overrides(wrapper, virtuals)
-    return None if "_native_class" in vars(type(wrapper)) else Token(overrides)
+    if "_native_class" in vars(type(wrapper)):
+        return None
+    overrides.ticket = Ticket(census)
+    return Token(overrides)
 
 
 def link_words(link: Token | None) -> tuple[int, bytes]:

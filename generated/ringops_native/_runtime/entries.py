@@ -1,0 +1,149 @@
+"""Puts fast entries in front of a package's Python wrappers.
+
+An entry is a C function that converts plain arguments itself and calls the wrapper's shim. It hands
+any other call to the wrapper. It learns its conversions from the codecs when it is first called.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from .census import Census
+from .classes import Class
+from .codec import Codec, ffi
+from .forms import Gives, ResultForm, Takes
+from .objects import lenders as method_lenders
+from .overloads import DEFAULT, Overloads
+from .storage import NATIVE_STORAGE, capi, join
+
+# A class or None, a name, a signature and a plan; for a field, a second plan for its setter.
+Row = tuple[Any, ...]
+
+
+def add_entries(extension: Any, namespace: dict[str, Any], census: Census, rows: list[Row]) -> None:
+    """A plan is the arguments of `_Call`, or an `Overloads` and those for each of its overloads."""
+    if not (NATIVE_STORAGE and join(extension, NATIVE_STORAGE)):
+        return
+    module = capi(extension)
+    count = sum(len(row) - 3 for row in rows)
+    if not module.reserve_entries(count, partial(_prepare, module, {}), DEFAULT, census.live):
+        return
+    make, numbers = module.make_entry, iter(range(count))
+    # `StaticsMeta.__setattr__` would take most of the import's time.
+    assign = type.__setattr__
+    for owner, name, signature, *plans in rows:
+        if owner is None:
+            wrapper = namespace[name]
+            home, shown = wrapper.__module__, wrapper.__name__
+            namespace[name] = make(next(numbers), home, shown, signature, wrapper, plans[0])
+            continue
+        member = owner.__dict__[name]
+        if type(member) is property:
+            parts = zip((member.fget, member.fset), (signature, "($self, value, /)"), plans)
+            accessors: list[Any] = [
+                make(next(numbers), owner, name, text, wrapper, plan) if plan else wrapper
+                for wrapper, text, plan in parts
+            ]
+            entry: Any = property(*accessors)
+            entry.__set_name__(owner, name)
+        elif type(member) is staticmethod:
+            wrapper = member.__func__
+            entry = staticmethod(make(next(numbers), owner, name, signature, wrapper, plans[0]))
+        else:
+            constructs = name == "__init__" and owner.__new__ is object.__new__
+            entry = make(next(numbers), owner, name, signature, member, plans[0], constructs)
+        assign(owner, name, entry)
+
+
+def _prepare(
+    module: Any, known: dict[Any, int], wrapper: Any, plan: Any, arguments: tuple[Any, ...]
+) -> tuple[int, bool]:
+    """The address of the call to make, or 0, and whether it depends on the arguments' types."""
+    overloaded = isinstance(plan[0], Overloads)
+    if overloaded:
+        table, *calls = plan
+        chosen = table.choose_for_types(arguments)
+        plan = None if chosen is None else calls[chosen]
+        if chosen is None or plan is None:
+            return 0, True
+        wrapper = table.overloads[chosen].function
+    if wrapper not in known:
+        shim, result, parameters, *options = plan
+        call = _Call(wrapper, result, parameters, **dict(*options))
+        known[wrapper] = module.prepare_call(shim, *call.packed())
+    return known[wrapper], overloaded
+
+
+class _Call:
+    def __init__(
+        self,
+        wrapper: Any,
+        result: Codec | None,
+        parameters: Sequence[Any],
+        *,
+        lenders: tuple[int, ...] = (),
+        method: bool = False,
+        member: bool = False,
+        returns_self: bool = False,
+        makes: Class | None = None,
+        sets_fields: bool = False,
+        optional: int = 0,
+        blocking: bool = False,
+        errno: bool = False,
+    ) -> None:
+        """A parameter is a codec, or for a `buffer` rule that, its length's word and codec.
+
+        A result may point into the arguments at `lenders`; a `member` is a part of `self`.
+        """
+        self.wrapper, self.result, self.parameters = wrapper, result, parameters
+        self.lenders, self.method, self.member = lenders, method, member
+        self.returns_self, self.makes = returns_self, makes
+        self.flags = blocking, errno, sets_fields
+        self.optional = optional
+
+    def packed(self) -> tuple[Any, ...]:
+        code = self.wrapper.__code__
+        names, defaults = code.co_varnames[: code.co_argcount], self.wrapper.__defaults__ or ()
+        parameters, next_word = self._parameters()
+        result = self._result().packed(*self._lending())
+        return names, defaults, self.optional, next_word, *self.flags, result, parameters
+
+    def _parameters(self) -> tuple[list[Any], int]:
+        lengths = {each[1] for each in self.parameters if isinstance(each, tuple)}
+        words = (word for word in range(1, 2 * len(self.parameters) + 2) if word not in lengths)
+        packed = []
+        for argument, each in enumerate(self.parameters, self.makes is not None):
+            codec, count_word, length = each if isinstance(each, tuple) else (each, 0, None)
+            form = codec.parameter_form()
+            if length is not None:
+                form.high = length.high
+            packed.append(form.packed(argument, next(words), count_word))
+        return sorted(packed, key=lambda form: form[0] == Takes.OBJECT), next(words)
+
+    def _result(self) -> ResultForm:
+        if self.makes is not None:
+            return ResultForm(Gives.NEW_SELF, kind=self.makes.for_entries())
+        if self.result is None:
+            return ResultForm(Gives.SELF if self.returns_self else Gives.NOTHING)
+        form = self.result.result_form()
+        if self.member:
+            form.gives = Gives.MEMBER
+        elif form.gives == Gives.LENT and len(self.lenders) > 1:
+            form.gives = Gives.LIFTED
+        return form
+
+    def _lending(self) -> tuple[int, Callable[[int, tuple[Any, ...]], Any]]:
+        codec: Any = self.result
+
+        def lift(word: int, arguments: tuple[Any, ...]) -> Any:
+            if self.member:
+                return codec.kind.part_of(arguments[0], word)
+            lenders = tuple(arguments[place] for place in self.lenders)
+            if self.method and len(lenders) > 1:
+                lenders = method_lenders(lenders[0], word, *lenders[1:])
+            cast = ffi.cast(codec.ctype, word)
+            return codec.lift(cast if codec.ctype.endswith("*") else int(cast), lenders)
+
+        return self.lenders[0] if self.lenders else -1, lift
