@@ -21,6 +21,7 @@ if _typing.TYPE_CHECKING:
 _lib = _ffi.lib
 _index = _rt.index
 _pending = _rt.pending
+_census = _rt.Census()
 
 
 @_rt.public(__package__, 'FaultKind')
@@ -88,35 +89,35 @@ class DataType(_rt.IntEnum):
     float_o16xc32 = 2
 
 
-_class_Store = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Store_db85a74c, share=_lib.bindgen_share_ringops_Store_db85a74c, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
-_class_FileStore = _rt.Class(destroy=_lib.bindgen_destroy_ringops_FileStore_fcf06707, share=_lib.bindgen_share_ringops_FileStore_fcf06707, size=_lib.bindgen_size_ringops_FileStore_fcf06707, virtual_destructor=True, upcasts={_class_Store: _lib.bindgen_up0_ringops_FileStore_fcf06707}, downcasts={_class_Store: _lib.bindgen_down0_ringops_FileStore_fcf06707})
-_class_Call = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Call_aad2b2cd, size=_lib.bindgen_size_ringops_Call_aad2b2cd, plain=True, trivial=True)
-_class_Message = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Message_a70d1418, size=_lib.bindgen_size_ringops_Message_a70d1418, plain=True, trivial=True)
-_class_RankStatus = _rt.Class(destroy=_lib.bindgen_destroy_ringops_RankStatus_ac814cb5, size=_lib.bindgen_size_ringops_RankStatus_ac814cb5, plain=True, trivial=True)
-_class_Fault = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Fault_bb022198, size=_lib.bindgen_size_ringops_Fault_bb022198)
-_class_Transport = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Transport_7014292f, share=_lib.bindgen_share_ringops_Transport_7014292f, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
-_class_Context = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Context_f3eda119, share=_lib.bindgen_share_ringops_Context_f3eda119, size=_lib.bindgen_size_ringops_Context_f3eda119)
-_class_bfloat16 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_bfloat16_88eaca85, size=_lib.bindgen_size_ringops_bfloat16_88eaca85, plain=True, trivial=True)
-_class_DTypeError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_DTypeError_3e59f389, size=_lib.bindgen_size_ringops_DTypeError_3e59f389, virtual_destructor=True)
-_class_CollectiveError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_CollectiveError_b559ff34, size=_lib.bindgen_size_ringops_CollectiveError_b559ff34, virtual_destructor=True)
-_class_MismatchError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_MismatchError_f66a9558, size=_lib.bindgen_size_ringops_MismatchError_f66a9558, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_MismatchError_f66a9558}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_MismatchError_f66a9558})
-_class_PeerLostError = _rt.Class(destroy=_lib.bindgen_destroy_ringops_PeerLostError_d108dc37, size=_lib.bindgen_size_ringops_PeerLostError_d108dc37, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_PeerLostError_d108dc37}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_PeerLostError_d108dc37})
-_class_CollectiveTimeout = _rt.Class(destroy=_lib.bindgen_destroy_ringops_CollectiveTimeout_e39a367c, size=_lib.bindgen_size_ringops_CollectiveTimeout_e39a367c, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_CollectiveTimeout_e39a367c}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_CollectiveTimeout_e39a367c})
-_class_Cancelled = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Cancelled_ef4af3c6, size=_lib.bindgen_size_ringops_Cancelled_ef4af3c6, virtual_destructor=True)
-_class_DivisionByZero = _rt.Class(destroy=_lib.bindgen_destroy_ringops_DivisionByZero_a40a0ced, size=_lib.bindgen_size_ringops_DivisionByZero_a40a0ced, virtual_destructor=True)
-_class_Reduction = _rt.Class(destroy=_lib.bindgen_destroy_ringops_Reduction_a7585c69, size=_lib.bindgen_size_ringops_Reduction_a7585c69)
-_class_ReductionFunctionFloat16 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_ReductionFunction_ringops_float1_34cc48b7, size=_lib.bindgen_size_ringops_ReductionFunction_ringops_float1_34cc48b7, plain=True, trivial=True)
-_class_ReductionFunctionFloat32 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_ReductionFunction_float_f4ee04e0, size=_lib.bindgen_size_ringops_ReductionFunction_float_f4ee04e0, plain=True, trivial=True)
-_class_ReductionFunctionInt32 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_ReductionFunction_int_6806c7bd, size=_lib.bindgen_size_ringops_ReductionFunction_int_6806c7bd, plain=True, trivial=True)
-_class_ReductionFunctionInt64 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_ReductionFunction_long_ac4f137e, size=_lib.bindgen_size_ringops_ReductionFunction_long_ac4f137e, plain=True, trivial=True)
-_class_AllgatherRingFloat16 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_AllgatherRing_ringops_float16_9130175b, size=_lib.bindgen_size_ringops_AllgatherRing_ringops_float16_9130175b)
-_class_AllgatherRingFloat32 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_AllgatherRing_float_e8a74a5b, size=_lib.bindgen_size_ringops_AllgatherRing_float_e8a74a5b)
-_class_AllgatherRingInt32 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_AllgatherRing_int_280d360f, size=_lib.bindgen_size_ringops_AllgatherRing_int_280d360f)
-_class_AllgatherRingInt64 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_AllgatherRing_long_8960ca2f, size=_lib.bindgen_size_ringops_AllgatherRing_long_8960ca2f)
-_class_AllreduceRingFloat16 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_AllreduceRing_ringops_float16_abc2dd41, size=_lib.bindgen_size_ringops_AllreduceRing_ringops_float16_abc2dd41)
-_class_AllreduceRingFloat32 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_AllreduceRing_float_92267bfb, size=_lib.bindgen_size_ringops_AllreduceRing_float_92267bfb)
-_class_AllreduceRingInt32 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_AllreduceRing_int_4d3382ca, size=_lib.bindgen_size_ringops_AllreduceRing_int_4d3382ca)
-_class_AllreduceRingInt64 = _rt.Class(destroy=_lib.bindgen_destroy_ringops_AllreduceRing_long_620bc2a4, size=_lib.bindgen_size_ringops_AllreduceRing_long_620bc2a4)
+_class_Store = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Store_db85a74c, share=_lib.bindgen_share_ringops_Store_db85a74c, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_FileStore = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_FileStore_fcf06707, share=_lib.bindgen_share_ringops_FileStore_fcf06707, size=_lib.bindgen_size_ringops_FileStore_fcf06707, virtual_destructor=True, upcasts={_class_Store: _lib.bindgen_up0_ringops_FileStore_fcf06707}, downcasts={_class_Store: _lib.bindgen_down0_ringops_FileStore_fcf06707})
+_class_Call = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Call_aad2b2cd, size=_lib.bindgen_size_ringops_Call_aad2b2cd, plain=True, trivial=True)
+_class_Message = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Message_a70d1418, size=_lib.bindgen_size_ringops_Message_a70d1418, plain=True, trivial=True)
+_class_RankStatus = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_RankStatus_ac814cb5, size=_lib.bindgen_size_ringops_RankStatus_ac814cb5, plain=True, trivial=True)
+_class_Fault = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Fault_bb022198, size=_lib.bindgen_size_ringops_Fault_bb022198)
+_class_Transport = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Transport_7014292f, share=_lib.bindgen_share_ringops_Transport_7014292f, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_Context = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Context_f3eda119, share=_lib.bindgen_share_ringops_Context_f3eda119, size=_lib.bindgen_size_ringops_Context_f3eda119)
+_class_bfloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_bfloat16_88eaca85, size=_lib.bindgen_size_ringops_bfloat16_88eaca85, plain=True, trivial=True)
+_class_DTypeError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DTypeError_3e59f389, size=_lib.bindgen_size_ringops_DTypeError_3e59f389, virtual_destructor=True)
+_class_CollectiveError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CollectiveError_b559ff34, size=_lib.bindgen_size_ringops_CollectiveError_b559ff34, virtual_destructor=True)
+_class_MismatchError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_MismatchError_f66a9558, size=_lib.bindgen_size_ringops_MismatchError_f66a9558, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_MismatchError_f66a9558}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_MismatchError_f66a9558})
+_class_PeerLostError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_PeerLostError_d108dc37, size=_lib.bindgen_size_ringops_PeerLostError_d108dc37, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_PeerLostError_d108dc37}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_PeerLostError_d108dc37})
+_class_CollectiveTimeout = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CollectiveTimeout_e39a367c, size=_lib.bindgen_size_ringops_CollectiveTimeout_e39a367c, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_CollectiveTimeout_e39a367c}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_CollectiveTimeout_e39a367c})
+_class_Cancelled = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Cancelled_ef4af3c6, size=_lib.bindgen_size_ringops_Cancelled_ef4af3c6, virtual_destructor=True)
+_class_DivisionByZero = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DivisionByZero_a40a0ced, size=_lib.bindgen_size_ringops_DivisionByZero_a40a0ced, virtual_destructor=True)
+_class_Reduction = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reduction_a7585c69, size=_lib.bindgen_size_ringops_Reduction_a7585c69)
+_class_ReductionFunctionFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_ringops_float1_34cc48b7, size=_lib.bindgen_size_ringops_ReductionFunction_ringops_float1_34cc48b7, plain=True, trivial=True)
+_class_ReductionFunctionFloat32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_float_f4ee04e0, size=_lib.bindgen_size_ringops_ReductionFunction_float_f4ee04e0, plain=True, trivial=True)
+_class_ReductionFunctionInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_int_6806c7bd, size=_lib.bindgen_size_ringops_ReductionFunction_int_6806c7bd, plain=True, trivial=True)
+_class_ReductionFunctionInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_long_ac4f137e, size=_lib.bindgen_size_ringops_ReductionFunction_long_ac4f137e, plain=True, trivial=True)
+_class_AllgatherRingFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllgatherRing_ringops_float16_9130175b, size=_lib.bindgen_size_ringops_AllgatherRing_ringops_float16_9130175b)
+_class_AllgatherRingFloat32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllgatherRing_float_e8a74a5b, size=_lib.bindgen_size_ringops_AllgatherRing_float_e8a74a5b)
+_class_AllgatherRingInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllgatherRing_int_280d360f, size=_lib.bindgen_size_ringops_AllgatherRing_int_280d360f)
+_class_AllgatherRingInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllgatherRing_long_8960ca2f, size=_lib.bindgen_size_ringops_AllgatherRing_long_8960ca2f)
+_class_AllreduceRingFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllreduceRing_ringops_float16_abc2dd41, size=_lib.bindgen_size_ringops_AllreduceRing_ringops_float16_abc2dd41)
+_class_AllreduceRingFloat32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllreduceRing_float_92267bfb, size=_lib.bindgen_size_ringops_AllreduceRing_float_92267bfb)
+_class_AllreduceRingInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllreduceRing_int_4d3382ca, size=_lib.bindgen_size_ringops_AllreduceRing_int_4d3382ca)
+_class_AllreduceRingInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllreduceRing_long_620bc2a4, size=_lib.bindgen_size_ringops_AllreduceRing_long_620bc2a4)
 
 _as_ringops_Store = _rt.Reference(_class_Store)
 _as_int = _rt.Integer('int')
@@ -136,50 +137,57 @@ _as_ringops_ReduceMode = _rt.Enum(ReduceMode, 'int')
 _as_ringops_DataType = _rt.Enum(DataType, 'int')
 _as_vector_string = _rt.List(_as_string)
 _as_bool = _rt.Bool()
-_as_bool_ptr_void = _rt.FunctionPointer('bool (*)(void)', signature=_rt.Signature(_as_bool))
+_as_bool_ptr_void = _rt.FunctionPointer(_census, 'bool (*)(void)', signature=_rt.Signature(_as_bool))
 _as_optional_string = _rt.Optional(_as_string)
 _as_ringops_FileStore = _rt.Reference(_class_FileStore)
 _as_uint64_t = _rt.Integer('uint64_t')
+_as_ringops_Call = _rt.Reference(_class_Call, const=True)
+_as_ringops_Call_2 = _rt.Reference(_class_Call)
 _as_uint32_t = _rt.Integer('uint32_t')
 _as_uint16_t = _rt.Integer('uint16_t')
-_as_ringops_Call = _rt.Reference(_class_Call)
-_as_ringops_Call_2 = _rt.Value(_class_Call)
+_as_ringops_Message = _rt.Reference(_class_Message, const=True)
+_as_ringops_Call_3 = _rt.Value(_class_Call)
+_as_ringops_Message_2 = _rt.Reference(_class_Message)
 _as_const_void_ptr = _rt.Buffer(None, const=True)
 _as_size_t = _rt.Integer('size_t')
+_as_ringops_RankStatus = _rt.Reference(_class_RankStatus, const=True)
+_as_ringops_RankStatus_2 = _rt.Reference(_class_RankStatus)
 _as_ringops_FaultKind = _rt.Enum(FaultKind, 'int')
+_as_ringops_Fault = _rt.Reference(_class_Fault, const=True)
+_as_ringops_Fault_2 = _rt.Reference(_class_Fault)
 _as_vector_int = _rt.List(_as_int)
 _as_const_ringops_Transport = _rt.Reference(_class_Transport, const=True)
 _as_chrono_duration_int64_t_ratio_1_10000000 = _rt.Duration(_as_int64_t, 1, 1000000000)
 _as_void_ptr = _rt.Buffer(None)
 _as_ringops_Transport = _rt.Reference(_class_Transport)
-_as_const_ringops_Call = _rt.Reference(_class_Call, const=True)
-_as_ringops_Message = _rt.Value(_class_Message, borrows=True)
-_as_ringops_RankStatus = _rt.Value(_class_RankStatus)
-_as_const_ringops_Fault = _rt.Reference(_class_Fault, const=True)
-_as_ringops_Fault = _rt.Value(_class_Fault)
-_as_optional_ringops_Fault = _rt.Optional(_as_ringops_Fault)
+_as_ringops_Message_3 = _rt.Value(_class_Message, borrows=True)
+_as_ringops_RankStatus_3 = _rt.Value(_class_RankStatus)
+_as_ringops_Fault_3 = _rt.Value(_class_Fault)
+_as_optional_ringops_Fault = _rt.Optional(_as_ringops_Fault_3)
 _as_const_ringops_Context = _rt.Reference(_class_Context, const=True)
+_as_ringops_bfloat16 = _rt.Reference(_class_bfloat16, const=True)
+_as_ringops_bfloat16_2 = _rt.Reference(_class_bfloat16)
 _as_const_ringops_CollectiveError = _rt.Reference(_class_CollectiveError, const=True)
 _as_optional_vector_int64_t = _rt.Optional(_as_vector_int64_t)
 _as_const_ringops_Reduction = _rt.Reference(_class_Reduction, const=True)
 _as_ringops_float16 = _rt.Half()
 _as_ringops_float16_ptr = _rt.Buffer(_as_ringops_float16)
 _as_const_ringops_float16_ptr = _rt.Buffer(_as_ringops_float16, const=True)
-_as_bool_ptr_ringops_float16_ptr_const_ringo = _rt.FunctionPointer('bool (*)(::ringops::float16*, const ::ringops::float16*, size_t)', signature=_rt.Signature(_as_bool, _as_ringops_float16_ptr, _as_const_ringops_float16_ptr, _as_size_t))
+_as_bool_ptr_ringops_float16_ptr_const_ringo = _rt.FunctionPointer(_census, 'bool (*)(::ringops::float16*, const ::ringops::float16*, size_t)', signature=_rt.Signature(_as_bool, _as_ringops_float16_ptr, _as_const_ringops_float16_ptr, _as_size_t))
 _as_const_ringops_ReductionFunction_ringops = _rt.Reference(_class_ReductionFunctionFloat16, const=True)
 _as_float = _rt.Float('float')
 _as_float_ptr = _rt.Buffer(_as_float)
 _as_const_float_ptr = _rt.Buffer(_as_float, const=True)
-_as_bool_ptr_float_ptr_const_float_ptr_size = _rt.FunctionPointer('bool (*)(float*, const float*, size_t)', signature=_rt.Signature(_as_bool, _as_float_ptr, _as_const_float_ptr, _as_size_t))
+_as_bool_ptr_float_ptr_const_float_ptr_size = _rt.FunctionPointer(_census, 'bool (*)(float*, const float*, size_t)', signature=_rt.Signature(_as_bool, _as_float_ptr, _as_const_float_ptr, _as_size_t))
 _as_const_ringops_ReductionFunction_float = _rt.Reference(_class_ReductionFunctionFloat32, const=True)
 _as_int_ptr = _rt.Buffer(_as_int)
 _as_const_int_ptr = _rt.Buffer(_as_int, const=True)
-_as_bool_ptr_int_ptr_const_int_ptr_size_t = _rt.FunctionPointer('bool (*)(int*, const int*, size_t)', signature=_rt.Signature(_as_bool, _as_int_ptr, _as_const_int_ptr, _as_size_t))
+_as_bool_ptr_int_ptr_const_int_ptr_size_t = _rt.FunctionPointer(_census, 'bool (*)(int*, const int*, size_t)', signature=_rt.Signature(_as_bool, _as_int_ptr, _as_const_int_ptr, _as_size_t))
 _as_const_ringops_ReductionFunction_int = _rt.Reference(_class_ReductionFunctionInt32, const=True)
 _as_long = _rt.Integer('long')
 _as_long_ptr = _rt.Buffer(_as_long)
 _as_const_long_ptr = _rt.Buffer(_as_long, const=True)
-_as_bool_ptr_long_ptr_const_long_ptr_size_t = _rt.FunctionPointer('bool (*)(long*, const long*, size_t)', signature=_rt.Signature(_as_bool, _as_long_ptr, _as_const_long_ptr, _as_size_t))
+_as_bool_ptr_long_ptr_const_long_ptr_size_t = _rt.FunctionPointer(_census, 'bool (*)(long*, const long*, size_t)', signature=_rt.Signature(_as_bool, _as_long_ptr, _as_const_long_ptr, _as_size_t))
 _as_const_ringops_ReductionFunction_long = _rt.Reference(_class_ReductionFunctionInt64, const=True)
 _as_shared_ptr_ringops_Context = _rt.Shared(_class_Context)
 _as_vector_const_ringops_float16_ptr = _rt.List(_as_const_ringops_float16_ptr)
@@ -196,10 +204,7 @@ _as_ringops_AllreduceRing_int = _rt.Reference(_class_AllreduceRingInt32)
 _as_ringops_AllreduceRing_long = _rt.Reference(_class_AllreduceRingInt64)
 _as_ringops_FileStore_2 = _rt.Value(_class_FileStore)
 _as_const_ringops_FileStore = _rt.Reference(_class_FileStore, const=True)
-_as_const_ringops_Message = _rt.Reference(_class_Message, const=True)
-_as_const_ringops_RankStatus = _rt.Reference(_class_RankStatus, const=True)
-_as_ringops_bfloat16 = _rt.Value(_class_bfloat16)
-_as_const_ringops_bfloat16 = _rt.Reference(_class_bfloat16, const=True)
+_as_ringops_bfloat16_3 = _rt.Value(_class_bfloat16)
 _as_ringops_DTypeError = _rt.Value(_class_DTypeError)
 _as_const_ringops_DTypeError = _rt.Reference(_class_DTypeError, const=True)
 _as_ringops_CollectiveError = _rt.Value(_class_CollectiveError)
@@ -247,11 +252,14 @@ class Store(_rt.Object):
     __slots__ = ()
 
     def set(self, key: str | bytes, value: str | bytes) -> None:
-        """Sets or replaces a value. Readers see the old one or the new one, never a part."""
+        """Sets or replaces a value. Readers see the old one or the new one, never a part.
+
+        set(key: str | bytes, value: str | bytes) -> None
+        """
         try:
             _self = _class_Store.mutable(self)
-            _0 = _as_string.lower(key)
-            _1 = _as_string.lower(value)
+            _0 = _as_string.lend(key)
+            _1 = _as_string.lend(value)
             if self._overrides:
                 _rt.bypass(self, 'set')
             _lib.bg_ringops_Store_set_fn(_self, _0, _1)
@@ -261,10 +269,13 @@ class Store(_rt.Object):
             _self = None
 
     def get(self, key: str | bytes) -> str | None:
-        """The value, if the key is set."""
+        """The value, if the key is set.
+
+        get(key: str | bytes) -> str | None
+        """
         try:
             _self = _class_Store.mutable(self)
-            _0 = _as_string.lower(key)
+            _0 = _as_string.lend(key)
             if self._overrides:
                 _rt.bypass(self, 'get')
             _result = _lib.bg_ringops_Store_get_fn(_self, _0)
@@ -275,10 +286,13 @@ class Store(_rt.Object):
             _self = None
 
     def remove(self, key: str | bytes) -> None:
-        """Removes the key, if it is set."""
+        """Removes the key, if it is set.
+
+        remove(key: str | bytes) -> None
+        """
         try:
             _self = _class_Store.mutable(self)
-            _0 = _as_string.lower(key)
+            _0 = _as_string.lend(key)
             if self._overrides:
                 _rt.bypass(self, 'remove')
             _lib.bg_ringops_Store_remove_fn(_self, _0)
@@ -296,16 +310,20 @@ class FileStore(Store):
     __slots__ = ()
 
     def __init__(self, folder: str | bytes) -> None:
-        """Creates the folder if it is missing."""
-        _0 = _as_string.lower(folder)
+        """Creates the folder if it is missing.
+
+        __init__(folder: str | bytes) -> None
+        """
+        _0 = _as_string.lend(folder)
         _result = _lib.bg_ringops_FileStore_FileStore_fn(_0)
-        _class_FileStore.construct(self, _result)
+        _class_FileStore.start(self, _result)
 
     def set(self, key: str | bytes, value: str | bytes) -> None:
+        """set(key: str | bytes, value: str | bytes) -> None"""
         try:
             _self = _class_FileStore.mutable(self)
-            _0 = _as_string.lower(key)
-            _1 = _as_string.lower(value)
+            _0 = _as_string.lend(key)
+            _1 = _as_string.lend(value)
             if self._overrides:
                 _rt.bypass(self, 'set')
             _lib.bg_ringops_FileStore_set_fn(_self, _0, _1)
@@ -315,9 +333,10 @@ class FileStore(Store):
             _self = None
 
     def get(self, key: str | bytes) -> str | None:
+        """get(key: str | bytes) -> str | None"""
         try:
             _self = _class_FileStore.mutable(self)
-            _0 = _as_string.lower(key)
+            _0 = _as_string.lend(key)
             if self._overrides:
                 _rt.bypass(self, 'get')
             _result = _lib.bg_ringops_FileStore_get_fn(_self, _0)
@@ -328,9 +347,10 @@ class FileStore(Store):
             _self = None
 
     def remove(self, key: str | bytes) -> None:
+        """remove(key: str | bytes) -> None"""
         try:
             _self = _class_FileStore.mutable(self)
-            _0 = _as_string.lower(key)
+            _0 = _as_string.lend(key)
             if self._overrides:
                 _rt.bypass(self, 'remove')
             _lib.bg_ringops_FileStore_remove_fn(_self, _0)
@@ -340,6 +360,7 @@ class FileStore(Store):
             _self = None
 
     def __copy__(self) -> FileStore:
+        """__copy__() -> FileStore"""
         try:
             _self = _class_FileStore.address(self)
             _result = _lib.bindgen_copy_ringops_FileStore_fcf06707(_self)
@@ -469,8 +490,9 @@ class Call(_rt.Object):
             _self = None
 
     def __init__(self, sequence: int = _rt.DEFAULT, count: int = _rt.DEFAULT, inputs: int = _rt.DEFAULT, dtype: int = _rt.DEFAULT, collective: int = _rt.DEFAULT, op: int = _rt.DEFAULT, algorithm: int = _rt.DEFAULT) -> None:
+        """__init__(sequence: int = ..., count: int = ..., inputs: int = ..., dtype: int = ..., collective: int = ..., op: int = ..., algorithm: int = ...) -> None"""
         _result = _lib.bindgen_new_ringops_Call_aad2b2cd()
-        _class_Call.construct(self, _result)
+        _class_Call.start(self, _result)
         if sequence is not _rt.DEFAULT:
             self.sequence = sequence
         if count is not _rt.DEFAULT:
@@ -487,12 +509,13 @@ class Call(_rt.Object):
             self.algorithm = algorithm
 
     def __copy__(self) -> Call:
+        """__copy__() -> Call"""
         try:
             _self = _class_Call.address(self)
             _result = _lib.bindgen_copy_ringops_Call_aad2b2cd(_self)
             if _pending:
-                _as_ringops_Call_2.abandon(_result)
-            return _as_ringops_Call_2.lift(_result)
+                _as_ringops_Call_3.abandon(_result)
+            return _as_ringops_Call_3.lift(_result)
         finally:
             _self = None
 
@@ -508,13 +531,13 @@ class Message(_rt.Object):
     def call(self) -> Call:
         _self = _class_Message.address(self)
         _result = _lib.bg_ringops_Message_call_fn_get(_self)
-        return _class_Call.wrap(_result, _rt.roots_of((self,)), self._const)
+        return _class_Call.part_of(self, _result)
 
     @call.setter
     def call(self, value: Call) -> None:
         try:
             _self = _class_Message.mutable(self)
-            _0 = _as_ringops_Call_2.lower(value)
+            _0 = _as_ringops_Call_3.lower(value)
             _lib.bg_ringops_Message_call_fn_set(_self, _0)
             if _pending:
                 _rt.raise_pending()
@@ -553,8 +576,9 @@ class Message(_rt.Object):
             _self = None
 
     def __init__(self, call: Call = _rt.DEFAULT, data: _rt.Array | None = _rt.DEFAULT, bytes: int = _rt.DEFAULT) -> None:
+        """__init__(call: Call = ..., data: Array | None = ..., bytes: int = ...) -> None"""
         _result = _lib.bindgen_new_ringops_Message_a70d1418()
-        _class_Message.construct(self, _result)
+        _class_Message.start(self, _result)
         if call is not _rt.DEFAULT:
             self.call = call
         if data is not _rt.DEFAULT:
@@ -567,8 +591,8 @@ class Message(_rt.Object):
             _self = _class_Message.address(self)
             _result = _lib.bindgen_copy_ringops_Message_a70d1418(_self)
             if _pending:
-                _as_ringops_Message.abandon(_result)
-            return _rt.copied(_as_ringops_Message.lift(_result), self)
+                _as_ringops_Message_3.abandon(_result)
+            return _rt.copied(_as_ringops_Message_3.lift(_result), self)
         finally:
             _self = None
 
@@ -585,13 +609,13 @@ class RankStatus(_rt.Object):
         """The last call that it began."""
         _self = _class_RankStatus.address(self)
         _result = _lib.bg_ringops_RankStatus_call_fn_get(_self)
-        return _class_Call.wrap(_result, _rt.roots_of((self,)), self._const)
+        return _class_Call.part_of(self, _result)
 
     @call.setter
     def call(self, value: Call) -> None:
         try:
             _self = _class_RankStatus.mutable(self)
-            _0 = _as_ringops_Call_2.lower(value)
+            _0 = _as_ringops_Call_3.lower(value)
             _lib.bg_ringops_RankStatus_call_fn_set(_self, _0)
             if _pending:
                 _rt.raise_pending()
@@ -647,8 +671,9 @@ class RankStatus(_rt.Object):
             _self = None
 
     def __init__(self, call: Call = _rt.DEFAULT, finished: int = _rt.DEFAULT, heartbeats: int = _rt.DEFAULT, gone: bool = _rt.DEFAULT) -> None:
+        """__init__(call: Call = ..., finished: int = ..., heartbeats: int = ..., gone: bool = ...) -> None"""
         _result = _lib.bindgen_new_ringops_RankStatus_ac814cb5()
-        _class_RankStatus.construct(self, _result)
+        _class_RankStatus.start(self, _result)
         if call is not _rt.DEFAULT:
             self.call = call
         if finished is not _rt.DEFAULT:
@@ -659,12 +684,13 @@ class RankStatus(_rt.Object):
             self.gone = gone
 
     def __copy__(self) -> RankStatus:
+        """__copy__() -> RankStatus"""
         try:
             _self = _class_RankStatus.address(self)
             _result = _lib.bindgen_copy_ringops_RankStatus_ac814cb5(_self)
             if _pending:
-                _as_ringops_RankStatus.abandon(_result)
-            return _as_ringops_RankStatus.lift(_result)
+                _as_ringops_RankStatus_3.abandon(_result)
+            return _as_ringops_RankStatus_3.lift(_result)
         finally:
             _self = None
 
@@ -746,8 +772,9 @@ class Fault(_rt.Object):
             _self = None
 
     def __init__(self, kind: FaultKind | int = _rt.DEFAULT, sequence: int = _rt.DEFAULT, ranks: _abc.Sequence[int] | _rt.NumberArray = _rt.DEFAULT, message: str | bytes = _rt.DEFAULT) -> None:
+        """__init__(kind: FaultKind | int = ..., sequence: int = ..., ranks: Sequence[int] | NumberArray = ..., message: str | bytes = ...) -> None"""
         _result = _lib.bindgen_new_ringops_Fault_bb022198()
-        _class_Fault.construct(self, _result)
+        _class_Fault.start(self, _result)
         if kind is not _rt.DEFAULT:
             self.kind = kind
         if sequence is not _rt.DEFAULT:
@@ -758,12 +785,13 @@ class Fault(_rt.Object):
             self.message = message
 
     def __copy__(self) -> Fault:
+        """__copy__() -> Fault"""
         try:
             _self = _class_Fault.address(self)
             _result = _lib.bindgen_copy_ringops_Fault_bb022198(_self)
             if _pending:
-                _as_ringops_Fault.abandon(_result)
-            return _as_ringops_Fault.lift(_result)
+                _as_ringops_Fault_3.abandon(_result)
+            return _as_ringops_Fault_3.lift(_result)
         finally:
             _self = None
 
@@ -781,6 +809,7 @@ class Transport(_rt.Object):
     __slots__ = ()
 
     def rank(self) -> int:
+        """rank() -> int"""
         try:
             _self = _class_Transport.address(self)
             if self._overrides:
@@ -793,6 +822,7 @@ class Transport(_rt.Object):
             _self = None
 
     def size(self) -> int:
+        """size() -> int"""
         try:
             _self = _class_Transport.address(self)
             if self._overrides:
@@ -805,7 +835,10 @@ class Transport(_rt.Object):
             _self = None
 
     def message_bytes(self) -> int:
-        """The largest message: a multiple of 64, the same on every rank."""
+        """The largest message: a multiple of 64, the same on every rank.
+
+        message_bytes() -> int
+        """
         try:
             _self = _class_Transport.address(self)
             if self._overrides:
@@ -818,7 +851,10 @@ class Transport(_rt.Object):
             _self = None
 
     def channel_depth(self) -> int:
-        """How many unread messages a channel holds: at least 2, the same on every rank."""
+        """How many unread messages a channel holds: at least 2, the same on every rank.
+
+        channel_depth() -> int
+        """
         try:
             _self = _class_Transport.address(self)
             if self._overrides:
@@ -845,10 +881,13 @@ class Transport(_rt.Object):
             _self = None
 
     def send(self, peer: int, call: Call, bytes: int) -> None:
-        """Sends the first `bytes` of the reserved buffer."""
+        """Sends the first `bytes` of the reserved buffer.
+
+        send(peer: int, call: Call, bytes: int) -> None
+        """
         try:
             _self = _class_Transport.mutable(self)
-            _1 = _as_const_ringops_Call.lower(call)
+            _1 = _as_ringops_Call.lower(call)
             if self._overrides:
                 _rt.bypass(self, 'send')
             _lib.bg_ringops_Transport_send_fn(_self, _index(peer), _1, _index(bytes))
@@ -866,12 +905,13 @@ class Transport(_rt.Object):
                 _rt.bypass(self, 'receive')
             _result = _lib.bg_ringops_Transport_receive_fn(_self, _index(peer), _1)
             if _pending:
-                _as_ringops_Message.abandon(_result)
-            return _as_ringops_Message.lift(_result, (self,))
+                _as_ringops_Message_3.abandon(_result)
+            return _as_ringops_Message_3.lift(_result, (self,))
         finally:
             _self = None
 
     def release(self, peer: int) -> None:
+        """release(peer: int) -> None"""
         try:
             _self = _class_Transport.mutable(self)
             if self._overrides:
@@ -883,10 +923,13 @@ class Transport(_rt.Object):
             _self = None
 
     def begin(self, call: Call) -> None:
-        """Post this rank's state, for the others to read with status()."""
+        """Post this rank's state, for the others to read with status().
+
+        begin(call: Call) -> None
+        """
         try:
             _self = _class_Transport.mutable(self)
-            _0 = _as_const_ringops_Call.lower(call)
+            _0 = _as_ringops_Call.lower(call)
             if self._overrides:
                 _rt.bypass(self, 'begin')
             _lib.bg_ringops_Transport_begin_fn(_self, _0)
@@ -896,6 +939,7 @@ class Transport(_rt.Object):
             _self = _0 = None
 
     def finish(self, sequence: int) -> None:
+        """finish(sequence: int) -> None"""
         try:
             _self = _class_Transport.mutable(self)
             if self._overrides:
@@ -907,6 +951,7 @@ class Transport(_rt.Object):
             _self = None
 
     def heartbeat(self) -> None:
+        """heartbeat() -> None"""
         try:
             _self = _class_Transport.mutable(self)
             if self._overrides:
@@ -918,6 +963,7 @@ class Transport(_rt.Object):
             _self = None
 
     def leave(self) -> None:
+        """leave() -> None"""
         try:
             _self = _class_Transport.mutable(self)
             if self._overrides:
@@ -929,33 +975,40 @@ class Transport(_rt.Object):
             _self = None
 
     def status(self, rank: int) -> RankStatus:
+        """status(rank: int) -> RankStatus"""
         try:
             _self = _class_Transport.mutable(self)
             if self._overrides:
                 _rt.bypass(self, 'status')
             _result = _lib.bg_ringops_Transport_status_fn(_self, _index(rank))
             if _pending:
-                _as_ringops_RankStatus.abandon(_result)
-            return _as_ringops_RankStatus.lift(_result)
+                _as_ringops_RankStatus_3.abandon(_result)
+            return _as_ringops_RankStatus_3.lift(_result)
         finally:
             _self = None
 
     def report(self, fault: Fault) -> Fault:
-        """Tells every rank of a fault, and returns the group's first, which may be another's."""
+        """Tells every rank of a fault, and returns the group's first, which may be another's.
+
+        report(fault: Fault) -> Fault
+        """
         try:
             _self = _class_Transport.mutable(self)
-            _0 = _as_const_ringops_Fault.lower(fault)
+            _0 = _as_ringops_Fault.lower(fault)
             if self._overrides:
                 _rt.bypass(self, 'report')
             _result = _lib.bg_ringops_Transport_report_fn(_self, _0)
             if _pending:
-                _as_ringops_Fault.abandon(_result)
-            return _as_ringops_Fault.lift(_result)
+                _as_ringops_Fault_3.abandon(_result)
+            return _as_ringops_Fault_3.lift(_result)
         finally:
             _self = _0 = None
 
     def fault(self) -> Fault | None:
-        """The group's first fault, if any has been reported."""
+        """The group's first fault, if any has been reported.
+
+        fault() -> Fault | None
+        """
         try:
             _self = _class_Transport.mutable(self)
             if self._overrides:
@@ -968,6 +1021,7 @@ class Transport(_rt.Object):
             _self = None
 
     def __len__(self) -> int:
+        """__len__() -> int"""
         try:
             _self = _class_Transport.address(self)
             if self._overrides:
@@ -1005,6 +1059,7 @@ class Context(_rt.Object):
             return _overloads_Context_init.call((self, *args), kwargs)
 
     def rank(self) -> int:
+        """rank() -> int"""
         try:
             _self = _class_Context.address(self)
             _result = _lib.bg_ringops_Context_rank_fn(_self)
@@ -1015,6 +1070,7 @@ class Context(_rt.Object):
             _self = None
 
     def size(self) -> int:
+        """size() -> int"""
         try:
             _self = _class_Context.address(self)
             _result = _lib.bg_ringops_Context_size_fn(_self)
@@ -1027,10 +1083,12 @@ class Context(_rt.Object):
     def abandon(self, reason: str | bytes) -> None:
         """Tells the other ranks that this one will not make the call they expect: they throw
         PeerLostError, quoting `reason`. The first fault stands, and a group of one is unaffected.
+
+        abandon(reason: str | bytes) -> None
         """
         try:
             _self = _class_Context.mutable(self)
-            _0 = _as_string.lower(reason)
+            _0 = _as_string.lend(reason)
             _lib.bg_ringops_Context_abandon_fn(_self, _0)
             if _pending:
                 _rt.raise_pending()
@@ -1038,7 +1096,10 @@ class Context(_rt.Object):
             _self = None
 
     def close(self) -> None:
-        """Leaves the group and frees its memory. Ranks still finishing the last call are unaffected."""
+        """Leaves the group and frees its memory. Ranks still finishing the last call are unaffected.
+
+        close() -> None
+        """
         try:
             _self = _class_Context.mutable(self)
             _lib.bg_ringops_Context_close_fn(_self)
@@ -1048,6 +1109,7 @@ class Context(_rt.Object):
             _self = None
 
     def __len__(self) -> int:
+        """__len__() -> int"""
         try:
             _self = _class_Context.address(self)
             _result = _lib.bg_ringops_Context_size_fn(_self)
@@ -1081,18 +1143,20 @@ class bfloat16(_rt.Object):
             _self = None
 
     def __init__(self, bits: int = _rt.DEFAULT) -> None:
+        """__init__(bits: int = ...) -> None"""
         _result = _lib.bindgen_new_ringops_bfloat16_88eaca85()
-        _class_bfloat16.construct(self, _result)
+        _class_bfloat16.start(self, _result)
         if bits is not _rt.DEFAULT:
             self.bits = bits
 
     def __copy__(self) -> bfloat16:
+        """__copy__() -> bfloat16"""
         try:
             _self = _class_bfloat16.address(self)
             _result = _lib.bindgen_copy_ringops_bfloat16_88eaca85(_self)
             if _pending:
-                _as_ringops_bfloat16.abandon(_result)
-            return _as_ringops_bfloat16.lift(_result)
+                _as_ringops_bfloat16_3.abandon(_result)
+            return _as_ringops_bfloat16_3.lift(_result)
         finally:
             _self = None
 
@@ -1104,11 +1168,13 @@ class DTypeError(_rt.Error, ValueError):
 
 
     def __init__(self, message: str | bytes) -> None:
-        _0 = _as_string.lower(message)
+        """__init__(message: str | bytes) -> None"""
+        _0 = _as_string.lend(message)
         _result = _lib.bg_ringops_DTypeError_DTypeError_fn(_0)
-        _class_DTypeError.construct(self, _result)
+        _class_DTypeError.start(self, _result)
 
     def __copy__(self) -> DTypeError:
+        """__copy__() -> DTypeError"""
         try:
             _self = _class_DTypeError.address(self)
             _result = _lib.bindgen_copy_ringops_DTypeError_3e59f389(_self)
@@ -1129,10 +1195,13 @@ class CollectiveError(_rt.Error, RuntimeError):
         _0 = _as_string.lower(message)
         _1 = _as_vector_int.lower(ranks)
         _result = _lib.bg_ringops_CollectiveError_CollectiveError_fn(_0, _1)
-        _class_CollectiveError.construct(self, _result)
+        _class_CollectiveError.start(self, _result)
 
     def ranks(self) -> list[int]:
-        """The ranks at fault, in ascending order."""
+        """The ranks at fault, in ascending order.
+
+        ranks() -> list[int]
+        """
         try:
             _self = _class_CollectiveError.address(self)
             _result = _lib.bg_ringops_CollectiveError_ranks_fn(_self)
@@ -1143,6 +1212,7 @@ class CollectiveError(_rt.Error, RuntimeError):
             _self = None
 
     def __copy__(self) -> CollectiveError:
+        """__copy__() -> CollectiveError"""
         try:
             _self = _class_CollectiveError.address(self)
             _result = _lib.bindgen_copy_ringops_CollectiveError_b559ff34(_self)
@@ -1163,9 +1233,10 @@ class MismatchError(CollectiveError):
         _0 = _as_string.lower(message)
         _1 = _as_vector_int.lower(ranks)
         _result = _lib.bg_ringops_MismatchError_MismatchError_fn(_0, _1)
-        _class_MismatchError.construct(self, _result)
+        _class_MismatchError.start(self, _result)
 
     def __copy__(self) -> MismatchError:
+        """__copy__() -> MismatchError"""
         try:
             _self = _class_MismatchError.address(self)
             _result = _lib.bindgen_copy_ringops_MismatchError_f66a9558(_self)
@@ -1186,9 +1257,10 @@ class PeerLostError(CollectiveError):
         _0 = _as_string.lower(message)
         _1 = _as_vector_int.lower(ranks)
         _result = _lib.bg_ringops_PeerLostError_PeerLostError_fn(_0, _1)
-        _class_PeerLostError.construct(self, _result)
+        _class_PeerLostError.start(self, _result)
 
     def __copy__(self) -> PeerLostError:
+        """__copy__() -> PeerLostError"""
         try:
             _self = _class_PeerLostError.address(self)
             _result = _lib.bindgen_copy_ringops_PeerLostError_d108dc37(_self)
@@ -1209,9 +1281,10 @@ class CollectiveTimeout(CollectiveError):
         _0 = _as_string.lower(message)
         _1 = _as_vector_int.lower(ranks)
         _result = _lib.bg_ringops_CollectiveTimeout_CollectiveTimeout_fn(_0, _1)
-        _class_CollectiveTimeout.construct(self, _result)
+        _class_CollectiveTimeout.start(self, _result)
 
     def __copy__(self) -> CollectiveTimeout:
+        """__copy__() -> CollectiveTimeout"""
         try:
             _self = _class_CollectiveTimeout.address(self)
             _result = _lib.bindgen_copy_ringops_CollectiveTimeout_e39a367c(_self)
@@ -1229,11 +1302,13 @@ class Cancelled(_rt.Error, RuntimeError):
 
 
     def __init__(self, message: str | bytes) -> None:
-        _0 = _as_string.lower(message)
+        """__init__(message: str | bytes) -> None"""
+        _0 = _as_string.lend(message)
         _result = _lib.bg_ringops_Cancelled_Cancelled_fn(_0)
-        _class_Cancelled.construct(self, _result)
+        _class_Cancelled.start(self, _result)
 
     def __copy__(self) -> Cancelled:
+        """__copy__() -> Cancelled"""
         try:
             _self = _class_Cancelled.address(self)
             _result = _lib.bindgen_copy_ringops_Cancelled_ef4af3c6(_self)
@@ -1251,11 +1326,13 @@ class DivisionByZero(_rt.Error, ValueError):
 
 
     def __init__(self, message: str | bytes) -> None:
-        _0 = _as_string.lower(message)
+        """__init__(message: str | bytes) -> None"""
+        _0 = _as_string.lend(message)
         _result = _lib.bg_ringops_DivisionByZero_DivisionByZero_fn(_0)
-        _class_DivisionByZero.construct(self, _result)
+        _class_DivisionByZero.start(self, _result)
 
     def __copy__(self) -> DivisionByZero:
+        """__copy__() -> DivisionByZero"""
         try:
             _self = _class_DivisionByZero.address(self)
             _result = _lib.bindgen_copy_ringops_DivisionByZero_a40a0ced(_self)
@@ -1288,7 +1365,7 @@ class Reduction(_rt.Object):
         _2 = _as_bool.lower(keepdims)
         _3 = _as_ringops_DataType.lower(data_type)
         _result = _lib.bg_ringops_Reduction_Reduction_fn(_0, _1, _2, _3, _given)
-        _class_Reduction.construct(self, _result)
+        _class_Reduction.start(self, _result)
 
     def output_shape(self, shape: _abc.Sequence[int] | _rt.NumberArray) -> list[int]:
         """The shape of the result for an input of this shape."""
@@ -1303,7 +1380,10 @@ class Reduction(_rt.Object):
             _self = None
 
     def output_dtype(self, input: DType | int) -> DType:
-        """The element type of the result for an input of this type."""
+        """The element type of the result for an input of this type.
+
+        output_dtype(input: DType | int) -> DType
+        """
         try:
             _self = _class_Reduction.address(self)
             _0 = _as_ringops_DType.lower(input)
@@ -1315,7 +1395,10 @@ class Reduction(_rt.Object):
             _self = None
 
     def workspace_bytes(self, x: _rt.Array) -> int:
-        """The bytes of scratch memory that reducing `x` takes."""
+        """The bytes of scratch memory that reducing `x` takes.
+
+        workspace_bytes(x: Array) -> int
+        """
         try:
             _self = _class_Reduction.address(self)
             _0 = _as_const_DLTensor.lower(x)
@@ -1327,7 +1410,10 @@ class Reduction(_rt.Object):
             _self = _0 = None
 
     def run(self, x: _rt.Array, out: _rt.Array) -> None:
-        """Reduces `x` into `out`, which may overlap it."""
+        """Reduces `x` into `out`, which may overlap it.
+
+        run(x: Array, out: Array) -> None
+        """
         try:
             _self = _class_Reduction.address(self)
             _0 = _as_const_DLTensor.lower(x)
@@ -1341,6 +1427,8 @@ class Reduction(_rt.Object):
     def run_in(self, x: _rt.Array, out: _rt.Array, workspace: _rt.Array) -> None:
         """Reduces `x` into `out` and allocates nothing. `workspace` is contiguous, of any element type,
         and at least workspace_bytes(x) long. No two of the three may overlap.
+
+        run_in(x: Array, out: Array, workspace: Array) -> None
         """
         try:
             _self = _class_Reduction.address(self)
@@ -1354,6 +1442,7 @@ class Reduction(_rt.Object):
             _self = _0 = _1 = _2 = None
 
     def __copy__(self) -> Reduction:
+        """__copy__() -> Reduction"""
         try:
             _self = _class_Reduction.address(self)
             _result = _lib.bindgen_copy_ringops_Reduction_a7585c69(_self)
@@ -1387,6 +1476,7 @@ class ReductionFunctionFloat16(_rt.Object):
             return _overloads_ReductionFunctionFloat16_init.call((self, *args), kwargs)
 
     def op(self) -> ReduceOp:
+        """op() -> ReduceOp"""
         try:
             _self = _class_ReductionFunctionFloat16.address(self)
             _result = _lib.bg_ringops_ReductionFunction_ringops_float16_op_fn(_self)
@@ -1397,6 +1487,7 @@ class ReductionFunctionFloat16(_rt.Object):
             _self = None
 
     def __copy__(self) -> ReductionFunctionFloat16:
+        """__copy__() -> ReductionFunctionFloat16"""
         try:
             _self = _class_ReductionFunctionFloat16.address(self)
             _result = _lib.bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7(_self)
@@ -1430,6 +1521,7 @@ class ReductionFunctionFloat32(_rt.Object):
             return _overloads_ReductionFunctionFloat32_init.call((self, *args), kwargs)
 
     def op(self) -> ReduceOp:
+        """op() -> ReduceOp"""
         try:
             _self = _class_ReductionFunctionFloat32.address(self)
             _result = _lib.bg_ringops_ReductionFunction_float_op_fn(_self)
@@ -1440,6 +1532,7 @@ class ReductionFunctionFloat32(_rt.Object):
             _self = None
 
     def __copy__(self) -> ReductionFunctionFloat32:
+        """__copy__() -> ReductionFunctionFloat32"""
         try:
             _self = _class_ReductionFunctionFloat32.address(self)
             _result = _lib.bindgen_copy_ringops_ReductionFunction_float_f4ee04e0(_self)
@@ -1473,6 +1566,7 @@ class ReductionFunctionInt32(_rt.Object):
             return _overloads_ReductionFunctionInt32_init.call((self, *args), kwargs)
 
     def op(self) -> ReduceOp:
+        """op() -> ReduceOp"""
         try:
             _self = _class_ReductionFunctionInt32.address(self)
             _result = _lib.bg_ringops_ReductionFunction_int32_t_op_fn(_self)
@@ -1483,6 +1577,7 @@ class ReductionFunctionInt32(_rt.Object):
             _self = None
 
     def __copy__(self) -> ReductionFunctionInt32:
+        """__copy__() -> ReductionFunctionInt32"""
         try:
             _self = _class_ReductionFunctionInt32.address(self)
             _result = _lib.bindgen_copy_ringops_ReductionFunction_int_6806c7bd(_self)
@@ -1516,6 +1611,7 @@ class ReductionFunctionInt64(_rt.Object):
             return _overloads_ReductionFunctionInt64_init.call((self, *args), kwargs)
 
     def op(self) -> ReduceOp:
+        """op() -> ReduceOp"""
         try:
             _self = _class_ReductionFunctionInt64.address(self)
             _result = _lib.bg_ringops_ReductionFunction_int64_t_op_fn(_self)
@@ -1526,6 +1622,7 @@ class ReductionFunctionInt64(_rt.Object):
             _self = None
 
     def __copy__(self) -> ReductionFunctionInt64:
+        """__copy__() -> ReductionFunctionInt64"""
         try:
             _self = _class_ReductionFunctionInt64.address(self)
             _result = _lib.bindgen_copy_ringops_ReductionFunction_long_ac4f137e(_self)
@@ -1558,6 +1655,7 @@ class AllgatherRingFloat16(_rt.Object):
             _0 = _1 = _2 = None
 
     def run(self) -> None:
+        """run() -> None"""
         try:
             _self = _class_AllgatherRingFloat16.mutable(self)
             _lib.bg_ringops_AllgatherRing_ringops_float16_run_fn(_self)
@@ -1599,6 +1697,7 @@ class AllgatherRingFloat32(_rt.Object):
             _0 = None
 
     def run(self) -> None:
+        """run() -> None"""
         try:
             _self = _class_AllgatherRingFloat32.mutable(self)
             _lib.bg_ringops_AllgatherRing_float_run_fn(_self)
@@ -1640,6 +1739,7 @@ class AllgatherRingInt32(_rt.Object):
             _0 = None
 
     def run(self) -> None:
+        """run() -> None"""
         try:
             _self = _class_AllgatherRingInt32.mutable(self)
             _lib.bg_ringops_AllgatherRing_int32_t_run_fn(_self)
@@ -1681,6 +1781,7 @@ class AllgatherRingInt64(_rt.Object):
             _0 = None
 
     def run(self) -> None:
+        """run() -> None"""
         try:
             _self = _class_AllgatherRingInt64.mutable(self)
             _lib.bg_ringops_AllgatherRing_int64_t_run_fn(_self)
@@ -1720,6 +1821,7 @@ class AllreduceRingFloat16(_rt.Object):
             _0 = _1 = _3 = None
 
     def run(self) -> None:
+        """run() -> None"""
         try:
             _self = _class_AllreduceRingFloat16.mutable(self)
             _lib.bg_ringops_AllreduceRing_ringops_float16_run_fn(_self)
@@ -1759,6 +1861,7 @@ class AllreduceRingFloat32(_rt.Object):
             _0 = _3 = None
 
     def run(self) -> None:
+        """run() -> None"""
         try:
             _self = _class_AllreduceRingFloat32.mutable(self)
             _lib.bg_ringops_AllreduceRing_float_run_fn(_self)
@@ -1798,6 +1901,7 @@ class AllreduceRingInt32(_rt.Object):
             _0 = _3 = None
 
     def run(self) -> None:
+        """run() -> None"""
         try:
             _self = _class_AllreduceRingInt32.mutable(self)
             _lib.bg_ringops_AllreduceRing_int32_t_run_fn(_self)
@@ -1837,6 +1941,7 @@ class AllreduceRingInt64(_rt.Object):
             _0 = _3 = None
 
     def run(self) -> None:
+        """run() -> None"""
         try:
             _self = _class_AllreduceRingInt64.mutable(self)
             _lib.bg_ringops_AllreduceRing_int64_t_run_fn(_self)
@@ -1874,8 +1979,10 @@ def connect_shared_memory(store: Store, rank: int, size: int, timeout: _datetime
 def reduce_op_named(name: str | bytes) -> ReduceOp:
     """The built-in op called `name`. Throws std::invalid_argument, listing the names, if there is
     none.
+
+    reduce_op_named(name: str | bytes) -> ReduceOp
     """
-    _0 = _as_string.lower(name)
+    _0 = _as_string.lend(name)
     _result = _lib.bg_ringops_reduce_op_named_fn(_0)
     if _pending:
         _rt.raise_pending()
@@ -1884,8 +1991,11 @@ def reduce_op_named(name: str | bytes) -> ReduceOp:
 
 @_rt.public(__package__, 'algorithm_named')
 def algorithm_named(name: str | bytes) -> Algorithm:
-    """The algorithm called `name`. Throws std::invalid_argument, listing the names, if there is none."""
-    _0 = _as_string.lower(name)
+    """The algorithm called `name`. Throws std::invalid_argument, listing the names, if there is none.
+
+    algorithm_named(name: str | bytes) -> Algorithm
+    """
+    _0 = _as_string.lend(name)
     _result = _lib.bg_ringops_algorithm_named_fn(_0)
     if _pending:
         _rt.raise_pending()
@@ -1894,7 +2004,10 @@ def algorithm_named(name: str | bytes) -> Algorithm:
 
 @_rt.public(__package__, 'allgather')
 def allgather(context: Context, x: _rt.Array, out: _rt.Array, algorithm: Algorithm | int = Algorithm(0)) -> None:
-    """Gathers every rank's `x`, of any element type, into `out` of shape (size, *x.shape)."""
+    """Gathers every rank's `x`, of any element type, into `out` of shape (size, *x.shape).
+
+    allgather(context: Context, x: Array, out: Array, algorithm: Algorithm | int = Algorithm(0)) -> None
+    """
     try:
         _0 = _as_ringops_Context.lower(context)
         _1 = _as_const_DLTensor.lower(x)
@@ -1924,7 +2037,10 @@ def allgather_many(context: Context, inputs: _abc.Sequence[_rt.Array], out: _rt.
 
 @_rt.public(__package__, 'allreduce')
 def allreduce(context: Context, x: _rt.Array, op: ReduceOp | int = ReduceOp(0), algorithm: Algorithm | int = Algorithm(0)) -> None:
-    """Replaces `x` on every rank by the elementwise reduction over all ranks."""
+    """Replaces `x` on every rank by the elementwise reduction over all ranks.
+
+    allreduce(context: Context, x: Array, op: ReduceOp | int = ReduceOp(0), algorithm: Algorithm | int = Algorithm(0)) -> None
+    """
     try:
         _0 = _as_ringops_Context.lower(context)
         _1 = _as_DLTensor.lower(x)
@@ -1939,7 +2055,10 @@ def allreduce(context: Context, x: _rt.Array, op: ReduceOp | int = ReduceOp(0), 
 
 @_rt.public(__package__, 'barrier')
 def barrier(context: Context) -> None:
-    """Returns when every rank has called it."""
+    """Returns when every rank has called it.
+
+    barrier(context: Context) -> None
+    """
     try:
         _0 = _as_ringops_Context.lower(context)
         _lib.bg_ringops_barrier_fn(_0)
@@ -1951,8 +2070,11 @@ def barrier(context: Context) -> None:
 
 @_rt.public(__package__, 'dtype_named')
 def dtype_named(name: str | bytes) -> DType:
-    """The DType that NumPy calls `name`. Throws DTypeError for any other name."""
-    _0 = _as_string.lower(name)
+    """The DType that NumPy calls `name`. Throws DTypeError for any other name.
+
+    dtype_named(name: str | bytes) -> DType
+    """
+    _0 = _as_string.lend(name)
     _result = _lib.bg_ringops_dtype_named_fn(_0)
     if _pending:
         _rt.raise_pending()
@@ -1974,6 +2096,8 @@ def broadcast_shapes(a: _abc.Sequence[int] | _rt.NumberArray, b: _abc.Sequence[i
 def add(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
     """Writes a + b to `out`, which has the broadcast shape and may overlap either operand.
     Integers wrap.
+
+    add(a: Array, b: Array, out: Array) -> None
     """
     try:
         _0 = _as_const_DLTensor.lower(a)
@@ -1988,7 +2112,10 @@ def add(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
 
 @_rt.public(__package__, 'sub')
 def sub(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
-    """As add, for a - b."""
+    """As add, for a - b.
+
+    sub(a: Array, b: Array, out: Array) -> None
+    """
     try:
         _0 = _as_const_DLTensor.lower(a)
         _1 = _as_const_DLTensor.lower(b)
@@ -2002,7 +2129,10 @@ def sub(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
 
 @_rt.public(__package__, 'mul')
 def mul(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
-    """As add, for a * b."""
+    """As add, for a * b.
+
+    mul(a: Array, b: Array, out: Array) -> None
+    """
     try:
         _0 = _as_const_DLTensor.lower(a)
         _1 = _as_const_DLTensor.lower(b)
@@ -2016,7 +2146,10 @@ def mul(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
 
 @_rt.public(__package__, 'div')
 def div(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
-    """As add, for a / b. Integer division truncates, and throws DivisionByZero."""
+    """As add, for a / b. Integer division truncates, and throws DivisionByZero.
+
+    div(a: Array, b: Array, out: Array) -> None
+    """
     try:
         _0 = _as_const_DLTensor.lower(a)
         _1 = _as_const_DLTensor.lower(b)
@@ -2033,6 +2166,8 @@ def add_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
     """Writes the gradients of c = a + b: `dc` summed over the axes along which each operand was
     stretched. `da` and `db` have the operands' shapes. A gradient may be `dc` itself, and must
     otherwise be apart from every other argument.
+
+    add_backward(dc: Array, da: Array, db: Array) -> None
     """
     try:
         _0 = _as_const_DLTensor.lower(dc)
@@ -2047,7 +2182,10 @@ def add_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
 
 @_rt.public(__package__, 'sub_backward')
 def sub_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
-    """As add_backward, for c = a - b: the sums of dc and of -dc."""
+    """As add_backward, for c = a - b: the sums of dc and of -dc.
+
+    sub_backward(dc: Array, da: Array, db: Array) -> None
+    """
     try:
         _0 = _as_const_DLTensor.lower(dc)
         _1 = _as_DLTensor.lower(da)
@@ -2061,7 +2199,10 @@ def sub_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
 
 @_rt.public(__package__, 'mul_backward')
 def mul_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
-    """As add_backward, for c = a * b: the sums of dc * b and of dc * a."""
+    """As add_backward, for c = a * b: the sums of dc * b and of dc * a.
+
+    mul_backward(dc: Array, a: Array, b: Array, da: Array, db: Array) -> None
+    """
     try:
         _0 = _as_const_DLTensor.lower(dc)
         _1 = _as_const_DLTensor.lower(a)
@@ -2077,7 +2218,10 @@ def mul_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _
 
 @_rt.public(__package__, 'div_backward')
 def div_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
-    """As add_backward, for c = a / b: the sums of dc / b and of -dc * c / b."""
+    """As add_backward, for c = a / b: the sums of dc / b and of -dc * c / b.
+
+    div_backward(dc: Array, a: Array, b: Array, da: Array, db: Array) -> None
+    """
     try:
         _0 = _as_const_DLTensor.lower(dc)
         _1 = _as_const_DLTensor.lower(a)
@@ -2093,8 +2237,11 @@ def div_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _
 
 @_rt.public(__package__, 'reduce_mode_named')
 def reduce_mode_named(name: str | bytes) -> ReduceMode:
-    """The mode called `name`. Throws std::invalid_argument, listing the names, if there is none."""
-    _0 = _as_string.lower(name)
+    """The mode called `name`. Throws std::invalid_argument, listing the names, if there is none.
+
+    reduce_mode_named(name: str | bytes) -> ReduceMode
+    """
+    _0 = _as_string.lend(name)
     _result = _lib.bg_ringops_reduce_mode_named_fn(_0)
     if _pending:
         _rt.raise_pending()
@@ -2103,8 +2250,11 @@ def reduce_mode_named(name: str | bytes) -> ReduceMode:
 
 @_rt.public(__package__, 'data_type_named')
 def data_type_named(name: str | bytes) -> DataType:
-    """The data type called `name`. Throws std::invalid_argument, listing the names, if there is none."""
-    _0 = _as_string.lower(name)
+    """The data type called `name`. Throws std::invalid_argument, listing the names, if there is none.
+
+    data_type_named(name: str | bytes) -> DataType
+    """
+    _0 = _as_string.lend(name)
     _result = _lib.bg_ringops_data_type_named_fn(_0)
     if _pending:
         _rt.raise_pending()
@@ -2113,7 +2263,10 @@ def data_type_named(name: str | bytes) -> DataType:
 
 @_rt.public(__package__, 'set_num_threads')
 def set_num_threads(count: int) -> None:
-    """Sets how many threads an op may use, the calling one included. Results do not depend on it."""
+    """Sets how many threads an op may use, the calling one included. Results do not depend on it.
+
+    set_num_threads(count: int) -> None
+    """
     _lib.bg_ringops_set_num_threads_fn(_index(count))
     if _pending:
         _rt.raise_pending()
@@ -2123,6 +2276,8 @@ def set_num_threads(count: int) -> None:
 def get_num_threads() -> int:
     """How many threads an op may use: RINGOPS_NUM_THREADS, else OMP_NUM_THREADS, else the CPUs that
     this process may run on, until set_num_threads is called.
+
+    get_num_threads() -> int
     """
     _result = _lib.bg_ringops_get_num_threads_fn()
     if _pending:
@@ -2132,7 +2287,10 @@ def get_num_threads() -> int:
 
 @_rt.public(__package__, 'active_isa')
 def active_isa() -> str:
-    """The instruction set of the kernels in use: RINGOPS_ISA, else the best that this CPU has."""
+    """The instruction set of the kernels in use: RINGOPS_ISA, else the best that this CPU has.
+
+    active_isa() -> str
+    """
     _result = _lib.bg_ringops_active_isa_fn()
     if _pending:
         _as_string.abandon(_result)
@@ -2141,7 +2299,10 @@ def active_isa() -> str:
 
 @_rt.public(__package__, 'available_isas')
 def available_isas() -> list[str]:
-    """The instruction sets that this CPU can run, best first."""
+    """The instruction sets that this CPU can run, best first.
+
+    available_isas() -> list[str]
+    """
     _result = _lib.bg_ringops_available_isas_fn()
     if _pending:
         _as_vector_string.abandon(_result)
@@ -2161,7 +2322,7 @@ def set_interrupt_hook(keep_waiting: _abc.Callable[[], bool] | None) -> None:
 
 def _overload_Context_init_1(self) -> None:
     _result = _lib.bg_ringops_Context_Context_fn()
-    _class_Context.construct(self, _result)
+    _class_Context.start(self, _result)
 
 
 def _overload_Context_init_2(self, transport: Transport | None, timeout: _datetime.timedelta) -> None:
@@ -2169,7 +2330,7 @@ def _overload_Context_init_2(self, transport: Transport | None, timeout: _dateti
         _0 = _as_shared_ptr_ringops_Transport.lower(transport)
         _1 = _as_chrono_duration_int64_t_ratio_1_1000.lower(timeout)
         _result = _lib.bg_ringops_Context_Context_fn_2(_0, _1)
-        _class_Context.construct(self, _result)
+        _class_Context.start(self, _result)
     finally:
         _0 = None
 
@@ -2178,14 +2339,14 @@ def _overload_ReductionFunctionFloat16_init_1(self, op: ReduceOp | int = _rt.DEF
     _given = _rt.count_given(op)
     _0 = 0 if op is _rt.DEFAULT else _as_ringops_ReduceOp.lower(op)
     _result = _lib.bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn(_0, _given)
-    _class_ReductionFunctionFloat16.construct(self, _result)
+    _class_ReductionFunctionFloat16.start(self, _result)
 
 
 def _overload_ReductionFunctionFloat16_init_2(self, function: _abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None) -> None:
     try:
         _0 = _as_bool_ptr_ringops_float16_ptr_const_ringo.lower(function)
         _result = _lib.bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2(_0)
-        _class_ReductionFunctionFloat16.construct(self, _result)
+        _class_ReductionFunctionFloat16.start(self, _result)
     finally:
         _0 = None
 
@@ -2194,43 +2355,41 @@ def _overload_ReductionFunctionFloat32_init_1(self, op: ReduceOp | int = _rt.DEF
     _given = _rt.count_given(op)
     _0 = 0 if op is _rt.DEFAULT else _as_ringops_ReduceOp.lower(op)
     _result = _lib.bg_ringops_ReductionFunction_float_ReductionFunction_fn(_0, _given)
-    _class_ReductionFunctionFloat32.construct(self, _result)
+    _class_ReductionFunctionFloat32.start(self, _result)
 
 
 def _overload_ReductionFunctionFloat32_init_2(self, function: _abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None) -> None:
     _0 = _as_bool_ptr_float_ptr_const_float_ptr_size.lower(function)
     _result = _lib.bg_ringops_ReductionFunction_float_ReductionFunction_fn_2(_0)
-    _class_ReductionFunctionFloat32.construct(self, _result)
+    _class_ReductionFunctionFloat32.start(self, _result)
 
 
 def _overload_ReductionFunctionInt32_init_1(self, op: ReduceOp | int = _rt.DEFAULT) -> None:
     _given = _rt.count_given(op)
     _0 = 0 if op is _rt.DEFAULT else _as_ringops_ReduceOp.lower(op)
     _result = _lib.bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn(_0, _given)
-    _class_ReductionFunctionInt32.construct(self, _result)
+    _class_ReductionFunctionInt32.start(self, _result)
 
 
 def _overload_ReductionFunctionInt32_init_2(self, function: _abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None) -> None:
     _0 = _as_bool_ptr_int_ptr_const_int_ptr_size_t.lower(function)
     _result = _lib.bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn_2(_0)
-    _class_ReductionFunctionInt32.construct(self, _result)
+    _class_ReductionFunctionInt32.start(self, _result)
 
 
 def _overload_ReductionFunctionInt64_init_1(self, op: ReduceOp | int = _rt.DEFAULT) -> None:
     _given = _rt.count_given(op)
     _0 = 0 if op is _rt.DEFAULT else _as_ringops_ReduceOp.lower(op)
     _result = _lib.bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn(_0, _given)
-    _class_ReductionFunctionInt64.construct(self, _result)
+    _class_ReductionFunctionInt64.start(self, _result)
 
 
 def _overload_ReductionFunctionInt64_init_2(self, function: _abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None) -> None:
     _0 = _as_bool_ptr_long_ptr_const_long_ptr_size_t.lower(function)
     _result = _lib.bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn_2(_0)
-    _class_ReductionFunctionInt64.construct(self, _result)
+    _class_ReductionFunctionInt64.start(self, _result)
 
 
-MAX_SHARED_MEMORY_RANKS: _typing.Final = 256
-MAX_THREADS: _typing.Final = 1024
 _overloads_Context_init = _rt.Overloads(
     'Context.__init__',
     _rt.Overload(_overload_Context_init_1, '__init__() -> None  # C++: ()', 1, {'self': _rt.Anything()}),
@@ -2256,6 +2415,109 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
+_rt.add_entries(_ffi, _builtins.globals(), _census, [
+    (None, 'reduce_op_named', '(name)', (0, _as_ringops_ReduceOp, (_as_string,))),
+    (None, 'algorithm_named', '(name)', (1, _as_ringops_Algorithm, (_as_string,))),
+    (None, 'allgather', '(context, x, out, algorithm=...)', (2, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor, _as_ringops_Algorithm), {'blocking': True})),
+    (None, 'allreduce', '(context, x, op=..., algorithm=...)', (3, None, (_as_ringops_Context, _as_DLTensor, _as_ringops_ReduceOp, _as_ringops_Algorithm), {'blocking': True})),
+    (None, 'barrier', '(context)', (4, None, (_as_ringops_Context,), {'blocking': True})),
+    (None, 'dtype_named', '(name)', (5, _as_ringops_DType, (_as_string,))),
+    (None, 'add', '(a, b, out)', (6, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'sub', '(a, b, out)', (7, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'mul', '(a, b, out)', (8, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'div', '(a, b, out)', (9, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'add_backward', '(dc, da, db)', (10, None, (_as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'sub_backward', '(dc, da, db)', (11, None, (_as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'mul_backward', '(dc, a, b, da, db)', (12, None, (_as_const_DLTensor, _as_const_DLTensor, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'div_backward', '(dc, a, b, da, db)', (13, None, (_as_const_DLTensor, _as_const_DLTensor, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'reduce_mode_named', '(name)', (14, _as_ringops_ReduceMode, (_as_string,))),
+    (None, 'data_type_named', '(name)', (15, _as_ringops_DataType, (_as_string,))),
+    (None, 'set_num_threads', '(count)', (16, None, (_as_int,))),
+    (None, 'get_num_threads', '()', (17, _as_int, ())),
+    (None, 'active_isa', '()', (18, _as_string, ())),
+    (None, 'available_isas', '()', (19, _as_vector_string, ())),
+    (Store, 'set', '($self, /, key, value)', (20, None, (_as_ringops_Store, _as_string, _as_string))),
+    (Store, 'get', '($self, /, key)', (21, _as_optional_string, (_as_ringops_Store, _as_string))),
+    (Store, 'remove', '($self, /, key)', (22, None, (_as_ringops_Store, _as_string))),
+    (FileStore, '__init__', '($self, /, folder)', (23, None, (_as_string,), {'makes': _class_FileStore})),
+    (FileStore, 'set', '($self, /, key, value)', (24, None, (_as_ringops_FileStore, _as_string, _as_string))),
+    (FileStore, 'get', '($self, /, key)', (25, _as_optional_string, (_as_ringops_FileStore, _as_string))),
+    (FileStore, 'remove', '($self, /, key)', (26, None, (_as_ringops_FileStore, _as_string))),
+    (FileStore, '__copy__', '($self, /)', (27, _as_ringops_FileStore_2, (_as_const_ringops_FileStore,))),
+    (Call, 'sequence', '($self, /)', (28, _as_uint64_t, (_as_ringops_Call,)), (29, None, (_as_ringops_Call_2, _as_uint64_t))),
+    (Call, 'count', '($self, /)', (30, _as_uint64_t, (_as_ringops_Call,)), (31, None, (_as_ringops_Call_2, _as_uint64_t))),
+    (Call, 'inputs', '($self, /)', (32, _as_uint32_t, (_as_ringops_Call,)), (33, None, (_as_ringops_Call_2, _as_uint32_t))),
+    (Call, 'dtype', '($self, /)', (34, _as_uint32_t, (_as_ringops_Call,)), (35, None, (_as_ringops_Call_2, _as_uint32_t))),
+    (Call, 'collective', '($self, /)', (36, _as_uint16_t, (_as_ringops_Call,)), (37, None, (_as_ringops_Call_2, _as_uint16_t))),
+    (Call, 'op', '($self, /)', (38, _as_uint16_t, (_as_ringops_Call,)), (39, None, (_as_ringops_Call_2, _as_uint16_t))),
+    (Call, 'algorithm', '($self, /)', (40, _as_uint32_t, (_as_ringops_Call,)), (41, None, (_as_ringops_Call_2, _as_uint32_t))),
+    (Call, '__init__', '($self, /, sequence=..., count=..., inputs=..., dtype=..., collective=..., op=..., algorithm=...)', (42, None, (), {'makes': _class_Call, 'sets_fields': True})),
+    (Call, '__copy__', '($self, /)', (43, _as_ringops_Call_3, (_as_ringops_Call,))),
+    (Message, 'call', '($self, /)', (44, _as_ringops_Call_2, (_as_ringops_Message,), {'lenders': (0,), 'member': True}), (45, None, (_as_ringops_Message_2, _as_ringops_Call_3))),
+    (Message, 'bytes', '($self, /)', (46, _as_size_t, (_as_ringops_Message,)), (47, None, (_as_ringops_Message_2, _as_size_t))),
+    (Message, '__init__', '($self, /, call=..., data=..., bytes=...)', (48, None, (), {'makes': _class_Message, 'sets_fields': True})),
+    (RankStatus, 'call', '($self, /)', (49, _as_ringops_Call_2, (_as_ringops_RankStatus,), {'lenders': (0,), 'member': True}), (50, None, (_as_ringops_RankStatus_2, _as_ringops_Call_3))),
+    (RankStatus, 'finished', '($self, /)', (51, _as_uint64_t, (_as_ringops_RankStatus,)), (52, None, (_as_ringops_RankStatus_2, _as_uint64_t))),
+    (RankStatus, 'heartbeats', '($self, /)', (53, _as_uint64_t, (_as_ringops_RankStatus,)), (54, None, (_as_ringops_RankStatus_2, _as_uint64_t))),
+    (RankStatus, 'gone', '($self, /)', (55, _as_bool, (_as_ringops_RankStatus,)), (56, None, (_as_ringops_RankStatus_2, _as_bool))),
+    (RankStatus, '__init__', '($self, /, call=..., finished=..., heartbeats=..., gone=...)', (57, None, (), {'makes': _class_RankStatus, 'sets_fields': True})),
+    (RankStatus, '__copy__', '($self, /)', (58, _as_ringops_RankStatus_3, (_as_ringops_RankStatus,))),
+    (Fault, 'kind', '($self, /)', (59, _as_ringops_FaultKind, (_as_ringops_Fault,)), (60, None, (_as_ringops_Fault_2, _as_ringops_FaultKind))),
+    (Fault, 'sequence', '($self, /)', (61, _as_uint64_t, (_as_ringops_Fault,)), (62, None, (_as_ringops_Fault_2, _as_uint64_t))),
+    (Fault, 'message', '($self, /)', (63, _as_string, (_as_ringops_Fault,)), (64, None, (_as_ringops_Fault_2, _as_string))),
+    (Fault, '__init__', '($self, /, kind=..., sequence=..., ranks=..., message=...)', (65, None, (), {'makes': _class_Fault, 'sets_fields': True})),
+    (Fault, '__copy__', '($self, /)', (66, _as_ringops_Fault_3, (_as_ringops_Fault,))),
+    (Transport, 'rank', '($self, /)', (67, _as_int, (_as_const_ringops_Transport,))),
+    (Transport, 'size', '($self, /)', (68, _as_int, (_as_const_ringops_Transport,))),
+    (Transport, 'message_bytes', '($self, /)', (69, _as_size_t, (_as_const_ringops_Transport,))),
+    (Transport, 'channel_depth', '($self, /)', (70, _as_int, (_as_const_ringops_Transport,))),
+    (Transport, 'send', '($self, /, peer, call, bytes)', (71, None, (_as_ringops_Transport, _as_int, _as_ringops_Call, _as_size_t))),
+    (Transport, 'release', '($self, /, peer)', (72, None, (_as_ringops_Transport, _as_int))),
+    (Transport, 'begin', '($self, /, call)', (73, None, (_as_ringops_Transport, _as_ringops_Call))),
+    (Transport, 'finish', '($self, /, sequence)', (74, None, (_as_ringops_Transport, _as_uint64_t))),
+    (Transport, 'heartbeat', '($self, /)', (75, None, (_as_ringops_Transport,))),
+    (Transport, 'leave', '($self, /)', (76, None, (_as_ringops_Transport,))),
+    (Transport, 'status', '($self, /, rank)', (77, _as_ringops_RankStatus_3, (_as_ringops_Transport, _as_int))),
+    (Transport, 'report', '($self, /, fault)', (78, _as_ringops_Fault_3, (_as_ringops_Transport, _as_ringops_Fault))),
+    (Transport, 'fault', '($self, /)', (79, _as_optional_ringops_Fault, (_as_ringops_Transport,))),
+    (Transport, '__len__', '($self, /)', (68, _as_int, (_as_const_ringops_Transport,))),
+    (Context, '__init__', '($self, /, *args, **kwargs)', (_overloads_Context_init, (80, None, (), {'makes': _class_Context}), None)),
+    (Context, 'rank', '($self, /)', (81, _as_int, (_as_const_ringops_Context,))),
+    (Context, 'size', '($self, /)', (82, _as_int, (_as_const_ringops_Context,))),
+    (Context, 'abandon', '($self, /, reason)', (83, None, (_as_ringops_Context, _as_string))),
+    (Context, 'close', '($self, /)', (84, None, (_as_ringops_Context,))),
+    (Context, '__len__', '($self, /)', (82, _as_int, (_as_const_ringops_Context,))),
+    (bfloat16, 'bits', '($self, /)', (85, _as_uint16_t, (_as_ringops_bfloat16,)), (86, None, (_as_ringops_bfloat16_2, _as_uint16_t))),
+    (bfloat16, '__init__', '($self, /, bits=...)', (87, None, (), {'makes': _class_bfloat16, 'sets_fields': True})),
+    (bfloat16, '__copy__', '($self, /)', (88, _as_ringops_bfloat16_3, (_as_ringops_bfloat16,))),
+    (Reduction, 'output_dtype', '($self, /, input)', (89, _as_ringops_DType, (_as_const_ringops_Reduction, _as_ringops_DType))),
+    (Reduction, 'workspace_bytes', '($self, /, x)', (90, _as_size_t, (_as_const_ringops_Reduction, _as_const_DLTensor))),
+    (Reduction, 'run', '($self, /, x, out)', (91, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (Reduction, 'run_in', '($self, /, x, out, workspace)', (92, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (Reduction, '__copy__', '($self, /)', (93, _as_ringops_Reduction, (_as_const_ringops_Reduction,))),
+    (ReductionFunctionFloat16, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat16_init, (94, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat16}), None)),
+    (ReductionFunctionFloat16, 'op', '($self, /)', (95, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_ringops,))),
+    (ReductionFunctionFloat16, '__copy__', '($self, /)', (96, _as_ringops_ReductionFunction_ringops_float1, (_as_const_ringops_ReductionFunction_ringops,))),
+    (ReductionFunctionFloat32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat32_init, (97, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat32}), None)),
+    (ReductionFunctionFloat32, 'op', '($self, /)', (98, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_float,))),
+    (ReductionFunctionFloat32, '__copy__', '($self, /)', (99, _as_ringops_ReductionFunction_float, (_as_const_ringops_ReductionFunction_float,))),
+    (ReductionFunctionInt32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt32_init, (100, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt32}), None)),
+    (ReductionFunctionInt32, 'op', '($self, /)', (101, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_int,))),
+    (ReductionFunctionInt32, '__copy__', '($self, /)', (102, _as_ringops_ReductionFunction_int, (_as_const_ringops_ReductionFunction_int,))),
+    (ReductionFunctionInt64, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt64_init, (103, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt64}), None)),
+    (ReductionFunctionInt64, 'op', '($self, /)', (104, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_long,))),
+    (ReductionFunctionInt64, '__copy__', '($self, /)', (105, _as_ringops_ReductionFunction_long, (_as_const_ringops_ReductionFunction_long,))),
+    (AllgatherRingFloat16, 'run', '($self, /)', (106, None, (_as_ringops_AllgatherRing_ringops_float16,), {'blocking': True})),
+    (AllgatherRingFloat32, 'run', '($self, /)', (107, None, (_as_ringops_AllgatherRing_float,), {'blocking': True})),
+    (AllgatherRingInt32, 'run', '($self, /)', (108, None, (_as_ringops_AllgatherRing_int,), {'blocking': True})),
+    (AllgatherRingInt64, 'run', '($self, /)', (109, None, (_as_ringops_AllgatherRing_long,), {'blocking': True})),
+    (AllreduceRingFloat16, 'run', '($self, /)', (110, None, (_as_ringops_AllreduceRing_ringops_float16,), {'blocking': True})),
+    (AllreduceRingFloat32, 'run', '($self, /)', (111, None, (_as_ringops_AllreduceRing_float,), {'blocking': True})),
+    (AllreduceRingInt32, 'run', '($self, /)', (112, None, (_as_ringops_AllreduceRing_int,), {'blocking': True})),
+    (AllreduceRingInt64, 'run', '($self, /)', (113, None, (_as_ringops_AllreduceRing_long,), {'blocking': True})),
+])
+MAX_SHARED_MEMORY_RANKS: _typing.Final = 256
+MAX_THREADS: _typing.Final = 1024
 ReductionFunctionFloat16_Function = _abc.Callable
 ReductionFunctionFloat16.Function = ReductionFunctionFloat16_Function
 ReductionFunctionFloat32_Function = _abc.Callable
@@ -2285,4 +2547,4 @@ AllreduceRing = _rt.Template(
     ('int32_t', [['int32_t', 'int', 'int32']], AllreduceRingInt32),
     ('int64_t', [['int64_t', 'long', 'int64']], AllreduceRingInt64),
 )
-_rt.connect(_lib, [_class_MismatchError, _class_PeerLostError, _class_CollectiveTimeout, _class_DTypeError, _class_CollectiveError, _class_Cancelled, _class_DivisionByZero])
+_rt.connect(_lib, _census, [_class_MismatchError, _class_PeerLostError, _class_CollectiveTimeout, _class_DTypeError, _class_CollectiveError, _class_Cancelled, _class_DivisionByZero])

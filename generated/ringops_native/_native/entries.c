@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 1053471693905807242; }
+uint64_t bindgen_fingerprint(void) { return 649583086483953606; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {
@@ -30,134 +30,139 @@ static void invoke4(bindgen_function function, bindgen_word* words) {
 }
 
 static void invoke5(bindgen_function function, bindgen_word* words) {
-  ((void (*)(int))function)(words[1].integer);
+  ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer);
   words[0].integer = 0;
 }
 
 static void invoke6(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(void))function)();
+  ((void (*)(int))function)(words[1].integer);
+  words[0].integer = 0;
 }
 
 static void invoke7(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(void))function)();
+  words[0].integer = ((int (*)(void))function)();
 }
 
 static void invoke8(bindgen_function function, bindgen_word* words) {
+  words[0].pointer = ((char* (*)(void))function)();
+}
+
+static void invoke9(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, const char*, const char*))function)(words[1].integer, words[2].pointer, words[3].pointer);
   words[0].integer = 0;
 }
 
-static void invoke9(bindgen_function function, bindgen_word* words) {
+static void invoke10(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
-static void invoke10(bindgen_function function, bindgen_word* words) {
+static void invoke11(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
   words[0].integer = 0;
 }
 
-static void invoke11(bindgen_function function, bindgen_word* words) {
+static void invoke12(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(const char*))function)(words[1].pointer);
 }
 
-static void invoke12(bindgen_function function, bindgen_word* words) {
+static void invoke13(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke13(bindgen_function function, bindgen_word* words) {
+static void invoke14(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uint64_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke14(bindgen_function function, bindgen_word* words) {
+static void invoke15(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uint64_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke15(bindgen_function function, bindgen_word* words) {
+static void invoke16(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uint32_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke16(bindgen_function function, bindgen_word* words) {
+static void invoke17(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uint32_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke17(bindgen_function function, bindgen_word* words) {
+static void invoke18(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uint16_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke18(bindgen_function function, bindgen_word* words) {
+static void invoke19(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uint16_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke19(bindgen_function function, bindgen_word* words) {
+static void invoke20(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(void))function)();
 }
 
-static void invoke20(bindgen_function function, bindgen_word* words) {
+static void invoke21(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke21(bindgen_function function, bindgen_word* words) {
+static void invoke22(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((size_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke22(bindgen_function function, bindgen_word* words) {
+static void invoke23(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke23(bindgen_function function, bindgen_word* words) {
+static void invoke24(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke24(bindgen_function function, bindgen_word* words) {
+static void invoke25(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, _Bool))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke25(bindgen_function function, bindgen_word* words) {
+static void invoke26(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke26(bindgen_function function, bindgen_word* words) {
+static void invoke27(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke27(bindgen_function function, bindgen_word* words) {
+static void invoke28(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke28(bindgen_function function, bindgen_word* words) {
+static void invoke29(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, int, uintptr_t, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
   words[0].integer = 0;
 }
 
-static void invoke29(bindgen_function function, bindgen_word* words) {
+static void invoke30(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke30(bindgen_function function, bindgen_word* words) {
+static void invoke31(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke31(bindgen_function function, bindgen_word* words) {
+static void invoke32(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke32(bindgen_function function, bindgen_word* words) {
+static void invoke33(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((size_t (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke33(bindgen_function function, bindgen_word* words) {
+static void invoke34(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
   words[0].integer = 0;
 }
 
-static void invoke34(bindgen_function function, bindgen_word* words) {
+static void invoke35(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(int, int))function)(words[1].integer, words[2].integer);
 }
 
@@ -169,99 +174,105 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bg_ringops_barrier_fn, invoke3},
     {(bindgen_function)bg_ringops_dtype_named_fn, invoke0},
     {(bindgen_function)bg_ringops_add_fn, invoke4},
+    {(bindgen_function)bg_ringops_sub_fn, invoke4},
+    {(bindgen_function)bg_ringops_mul_fn, invoke4},
+    {(bindgen_function)bg_ringops_div_fn, invoke4},
     {(bindgen_function)bg_ringops_add_backward_fn, invoke4},
+    {(bindgen_function)bg_ringops_sub_backward_fn, invoke4},
+    {(bindgen_function)bg_ringops_mul_backward_fn, invoke5},
+    {(bindgen_function)bg_ringops_div_backward_fn, invoke5},
     {(bindgen_function)bg_ringops_reduce_mode_named_fn, invoke0},
     {(bindgen_function)bg_ringops_data_type_named_fn, invoke0},
-    {(bindgen_function)bg_ringops_set_num_threads_fn, invoke5},
-    {(bindgen_function)bg_ringops_get_num_threads_fn, invoke6},
-    {(bindgen_function)bg_ringops_active_isa_fn, invoke7},
-    {(bindgen_function)bg_ringops_available_isas_fn, invoke7},
-    {(bindgen_function)bg_ringops_Store_set_fn, invoke8},
-    {(bindgen_function)bg_ringops_Store_get_fn, invoke9},
-    {(bindgen_function)bg_ringops_Store_remove_fn, invoke10},
-    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke11},
-    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke8},
-    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke9},
-    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke10},
-    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke12},
-    {(bindgen_function)bg_ringops_Call_sequence_fn_get, invoke13},
-    {(bindgen_function)bg_ringops_Call_sequence_fn_set, invoke14},
-    {(bindgen_function)bg_ringops_Call_count_fn_get, invoke13},
-    {(bindgen_function)bg_ringops_Call_count_fn_set, invoke14},
-    {(bindgen_function)bg_ringops_Call_inputs_fn_get, invoke15},
-    {(bindgen_function)bg_ringops_Call_inputs_fn_set, invoke16},
-    {(bindgen_function)bg_ringops_Call_dtype_fn_get, invoke15},
-    {(bindgen_function)bg_ringops_Call_dtype_fn_set, invoke16},
-    {(bindgen_function)bg_ringops_Call_collective_fn_get, invoke17},
-    {(bindgen_function)bg_ringops_Call_collective_fn_set, invoke18},
-    {(bindgen_function)bg_ringops_Call_op_fn_get, invoke17},
-    {(bindgen_function)bg_ringops_Call_op_fn_set, invoke18},
-    {(bindgen_function)bg_ringops_Call_algorithm_fn_get, invoke15},
-    {(bindgen_function)bg_ringops_Call_algorithm_fn_set, invoke16},
-    {(bindgen_function)bindgen_new_ringops_Call_aad2b2cd, invoke19},
-    {(bindgen_function)bindgen_copy_ringops_Call_aad2b2cd, invoke12},
-    {(bindgen_function)bg_ringops_Message_call_fn_get, invoke12},
-    {(bindgen_function)bg_ringops_Message_call_fn_set, invoke20},
-    {(bindgen_function)bg_ringops_Message_bytes_fn_get, invoke21},
-    {(bindgen_function)bg_ringops_Message_bytes_fn_set, invoke22},
-    {(bindgen_function)bindgen_new_ringops_Message_a70d1418, invoke19},
-    {(bindgen_function)bg_ringops_RankStatus_call_fn_get, invoke12},
-    {(bindgen_function)bg_ringops_RankStatus_call_fn_set, invoke20},
-    {(bindgen_function)bg_ringops_RankStatus_finished_fn_get, invoke13},
-    {(bindgen_function)bg_ringops_RankStatus_finished_fn_set, invoke14},
-    {(bindgen_function)bg_ringops_RankStatus_heartbeats_fn_get, invoke13},
-    {(bindgen_function)bg_ringops_RankStatus_heartbeats_fn_set, invoke14},
-    {(bindgen_function)bg_ringops_RankStatus_gone_fn_get, invoke23},
-    {(bindgen_function)bg_ringops_RankStatus_gone_fn_set, invoke24},
-    {(bindgen_function)bindgen_new_ringops_RankStatus_ac814cb5, invoke19},
-    {(bindgen_function)bindgen_copy_ringops_RankStatus_ac814cb5, invoke12},
-    {(bindgen_function)bg_ringops_Fault_kind_fn_get, invoke25},
-    {(bindgen_function)bg_ringops_Fault_kind_fn_set, invoke26},
-    {(bindgen_function)bg_ringops_Fault_sequence_fn_get, invoke13},
-    {(bindgen_function)bg_ringops_Fault_sequence_fn_set, invoke14},
-    {(bindgen_function)bg_ringops_Fault_message_fn_get, invoke27},
-    {(bindgen_function)bg_ringops_Fault_message_fn_set, invoke10},
-    {(bindgen_function)bindgen_new_ringops_Fault_bb022198, invoke19},
-    {(bindgen_function)bindgen_copy_ringops_Fault_bb022198, invoke12},
-    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke25},
-    {(bindgen_function)bg_ringops_Transport_size_fn, invoke25},
-    {(bindgen_function)bg_ringops_Transport_message_bytes_fn, invoke21},
-    {(bindgen_function)bg_ringops_Transport_channel_depth_fn, invoke25},
-    {(bindgen_function)bg_ringops_Transport_send_fn, invoke28},
-    {(bindgen_function)bg_ringops_Transport_release_fn, invoke26},
-    {(bindgen_function)bg_ringops_Transport_begin_fn, invoke20},
-    {(bindgen_function)bg_ringops_Transport_finish_fn, invoke14},
+    {(bindgen_function)bg_ringops_set_num_threads_fn, invoke6},
+    {(bindgen_function)bg_ringops_get_num_threads_fn, invoke7},
+    {(bindgen_function)bg_ringops_active_isa_fn, invoke8},
+    {(bindgen_function)bg_ringops_available_isas_fn, invoke8},
+    {(bindgen_function)bg_ringops_Store_set_fn, invoke9},
+    {(bindgen_function)bg_ringops_Store_get_fn, invoke10},
+    {(bindgen_function)bg_ringops_Store_remove_fn, invoke11},
+    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke12},
+    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke9},
+    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke10},
+    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke11},
+    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke13},
+    {(bindgen_function)bg_ringops_Call_sequence_fn_get, invoke14},
+    {(bindgen_function)bg_ringops_Call_sequence_fn_set, invoke15},
+    {(bindgen_function)bg_ringops_Call_count_fn_get, invoke14},
+    {(bindgen_function)bg_ringops_Call_count_fn_set, invoke15},
+    {(bindgen_function)bg_ringops_Call_inputs_fn_get, invoke16},
+    {(bindgen_function)bg_ringops_Call_inputs_fn_set, invoke17},
+    {(bindgen_function)bg_ringops_Call_dtype_fn_get, invoke16},
+    {(bindgen_function)bg_ringops_Call_dtype_fn_set, invoke17},
+    {(bindgen_function)bg_ringops_Call_collective_fn_get, invoke18},
+    {(bindgen_function)bg_ringops_Call_collective_fn_set, invoke19},
+    {(bindgen_function)bg_ringops_Call_op_fn_get, invoke18},
+    {(bindgen_function)bg_ringops_Call_op_fn_set, invoke19},
+    {(bindgen_function)bg_ringops_Call_algorithm_fn_get, invoke16},
+    {(bindgen_function)bg_ringops_Call_algorithm_fn_set, invoke17},
+    {(bindgen_function)bindgen_new_ringops_Call_aad2b2cd, invoke20},
+    {(bindgen_function)bindgen_copy_ringops_Call_aad2b2cd, invoke13},
+    {(bindgen_function)bg_ringops_Message_call_fn_get, invoke13},
+    {(bindgen_function)bg_ringops_Message_call_fn_set, invoke21},
+    {(bindgen_function)bg_ringops_Message_bytes_fn_get, invoke22},
+    {(bindgen_function)bg_ringops_Message_bytes_fn_set, invoke23},
+    {(bindgen_function)bindgen_new_ringops_Message_a70d1418, invoke20},
+    {(bindgen_function)bg_ringops_RankStatus_call_fn_get, invoke13},
+    {(bindgen_function)bg_ringops_RankStatus_call_fn_set, invoke21},
+    {(bindgen_function)bg_ringops_RankStatus_finished_fn_get, invoke14},
+    {(bindgen_function)bg_ringops_RankStatus_finished_fn_set, invoke15},
+    {(bindgen_function)bg_ringops_RankStatus_heartbeats_fn_get, invoke14},
+    {(bindgen_function)bg_ringops_RankStatus_heartbeats_fn_set, invoke15},
+    {(bindgen_function)bg_ringops_RankStatus_gone_fn_get, invoke24},
+    {(bindgen_function)bg_ringops_RankStatus_gone_fn_set, invoke25},
+    {(bindgen_function)bindgen_new_ringops_RankStatus_ac814cb5, invoke20},
+    {(bindgen_function)bindgen_copy_ringops_RankStatus_ac814cb5, invoke13},
+    {(bindgen_function)bg_ringops_Fault_kind_fn_get, invoke26},
+    {(bindgen_function)bg_ringops_Fault_kind_fn_set, invoke27},
+    {(bindgen_function)bg_ringops_Fault_sequence_fn_get, invoke14},
+    {(bindgen_function)bg_ringops_Fault_sequence_fn_set, invoke15},
+    {(bindgen_function)bg_ringops_Fault_message_fn_get, invoke28},
+    {(bindgen_function)bg_ringops_Fault_message_fn_set, invoke11},
+    {(bindgen_function)bindgen_new_ringops_Fault_bb022198, invoke20},
+    {(bindgen_function)bindgen_copy_ringops_Fault_bb022198, invoke13},
+    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke26},
+    {(bindgen_function)bg_ringops_Transport_size_fn, invoke26},
+    {(bindgen_function)bg_ringops_Transport_message_bytes_fn, invoke22},
+    {(bindgen_function)bg_ringops_Transport_channel_depth_fn, invoke26},
+    {(bindgen_function)bg_ringops_Transport_send_fn, invoke29},
+    {(bindgen_function)bg_ringops_Transport_release_fn, invoke27},
+    {(bindgen_function)bg_ringops_Transport_begin_fn, invoke21},
+    {(bindgen_function)bg_ringops_Transport_finish_fn, invoke15},
     {(bindgen_function)bg_ringops_Transport_heartbeat_fn, invoke3},
     {(bindgen_function)bg_ringops_Transport_leave_fn, invoke3},
-    {(bindgen_function)bg_ringops_Transport_status_fn, invoke29},
-    {(bindgen_function)bg_ringops_Transport_report_fn, invoke30},
-    {(bindgen_function)bg_ringops_Transport_fault_fn, invoke27},
-    {(bindgen_function)bg_ringops_Context_Context_fn, invoke19},
-    {(bindgen_function)bg_ringops_Context_rank_fn, invoke25},
-    {(bindgen_function)bg_ringops_Context_size_fn, invoke25},
-    {(bindgen_function)bg_ringops_Context_abandon_fn, invoke10},
+    {(bindgen_function)bg_ringops_Transport_status_fn, invoke30},
+    {(bindgen_function)bg_ringops_Transport_report_fn, invoke31},
+    {(bindgen_function)bg_ringops_Transport_fault_fn, invoke28},
+    {(bindgen_function)bg_ringops_Context_Context_fn, invoke20},
+    {(bindgen_function)bg_ringops_Context_rank_fn, invoke26},
+    {(bindgen_function)bg_ringops_Context_size_fn, invoke26},
+    {(bindgen_function)bg_ringops_Context_abandon_fn, invoke11},
     {(bindgen_function)bg_ringops_Context_close_fn, invoke3},
-    {(bindgen_function)bg_ringops_bfloat16_bits_fn_get, invoke17},
-    {(bindgen_function)bg_ringops_bfloat16_bits_fn_set, invoke18},
-    {(bindgen_function)bindgen_new_ringops_bfloat16_88eaca85, invoke19},
-    {(bindgen_function)bindgen_copy_ringops_bfloat16_88eaca85, invoke12},
-    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke31},
-    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke32},
+    {(bindgen_function)bg_ringops_bfloat16_bits_fn_get, invoke18},
+    {(bindgen_function)bg_ringops_bfloat16_bits_fn_set, invoke19},
+    {(bindgen_function)bindgen_new_ringops_bfloat16_88eaca85, invoke20},
+    {(bindgen_function)bindgen_copy_ringops_bfloat16_88eaca85, invoke13},
+    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke32},
+    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke33},
     {(bindgen_function)bg_ringops_Reduction_run_fn, invoke4},
-    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke33},
-    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke12},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke34},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke12},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke34},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke12},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke34},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke12},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke34},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke12},
+    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke34},
+    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke13},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke35},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke13},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke35},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke13},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke35},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke13},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke35},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke13},
     {(bindgen_function)bg_ringops_AllgatherRing_ringops_float16_run_fn, invoke3},
     {(bindgen_function)bg_ringops_AllgatherRing_float_run_fn, invoke3},
     {(bindgen_function)bg_ringops_AllgatherRing_int32_t_run_fn, invoke3},
@@ -295,6 +306,8 @@ BINDGEN_DOOR(90) BINDGEN_DOOR(91) BINDGEN_DOOR(92) BINDGEN_DOOR(93) BINDGEN_DOOR
 BINDGEN_DOOR(95) BINDGEN_DOOR(96) BINDGEN_DOOR(97) BINDGEN_DOOR(98) BINDGEN_DOOR(99)
 BINDGEN_DOOR(100) BINDGEN_DOOR(101) BINDGEN_DOOR(102) BINDGEN_DOOR(103) BINDGEN_DOOR(104)
 BINDGEN_DOOR(105) BINDGEN_DOOR(106) BINDGEN_DOOR(107) BINDGEN_DOOR(108) BINDGEN_DOOR(109)
+BINDGEN_DOOR(110) BINDGEN_DOOR(111) BINDGEN_DOOR(112) BINDGEN_DOOR(113) BINDGEN_DOOR(114)
+BINDGEN_DOOR(115)
 
 const bindgen_door bindgen_doors[] = {
     door0, door1, door2, door3, door4, door5, door6, door7, door8, door9,
@@ -308,6 +321,7 @@ const bindgen_door bindgen_doors[] = {
     door80, door81, door82, door83, door84, door85, door86, door87, door88, door89,
     door90, door91, door92, door93, door94, door95, door96, door97, door98, door99,
     door100, door101, door102, door103, door104, door105, door106, door107, door108, door109,
+    door110, door111, door112, door113, door114, door115,
     NULL,
 };
 #endif
