@@ -5,20 +5,23 @@ from __future__ import annotations
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
 from . import emit
 from .builder import blame, install
+from .builder.record import Record, describe_setup, digest, stamps, still_holds
+from .builder.units import ShimText
 from .builder.wheel import DEFAULT_VERSION, write_wheel
-from .builder.workspace import Workspace
+from .builder.workspace import Workspace, extension_name
 from .diagnostics import Location, error
 from .frontend.reader import read_headers
 from .model.declarations import Template
-from .plan.context import Refusal
 from .plan.output import Plan
 from .plan.planner import make_plan
 from .preset.rules import Rules
@@ -44,6 +47,8 @@ class Product:
     plan: Plan
     files: emit.Files
     extension: Path | None
+    # Changes whenever the plan may have.
+    revision: str
 
 
 @dataclass
@@ -66,11 +71,11 @@ class Job:
             package = self.output / settings.name
             if self.write:
                 install.check_replaceable(package)
-            parents = [self._produce(parent).plan for parent in settings.parents]
+            parents = [self._produce(parent) for parent in settings.parents]
             with self._folder(package) as folder:
-                product = self._compile(settings, parents, folder)
+                product = _Build(settings, parents, folder, self).run()
                 if self.write:
-                    install.install(package, product.files, product.extension)
+                    install.install(package, product.files, product.extension, self.python)
             self.products[settings.name] = product
         return self.products[settings.name]
 
@@ -85,26 +90,82 @@ class Job:
             with tempfile.TemporaryDirectory(prefix="bindgen-") as scratch:
                 yield Path(scratch)
 
-    def _compile(self, settings: Settings, parents: list[Plan], folder: Path) -> Product:
+
+class _Build:
+    """One package's way through the stages. It skips what the folder's record shows to be done."""
+
+    def __init__(self, settings: Settings, parents: list[Product], folder: Path, job: Job) -> None:
+        self.settings, self.parents, self.folder, self.python = (
+            settings,
+            parents,
+            folder,
+            job.python,
+        )
+        self.progress: Callable[[str], None] = lambda step: job.progress(f"{settings.name}: {step}")
+
+    def run(self) -> Product:
+        settings, folder = self.settings, self.folder
+        record = Record.load(folder)
+        setup = describe_setup(settings)
+        written = [(r.table.model_dump(exclude_unset=True), r.location) for r in settings.rules]
+        rules = digest(written, [parent.revision for parent in self.parents])
+        if not still_holds(record, setup, folder):
+            record = Record(setup, units=record.units, indivisible=record.indivisible)
+        if record.product is None or record.rules != rules:
+            # Without this, a build that fails half way would leave a record of other objects.
+            replace(record, product=None).save(folder)
+            record.product, record.rules = self._compile(record), rules
+            if self.python:
+                record.save(folder)
+        extension = folder / extension_name(self.python) if self.python else None
+        return Product(
+            *record.product, extension, digest(setup, rules, record.headers, record.refused)
+        )
+
+    def _compile(self, record: Record) -> tuple[Plan, emit.Files]:
         """Plans again, without the shims that the compiler or linker refused, until none is."""
-        self.progress(f"{settings.name}: reading the headers")
-        rules = Rules(settings.rules)
+        self.progress("reading the headers")
+        settings, started = self.settings, time.time_ns()
+        rules, parents = Rules(settings.rules), [parent.plan for parent in self.parents]
         model, source = read_headers(settings, rules)
-        workspace = Workspace(folder, settings, source, self.python)
-        refused: dict[str, Refusal] = {}
+        # One that was saved while it was being read counts as changed.
+        record.headers = {
+            path: stamp if stamp and stamp[0] < started else None
+            for path, stamp in stamps(model.files).items()
+        }
+        workspace = Workspace(self.folder, settings, source, self.python)
+        workspace.units = record.units
+        workspace.divisible = not (model.has_private_state or record.indivisible)
+        known, record.refused = record.refused, {}
         while True:
+            refused = {symbol: refusal for symbol, (_, refusal) in record.refused.items()}
             plan = make_plan(model, source, settings, rules, parents, refused)
             files = emit.render(plan)
-            self.progress(f"{settings.name}: compiling {len(plan.shims)} functions")
-            outcome = workspace.make(files)
-            if outcome.succeeded:
-                return Product(
-                    plan, files, folder / workspace.extension if workspace.extension else None
-                )
-            found = blame.refusals(workspace, files[workspace.shim], outcome.output)
-            if found.keys() <= refused.keys():
-                raise blame.explain(workspace, outcome.output)
-            refused = found | refused
+            shim = ShimText.parse(files[workspace.shim])
+            found = {
+                symbol: refusal
+                for symbol, (text, refusal) in known.items()
+                if symbol not in refused and shim.regions.get(symbol) == text
+            }
+            if not found:
+                doing = f"compiling {len(plan.shims)} functions"
+                self.progress(doing)
+                outcome = workspace.make(plan, shim, files, partial(self._report, doing))
+                if outcome.succeeded:
+                    break
+                found = blame.refusals(workspace, shim, outcome.output)
+                if found.keys() <= refused.keys():
+                    raise blame.explain(workspace, outcome.output)
+            record.refused = {
+                symbol: (shim.regions.get(symbol, ""), refusal) for symbol, refusal in found.items()
+            } | record.refused
+        record.units = workspace.units
+        record.indivisible |= not (workspace.divisible or model.has_private_state)
+        record.libraries = stamps(workspace.linked_files() if self.python else ())
+        return plan, files
+
+    def _report(self, doing: str, detail: str) -> None:
+        self.progress(f"{doing}, {detail}")
 
 
 def outdated_files(job: Job) -> list[Path]:

@@ -6,7 +6,7 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,19 +17,28 @@ from .diagnostics import Location, error
 Language = Literal["c", "c++"]
 
 
-def run(command: Sequence[str | Path], cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
+def run(
+    command: Sequence[str | Path],
+    cwd: Path | None = None,
+    watch: Callable[[str], None] = lambda _line: None,
+    **environment: str,
+) -> subprocess.CompletedProcess[str]:
     """Runs a tool with untranslated messages, both streams in `stdout`."""
-    return subprocess.run(
+    lines = []
+    with subprocess.Popen(
         command,
         cwd=cwd,
-        env={**os.environ, "LC_ALL": "C"},
+        env={**os.environ, "LC_ALL": "C", **environment},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="surrogateescape",
-        check=False,
-    )
+    ) as process:
+        for line in process.stdout or ():
+            lines.append(line)
+            watch(line)
+    return subprocess.CompletedProcess(command, process.returncode, "".join(lines))
 
 
 def environment_flags(variable: str) -> tuple[str, ...]:
@@ -101,6 +110,8 @@ class Interpreter:
 _DESCRIBE = """import sys, sysconfig
 print(sysconfig.get_paths()["include"])
 cpython = sys.implementation.name == "cpython"
+recent = sys.version_info >= ((3, 11) if cpython else (3, 9))
+print(recent and not sysconfig.get_config_var("Py_GIL_DISABLED"))
 print(".abi3.so" if cpython else sysconfig.get_config_var("EXT_SUFFIX"))"""
 
 
@@ -109,7 +120,10 @@ def interpreter(executable: str) -> Interpreter:
     result = run([executable, "-I", "-c", _DESCRIBE]) if shutil.which(executable) else None
     if result is None or result.returncode or not result.stdout.endswith(".so\n"):
         raise error(f"{executable!r} is not a Python interpreter that can be run")
-    include_dir, suffix = result.stdout.splitlines()[-2:]
+    include_dir, supported, suffix = result.stdout.splitlines()[-3:]
+    if supported != "True":
+        hint = "use CPython 3.11 or later with the GIL, or PyPy 3.9 or later"
+        raise error(f"packages cannot be built for {executable!r}", hint=hint)
     if not Path(include_dir, "Python.h").is_file():
         raise error(f"Python.h is not in {include_dir}", hint="install Python's development files")
     return Interpreter(Path(include_dir), suffix)

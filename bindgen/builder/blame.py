@@ -7,15 +7,15 @@ for one instance. Only the compiler and the linker know, and neither may fail th
 from __future__ import annotations
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict
 from typing import TypeGuard
 
 from .. import toolchain
 from ..diagnostics import BindgenError, Location, Problem, error
-from ..emit import MARKER
 from ..plan.context import Refusal
-from .workspace import SHIM_OBJECT, Workspace
+from .units import REGION_FOLDER, ShimText
+from .workspace import Workspace
 
 _DIAGNOSTIC = re.compile(
     r"(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)? +"
@@ -26,46 +26,43 @@ _HANDLERS = ".gcc_except_table."
 _MAX_PROBLEMS = 5
 
 
-def refusals(workspace: Workspace, shim_text: str, output: str) -> dict[str, Refusal]:
+def refusals(workspace: Workspace, shim: ShimText, output: str) -> dict[str, Refusal]:
     return (
-        _compile_errors(workspace.shim, shim_text, output)
+        _compile_errors(output)
         or _missing_symbols(workspace, output)
-        or _search(workspace, shim_text, output)
+        or _search(workspace, shim, output)
     )
 
 
-def _search(workspace: Workspace, shim_text: str, output: str) -> dict[str, Refusal]:
+def _search(workspace: Workspace, shim: ShimText, output: str) -> dict[str, Refusal]:
     """An error in an implicit member may name no shim. Finds the first that cannot be compiled."""
     errors = [
         found for found in map(_DIAGNOSTIC.fullmatch, output.splitlines()) if _is_error(found)
     ]
-    if not errors or not re.search(rf"^FAILED: .*{SHIM_OBJECT}", output, re.MULTILINE):
+    if not errors or not re.search(r"^FAILED: .*shim\d+\.o", output, re.MULTILINE):
         return {}
-    regions = list(re.finditer(rf"^/\* {MARKER}(\w+) \*/$", shim_text, re.MULTILINE))
-    ends = [*(region.start() for region in regions), len(shim_text)]
-    first = bisect_left(ends, True, key=lambda end: not workspace.accepts(shim_text[:end]))
-    if not 0 < first < len(ends):
+    symbols = list(shim.regions)
+    counts = range(len(symbols) + 1)
+    first = bisect_left(counts, True, key=lambda n: not workspace.accepts(shim, set(symbols[:n])))
+    if not 0 < first < len(counts) or not symbols[first - 1]:
         return {}
-    return {regions[first - 1][1]: Refusal(f"the compiler says: {errors[0]['text']}", False)}
+    # Several units may have failed, each for a reason of its own.
+    unit = f"shim{workspace.units.get(symbols[first - 1], 0)}.o"
+    own = re.split(rf"^FAILED: .*{unit}", output, flags=re.MULTILINE)[-1].splitlines()
+    reason = next(filter(_is_error, map(_DIAGNOSTIC.fullmatch, own)), errors[0])
+    return {symbols[first - 1]: Refusal(f"the compiler says: {reason['text']}", False)}
 
 
 def _is_error(found: re.Match[str] | None) -> TypeGuard[re.Match[str]]:
     return found is not None and found["level"] not in (None, "note", "warning")
 
 
-def _compile_errors(shim: str, shim_text: str, output: str) -> dict[str, Refusal]:
-    regions = [
-        (number, found[1])
-        for number, line in enumerate(shim_text.split("\n"), 1)
-        if (found := re.fullmatch(rf"/\* {MARKER}(\w*) \*/", line))
-    ]
-    starts = [number for number, _ in regions]
+def _compile_errors(output: str) -> dict[str, Refusal]:
     refused: dict[str, Refusal] = {}
     # GCC names the shim before an error in a template ("required from here"), and clang after it.
     suspect, unclaimed = "", ""
     for found in filter(None, map(_DIAGNOSTIC.fullmatch, output.splitlines())):
-        place = bisect_right(starts, int(found["line"])) - 1
-        symbol = regions[place][1] if found["file"] == shim and place >= 0 else ""
+        symbol = found["file"].partition(REGION_FOLDER)[2]
         if found["level"] is None:
             suspect = symbol or suspect
         elif _is_error(found):
@@ -84,7 +81,7 @@ def _missing_symbols(workspace: Workspace, output: str) -> dict[str, Refusal]:
     if not missing:
         return {}
     # Each function has its own section, so relocations give the graph of who uses whom.
-    listing = toolchain.run(["objdump", "-rtw", SHIM_OBJECT], workspace.folder).stdout
+    listing = toolchain.run(["objdump", "-rtw", *workspace.shim_objects], workspace.folder).stdout
     defined: dict[str, list[str]] = defaultdict(list)
     users: dict[str, set[str]] = defaultdict(set)
     section = ""
@@ -134,7 +131,8 @@ def explain(workspace: Workspace, output: str) -> BindgenError:
         if _is_error(found)
     ]
     if errors:
-        return BindgenError(*errors[:_MAX_PROBLEMS])
+        # Every unit repeats what is wrong with the headers.
+        return BindgenError(*list(dict.fromkeys(errors))[:_MAX_PROBLEMS])
     lines = [
         line
         for line in output.splitlines()

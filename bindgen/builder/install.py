@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import fcntl
+import filecmp
 import hashlib
 import importlib.util
 import os
@@ -15,6 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
+from .. import toolchain
 from ..diagnostics import Location, error
 from ..emit import NOTICE
 from .workspace import write_if_changed
@@ -64,10 +66,14 @@ def outdated(package: Path, files: Mapping[str, str]) -> list[str]:
     return sorted((files.keys() | found.keys()) - same)
 
 
-def install(package: Path, files: Mapping[str, str], extension: Path | None) -> None:
+def install(
+    package: Path, files: Mapping[str, str], extension: Path | None, python: str | None
+) -> None:
     """Without a new extension, an earlier one is kept; importing it says if it is out of date."""
     check_replaceable(package)
     package = package.resolve()
+    if not outdated(package, files) and (not extension or _has_only(package, extension)):
+        return
     package.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{package.name}-", dir=package.parent) as scratch:
         staged = Path(scratch, package.name)
@@ -75,11 +81,21 @@ def install(package: Path, files: Mapping[str, str], extension: Path | None) -> 
             write_if_changed(staged / name, text)
         for binary in [extension] if extension else package.glob("_ffi*.so"):
             shutil.copy(binary, staged)
+        if python:
+            # As pip does: an import that cannot write bytecode would compile it every time.
+            options = ["-q", "--invalidation-mode", "checked-hash", "-s", scratch]
+            toolchain.run([python, "-I", "-m", "compileall", *options, staged])
         if not package.exists():
             staged.rename(package)
         elif not _exchange(staged, package):
             package.rename(Path(scratch, ".earlier"))
             staged.rename(package)
+
+
+def _has_only(package: Path, extension: Path) -> bool:
+    installed = package / extension.name
+    alone = list(package.glob("_ffi*.so")) == [installed]
+    return alone and filecmp.cmp(installed, extension, shallow=False)
 
 
 def _exchange(first: Path, second: Path) -> bool:

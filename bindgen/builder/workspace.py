@@ -3,56 +3,26 @@
 from __future__ import annotations
 
 import os
-import shlex
+import re
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-
-import ninja
 
 from .. import toolchain
 from ..diagnostics import error
 from ..emit import shim_name
+from ..plan.output import Plan
 from ..preset.headers import Source
 from ..preset.settings import Settings
 from ..toolchain import Language
+from . import ninja_files
+from .ninja_files import Outcome, step
+from .units import ShimText, deal
 
-SHIM_OBJECT = "shim.o"
 LINK_CHECK = "link_check.so"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    succeeded: bool
-    output: str
-
-
-def _escape(path: str) -> str:
-    return path.replace("$", "$$").replace(" ", "$ ").replace(":", "$:")
-
-
-def _step(
-    output: str, inputs: Sequence[str], command: Sequence[str], *, depends: bool = False
-) -> str:
-    if any("\n" in word or "|" in word for word in inputs) or any("\n" in word for word in command):
-        raise error("a path or a flag holds a line break or a |, which ninja cannot pass on")
-    lines = [
-        f"build {output}: {'compile' if depends else 'run'} {' '.join(map(_escape, inputs))}",
-        f"  line = {shlex.join(command).replace('$', '$$')}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-_RULES = """rule run
-  command = $line
-  description = $out
-rule compile
-  command = $line -MD -MF $out.d
-  description = $out
-  depfile = $out.d
-  deps = gcc
-"""
+# More than one to a core evens out their sizes, and makes each smaller to rebuild.
+_MAX_UNITS = 2 * ninja_files.JOBS
+_DEFINED_TWICE = re.compile("multiple definition of|duplicate symbol")
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -60,6 +30,15 @@ def write_if_changed(path: Path, text: str) -> None:
     if not path.is_file() or path.read_bytes() != data:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
+
+
+def extension_name(python: str) -> str:
+    return f"_ffi{toolchain.interpreter(python).extension_suffix}"
+
+
+def discard(folder: Path, pattern: str) -> None:
+    for path in folder.glob(pattern):
+        path.unlink()
 
 
 class Workspace:
@@ -71,13 +50,28 @@ class Workspace:
         self.settings = settings
         self.source = source
         self.interpreter = toolchain.interpreter(python) if python else None
-        self.extension = f"_ffi{self.interpreter.extension_suffix}" if self.interpreter else None
+        self.extension = extension_name(python) if python else None
         self._has_failed = False
         self.checks_symbols = settings.module.check_symbols is not False
         self.shim = shim_name(source.language)
+        # Each function's unit, and whether there may be more than one.
+        self.units: dict[str, int] = {}
+        self.divisible = True
         for path in settings.module.sources:
             if not os.path.isfile(path):
                 raise error(f"the source file {path} was not found", settings.where("sources"))
+
+    @property
+    def shim_objects(self) -> list[str]:
+        return [f"shim{unit}.o" for unit in range(max(self.units.values(), default=0) + 1)]
+
+    def linked_files(self) -> list[Path]:
+        listing = self.folder / f"{LINK_CHECK if self.checks_symbols else self.extension}.inputs"
+        paths = map(Path, os.fsdecode(listing.read_bytes()).splitlines())
+        return [path for path in paths if path.is_absolute()]
+
+    def _unit_path(self, name: object) -> str:
+        return self.shim.replace("shim", f"shim{name}")
 
     def _compile(self, path: str, output: str, language: Language, flags: Sequence[str]) -> str:
         compiler = toolchain.compiler(language)
@@ -91,7 +85,7 @@ class Workspace:
             # Or two packages that each have an inline function of one name would share its statics.
             command.append("-fno-gnu-unique")
         command += [*flags, *compiler.flags, "-c", path, "-o", output]
-        return _step(output, [path], command, depends=True)
+        return step("compile", output, [path], command)
 
     def _link(self, output: str, objects: Sequence[str], *extra: str) -> str:
         sources_in_cpp = any(not path.endswith(".c") for path in self.settings.module.sources)
@@ -114,83 +108,96 @@ class Workspace:
             for path in (Path(folder, f"lib{library}.a"), Path(folder, f"lib{library}.so"))
             if path.is_file()
         ]
-        return _step(output, [*objects, *archives], command)
+        return step("link", output, [*objects, *archives], command)
 
     def _steps(self) -> list[str]:
-        source = self.source
-        sections = ["-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=never"]
+        source, shims = self.source, self.shim_objects
+        flags = ["-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=never"]
         # C only warns of what C++ refuses, and -w would silence the few warnings made errors.
-        sections.append("-Werror=implicit-function-declaration" if source.language == "c" else "-w")
-        steps = [self._compile(self.shim, SHIM_OBJECT, source.language, [*sections, *source.flags])]
-        objects = {
-            path: f"source{place}.o" for place, path in enumerate(self.settings.module.sources)
-        }
-        for path, output in objects.items():
-            language: Language = "c" if path.endswith(".c") else "c++"
-            flags = [
-                flag
-                for flag in source.flags
-                if language == source.language or not flag.startswith("-std=")
-            ]
-            for name, value in self.settings.defines.items():
-                flags.append(f"-U{name}" if value is None else f"-D{name}={value}")
-            steps.append(self._compile(path, output, language, flags))
-        # Linked alone, since the extension may leave Python's own symbols undefined.
-        strict = ["-Wl,-z,defs", "-Wl,--no-demangle"]
-        steps.append(self._link(LINK_CHECK, [SHIM_OBJECT, *objects.values()], *strict))
-        if self.interpreter and self.extension:
-            inputs = ["_native/cdef.h", "_native/prelude.c"]
-            generate = [
-                sys.executable,
-                "-m",
-                "cffi.gen_src",
-                "read-sources",
-                f"{self.settings.name}._ffi",
-            ]
-            steps.append(_step("ffi.c", inputs, [*generate, *inputs, "ffi.c"]))
-            # cffi's glue is all calls into Python, which optimising would not speed up.
-            flags = ["-O0", "-I_native", f"-I{self.interpreter.include_dir}"]
-            flags += ["-DPy_LIMITED_API=0x030B0000"] * (".abi3." in self.extension)
-            steps.append(self._compile("ffi.c", "ffi.o", "c", flags))
-            steps.append(
-                self._compile(
-                    "_native/entries.c",
-                    "entries.o",
-                    "c",
-                    ["-O1", "-foptimize-sibling-calls", *flags[1:]],
-                )
-            )
-            steps.append(
-                self._compile("_native/bindgen_module.c", "module.o", "c", ["-fno-plt", *flags[1:]])
-            )
-            own = [objects[path] for path in self.settings.own_sources]
-            steps.append(
-                self._link(self.extension, [SHIM_OBJECT, "ffi.o", "entries.o", "module.o", *own])
-            )
-        return steps
+        flags.append("-Werror=implicit-function-declaration" if source.language == "c" else "-w")
+        steps = [
+            self._compile(self._unit_path(unit), output, source.language, [*flags, *source.flags])
+            for unit, output in enumerate(shims)
+        ]
+        objects = {path: f"source{n}.o" for n, path in enumerate(self.settings.module.sources)}
+        steps += [self._compile_source(path, output) for path, output in objects.items()]
+        if self.checks_symbols:
+            # Linked alone, since the extension may leave Python's own symbols undefined.
+            strict = ["-Wl,-z,defs", "-Wl,--no-demangle"]
+            steps.append(self._link(LINK_CHECK, [*shims, *objects.values()], *strict))
+        return steps + self._extension_steps([objects[path] for path in self.settings.own_sources])
 
-    def accepts(self, shim_text: str) -> bool:
-        trial = self.shim.replace("shim", "trial")
-        write_if_changed(self.folder / trial, shim_text)
+    def _compile_source(self, path: str, output: str) -> str:
+        language: Language = "c" if path.endswith(".c") else "c++"
+        flags = [
+            flag
+            for flag in self.source.flags
+            if language == self.source.language or not flag.startswith("-std=")
+        ]
+        for name, value in self.settings.defines.items():
+            flags.append(f"-U{name}" if value is None else f"-D{name}={value}")
+        return self._compile(path, output, language, flags)
+
+    def _extension_steps(self, own_objects: list[str]) -> list[str]:
+        if not (self.interpreter and self.extension):
+            return []
+        inputs = ["_native/cdef.h", "_native/prelude.c"]
+        generate = [sys.executable, "-m", "cffi.gen_src", "read-sources"]
+        flags = ["-I_native", f"-I{self.interpreter.include_dir}"]
+        flags += ["-DPy_LIMITED_API=0x030B0000"] * (".abi3." in self.extension)
+        # cffi's glue is all calls into Python, which optimising would not speed up.
+        glue = {
+            "ffi.o": ("ffi.c", "-O0"),
+            "entries.o": ("_native/entries.c", "-O1", "-foptimize-sibling-calls"),
+            "module.o": ("_native/bindgen_module.c", "-fno-plt"),
+        }
+        return [
+            step(
+                "run", "ffi.c", inputs, [*generate, f"{self.settings.name}._ffi", *inputs, "ffi.c"]
+            ),
+            *(
+                self._compile(path, name, "c", [*flags, *own])
+                for name, (path, *own) in glue.items()
+            ),
+            self._link(self.extension, [*glue, *self.shim_objects, *own_objects]),
+        ]
+
+    def accepts(self, shim: ShimText, symbols: Collection[str]) -> bool:
+        trial = self._unit_path("_trial")
+        write_if_changed(self.folder / trial, shim.unit(symbols))
         compiler = toolchain.compiler(self.source.language)
         command = [*compiler.command, *self.source.flags, *compiler.flags, "-fsyntax-only", trial]
         return toolchain.run(command, self.folder).returncode == 0
 
-    def make(self, files: Mapping[str, str]) -> Outcome:
+    def _write_units(self, plan: Plan, shim: ShimText) -> None:
+        self.units = deal(list(plan.shims), self.units, _MAX_UNITS if self.divisible else 1)
+        for unit in range(len(self.shim_objects)):
+            symbols = {each for each in shim.regions if self.units.get(each, 0) == unit}
+            text = shim.unit(symbols | plan.supports.keys(), first=unit == 0)
+            write_if_changed(self.folder / self._unit_path(unit), text)
+
+    def make(
+        self, plan: Plan, shim: ShimText, files: Mapping[str, str], progress: Callable[[str], None]
+    ) -> Outcome:
         for name, text in files.items():
             if name.startswith("_native/"):
                 write_if_changed(self.folder / name, text)
-        write_if_changed(self.folder / "build.ninja", _RULES + "".join(self._steps()))
-        check = [LINK_CHECK if self.checks_symbols else SHIM_OBJECT]
+        self._write_units(plan, shim)
+        write_if_changed(self.folder / "build.ninja", ninja_files.RULES + "".join(self._steps()))
+        check = [LINK_CHECK] if self.checks_symbols else self.shim_objects
         extension = [self.extension] if self.extension else []
         # A shim that has failed once may well fail again, and the extension's work would be lost.
-        outcome = self._ninja(check if self._has_failed else check + extension)
+        outcome = ninja_files.make(
+            self.folder, check if self._has_failed else extension + check, progress
+        )
         if outcome.succeeded and self._has_failed and extension:
-            outcome = self._ninja(extension)
+            outcome = ninja_files.make(self.folder, extension, progress)
+        if (
+            not outcome.succeeded
+            and len(self.shim_objects) > 1
+            and _DEFINED_TWICE.search(outcome.output)
+        ):
+            self.divisible = False
+            return self.make(plan, shim, files, progress)
         self._has_failed |= not outcome.succeeded
         return outcome
-
-    def _ninja(self, targets: Sequence[str]) -> Outcome:
-        jobs = str(len(os.sched_getaffinity(0)))
-        result = toolchain.run([Path(ninja.BIN_DIR, "ninja"), "-j", jobs, *targets], self.folder)
-        return Outcome(result.returncode == 0, result.stdout)

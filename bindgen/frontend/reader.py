@@ -21,6 +21,7 @@ from .functions import read_function
 from .macros import MacroReader
 from .place import Place
 from .scope import bound_files
+from .statics import has_private_state
 from .tags import TagReader
 from .templates import TEMPLATES, TemplateReader, is_template
 from .types import TypeReader, declared_tag
@@ -37,10 +38,12 @@ FUNCTIONS = (
 def read_headers(settings: Settings, rules: Rules) -> tuple[Model, Source]:
     unit = _parse(settings)
     files = bound_files(unit, settings)
+    read = {each.include.name: None for each in unit.translation_unit.get_includes()}
+    private = has_private_state(unit.translation_unit.cursor)
     while True:
         model = Reader(unit, files, rules).read()
         if not unit.answer_questions():
-            return model, unit.source
+            return replace(model, files=tuple(read), has_private_state=private), unit.source
 
 
 def _parse(settings: Settings) -> Unit:

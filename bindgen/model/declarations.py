@@ -193,6 +193,9 @@ class Model:
     language: Language
     declarations: tuple[Declaration, ...]
     records: Mapping[str, Record]
+    # Every file that was read, and whether one gives each translation unit state of its own.
+    files: tuple[str, ...] = ()
+    has_private_state: bool = False
 
     def ancestors(self, record: Record) -> list[Record]:
         """Public bases at any depth, nearest first, each once."""

@@ -54,6 +54,8 @@ def plan_entries(plan: Plan) -> None:
     for owner, wrappers in _candidates(plan):
         first = wrappers[0]
         plans = ", ".join(map(plan_of, wrappers))
+        if any(decorator in ("property", "_builtins.property") for decorator in first.decorators):
+            plans = f"[{plans}]"
         plan.entry_rows.append(f"({owner}, {first.name!r}, {first.signature!r}, {plans})")
         plan.entry_count += len(wrappers)
     plan.invokers = list(invokers.values())

@@ -127,11 +127,16 @@ class Module:
     """The package or one of its sub-modules. It re-exports what `_bindings` defines."""
 
     path: tuple[str, ...]
-    imports: list[str] = field(default_factory=list)
+    # By source, each name there and here. One statement for each source is the quickest to run.
+    imports: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     statements: list[str] = field(default_factory=list)
     variables: list[tuple[str, str, str]] = field(default_factory=list)
     snippets: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
+
+    def add_import(self, source: str, name: str, alias: str) -> None:
+        self.imports.setdefault(source, []).append((name, alias))
+        self.names.append(alias)
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,7 @@ class Scopes:
         if path not in self.plan.modules:
             self.plan.modules[path] = Module(path)
             if path:
-                outer = self.module(path[:-1])
-                outer.imports.append(f"from . import {path[-1]} as {path[-1]}")
-                outer.names.append(path[-1])
+                self.module(path[:-1]).add_import(".", path[-1], path[-1])
         return self.plan.modules[path]
 
     def _reexport(self, parent: Plan) -> None:
@@ -41,8 +39,7 @@ class Scopes:
             for name in theirs.names:
                 shown = (*path, name) not in parent.modules and name not in live
                 if shown and self.layout.is_free(path, name):
-                    module.imports.append(f"from {source} import {name} as {name}")
-                    module.names.append(self.layout.claim(path, name))
+                    module.add_import(source, name, self.layout.claim(path, name))
 
     def reach(self, home: Home) -> str:
         """An expression for a class's member that is valid in `_bindings`."""
@@ -63,8 +60,7 @@ class Scopes:
             if source
             else f"{'.' * len(home.scope)}._bindings"
         )
-        module.imports.append(f"from {origin} import {name} as {home.name}")
-        module.names.append(home.name)
+        module.add_import(origin, name, home.name)
 
     def use_namespace(self, user: tuple[str, ...], used: tuple[str, ...]) -> None:
         for name, flat in list(self._exports[used].items()):

@@ -3,70 +3,72 @@
 """Bindings of ringops_native."""
 
 from . import interop as interop
-from ._bindings import MAX_SHARED_MEMORY_RANKS as MAX_SHARED_MEMORY_RANKS
-from ._bindings import MAX_THREADS as MAX_THREADS
-from ._bindings import Store as Store
-from ._bindings import FileStore as FileStore
-from ._bindings import Call as Call
-from ._bindings import Message as Message
-from ._bindings import RankStatus as RankStatus
-from ._bindings import FaultKind as FaultKind
-from ._bindings import Fault as Fault
-from ._bindings import Transport as Transport
-from ._bindings import Context as Context
-from ._bindings import ReduceOp as ReduceOp
-from ._bindings import Algorithm as Algorithm
-from ._bindings import bfloat16 as bfloat16
-from ._bindings import DType as DType
-from ._bindings import DTypeError as DTypeError
-from ._bindings import CollectiveError as CollectiveError
-from ._bindings import MismatchError as MismatchError
-from ._bindings import PeerLostError as PeerLostError
-from ._bindings import CollectiveTimeout as CollectiveTimeout
-from ._bindings import Cancelled as Cancelled
-from ._bindings import DivisionByZero as DivisionByZero
-from ._bindings import ReduceMode as ReduceMode
-from ._bindings import DataType as DataType
-from ._bindings import Reduction as Reduction
-from ._bindings import ReductionFunctionFloat16 as ReductionFunctionFloat16
-from ._bindings import ReductionFunctionFloat32 as ReductionFunctionFloat32
-from ._bindings import ReductionFunctionInt32 as ReductionFunctionInt32
-from ._bindings import ReductionFunctionInt64 as ReductionFunctionInt64
-from ._bindings import AllgatherRingFloat16 as AllgatherRingFloat16
-from ._bindings import AllgatherRingFloat32 as AllgatherRingFloat32
-from ._bindings import AllgatherRingInt32 as AllgatherRingInt32
-from ._bindings import AllgatherRingInt64 as AllgatherRingInt64
-from ._bindings import AllreduceRingFloat16 as AllreduceRingFloat16
-from ._bindings import AllreduceRingFloat32 as AllreduceRingFloat32
-from ._bindings import AllreduceRingInt32 as AllreduceRingInt32
-from ._bindings import AllreduceRingInt64 as AllreduceRingInt64
-from ._bindings import connect_shared_memory as connect_shared_memory
-from ._bindings import reduce_op_named as reduce_op_named
-from ._bindings import algorithm_named as algorithm_named
-from ._bindings import allgather as allgather
-from ._bindings import allgather_many as allgather_many
-from ._bindings import allreduce as allreduce
-from ._bindings import barrier as barrier
-from ._bindings import dtype_named as dtype_named
-from ._bindings import broadcast_shapes as broadcast_shapes
-from ._bindings import add as add
-from ._bindings import sub as sub
-from ._bindings import mul as mul
-from ._bindings import div as div
-from ._bindings import add_backward as add_backward
-from ._bindings import sub_backward as sub_backward
-from ._bindings import mul_backward as mul_backward
-from ._bindings import div_backward as div_backward
-from ._bindings import reduce_mode_named as reduce_mode_named
-from ._bindings import data_type_named as data_type_named
-from ._bindings import set_num_threads as set_num_threads
-from ._bindings import get_num_threads as get_num_threads
-from ._bindings import active_isa as active_isa
-from ._bindings import available_isas as available_isas
-from ._bindings import set_interrupt_hook as set_interrupt_hook
-from ._bindings import ReductionFunction as ReductionFunction
-from ._bindings import AllgatherRing as AllgatherRing
-from ._bindings import AllreduceRing as AllreduceRing
+from ._bindings import (
+    MAX_SHARED_MEMORY_RANKS as MAX_SHARED_MEMORY_RANKS,
+    MAX_THREADS as MAX_THREADS,
+    Store as Store,
+    FileStore as FileStore,
+    Call as Call,
+    Message as Message,
+    RankStatus as RankStatus,
+    FaultKind as FaultKind,
+    Fault as Fault,
+    Transport as Transport,
+    Context as Context,
+    ReduceOp as ReduceOp,
+    Algorithm as Algorithm,
+    bfloat16 as bfloat16,
+    DType as DType,
+    DTypeError as DTypeError,
+    CollectiveError as CollectiveError,
+    MismatchError as MismatchError,
+    PeerLostError as PeerLostError,
+    CollectiveTimeout as CollectiveTimeout,
+    Cancelled as Cancelled,
+    DivisionByZero as DivisionByZero,
+    ReduceMode as ReduceMode,
+    DataType as DataType,
+    Reduction as Reduction,
+    ReductionFunctionFloat16 as ReductionFunctionFloat16,
+    ReductionFunctionFloat32 as ReductionFunctionFloat32,
+    ReductionFunctionInt32 as ReductionFunctionInt32,
+    ReductionFunctionInt64 as ReductionFunctionInt64,
+    AllgatherRingFloat16 as AllgatherRingFloat16,
+    AllgatherRingFloat32 as AllgatherRingFloat32,
+    AllgatherRingInt32 as AllgatherRingInt32,
+    AllgatherRingInt64 as AllgatherRingInt64,
+    AllreduceRingFloat16 as AllreduceRingFloat16,
+    AllreduceRingFloat32 as AllreduceRingFloat32,
+    AllreduceRingInt32 as AllreduceRingInt32,
+    AllreduceRingInt64 as AllreduceRingInt64,
+    connect_shared_memory as connect_shared_memory,
+    reduce_op_named as reduce_op_named,
+    algorithm_named as algorithm_named,
+    allgather as allgather,
+    allgather_many as allgather_many,
+    allreduce as allreduce,
+    barrier as barrier,
+    dtype_named as dtype_named,
+    broadcast_shapes as broadcast_shapes,
+    add as add,
+    sub as sub,
+    mul as mul,
+    div as div,
+    add_backward as add_backward,
+    sub_backward as sub_backward,
+    mul_backward as mul_backward,
+    div_backward as div_backward,
+    reduce_mode_named as reduce_mode_named,
+    data_type_named as data_type_named,
+    set_num_threads as set_num_threads,
+    get_num_threads as get_num_threads,
+    active_isa as active_isa,
+    available_isas as available_isas,
+    set_interrupt_hook as set_interrupt_hook,
+    ReductionFunction as ReductionFunction,
+    AllgatherRing as AllgatherRing,
+    AllreduceRing as AllreduceRing,
+)
 
 __all__ = [
     "active_isa",

@@ -7,16 +7,18 @@ from __future__ import annotations
 import builtins as _builtins
 import collections.abc as _abc
 import enum as _enum
-import typing as _typing
 
 from . import _bindings as _here
 from ._loader import extension as _ffi
 from ._loader import runtime as _rt
 
-if _typing.TYPE_CHECKING:
+if _rt.TYPE_CHECKING:
     import datetime as _datetime
     import os as _os
     import pathlib as _pathlib
+    import typing as _typing
+else:
+    _typing = _rt.lazy_typing
 
 _lib = _ffi.lib
 _index = _rt.index
@@ -2415,7 +2417,7 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, [
+_rt.add_entries(_ffi, _builtins.globals(), _census, 116, [
     (None, 'reduce_op_named', '(name)', (0, _as_ringops_ReduceOp, (_as_string,))),
     (None, 'algorithm_named', '(name)', (1, _as_ringops_Algorithm, (_as_string,))),
     (None, 'allgather', '(context, x, out, algorithm=...)', (2, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor, _as_ringops_Algorithm), {'blocking': True})),
@@ -2444,27 +2446,27 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, [
     (FileStore, 'get', '($self, /, key)', (25, _as_optional_string, (_as_ringops_FileStore, _as_string))),
     (FileStore, 'remove', '($self, /, key)', (26, None, (_as_ringops_FileStore, _as_string))),
     (FileStore, '__copy__', '($self, /)', (27, _as_ringops_FileStore_2, (_as_const_ringops_FileStore,))),
-    (Call, 'sequence', '($self, /)', (28, _as_uint64_t, (_as_ringops_Call,)), (29, None, (_as_ringops_Call_2, _as_uint64_t))),
-    (Call, 'count', '($self, /)', (30, _as_uint64_t, (_as_ringops_Call,)), (31, None, (_as_ringops_Call_2, _as_uint64_t))),
-    (Call, 'inputs', '($self, /)', (32, _as_uint32_t, (_as_ringops_Call,)), (33, None, (_as_ringops_Call_2, _as_uint32_t))),
-    (Call, 'dtype', '($self, /)', (34, _as_uint32_t, (_as_ringops_Call,)), (35, None, (_as_ringops_Call_2, _as_uint32_t))),
-    (Call, 'collective', '($self, /)', (36, _as_uint16_t, (_as_ringops_Call,)), (37, None, (_as_ringops_Call_2, _as_uint16_t))),
-    (Call, 'op', '($self, /)', (38, _as_uint16_t, (_as_ringops_Call,)), (39, None, (_as_ringops_Call_2, _as_uint16_t))),
-    (Call, 'algorithm', '($self, /)', (40, _as_uint32_t, (_as_ringops_Call,)), (41, None, (_as_ringops_Call_2, _as_uint32_t))),
+    (Call, 'sequence', '($self, /)', [(28, _as_uint64_t, (_as_ringops_Call,)), (29, None, (_as_ringops_Call_2, _as_uint64_t))]),
+    (Call, 'count', '($self, /)', [(30, _as_uint64_t, (_as_ringops_Call,)), (31, None, (_as_ringops_Call_2, _as_uint64_t))]),
+    (Call, 'inputs', '($self, /)', [(32, _as_uint32_t, (_as_ringops_Call,)), (33, None, (_as_ringops_Call_2, _as_uint32_t))]),
+    (Call, 'dtype', '($self, /)', [(34, _as_uint32_t, (_as_ringops_Call,)), (35, None, (_as_ringops_Call_2, _as_uint32_t))]),
+    (Call, 'collective', '($self, /)', [(36, _as_uint16_t, (_as_ringops_Call,)), (37, None, (_as_ringops_Call_2, _as_uint16_t))]),
+    (Call, 'op', '($self, /)', [(38, _as_uint16_t, (_as_ringops_Call,)), (39, None, (_as_ringops_Call_2, _as_uint16_t))]),
+    (Call, 'algorithm', '($self, /)', [(40, _as_uint32_t, (_as_ringops_Call,)), (41, None, (_as_ringops_Call_2, _as_uint32_t))]),
     (Call, '__init__', '($self, /, sequence=..., count=..., inputs=..., dtype=..., collective=..., op=..., algorithm=...)', (42, None, (), {'makes': _class_Call, 'sets_fields': True})),
     (Call, '__copy__', '($self, /)', (43, _as_ringops_Call_3, (_as_ringops_Call,))),
-    (Message, 'call', '($self, /)', (44, _as_ringops_Call_2, (_as_ringops_Message,), {'lenders': (0,), 'member': True}), (45, None, (_as_ringops_Message_2, _as_ringops_Call_3))),
-    (Message, 'bytes', '($self, /)', (46, _as_size_t, (_as_ringops_Message,)), (47, None, (_as_ringops_Message_2, _as_size_t))),
+    (Message, 'call', '($self, /)', [(44, _as_ringops_Call_2, (_as_ringops_Message,), {'lenders': (0,), 'member': True}), (45, None, (_as_ringops_Message_2, _as_ringops_Call_3))]),
+    (Message, 'bytes', '($self, /)', [(46, _as_size_t, (_as_ringops_Message,)), (47, None, (_as_ringops_Message_2, _as_size_t))]),
     (Message, '__init__', '($self, /, call=..., data=..., bytes=...)', (48, None, (), {'makes': _class_Message, 'sets_fields': True})),
-    (RankStatus, 'call', '($self, /)', (49, _as_ringops_Call_2, (_as_ringops_RankStatus,), {'lenders': (0,), 'member': True}), (50, None, (_as_ringops_RankStatus_2, _as_ringops_Call_3))),
-    (RankStatus, 'finished', '($self, /)', (51, _as_uint64_t, (_as_ringops_RankStatus,)), (52, None, (_as_ringops_RankStatus_2, _as_uint64_t))),
-    (RankStatus, 'heartbeats', '($self, /)', (53, _as_uint64_t, (_as_ringops_RankStatus,)), (54, None, (_as_ringops_RankStatus_2, _as_uint64_t))),
-    (RankStatus, 'gone', '($self, /)', (55, _as_bool, (_as_ringops_RankStatus,)), (56, None, (_as_ringops_RankStatus_2, _as_bool))),
+    (RankStatus, 'call', '($self, /)', [(49, _as_ringops_Call_2, (_as_ringops_RankStatus,), {'lenders': (0,), 'member': True}), (50, None, (_as_ringops_RankStatus_2, _as_ringops_Call_3))]),
+    (RankStatus, 'finished', '($self, /)', [(51, _as_uint64_t, (_as_ringops_RankStatus,)), (52, None, (_as_ringops_RankStatus_2, _as_uint64_t))]),
+    (RankStatus, 'heartbeats', '($self, /)', [(53, _as_uint64_t, (_as_ringops_RankStatus,)), (54, None, (_as_ringops_RankStatus_2, _as_uint64_t))]),
+    (RankStatus, 'gone', '($self, /)', [(55, _as_bool, (_as_ringops_RankStatus,)), (56, None, (_as_ringops_RankStatus_2, _as_bool))]),
     (RankStatus, '__init__', '($self, /, call=..., finished=..., heartbeats=..., gone=...)', (57, None, (), {'makes': _class_RankStatus, 'sets_fields': True})),
     (RankStatus, '__copy__', '($self, /)', (58, _as_ringops_RankStatus_3, (_as_ringops_RankStatus,))),
-    (Fault, 'kind', '($self, /)', (59, _as_ringops_FaultKind, (_as_ringops_Fault,)), (60, None, (_as_ringops_Fault_2, _as_ringops_FaultKind))),
-    (Fault, 'sequence', '($self, /)', (61, _as_uint64_t, (_as_ringops_Fault,)), (62, None, (_as_ringops_Fault_2, _as_uint64_t))),
-    (Fault, 'message', '($self, /)', (63, _as_string, (_as_ringops_Fault,)), (64, None, (_as_ringops_Fault_2, _as_string))),
+    (Fault, 'kind', '($self, /)', [(59, _as_ringops_FaultKind, (_as_ringops_Fault,)), (60, None, (_as_ringops_Fault_2, _as_ringops_FaultKind))]),
+    (Fault, 'sequence', '($self, /)', [(61, _as_uint64_t, (_as_ringops_Fault,)), (62, None, (_as_ringops_Fault_2, _as_uint64_t))]),
+    (Fault, 'message', '($self, /)', [(63, _as_string, (_as_ringops_Fault,)), (64, None, (_as_ringops_Fault_2, _as_string))]),
     (Fault, '__init__', '($self, /, kind=..., sequence=..., ranks=..., message=...)', (65, None, (), {'makes': _class_Fault, 'sets_fields': True})),
     (Fault, '__copy__', '($self, /)', (66, _as_ringops_Fault_3, (_as_ringops_Fault,))),
     (Transport, 'rank', '($self, /)', (67, _as_int, (_as_const_ringops_Transport,))),
@@ -2487,7 +2489,7 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, [
     (Context, 'abandon', '($self, /, reason)', (83, None, (_as_ringops_Context, _as_string))),
     (Context, 'close', '($self, /)', (84, None, (_as_ringops_Context,))),
     (Context, '__len__', '($self, /)', (82, _as_int, (_as_const_ringops_Context,))),
-    (bfloat16, 'bits', '($self, /)', (85, _as_uint16_t, (_as_ringops_bfloat16,)), (86, None, (_as_ringops_bfloat16_2, _as_uint16_t))),
+    (bfloat16, 'bits', '($self, /)', [(85, _as_uint16_t, (_as_ringops_bfloat16,)), (86, None, (_as_ringops_bfloat16_2, _as_uint16_t))]),
     (bfloat16, '__init__', '($self, /, bits=...)', (87, None, (), {'makes': _class_bfloat16, 'sets_fields': True})),
     (bfloat16, '__copy__', '($self, /)', (88, _as_ringops_bfloat16_3, (_as_ringops_bfloat16,))),
     (Reduction, 'output_dtype', '($self, /, input)', (89, _as_ringops_DType, (_as_const_ringops_Reduction, _as_ringops_DType))),

@@ -3,23 +3,24 @@
 
 import sys
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+
+TYPE_CHECKING = False
 
 try:
-    extension: Any = import_module("._ffi", __package__)
+    extension = import_module("._ffi", __package__)
 except ModuleNotFoundError as missing:
     if missing.name != f"{__package__}._ffi":
         raise
     raise ImportError(f"{__package__} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 649583086483953606:
+if extension.lib.bindgen_fingerprint() != 451007226134765491:
     raise ImportError(f"the extension of {__package__} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:
     from . import _runtime as runtime
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
-    _KEY = "_bindgen_runtime_61d44d7692033fd"
+    _KEY = "_bindgen_runtime_2412ee30840416d"
     if _KEY not in sys.modules:
         sys.modules[_KEY] = import_module("._runtime", __package__)
     runtime = sys.modules[_KEY]

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 HEADERS = Path(__file__).parent / "headers"
+# Set for a second run of a module, which uses the first run's packages.
+FIRST_RUN = os.environ.get("BINDGEN_TEST_PACKAGES")
 
 
 def run_bindgen(*arguments, cwd=None, **environment):
@@ -20,13 +22,14 @@ def run_bindgen(*arguments, cwd=None, **environment):
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        if not FIRST_RUN:
+            patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 
 
 @pytest.fixture(scope="session")
 def packages(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("packages")
+    folder = Path(FIRST_RUN or tmp_path_factory.mktemp("packages"))
     sys.path.append(str(folder))
     return folder
 
@@ -49,6 +52,24 @@ def m(request, bind):
     """The bindings of `headers/NAME.*`, for the tests in `test_NAME.py`."""
     stem = Path(request.module.__file__).stem.removeprefix("test_")
     return bind(max(HEADERS.glob(f"{stem}.*"), key=lambda path: path.suffix == ".toml"))
+
+
+@pytest.fixture
+def run_again_with_pure_cffi(request, packages):
+    """Runs the module's round trips in a process that has no fast entries."""
+
+    def run():
+        pure = {"BINDGEN_PURE_CFFI": "1", "BINDGEN_TEST_PACKAGES": str(packages)}
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", request.path]
+        result = subprocess.run(command, env=os.environ | pure, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout[-4000:]
+
+    return run
+
+
+def pytest_collection_modifyitems(items):
+    if FIRST_RUN:
+        items[:] = [item for item in items if "m" in item.fixturenames]
 
 
 @pytest.fixture

@@ -1,13 +1,37 @@
 """Small headers that must bind with no rules. Each has a `check(m)` beside it."""
 
+import os
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from .conftest import run_bindgen
+
 CASES = sorted((Path(__file__).parent / "cases").glob("*.h*"))
+CHECK = "import runpy, sys; runpy.run_path(sys.argv[1])['check'](__import__(sys.argv[2]))"
+each_case = pytest.mark.parametrize("header", CASES, ids=lambda path: path.stem)
 
 
-@pytest.mark.parametrize("header", CASES, ids=lambda path: path.stem)
-def test_case(bind, header):
+def check_in(python, header, folder, **environment):
+    command = [python, "-c", CHECK, header.with_suffix(".py"), header.stem]
+    result = subprocess.run(
+        command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@each_case
+def test_case(bind, packages, header):
     runpy.run_path(str(header.with_suffix(".py")))["check"](bind(header))
+    check_in(sys.executable, header, packages, BINDGEN_PURE_CFFI="1")
+
+
+@each_case
+def test_case_on_pypy(require, header, tmp_path):
+    require.program("pypy3")
+    built = run_bindgen("build", header, "-o", tmp_path, "--python", "pypy3")
+    assert built.returncode == 0, built.stderr
+    check_in("pypy3", header, tmp_path)

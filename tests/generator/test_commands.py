@@ -24,7 +24,7 @@ def sources(package):
     return {
         path.relative_to(package): path.read_bytes()
         for path in package.rglob("*")
-        if path.is_file()
+        if path.is_file() and path.suffix != ".pyc"
     }
 
 
@@ -72,7 +72,7 @@ def test_output_is_the_same_for_files_as_people_save_them(tmp_path):
 def test_latin1_comment(tmp_path):
     (tmp_path / "latin.h").write_bytes(HEADER.encode("latin-1"))
     module = bindgen.load(tmp_path / "latin.h", defines=["STEP"])
-    assert (module.inc(1), module.inc.__doc__) == (2, "Adds \ufffd one.")
+    assert (module.inc(1), module.inc.__doc__.splitlines()[0]) == (2, "Adds \ufffd one.")
 
 
 def test_python_entry_points(tmp_path):

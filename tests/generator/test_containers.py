@@ -134,3 +134,7 @@ def test_read_only_tensor_is_not_written(m, wrap):
     array.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):
         m.mark(wrap(array))
+
+
+def test_pure_cffi(run_again_with_pure_cffi):
+    run_again_with_pure_cffi()

@@ -14,3 +14,7 @@ def test_one_unusable_class_does_not_fail_the_build(m):
 def test_report_agrees_with_the_build():
     report = run_bindgen("report", HEADERS / "hostile.hpp").stdout
     assert "not exported: no library defines unexported_context" in report
+
+
+def test_pure_cffi(run_again_with_pure_cffi):
+    run_again_with_pure_cffi()

@@ -250,3 +250,7 @@ def test_one_function_pointer_per_callable(m):
         != m.address_of(part.__add__)
         == m.address_of(part.__add__)
     )
+
+
+def test_pure_cffi(run_again_with_pure_cffi):
+    run_again_with_pure_cffi()

@@ -45,3 +45,7 @@ def test_lookup(m):
 
 def test_defaults(m):
     assert (m.redeclared(), m.redeclared(b=5), m.later(), m.later(last=1)) == (12, 15, 5, 6)
+
+
+def test_pure_cffi(run_again_with_pure_cffi):
+    run_again_with_pure_cffi()

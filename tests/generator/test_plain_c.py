@@ -207,3 +207,7 @@ def test_report_accounts_for_what_is_not_bound():
     assert by_name["OPEN_BLOCK"]["status"] == "skipped"
     assert "`buffer`" in by_name["total"]["reason"]
     assert by_name["halve"]["location"].endswith("plain_c.h:25")
+
+
+def test_pure_cffi(run_again_with_pure_cffi):
+    run_again_with_pure_cffi()

@@ -221,3 +221,7 @@ def test_native_owners_keep_the_python_half(m, tourist, alive):
     assert (m.tour(returned), alive()) == ("t2311title", 1)
     del returned
     assert alive() == 0
+
+
+def test_pure_cffi(run_again_with_pure_cffi):
+    run_again_with_pure_cffi()

@@ -71,3 +71,7 @@ def test_a_method_may_be_wrong_for_one_instance_only():
     assert status["lib::Box<float, 4>::masked"] == "unsupported"
     assert status["lib::Box<int>::masked"] == "bound"
     assert status["lib::Unused"] == status["lib::twice"] == "template"
+
+
+def test_pure_cffi(run_again_with_pure_cffi):
+    run_again_with_pure_cffi()

@@ -3,7 +3,7 @@
 #pragma once
 #include <math.h>
 
-#include "bindgen_arrays.h"
+#include "bindgen_tensors.h"
 
 /* In the order of `Takes` in `_runtime/forms.py`. */
 enum {
@@ -110,7 +110,7 @@ BINDGEN_APART int64_t take_buffer(const bindgen_parameter* parameter, PyObject* 
   frame->words[parameter->word].integer = 0;
   if (value == Py_None) return parameter->nullable ? 0 : -1;
   const bindgen_array* array = take_array(parameter, value, frame);
-  if (!array) return -1;
+  if (!array || array->tensor.device_type != BINDGEN_CPU) return -1;
   const bindgen_tensor* tensor = &array->tensor;
   int64_t length = dense_length(array);
   if (!parameter->bits) {

@@ -1,4 +1,4 @@
-/* Describes an array argument as a DLTensor. Whatever is unusual is left to `_runtime/arrays.py`.
+/* Describes a buffer as a DLTensor. Whatever is unusual is left to `_runtime/arrays.py`.
  */
 #pragma once
 #include "bindgen_dlpack.h"
@@ -12,11 +12,14 @@ typedef struct {
   int readonly;
   /* One of these holds the memory. */
   bindgen_versioned_tensor* exported;
+  PyObject* capsule;
   Py_buffer view;
 } bindgen_array;
 
 static inline void close_array(bindgen_array* array) {
-  if (!array->exported) {
+  if (array->capsule) {
+    Py_DECREF(array->capsule);
+  } else if (!array->exported) {
     PyBuffer_Release(&array->view);
   } else if (array->exported->deleter) {
     array->exported->deleter(array->exported);
@@ -47,10 +50,9 @@ static void fill_row_major_strides(bindgen_array* array, int ndim) {
   for (int axis = ndim - 1; axis >= 0; step *= array->shape[axis--]) array->strides[axis] = step;
 }
 
-static inline int describe_view(bindgen_array* array) {
+static inline int describe_view(bindgen_array* array, int code) {
   const Py_buffer* view = &array->view;
   Py_ssize_t size = view->itemsize;
-  int code = code_of_format(view->format);
   if (code < 0 || view->ndim > MAX_AXES || size < 1 || size > 16 || size & (size - 1)) return 0;
   for (int axis = 0; axis < view->ndim; axis++) array->shape[axis] = view->shape[axis];
   if (!view->strides) fill_row_major_strides(array, view->ndim);
@@ -65,84 +67,36 @@ static inline int describe_view(bindgen_array* array) {
   return 1;
 }
 
-/* The type of the last argument that was no buffer. */
-static struct {
-  PyObject* type;
-  const bindgen_exchange* exchange;
-  /* Null unless it has these, as PyTorch's tensors do. `__dlpack__` heeds what the table does not.
-   */
-  PyObject *requires_grad, *is_neg;
-} producer;
+/* The dtype of ml_dtypes' bfloat16 arrays, once one was seen, and the attribute that has it. */
+static PyObject *bfloat16, *dtype_attribute;
 
-static void study_producer(PyObject* type) {
-  /* A subclass inherits the table, but may have a `__dlpack__` of its own. */
-  PyObject* own = PyObject_GetAttrString(type, "__dict__");
-  PyObject* capsule = own ? PyMapping_GetItemString(own, "__dlpack_c_exchange_api__") : NULL;
-  const bindgen_exchange* exchange =
-      capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+static int has_dtype_bfloat16(PyObject* value) {
+  PyObject* dtype = PyObject_GetAttr(value, dtype_attribute);
+  if (!dtype) PyErr_Clear();
+  Py_XDECREF(dtype);
+  return dtype == bfloat16;
+}
+
+/* NumPy has no format for bfloat16, and refuses any request for one. */
+BINDGEN_APART int discover_bfloat16(PyObject* value) {
   PyErr_Clear();
-  int tracks =
-      PyObject_HasAttrString(type, "requires_grad") && PyObject_HasAttrString(type, "is_neg");
-  Py_XDECREF(capsule);
-  Py_XDECREF(own);
-  PyObject* earlier = producer.type;
-  producer.type = Py_NewRef(type);
-  producer.exchange = exchange && exchange->major == 1 ? exchange : NULL;
-  producer.requires_grad = tracks ? PyUnicode_InternFromString("requires_grad") : NULL;
-  producer.is_neg = tracks ? PyUnicode_InternFromString("is_neg") : NULL;
-  Py_XDECREF(earlier);
+  if (bfloat16 || !(dtype_attribute = PyUnicode_InternFromString("dtype"))) return 0;
+  PyObject* dtype = PyObject_GetAttr(value, dtype_attribute);
+  PyObject* name = dtype ? PyObject_Str(dtype) : NULL;
+  if (name && !PyUnicode_CompareWithASCIIString(name, "bfloat16")) bfloat16 = Py_NewRef(dtype);
+  Py_XDECREF(name);
+  Py_XDECREF(dtype);
+  return bfloat16 != NULL;
 }
 
-static int is_false(PyObject* answer) {
-  Py_XDECREF(answer);
-  return answer == Py_False;
-}
-
-static int describe_exported(bindgen_array* array) {
-  const bindgen_tensor* source = &array->exported->tensor;
-  /* A device's tensor needs a stream, and a complex one may be lazily conjugated. */
-  if (array->exported->major != 1 || source->device_type != BINDGEN_CPU || source->lanes != 1 ||
-      source->ndim > MAX_AXES || source->bits % 8 || source->code == BINDGEN_COMPLEX ||
-      source->code > BINDGEN_TRUTH) {
-    return 0;
+static inline int open_buffer(PyObject* value, bindgen_array* array) {
+  int is_bfloat16 = bfloat16 && has_dtype_bfloat16(value);
+  if (PyObject_GetBuffer(value, &array->view, is_bfloat16 ? PyBUF_STRIDES : PyBUF_RECORDS_RO) < 0) {
+    return discover_bfloat16(value) && open_buffer(value, array);
   }
-  for (int axis = 0; axis < source->ndim; axis++) {
-    array->shape[axis] = source->shape[axis];
-    if (source->strides) array->strides[axis] = source->strides[axis];
-  }
-  if (!source->strides) fill_row_major_strides(array, source->ndim);
-  array->tensor = *source;
-  array->tensor.data += source->byte_offset;
-  array->tensor.byte_offset = 0;
-  array->tensor.shape = array->shape;
-  array->tensor.strides = array->strides;
-  array->readonly = array->exported->flags & BINDGEN_READ_ONLY;
-  return 1;
-}
-
-static int export_tensor(PyObject* value, bindgen_array* array) {
-  if ((PyObject*)Py_TYPE(value) != producer.type) study_producer((PyObject*)Py_TYPE(value));
-  if ((PyObject*)Py_TYPE(value) != producer.type || !producer.exchange) return 0;
-  const bindgen_exchange* exchange = producer.exchange;
-  PyObject *requires_grad = producer.requires_grad, *is_neg = producer.is_neg;
-  if (requires_grad && !(is_false(PyObject_GetAttr(value, requires_grad)) &&
-                         is_false(PyObject_CallMethodObjArgs(value, is_neg, NULL)))) {
-    return 0;
-  }
-  return exchange->export_tensor(value, &array->exported) == 0;
-}
-
-/* On failure there is nothing to close, and an exception may be set. */
-static inline int open_array(PyObject* value, bindgen_array* array) {
-  array->exported = NULL;
-  if (PyObject_CheckBuffer(value)) {
-    if (PyObject_GetBuffer(value, &array->view, PyBUF_RECORDS_RO) < 0) return 0;
-    if (describe_view(array)) return 1;
-  } else {
-    if (!export_tensor(value, array)) return 0;
-    if (describe_exported(array)) return 1;
-  }
-  close_array(array);
+  if (describe_view(array, is_bfloat16 ? BINDGEN_BFLOAT : code_of_format(array->view.format)))
+    return 1;
+  PyBuffer_Release(&array->view);
   return 0;
 }
 

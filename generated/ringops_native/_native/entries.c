@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 649583086483953606; }
+uint64_t bindgen_fingerprint(void) { return 451007226134765491; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {

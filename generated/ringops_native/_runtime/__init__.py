@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from operator import index as index
-from typing import TYPE_CHECKING, Any, Protocol
 
 from .arrays import Tensor as Tensor
 from .callbacks import Function as Function
@@ -44,6 +43,10 @@ from .errors import raise_pending as raise_pending
 from .fixed_arrays import ArrayView as ArrayView
 from .fixed_arrays import CharArray as CharArray
 from .fixed_arrays import FixedArray as FixedArray
+from .hints import TYPE_CHECKING as TYPE_CHECKING
+from .hints import Any
+from .hints import NumberArray as NumberArray
+from .hints import lazy_typing as lazy_typing
 from .hooks import connect as connect
 from .instances import ConstReference as ConstReference
 from .instances import Owned as Owned
@@ -110,10 +113,6 @@ if TYPE_CHECKING:
     from typing import TypeAlias
 
 NULL = ffi.NULL
-
-
-class NumberArray(Protocol):
-    def __dlpack__(self) -> Any: ...
 
 
 # Python 3.11 has no type for the buffer protocol, and cffi has none for its pointers.

@@ -5,11 +5,11 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from math import prod
-from typing import Any, NamedTuple
 
 from .codec import CONVERTED, Lenders, WordCodec, address_of, ffi
 from .errors import mismatch
 from .forms import ParameterForm, Takes
+from .hints import Any
 from .lifetime import pin
 from .storage import capi
 
@@ -32,16 +32,23 @@ def dtype_name(kind: str, itemsize: int) -> str:
     return "bool" if kind == "b" else f"{stems[kind]}{8 * itemsize}"
 
 
-class Array(NamedTuple):
-    address: int
-    kind: str | None
-    itemsize: int
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]  # in bytes
-    readonly: bool
-    contiguous: bool
-    device: tuple[int, int]
-    owner: Any
+class Array:
+    def __init__(
+        self,
+        address: int,
+        kind: str | None,
+        itemsize: int,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+        readonly: bool,
+        contiguous: bool,
+        device: tuple[int, int],
+        owner: Any,
+    ) -> None:
+        """The strides are in bytes."""
+        self.address, self.kind, self.itemsize = address, kind, itemsize
+        self.shape, self.strides, self.contiguous = shape, strides, contiguous
+        self.readonly, self.device, self.owner = readonly, device, owner
 
     def describe(self) -> str:
         if self.kind is None or self.kind == "?":
@@ -57,12 +64,21 @@ def inspect(value: Any) -> Array | None:
     try:
         view = memoryview(value)
     except TypeError:
-        return _from_dlpack(value) if hasattr(value, "__dlpack__") else None
+        if type(value).__name__ == "PyCapsule":
+            return _from_capsule(value)
+        return _from_capsule(_export(value)) if hasattr(value, "__dlpack__") else None
     except ValueError as error:
+        # NumPy has no format for ml_dtypes' type.
+        if str(getattr(value, "dtype", "")) == "bfloat16":
+            return _from_view(memoryview(value.view("uint16")), "V")
         raise TypeError(f"this array's dtype has no C equivalent: {error}") from None
+    return _from_view(view, _FORMAT_KINDS.get(view.format.lstrip(_NATIVE_ORDER)))
+
+
+def _from_view(view: memoryview, kind: str | None) -> Array:
     return Array(
         address_of(ffi.from_buffer(view)) if view.c_contiguous else capi().buffer_address(view),
-        _FORMAT_KINDS.get(view.format.lstrip(_NATIVE_ORDER)),
+        kind,
         view.itemsize,
         view.shape or (),
         view.strides or (),
@@ -83,14 +99,17 @@ def _is_dense(shape: Sequence[int], strides: Sequence[int], itemsize: int) -> bo
     return 0 in shape or all(extent == 1 or step == dense for extent, step, dense in steps)
 
 
-def _from_dlpack(value: Any) -> Array:
+def _export(value: Any) -> Any:
     # PyTorch would export the memory without the sign that it has yet to apply.
     if hasattr(value, "is_neg") and value.is_neg():
         raise ValueError("this tensor is lazily negated: call resolve_neg() on it first")
     try:
-        capsule = value.__dlpack__(max_version=(1, 0))
+        return value.__dlpack__(max_version=(1, 0))
     except TypeError:
-        capsule = value.__dlpack__()
+        return value.__dlpack__()
+
+
+def _from_capsule(capsule: Any) -> Array:
     # The capsule is left unconsumed, so its own destructor releases the tensor.
     versioned = capi().capsule_address(capsule, "dltensor_versioned")
     if versioned:
@@ -101,7 +120,7 @@ def _from_dlpack(value: Any) -> Array:
     else:
         legacy = capi().capsule_address(capsule, "dltensor")
         if not legacy:
-            raise mismatch("a DLPack capsule from __dlpack__", capsule)
+            raise mismatch("an unconsumed DLPack capsule", capsule)
         tensor, readonly = ffi.cast("bindgen_tensor *", legacy), False
     itemsize = (tensor.bits * tensor.lanes + 7) // 8
     shape = tuple(tensor.shape[0 : tensor.ndim]) if tensor.ndim else ()

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from operator import index
-from typing import Any, NoReturn, TypeVar
 
 from . import errors
 from .codec import Codec, Reader, cpp, ffi, lib
+from .hints import Any, NoReturn, TypeVar
 from .lifetime import Hold, own
 from .objects import Native, pin_object
 from .strings import decode, encode
@@ -23,9 +23,11 @@ def public(module: str, qualified_name: str) -> Callable[[_Named], _Named]:
     """Gives a definition the name under which users find it."""
 
     def rename(definition: Any) -> Any:
-        definition.__module__ = module
-        definition.__qualname__ = qualified_name
-        definition.__name__ = qualified_name.rpartition(".")[2]
+        # `StaticsMeta.__setattr__` would slow the import down.
+        assign: Any = type.__setattr__ if isinstance(definition, type) else setattr
+        assign(definition, "__module__", module)
+        assign(definition, "__qualname__", qualified_name)
+        assign(definition, "__name__", qualified_name.rpartition(".")[2])
         return definition
 
     return rename

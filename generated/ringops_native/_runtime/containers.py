@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Collection, Iterable, Mapping, Set
-from typing import Any, NoReturn
 
 from . import arrays
 from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, Writer, ffi
 from .errors import ConstError
 from .forms import Gives, ResultForm
+from .hints import Any, NoReturn
 from .scalars import Character, Enum, Number
 from .strings import String
 

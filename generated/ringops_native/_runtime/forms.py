@@ -3,7 +3,7 @@ tuples by position."""
 
 from __future__ import annotations
 
-from typing import Any
+from .hints import Any
 
 
 class Takes:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import atexit
 from collections.abc import Sequence
-from typing import Any
 
 from . import errors
 from .census import Census
 from .classes import Class
 from .codec import Reader, address_of, cpp, ffi
+from .hints import Any
 from .lifetime import own, retained, tokens
 from .strings import decode
 

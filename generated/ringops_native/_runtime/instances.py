@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from .classes import Class
 from .codec import (
@@ -21,6 +20,7 @@ from .codec import (
 )
 from .errors import mismatch
 from .forms import Gives, ParameterForm, ResultForm, Takes
+from .hints import Any
 from .lifetime import Hold, Token, own, pin
 from .objects import Native, close, close_borrowers, is_open, keep, pin_object, roots_of
 from .usage import is_in_use

@@ -11,11 +11,11 @@ import atexit
 import gc
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any
 from weakref import WeakSet, WeakValueDictionary
 
 from . import errors
 from .census import Census, Ticket
+from .hints import Any
 
 COUNTS_REFERENCES = sys.implementation.name == "cpython"
 

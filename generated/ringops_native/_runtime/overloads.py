@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, NamedTuple
 
 from .codec import Codec
+from .hints import Any
 from .objects import Object
 
 
@@ -22,11 +22,14 @@ _EXAMPLES = {int: 0, bool: False, str: "a", bytes: b"a", type(None): None}
 _MAX_REMEMBERED = 64
 
 
-class Overload(NamedTuple):
-    function: Callable[..., Any]
-    text: str
-    required: int
-    parameters: dict[str, Codec]
+class Overload:
+    def __init__(
+        self, function: Callable[..., Any], text: str, required: int, parameters: dict[str, Codec]
+    ) -> None:
+        self.function = function
+        self.text = text
+        self.required = required
+        self.parameters = parameters
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | str:
         """The arguments by name, or why they do not fit."""

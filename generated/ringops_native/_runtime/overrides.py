@@ -6,7 +6,6 @@ Such an object is made as a generated C++ subclass, whose methods ask Python by 
 from __future__ import annotations
 
 from _thread import get_ident
-from typing import NamedTuple
 from weakref import ref
 
 from .callbacks import Signature
@@ -19,12 +18,19 @@ from .objects import Native
 _bypassed: dict[int, tuple[int, str]] = {}
 
 
-class Virtual(NamedTuple):
-    name: str
-    pure: bool = False
-    signature: Signature = Signature(None)
-    # Why Python cannot override it, if it cannot.
-    obstacle: str | None = None
+class Virtual:
+    def __init__(
+        self,
+        name: str,
+        pure: bool = False,
+        signature: Signature | None = None,
+        obstacle: str | None = None,
+    ) -> None:
+        """`obstacle` is why Python cannot override it, if it cannot."""
+        self.name = name
+        self.pure = pure
+        self.signature = signature or Signature(None)
+        self.obstacle = obstacle
 
 
 class Overrides:

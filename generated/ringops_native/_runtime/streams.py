@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import codecs
 import io
-from typing import Any
 
 from .callbacks import Function, Signature
 from .codec import EXACT, Codec, Writer
+from .hints import Any
 from .strings import String
 
 _READ_SIZE = 1 << 16

@@ -9,8 +9,8 @@ from __future__ import annotations
 import gc
 import sys
 from types import FrameType
-from typing import Any
 
+from .hints import Any
 from .lifetime import COUNTS_REFERENCES, Hold, holds_in, own
 from .storage import Storage
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
+from .hints import TYPE_CHECKING, Any
 from .storage import NATIVE_STORAGE, capi
 
 

@@ -44,7 +44,7 @@ static PyObject* construct(PyObject* python, PyObject* const* args, size_t count
 
 static PyObject* call_as_usual(PyObject* python, PyObject* nothing) {
   constructor_of(python)->call = NULL;
-  Py_RETURN_NONE;
+  return Py_NewRef(Py_None);
 }
 
 static PyObject* make_metaclass(PyObject* module, PyObject* base) {

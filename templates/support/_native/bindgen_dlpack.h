@@ -3,7 +3,14 @@
 #include <stdint.h>
 
 enum { BINDGEN_CPU = 1, BINDGEN_READ_ONLY = 1 };
-enum { BINDGEN_INT, BINDGEN_UINT, BINDGEN_FLOAT, BINDGEN_COMPLEX = 5, BINDGEN_TRUTH };
+enum {
+  BINDGEN_INT,
+  BINDGEN_UINT,
+  BINDGEN_FLOAT,
+  BINDGEN_BFLOAT = 4,
+  BINDGEN_COMPLEX,
+  BINDGEN_TRUTH
+};
 
 /* DLTensor */
 typedef struct {

@@ -1,7 +1,8 @@
-// What every C++ shim offers the run-time support. Included once.
+// What every C++ shim offers the run-time support. Only the first of its units defines it.
 #pragma once
 #include "bindgen_core.hpp"
 
+#ifndef BINDGEN_FURTHER_UNIT
 BINDGEN_API void bindgen_connect(uintptr_t report, uintptr_t claim, uintptr_t release,
                                  uintptr_t invoke) {
   using bindgen::hooks;
@@ -30,3 +31,4 @@ BINDGEN_API uintptr_t bindgen_new_arena(void) { return bindgen::address(*new bin
 BINDGEN_API void bindgen_delete_arena(uintptr_t arena) {
   delete reinterpret_cast<bindgen::Arena*>(arena);
 }
+#endif

@@ -35,12 +35,12 @@ static PyObject* join_runtime(PyObject* module, PyObject* args) {
 /* False if the package was imported before: the entries belong to that import's classes. */
 static PyObject* reserve_entries(PyObject* module, PyObject* args) {
   int count;
-  if (entries) Py_RETURN_FALSE;
+  if (entries) return Py_NewRef(Py_False);
   if (!PyArg_ParseTuple(args, "iOOO", &count, &prepare, &runtime.omitted, &runtime.callbacks))
     return NULL;
   if (!(entries = calloc(count + 1, sizeof *entries))) return PyErr_NoMemory();
   Py_INCREF(args);
-  Py_RETURN_TRUE;
+  return Py_NewRef(Py_True);
 }
 
 /* The wrapper's docstring, after the text from which CPython reads a signature. */
@@ -58,17 +58,19 @@ static char* documentation(PyObject* wrapper, const char* name, const char* sign
   return whole ? whole : (char*)PyErr_NoMemory();
 }
 
+static int entries_made;
+
 /* `home` is a class, or the name of a module. */
 static PyObject* make_entry(PyObject* module, PyObject* args) {
-  int number, constructs = 0;
+  int constructs = 0;
   PyObject *home, *wrapper, *plan;
   const char *name, *signature;
-  if (!PyArg_ParseTuple(args, "iOssOO|p", &number, &home, &name, &signature, &wrapper, &plan,
-                        &constructs))
+  if (!PyArg_ParseTuple(args, "OssOO|p", &home, &name, &signature, &wrapper, &plan, &constructs))
     return NULL;
   char* doc = documentation(wrapper, name, signature);
   if (!doc) return NULL;
   Py_INCREF(args);
+  int number = entries_made++;
   bindgen_entry* entry = &entries[number];
   entry->wrapper = wrapper;
   entry->plan = plan;

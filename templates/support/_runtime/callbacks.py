@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from . import errors
 from .census import Census, Ticket
@@ -20,6 +19,7 @@ from .codec import (
     cpp,
     ffi,
 )
+from .hints import Any
 from .instances import Shared, Unique, Value
 from .lifetime import Token, own, pin
 from .objects import Native, pin_object, roots_of

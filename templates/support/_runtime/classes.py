@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from .census import Census
 from .codec import Codec, Lenders, address_of, cpp, ffi
 from .errors import ConstError, mismatch, pending, raise_pending
+from .hints import Any, TypeVar
 from .lifetime import Hold, Token, own, pin, simple_hold
 from .objects import Native, borrow, keep, pin_object, roots_of
 from .storage import NATIVE_STORAGE, Storage, capi

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import struct
 from types import SimpleNamespace
-from typing import Any
 
 from .. import _ffi
 from .errors import is_pending, mismatch, raise_pending
 from .forms import Gives, ParameterForm, ResultForm
+from .hints import Any
 
 ffi: Any = _ffi.ffi
 lib: Any = _ffi.lib

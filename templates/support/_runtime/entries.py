@@ -8,53 +8,47 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from types import FunctionType
 
 from .census import Census
 from .classes import Class
 from .codec import Codec, ffi
 from .forms import Gives, ResultForm, Takes
+from .hints import Any
 from .objects import lenders as method_lenders
 from .overloads import DEFAULT, Overloads
 from .storage import NATIVE_STORAGE, capi, join
 
-# A class or None, a name, a signature and a plan; for a field, a second plan for its setter.
-Row = tuple[Any, ...]
+# A class or None, a name, a signature and a plan. A field has a plan for each of its accessors.
+Row = tuple[Any, str, str, Any]
 
 
-def add_entries(extension: Any, namespace: dict[str, Any], census: Census, rows: list[Row]) -> None:
-    """A plan is the arguments of `_Call`, or an `Overloads` and those for each of its overloads."""
+def add_entries(
+    extension: Any, namespace: dict[str, Any], census: Census, count: int, rows: list[Row]
+) -> None:
+    """A plan is a shim's number and the arguments of `_Call`, or an `Overloads` and such plans."""
     if not (NATIVE_STORAGE and join(extension, NATIVE_STORAGE)):
         return
     module = capi(extension)
-    count = sum(len(row) - 3 for row in rows)
     if not module.reserve_entries(count, partial(_prepare, module, {}), DEFAULT, census.live):
         return
-    make, numbers = module.make_entry, iter(range(count))
-    # `StaticsMeta.__setattr__` would take most of the import's time.
-    assign = type.__setattr__
-    for owner, name, signature, *plans in rows:
+    # `StaticsMeta.__setattr__` would slow the import down.
+    make, assign = module.make_entry, type.__setattr__
+    for owner, name, signature, plan in rows:
+        member = namespace[name] if owner is None else owner.__dict__[name]
         if owner is None:
-            wrapper = namespace[name]
-            home, shown = wrapper.__module__, wrapper.__name__
-            namespace[name] = make(next(numbers), home, shown, signature, wrapper, plans[0])
-            continue
-        member = owner.__dict__[name]
-        if type(member) is property:
-            parts = zip((member.fget, member.fset), (signature, "($self, value, /)"), plans)
-            accessors: list[Any] = [
-                make(next(numbers), owner, name, text, wrapper, plan) if plan else wrapper
-                for wrapper, text, plan in parts
-            ]
-            entry: Any = property(*accessors)
-            entry.__set_name__(owner, name)
-        elif type(member) is staticmethod:
-            wrapper = member.__func__
-            entry = staticmethod(make(next(numbers), owner, name, signature, wrapper, plans[0]))
-        else:
+            namespace[name] = make(member.__module__, member.__name__, signature, member, plan)
+        elif type(member) is FunctionType:
             constructs = name == "__init__" and owner.__new__ is object.__new__
-            entry = make(next(numbers), owner, name, signature, member, plans[0], constructs)
-        assign(owner, name, entry)
+            assign(owner, name, make(owner, name, signature, member, plan, constructs))
+        elif type(member) is staticmethod:
+            assign(owner, name, staticmethod(make(owner, name, signature, member.__func__, plan)))
+        else:
+            parts = zip((member.fget, member.fset), (signature, "($self, value, /)"), plan)
+            accessors = [make(owner, name, text, it, how) if how else it for it, text, how in parts]
+            field: Any = property(*accessors)
+            field.__set_name__(owner, name)
+            assign(owner, name, field)
 
 
 def _prepare(

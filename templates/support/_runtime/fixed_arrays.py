@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from operator import index
-from typing import Any, TypeVar
 
 from .codec import CONVERTED, Lenders, WordCodec, ffi
 from .errors import ConstError
+from .hints import Any, TypeVar
 from .instances import Value
 from .lifetime import claim
 from .objects import Native, keep_as, pin_object

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
 from weakref import WeakSet, ref
 
 from .codec import Lenders
+from .hints import TYPE_CHECKING, Any
 from .lifetime import COUNTS_REFERENCES, Hold, Token, claim, forever, pin
 from .storage import Storage
 from .usage import release_if_idle

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
 
 from . import arrays
 from .codec import (
@@ -19,6 +18,7 @@ from .codec import (
     ffi,
 )
 from .forms import ParameterForm, Takes
+from .hints import Any, Generic, TypeVar
 from .instances import Owned
 from .lifetime import forever, pin
 from .objects import Native, pin_object, roots_of

@@ -6,11 +6,11 @@ import enum
 import struct
 import sys
 from operator import index
-from typing import Any
 
 from .arrays import dtype_name
 from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, WordCodec, Writer, ffi
 from .forms import Gives, ParameterForm, ResultForm, Takes
+from .hints import Any
 
 _INTEGER_FORMATS = {1: "b", 2: "h", 4: "i", 8: "q"}
 _FLOAT_FORMATS = {2: "e", 4: "f", 8: "d"}

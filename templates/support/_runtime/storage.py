@@ -6,10 +6,10 @@ import os
 import sys
 from functools import cache
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
-from typing import TYPE_CHECKING, Any
 
 from .. import _ffi
 from . import errors
+from .hints import TYPE_CHECKING, Any
 from .lifetime import Hold
 
 

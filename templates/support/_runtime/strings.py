@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from .codec import (
     CONVERTED,
@@ -19,6 +18,7 @@ from .codec import (
 )
 from .errors import mismatch
 from .forms import Gives, ParameterForm, ResultForm, Takes
+from .hints import Any
 from .lifetime import pin
 
 _pack_word = WORD.pack

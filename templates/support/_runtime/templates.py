@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from .hints import Any
 
 _PYTHON_TYPES: dict[type, tuple[str, ...]] = {
     int: ("int32", "int64"),

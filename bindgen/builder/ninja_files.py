@@ -1,0 +1,65 @@
+"""Writes ninja's steps, and runs it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import ninja
+
+from .. import toolchain
+from ..diagnostics import error
+
+JOBS = len(os.sched_getaffinity(0))
+RULES = """rule run
+  command = $line
+  description = $out
+rule compile
+  command = $line -MD -MF $out.d
+  description = $out
+  depfile = $out.d
+  deps = gcc
+rule link
+  command = $line -Wl,--trace > $out.inputs
+  description = $out
+"""
+_NINJA = os.path.join(ninja.BIN_DIR, "ninja")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    succeeded: bool
+    output: str
+
+
+def _escape(path: str) -> str:
+    return path.replace("$", "$$").replace(" ", "$ ").replace(":", "$:")
+
+
+def step(rule: str, output: str, inputs: Sequence[str], command: Sequence[str]) -> str:
+    if any("\n" in word or "|" in word for word in inputs) or any("\n" in word for word in command):
+        raise error("a path or a flag holds a line break or a |, which ninja cannot pass on")
+    lines = [
+        f"build {output}: {rule} {' '.join(map(_escape, inputs))}",
+        f"  line = {shlex.join(command).replace('$', '$$')}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def make(folder: Path, targets: Sequence[str], progress: Callable[[str], None]) -> Outcome:
+    def watch(line: str) -> None:
+        if found := re.match(r"\[(\d+)/(\d+)\] ", line):
+            progress(f"step {found[1]} of {found[2]} done")
+
+    # It goes on after a failure, so that one round finds the faults of every unit.
+    command = [_NINJA, "-j", str(JOBS), "-k", "0", *targets]
+    result = toolchain.run(command, folder, watch=watch, NINJA_STATUS="[%f/%t] ")
+    return Outcome(result.returncode == 0, result.stdout)
+
+
+def is_up_to_date(folder: Path) -> bool:
+    return "no work to do" in toolchain.run([_NINJA, "-n"], folder).stdout

@@ -1,0 +1,89 @@
+"""What a workspace remembers of its last build, so that the next can skip what has not changed."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import pickle
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from ..emit import TEMPLATES, Files
+from ..plan.context import Refusal
+from ..plan.output import Plan
+from ..preset.headers import candidate_languages, locate
+from ..preset.settings import Settings
+from .ninja_files import is_up_to_date
+from .workspace import discard
+
+Stamps = dict[str, tuple[int, int] | None]
+
+
+def stamps(paths: Iterable[str | Path]) -> Stamps:
+    """A package manager gives new files old dates, but it cannot set the time of change."""
+    found: Stamps = {}
+    for path in map(str, paths):
+        status = os.stat(path) if os.path.exists(path) else None
+        found[path] = status and (status.st_ctime_ns, status.st_size)
+    return found
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+@cache
+def _generator() -> str:
+    roots = Path(__file__).resolve().parent.parent, TEMPLATES
+    files = (path for root in roots for path in sorted(root.rglob("*.*")))
+    return digest(stamps(path for path in files if "__pycache__" not in path.parts))
+
+
+@dataclass
+class Record:
+    # Digests of what decides how the headers are compiled, and of what decides what is bound.
+    setup: str = ""
+    rules: str = ""
+    headers: Stamps = field(default_factory=dict)
+    libraries: Stamps = field(default_factory=dict)
+    # Each refusal, with the text that was refused.
+    refused: dict[str, tuple[str, Refusal]] = field(default_factory=dict)
+    units: dict[str, int] = field(default_factory=dict)
+    # Set once the linker has found that the headers define what only one unit may.
+    indivisible: bool = False
+    product: tuple[Plan, Files] | None = None
+
+    @classmethod
+    def load(cls, folder: Path) -> Record:
+        # Another version of the generator may have other classes, so it has another file.
+        path = folder / f"record-{_generator()[:16]}"
+        record: Record = pickle.loads(path.read_bytes()) if path.is_file() else cls()
+        return record
+
+    def save(self, folder: Path) -> None:
+        discard(folder, "record-*")
+        (partial := folder / "record-partial").write_bytes(pickle.dumps(self))
+        partial.rename(folder / f"record-{_generator()[:16]}")
+
+
+def describe_setup(settings: Settings) -> str:
+    source = locate(settings, candidate_languages(settings)[0])
+    variables = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH", "PATH")
+    environment = [os.environ.get(name) for name in (*variables, "LIBCLANG_LIBRARY_FILE")]
+    places = settings.own_sources, settings.scope_roots
+    return digest(
+        settings.name, settings.module, source, places, settings.link_flags(), environment
+    )
+
+
+def still_holds(record: Record, setup: str, folder: Path) -> bool:
+    """Whether the last build's inputs are as they were. Discards what ninja would wrongly keep."""
+    same_headers = stamps(record.headers) == record.headers
+    same_libraries = stamps(record.libraries) == record.libraries
+    if not same_headers:
+        discard(folder, "shim*.o")
+    if not same_libraries:
+        discard(folder, "*.so")
+    return same_headers and same_libraries and record.setup == setup and is_up_to_date(folder)

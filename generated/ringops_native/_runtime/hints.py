@@ -1,0 +1,37 @@
+"""What annotations need, without importing `typing`, which is slow to load."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from types import GenericAlias
+
+__all__ = ["TYPE_CHECKING", "Any", "Generic", "NoReturn", "NumberArray", "TypeVar", "lazy_typing"]
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from typing import Any, Generic, NoReturn, Protocol, TypeVar
+
+    class NumberArray(Protocol):
+        def __dlpack__(self) -> Any: ...
+
+else:
+    Any = NoReturn = NumberArray = object
+
+    def TypeVar(_name, bound=None):
+        return object
+
+    class Generic:
+        __class_getitem__ = classmethod(GenericAlias)
+
+
+class _LazyTyping:
+    """Stands for the module, for whoever evaluates a wrapper's annotations."""
+
+    TYPE_CHECKING = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module("typing"), name)
+
+
+lazy_typing = _LazyTyping()

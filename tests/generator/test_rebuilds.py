@@ -1,0 +1,100 @@
+"""A large shim compiles as several units, and a second build repeats only what changed."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from .conftest import run_bindgen
+from .test_commands import run_python, write
+
+MANY = "".join(f"static inline int f{n}(void) {{ return {n}; }}\n" for n in range(320))
+PRESET = '[module]\nheaders = ["many.h"]\n'
+SPY = '#!/bin/sh\necho "$@" >> "$(dirname "$0")/commands"\nexec cc "$@"\n'
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Builds p.toml, and returns the files that the compiler was asked to compile."""
+    (spy := tmp_path / "spy").write_text(SPY)
+    spy.chmod(0o755)
+
+    def run(**files):
+        write(tmp_path, **files)
+        (log := tmp_path / "commands").write_text("")
+        result = run_bindgen("build", "p.toml", cwd=tmp_path, CC=str(spy))
+        assert result.returncode == 0, result.stderr
+        commands = [line.split() for line in log.read_text().splitlines() if " -c " in line]
+        return [os.path.basename(words[words.index("-c") + 1]) for words in commands]
+
+    return run
+
+
+def units(compiled):
+    return sorted(name for name in compiled if name.startswith("shim"))
+
+
+def test_only_what_changed_is_compiled(build, tmp_path):
+    header = MANY + "int missing(void);\n"
+    assert set(units(build(many_h=header, p_toml=PRESET))) == {"shim0.c", "shim1.c"}
+    written = (tmp_path / "many" / "_bindings.py").stat().st_ctime_ns
+    assert build() == []
+    assert (tmp_path / "many" / "_bindings.py").stat().st_ctime_ns == written
+    skipping = PRESET + '[[rule]]\nmatch = "f3"\nskip = true\n'
+    assert units(build(p_toml=skipping)) == ["shim0.c"]
+    assert build(p_toml=skipping + '[[rule]]\nmatch = "f300"\nblocking = true\n') == []
+    assert (
+        run_python(tmp_path, "import many; print(many.f319(), hasattr(many, 'f3'))") == "319 False"
+    )
+
+
+def test_a_header_replaced_by_an_older_file_is_read_again(build, tmp_path):
+    build(many_h='#include "inner.h"\n', inner_h="static int f(void) { return 1; }", p_toml=PRESET)
+    write(tmp_path, inner_h="static int f(void) { return 2; }")
+    os.utime(tmp_path / "inner.h", (1, 1))
+    build()
+    assert run_python(tmp_path, "import many; print(many.f())") == "2"
+
+
+def test_a_library_that_gains_a_symbol_is_linked_again(build, tmp_path):
+    def library(source):
+        command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "liblate.so"]
+        subprocess.run(command, input=source, text=True, check=True)
+
+    library("int early(void) { return 1; }")
+    linking = f'link_args = ["{tmp_path}/liblate.so"]\n'
+    build(many_h="int early(void); int late(void);", p_toml=PRESET + linking)
+    library("int early(void) { return 1; } int late(void) { return 2; }")
+    build()
+    assert run_python(tmp_path, "import many; print(many.late())") == "2"
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        "static int count;\n#define COUNT count",
+        "static int* cell(void) { static int count; return &count; }\n#define COUNT (*cell())",
+        "int count = 0;\n#define COUNT count",
+    ],
+    ids=["static variable", "static local", "definition"],
+)
+def test_a_header_with_state_keeps_one_copy_of_it(build, tmp_path, state):
+    bump, read = "void bump(void) { COUNT++; }", "int seen(void) { return COUNT; }"
+    build(many_h=f"{state}\nstatic inline {bump}\n{MANY}static inline {read}\n", p_toml=PRESET)
+    assert run_python(tmp_path, "import many; many.bump(); print(many.seen())") == "1"
+
+
+def test_progress_shows_on_a_terminal_only(tmp_path):
+    write(tmp_path, many_h=MANY)
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "bindgen", "build", "many.h"]
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    shown = b""
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=theirs, stderr=theirs):
+        while b"unsupported" not in shown and b"error" not in shown:
+            shown += os.read(ours, 4096)
+    os.close(ours), os.close(theirs)
+    assert b"many: compiling 320 functions, step " in shown
+    assert run_bindgen("build", "many.h", "-n", "quiet", cwd=tmp_path).stderr == ""

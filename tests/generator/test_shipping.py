@@ -1,0 +1,80 @@
+"""Packages away from the generator: wheels, other interpreters, and a CMake project."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from .conftest import HEADERS, run_bindgen
+from .test_commands import run_python, write
+
+HERE = Path(__file__).parent
+PYTHONS = os.environ.get("BINDGEN_TEST_PYTHONS", sys.executable).split(os.pathsep)
+USE_ENTRIES = """
+import array, importlib.util, inspect, entries as m
+assert inspect.isbuiltin(m.defaults) and not importlib.util.find_spec("bindgen")
+boxes = [m.Box(n).twin() for n in range(1000)]
+assert (m.alive(), boxes[7].number(), boxes[7].corner.y, m.which(1.5)) == (1000, 7, 2, "double")
+assert m.count_floats(array.array("f", [1, 2])) == 2 and m.defaults(1, c=0) == 4021
+del boxes
+assert m.alive() == 0
+"""
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout.strip()
+
+
+def install(python, folder, wheel):
+    """Returns the interpreter of a new environment that has the wheel and what it requires."""
+    run(python, "-m", "venv", "--without-pip", folder)
+    run(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", wheel)
+    return folder / "bin/python"
+
+
+def test_lifetimes_on_pypy(require, tmp_path):
+    require.program("pypy3")
+    run_bindgen("build", HEADERS / "entries.toml", "-o", tmp_path, "--python", "pypy3")
+    run("pypy3", HERE / "pypy_lifetimes.py", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert "has no extension for this Python" in run_python(tmp_path, "import entries")
+
+
+@pytest.mark.slow
+def test_one_wheel_runs_on_each_cpython(tmp_path):
+    """`BINDGEN_TEST_PYTHONS` lists them. The last builds it, as the newest headers differ most."""
+    run_bindgen("wheel", HEADERS / "entries.toml", "-o", tmp_path, "--python", PYTHONS[-1])
+    (wheel,) = tmp_path.glob("*-cp311-abi3-*.whl")
+    for number, python in enumerate(PYTHONS):
+        run(install(python, tmp_path / f"env{number}", wheel), "-c", USE_ENTRIES, env={"PATH": ""})
+
+
+@pytest.mark.slow
+def test_auditwheel_bundles_the_library(require, tmp_path):
+    require.program("patchelf")
+    write(tmp_path, lib__own_c="int own(void) { return 7; }", own_h="int own(void);")
+    run("cc", "-shared", "-fPIC", "lib/own.c", "-o", "lib/libown.so", cwd=tmp_path)
+    run_bindgen("wheel", "own.h", "-L", "lib", "-l", "own", cwd=tmp_path)
+    tools = install(sys.executable, tmp_path / "tools", "auditwheel")
+    run(tools, "-m", "auditwheel", "repair", *tmp_path.glob("*.whl"), cwd=tmp_path)
+    shutil.rmtree(tmp_path / "lib")
+    (wheel,) = tmp_path.glob("wheelhouse/*manylinux*.whl")
+    python = install(sys.executable, tmp_path / "env", wheel)
+    assert run(python, "-c", "import own; print(own.own())") == "7"
+
+
+def test_scikit_build_core_project(tmp_path):
+    project = shutil.copytree(HERE.parent.parent / "examples/cmake_project", tmp_path / "project")
+    options = "--no-build-isolation", "--no-deps", "--wheel-dir", tmp_path
+    run(sys.executable, "-m", "pip", "wheel", *options, project)
+    (wheel,) = tmp_path.glob("*-cp311-abi3-*.whl")
+    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    assert (
+        run_python(tmp_path / "site", "import greeter; print(greeter.greet('you'))")
+        == "Hello, you!"
+    )
