@@ -1,6 +1,7 @@
 """Runs ranks that may die, freeze or never join, and reports what became of the others."""
 
 import multiprocessing
+import socket
 import time
 
 import ringops
@@ -41,12 +42,13 @@ def run_ranks(ranks, silent=()):
             process.join()
 
 
-def run_group(folder, size, body, silent=(), timeout=600):
+def run_group(folder, size, body, silent=(), timeout=600, transport="auto"):
     """The default timeout is far beyond PATIENCE, so only a detected fault ends a wait."""
     groups = []  # Keeps each group open after its rank is done.
 
     def member(rank):
-        groups.append(ringops.init(rank, size, f"file://{folder}", timeout=timeout))
+        address = f"file://{folder}"
+        groups.append(ringops.init(rank, size, address, transport=transport, timeout=timeout))
         return body(groups[0])
 
     return run_ranks({rank: lambda rank=rank: member(rank) for rank in range(size)}, silent)
@@ -56,5 +58,16 @@ def assert_faults(outcomes, kind, ranks, message):
     assert outcomes
     for error in outcomes.values():
         assert type(error) is kind, repr(error)
-        assert error.ranks == ranks
+        assert error.ranks == ranks, repr(error)
         assert message in str(error)
+
+
+def on(size, body, transport="auto"):
+    """An assertion that fails on a rank is raised again here."""
+    return ringops.spawn(body, size, transport=transport, timeout=PATIENCE)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

@@ -1,5 +1,7 @@
 """Each fault on four ranks, so that the rank opposite the culprit has to name it too."""
 
+import contextlib
+import functools
 import os
 import signal
 import threading
@@ -21,14 +23,19 @@ def ones(count, dtype=np.float32):
     return np.ones(count, dtype)
 
 
-def with_culprit(folder, misbehave, count, **options):
+@pytest.fixture
+def job(tmp_path, transport):
+    return functools.partial(run_group, tmp_path, transport=transport)
+
+
+def with_culprit(job, misbehave, count, size=4, **options):
     def body(group):
         group.barrier()
         if group.rank == CULPRIT:
             return misbehave(group)
         return group.allreduce(ones(count))
 
-    return run_group(folder, 4, body, **options)
+    return job(size, body, **options)
 
 
 @both_paths
@@ -51,14 +58,56 @@ def with_culprit(folder, misbehave, count, **options):
         (lambda g, n: g.barrier(), "rank 2 has barrier"),
     ],
 )
-def test_ranks_that_differ(tmp_path, count, call, message):
-    outcomes = with_culprit(tmp_path, lambda group: call(group, count), count)
+def test_ranks_that_differ(job, count, call, message):
+    outcomes = with_culprit(job, lambda group: call(group, count), count)
     assert_faults(outcomes, MismatchError, [CULPRIT], message.format(count, count + 1))
 
 
-def test_with_no_majority_every_rank_is_at_fault(tmp_path):
-    outcomes = run_group(tmp_path, 2, lambda group: group.allgather([ones(4)] * (group.rank + 1)))
+def test_with_no_majority_every_rank_is_at_fault(job):
+    outcomes = job(2, lambda group: group.allgather([ones(4)] * (group.rank + 1)))
     assert_faults(outcomes, MismatchError, [0, 1], "number of inputs: rank 0 has 1; rank 1 has 2")
+
+
+@pytest.mark.parametrize("size", [4, 10])
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda g, odd: g.broadcast(ones(SMALL), root=odd), "root: "),
+        (lambda g, odd: g.broadcast(ones(LARGE), root=odd), "have 0; rank 2 has 1"),
+        (lambda g, odd: g.reduce(ones(LARGE), root=2 * odd), "have 0; rank 2 has 2"),
+        (lambda g, odd: g.gather(ones(1 + odd)), "count: "),
+        (lambda g, odd: g.scatter(ones((g.size, 2)), root=2 * odd), "root: "),
+        (lambda g, odd: g.allgatherv(ones((g.rank, 2 + odd))), "count per row: "),
+        (lambda g, odd: g.allgatherv(ones((1, 2 + odd, 3 - odd))), "a row's shape"),
+        (lambda g, odd: g.allgather(ones(2, "M8[s]" if odd else "i8")), "has datetime64[s]"),
+        (lambda g, odd: g.split(0) if odd else g.barrier(), "rank 2 has split"),
+    ],
+)
+def test_ranks_that_differ_in_other_collectives(job, size, call, message):
+    def body(group):
+        group.barrier()
+        call(group, int(group.rank == CULPRIT))
+
+    assert_faults(job(size, body), MismatchError, [CULPRIT], message)
+
+
+@pytest.mark.parametrize(
+    ("receive", "message"),
+    [
+        (lambda g: g.recv(ones(5), 0), "count: rank 0 has 4; rank 2 has 5"),
+        (lambda g: g.recv(ones(4, "i4"), 0), "dtype: rank 0 has float32; rank 2 has int32"),
+        (lambda g: g.recv(ones(4), 0, tag=1), "rank 0 has barrier; rank 2 has send or recv"),
+    ],
+)
+def test_a_receive_that_differs_from_its_send(job, receive, message):
+    def body(group):
+        if group.rank == 0:
+            group.send(ones(4), CULPRIT)
+        if group.rank == CULPRIT:
+            receive(group)
+        group.barrier()
+
+    assert_faults(job(4, body), MismatchError, [0, CULPRIT], message)
 
 
 def kill_self(*_):
@@ -77,9 +126,66 @@ def die_leaving_a_child(_):
 
 @both_paths
 @pytest.mark.parametrize("leave", [kill_self, die_leaving_a_child, ringops.Group.close])
-def test_a_rank_that_leaves(tmp_path, count, leave):
-    outcomes = with_culprit(tmp_path, leave, count, silent=[CULPRIT])
+def test_a_rank_that_leaves(job, count, leave):
+    outcomes = with_culprit(job, leave, count, silent=[CULPRIT])
     assert_faults(outcomes, PeerLostError, [CULPRIT], "rank 2 exited or closed the group")
+
+
+def test_a_death_is_seen_by_distant_ranks_while_its_neighbours_are_busy(job):
+    def body(group):
+        if group.rank == CULPRIT:
+            kill_self()
+        if group.rank in distant:
+            group.allreduce(ones(LARGE))
+
+    distant = [7, 9]
+    outcomes = job(12, body, silent=set(range(12)) - set(distant))
+    assert_faults(outcomes, PeerLostError, [CULPRIT], "rank 2 exited")
+
+
+@pytest.mark.parametrize(
+    ("stop", "kind", "timeout"),
+    [(kill_self, PeerLostError, 600), (freeze_self, CollectiveTimeout, 1)],
+)
+def test_a_chain_of_receives_names_its_end(job, stop, kind, timeout):
+    def body(group):
+        group.barrier()
+        return stop() if group.rank == CULPRIT else group.recv(ones(1), (group.rank + 1) % 4)
+
+    assert_faults(job(4, body, silent=[CULPRIT], timeout=timeout), kind, [CULPRIT], "rank 2")
+
+
+def test_a_message_outlives_its_sender(job):
+    def body(group):
+        if group.rank == 0:
+            group.send(np.arange(1000), 1)
+            os._exit(0)
+        time.sleep(0.3)
+        return group.recv(np.zeros(1000, int), 0).sum()
+
+    assert job(2, body, silent=[0]) == {1: 499_500}
+
+
+def test_a_fault_in_one_part_of_a_split_spares_the_rest(job):
+    def body(group):
+        with group.split(group.rank // 2) as pair, contextlib.suppress(MismatchError):
+            pair.allreduce(ones(1 + (group.rank == CULPRIT)))
+            assert group.rank < 2
+        return group.allreduce(ones(1)).item()
+
+    assert list(job(4, body).values()) == [4] * 4
+
+
+def test_closing_from_another_thread_ends_a_wait(job):
+    def body(group):
+        if group.rank == CULPRIT:
+            threading.Timer(0.2, group.close).start()
+        if group.rank != 0:
+            group.barrier()
+
+    outcomes = job(4, body, silent=[0])
+    assert "closed" in str(outcomes.pop(CULPRIT))
+    assert_faults(outcomes, PeerLostError, [CULPRIT], "rank 2")
 
 
 @pytest.mark.parametrize(
@@ -99,10 +205,23 @@ def test_a_rank_that_leaves(tmp_path, count, leave):
         (lambda g: g.allgather([ones(2), ones(3)]), ValueError, "input 1 has shape (3,)"),
         (lambda g: g.allgather([ones(2), ones(2, "i4")]), TypeError, "has dtype int32"),
         (lambda g: g.allgather([]), ValueError, "at least one input"),
+        (lambda g: g.allgather(ones(2, object)), TypeError, "dtype object does not hold"),
+        (lambda g: g.allgather(ones(2, ">f4"), out=ones((4, 2))), TypeError, "float32 but"),
+        (lambda g: g.allreduce(ones(2, "M8[s]")), TypeError, "unsupported dtype datetime64[s]"),
+        (lambda g: g.reduce_scatter(ones(6)), ValueError, "(6,), whose first axis does not divide"),
+        (lambda g: g.broadcast(ones(2), root=4), ValueError, "root is 4; expected 0 to 3"),
+        (lambda g: g.scatter(None, root=2), TypeError, "the root's x must be an array"),
+        (lambda g: g.scatter(ones(3), root=2), ValueError, "(3,); expected a first axis of 4"),
+        (lambda g: g.alltoall(ones(8)), ValueError, "(8,); expected a first axis of 4"),
+        (lambda g: g.allgatherv(ones(())), ValueError, "shape (); expected at least one axis"),
+        (lambda g: g.alltoallv([ones(2)] * 3), ValueError, "got 3 blocks; expected 4"),
+        (lambda g: g.alltoallv([ones(2)] * 3 + [ones((2, 1))]), ValueError, "only the first axis"),
+        (lambda g: g.send(ones(2), -1), ValueError, "dst is -1"),
+        (lambda g: g.recv(ones(2), 2), ValueError, "has sent itself nothing with tag 0"),
     ],
 )
-def test_a_rank_that_rejects_its_arguments(tmp_path, call, kind, message):
-    outcomes = with_culprit(tmp_path, call, LARGE)
+def test_a_rank_that_rejects_its_arguments(job, call, kind, message):
+    outcomes = with_culprit(job, call, LARGE)
     own = outcomes.pop(CULPRIT)
     assert type(own) is kind
     assert message in str(own)
@@ -121,29 +240,29 @@ def fold_with(culprits_fold):
     return body
 
 
-def test_a_reduction_that_raises_gives_nobody_a_result(tmp_path):
-    outcomes = run_group(tmp_path, 4, fold_with(fail))
+def test_a_reduction_that_raises_gives_nobody_a_result(job):
+    outcomes = job(4, fold_with(fail))
     assert type(outcomes.pop(CULPRIT)) is ZeroDivisionError
     assert_faults(outcomes, PeerLostError, [CULPRIT], "the reduction function failed")
 
 
-def test_a_rank_killed_in_the_middle_of_a_call(tmp_path):
-    outcomes = run_group(tmp_path, 4, fold_with(kill_self), silent=[CULPRIT])
+def test_a_rank_killed_in_the_middle_of_a_call(job):
+    outcomes = job(4, fold_with(kill_self), silent=[CULPRIT])
     assert_faults(outcomes, PeerLostError, [CULPRIT], "without finishing allreduce")
 
 
-def test_a_rank_frozen_in_the_middle_of_a_call(tmp_path):
-    outcomes = run_group(tmp_path, 4, fold_with(freeze_self), silent=[CULPRIT], timeout=1)
+def test_a_rank_frozen_in_the_middle_of_a_call(job):
+    outcomes = job(4, fold_with(freeze_self), silent=[CULPRIT], timeout=1)
     assert_faults(outcomes, CollectiveTimeout, [CULPRIT], "waited 1 s for rank 2 in allreduce")
 
 
 @both_paths
-def test_a_rank_that_never_makes_the_call(tmp_path, count):
-    outcomes = with_culprit(tmp_path, lambda _: None, count, silent=[CULPRIT], timeout=1)
+def test_a_rank_that_never_makes_the_call(job, count):
+    outcomes = with_culprit(job, lambda _: None, count, silent=[CULPRIT], timeout=1)
     assert_faults(outcomes, CollectiveTimeout, [CULPRIT], "waited 1 s for rank 2 in allreduce")
 
 
-def test_ctrl_c_ends_a_wait(tmp_path):
+def test_ctrl_c_ends_a_wait(job):
     def body(group):
         if group.rank == CULPRIT:
             signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -151,12 +270,12 @@ def test_ctrl_c_ends_a_wait(tmp_path):
         if group.rank != 0:
             group.allreduce(ones(LARGE))
 
-    outcomes = run_group(tmp_path, 4, body, silent=[0])
+    outcomes = job(4, body, silent=[0])
     assert type(outcomes.pop(CULPRIT)) is KeyboardInterrupt
     assert_faults(outcomes, PeerLostError, [CULPRIT], "interrupted")
 
 
-def test_a_signal_handler_that_returns_does_not_end_a_wait(tmp_path):
+def test_a_signal_handler_that_returns_does_not_end_a_wait(job, tmp_path):
     def body(group):
         if group.rank == 0:
             signal.signal(signal.SIGALRM, lambda *_: (tmp_path / "handled").touch())
@@ -165,19 +284,20 @@ def test_a_signal_handler_that_returns_does_not_end_a_wait(tmp_path):
             time.sleep(0.01)
         return group.allreduce(ones(1)).item()
 
-    assert run_group(tmp_path, 2, body) == {0: 2, 1: 2}
+    assert job(2, body) == {0: 2, 1: 2}
 
 
-def test_every_call_after_a_fault_raises_it_again(tmp_path):
+def test_every_call_after_a_fault_raises_it_again(job):
     def body(group):
         with pytest.raises(MismatchError):
             group.allreduce(ones(1 + (group.rank == CULPRIT)))
         group.barrier()
 
-    assert_faults(run_group(tmp_path, 4, body), MismatchError, [CULPRIT], "ranks differ in count")
+    assert_faults(job(4, body), MismatchError, [CULPRIT], "ranks differ in count")
 
 
-def test_leaving_after_the_last_collective_is_no_fault(tmp_path):
+@pytest.mark.parametrize("abruptly", [False, True])
+def test_leaving_after_the_last_collective_is_no_fault(job, abruptly):
     def slow_add(acc, x):
         time.sleep(0.03)
         acc += x
@@ -185,12 +305,13 @@ def test_leaving_after_the_last_collective_is_no_fault(tmp_path):
     def body(group):
         fold = slow_add if group.rank == CULPRIT else np.ndarray.__iadd__
         with group:
-            return group.allreduce(ones(100), ringops.ReductionFunction(fold)).tolist()
+            total = group.allreduce(ones(100), ringops.ReductionFunction(fold)).tolist()
+            return kill_self() if abruptly and group.rank == 1 else total
 
-    assert list(run_group(tmp_path, 4, body).values()) == [[4] * 100] * 4
+    assert list(job(4, body, silent=[1]).values()) == [[4] * 100] * 3
 
 
-def test_a_forked_child_can_neither_use_nor_close_the_group(tmp_path):
+def test_a_forked_child_can_neither_use_nor_close_the_group(job):
     def body(group):
         if (child := os.fork()) == 0:
             try:
@@ -202,4 +323,4 @@ def test_a_forked_child_can_neither_use_nor_close_the_group(tmp_path):
         time.sleep(0.1 * group.rank)
         return os.waitpid(child, 0)[1], group.allreduce(ones(1)).item()
 
-    assert run_group(tmp_path, 2, body) == {0: (0, 2), 1: (0, 2)}
+    assert job(2, body) == {0: (0, 2), 1: (0, 2)}

@@ -1,31 +1,25 @@
-"""Results on real processes. An assertion that fails on a rank is raised again by spawn."""
+"""Results on real processes."""
 
 import gc
-import os
 
 import numpy as np
 import pytest
-from layouts import DTYPES, assert_same, exact_mean
+from layouts import ALL_DTYPES, DTYPES, assert_same, exact_mean, is_integer
+from ranks import on
 
 import ringops
 import ringops_native
 
 SIZES = [1, 2, 3, 5]
-
-# Nothing, fewer than the ranks, either side of the one-step limit and of a chunk, several rounds.
-COUNTS = [0, 1, 4, 1023, 4097, 16_385, 400_003]
-
-
-def on(size, body, *args):
-    return ringops.spawn(body, size, *args, timeout=30)
+ALGORITHMS = ["auto", "ring"]
 
 
 def values(rank, count, dtype):
     """Floats are small whole numbers, so that every order of reduction gives the same result."""
     random = np.random.default_rng([rank, count])
-    if np.issubdtype(dtype, np.integer):
+    if is_integer(dtype):
         return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, count, dtype)
-    return random.integers(-4, 5, count).astype(dtype)
+    return random.integers(-2, 3, count).astype(dtype)
 
 
 def everyone(group, count, dtype):
@@ -33,8 +27,8 @@ def everyone(group, count, dtype):
 
 
 def reductions(stack):
-    integer = np.issubdtype(stack.dtype, np.integer)
-    wide = stack if integer else stack.astype(np.float32)
+    integer = is_integer(stack.dtype)
+    wide = stack if integer else stack.astype(np.promote_types(stack.dtype, np.float32))
     results = {
         "sum": wide.sum(0, wide.dtype),
         "product": wide.prod(0, wide.dtype),
@@ -45,24 +39,202 @@ def reductions(stack):
     return {op: result.astype(stack.dtype) for op, result in results.items()}
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_results_match_numpy(size, dtype):
-    def body(group):
-        for count in COUNTS:
-            stack = everyone(group, count, dtype)
-            expected = reductions(stack)
-            for algorithm in ("auto", "ring"):
-                gathered = group.allgather(stack[group.rank], algorithm=algorithm)
-                assert gathered.shape == stack.shape
-                assert gathered.tobytes() == stack.tobytes()
-                for op, result in expected.items():
-                    x = stack[group.rank].copy()
-                    assert group.allreduce(x, op, algorithm=algorithm) is x
-                    assert np.array_equal(x, result), (count, op, algorithm)
-        return group.rank, group.size
+def check_reductions(group, stack, ops, algorithm):
+    rank, size, mine = group.rank, group.size, stack[group.rank]
+    share = stack.shape[1] // size
+    for op in ops:
+        expected = reductions(stack)[op]
+        x = mine.copy()
+        assert group.allreduce(x, op, algorithm=algorithm) is x
+        assert np.array_equal(x, expected), (op, len(x))
 
-    assert on(size, body) == [(rank, size) for rank in range(size)]
+        part = group.reduce_scatter(mine[: share * size], op, algorithm=algorithm)
+        assert np.array_equal(part, expected[rank * share :][:share]), (op, len(x))
+
+        x, root = mine.copy(), len(mine) % size
+        result = group.reduce(x, op, root=root, algorithm=algorithm)
+        assert result is (x if rank == root else None)
+        assert np.array_equal(x, expected if rank == root else mine), (op, len(x))
+
+
+def same(actual, expected):
+    return (actual.dtype, actual.shape, actual.tobytes()) == (
+        expected.dtype,
+        expected.shape,
+        expected.tobytes(),
+    )
+
+
+def check_moves(group, stack, algorithm):
+    rank, size, mine = group.rank, group.size, stack[group.rank]
+    root = (len(mine) + 1) % size
+    assert same(group.allgather(mine, algorithm=algorithm), stack)
+    assert same(group.broadcast(mine.copy(), root=root, algorithm=algorithm), stack[root])
+    gathered = group.gather(mine, root=root)
+    assert same(gathered, stack) if rank == root else gathered is None
+    assert same(group.scatter(stack if rank == root else None, root=root), mine)
+    assert same(group.alltoall(np.roll(stack, -rank, 0)), np.roll(stack, -rank, 0))
+
+    def block(sender, receiver=0):
+        return stack[sender, : len(mine) * ((sender + 2 * receiver) % 3) // 2]
+
+    gathered = group.allgatherv(block(rank), algorithm=algorithm)
+    assert [same(part, block(other)) for other, part in enumerate(gathered)] == [True] * size
+    traded = group.alltoallv([block(rank, other) for other in range(size)])
+    assert [same(part, block(other, rank)) for other, part in enumerate(traded)] == [True] * size
+
+    group.send(mine, (rank + 1) % size)
+    assert same(group.recv(np.empty_like(mine), (rank - 1) % size), stack[rank - 1])
+    group.barrier(algorithm=algorithm)
+
+
+# Past 8 ranks, small messages take another route.
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 5, 6, 7, 8, 9, 12])
+def test_results_match_numpy(size, transport):
+    def body(group):
+        # Nothing, fewer than the ranks, not divisible by them, and past one step and one chunk.
+        for count in (0, 1, size - 1, 3 * size + 1, 9001, 65_536, 140_003):
+            stack = everyone(group, count, np.float32)
+            for algorithm in ALGORITHMS if count < 10_000 else ["auto"]:
+                check_reductions(group, stack, ["sum"], algorithm)
+                check_moves(group, stack, algorithm)
+        return group.rank, group.size, group.transport_to(0)
+
+    links = ["self", *[transport] * (size - 1)]
+    assert on(size, body, transport) == [(rank, size, links[rank]) for rank in range(size)]
+
+
+@pytest.mark.parametrize(("size", "longest"), [(2, 40_001), (3, 40_001), (9, 100)])
+def test_every_dtype_and_op(size, longest):
+    def body(group):
+        for dtype in ALL_DTYPES:
+            for count in (1, 37, longest):
+                stack = everyone(group, count, dtype)
+                check_reductions(group, stack, ["sum", "product", "min", "max", "mean"], "auto")
+                check_moves(group, stack, "auto")
+
+    on(size, body)
+
+
+def test_many_rounds(transport):
+    def body(group):
+        stack = everyone(group, 1_500_001, np.int32)
+        check_reductions(group, stack, ["max"], "auto")
+        check_moves(group, stack, "auto")
+
+    on(3, body, transport)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_data_of_any_fixed_size_dtype_moves(size):
+    record = np.dtype([("id", "<i2"), ("position", "<f8", (2,)), ("flag", "?")])
+    others = ["?", "u8", "c16", "G", ">f4", "M8[ns]", "m8[s]", "S3", "U5", "V7", record]
+
+    def body(group):
+        for dtype in map(np.dtype, others):
+            for count in (0, 5, 30_001):
+                raw = np.random.default_rng(count).integers(0, 2, (size, count * dtype.itemsize))
+                stack = raw.astype(np.uint8).view(dtype)
+                check_moves(group, stack, "auto")
+                assert same(group.allgather(stack[group.rank, ::-2]), stack[:, ::-2])
+        records = np.zeros(4, record)
+        records["position"] = group.rank
+        assert group.allreduce(records["position"], "max").tolist() == [[size - 1] * 2] * 4
+        assert same(group.allgather([records[0], records[1]]), np.stack([records[:2]] * size))
+
+    on(size, body)
+
+
+@pytest.mark.parametrize("rows", [2, 330])
+def test_strided_arrays_in_and_out(rows, transport):
+    def body(group):
+        rank = group.rank
+        stack = np.arange(3 * 3 * rows * 7 * 31, dtype=np.int64).reshape(3, 3, rows, 7, 31)
+
+        def awkward(array):
+            """Each rank has a layout of its own."""
+            holder = np.zeros([2 * extent for extent in array.shape[::-1]], array.dtype).T
+            view = holder[(slice(None, None, [2, -2, 2][rank]),) * array.ndim]
+            view = array.copy(order="F") if rank == 2 else view
+            view[...] = array
+            return view
+
+        def blank(like):
+            return awkward(np.zeros_like(like))
+
+        x, total = awkward(stack[rank]), stack.sum(0)
+        assert_same(group.allreduce(awkward(x)), total)
+        assert_same(group.reduce_scatter(x, out=blank(x[:1])), total[rank : rank + 1])
+        assert_same(group.broadcast(awkward(x), root=1), stack[1])
+        assert_same(group.allgather(x, out=blank(stack)), stack)
+        assert_same(group.alltoall(x, out=blank(x)), stack[:, rank])
+        assert_same(
+            group.scatter(x if rank == 1 else None, root=1, out=blank(x[0])), stack[1, rank]
+        )
+        gathered = group.gather(x, out=blank(stack))
+        reduced = group.reduce(awkward(x))
+        if rank == 0:
+            assert_same(gathered, stack)
+            assert_same(reduced, total)
+        group.send(x, (rank + 1) % 3)
+        assert_same(group.recv(blank(x), (rank - 1) % 3), stack[rank - 1])
+
+    on(3, body, transport)
+
+
+@pytest.mark.parametrize("size", [3, 9])
+def test_an_output_may_overlap_the_input(size):
+    def body(group):
+        rank = group.rank
+        stack = np.arange(size * size * 20_000, dtype=np.int32).reshape(size, size, -1)
+        for place in (rank, 0):
+            x = stack[rank].copy()
+            group.reduce_scatter(x, out=x[place : place + 1])
+            assert_same(x[place], stack[:, rank].sum(0, np.int32))
+            x = stack[0].copy()
+            assert_same(group.scatter(x, out=x[place - 1]), stack[0, rank])
+        for step in (1, -1):
+            x = stack[rank].copy()
+            assert_same(group.alltoall(x, out=x[::step]), stack[:, rank])
+
+    on(size, body)
+
+
+def test_messages_are_matched_by_tag_and_keep_their_order(transport):
+    def body(group):
+        large = np.arange(3_000_000, dtype=np.int32)
+        if group.rank == 0:
+            for tag, x in [(7, large), (1, large[:1]), (7, large + 1), (-2, large[5:9])]:
+                group.send(x, 1, tag=tag)
+        total = group.allreduce(np.ones(100_000, np.float32))
+        if group.rank == 1:
+            for tag, x in [(-2, large[5:9]), (7, large), (7, large + 1), (1, large[:1])]:
+                assert_same(group.recv(np.empty_like(x), 0, tag=tag), x)
+        return total[0]
+
+    assert on(4, body, transport) == [4] * 4
+
+
+def test_split(transport):
+    def body(group):
+        color = None if group.rank == 4 else group.rank % 2
+        with group.split(color, key=-group.rank) or ringops.init() as part:
+            group.barrier()
+            with part.split(part.rank // 2) as pair:
+                members = [each.allgather(np.int8(group.rank)).tolist() for each in (part, pair)]
+        group.barrier()
+        return members
+
+    even, odd = [6, 2, 0], [5, 3, 1]
+    assert on(7, body, transport) == [
+        [even, [0]],
+        [odd, [1]],
+        [even, [6, 2]],
+        [odd, [5, 3]],
+        [[4], [4]],
+        [odd, [5, 3]],
+        [even, [6, 2]],
+    ]
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -101,14 +273,14 @@ def test_allreduce_of_a_view_touches_only_the_view():
     assert on(3, body) == [([3], [1])] * 3
 
 
-@pytest.mark.parametrize("count", [100, 300_000])
-def test_every_rank_ends_with_the_same_bits(count):
+@pytest.mark.parametrize(("size", "count"), [(5, 100), (5, 300_000), (11, 100)])
+def test_every_rank_ends_with_the_same_bits(size, count):
     def body(group):
         return group.allreduce(np.random.default_rng(group.rank).standard_normal(count, np.float32))
 
-    results = on(5, body)
+    results = on(size, body)
     assert len({result.tobytes() for result in results}) == 1
-    terms = [np.random.default_rng(rank).standard_normal(count, np.float32) for rank in range(5)]
+    terms = [np.random.default_rng(r).standard_normal(count, np.float32) for r in range(size)]
     np.testing.assert_allclose(results[0], np.sum(terms, 0, np.float64), atol=1e-5)
 
 
@@ -130,12 +302,16 @@ def test_a_reduction_written_in_python(size):
         np.maximum(np.abs(acc), np.abs(x), out=acc)
 
     def body(group):
-        for dtype in DTYPES:
-            stack = everyone(group, 50_000, dtype)
+        op = ringops.ReductionFunction(largest_magnitude)
+        for dtype in ALL_DTYPES:
+            stack = everyone(group, 30_000, dtype)
             expected = np.abs(stack).max(0) if size > 1 else stack[0].copy()
             x = np.repeat(stack[group.rank], 2)[::2]
-            assert group.allreduce(x, ringops.ReductionFunction(largest_magnitude)) is x
-            assert_same(x, expected)
+            assert same(group.reduce_scatter(x, op), np.split(expected, size)[group.rank])
+            if (reduced := group.reduce(x.copy(), op)) is not None:
+                assert same(reduced, expected)
+            assert group.allreduce(x, op) is x
+            assert same(x, expected)
 
     on(size, body)
 
@@ -154,9 +330,7 @@ def test_barrier_waits_for_every_rank(tmp_path):
 def test_the_typed_rings_run_again_on_new_values(tmp_path, dtype):
     def body(group):
         native, rank = ringops_native, group.rank
-        limit = np.timedelta64(30, "s").item()
-        link = native.connect_shared_memory(native.FileStore(str(tmp_path)), rank, 2, limit)
-        context = native.Context(link, limit)
+        context = native.join_at(f"file://{tmp_path}", native.JoinOptions(rank, 2))
         first, gathered = np.zeros(2, dtype), np.zeros(8, dtype)
         # The second input has no other owner, so the ring must keep it alive.
         gather = native.AllgatherRing[dtype](context, [first, np.full(2, 9, dtype)], gathered, 2)
@@ -183,26 +357,13 @@ def test_tensors_give_tensors(require):
         group.allreduce(
             x[1], ringops.ReductionFunction(lambda acc, y: np.multiply(acc, y, out=acc))
         )
+        for dtype in (torch.bfloat16, torch.float8_e4m3fn, torch.complex64):
+            rows = torch.tensor([[1.0], [2.0]]).to(dtype)
+            row = group.scatter(rows if group.rank == 0 else None)
+            parts = group.allgatherv(row)
+            assert [(part.dtype, part.item()) for part in parts] == [(dtype, 1), (dtype, 2)]
         return gathered, x
 
     for gathered, x in on(2, body):
         assert torch.equal(gathered, torch.tensor([1.0, 2.0])[:, None, None].expand(2, 2, 3))
         assert x.tolist() == [[3] * 3, [2] * 3]
-
-
-def test_close_frees_the_memory_and_descriptors(tmp_path):
-    def held():
-        with open("/proc/self/maps") as maps:
-            return maps.read().count("memfd:ringops"), len(os.listdir("/proc/self/fd"))
-
-    def body(outer):
-        outer.barrier()
-        before = held()
-        with ringops.init(outer.rank, outer.size, f"file://{tmp_path}") as group:
-            group.allreduce(np.ones(100_000, np.float32))
-            assert held()[0] == before[0] + 1
-        assert held() == before
-        with pytest.raises(ValueError, match="the group is closed"):
-            group.barrier()
-
-    on(3, body)

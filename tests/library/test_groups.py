@@ -4,13 +4,12 @@ import multiprocessing
 import os
 import re
 import signal
-import socket
 import threading
 import time
 
 import numpy as np
 import pytest
-from ranks import assert_faults, run_group, run_ranks
+from ranks import assert_faults, free_port, run_ranks
 
 import ringops
 import ringops_native
@@ -26,7 +25,7 @@ def joiner(folder, rank, size, timeout=600):
 
 def await_announcement(folder):
     store = ringops_native.FileStore(str(folder))
-    while (name := store.get("socket")) is None:
+    while (name := store.get("meeting")) is None:
         time.sleep(0.005)
     return name
 
@@ -39,24 +38,20 @@ def test_no_arguments_give_a_group_of_one():
         assert gather_ranks(group) == [0]
 
 
-def test_a_launchers_job_is_not_mistaken_for_a_group_of_one(monkeypatch):
-    monkeypatch.setenv("WORLD_SIZE", "4")
-    with pytest.raises(ValueError, match="WORLD_SIZE=4"):
-        ringops.init()
-
-
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"rank": 2}, "rank is 2; expected 0 to 1"),
         ({"rank": -1}, "rank is -1"),
-        ({"size": 0}, "size is 0; shared memory takes 1 to 256 ranks"),
+        ({"size": 0}, "size is 0; expected 1 to 4096"),
         ({"size": 100_000}, "size is 100000"),
-        ({"address": None}, "give all of rank, size and address"),
-        ({"address": "folder"}, "address is 'folder'; expected 'file:///folder'"),
-        ({"address": "tcp://127.0.0.1:1"}, "TCP is not available"),
+        ({"size": None}, "give both rank and size"),
+        ({"address": None}, "rank=0 and size=2 need an address"),
+        ({"rank": None, "size": None}, "needs a rank and a size"),
+        ({"address": "folder"}, "address is 'folder'; expected 'tcp://host:port' or 'file:"),
+        ({"address": "tcp://127.0.0.1"}, "expected a host and a port"),
+        ({"address": "tcp://127.0.0.1:70000"}, "a port from 1 to 65535"),
         ({"address": f"file://{os.path.abspath(__file__)}"}, "as a folder"),
-        ({"transport": "mpi"}, "transport 'mpi' is not available"),
         ({"transport": "pigeon"}, "unknown transport 'pigeon'"),
         ({"timeout": 0}, "timeout is 0 s"),
         ({"timeout": float("inf")}, "timeout is inf s"),
@@ -108,7 +103,9 @@ def test_a_folder_that_a_frozen_job_still_holds_works_again(tmp_path):
     assert run_ranks(ranks, silent=["old"]) == {0: [0, 1], 1: [0, 1]}
 
 
-@pytest.mark.parametrize(("present", "absent"), [([0, 2], [1, 3]), ([1, 2, 3], [0])])
+@pytest.mark.parametrize(
+    ("present", "absent"), [([0, 2], [1, 3]), ([1, 2, 3], [0]), ([1, 3], [0, 2])]
+)
 def test_ranks_that_never_join_are_named(tmp_path, present, absent):
     outcomes = run_ranks({rank: joiner(tmp_path, rank, 4, timeout=1) for rank in present})
     assert_faults(outcomes, ringops.CollectiveTimeout, absent, "to join")
@@ -137,18 +134,33 @@ def test_a_rank_that_is_taken(tmp_path):
     assert messages.count("another process has joined this group as rank 1") == 1
 
 
-def test_an_idle_connection_does_not_hold_up_the_group(tmp_path):
-    def after_a_stranger():
-        with socket.socket(socket.AF_UNIX) as stranger:
-            stranger.connect("\0" + await_announcement(tmp_path))
-            return joiner(tmp_path, 1, 2)()
+def test_ranks_that_differ_in_transport(tmp_path):
+    def member(rank, transport):
+        return lambda: ringops.init(rank, 2, f"file://{tmp_path}", transport=transport)
 
-    assert run_ranks({0: joiner(tmp_path, 0, 2), 1: after_a_stranger}) == {0: [0, 1], 1: [0, 1]}
+    outcomes = run_ranks({0: member(0, "auto"), 1: member(1, "tcp")})
+    assert_faults(outcomes, ringops.MismatchError, [0, 1], "rank 0 has auto but rank 1 has tcp")
 
 
-def test_killing_every_rank_leaves_no_file(tmp_path):
-    assert run_group(tmp_path, 3, gather_ranks)[2] == [0, 1, 2]
+@pytest.mark.parametrize("token", ["", "a shared secret"])
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_one_port_serves_groups_back_to_back(monkeypatch, tmp_path, host, token):
+    monkeypatch.setenv("RINGOPS_TOKEN", token)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    address = f"tcp://{host}:{free_port()}"
+
+    def member(rank):
+        return lambda: [gather_ranks(ringops.init(rank, 3, address)) for _ in range(5)]
+
+    outcomes = run_ranks({rank: member(rank) for rank in range(3)})
+    assert list(outcomes.values()) == [[[0, 1, 2]] * 5] * 3
     assert os.listdir(tmp_path) == []
+
+
+def test_an_unknown_interface_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setenv("RINGOPS_INTERFACE", "nothing0")
+    with pytest.raises(ValueError, match=r"name or address 'nothing0'; there are .*lo"):
+        ringops.init(0, 2, f"file://{tmp_path}")
 
 
 def test_store_keys_stay_inside_the_folder(tmp_path):
@@ -194,5 +206,5 @@ def test_spawn_names_a_rank_that_dies():
 
 
 def test_spawn_refuses_a_bad_count():
-    with pytest.raises(ValueError, match="n is 0; expected 1 to 256"):
+    with pytest.raises(ValueError, match="n is 0; expected 1 to 4096"):
         ringops.spawn(gather_ranks, 0)

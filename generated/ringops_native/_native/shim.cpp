@@ -56,13 +56,71 @@ void bindgen::report_current() {
   report_builtin();
 }
 
-/* bindgen: bg_ringops_connect_shared_memory_fn */
-BINDGEN_API char* bg_ringops_connect_shared_memory_fn(uintptr_t a0, int a1, int a2, const char* a3) try {
-  return bindgen::pack<bindgen::Shared<::ringops::Transport>>((::ringops::connect_shared_memory)((*(::ringops::Store*)a0), (int)a1, (int)a2, bindgen::unpack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000>>, bindgen::Number<int64_t, int64_t>>>(a3)));
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
+/* bindgen: bindgen_python_Store */
+struct bindgen_python_Store final : bindgen::Same<::ringops::Store> {
+  bindgen::Link bindgen_link;
+  template <class... Arguments>
+  explicit bindgen_python_Store(Arguments&&... arguments)
+      : bindgen::Same<::ringops::Store>(std::forward<Arguments>(arguments)...) {}
+  bindgen::Same<void> set(const std::string&a0, const std::string&a1) override {
+    auto own = [&]() -> bindgen::Same<void> { return bindgen::zero<bindgen::Same<void>>(); };
+    if (!bindgen_link.overrides(0)) return own();
+    return bindgen::Call<void, void, bindgen::Text<std::string>, bindgen::Text<std::string>>::make(bindgen_link.token(), 0, own, a0, a1);
+  }
+  bindgen::Same<std::optional<std::string>> get(const std::string&a0) override {
+    auto own = [&]() -> bindgen::Same<std::optional<std::string>> { return bindgen::zero<bindgen::Same<std::optional<std::string>>>(); };
+    if (!bindgen_link.overrides(1)) return own();
+    return bindgen::Call<std::optional<std::string>, bindgen::Optional<std::optional<std::string>, bindgen::Text<std::string>>, bindgen::Text<std::string>>::make(bindgen_link.token(), 1, own, a0);
+  }
+  bindgen::Same<void> remove(const std::string&a0) override {
+    auto own = [&]() -> bindgen::Same<void> { return bindgen::zero<bindgen::Same<void>>(); };
+    if (!bindgen_link.overrides(2)) return own();
+    return bindgen::Call<void, void, bindgen::Text<std::string>>::make(bindgen_link.token(), 2, own, a0);
+  }
+};
+
+/* bindgen: bindgen_python_Transport */
+struct bindgen_python_Transport final : bindgen::Same<::ringops::Transport> {
+  bindgen::Link bindgen_link;
+  template <class... Arguments>
+  explicit bindgen_python_Transport(Arguments&&... arguments)
+      : bindgen::Same<::ringops::Transport>(std::forward<Arguments>(arguments)...) {}
+  bindgen::Same<int> rank() const override {
+    auto own = [&]() -> bindgen::Same<int> { return bindgen::zero<bindgen::Same<int>>(); };
+    if (!bindgen_link.overrides(0)) return own();
+    return bindgen::Call<int, bindgen::Number<int, int>>::make(bindgen_link.token(), 0, own);
+  }
+  bindgen::Same<int> size() const override {
+    auto own = [&]() -> bindgen::Same<int> { return bindgen::zero<bindgen::Same<int>>(); };
+    if (!bindgen_link.overrides(1)) return own();
+    return bindgen::Call<int, bindgen::Number<int, int>>::make(bindgen_link.token(), 1, own);
+  }
+  bindgen::Same<std::string> name() const override {
+    auto own = [&]() -> bindgen::Same<std::string> { return bindgen::zero<bindgen::Same<std::string>>(); };
+    if (!bindgen_link.overrides(2)) return own();
+    return bindgen::Call<std::string, bindgen::Text<std::string>>::make(bindgen_link.token(), 2, own);
+  }
+  bindgen::Same<void> post(int a0, int a1, const uint8_t*a2, size_t a3) override {
+    auto own = [&]() -> bindgen::Same<void> { return bindgen::zero<bindgen::Same<void>>(); };
+    if (!bindgen_link.overrides(3)) return own();
+    return bindgen::Call<void, void, bindgen::Number<int, int>, bindgen::Number<int, int>, bindgen::Extent>::make(bindgen_link.token(), 3, own, a0, a1, bindgen::Extent{a2, size_t(a3)});
+  }
+  bindgen::Same<int> unsent(int a0, int a1) override {
+    auto own = [&]() -> bindgen::Same<int> { return bindgen::zero<bindgen::Same<int>>(); };
+    if (!bindgen_link.overrides(4)) return own();
+    return bindgen::Call<int, bindgen::Number<int, int>, bindgen::Number<int, int>, bindgen::Number<int, int>>::make(bindgen_link.token(), 4, own, a0, a1);
+  }
+  bindgen::Same<int> sender(int a0) override {
+    auto own = [&]() -> bindgen::Same<int> { return bindgen::zero<bindgen::Same<int>>(); };
+    if (!bindgen_link.overrides(5)) return own();
+    return bindgen::Call<int, bindgen::Number<int, int>, bindgen::Number<int, int>>::make(bindgen_link.token(), 5, own, a0);
+  }
+  bindgen::Same<size_t> fetch(int a0, int a1, uint8_t*a2, size_t a3) override {
+    auto own = [&]() -> bindgen::Same<size_t> { return bindgen::zero<bindgen::Same<size_t>>(); };
+    if (!bindgen_link.overrides(6)) return own();
+    return bindgen::Call<size_t, bindgen::Number<size_t, size_t>, bindgen::Number<int, int>, bindgen::Number<int, int>, bindgen::Extent>::make(bindgen_link.token(), 6, own, a0, a1, bindgen::Extent{a2, size_t(a3)});
+  }
+};
 
 /* bindgen: bg_ringops_reduce_op_named_fn */
 BINDGEN_API int bg_ringops_reduce_op_named_fn(const char* a0) try {
@@ -80,30 +138,151 @@ BINDGEN_API int bg_ringops_algorithm_named_fn(const char* a0) try {
   return {};
 }
 
-/* bindgen: bg_ringops_allgather_fn */
-BINDGEN_API void bg_ringops_allgather_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3) try {
-  (::ringops::allgather)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (::ringops::Algorithm)a3);
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_allgather_many_fn */
-BINDGEN_API void bg_ringops_allgather_many_fn(uintptr_t a0, const char* a1, uintptr_t a2, int a3) try {
-  (::ringops::allgather_many)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), (*(struct ::DLTensor*)a2), (::ringops::Algorithm)a3);
+/* bindgen: bg_ringops_barrier_fn */
+BINDGEN_API void bg_ringops_barrier_fn(uintptr_t a0, int a1) try {
+  (::ringops::barrier)((*(::ringops::Context*)a0), (::ringops::Algorithm)a1);
 } catch (...) {
   bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_allreduce_fn */
-BINDGEN_API void bg_ringops_allreduce_fn(uintptr_t a0, uintptr_t a1, int a2, int a3) try {
-  (::ringops::allreduce)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1), (::ringops::ReduceOp)a2, (::ringops::Algorithm)a3);
+BINDGEN_API void bg_ringops_allreduce_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, int given) try {
+  if (given == 0) return (void)((::ringops::allreduce)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1)));
+  (::ringops::allreduce)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1), (*(const ::ringops::Reducer*)a2), (::ringops::Algorithm)a3);
 } catch (...) {
   bindgen::report_current();
 }
 
-/* bindgen: bg_ringops_barrier_fn */
-BINDGEN_API void bg_ringops_barrier_fn(uintptr_t a0) try {
-  (::ringops::barrier)((*(::ringops::Context*)a0));
+/* bindgen: bg_ringops_allreduce_fn_a2 */
+BINDGEN_API uintptr_t bg_ringops_allreduce_fn_a2(void) try {
+  return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_reduce_scatter_fn */
+BINDGEN_API void bg_ringops_reduce_scatter_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, int a4, int given) try {
+  if (given == 0) return (void)((::ringops::reduce_scatter)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2)));
+  (::ringops::reduce_scatter)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (*(const ::ringops::Reducer*)a3), (::ringops::Algorithm)a4);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_reduce_scatter_fn_a3 */
+BINDGEN_API uintptr_t bg_ringops_reduce_scatter_fn_a3(void) try {
+  return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_reduce_to_root_fn */
+BINDGEN_API void bg_ringops_reduce_to_root_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, uintptr_t a4, int a5, int given) try {
+  if (given == 0) return (void)((::ringops::reduce_to_root)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3));
+  (::ringops::reduce_to_root)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3, (*(const ::ringops::Reducer*)a4), (::ringops::Algorithm)a5);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_reduce_to_root_fn_a4 */
+BINDGEN_API uintptr_t bg_ringops_reduce_to_root_fn_a4(void) try {
+  return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_allgather_fn */
+BINDGEN_API void bg_ringops_allgather_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4) try {
+  (::ringops::allgather)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (::ringops::Algorithm)a3, (const char*)a4);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_allgather_many_fn */
+BINDGEN_API void bg_ringops_allgather_many_fn(uintptr_t a0, const char* a1, uintptr_t a2, int a3, const char* a4) try {
+  (::ringops::allgather_many)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), (*(struct ::DLTensor*)a2), (::ringops::Algorithm)a3, (const char*)a4);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_broadcast_fn */
+BINDGEN_API void bg_ringops_broadcast_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4) try {
+  (::ringops::broadcast)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1), (int)a2, (::ringops::Algorithm)a3, (const char*)a4);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_gather_fn */
+BINDGEN_API void bg_ringops_gather_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4) try {
+  (::ringops::gather)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3, (const char*)a4);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_scatter_fn */
+BINDGEN_API void bg_ringops_scatter_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4) try {
+  (::ringops::scatter)((*(::ringops::Context*)a0), (const struct ::DLTensor*)a1, (*(struct ::DLTensor*)a2), (int)a3, (const char*)a4);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_announce_scatter_fn */
+BINDGEN_API char* bg_ringops_announce_scatter_fn(uintptr_t a0, const char* a1, int a2) try {
+  return bindgen::pack<bindgen::Text<std::string>>((::ringops::announce_scatter)((*(::ringops::Context*)a0), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)), (int)a2));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_alltoall_fn */
+BINDGEN_API void bg_ringops_alltoall_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, const char* a3) try {
+  (::ringops::alltoall)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (const char*)a3);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_allgatherv_lengths_fn */
+BINDGEN_API char* bg_ringops_allgatherv_lengths_fn(uintptr_t a0, uintptr_t a1, const char* a2) try {
+  return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>((::ringops::allgatherv_lengths)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (const char*)a2));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_allgatherv_fn */
+BINDGEN_API void bg_ringops_allgatherv_fn(uintptr_t a0, uintptr_t a1, const char* a2, int a3, const char* a4) try {
+  (::ringops::allgatherv)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a2)), (::ringops::Algorithm)a3, (const char*)a4);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_alltoallv_lengths_fn */
+BINDGEN_API char* bg_ringops_alltoallv_lengths_fn(uintptr_t a0, const char* a1, const char* a2) try {
+  return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>((::ringops::alltoallv_lengths)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), (const char*)a2));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_alltoallv_fn */
+BINDGEN_API void bg_ringops_alltoallv_fn(uintptr_t a0, const char* a1, const char* a2, const char* a3) try {
+  (::ringops::alltoallv)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a2)), (const char*)a3);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_send_fn */
+BINDGEN_API void bg_ringops_send_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4) try {
+  (::ringops::send)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (int)a2, (int)a3, (const char*)a4);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_recv_fn */
+BINDGEN_API void bg_ringops_recv_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4) try {
+  (::ringops::recv)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1), (int)a2, (int)a3, (const char*)a4);
 } catch (...) {
   bindgen::report_current();
 }
@@ -111,6 +290,30 @@ BINDGEN_API void bg_ringops_barrier_fn(uintptr_t a0) try {
 /* bindgen: bg_ringops_dtype_named_fn */
 BINDGEN_API int bg_ringops_dtype_named_fn(const char* a0) try {
   return (int)((::ringops::dtype_named)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_join_at_fn */
+BINDGEN_API char* bg_ringops_join_at_fn(const char* a0, uintptr_t a1) try {
+  return bindgen::pack<bindgen::Shared<::ringops::Context>>((::ringops::join_at)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), (*(const ::ringops::JoinOptions*)a1)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_join_through_fn */
+BINDGEN_API char* bg_ringops_join_through_fn(uintptr_t a0, uintptr_t a1) try {
+  return bindgen::pack<bindgen::Shared<::ringops::Context>>((::ringops::join_through)((*(::ringops::Store*)a0), (*(const ::ringops::JoinOptions*)a1)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_join_over_fn */
+BINDGEN_API char* bg_ringops_join_over_fn(const char* a0, const char* a1) try {
+  return bindgen::pack<bindgen::Shared<::ringops::Context>>((::ringops::join_over)(bindgen::unpack<bindgen::Shared<::ringops::Transport>>(a0), bindgen::unpack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000>>, bindgen::Number<int64_t, int64_t>>>(a1)));
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -234,474 +437,9 @@ BINDGEN_API void bg_ringops_set_interrupt_hook_fn(uintptr_t a0) try {
   bindgen::report_current();
 }
 
-/* bindgen: bg_ringops_Store_set_fn */
-BINDGEN_API void bg_ringops_Store_set_fn(uintptr_t object, const char* a0, const char* a1) try {
-  ::ringops::Store* self = (::ringops::Store*)object;
-  self->set(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Store_get_fn */
-BINDGEN_API char* bg_ringops_Store_get_fn(uintptr_t object, const char* a0) try {
-  ::ringops::Store* self = (::ringops::Store*)object;
-  return bindgen::pack<bindgen::Optional<std::optional<std::string>, bindgen::Text<std::string>>>(self->get(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Store_remove_fn */
-BINDGEN_API void bg_ringops_Store_remove_fn(uintptr_t object, const char* a0) try {
-  ::ringops::Store* self = (::ringops::Store*)object;
-  self->remove(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_FileStore_FileStore_fn */
-BINDGEN_API uintptr_t bg_ringops_FileStore_FileStore_fn(const char* a0) try {
-  return (uintptr_t) new ::ringops::FileStore(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_FileStore_set_fn */
-BINDGEN_API void bg_ringops_FileStore_set_fn(uintptr_t object, const char* a0, const char* a1) try {
-  ::ringops::FileStore* self = (::ringops::FileStore*)object;
-  self->set(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_FileStore_get_fn */
-BINDGEN_API char* bg_ringops_FileStore_get_fn(uintptr_t object, const char* a0) try {
-  ::ringops::FileStore* self = (::ringops::FileStore*)object;
-  return bindgen::pack<bindgen::Optional<std::optional<std::string>, bindgen::Text<std::string>>>(self->get(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_FileStore_remove_fn */
-BINDGEN_API void bg_ringops_FileStore_remove_fn(uintptr_t object, const char* a0) try {
-  ::ringops::FileStore* self = (::ringops::FileStore*)object;
-  self->remove(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Call_sequence_fn_get */
-BINDGEN_API uint64_t bg_ringops_Call_sequence_fn_get(uintptr_t object) try {
-  return ((::ringops::Call*)object)->sequence;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Call_sequence_fn_set */
-BINDGEN_API void bg_ringops_Call_sequence_fn_set(uintptr_t object, uint64_t value) try {
-  ((::ringops::Call*)object)->sequence = (uint64_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Call_count_fn_get */
-BINDGEN_API uint64_t bg_ringops_Call_count_fn_get(uintptr_t object) try {
-  return ((::ringops::Call*)object)->count;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Call_count_fn_set */
-BINDGEN_API void bg_ringops_Call_count_fn_set(uintptr_t object, uint64_t value) try {
-  ((::ringops::Call*)object)->count = (uint64_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Call_inputs_fn_get */
-BINDGEN_API uint32_t bg_ringops_Call_inputs_fn_get(uintptr_t object) try {
-  return ((::ringops::Call*)object)->inputs;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Call_inputs_fn_set */
-BINDGEN_API void bg_ringops_Call_inputs_fn_set(uintptr_t object, uint32_t value) try {
-  ((::ringops::Call*)object)->inputs = (uint32_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Call_dtype_fn_get */
-BINDGEN_API uint32_t bg_ringops_Call_dtype_fn_get(uintptr_t object) try {
-  return ((::ringops::Call*)object)->dtype;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Call_dtype_fn_set */
-BINDGEN_API void bg_ringops_Call_dtype_fn_set(uintptr_t object, uint32_t value) try {
-  ((::ringops::Call*)object)->dtype = (uint32_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Call_collective_fn_get */
-BINDGEN_API uint16_t bg_ringops_Call_collective_fn_get(uintptr_t object) try {
-  return ((::ringops::Call*)object)->collective;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Call_collective_fn_set */
-BINDGEN_API void bg_ringops_Call_collective_fn_set(uintptr_t object, uint16_t value) try {
-  ((::ringops::Call*)object)->collective = (uint16_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Call_op_fn_get */
-BINDGEN_API uint16_t bg_ringops_Call_op_fn_get(uintptr_t object) try {
-  return ((::ringops::Call*)object)->op;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Call_op_fn_set */
-BINDGEN_API void bg_ringops_Call_op_fn_set(uintptr_t object, uint16_t value) try {
-  ((::ringops::Call*)object)->op = (uint16_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Call_algorithm_fn_get */
-BINDGEN_API uint32_t bg_ringops_Call_algorithm_fn_get(uintptr_t object) try {
-  return ((::ringops::Call*)object)->algorithm;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Call_algorithm_fn_set */
-BINDGEN_API void bg_ringops_Call_algorithm_fn_set(uintptr_t object, uint32_t value) try {
-  ((::ringops::Call*)object)->algorithm = (uint32_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Message_call_fn_get */
-BINDGEN_API uintptr_t bg_ringops_Message_call_fn_get(uintptr_t object) try {
-  return (uintptr_t)__builtin_addressof(((::ringops::Message*)object)->call);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Message_call_fn_set */
-BINDGEN_API void bg_ringops_Message_call_fn_set(uintptr_t object, uintptr_t value) try {
-  ((::ringops::Message*)object)->call = bindgen::Object<::ringops::Call, const ::ringops::Call&>::at(value);
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Message_data_fn_get */
-BINDGEN_API uintptr_t bg_ringops_Message_data_fn_get(uintptr_t object) try {
-  return (uintptr_t)(((::ringops::Message*)object)->data);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Message_data_fn_set */
-BINDGEN_API void bg_ringops_Message_data_fn_set(uintptr_t object, uintptr_t value) try {
-  ((::ringops::Message*)object)->data = (const void*)(const void*)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Message_bytes_fn_get */
-BINDGEN_API size_t bg_ringops_Message_bytes_fn_get(uintptr_t object) try {
-  return ((::ringops::Message*)object)->bytes;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Message_bytes_fn_set */
-BINDGEN_API void bg_ringops_Message_bytes_fn_set(uintptr_t object, size_t value) try {
-  ((::ringops::Message*)object)->bytes = (size_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_RankStatus_call_fn_get */
-BINDGEN_API uintptr_t bg_ringops_RankStatus_call_fn_get(uintptr_t object) try {
-  return (uintptr_t)__builtin_addressof(((::ringops::RankStatus*)object)->call);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_RankStatus_call_fn_set */
-BINDGEN_API void bg_ringops_RankStatus_call_fn_set(uintptr_t object, uintptr_t value) try {
-  ((::ringops::RankStatus*)object)->call = bindgen::Object<::ringops::Call, const ::ringops::Call&>::at(value);
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_RankStatus_finished_fn_get */
-BINDGEN_API uint64_t bg_ringops_RankStatus_finished_fn_get(uintptr_t object) try {
-  return ((::ringops::RankStatus*)object)->finished;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_RankStatus_finished_fn_set */
-BINDGEN_API void bg_ringops_RankStatus_finished_fn_set(uintptr_t object, uint64_t value) try {
-  ((::ringops::RankStatus*)object)->finished = (uint64_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_RankStatus_heartbeats_fn_get */
-BINDGEN_API uint64_t bg_ringops_RankStatus_heartbeats_fn_get(uintptr_t object) try {
-  return ((::ringops::RankStatus*)object)->heartbeats;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_RankStatus_heartbeats_fn_set */
-BINDGEN_API void bg_ringops_RankStatus_heartbeats_fn_set(uintptr_t object, uint64_t value) try {
-  ((::ringops::RankStatus*)object)->heartbeats = (uint64_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_RankStatus_gone_fn_get */
-BINDGEN_API BINDGEN_BOOL bg_ringops_RankStatus_gone_fn_get(uintptr_t object) try {
-  return (BINDGEN_BOOL)(((::ringops::RankStatus*)object)->gone);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_RankStatus_gone_fn_set */
-BINDGEN_API void bg_ringops_RankStatus_gone_fn_set(uintptr_t object, BINDGEN_BOOL value) try {
-  ((::ringops::RankStatus*)object)->gone = (bool)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Fault_kind_fn_get */
-BINDGEN_API int bg_ringops_Fault_kind_fn_get(uintptr_t object) try {
-  return (int)(((::ringops::Fault*)object)->kind);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Fault_kind_fn_set */
-BINDGEN_API void bg_ringops_Fault_kind_fn_set(uintptr_t object, int value) try {
-  ((::ringops::Fault*)object)->kind = (::ringops::FaultKind)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Fault_sequence_fn_get */
-BINDGEN_API uint64_t bg_ringops_Fault_sequence_fn_get(uintptr_t object) try {
-  return ((::ringops::Fault*)object)->sequence;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Fault_sequence_fn_set */
-BINDGEN_API void bg_ringops_Fault_sequence_fn_set(uintptr_t object, uint64_t value) try {
-  ((::ringops::Fault*)object)->sequence = (uint64_t)value;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Fault_ranks_fn_get */
-BINDGEN_API char* bg_ringops_Fault_ranks_fn_get(uintptr_t object) try {
-  return bindgen::pack<bindgen::Sequence<std::vector<int>, bindgen::Number<int, int>>>(((::ringops::Fault*)object)->ranks);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Fault_ranks_fn_set */
-BINDGEN_API void bg_ringops_Fault_ranks_fn_set(uintptr_t object, const char* value) try {
-  ((::ringops::Fault*)object)->ranks = bindgen::unpack<bindgen::Sequence<std::vector<int>, bindgen::Number<int, int>>>(value);
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Fault_message_fn_get */
-BINDGEN_API char* bg_ringops_Fault_message_fn_get(uintptr_t object) try {
-  return bindgen::pack<bindgen::Text<std::string>>(((::ringops::Fault*)object)->message);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Fault_message_fn_set */
-BINDGEN_API void bg_ringops_Fault_message_fn_set(uintptr_t object, const char* value) try {
-  ((::ringops::Fault*)object)->message = bindgen::unpack<bindgen::Text<std::string>>(value);
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Transport_rank_fn */
-BINDGEN_API int bg_ringops_Transport_rank_fn(uintptr_t object) try {
-  const ::ringops::Transport* self = (const ::ringops::Transport*)object;
-  return self->rank();
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Transport_size_fn */
-BINDGEN_API int bg_ringops_Transport_size_fn(uintptr_t object) try {
-  const ::ringops::Transport* self = (const ::ringops::Transport*)object;
-  return self->size();
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Transport_message_bytes_fn */
-BINDGEN_API size_t bg_ringops_Transport_message_bytes_fn(uintptr_t object) try {
-  const ::ringops::Transport* self = (const ::ringops::Transport*)object;
-  return self->message_bytes();
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Transport_channel_depth_fn */
-BINDGEN_API int bg_ringops_Transport_channel_depth_fn(uintptr_t object) try {
-  const ::ringops::Transport* self = (const ::ringops::Transport*)object;
-  return self->channel_depth();
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Transport_reserve_fn */
-BINDGEN_API uintptr_t bg_ringops_Transport_reserve_fn(uintptr_t object, int a0, const char* a1) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  return (uintptr_t)(self->reserve((int)a0, bindgen::unpack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000000000>>, bindgen::Number<int64_t, int64_t>>>(a1)));
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Transport_send_fn */
-BINDGEN_API void bg_ringops_Transport_send_fn(uintptr_t object, int a0, uintptr_t a1, size_t a2) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  self->send((int)a0, (*(const ::ringops::Call*)a1), (size_t)a2);
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Transport_receive_fn */
-BINDGEN_API uintptr_t bg_ringops_Transport_receive_fn(uintptr_t object, int a0, const char* a1) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  return (uintptr_t) new ::ringops::Message(self->receive((int)a0, bindgen::unpack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000000000>>, bindgen::Number<int64_t, int64_t>>>(a1)));
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Transport_release_fn */
-BINDGEN_API void bg_ringops_Transport_release_fn(uintptr_t object, int a0) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  self->release((int)a0);
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Transport_begin_fn */
-BINDGEN_API void bg_ringops_Transport_begin_fn(uintptr_t object, uintptr_t a0) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  self->begin((*(const ::ringops::Call*)a0));
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Transport_finish_fn */
-BINDGEN_API void bg_ringops_Transport_finish_fn(uintptr_t object, uint64_t a0) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  self->finish((uint64_t)a0);
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Transport_heartbeat_fn */
-BINDGEN_API void bg_ringops_Transport_heartbeat_fn(uintptr_t object) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  self->heartbeat();
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Transport_leave_fn */
-BINDGEN_API void bg_ringops_Transport_leave_fn(uintptr_t object) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  self->leave();
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_Transport_status_fn */
-BINDGEN_API uintptr_t bg_ringops_Transport_status_fn(uintptr_t object, int a0) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  return (uintptr_t) new ::ringops::RankStatus(self->status((int)a0));
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Transport_report_fn */
-BINDGEN_API uintptr_t bg_ringops_Transport_report_fn(uintptr_t object, uintptr_t a0) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  return (uintptr_t) new ::ringops::Fault(self->report((*(const ::ringops::Fault*)a0)));
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Transport_fault_fn */
-BINDGEN_API char* bg_ringops_Transport_fault_fn(uintptr_t object) try {
-  ::ringops::Transport* self = (::ringops::Transport*)object;
-  return bindgen::pack<bindgen::Optional<std::optional<::ringops::Fault>, bindgen::Object<::ringops::Fault, const ::ringops::Fault&>>>(self->fault());
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
 /* bindgen: bg_ringops_Context_Context_fn */
 BINDGEN_API uintptr_t bg_ringops_Context_Context_fn(void) try {
   return (uintptr_t) new ::ringops::Context();
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Context_Context_fn_2 */
-BINDGEN_API uintptr_t bg_ringops_Context_Context_fn_2(const char* a0, const char* a1) try {
-  return (uintptr_t) new ::ringops::Context(bindgen::unpack<bindgen::Shared<::ringops::Transport>>(a0), bindgen::unpack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000>>, bindgen::Number<int64_t, int64_t>>>(a1));
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -725,6 +463,24 @@ BINDGEN_API int bg_ringops_Context_size_fn(uintptr_t object) try {
   return {};
 }
 
+/* bindgen: bg_ringops_Context_transport_to_fn */
+BINDGEN_API char* bg_ringops_Context_transport_to_fn(uintptr_t object, int a0) try {
+  const ::ringops::Context* self = (const ::ringops::Context*)object;
+  return bindgen::pack<bindgen::Text<std::string>>(self->transport_to((int)a0));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Context_split_fn */
+BINDGEN_API char* bg_ringops_Context_split_fn(uintptr_t object, const char* a0, int64_t a1) try {
+  ::ringops::Context* self = (::ringops::Context*)object;
+  return bindgen::pack<bindgen::Shared<::ringops::Context>>(self->split(bindgen::unpack<bindgen::Optional<std::optional<int64_t>, bindgen::Number<int64_t, int64_t>>>(a0), (int64_t)a1));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_Context_abandon_fn */
 BINDGEN_API void bg_ringops_Context_abandon_fn(uintptr_t object, const char* a0) try {
   ::ringops::Context* self = (::ringops::Context*)object;
@@ -739,6 +495,31 @@ BINDGEN_API void bg_ringops_Context_close_fn(uintptr_t object) try {
   self->close();
 } catch (...) {
   bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Reducer_Reducer_fn */
+BINDGEN_API uintptr_t bg_ringops_Reducer_Reducer_fn(int a0) try {
+  return (uintptr_t) new ::ringops::Reducer((::ringops::ReduceOp)a0);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Reducer_Reducer_fn_2 */
+BINDGEN_API uintptr_t bg_ringops_Reducer_Reducer_fn_2(const char* a0) try {
+  return (uintptr_t) new ::ringops::Reducer(bindgen::unpack<bindgen::Function<std::function<bool (void*, const void*, size_t)>, bindgen::Call<bool, bindgen::Number<bool, BINDGEN_BOOL>, bindgen::Pointer<void*>, bindgen::Pointer<const void*>, bindgen::Number<size_t, size_t>>>>(a0));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Reducer_op_fn */
+BINDGEN_API int bg_ringops_Reducer_op_fn(uintptr_t object) try {
+  const ::ringops::Reducer* self = (const ::ringops::Reducer*)object;
+  return (int)(self->op());
+} catch (...) {
+  bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_bfloat16_bits_fn_get */
@@ -811,6 +592,217 @@ BINDGEN_API uintptr_t bg_ringops_Cancelled_Cancelled_fn(const char* a0) try {
 } catch (...) {
   bindgen::report_current();
   return {};
+}
+
+/* bindgen: bg_ringops_Store_set_fn */
+BINDGEN_API void bg_ringops_Store_set_fn(uintptr_t object, const char* a0, const char* a1) try {
+  ::ringops::Store* self = (::ringops::Store*)object;
+  self->set(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Store_get_fn */
+BINDGEN_API char* bg_ringops_Store_get_fn(uintptr_t object, const char* a0) try {
+  ::ringops::Store* self = (::ringops::Store*)object;
+  return bindgen::pack<bindgen::Optional<std::optional<std::string>, bindgen::Text<std::string>>>(self->get(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Store_remove_fn */
+BINDGEN_API void bg_ringops_Store_remove_fn(uintptr_t object, const char* a0) try {
+  ::ringops::Store* self = (::ringops::Store*)object;
+  self->remove(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_FileStore_FileStore_fn */
+BINDGEN_API uintptr_t bg_ringops_FileStore_FileStore_fn(const char* a0, const char* a1, int given) try {
+  if (given == 0) return (uintptr_t) new ::ringops::FileStore(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
+  return (uintptr_t) new ::ringops::FileStore(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_FileStore_set_fn */
+BINDGEN_API void bg_ringops_FileStore_set_fn(uintptr_t object, const char* a0, const char* a1) try {
+  ::ringops::FileStore* self = (::ringops::FileStore*)object;
+  self->set(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_FileStore_get_fn */
+BINDGEN_API char* bg_ringops_FileStore_get_fn(uintptr_t object, const char* a0) try {
+  ::ringops::FileStore* self = (::ringops::FileStore*)object;
+  return bindgen::pack<bindgen::Optional<std::optional<std::string>, bindgen::Text<std::string>>>(self->get(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_FileStore_remove_fn */
+BINDGEN_API void bg_ringops_FileStore_remove_fn(uintptr_t object, const char* a0) try {
+  ::ringops::FileStore* self = (::ringops::FileStore*)object;
+  self->remove(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Transport_rank_fn */
+BINDGEN_API int bg_ringops_Transport_rank_fn(uintptr_t object) try {
+  const ::ringops::Transport* self = (const ::ringops::Transport*)object;
+  return self->rank();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Transport_size_fn */
+BINDGEN_API int bg_ringops_Transport_size_fn(uintptr_t object) try {
+  const ::ringops::Transport* self = (const ::ringops::Transport*)object;
+  return self->size();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Transport_name_fn */
+BINDGEN_API char* bg_ringops_Transport_name_fn(uintptr_t object) try {
+  const ::ringops::Transport* self = (const ::ringops::Transport*)object;
+  return bindgen::pack<bindgen::Text<std::string>>(self->name());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Transport_post_fn */
+BINDGEN_API void bg_ringops_Transport_post_fn(uintptr_t object, int a0, int a1, void* a2, size_t a3) try {
+  ::ringops::Transport* self = (::ringops::Transport*)object;
+  self->post((int)a0, (int)a1, (const uint8_t*)a2, (size_t)a3);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Transport_unsent_fn */
+BINDGEN_API int bg_ringops_Transport_unsent_fn(uintptr_t object, int a0, int a1) try {
+  ::ringops::Transport* self = (::ringops::Transport*)object;
+  return self->unsent((int)a0, (int)a1);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Transport_sender_fn */
+BINDGEN_API int bg_ringops_Transport_sender_fn(uintptr_t object, int a0) try {
+  ::ringops::Transport* self = (::ringops::Transport*)object;
+  return self->sender((int)a0);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Transport_fetch_fn */
+BINDGEN_API size_t bg_ringops_Transport_fetch_fn(uintptr_t object, int a0, int a1, void* a2, size_t a3) try {
+  ::ringops::Transport* self = (::ringops::Transport*)object;
+  return self->fetch((int)a0, (int)a1, (uint8_t*)a2, (size_t)a3);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_JoinOptions_rank_fn_get */
+BINDGEN_API int bg_ringops_JoinOptions_rank_fn_get(uintptr_t object) try {
+  return ((::ringops::JoinOptions*)object)->rank;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_JoinOptions_rank_fn_set */
+BINDGEN_API void bg_ringops_JoinOptions_rank_fn_set(uintptr_t object, int value) try {
+  ((::ringops::JoinOptions*)object)->rank = (int)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_JoinOptions_size_fn_get */
+BINDGEN_API int bg_ringops_JoinOptions_size_fn_get(uintptr_t object) try {
+  return ((::ringops::JoinOptions*)object)->size;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_JoinOptions_size_fn_set */
+BINDGEN_API void bg_ringops_JoinOptions_size_fn_set(uintptr_t object, int value) try {
+  ((::ringops::JoinOptions*)object)->size = (int)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_JoinOptions_timeout_fn_get */
+BINDGEN_API char* bg_ringops_JoinOptions_timeout_fn_get(uintptr_t object) try {
+  return bindgen::pack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000>>, bindgen::Number<int64_t, int64_t>>>(((::ringops::JoinOptions*)object)->timeout);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_JoinOptions_timeout_fn_set */
+BINDGEN_API void bg_ringops_JoinOptions_timeout_fn_set(uintptr_t object, const char* value) try {
+  ((::ringops::JoinOptions*)object)->timeout = bindgen::unpack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000>>, bindgen::Number<int64_t, int64_t>>>(value);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_JoinOptions_links_fn_get */
+BINDGEN_API int bg_ringops_JoinOptions_links_fn_get(uintptr_t object) try {
+  return (int)(((::ringops::JoinOptions*)object)->links);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_JoinOptions_links_fn_set */
+BINDGEN_API void bg_ringops_JoinOptions_links_fn_set(uintptr_t object, int value) try {
+  ((::ringops::JoinOptions*)object)->links = (::ringops::Links)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_JoinOptions_token_fn_get */
+BINDGEN_API char* bg_ringops_JoinOptions_token_fn_get(uintptr_t object) try {
+  return bindgen::pack<bindgen::Text<std::string>>(((::ringops::JoinOptions*)object)->token);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_JoinOptions_token_fn_set */
+BINDGEN_API void bg_ringops_JoinOptions_token_fn_set(uintptr_t object, const char* value) try {
+  ((::ringops::JoinOptions*)object)->token = bindgen::unpack<bindgen::Text<std::string>>(value);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_JoinOptions_interface_fn_get */
+BINDGEN_API char* bg_ringops_JoinOptions_interface_fn_get(uintptr_t object) try {
+  return bindgen::pack<bindgen::Text<std::string>>(((::ringops::JoinOptions*)object)->interface);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_JoinOptions_interface_fn_set */
+BINDGEN_API void bg_ringops_JoinOptions_interface_fn_set(uintptr_t object, const char* value) try {
+  ((::ringops::JoinOptions*)object)->interface = bindgen::unpack<bindgen::Text<std::string>>(value);
+} catch (...) {
+  bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_DivisionByZero_DivisionByZero_fn */
@@ -1117,78 +1109,10 @@ BINDGEN_API void bg_ringops_AllreduceRing_int64_t_run_fn(uintptr_t object) try {
   bindgen::report_current();
 }
 
-/* bindgen: bindgen_copy_ringops_FileStore_fcf06707 */
-BINDGEN_API uintptr_t bindgen_copy_ringops_FileStore_fcf06707(uintptr_t object) try {
-  const ::ringops::FileStore* self = (const ::ringops::FileStore*)object;
-  return (uintptr_t) new ::ringops::FileStore(*self);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_new_ringops_Call_aad2b2cd */
-BINDGEN_API uintptr_t bindgen_new_ringops_Call_aad2b2cd(void) try {
-  return (uintptr_t) new ::ringops::Call();
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_copy_ringops_Call_aad2b2cd */
-BINDGEN_API uintptr_t bindgen_copy_ringops_Call_aad2b2cd(uintptr_t object) try {
-  const ::ringops::Call* self = (const ::ringops::Call*)object;
-  return (uintptr_t) new ::ringops::Call(*self);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_new_ringops_Message_a70d1418 */
-BINDGEN_API uintptr_t bindgen_new_ringops_Message_a70d1418(void) try {
-  return (uintptr_t) new ::ringops::Message();
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_copy_ringops_Message_a70d1418 */
-BINDGEN_API uintptr_t bindgen_copy_ringops_Message_a70d1418(uintptr_t object) try {
-  const ::ringops::Message* self = (const ::ringops::Message*)object;
-  return (uintptr_t) new ::ringops::Message(*self);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_new_ringops_RankStatus_ac814cb5 */
-BINDGEN_API uintptr_t bindgen_new_ringops_RankStatus_ac814cb5(void) try {
-  return (uintptr_t) new ::ringops::RankStatus();
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_copy_ringops_RankStatus_ac814cb5 */
-BINDGEN_API uintptr_t bindgen_copy_ringops_RankStatus_ac814cb5(uintptr_t object) try {
-  const ::ringops::RankStatus* self = (const ::ringops::RankStatus*)object;
-  return (uintptr_t) new ::ringops::RankStatus(*self);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_new_ringops_Fault_bb022198 */
-BINDGEN_API uintptr_t bindgen_new_ringops_Fault_bb022198(void) try {
-  return (uintptr_t) new ::ringops::Fault();
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_copy_ringops_Fault_bb022198 */
-BINDGEN_API uintptr_t bindgen_copy_ringops_Fault_bb022198(uintptr_t object) try {
-  const ::ringops::Fault* self = (const ::ringops::Fault*)object;
-  return (uintptr_t) new ::ringops::Fault(*self);
+/* bindgen: bindgen_copy_ringops_Reducer_7351df5a */
+BINDGEN_API uintptr_t bindgen_copy_ringops_Reducer_7351df5a(uintptr_t object) try {
+  const ::ringops::Reducer* self = (const ::ringops::Reducer*)object;
+  return (uintptr_t) new ::ringops::Reducer(*self);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -1260,6 +1184,48 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_CollectiveTimeout_e39a367c(uintptr_t 
 BINDGEN_API uintptr_t bindgen_copy_ringops_Cancelled_ef4af3c6(uintptr_t object) try {
   const ::ringops::Cancelled* self = (const ::ringops::Cancelled*)object;
   return (uintptr_t) new ::ringops::Cancelled(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_Store_db85a74c */
+BINDGEN_API uintptr_t bindgen_new_ringops_Store_db85a74c(uintptr_t token, const char* active) try {
+  return token ? bindgen::linked<::ringops::Store>(new bindgen_python_Store(), token, active) : bindgen::only_for_subclasses("Store");
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_FileStore_fcf06707 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_FileStore_fcf06707(uintptr_t object) try {
+  const ::ringops::FileStore* self = (const ::ringops::FileStore*)object;
+  return (uintptr_t) new ::ringops::FileStore(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_Transport_7014292f */
+BINDGEN_API uintptr_t bindgen_new_ringops_Transport_7014292f(uintptr_t token, const char* active) try {
+  return token ? bindgen::linked<::ringops::Transport>(new bindgen_python_Transport(), token, active) : bindgen::only_for_subclasses("Transport");
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_JoinOptions_59951672 */
+BINDGEN_API uintptr_t bindgen_new_ringops_JoinOptions_59951672(void) try {
+  return (uintptr_t) new ::ringops::JoinOptions();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_JoinOptions_59951672 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_JoinOptions_59951672(uintptr_t object) try {
+  const ::ringops::JoinOptions* self = (const ::ringops::JoinOptions*)object;
+  return (uintptr_t) new ::ringops::JoinOptions(*self);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -1391,135 +1357,6 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_AllreduceRing_long_620bc2a4(uintptr_t
   return {};
 }
 
-/* bindgen: bindgen_destroy_ringops_Store_db85a74c */
-BINDGEN_API void bindgen_destroy_ringops_Store_db85a74c(uintptr_t object) try {
-  delete (::ringops::Store*)object;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bindgen_share_ringops_Store_db85a74c */
-BINDGEN_API uintptr_t bindgen_share_ringops_Store_db85a74c(uintptr_t object) try {
-  return bindgen::share<::ringops::Store>(object);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_up0_ringops_FileStore_fcf06707 */
-BINDGEN_API uintptr_t bindgen_up0_ringops_FileStore_fcf06707(uintptr_t object) try {
-  return (uintptr_t)static_cast<::ringops::Store*>((::ringops::FileStore*)object);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_down0_ringops_FileStore_fcf06707 */
-BINDGEN_API uintptr_t bindgen_down0_ringops_FileStore_fcf06707(uintptr_t object) try {
-  return (uintptr_t) dynamic_cast<::ringops::FileStore*>((::ringops::Store*)object);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_destroy_ringops_FileStore_fcf06707 */
-BINDGEN_API void bindgen_destroy_ringops_FileStore_fcf06707(uintptr_t object) try {
-  delete (::ringops::FileStore*)object;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bindgen_share_ringops_FileStore_fcf06707 */
-BINDGEN_API uintptr_t bindgen_share_ringops_FileStore_fcf06707(uintptr_t object) try {
-  return bindgen::share<::ringops::FileStore>(object);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_size_ringops_FileStore_fcf06707 */
-BINDGEN_API size_t bindgen_size_ringops_FileStore_fcf06707(void) try {
-  return sizeof(::ringops::FileStore);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_destroy_ringops_Call_aad2b2cd */
-BINDGEN_API void bindgen_destroy_ringops_Call_aad2b2cd(uintptr_t object) try {
-  delete (::ringops::Call*)object;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bindgen_size_ringops_Call_aad2b2cd */
-BINDGEN_API size_t bindgen_size_ringops_Call_aad2b2cd(void) try {
-  return sizeof(::ringops::Call);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_destroy_ringops_Message_a70d1418 */
-BINDGEN_API void bindgen_destroy_ringops_Message_a70d1418(uintptr_t object) try {
-  delete (::ringops::Message*)object;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bindgen_size_ringops_Message_a70d1418 */
-BINDGEN_API size_t bindgen_size_ringops_Message_a70d1418(void) try {
-  return sizeof(::ringops::Message);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_destroy_ringops_RankStatus_ac814cb5 */
-BINDGEN_API void bindgen_destroy_ringops_RankStatus_ac814cb5(uintptr_t object) try {
-  delete (::ringops::RankStatus*)object;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bindgen_size_ringops_RankStatus_ac814cb5 */
-BINDGEN_API size_t bindgen_size_ringops_RankStatus_ac814cb5(void) try {
-  return sizeof(::ringops::RankStatus);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_destroy_ringops_Fault_bb022198 */
-BINDGEN_API void bindgen_destroy_ringops_Fault_bb022198(uintptr_t object) try {
-  delete (::ringops::Fault*)object;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bindgen_size_ringops_Fault_bb022198 */
-BINDGEN_API size_t bindgen_size_ringops_Fault_bb022198(void) try {
-  return sizeof(::ringops::Fault);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_destroy_ringops_Transport_7014292f */
-BINDGEN_API void bindgen_destroy_ringops_Transport_7014292f(uintptr_t object) try {
-  delete (::ringops::Transport*)object;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bindgen_share_ringops_Transport_7014292f */
-BINDGEN_API uintptr_t bindgen_share_ringops_Transport_7014292f(uintptr_t object) try {
-  return bindgen::share<::ringops::Transport>(object);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
 /* bindgen: bindgen_destroy_ringops_Context_f3eda119 */
 BINDGEN_API void bindgen_destroy_ringops_Context_f3eda119(uintptr_t object) try {
   delete (::ringops::Context*)object;
@@ -1538,6 +1375,21 @@ BINDGEN_API uintptr_t bindgen_share_ringops_Context_f3eda119(uintptr_t object) t
 /* bindgen: bindgen_size_ringops_Context_f3eda119 */
 BINDGEN_API size_t bindgen_size_ringops_Context_f3eda119(void) try {
   return sizeof(::ringops::Context);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Reducer_7351df5a */
+BINDGEN_API void bindgen_destroy_ringops_Reducer_7351df5a(uintptr_t object) try {
+  delete (::ringops::Reducer*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_Reducer_7351df5a */
+BINDGEN_API size_t bindgen_size_ringops_Reducer_7351df5a(void) try {
+  return sizeof(::ringops::Reducer);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -1691,6 +1543,90 @@ BINDGEN_API void bindgen_destroy_ringops_Cancelled_ef4af3c6(uintptr_t object) tr
 /* bindgen: bindgen_size_ringops_Cancelled_ef4af3c6 */
 BINDGEN_API size_t bindgen_size_ringops_Cancelled_ef4af3c6(void) try {
   return sizeof(::ringops::Cancelled);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Store_db85a74c */
+BINDGEN_API void bindgen_destroy_ringops_Store_db85a74c(uintptr_t object) try {
+  delete (::ringops::Store*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Store_db85a74c */
+BINDGEN_API uintptr_t bindgen_share_ringops_Store_db85a74c(uintptr_t object) try {
+  return bindgen::share<::ringops::Store>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_FileStore_fcf06707 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_FileStore_fcf06707(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::Store*>((::ringops::FileStore*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_FileStore_fcf06707 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_FileStore_fcf06707(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::FileStore*>((::ringops::Store*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_FileStore_fcf06707 */
+BINDGEN_API void bindgen_destroy_ringops_FileStore_fcf06707(uintptr_t object) try {
+  delete (::ringops::FileStore*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_FileStore_fcf06707 */
+BINDGEN_API uintptr_t bindgen_share_ringops_FileStore_fcf06707(uintptr_t object) try {
+  return bindgen::share<::ringops::FileStore>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_size_ringops_FileStore_fcf06707 */
+BINDGEN_API size_t bindgen_size_ringops_FileStore_fcf06707(void) try {
+  return sizeof(::ringops::FileStore);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Transport_7014292f */
+BINDGEN_API void bindgen_destroy_ringops_Transport_7014292f(uintptr_t object) try {
+  delete (::ringops::Transport*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Transport_7014292f */
+BINDGEN_API uintptr_t bindgen_share_ringops_Transport_7014292f(uintptr_t object) try {
+  return bindgen::share<::ringops::Transport>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_JoinOptions_59951672 */
+BINDGEN_API void bindgen_destroy_ringops_JoinOptions_59951672(uintptr_t object) try {
+  delete (::ringops::JoinOptions*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_JoinOptions_59951672 */
+BINDGEN_API size_t bindgen_size_ringops_JoinOptions_59951672(void) try {
+  return sizeof(::ringops::JoinOptions);
 } catch (...) {
   bindgen::report_current();
   return {};

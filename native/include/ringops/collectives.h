@@ -1,9 +1,15 @@
 // Collectives on tensors of any strides. rings.h has typed forms for plain buffers.
 //
 // Every rank ends with the same bits, or throws. A rank that rejects its own arguments abandons the
-// group, so that the others do not wait for it.
+// group, so that the others do not wait for it. An output may overlap an input.
+//
+// Those that only move data take any element type. For one that DLPack cannot describe, pass
+// tensors of bytes with one more axis, which spans an element, and name the type in `type_name`.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,13 +18,13 @@
 
 namespace ringops {
 
-/// How an allreduce combines the ranks' values. float16 is accumulated in float32, and an integer
+/// How the ranks' values are combined. 16-bit floats are accumulated in float32, and an integer
 /// mean is summed in 64 bits and truncated.
 enum class ReduceOp { sum, product, min, max, mean, custom };
 
 /// The route that a collective's data takes.
 enum class Algorithm {
-  automatic,  ///< One step for small messages, the ring for the rest. Its name is "auto".
+  automatic,  ///< Few steps for small messages, the ring for the rest. Its name is "auto".
   ring,
 };
 
@@ -29,19 +35,88 @@ ReduceOp reduce_op_named(const std::string& name);
 /// The algorithm called `name`. Throws std::invalid_argument, listing the names, if there is none.
 Algorithm algorithm_named(const std::string& name);
 
-/// Gathers every rank's `x`, of any element type, into `out` of shape (size, *x.shape).
-void allgather(Context& context, const DLTensor& x, DLTensor& out,
+/// A built-in op, or a function of the caller's.
+class Reducer {
+ public:
+  /// Folds `count` elements of `x` into `acc`, and must be associative and commutative. Returning
+  /// false fails the collective on every rank that still needs the result.
+  using Fold = std::function<bool(void* acc, const void* x, size_t count)>;
+
+  Reducer(ReduceOp op = ReduceOp::sum);
+  explicit Reducer(Fold fold);
+
+  ReduceOp op() const { return op_; }
+  const Fold& fold() const { return fold_; }
+
+ private:
+  ReduceOp op_;
+  Fold fold_;
+};
+
+/// Returns when every rank has called it.
+void barrier(Context& context, Algorithm algorithm = Algorithm::automatic);
+
+/// Replaces `x` on every rank by the elementwise reduction over all ranks.
+void allreduce(Context& context, DLTensor& x, const Reducer& reducer = Reducer(),
                Algorithm algorithm = Algorithm::automatic);
+
+/// Reduces `x` over all ranks, and gives each rank its equal share of the first axis.
+void reduce_scatter(Context& context, const DLTensor& x, DLTensor& out,
+                    const Reducer& reducer = Reducer(), Algorithm algorithm = Algorithm::automatic);
+
+/// Reduces `x` over all ranks into the root's `out`, which may be `x`. The others pass null.
+void reduce_to_root(Context& context, const DLTensor& x, DLTensor* out, int root,
+                    const Reducer& reducer = Reducer(), Algorithm algorithm = Algorithm::automatic);
+
+/// Gathers every rank's `x` into `out` of shape (size, *x.shape).
+void allgather(Context& context, const DLTensor& x, DLTensor& out,
+               Algorithm algorithm = Algorithm::automatic, const char* type_name = nullptr);
 
 /// Gathers K tensors of one shape from every rank into `out` of shape (size, K, *shape).
 void allgather_many(Context& context, const std::vector<DLTensor>& inputs, DLTensor& out,
-                    Algorithm algorithm = Algorithm::automatic);
+                    Algorithm algorithm = Algorithm::automatic, const char* type_name = nullptr);
 
-/// Replaces `x` on every rank by the elementwise reduction over all ranks.
-void allreduce(Context& context, DLTensor& x, ReduceOp op = ReduceOp::sum,
-               Algorithm algorithm = Algorithm::automatic);
+/// Replaces `x` on every rank by the root's.
+void broadcast(Context& context, DLTensor& x, int root, Algorithm algorithm = Algorithm::automatic,
+               const char* type_name = nullptr);
 
-/// Returns when every rank has called it.
-void barrier(Context& context);
+/// Gathers every rank's `x` into the root's `out` of shape (size, *x.shape). The others pass null.
+void gather(Context& context, const DLTensor& x, DLTensor* out, int root,
+            const char* type_name = nullptr);
+
+/// Gives rank r the root's x[r]. The others pass null for `x`.
+void scatter(Context& context, const DLTensor* x, DLTensor& out, int root,
+             const char* type_name = nullptr);
+
+/// A collective to precede a scatter whose shape only the root knows. Returns the root's
+/// `description`, of at most 64 KiB, on every rank.
+std::string announce_scatter(Context& context, const std::string& description, int root);
+
+/// Sends x[r] to rank r, and puts what rank r sent in out[r].
+void alltoall(Context& context, const DLTensor& x, DLTensor& out, const char* type_name = nullptr);
+
+/// A collective that returns the length of the first axis of each rank's `x`.
+std::vector<int64_t> allgatherv_lengths(Context& context, const DLTensor& x,
+                                        const char* type_name = nullptr);
+
+/// Puts rank r's `x` in outputs[r]. They may differ in the first axis.
+void allgatherv(Context& context, const DLTensor& x, const std::vector<DLTensor>& outputs,
+                Algorithm algorithm = Algorithm::automatic, const char* type_name = nullptr);
+
+/// A collective that returns the length of the first axis of the block that each rank has for this.
+std::vector<int64_t> alltoallv_lengths(Context& context, const std::vector<DLTensor>& blocks,
+                                       const char* type_name = nullptr);
+
+/// Sends blocks[r] to rank r, and puts what rank r sent in outputs[r], which has as many elements.
+void alltoallv(Context& context, const std::vector<DLTensor>& blocks,
+               const std::vector<DLTensor>& outputs, const char* type_name = nullptr);
+
+/// Returns when `x` may be changed: at once if it is small, and otherwise when `dst` is waiting in
+/// any call on this group. Messages with one tag arrive in order.
+void send(Context& context, const DLTensor& x, int dst, int tag = 0,
+          const char* type_name = nullptr);
+
+/// Takes the oldest message from `src` that has this tag.
+void recv(Context& context, DLTensor& out, int src, int tag = 0, const char* type_name = nullptr);
 
 }  // namespace ringops

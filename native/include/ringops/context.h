@@ -1,59 +1,50 @@
 // One rank's membership of a group.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
-
-#include "ringops/transport.h"
 
 namespace ringops {
 
 namespace detail {
-class Exchange;
+struct Membership;
 }
 
-/// A group as one rank sees it. Every rank makes the same collective calls in the same order, one
-/// at a time. It belongs to the process that made it, and a forked child cannot use it.
+/// A group as one rank sees it; join.h makes one. Every rank makes the same collective calls in the
+/// same order, one at a time. It belongs to the process that made it: a forked child cannot use it.
 class Context {
  public:
   /// A group of one.
   Context();
 
-  /// The group that `transport` connects. A wait that lasts `timeout` throws CollectiveTimeout.
-  Context(std::shared_ptr<Transport> transport, std::chrono::milliseconds timeout);
-
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();
 
-  int rank() const { return rank_; }
-  int size() const { return size_; }
+  int rank() const;
+  int size() const;
+
+  /// What carries data to `peer`: "shm", "tcp", the name of a Transport, or "self".
+  std::string transport_to(int peer) const;
+
+  /// A collective that gives each rank the group of those with its `color`, ordered by `key` and
+  /// then by rank; or null, if it has no color. The new groups work, fail and close on their own.
+  std::shared_ptr<Context> split(std::optional<int64_t> color, int64_t key = 0);
 
   /// Tells the other ranks that this one will not make the call they expect: they throw
   /// PeerLostError, quoting `reason`. The first fault stands, and a group of one is unaffected.
   void abandon(const std::string& reason);
 
-  /// Leaves the group and frees its memory. Ranks still finishing the last call are unaffected.
+  /// Leaves the group and frees its memory. Ranks still finishing the last call are unaffected. A
+  /// call that another thread is waiting in throws.
   void close();
 
  private:
-  friend class detail::Exchange;
+  friend struct detail::Membership;
 
-  const int rank_;
-  const int size_;
-  const std::chrono::milliseconds timeout_;
-  const uint64_t fork_count_;
-
-  std::mutex mutex_;  // Guards the rest, and is never held while waiting.
-  std::shared_ptr<Transport> transport_;
-  std::optional<Fault> fault_;
-  uint64_t finished_ = 0;
-  bool busy_ = false;
-  bool closed_ = false;
+  std::unique_ptr<detail::Membership> membership_;
 };
 
 }  // namespace ringops

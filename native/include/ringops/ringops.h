@@ -5,6 +5,7 @@
 #include "ringops/context.h"
 #include "ringops/dtype.h"
 #include "ringops/errors.h"
+#include "ringops/join.h"
 #include "ringops/ops.h"
 #include "ringops/rings.h"
 #include "ringops/runtime.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <utility>
@@ -15,12 +14,10 @@ namespace ringops {
 
 namespace detail {
 
-using CustomFold = std::function<bool(void* acc, const void* x, size_t count)>;
-
 void allgather_ring(Context* context, const std::vector<const void*>& inputs, void* output,
                     size_t count, DLDataType dtype);
-void allreduce_ring(Context* context, void* data, size_t count, DLDataType dtype, ReduceOp op,
-                    const CustomFold& custom);
+void allreduce_ring(Context* context, void* data, size_t count, DLDataType dtype,
+                    const Reducer& reducer);
 
 }  // namespace detail
 
@@ -85,7 +82,8 @@ class AllreduceRing {
     const auto fold = [this](void* acc, const void* x, size_t count) {
       return reduction_.function()(static_cast<T*>(acc), static_cast<const T*>(x), count);
     };
-    detail::allreduce_ring(context_.get(), data_, count_, dlpack_type<T>(), reduction_.op(), fold);
+    const Reducer reducer = reduction_.function() ? Reducer(fold) : Reducer(reduction_.op());
+    detail::allreduce_ring(context_.get(), data_, count_, dlpack_type<T>(), reducer);
   }
 
  private:

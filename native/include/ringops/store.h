@@ -23,11 +23,12 @@ class Store {
   virtual void remove(const std::string& key) = 0;
 };
 
-/// A store in a folder: one file a key, which only this user can read.
+/// A store in a folder: one file a key, which only this user can read. A file that someone else
+/// has put there is refused.
 class FileStore : public Store {
  public:
-  /// Creates the folder if it is missing.
-  explicit FileStore(const std::string& folder);
+  /// Creates the folder if it is missing. The name of each file starts with `prefix`.
+  explicit FileStore(const std::string& folder, const std::string& prefix = "ringops-");
 
   void set(const std::string& key, const std::string& value) override;
   std::optional<std::string> get(const std::string& key) override;
@@ -37,6 +38,7 @@ class FileStore : public Store {
   std::string path_of(const std::string& key) const;
 
   std::string folder_;
+  std::string prefix_;
 };
 
 }  // namespace ringops

@@ -29,6 +29,9 @@ class CollectiveTimeout(CollectiveError):
     """A rank froze, or did not reach the call in time."""
 
 
+for _public in (CollectiveError, MismatchError, PeerLostError, CollectiveTimeout):
+    _public.__module__ = "ringops"
+
 _FAULTS: dict[type[BaseException], type[CollectiveError]] = {
     native.MismatchError: MismatchError,
     native.PeerLostError: PeerLostError,

@@ -1,28 +1,67 @@
-"""A group of processes, and its collectives."""
+"""A group of processes, and its collectives.
 
-import functools
-from typing import NoReturn, Self
+The commonest calls first try the bindings directly. Those refuse an array that is not plain before
+the library sees anything, so such a call can safely start again on the general path.
+"""
+
+import atexit
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Generic, NoReturn, Self, TypeAlias, TypeVar
+
+import numpy as np
+from numpy import ndarray
 
 import ringops_native as native
 from ringops._arrays import Array, adopt, empty
-from ringops._calls import call
-from ringops._custom import ReductionFunction, allreduce_with
+from ringops._crossing import compute, is_plain, move
+from ringops._custom import ReductionFunction, reducer_for
 from ringops._errors import reraise
+from ringops._scattered import describe_row, empty_row, require_row_shape
 
-_op_named = functools.cache(native.reduce_op_named)
-_algorithm_named = functools.cache(native.algorithm_named)
+T = TypeVar("T")
+Op: TypeAlias = str | ReductionFunction
+
+
+class _Named(dict[str, T], Generic[T]):
+    """Remembers what the library makes of each name."""
+
+    def __init__(self, look_up: Callable[[str], T]) -> None:
+        self._look_up = look_up
+
+    def __missing__(self, name: str) -> T:
+        return self.setdefault(name, self._look_up(name))
+
+
+_REDUCERS = _Named(lambda name: native.Reducer(native.reduce_op_named(name)))
+_ALGORITHMS = _Named(native.algorithm_named)
+
+
+def _check_only(algorithm: str) -> None:
+    """For a call whose blocks each go to one rank, and so always go straight there."""
+    _ALGORITHMS[algorithm]
+
+
+def _reducer(op: Op, x: Array) -> native.Reducer:
+    if isinstance(op, str):
+        return _REDUCERS[op]
+    if isinstance(op, ReductionFunction):
+        return reducer_for(op, x)
+    raise TypeError(f"op must be a name or a ReductionFunction, not {op!r}")
 
 
 class Group:
     """This process's membership of a group, from `ringops.init` or `ringops.spawn`.
 
-    Every rank makes the same collective calls in the same order, one at a time.
+    Every rank makes the same collective calls in the same order, one at a time. `algorithm="ring"`
+    forces the ring, on every call that has one.
     """
 
     def __init__(self, context: native.Context) -> None:
         self._context = context
         self._rank = context.rank()
         self._size = context.size()
+        _groups.add(self)
 
     @property
     def rank(self) -> int:
@@ -34,6 +73,57 @@ class Group:
         """How many processes the group has."""
         return self._size
 
+    def transport_to(self, rank: int) -> str:
+        """What carries data to that rank: "shm", "tcp", "mpi" or "self"."""
+        return self._context.transport_to(rank)
+
+    def allreduce(self, x: Array, op: Op = "sum", *, algorithm: str = "auto") -> Array:
+        """Replaces `x` by its elementwise reduction over all ranks, and returns it.
+
+        `op` is "sum", "product", "min", "max", "mean" or a `ReductionFunction`.
+        """
+        try:
+            if type(x) is ndarray and type(op) is str:
+                try:
+                    native.allreduce(self._context, x, _REDUCERS[op], _ALGORITHMS[algorithm])
+                    return x
+                except (TypeError, ValueError):
+                    if is_plain(x):
+                        raise
+            data = adopt(x, "x")
+            options = _reducer(op, data), _ALGORITHMS[algorithm]
+            compute(native.allreduce, self._context, (), (data,), *options)
+        except BaseException as error:
+            self._give_up(error)
+        return x
+
+    def reduce_scatter(
+        self, x: Array, op: Op = "sum", *, out: Array | None = None, algorithm: str = "auto"
+    ) -> Array:
+        """Reduces `x` over all ranks, and returns this rank's equal share of the first axis."""
+        try:
+            x = adopt(x, "x")
+            if out is None:
+                out = empty(x, (len(x) // self._size, *x.shape[1:]) if x.ndim else ())
+            options = _reducer(op, x), _ALGORITHMS[algorithm]
+            compute(native.reduce_scatter, self._context, (x,), (adopt(out, "out"),), *options)
+        except BaseException as error:
+            self._give_up(error)
+        return out
+
+    def reduce(
+        self, x: Array, op: Op = "sum", *, root: int = 0, algorithm: str = "auto"
+    ) -> Array | None:
+        """Replaces the root's `x` by the reduction over all ranks. Returns it there, else None."""
+        try:
+            data = adopt(x, "x")
+            result = data if root == self._rank else None
+            options = root, _reducer(op, data), _ALGORITHMS[algorithm]
+            compute(native.reduce_to_root, self._context, (data,), (result,), *options)
+        except BaseException as error:
+            self._give_up(error)
+        return None if result is None else x
+
     def allgather(
         self, x: Array | list[Array], *, out: Array | None = None, algorithm: str = "auto"
     ) -> Array:
@@ -42,40 +132,147 @@ class Group:
         A list of K arrays of one shape and dtype gives (size, K, *shape).
         """
         try:
-            route = _algorithm_named(algorithm)
-            if isinstance(x, (list, tuple)):
-                return self._allgather_many(x, out, route)
-            x = adopt(x, "x")
-            if out is None:
-                out = empty(x, (self._size, *x.shape))
-            call(native.allgather, (self._context, x), (adopt(out, "out"),), route)
+            if type(x) is ndarray:
+                if out is None:
+                    out = np.empty((self._size, *x.shape), x.dtype)
+                if type(out) is ndarray:
+                    try:
+                        native.allgather(self._context, x, out, _ALGORITHMS[algorithm])
+                        return out
+                    except (TypeError, ValueError):
+                        if is_plain(x, out):
+                            raise
+            return self._allgather(x, out, _ALGORITHMS[algorithm])
         except BaseException as error:
             self._give_up(error)
+
+    def _allgather(self, x: Array, out: Array | None, route: native.Algorithm) -> Array:
+        if not isinstance(x, (list, tuple)):
+            x = adopt(x, "x")
+            out = empty(x, (self._size, *x.shape)) if out is None else out
+            move(native.allgather, self._context, (x,), (adopt(out, "out"),), route)
+            return out
+        if not (inputs := [adopt(array, "each input") for array in x]):
+            raise ValueError("allgather needs at least one input")
+        out = empty(inputs[0], (self._size, len(x), *inputs[0].shape)) if out is None else out
+        move(native.allgather_many, self._context, (inputs,), (adopt(out, "out"),), route)
         return out
 
-    def allreduce(
-        self, x: Array, op: str | ReductionFunction = "sum", *, algorithm: str = "auto"
-    ) -> Array:
-        """Replaces `x` by its elementwise reduction over all ranks, and returns it.
-
-        `op` is "sum", "product", "min", "max", "mean" or a `ReductionFunction`.
-        """
+    def broadcast(self, x: Array, *, root: int = 0, algorithm: str = "auto") -> Array:
+        """Replaces `x` by the root's, and returns it."""
         try:
-            route = _algorithm_named(algorithm)
-            if isinstance(op, str):
-                call(native.allreduce, (self._context,), (adopt(x, "x"),), _op_named(op), route)
-            elif isinstance(op, ReductionFunction):
-                allreduce_with(self._context, adopt(x, "x"), op)
-            else:
-                raise TypeError(f"op must be a name or a ReductionFunction, not {op!r}")
+            if type(x) is ndarray:
+                try:
+                    native.broadcast(self._context, x, root, _ALGORITHMS[algorithm])
+                    return x
+                except (TypeError, ValueError):
+                    if is_plain(x):
+                        raise
+            options = root, _ALGORITHMS[algorithm]
+            move(native.broadcast, self._context, (), (adopt(x, "x"),), *options)
         except BaseException as error:
             self._give_up(error)
         return x
 
-    def barrier(self) -> None:
+    def gather(
+        self, x: Array, *, root: int = 0, out: Array | None = None, algorithm: str = "auto"
+    ) -> Array | None:
+        """Returns every rank's `x` on the root, with shape (size, *x.shape), and None elsewhere."""
+        try:
+            _check_only(algorithm)
+            x = adopt(x, "x")
+            if root != self._rank:
+                return move(native.gather, self._context, (x,), (None,), root)
+            out = empty(x, (self._size, *x.shape)) if out is None else out
+            move(native.gather, self._context, (x,), (adopt(out, "out"),), root)
+        except BaseException as error:
+            self._give_up(error)
+        return out
+
+    def scatter(
+        self, x: Array | None, *, root: int = 0, out: Array | None = None, algorithm: str = "auto"
+    ) -> Array:
+        """Returns `x[rank]` of the root's `x`. The other ranks pass None."""
+        try:
+            _check_only(algorithm)
+            x = adopt(x, "the root's x") if root == self._rank else None
+            row = "" if x is None else describe_row(x, self._size)
+            row = native.announce_scatter(self._context, row, root)
+            if out is None:
+                out = empty_row(row) if x is None else empty(x, x.shape[1:])
+            require_row_shape(result := adopt(out, "out"), row)
+            move(native.scatter, self._context, (x,), (result,), root)
+        except BaseException as error:
+            self._give_up(error)
+        return out
+
+    def alltoall(self, x: Array, *, out: Array | None = None, algorithm: str = "auto") -> Array:
+        """Sends `x[r]` to rank r, and returns an array whose row r came from rank r."""
+        try:
+            _check_only(algorithm)
+            x = adopt(x, "x")
+            out = empty(x, x.shape) if out is None else out
+            move(native.alltoall, self._context, (x,), (adopt(out, "out"),))
+        except BaseException as error:
+            self._give_up(error)
+        return out
+
+    def allgatherv(self, x: Array, *, algorithm: str = "auto") -> list[Array]:
+        """Returns a list of every rank's `x`. They may differ in the length of the first axis."""
+        try:
+            x, route = adopt(x, "x"), _ALGORITHMS[algorithm]
+            lengths = move(native.allgatherv_lengths, self._context, (x,), ())
+            outputs = [empty(x, (length, *x.shape[1:])) for length in lengths]
+            move(native.allgatherv, self._context, (x,), (outputs,), route)
+        except BaseException as error:
+            self._give_up(error)
+        return outputs
+
+    def alltoallv(self, blocks: Sequence[Array], *, algorithm: str = "auto") -> list[Array]:
+        """Sends `blocks[r]` to rank r, and returns a list whose item r came from rank r.
+
+        The blocks may differ in the length of the first axis.
+        """
+        try:
+            _check_only(algorithm)
+            inputs = [adopt(block, "each block") for block in blocks]
+            lengths = move(native.alltoallv_lengths, self._context, (inputs,), ())
+            outputs = [empty(inputs[0], (length, *inputs[0].shape[1:])) for length in lengths]
+            move(native.alltoallv, self._context, (inputs,), (outputs,))
+        except BaseException as error:
+            self._give_up(error)
+        return outputs
+
+    def send(self, x: Array, dst: int, *, tag: int = 0) -> None:
+        """Sends `x` to rank `dst`, and returns when `x` may be changed."""
+        try:
+            move(native.send, self._context, (adopt(x, "x"),), (), dst, tag)
+        except BaseException as error:
+            self._give_up(error)
+
+    def recv(self, out: Array, src: int, *, tag: int = 0) -> Array:
+        """Fills `out` with the oldest message from rank `src` that has this tag, and returns it."""
+        try:
+            move(native.recv, self._context, (), (adopt(out, "out"),), src, tag)
+        except BaseException as error:
+            self._give_up(error)
+        return out
+
+    def split(self, color: int | None, key: int = 0) -> "Group | None":
+        """Returns the group of the ranks that passed this `color`, ordered by `key`, then by rank.
+
+        A rank whose color is None joins no group, and gets None.
+        """
+        try:
+            context = self._context.split(color, key)
+        except BaseException as error:
+            self._give_up(error)
+        return None if context is None else Group(context)
+
+    def barrier(self, *, algorithm: str = "auto") -> None:
         """Returns when every rank has called it."""
         try:
-            native.barrier(self._context)
+            native.barrier(self._context, _ALGORITHMS[algorithm])
         except BaseException as error:
             self._give_up(error)
 
@@ -86,24 +283,29 @@ class Group:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, Exception):
+            self._context.abandon(_reason(error))
         self.close()
 
     def __repr__(self) -> str:
         return f"<ringops.Group rank {self._rank} of {self._size}>"
 
-    def _allgather_many(
-        self, arrays: list[Array] | tuple[Array, ...], out: Array | None, route: native.Algorithm
-    ) -> Array:
-        inputs = [adopt(array, "each input") for array in arrays]
-        if out is None and inputs:
-            out = empty(inputs[0], (self._size, len(inputs), *inputs[0].shape))
-        elif out is None:
-            raise ValueError("allgather needs at least one input")
-        call(native.allgather_many, (self._context, inputs), (adopt(out, "out"),), route)
-        return out
-
     def _give_up(self, error: BaseException) -> NoReturn:
         """Tells the other ranks not to wait for this one, and raises."""
-        self._context.abandon(str(error) or type(error).__name__)
+        self._context.abandon(_reason(error))
         reraise(error)
+
+
+def _reason(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+_groups: weakref.WeakSet[Group] = weakref.WeakSet()
+
+
+# A process can linger after its program ends: MPI_Finalize waits for the ranks that wait for it.
+@atexit.register
+def _close_groups() -> None:
+    for group in list(_groups):
+        group.close()

@@ -1,7 +1,9 @@
 """Running a function on a group of new local processes."""
 
+import functools
 import multiprocessing
 import operator
+import os
 import pickle
 import sys
 import tempfile
@@ -15,7 +17,9 @@ from typing import Any, Literal, TypeVar
 
 import ringops_native as native
 from ringops._errors import CollectiveError, PeerLostError
+from ringops._group import Group
 from ringops._join import init
+from ringops._processes import die_with
 
 T = TypeVar("T")
 
@@ -33,25 +37,32 @@ def spawn(
     fn: Callable[..., T],
     n: int,
     *args: object,
+    transport: str = "auto",
     timeout: float = 600.0,
     start_method: Literal["fork", "spawn"] = "fork",
 ) -> list[T]:
     """Runs `fn(group, *args)` on `n` new processes, and returns their results in rank order.
 
-    If a rank raises or dies, the rest are stopped and its exception is raised here. `timeout` is
-    the group's. With `start_method="spawn"` each rank is a fresh interpreter, so `fn` must be
-    importable.
+    If a rank raises or dies, the rest are stopped and its exception is raised here. `transport`
+    and `timeout` are the group's. With `start_method="spawn"` each rank is a fresh interpreter, so
+    `fn` must be importable.
     """
-    if not 1 <= operator.index(n) <= native.MAX_SHARED_MEMORY_RANKS:
-        raise ValueError(f"n is {n}; expected 1 to {native.MAX_SHARED_MEMORY_RANKS}")
+    if not 1 <= operator.index(n) <= native.MAX_RANKS:
+        raise ValueError(f"n is {n}; expected 1 to {native.MAX_RANKS}")
+    if transport == "mpi":
+        raise ValueError("transport 'mpi' needs ranks that mpirun has started")
     context: Any = multiprocessing.get_context(start_method)
     ranks: dict[Connection, BaseProcess] = {}
     with tempfile.TemporaryDirectory(prefix="ringops-") as folder:
         try:
             for rank in range(n):
                 reader, writer = context.Pipe(duplex=False)
+                address = f"file://{folder}"
+                join = functools.partial(
+                    init, rank, n, address, transport=transport, timeout=timeout
+                )
                 process = context.Process(
-                    target=_run_rank, args=(writer, rank, n, f"file://{folder}", timeout, fn, args)
+                    target=_run_rank, args=(writer, os.getpid(), rank, join, fn, args)
                 )
                 process.start()
                 writer.close()
@@ -102,19 +113,19 @@ def _receive(reader: Connection, process: BaseProcess, rank: int) -> _Outcome:
 
 def _run_rank(
     writer: Connection,
+    parent: int,
     rank: int,
-    size: int,
-    address: str,
-    timeout: float,
+    join: Callable[[], Group],
     fn: Callable[..., object],
     args: tuple[object, ...],
 ) -> None:
+    die_with(parent)
     # PyTorch's OpenMP threads do not survive a fork, and an op would wait for them for ever.
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
     # Plain pickle, because PyTorch makes multiprocessing's own refer to this process's memory.
     try:
-        with init(rank, size, address, timeout=timeout) as group:
+        with join() as group:
             message = pickle.dumps(_Outcome(fn(group, *args)))
     except BaseException as error:
         message = pickle.dumps(_Outcome(error=_portable(error, rank)))

@@ -1,8 +1,17 @@
-// The collectives on dense bytes, for groups of two or more.
+// The collectives on bytes, for groups of two or more. Each is written once, for every transport.
 //
-// Every algorithm here sends at least one message even for no data, and lets no rank finish before
-// a chain of checked messages has reached it from every other. So a rank that returns knows that
-// all ranks made the same call.
+// In a ring, each rank sends only to the next and receives only from the one before. The data is
+// taken in *rounds*. In a round each rank owns one *share*, of at most half a channel, and a step
+// moves one share one place on, in *chunks* of one message each. So a rank can pass on one chunk
+// while the next is arriving, no channel can fill up all round the ring, and the memory needed does
+// not grow with the data.
+//
+// Small messages take fewer steps: one in a small group, where each rank sends to every other, and
+// log2(size) in a large one.
+//
+// Every algorithm sends at least one message even for no data, and lets no rank finish before a
+// chain of checked messages has reached it from every other. So a rank that returns knows that all
+// ranks made the same call.
 #pragma once
 
 #include <cstddef>
@@ -12,11 +21,53 @@
 
 namespace ringops {
 
-/// Puts rank r's `mine` at blocks + r * bytes. `mine` is that place, or is apart from all of them.
-void gather_blocks(detail::Exchange& exchange, const char* mine, char* blocks, size_t bytes,
+/// The span that belongs to each rank.
+using Blocks = FunctionRef<Span(int rank)>;
+
+enum class Route { direct, doubling, ring };
+
+/// The largest group in which every rank sends to every other for a small message.
+constexpr int kDirectRanks = 8;
+
+/// `each` is what a rank would send to each other in one step, and `whole` the longest message that
+/// doubling would send.
+inline Route choose_route(const Exchange& exchange, size_t each, size_t whole,
+                          Algorithm algorithm) {
+  if (algorithm == Algorithm::ring) return Route::ring;
+  const Geometry& geometry = exchange.geometry();
+  if (exchange.size() > kDirectRanks) {
+    return whole <= geometry.message_bytes ? Route::doubling : Route::ring;
+  }
+  return each * (exchange.size() - 1) <= geometry.direct_bytes ? Route::direct : Route::ring;
+}
+
+/// A result of this size would not stay in the cache, so it is written round it.
+constexpr size_t kBypassBytes = 16 << 20;
+
+/// Returns once every rank is known to be in this call.
+void synchronise(Exchange& exchange);
+
+/// Puts each rank's `mine` in its block, of at most `longest` bytes. `mine` is that block, or is
+/// apart from all of them.
+void gather_blocks(Exchange& exchange, const Span& mine, Blocks blocks, size_t longest,
                    Algorithm algorithm);
 
-void reduce_in_place(detail::Exchange& exchange, char* data, size_t count, const Combiner& combiner,
-                     Algorithm algorithm);
+void broadcast_span(Exchange& exchange, const Span& data, int root, Algorithm algorithm);
+
+/// Sends each rank its outgoing block, and receives its incoming one. With a `root`, only blocks
+/// from or to that rank hold anything.
+void trade_blocks(Exchange& exchange, Blocks outgoing, Blocks incoming,
+                  std::optional<int> root = std::nullopt);
+
+void reduce_everywhere(Exchange& exchange, const Span& data, const Combiner& combiner,
+                       Algorithm algorithm);
+
+/// `result` is this rank's share of `data`, or is apart from it.
+void reduce_shares(Exchange& exchange, const Span& data, const Span& result,
+                   const Combiner& combiner, Algorithm algorithm);
+
+/// The root's `result` is `data`, or is apart from it.
+void reduce_at(Exchange& exchange, const Span& data, const Span& result, int root,
+               const Combiner& combiner, Algorithm algorithm);
 
 }  // namespace ringops

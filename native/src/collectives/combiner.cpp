@@ -1,5 +1,8 @@
 #include "collectives/combiner.h"
 
+#include <vector>
+
+#include "collectives/span.h"
 #include "core/dtypes.h"
 #include "core/text.h"
 #include "cpu/elementwise.h"
@@ -20,25 +23,39 @@ cpu::BinaryOp binary_op(ReduceOp op) {
     case ReduceOp::max:
       return cpu::BinaryOp::max;
     default:
-      reject("op ", int(op), " is not built in; a custom op needs AllreduceRing");
+      reject("op ", int(op), " is not built in");
   }
 }
 
 }  // namespace
 
-Combiner::Combiner(DLDataType type, ReduceOp op, int ranks, const detail::CustomFold* custom)
-    : item_(type.bits / 8), partial_item_(item_), divisor_(op == ReduceOp::mean ? ranks : 1) {
+Reducer::Reducer(ReduceOp op) : op_(op) {
+  if (op == ReduceOp::custom) reject("a custom reduction needs a function");
+}
+
+Reducer::Reducer(Fold fold) : op_(ReduceOp::custom), fold_(std::move(fold)) {
+  if (!fold_) reject("a custom reduction needs a function");
+}
+
+Combiner::Combiner(DLDataType type, const Reducer& reducer, int ranks)
+    : item_(type.bits / 8),
+      partial_item_(item_),
+      divisor_(reducer.op() == ReduceOp::mean ? ranks : 1) {
   const DType dtype = computable(type);
-  if (op == ReduceOp::custom && custom) {
-    custom_ = custom;
+  const ReduceOp op = reducer.op();
+  if (op == ReduceOp::custom) {
+    custom_ = &reducer.fold();
     return;
   }
-  const bool exact = op == ReduceOp::min || op == ReduceOp::max;
+  // Two ranks' sum or product is rounded only once in any case.
+  const bool exact = op == ReduceOp::min || op == ReduceOp::max || (ranks == 2 && divisor_ == 1);
   const DType partial = exact ? dtype : accumulator_for(dtype, op == ReduceOp::mean);
   const cpu::Kernels& kernels = cpu::kernels();
-  partial_item_ = item_size(partial);
   combine_ = kernels.binary(binary_op(op), partial);
-  if (partial != dtype) widen_ = kernels.convert(partial, dtype);
+  if (partial != dtype) {
+    partial_item_ = item_size(partial);
+    widen_ = kernels.convert(partial, dtype);
+  }
   if (!partial_is_result()) narrow_ = kernels.convert(dtype, partial);
 }
 
@@ -47,18 +64,31 @@ void Combiner::start(char* partial, const char* x, size_t count) const {
   cpu::copy_bytes(partial, x, count * item_);
 }
 
-void Combiner::fold(char* to, const char* partial, const char* x, size_t count) const {
+void Combiner::merge(char* to, const char* a, const char* b, size_t count) const {
   if (count == 0) return;
-  if (custom_) {
-    cpu::copy_bytes(to, partial, count * item_);
-    if (!(*custom_)(to, x, count)) throw Cancelled("the reduction function failed");
-    return;
+  if (custom_) return merge_custom(to, a, b, count);
+  combine_({to, 0, {a, 0, false}, {b, 0, false}, 1, int64_t(count), false});
+}
+
+void Combiner::merge_custom(char* to, const char* a, const char* b, size_t count) const {
+  const size_t bytes = count * item_;
+  if (to == b) std::swap(a, b);
+  if ((reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(b)) % item_ != 0) {
+    std::vector<char> acc(a, a + bytes), x(b, b + bytes);
+    merge_custom(acc.data(), acc.data(), x.data(), count);
+    return cpu::copy_bytes(to, acc.data(), bytes);
   }
-  if (widen_) {
-    widen_(to, x, count, 1);
-    x = to;
-  }
-  combine_({to, 0, {partial, 0, false}, {x, 0, false}, 1, int64_t(count), false});
+  if (to != a) cpu::copy_bytes(to, a, bytes);
+  if (!(*custom_)(to, b, count)) throw Cancelled("the reduction function failed");
+}
+
+void Combiner::fold(char* to, const char* partial, const char* x, size_t count) const {
+  if (!widen_) return merge(to, partial, x, count);
+  alignas(cpu::kMaxVectorBytes) char wide[8 << 10];
+  in_pieces(0, count, sizeof wide / partial_item_, [&](size_t start, size_t length) {
+    widen_(wide, x + start * item_, length, 1);
+    merge(to + start * partial_item_, partial + start * partial_item_, wide, length);
+  });
 }
 
 void Combiner::finish(char* result, const char* partial, size_t count) const {

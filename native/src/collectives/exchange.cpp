@@ -1,72 +1,139 @@
 #include "collectives/exchange.h"
 
-#include "collectives/call.h"
+#include <algorithm>
+
 #include "collectives/faults.h"
-#include "core/fault.h"
 #include "core/interrupt.h"
 
-namespace ringops::detail {
+namespace ringops {
+namespace {
 
-// A short timeout shortens the slice, so that a waiting rank has several heartbeats in each half.
+// A long call that never has to wait reads the clock after this many messages.
+constexpr unsigned kMessagesPerLook = 128;
+
+}  // namespace
+
 Exchange::Exchange(Context& context, const Call& call)
-    : context_(context),
-      call_(call),
-      slice_(std::min(kWaitSlice, std::chrono::nanoseconds(context.timeout_) / 8)) {
-  if (context.size() > 1 && context.fork_count_ != fork_count()) {
-    reject<std::logic_error>("the group belongs to the process that this one was forked from");
+    : group_(detail::Membership::of(context)), call_(call) {
+  group_.enter();
+  network_ = group_.network.get();
+  if (!network_) return;
+  Board& board = network_->board();
+  sequence_ = board.finished() + 1;
+  if (board.has_failed(sequence_)) {
+    const Fault fault = board.fault();
+    group_.leave();
+    throw_fault(fault);
   }
-  const std::lock_guard lock(context.mutex_);
-  if (context.fault_) throw_fault(*context.fault_);
-  if (context.closed_) reject("the group is closed");
-  if (context.busy_) reject<std::logic_error>("the group is already in a collective call");
-  context.busy_ = true;
-  call_.sequence = context.finished_ + 1;
-  transport_ = context.transport_;
-  if (transport_) transport_->begin(call_);
+  if (call.collective == Collective::send) return;
+  call_.sequence = sequence_;
+  board.begin(call_);
 }
 
-Exchange::~Exchange() {
-  const std::lock_guard lock(context_.mutex_);
-  context_.busy_ = false;
+char* Exchange::scratch(int index) {
+  if (!group_.scratch) group_.scratch.reset(new char[2 * geometry().message_bytes]);
+  return &group_.scratch[index * geometry().message_bytes];
 }
 
-void Exchange::finish() {
-  if (transport_) transport_->finish(call_.sequence);
-  const std::lock_guard lock(context_.mutex_);
-  context_.finished_ = call_.sequence;
+template <typename Try>
+Link& Exchange::persist(int peer, Need need, Try attempt) {
+  if (++messages_ % kMessagesPerLook == 0) {
+    if (!last_look_) last_look_ = Clock::now();
+    if (Clock::now() - *last_look_ >= kWaitSlice) look_up();
+  }
+  Link* link = network_->link(peer);
+  if (link && attempt(*link)) return *link;
+  wait(peer, need, attempt);
+  return *network_->link(peer);
 }
 
-void Exchange::fail(const Fault& fault) {
-  const Fault first = transport_->report(fault);
-  transport_->leave();
-  const std::lock_guard lock(context_.mutex_);
-  context_.fault_ = first;
-  throw_fault(first);
+void Exchange::note_sent(int peer, Link& link) {
+  if (link.flush()) return;
+  std::vector<int>& ranks = group_.unflushed;
+  if (std::find(ranks.begin(), ranks.end(), peer) == ranks.end()) ranks.push_back(peer);
 }
 
-template <typename Attempt>
-void Exchange::persist(int peer, Attempt attempt) {
-  if (attempt()) return;
-  Watchdog watchdog(*transport_, call_, peer, context_.timeout_);
-  do {
-    check_interrupt();
-    if (const std::optional<Fault> fault = watchdog.check()) fail(*fault);
-  } while (!attempt());
+char* Exchange::reserve(int peer, size_t bytes) {
+  char* buffer;
+  persist(peer, Need::room, [&](Link& link) { return (buffer = link.reserve(bytes)) != nullptr; });
+  return buffer;
 }
 
-char* Exchange::reserve(int peer) {
-  void* buffer;
-  persist(peer, [&] { return (buffer = transport_->reserve(peer, slice_)) != nullptr; });
-  return static_cast<char*>(buffer);
+void Exchange::commit(int peer, size_t bytes) {
+  Link& link = *network_->link(peer);
+  link.commit(call_, bytes);
+  note_sent(peer, link);
+}
+
+void Exchange::send(int peer, const Span& data) {
+  if (data.strided) {
+    data.read(reserve(peer, data.bytes));
+    return commit(peer, data.bytes);
+  }
+  const auto attempt = [&](Link& link) { return link.send(call_, data.data, data.bytes); };
+  note_sent(peer, persist(peer, Need::room, attempt));
+}
+
+void Exchange::check(int peer, const Envelope& envelope, size_t bytes) {
+  if (envelope.call == call_ && envelope.bytes == bytes) return;
+  if (envelope.call == call_ || call_.collective == Collective::send) {
+    fail(explain_pair(sequence_, rank(), call_, peer, envelope.call));
+  }
+  fail(explain_mismatch(*network_, call_, peer, envelope.call));
+}
+
+// Messages that were sent for a later recv are put aside.
+void Exchange::await_message(int peer, size_t bytes) {
+  const Envelope* envelope;
+  persist(peer, Need::message, [&](Link& link) {
+    while ((envelope = link.peek())) {
+      const Call& theirs = envelope->call;
+      if (theirs.collective != Collective::send) return true;
+      if (call_.collective == Collective::send && theirs.detail == call_.detail) return true;
+      if (!group_.mailbox.collect(peer, link)) break;
+    }
+    return false;
+  });
+  check(peer, *envelope, bytes);
 }
 
 const char* Exchange::receive(int peer, size_t bytes) {
-  Message message;
-  persist(peer, [&] { return (message = transport_->receive(peer, slice_)).data != nullptr; });
-  if (!same_call(message.call, call_) || message.bytes != bytes) {
-    fail(explain_mismatch(*transport_, call_, peer, message.call));
-  }
-  return static_cast<const char*>(message.data);
+  await_message(peer, bytes);
+  const char* data;
+  persist(peer, Need::message, [&](Link& link) { return (data = link.read()) != nullptr; });
+  return data;
 }
 
-}  // namespace ringops::detail
+void Exchange::receive_into(int peer, const Span& place, bool bypass_cache) {
+  if (place.strided) {
+    place.write(receive(peer, place.bytes));
+  } else {
+    await_message(peer, place.bytes);
+    persist(peer, Need::message,
+            [&](Link& link) { return link.read_into(place.data, place.bytes, bypass_cache); });
+  }
+  release(peer);
+}
+
+void Exchange::require_present(int peer) {
+  if (!network_->board().anyone_departed()) return;
+  for (const Departure& departure : network_->board().departures()) {
+    if (departure.rank == peer) fail(departed(sequence_, {peer}, call_));
+  }
+}
+
+void Exchange::finish() {
+  if (!network_) return;
+  while (!group_.unflushed.empty()) {
+    const int peer = group_.unflushed.back();
+    group_.unflushed.pop_back();
+    persist(peer, Need::flush, [](Link& link) { return link.flush(); });
+  }
+  if (call_.collective != Collective::send) network_->board().finish(sequence_);
+}
+
+void Exchange::fail(const Fault& fault) {
+  throw_fault(network_ ? network_->board().report(fault) : fault);
+}
+
+}  // namespace ringops

@@ -5,32 +5,42 @@
 #include <optional>
 #include <vector>
 
-#include "core/system.h"
-#include "ringops/transport.h"
+#include "transport/network.h"
 
 namespace ringops {
 
-/// Describes a disagreement, given that `peer` made the call `theirs`. The ranks at fault are those
-/// outside the majority, or all of them if there is none.
-Fault explain_mismatch(Transport& transport, const Call& mine, int peer, const Call& theirs);
+/// Describes a disagreement in a collective, given that `peer` made the call `theirs`. The ranks at
+/// fault are those outside the majority, or all of them if there is none.
+Fault explain_mismatch(Network& network, const Call& mine, int peer, const Call& theirs);
+
+/// Describes a disagreement that concerns two ranks only.
+Fault explain_pair(uint64_t sequence, int rank, const Call& mine, int peer, const Call& theirs);
+
+Fault departed(uint64_t sequence, const std::vector<int>& ranks, const Call& call);
 
 /// Watches the group during one wait for `peer`.
 class Watchdog {
  public:
-  Watchdog(Transport& transport, const Call& call, int peer, std::chrono::milliseconds timeout);
+  Watchdog(Network& network, const Call& call, uint64_t sequence, int peer, Need need,
+           std::chrono::milliseconds timeout);
 
-  /// Shows the others that this rank is alive, and returns a fault if the wait is hopeless.
+  /// Shows the others that this rank is alive, and returns a fault if the wait is hopeless. The
+  /// caller tries the link again between checks.
   std::optional<Fault> check();
 
  private:
-  Fault blame_for_timeout(const std::vector<RankStatus>& board) const;
+  std::vector<int> lost_ranks();
+  std::vector<int> silent_ranks(const std::vector<RankStatus>& all, Clock::time_point since) const;
 
-  Transport& transport_;
+  Network& network_;
+  Board& board_;
   const Call& call_;
+  const uint64_t sequence_;
   const int peer_;
+  const Need need_;
   const std::chrono::milliseconds timeout_;
-  const Clock::time_point start_;
-  std::vector<RankStatus> halfway_;
+  const Clock::time_point end_;
+  bool peer_exhausted_ = false;
 };
 
 }  // namespace ringops

@@ -1,13 +1,22 @@
-// Making faults, and turning them into exceptions.
+// Why a group stopped working, and the exception that says so.
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 
 #include "core/text.h"
 #include "ringops/errors.h"
-#include "ringops/transport.h"
 
 namespace ringops {
+
+enum class FaultKind : uint8_t { mismatch, peer_lost, timeout };
+
+struct Fault {
+  FaultKind kind = FaultKind::peer_lost;
+  uint64_t sequence = 0;  // The first collective that cannot complete.
+  std::vector<int> ranks;
+  std::string message;
+};
 
 [[noreturn]] inline void throw_fault(const Fault& fault) {
   if (fault.kind == FaultKind::mismatch) throw MismatchError(fault.message, fault.ranks);

@@ -44,17 +44,22 @@ uint64_t fork_count();
 
 void yield_cpu();
 
+/// A moment's rest inside a polling loop.
+inline void relax_cpu() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
+#endif
+}
+
 /// Polls `ready`: `pauses` times in place, then for up to `limit` giving the CPU to any other
 /// thread that wants it, since that may be the one being waited for.
 template <typename Ready>
 bool spin_until(Ready ready, int pauses, std::chrono::nanoseconds limit) {
   for (int pause = 0; pause < pauses; ++pause) {
     if (ready()) return true;
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("isb");
-#endif
+    relax_cpu();
   }
   if (ready()) return true;
   for (const Clock::time_point end = Clock::now() + limit; Clock::now() < end;) {

@@ -14,7 +14,9 @@
 
 namespace ringops {
 
-FileStore::FileStore(const std::string& folder) {
+constexpr off_t kLongestValue = 1 << 20;
+
+FileStore::FileStore(const std::string& folder, const std::string& prefix) : prefix_(prefix) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) reject("cannot use '", folder, "' as a folder: ", error.message());
@@ -23,7 +25,7 @@ FileStore::FileStore(const std::string& folder) {
 
 // Keys are escaped, so none can name a file outside the folder.
 std::string FileStore::path_of(const std::string& key) const {
-  std::string path = folder_ + "/ringops-";
+  std::string path = folder_ + "/" + prefix_;
   for (const unsigned char c : key) {
     char escaped[4];
     std::snprintf(escaped, sizeof escaped, c < 128 && std::isalnum(c) ? "%c" : "%%%02X", c);
@@ -49,9 +51,12 @@ void FileStore::set(const std::string& key, const std::string& value) {
 std::optional<std::string> FileStore::get(const std::string& key) {
   const std::string path = path_of(key);
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file && errno == ENOENT) return std::nullopt;
+  // ESTALE: on NFS, another host has just replaced it.
+  if (!file && (errno == ENOENT || errno == ESTALE)) return std::nullopt;
   struct stat facts;
   if (!file || fstat(file.get(), &facts) != 0) throw_errno("read " + path);
+  if (facts.st_uid != geteuid()) reject<std::runtime_error>(path, " belongs to another user");
+  if (facts.st_size > kLongestValue) reject<std::runtime_error>(path, " is too long for a value");
   std::string value(facts.st_size, '\0');
   if (read(file.get(), value.data(), value.size()) != facts.st_size) throw_errno("read " + path);
   return value;

@@ -1,0 +1,90 @@
+"""How a collective's arrays reach the library, when they are not all plain NumPy arrays."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+import ringops_native as native
+from ringops._arrays import Array, dtype_name, native_dtype
+from ringops._tagged import is_bfloat16, lend
+
+T = TypeVar("T")
+
+Arrays: TypeAlias = tuple[Array | list[Array] | None, ...]
+"""The array arguments of a native collective, already adopted."""
+
+_DLPACK_LETTERS = "?bBhHiIlLqQefdFD"
+
+
+def is_plain(*arrays: Array) -> bool:
+    """Whether the bindings take these NumPy arrays as they are."""
+    return all(_type_name(array.dtype) is None and lend(array) is array for array in arrays)
+
+
+def compute(
+    function: Callable[..., T],
+    context: native.Context,
+    inputs: Arrays,
+    outputs: Arrays,
+    *options: object,
+) -> T:
+    """Calls a collective that reduces. An array that changes in place is an output."""
+    arrays = inputs + outputs
+    for array in arrays:
+        if array is not None:
+            native_dtype(array.dtype)  # type: ignore[union-attr]
+    return function(context, *map(lend, arrays), *options)
+
+
+def move(
+    function: Callable[..., T],
+    context: native.Context,
+    inputs: Arrays,
+    outputs: Arrays,
+    *options: object,
+) -> T:
+    """Calls a collective that only moves data, and so takes any dtype of a fixed size."""
+    arrays = inputs + outputs
+    dtypes = [array.dtype for array in _each(arrays)]
+    type_name = next(filter(None, map(_type_name, dtypes)), None)
+    if type_name is None:
+        return function(context, *map(lend, arrays), *options)
+    for dtype in dtypes:
+        if _type_name(dtype) != type_name:
+            raise TypeError(f"an array has dtype {dtype_name(dtype)} but another has {type_name}")
+    return function(context, *map(_as_bytes, arrays), *options, type_name)
+
+
+def _each(arrays: Arrays) -> list[Array]:
+    found: list[Array] = []
+    for argument in arrays:
+        if type(argument) is list:
+            found += argument
+        elif argument is not None:
+            found.append(argument)
+    return found
+
+
+@functools.lru_cache(maxsize=64)
+def _type_name(dtype: Any) -> str | None:
+    """The name of a dtype that has to travel as bytes, or None for one that the library knows."""
+    name = dtype_name(dtype)
+    if not isinstance(dtype, np.dtype):
+        return name if name.startswith(("float8", "float4")) else None
+    if dtype.hasobject or dtype.itemsize == 0:
+        raise TypeError(f"an array of dtype {name} does not hold its values in a fixed size")
+    known = dtype.char in _DLPACK_LETTERS and dtype.isnative and dtype.type.__module__ == "numpy"
+    return None if known or is_bfloat16(dtype) else name
+
+
+def _as_bytes(array: Any) -> Any:
+    if array is None:
+        return None
+    if type(array) is list:
+        return list(map(_as_bytes, array))
+    return array[..., None].view(
+        np.uint8 if type(array) is np.ndarray else sys.modules["torch"].uint8
+    )

@@ -1,0 +1,44 @@
+"""Meeting through a store of `torch.distributed`."""
+
+import importlib
+import os
+import sys
+from datetime import timedelta
+from typing import Any
+
+import ringops_native as native
+
+
+class TorchStore(native.Store):
+    """Keeps its keys apart from PyTorch's own."""
+
+    def __init__(self, store: Any, prefix: str = "ringops/") -> None:
+        super().__init__()
+        self._store = store
+        self._prefix = prefix
+
+    def set(self, key: str | bytes, value: str | bytes) -> None:
+        self._store.set(f"{self._prefix}{key!s}", value)
+
+    def get(self, key: str | bytes) -> str | None:
+        name = f"{self._prefix}{key!s}"
+        return (self._store.get(name).decode() or None) if self._store.check([name]) else None
+
+    def remove(self, key: str | bytes) -> None:
+        # PyTorch's get would wait for a key that was deleted just after the check.
+        self.set(key, "")
+
+
+def launchers_store(timeout: float) -> TorchStore | None:
+    """The store that already listens on MASTER_PORT, if there is one."""
+    # The agent's store outlives the ranks of an attempt that failed.
+    prefix = f"ringops/{os.environ.get('TORCHELASTIC_RESTART_COUNT', '0')}/"
+    if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
+        address = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
+        distributed = importlib.import_module("torch.distributed")
+        store = distributed.TCPStore(*address, is_master=False, timeout=timedelta(seconds=timeout))
+        return TorchStore(store, prefix)
+    c10d = sys.modules.get("torch.distributed.distributed_c10d")
+    if c10d is not None and c10d.is_initialized():
+        return TorchStore(c10d._get_default_store(), prefix)
+    return None

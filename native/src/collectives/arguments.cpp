@@ -1,0 +1,54 @@
+#include "collectives/arguments.h"
+
+#include "core/copy.h"
+#include "core/text.h"
+#include "ringops/errors.h"
+
+namespace ringops {
+
+View view_of(const DLTensor& tensor, const char* name, const char* type_name) {
+  View view(tensor, name);
+  if (!type_name) return view;
+  const int64_t item = view.shape.from_end(0);
+  if (view.item != 1 || view.shape.ndim() == 0 || item == 0 ||
+      (view.count != 0 && item > 1 && view.stride_from_end(0) != 1)) {
+    reject(name, " must be bytes whose last axis spans one ", type_name);
+  }
+  view.shape = Shape(view.shape.begin(), view.shape.ndim() - 1);
+  view.item = item;
+  view.count /= item;
+  return view;
+}
+
+void require_rank(const Context& context, const char* name, int rank) {
+  if (rank < 0 || rank >= context.size()) {
+    reject(name, " is ", rank, "; expected 0 to ", context.size() - 1);
+  }
+}
+
+void require_result(const View& out, const Shape& shape, const View& x) {
+  require_output(out, shape, x.dtype);
+  if (out.item != x.item) {
+    reject<DTypeError>(out.name, " has elements of ", out.item, " bytes; expected ", x.item);
+  }
+}
+
+Shape stacked(int64_t length, const Shape& rest) {
+  Shape shape;
+  shape.push(length);
+  for (int64_t extent : rest) shape.push(extent);
+  return shape;
+}
+
+Shape row_shape(const View& x) {
+  if (x.shape.ndim() == 0) reject(x.name, " has shape (); expected at least one axis");
+  return {x.shape.begin() + 1, x.shape.ndim() - 1};
+}
+
+const View& Source::preserve(const View& x) {
+  copy_ = std::make_unique<Temporary>(x);
+  copy_view(copy_->view, x);
+  return copy_->view;
+}
+
+}  // namespace ringops

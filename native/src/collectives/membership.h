@@ -1,0 +1,68 @@
+// The state behind a Context.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "collectives/mailbox.h"
+#include "ringops/context.h"
+#include "transport/network.h"
+
+namespace ringops::detail {
+
+struct Membership {
+  static Membership& of(Context& context) { return *context.membership_; }
+
+  /// Throws if the group is closed, in another call, or another process's.
+  void enter();
+  void leave();
+
+  /// Whether the group has been closed during the call in progress.
+  bool closing() const { return state_ & kClosed; }
+  bool inherited() const { return size > 1 && fork_count() != forks_; }
+  void close();
+
+  int rank = 0;
+  int size = 1;
+  std::chrono::milliseconds timeout{};
+
+  /// Null in a group of one, and once closed. Outside a call, hold the mutex to use it.
+  std::unique_ptr<Network> network;
+  std::mutex mutex;
+
+  // For the call in progress.
+  Mailbox mailbox;
+  std::unique_ptr<char[]> scratch;
+  std::vector<int> unflushed;  // Ranks whose links still hold what this one has sent.
+  bool crowded = false;        // Another thread took the CPU when this one last offered it.
+
+ private:
+  static constexpr int kInCall = 1, kClosed = 2;
+
+  void release();
+
+  std::atomic<int> state_{0};
+  const uint64_t forks_ = fork_count();
+};
+
+std::shared_ptr<Context> make_context(std::unique_ptr<Network> network,
+                                      std::chrono::milliseconds timeout);
+
+/// Runs `body`, and if it throws for any reason, tells the other ranks not to wait.
+template <typename Body>
+auto abandon_on_error(Context& context, Body body) {
+  try {
+    return body();
+  } catch (const std::exception& error) {
+    context.abandon(error.what());
+    throw;
+  } catch (...) {
+    context.abandon("an unknown exception");
+    throw;
+  }
+}
+
+}  // namespace ringops::detail

@@ -1,0 +1,218 @@
+// The other ranks' side of a meeting.
+#include <algorithm>
+#include <map>
+
+#include "core/interrupt.h"
+#include "rendezvous/connection.h"
+#include "rendezvous/meeting.h"
+#include "transport/wire.h"
+
+namespace ringops {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How long past its timeout a rank waits for rank 0 to say who is missing.
+constexpr auto kVerdict = 500ms;
+
+// A refusal may be an older job's, or a crowded door's. One that lasts is about the token.
+constexpr auto kLastingRefusal = 1s;
+
+/// Finds out who else is waiting for a rank 0 that does not come. Each keeps changing a value in
+/// the store, which tells it from one that an earlier job left.
+class WaitingRoom {
+ public:
+  WaitingRoom(Store* store, const JoinOptions& options)
+      : store_(store),
+        rank_(options.rank),
+        size_(options.size),
+        // Every rank reads every value, so a large group looks less often.
+        interval_(std::min<Clock::duration>(250ms + size_ * size_ * 100us, options.timeout / 8)),
+        next_look_(Clock::now() + 2 * interval_) {}
+
+  void look_round() {
+    if (!store_ || Clock::now() < next_look_) return;
+    store_->set(key_of(rank_), to_hex(pack(random_nonce())));
+    for (int rank = 1; rank < size_; ++rank) {
+      Seat& seat = seats_[rank];
+      if (seat.present) continue;
+      const std::string value = store_->get(key_of(rank)).value_or("");
+      seat.present = seat.value && value != seat.value;
+      seat.value = value;
+    }
+    next_look_ = Clock::now() + interval_;
+  }
+
+  void leave() {
+    if (!std::exchange(seats_, {}).empty()) store_->remove(key_of(rank_));
+  }
+
+  std::vector<int> absent() const {
+    std::vector<int> ranks{0};
+    for (const auto& [rank, seat] : seats_) {
+      if (!seat.present && rank != rank_) ranks.push_back(rank);
+    }
+    return ranks;
+  }
+
+ private:
+  struct Seat {
+    std::optional<std::string> value;
+    bool present = false;
+  };
+
+  static std::string key_of(int rank) { return text("waiting", rank); }
+
+  Store* const store_;
+  const int rank_;
+  const int size_;
+  const Clock::duration interval_;
+  Clock::time_point next_look_;
+  std::map<int, Seat> seats_;
+};
+
+class Follower final : public Meeting {
+ public:
+  Follower(const Venue& venue, const JoinOptions& options)
+      : venue_(venue),
+        options_(options),
+        start_(Clock::now()),
+        end_(start_ + options.timeout),
+        room_(venue.store, options) {}
+
+  ~Follower() override {
+    try {
+      room_.leave();
+    } catch (const std::exception&) {
+      // The fault that ended the meeting matters more, and a stale value does no harm.
+    }
+  }
+
+  std::vector<std::string> exchange(const std::string& own, bool) override {
+    if (!leader_) find_leader();
+    leader_->post(pack(Remark::words, options_.size, own));
+    for (bool complained = false;; check_interrupt()) {
+      if (const std::optional<std::string> note = leader_->next_note()) return hear(Reader(*note));
+      if (leader_->has_ended()) throw_fault(peers_lost(0, {0}, "left while the group was forming"));
+      if (Clock::now() >= end_ + kVerdict)
+        throw_fault(timed_out(0, {0}, options_.timeout, "to join"));
+      if (Clock::now() >= end_ && !std::exchange(complained, true)) {
+        leader_->post(pack(Remark::time_is_up, int64_t(options_.timeout.count())));
+      }
+      wait(kWaitSlice);
+    }
+  }
+
+  std::string secret() const override { return secret_; }
+
+  Endpoint proven_address() const override {
+    const Endpoint own = leader_->is_open() ? leader_->socket().own_endpoint() : Endpoint{};
+    return own.is_local() ? Endpoint{} : own;
+  }
+
+ private:
+  std::vector<std::string> hear(Reader note) const {
+    const Remark remark = note.get<Remark>();
+    if (remark == Remark::fault) throw_fault(note.get_fault());
+    if (remark == Remark::rank_taken) {
+      reject("another process has joined this group as rank ", options_.rank);
+    }
+    std::vector<std::string> all(options_.size);
+    for (std::string& words : all) words = note.get_string();
+    return all;
+  }
+
+  void wait(std::chrono::nanoseconds limit) {
+    Poller poller;
+    if (leader_) poller.add(leader_->event());
+    poller.wait(limit);
+    if (leader_) leader_->advance();
+  }
+
+  /// Drops the call in progress if the announcement has changed: a frozen job never answers.
+  void read_announcement() {
+    const std::string bytes = from_hex(venue_.store->get(kAnnouncementKey).value_or(""));
+    if (bytes.size() != sizeof(Announcement)) return;
+    const auto announcement = Reader(bytes).get<Announcement>();
+    const bool remote = !venue_.endpoint && announcement.host != host_;
+    const Endpoint endpoint = venue_.endpoint ? venue_.endpoint
+                              : remote        ? announcement.tcp
+                                              : local_endpoint(announcement.local);
+    const std::string secret = options_.token + pack(announcement.secret);
+    if (secret == secret_ && endpoint == endpoint_) return;
+    if (!endpoint) venue_.store->set(kRemoteKey, to_hex(pack(announcement.local)));
+    secret_ = secret;
+    endpoint_ = endpoint;
+    leader_.reset();
+    refused_since_.reset();
+  }
+
+  void note_failure(Connection::Failure failure) {
+    failure_ = failure;
+    if (failure != Connection::Failure::secret_refused) return refused_since_.reset();
+    if (!refused_since_) refused_since_ = Clock::now();
+    if (Clock::now() - *refused_since_ < kLastingRefusal) return;
+    throw_fault({FaultKind::mismatch,
+                 0,
+                 {0, options_.rank},
+                 text("ranks differ in secret: rank 0 refused that of rank ", options_.rank,
+                      "; give every rank the same RINGOPS_TOKEN")});
+  }
+
+  std::string obstacle() const {
+    const std::string place = endpoint_.describe();
+    if (failure_ == Connection::Failure::secret_refused) {
+      return "; the secret was refused, so check RINGOPS_TOKEN";
+    }
+    if (failure_ == Connection::Failure::not_a_rank) {
+      return "; what listens on " + place + " is no rank of this version of ringops";
+    }
+    return endpoint_ && endpoint_.family != AF_UNIX ? "; no answer from " + place : "";
+  }
+
+  void find_leader() {
+    if (!venue_.store) {
+      secret_ = options_.token;
+      endpoint_ = venue_.endpoint;
+    }
+    for (; Clock::now() < end_; check_interrupt()) {
+      // Once its proof is sent this rank may have a seat, which hanging up would count as leaving.
+      const bool committed = leader_ && leader_->state() == Connection::State::proof;
+      if (venue_.store && !committed) read_announcement();
+      if (!leader_ && endpoint_) {
+        leader_ = Connection::dial(endpoint_, {secret_}, options_.rank, 0, Purpose::join);
+      }
+      // Soon at first, and then less often.
+      const auto pause = std::min<Clock::duration>(1ms + (Clock::now() - start_) / 8, kWaitSlice);
+      wait(pause);
+      if (leader_ && (leader_->is_open() || leader_->hung_up())) return room_.leave();
+      if (leader_ && leader_->has_ended()) {
+        note_failure(leader_->failure());
+        leader_.reset();
+        wait(pause);
+      }
+      room_.look_round();
+    }
+    throw_fault(timed_out(0, room_.absent(), options_.timeout, "to join" + obstacle()));
+  }
+
+  const Venue venue_;
+  const JoinOptions options_;
+  const Clock::time_point start_;
+  const Clock::time_point end_;
+  const HostId host_ = this_host();
+  WaitingRoom room_;
+  std::string secret_;
+  Endpoint endpoint_;
+  std::optional<Connection> leader_;
+  Connection::Failure failure_ = Connection::Failure::none;
+  std::optional<Clock::time_point> refused_since_;
+};
+
+}  // namespace
+
+std::unique_ptr<Meeting> attend_meeting(const Venue& venue, const JoinOptions& options) {
+  return std::make_unique<Follower>(venue, options);
+}
+
+}  // namespace ringops

@@ -1,0 +1,61 @@
+// How ranks that know nothing of each other exchange their first words: all of them call rank 0.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rendezvous/hosts.h"
+#include "ringops/join.h"
+
+namespace ringops {
+
+/// How rank 0 is found. At least one of the two is given.
+struct Venue {
+  Store* store = nullptr;  // Where rank 0 announces a secret, and where it listens.
+  Endpoint endpoint;       // Where it must listen.
+};
+
+class Meeting {
+ public:
+  virtual ~Meeting() = default;
+
+  /// Waits for every rank, and returns what each of them said. Throws the same fault on all.
+  virtual std::vector<std::string> exchange(const std::string& words, bool last) = 0;
+
+  /// These two are known after the first exchange.
+  virtual std::string secret() const = 0;
+
+  /// An address of this host that another has been seen to reach, if there is one.
+  virtual Endpoint proven_address() const = 0;
+};
+
+std::unique_ptr<Meeting> lead_meeting(const Venue& venue, const JoinOptions& options);
+std::unique_ptr<Meeting> attend_meeting(const Venue& venue, const JoinOptions& options);
+
+// What follows is the protocol between those two.
+
+/// Rank 0's value in the store. One that an earlier job left has no door behind it, or one with
+/// another secret, so it counts as "not yet" until it is replaced.
+struct Announcement {
+  Nonce secret;
+  HostId host;
+  Nonce local;   // The name of its local socket.
+  Endpoint tcp;  // None until a rank on another host asks for it.
+};
+
+constexpr char kAnnouncementKey[] = "meeting";
+
+/// Set by a rank on another host, to the `local` of the announcement that it has read.
+constexpr char kRemoteKey[] = "remote";
+
+/// The first byte of each note.
+enum class Remark : uint8_t {
+  words,       // From a rank, with the group's size; from rank 0, everyone's.
+  time_is_up,  // From a rank whose timeout has passed.
+  fault,
+  rank_taken,
+};
+
+}  // namespace ringops

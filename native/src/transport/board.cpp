@@ -1,0 +1,133 @@
+#include "transport/board.h"
+
+#include <algorithm>
+
+#include "transport/wire.h"
+
+namespace ringops {
+namespace {
+
+enum class Note : uint8_t { question, status, departure, fault };
+
+// A reason may quote anything that a user's exception held.
+constexpr size_t kLongestMessage = 4096;
+
+}  // namespace
+
+Board::Board(int rank, int size, Courier& courier)
+    : rank_(rank), size_(size), courier_(courier), peers_(size) {}
+
+void Board::begin(const Call& call) {
+  uint64_t words[kCallWords];
+  std::memcpy(words, &call, sizeof call);
+  const uint64_t version = call_version_.load(std::memory_order_relaxed);
+  call_version_.store(version + 1, std::memory_order_relaxed);
+  for (size_t i = 0; i < kCallWords; ++i) call_[i].store(words[i], std::memory_order_release);
+  call_version_.store(version + 2, std::memory_order_release);
+}
+
+Call Board::own_call() const {
+  for (;; yield_cpu()) {
+    const uint64_t version = call_version_;
+    uint64_t words[kCallWords];
+    std::copy_n(call_, kCallWords, words);
+    if (version % 2 != 0 || call_version_ != version) continue;
+    Call call;
+    std::memcpy(static_cast<void*>(&call), words, sizeof call);
+    return call;
+  }
+}
+
+void Board::heartbeat(int awaited) {
+  const std::lock_guard lock(mutex_);
+  peers_[rank_].status.awaited = awaited;
+  peers_[rank_].status.waiting_at = Clock::now();
+}
+
+RankStatus Board::inquire(int rank) {
+  const std::lock_guard lock(mutex_);
+  Peer& peer = peers_[rank];
+  if (rank != rank_ && !std::exchange(peer.asked, true)) courier_.tell(rank, pack(Note::question));
+  return peer.status;
+}
+
+std::vector<Departure> Board::departures() const {
+  const std::lock_guard lock(mutex_);
+  return departures_;
+}
+
+Fault Board::report(const Fault& fault) {
+  const std::lock_guard lock(mutex_);
+  adopt(fault, false);
+  return fault_;
+}
+
+Fault Board::fault() const {
+  const std::lock_guard lock(mutex_);
+  return fault_;
+}
+
+void Board::adopt(const Fault& fault, bool hearsay) {
+  if (has_failed(fault.sequence)) return;
+  fault_ = fault;
+  fault_.message.resize(std::min(fault.message.size(), kLongestMessage));
+  courier_.spread(pack(Note::fault, fault_), hearsay);
+  failed_at_ = fault.sequence;
+}
+
+void Board::leave() {
+  const std::lock_guard lock(mutex_);
+  courier_.spread(pack(Note::departure, rank_, finished()), false);
+}
+
+void Board::lose(int rank) {
+  const std::lock_guard lock(mutex_);
+  note_departure(rank, std::numeric_limits<uint64_t>::max(), false);
+}
+
+// A killed rank cannot say how far it got. But no rank finishes a collective before all have begun
+// it, so each one that passes on the news lowers the bound to its own latest call.
+void Board::note_departure(int rank, uint64_t finished_at_most, bool hearsay) {
+  if (rank == rank_) return;
+  finished_at_most = std::min(finished_at_most, own_call().sequence);
+  const auto place =
+      std::partition_point(departures_.begin(), departures_.end(),
+                           [&](const Departure& other) { return other.rank < rank; });
+  if (place == departures_.end() || place->rank != rank) {
+    departures_.insert(place, {rank, finished_at_most, Clock::now()});
+  } else if (finished_at_most < place->finished_at_most) {
+    place->finished_at_most = finished_at_most;
+  } else {
+    return;
+  }
+  anyone_departed_ = true;
+  courier_.spread(pack(Note::departure, rank, finished_at_most), hearsay);
+}
+
+void Board::hear(int from, std::string_view note) {
+  Reader reader(note);
+  const std::lock_guard lock(mutex_);
+  switch (reader.get<Note>()) {
+    case Note::question: {
+      if (!fault_.message.empty()) courier_.tell(from, pack(Note::fault, fault_));
+      const RankStatus& own = peers_[rank_].status;
+      // Hosts share no clock, so a time travels as an age.
+      const Clock::rep age = (Clock::now() - own.waiting_at).count();
+      return courier_.tell(from, pack(Note::status, own_call(), finished(), own.awaited, age));
+    }
+    case Note::status:
+      peers_[from] = {{reader.get<Call>(), reader.get<uint64_t>(), reader.get<int>(),
+                       Clock::now() - Clock::duration(reader.get<Clock::rep>())}};
+      if (peers_[from].status.awaited >= size_) Reader::garbled();
+      return;
+    case Note::departure: {
+      const int rank = reader.get_rank(size_);
+      return note_departure(rank, reader.get<uint64_t>(), true);
+    }
+    case Note::fault:
+      return adopt(reader.get_fault(), true);
+  }
+  Reader::garbled();
+}
+
+}  // namespace ringops

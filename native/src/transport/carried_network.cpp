@@ -1,0 +1,187 @@
+// A network over a caller's Transport. Each group takes two lanes, one for data and one for notes.
+// It has no thread, so a rank hears and answers notes only while it waits.
+#include <algorithm>
+#include <thread>
+
+#include "transport/network.h"
+#include "transport/wire.h"
+
+namespace ringops {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Large messages, since each one costs several calls into another language.
+constexpr Geometry kGeometry{512 << 10, 4, 512 << 10};
+constexpr size_t kHeader = 64;
+constexpr size_t kNoteBytes = 64 << 10;
+constexpr auto kNap = 100us;
+
+/// The transport that a group shares with those split from it.
+struct Carrier {
+  std::shared_ptr<Transport> transport;
+  // A collector may close one group in the middle of another's call, on the same thread.
+  std::recursive_mutex mutex;
+  int free_lane = 2;
+
+  template <typename Method, typename... Arguments>
+  auto call(Method method, Arguments... arguments) {
+    const std::lock_guard lock(mutex);
+    return (*transport.*method)(arguments...);
+  }
+};
+
+class CarriedLink final : public Link {
+ public:
+  CarriedLink(std::shared_ptr<Carrier> carrier, int peer, int lane)
+      : carrier_(std::move(carrier)), peer_(peer), lane_(lane) {}
+
+  char* reserve(size_t) override {
+    if (unsent_ >= int(kGeometry.depth)) flush();
+    return unsent_ < int(kGeometry.depth) ? data_of(outbox_) : nullptr;
+  }
+
+  void commit(const Call& call, size_t bytes) override {
+    std::memcpy(outbox_.get(), &call, sizeof call);
+    carrier_->call(&Transport::post, peer_, lane_, outbox_.get(), kHeader + bytes);
+    ++unsent_;
+  }
+
+  bool flush() override {
+    if (unsent_ != 0) unsent_ = carrier_->call(&Transport::unsent, peer_, lane_);
+    return unsent_ == 0;
+  }
+
+  const Envelope* peek() override {
+    if (opened_) return &envelope_;
+    const size_t length = carrier_->call(&Transport::fetch, peer_, lane_, inbox_.get(), kCapacity);
+    if (length == 0) return nullptr;
+    if (length < kHeader || length > kCapacity) Reader::garbled();
+    std::memcpy(static_cast<void*>(&envelope_.call), inbox_.get(), sizeof(Call));
+    envelope_.bytes = length - kHeader;
+    opened_ = true;
+    return &envelope_;
+  }
+
+  const char* read() override { return data_of(inbox_); }
+  void release() override { opened_ = false; }
+
+  void sleep(Need, std::chrono::nanoseconds limit) override {
+    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(limit, kNap));
+  }
+
+ private:
+  using Buffer = std::unique_ptr<uint8_t[]>;
+  static constexpr size_t kCapacity = kHeader + kGeometry.message_bytes;
+
+  static Buffer new_buffer() {
+    Buffer buffer(new uint8_t[kCapacity]);
+    std::fill_n(buffer.get(), kHeader, 0);
+    return buffer;
+  }
+
+  static char* data_of(const Buffer& buffer) { return reinterpret_cast<char*>(&buffer[kHeader]); }
+
+  const std::shared_ptr<Carrier> carrier_;
+  const int peer_;
+  const int lane_;
+  const Buffer outbox_ = new_buffer();
+  const Buffer inbox_ = new_buffer();
+  int unsent_ = 0;
+  Envelope envelope_;
+  bool opened_ = false;
+};
+
+class CarriedNetwork final : public Network {
+ public:
+  /// `members` are the transport's ranks, in the group's order.
+  CarriedNetwork(std::shared_ptr<Carrier> carrier, int rank, std::vector<int> members, int lane)
+      : Network(rank, members.size(), kGeometry),
+        carrier_(std::move(carrier)),
+        members_(std::move(members)),
+        lane_(lane),
+        name_(carrier_->call(&Transport::name)) {}
+
+  void await_link(int peer, std::chrono::nanoseconds) override {
+    if (!link(peer)) install(peer, std::make_unique<CarriedLink>(carrier_, members_[peer], lane_));
+  }
+
+  void attend() override {
+    for (int sender; (sender = carrier_->call(&Transport::sender, lane_ + 1)) >= 0;) {
+      std::vector<uint8_t> note(kNoteBytes);
+      const size_t length =
+          carrier_->call(&Transport::fetch, sender, lane_ + 1, note.data(), note.size());
+      if (length == 0) break;
+      const auto member = std::find(members_.begin(), members_.end(), sender);
+      if (length > note.size() || member == members_.end()) Reader::garbled();
+      board().hear(member - members_.begin(), {reinterpret_cast<char*>(note.data()), length});
+    }
+    // A rank that is sending to this one may be stuck until its messages are taken.
+    const int sender = carrier_->call(&Transport::sender, lane_);
+    const auto member = std::find(members_.begin(), members_.end(), sender);
+    if (member != members_.end()) await_link(member - members_.begin(), {});
+  }
+
+  std::string transport_to(int) const override { return name_; }
+
+  std::unique_ptr<Offshoot> branch() override { return std::make_unique<Branch>(*this); }
+
+ private:
+  /// A rank's card is the first lane that it has never used, and the new group takes the highest.
+  class Branch final : public Offshoot {
+   public:
+    explicit Branch(const CarriedNetwork& parent)
+        : carrier_(parent.carrier_), parent_members_(parent.members_) {}
+
+    std::string card() const override {
+      const std::lock_guard lock(carrier_->mutex);
+      return pack(carrier_->free_lane);
+    }
+
+    std::unique_ptr<Network> connect(int rank, const std::vector<int>& members,
+                                     const std::vector<std::string>& cards,
+                                     std::chrono::milliseconds) override {
+      int lane = 0;
+      for (const std::string& card : cards) lane = std::max(lane, Reader(card).get<int>());
+      std::vector<int> ranks;
+      for (int member : members) ranks.push_back(parent_members_[member]);
+      const std::lock_guard lock(carrier_->mutex);
+      carrier_->free_lane = std::max(carrier_->free_lane, lane + 2);
+      return std::make_unique<CarriedNetwork>(carrier_, rank, std::move(ranks), lane);
+    }
+
+   private:
+    const std::shared_ptr<Carrier> carrier_;
+    const std::vector<int> parent_members_;
+  };
+
+  void tell(int rank, const std::string& note) override {
+    carrier_->call(&Transport::post, members_[rank], lane_ + 1,
+                   reinterpret_cast<const uint8_t*>(note.data()), note.size());
+    carrier_->call(&Transport::unsent, members_[rank], lane_ + 1);
+  }
+
+  void spread(const std::string& note, bool hearsay) override {
+    for (int rank = 0; rank < board().size() && !hearsay; ++rank) {
+      if (rank != board().rank()) tell(rank, note);
+    }
+  }
+
+  const std::shared_ptr<Carrier> carrier_;
+  const std::vector<int> members_;
+  const int lane_;
+  const std::string name_;
+};
+
+}  // namespace
+
+std::unique_ptr<Network> make_carried_network(std::shared_ptr<Transport> transport) {
+  const int rank = transport->rank();
+  std::vector<int> members(transport->size());
+  for (size_t member = 0; member < members.size(); ++member) members[member] = member;
+  const auto carrier = std::make_shared<Carrier>();
+  carrier->transport = std::move(transport);
+  return std::make_unique<CarriedNetwork>(carrier, rank, std::move(members), 0);
+}
+
+}  // namespace ringops

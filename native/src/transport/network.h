@@ -1,0 +1,71 @@
+// One rank's connections to the rest of its group.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ringops/transport.h"
+#include "transport/board.h"
+#include "transport/link.h"
+
+namespace ringops {
+
+class Network;
+
+/// A network for part of a group, before this rank knows who else is in it.
+class Offshoot {
+ public:
+  virtual ~Offshoot() = default;
+
+  /// How others reach this rank. It is equally long on every rank.
+  virtual std::string card() const = 0;
+
+  /// `members` are ranks of the parent, in their new order, and `cards` are theirs.
+  virtual std::unique_ptr<Network> connect(int rank, const std::vector<int>& members,
+                                           const std::vector<std::string>& cards,
+                                           std::chrono::milliseconds timeout) = 0;
+};
+
+class Network : protected Courier {
+ public:
+  virtual ~Network() = default;
+
+  Board& board() { return board_; }
+  const Geometry& geometry() const { return geometry_; }
+
+  /// The link to `peer`, or null if none has been made. It lasts as long as the network.
+  Link* link(int peer) const { return links_[peer].load(std::memory_order_acquire); }
+
+  /// Has the link to `peer` made, and waits for it for at most `limit`.
+  virtual void await_link(int peer, std::chrono::nanoseconds limit) = 0;
+
+  /// Called now and then by a waiting rank, for a network with no thread to deliver its notes.
+  virtual void attend() {}
+
+  /// The name of the transport that carries data to `peer`.
+  virtual std::string transport_to(int peer) const = 0;
+
+  virtual std::unique_ptr<Offshoot> branch() = 0;
+
+ protected:
+  Network(int rank, int size, const Geometry& geometry)
+      : board_(rank, size, *this), geometry_(geometry), links_(size), owned_(size) {}
+
+  void install(int peer, std::unique_ptr<Link> link) {
+    owned_[peer] = std::move(link);
+    links_[peer] = owned_[peer].get();
+  }
+
+ private:
+  Board board_;
+  const Geometry geometry_;
+  std::vector<std::atomic<Link*>> links_;
+  std::vector<std::unique_ptr<Link>> owned_;
+};
+
+/// The network whose messages `transport` carries.
+std::unique_ptr<Network> make_carried_network(std::shared_ptr<Transport> transport);
+
+}  // namespace ringops

@@ -1,0 +1,35 @@
+// The link between two ranks of one host.
+#pragma once
+
+#include <memory>
+
+#include "core/system.h"
+#include "transport/link.h"
+
+namespace ringops {
+
+/// A mapping of the memory that two ranks share. It is an anonymous file, so it goes with the last
+/// process that maps it, and pages that no message has touched take no memory.
+class Segment {
+ public:
+  static Descriptor create(const Geometry& geometry);
+
+  /// Throws if `memory` was not made by create() for the same geometry.
+  Segment(const Descriptor& memory, const Geometry& geometry);
+  Segment(const Segment&) = delete;
+  Segment& operator=(const Segment&) = delete;
+  ~Segment();
+
+  const Geometry& geometry() const { return geometry_; }
+
+  /// The memory of the channel on which one of the two sends.
+  char* channel(bool from_lower_rank) const;
+
+ private:
+  const Geometry geometry_;
+  char* base_;
+};
+
+std::unique_ptr<Link> make_shm_link(std::shared_ptr<Segment> segment, bool lower_rank);
+
+}  // namespace ringops
