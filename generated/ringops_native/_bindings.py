@@ -26,16 +26,9 @@ _pending = _rt.pending
 _census = _rt.Census()
 
 
-@_rt.public(__package__, 'FaultKind')
-class FaultKind(_rt.IntEnum):
-    mismatch = 0
-    peer_lost = 1
-    timeout = 2
-
-
 @_rt.public(__package__, 'ReduceOp')
 class ReduceOp(_rt.IntEnum):
-    """How an allreduce combines the ranks' values. float16 is accumulated in float32, and an integer
+    """How the ranks' values are combined. 16-bit floats are accumulated in float32, and an integer
     mean is summed in 64 bits and truncated.
     """
 
@@ -70,6 +63,15 @@ class DType(_rt.IntEnum):
     int64 = 8
 
 
+@_rt.public(__package__, 'Links')
+class Links(_rt.IntEnum):
+    """What carries the data between two ranks."""
+
+    automatic = 0
+    shm = 1
+    tcp = 2
+
+
 @_rt.public(__package__, 'ReduceMode')
 class ReduceMode(_rt.IntEnum):
     """What a reduction computes."""
@@ -91,14 +93,8 @@ class DataType(_rt.IntEnum):
     float_o16xc32 = 2
 
 
-_class_Store = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Store_db85a74c, share=_lib.bindgen_share_ringops_Store_db85a74c, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
-_class_FileStore = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_FileStore_fcf06707, share=_lib.bindgen_share_ringops_FileStore_fcf06707, size=_lib.bindgen_size_ringops_FileStore_fcf06707, virtual_destructor=True, upcasts={_class_Store: _lib.bindgen_up0_ringops_FileStore_fcf06707}, downcasts={_class_Store: _lib.bindgen_down0_ringops_FileStore_fcf06707})
-_class_Call = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Call_aad2b2cd, size=_lib.bindgen_size_ringops_Call_aad2b2cd, plain=True, trivial=True)
-_class_Message = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Message_a70d1418, size=_lib.bindgen_size_ringops_Message_a70d1418, plain=True, trivial=True)
-_class_RankStatus = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_RankStatus_ac814cb5, size=_lib.bindgen_size_ringops_RankStatus_ac814cb5, plain=True, trivial=True)
-_class_Fault = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Fault_bb022198, size=_lib.bindgen_size_ringops_Fault_bb022198)
-_class_Transport = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Transport_7014292f, share=_lib.bindgen_share_ringops_Transport_7014292f, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
 _class_Context = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Context_f3eda119, share=_lib.bindgen_share_ringops_Context_f3eda119, size=_lib.bindgen_size_ringops_Context_f3eda119)
+_class_Reducer = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reducer_7351df5a, size=_lib.bindgen_size_ringops_Reducer_7351df5a)
 _class_bfloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_bfloat16_88eaca85, size=_lib.bindgen_size_ringops_bfloat16_88eaca85, plain=True, trivial=True)
 _class_DTypeError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DTypeError_3e59f389, size=_lib.bindgen_size_ringops_DTypeError_3e59f389, virtual_destructor=True)
 _class_CollectiveError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CollectiveError_b559ff34, size=_lib.bindgen_size_ringops_CollectiveError_b559ff34, virtual_destructor=True)
@@ -106,6 +102,10 @@ _class_MismatchError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_M
 _class_PeerLostError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_PeerLostError_d108dc37, size=_lib.bindgen_size_ringops_PeerLostError_d108dc37, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_PeerLostError_d108dc37}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_PeerLostError_d108dc37})
 _class_CollectiveTimeout = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CollectiveTimeout_e39a367c, size=_lib.bindgen_size_ringops_CollectiveTimeout_e39a367c, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_CollectiveTimeout_e39a367c}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_CollectiveTimeout_e39a367c})
 _class_Cancelled = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Cancelled_ef4af3c6, size=_lib.bindgen_size_ringops_Cancelled_ef4af3c6, virtual_destructor=True)
+_class_Store = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Store_db85a74c, share=_lib.bindgen_share_ringops_Store_db85a74c, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_FileStore = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_FileStore_fcf06707, share=_lib.bindgen_share_ringops_FileStore_fcf06707, size=_lib.bindgen_size_ringops_FileStore_fcf06707, virtual_destructor=True, upcasts={_class_Store: _lib.bindgen_up0_ringops_FileStore_fcf06707}, downcasts={_class_Store: _lib.bindgen_down0_ringops_FileStore_fcf06707})
+_class_Transport = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Transport_7014292f, share=_lib.bindgen_share_ringops_Transport_7014292f, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_JoinOptions = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_JoinOptions_59951672, size=_lib.bindgen_size_ringops_JoinOptions_59951672)
 _class_DivisionByZero = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DivisionByZero_a40a0ced, size=_lib.bindgen_size_ringops_DivisionByZero_a40a0ced, virtual_destructor=True)
 _class_Reduction = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reduction_a7585c69, size=_lib.bindgen_size_ringops_Reduction_a7585c69)
 _class_ReductionFunctionFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_ringops_float1_34cc48b7, size=_lib.bindgen_size_ringops_ReductionFunction_ringops_float1_34cc48b7, plain=True, trivial=True)
@@ -121,55 +121,55 @@ _class_AllreduceRingFloat32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ri
 _class_AllreduceRingInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllreduceRing_int_4d3382ca, size=_lib.bindgen_size_ringops_AllreduceRing_int_4d3382ca)
 _class_AllreduceRingInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllreduceRing_long_620bc2a4, size=_lib.bindgen_size_ringops_AllreduceRing_long_620bc2a4)
 
-_as_ringops_Store = _rt.Reference(_class_Store)
-_as_int = _rt.Integer('int')
-_as_int64_t = _rt.Integer('int64_t')
-_as_chrono_duration_int64_t_ratio_1_1000 = _rt.Duration(_as_int64_t, 1, 1000)
-_as_shared_ptr_ringops_Transport = _rt.Shared(_class_Transport)
 _as_string = _rt.String()
+_as_optional_string = _rt.Optional(_as_string)
+_as_int = _rt.Integer('int')
+_as_uint8_t = _rt.Integer('uint8_t')
+_as_const_uint8_t_ptr = _rt.Buffer(_as_uint8_t, const=True)
+_as_size_t = _rt.Integer('size_t')
+_as_const_uint8_t_ptr_2 = _rt.Span(_as_const_uint8_t_ptr)
+_as_uint8_t_ptr = _rt.Buffer(_as_uint8_t)
+_as_uint8_t_ptr_2 = _rt.Span(_as_uint8_t_ptr)
 _as_ringops_ReduceOp = _rt.Enum(ReduceOp, 'int')
 _as_ringops_Algorithm = _rt.Enum(Algorithm, 'int')
 _as_ringops_Context = _rt.Reference(_class_Context)
-_as_const_DLTensor = _rt.Tensor()
 _as_DLTensor = _rt.Tensor(writable=True)
+_as_const_ringops_Reducer = _rt.ConstReference(_class_Reducer)
+_as_ringops_Reducer = _rt.Value(_class_Reducer)
+_as_const_DLTensor = _rt.Tensor()
+_as_DLTensor_ptr = _rt.Tensor(writable=True, nullable=True)
+_as_const_char_ptr = _rt.CString()
 _as_vector_DLTensor = _rt.List(_as_const_DLTensor)
-_as_ringops_DType = _rt.Enum(DType, 'int')
+_as_const_DLTensor_ptr = _rt.Tensor(nullable=True)
+_as_int64_t = _rt.Integer('int64_t')
 _as_vector_int64_t = _rt.List(_as_int64_t)
+_as_ringops_DType = _rt.Enum(DType, 'int')
+_as_const_ringops_JoinOptions = _rt.Reference(_class_JoinOptions, const=True)
+_as_shared_ptr_ringops_Context = _rt.Shared(_class_Context)
+_as_ringops_Store = _rt.Reference(_class_Store)
+_as_shared_ptr_ringops_Transport = _rt.Shared(_class_Transport)
+_as_chrono_duration_int64_t_ratio_1_1000 = _rt.Duration(_as_int64_t, 1, 1000)
 _as_ringops_ReduceMode = _rt.Enum(ReduceMode, 'int')
 _as_ringops_DataType = _rt.Enum(DataType, 'int')
 _as_vector_string = _rt.List(_as_string)
 _as_bool = _rt.Bool()
 _as_bool_ptr_void = _rt.FunctionPointer(_census, 'bool (*)(void)', signature=_rt.Signature(_as_bool))
-_as_optional_string = _rt.Optional(_as_string)
-_as_ringops_FileStore = _rt.Reference(_class_FileStore)
-_as_uint64_t = _rt.Integer('uint64_t')
-_as_ringops_Call = _rt.Reference(_class_Call, const=True)
-_as_ringops_Call_2 = _rt.Reference(_class_Call)
-_as_uint32_t = _rt.Integer('uint32_t')
-_as_uint16_t = _rt.Integer('uint16_t')
-_as_ringops_Message = _rt.Reference(_class_Message, const=True)
-_as_ringops_Call_3 = _rt.Value(_class_Call)
-_as_ringops_Message_2 = _rt.Reference(_class_Message)
-_as_const_void_ptr = _rt.Buffer(None, const=True)
-_as_size_t = _rt.Integer('size_t')
-_as_ringops_RankStatus = _rt.Reference(_class_RankStatus, const=True)
-_as_ringops_RankStatus_2 = _rt.Reference(_class_RankStatus)
-_as_ringops_FaultKind = _rt.Enum(FaultKind, 'int')
-_as_ringops_Fault = _rt.Reference(_class_Fault, const=True)
-_as_ringops_Fault_2 = _rt.Reference(_class_Fault)
-_as_vector_int = _rt.List(_as_int)
-_as_const_ringops_Transport = _rt.Reference(_class_Transport, const=True)
-_as_chrono_duration_int64_t_ratio_1_10000000 = _rt.Duration(_as_int64_t, 1, 1000000000)
-_as_void_ptr = _rt.Buffer(None)
-_as_ringops_Transport = _rt.Reference(_class_Transport)
-_as_ringops_Message_3 = _rt.Value(_class_Message, borrows=True)
-_as_ringops_RankStatus_3 = _rt.Value(_class_RankStatus)
-_as_ringops_Fault_3 = _rt.Value(_class_Fault)
-_as_optional_ringops_Fault = _rt.Optional(_as_ringops_Fault_3)
 _as_const_ringops_Context = _rt.Reference(_class_Context, const=True)
+_as_optional_int64_t = _rt.Optional(_as_int64_t)
+_as_void_ptr = _rt.Buffer(None)
+_as_const_void_ptr = _rt.Buffer(None, const=True)
+_as_function_bool_void_ptr_const_void_ptr_si = _rt.Function(signature=_rt.Signature(_as_bool, _as_void_ptr, _as_const_void_ptr, _as_size_t))
+_as_const_ringops_Reducer_2 = _rt.Reference(_class_Reducer, const=True)
+_as_uint16_t = _rt.Integer('uint16_t')
 _as_ringops_bfloat16 = _rt.Reference(_class_bfloat16, const=True)
 _as_ringops_bfloat16_2 = _rt.Reference(_class_bfloat16)
+_as_vector_int = _rt.List(_as_int)
 _as_const_ringops_CollectiveError = _rt.Reference(_class_CollectiveError, const=True)
+_as_ringops_FileStore = _rt.Reference(_class_FileStore)
+_as_const_ringops_Transport = _rt.Reference(_class_Transport, const=True)
+_as_ringops_Transport = _rt.Reference(_class_Transport)
+_as_ringops_JoinOptions = _rt.Reference(_class_JoinOptions)
+_as_ringops_Links = _rt.Enum(Links, 'int')
 _as_optional_vector_int64_t = _rt.Optional(_as_vector_int64_t)
 _as_const_ringops_Reduction = _rt.Reference(_class_Reduction, const=True)
 _as_ringops_float16 = _rt.Half()
@@ -191,7 +191,6 @@ _as_long_ptr = _rt.Buffer(_as_long)
 _as_const_long_ptr = _rt.Buffer(_as_long, const=True)
 _as_bool_ptr_long_ptr_const_long_ptr_size_t = _rt.FunctionPointer(_census, 'bool (*)(long*, const long*, size_t)', signature=_rt.Signature(_as_bool, _as_long_ptr, _as_const_long_ptr, _as_size_t))
 _as_const_ringops_ReductionFunction_long = _rt.Reference(_class_ReductionFunctionInt64, const=True)
-_as_shared_ptr_ringops_Context = _rt.Shared(_class_Context)
 _as_vector_const_ringops_float16_ptr = _rt.List(_as_const_ringops_float16_ptr)
 _as_ringops_AllgatherRing_ringops_float16 = _rt.Reference(_class_AllgatherRingFloat16)
 _as_vector_const_float_ptr = _rt.List(_as_const_float_ptr)
@@ -204,8 +203,6 @@ _as_ringops_AllreduceRing_ringops_float16 = _rt.Reference(_class_AllreduceRingFl
 _as_ringops_AllreduceRing_float = _rt.Reference(_class_AllreduceRingFloat32)
 _as_ringops_AllreduceRing_int = _rt.Reference(_class_AllreduceRingInt32)
 _as_ringops_AllreduceRing_long = _rt.Reference(_class_AllreduceRingInt64)
-_as_ringops_FileStore_2 = _rt.Value(_class_FileStore)
-_as_const_ringops_FileStore = _rt.Reference(_class_FileStore, const=True)
 _as_ringops_bfloat16_3 = _rt.Value(_class_bfloat16)
 _as_ringops_DTypeError = _rt.Value(_class_DTypeError)
 _as_const_ringops_DTypeError = _rt.Reference(_class_DTypeError, const=True)
@@ -218,6 +215,11 @@ _as_ringops_CollectiveTimeout = _rt.Value(_class_CollectiveTimeout)
 _as_const_ringops_CollectiveTimeout = _rt.Reference(_class_CollectiveTimeout, const=True)
 _as_ringops_Cancelled = _rt.Value(_class_Cancelled)
 _as_const_ringops_Cancelled = _rt.Reference(_class_Cancelled, const=True)
+_as_ringops_Store_2 = _rt.Value(_class_Store)
+_as_ringops_FileStore_2 = _rt.Value(_class_FileStore)
+_as_const_ringops_FileStore = _rt.Reference(_class_FileStore, const=True)
+_as_ringops_Transport_2 = _rt.Value(_class_Transport)
+_as_ringops_JoinOptions_2 = _rt.Value(_class_JoinOptions)
 _as_ringops_DivisionByZero = _rt.Value(_class_DivisionByZero)
 _as_const_ringops_DivisionByZero = _rt.Reference(_class_DivisionByZero, const=True)
 _as_ringops_Reduction = _rt.Value(_class_Reduction)
@@ -243,822 +245,22 @@ _as_ringops_AllreduceRing_long_2 = _rt.Value(_class_AllreduceRingInt64, borrows=
 _as_const_ringops_AllreduceRing_long = _rt.Reference(_class_AllreduceRingInt64, const=True)
 
 
-@_class_Store
-@_rt.public(__package__, 'Store')
-class Store(_rt.Object):
-    """A key-value store that every rank can reach. No call waits for another rank.
-
-    It may hold values that an earlier job left, so a reader must check what it finds.
-    """
-
-    __slots__ = ()
-
-    def set(self, key: str | bytes, value: str | bytes) -> None:
-        """Sets or replaces a value. Readers see the old one or the new one, never a part.
-
-        set(key: str | bytes, value: str | bytes) -> None
-        """
-        try:
-            _self = _class_Store.mutable(self)
-            _0 = _as_string.lend(key)
-            _1 = _as_string.lend(value)
-            if self._overrides:
-                _rt.bypass(self, 'set')
-            _lib.bg_ringops_Store_set_fn(_self, _0, _1)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    def get(self, key: str | bytes) -> str | None:
-        """The value, if the key is set.
-
-        get(key: str | bytes) -> str | None
-        """
-        try:
-            _self = _class_Store.mutable(self)
-            _0 = _as_string.lend(key)
-            if self._overrides:
-                _rt.bypass(self, 'get')
-            _result = _lib.bg_ringops_Store_get_fn(_self, _0)
-            if _pending:
-                _as_optional_string.abandon(_result)
-            return _as_optional_string.lift(_result)
-        finally:
-            _self = None
-
-    def remove(self, key: str | bytes) -> None:
-        """Removes the key, if it is set.
-
-        remove(key: str | bytes) -> None
-        """
-        try:
-            _self = _class_Store.mutable(self)
-            _0 = _as_string.lend(key)
-            if self._overrides:
-                _rt.bypass(self, 'remove')
-            _lib.bg_ringops_Store_remove_fn(_self, _0)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-
-@_class_FileStore
-@_rt.public(__package__, 'FileStore')
-class FileStore(Store):
-    """A store in a folder: one file a key, which only this user can read."""
-
-    __slots__ = ()
-
-    def __init__(self, folder: str | bytes) -> None:
-        """Creates the folder if it is missing.
-
-        __init__(folder: str | bytes) -> None
-        """
-        _0 = _as_string.lend(folder)
-        _result = _lib.bg_ringops_FileStore_FileStore_fn(_0)
-        _class_FileStore.start(self, _result)
-
-    def set(self, key: str | bytes, value: str | bytes) -> None:
-        """set(key: str | bytes, value: str | bytes) -> None"""
-        try:
-            _self = _class_FileStore.mutable(self)
-            _0 = _as_string.lend(key)
-            _1 = _as_string.lend(value)
-            if self._overrides:
-                _rt.bypass(self, 'set')
-            _lib.bg_ringops_FileStore_set_fn(_self, _0, _1)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    def get(self, key: str | bytes) -> str | None:
-        """get(key: str | bytes) -> str | None"""
-        try:
-            _self = _class_FileStore.mutable(self)
-            _0 = _as_string.lend(key)
-            if self._overrides:
-                _rt.bypass(self, 'get')
-            _result = _lib.bg_ringops_FileStore_get_fn(_self, _0)
-            if _pending:
-                _as_optional_string.abandon(_result)
-            return _as_optional_string.lift(_result)
-        finally:
-            _self = None
-
-    def remove(self, key: str | bytes) -> None:
-        """remove(key: str | bytes) -> None"""
-        try:
-            _self = _class_FileStore.mutable(self)
-            _0 = _as_string.lend(key)
-            if self._overrides:
-                _rt.bypass(self, 'remove')
-            _lib.bg_ringops_FileStore_remove_fn(_self, _0)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    def __copy__(self) -> FileStore:
-        """__copy__() -> FileStore"""
-        try:
-            _self = _class_FileStore.address(self)
-            _result = _lib.bindgen_copy_ringops_FileStore_fcf06707(_self)
-            if _pending:
-                _as_ringops_FileStore_2.abandon(_result)
-            return _as_ringops_FileStore_2.lift(_result)
-        finally:
-            _self = None
-
-
-@_class_Call
-@_rt.public(__package__, 'Call')
-class Call(_rt.Object):
-    """What a rank was asked to do. It travels with every message, and the receiver compares it with
-    its own before it reads the data.
-    """
-
-    __slots__ = ()
-
-    @property
-    def sequence(self) -> int:
-        """Counts the group's collectives, from 1."""
-        _self = _class_Call.address(self)
-        _result = _lib.bg_ringops_Call_sequence_fn_get(_self)
-        return _result
-
-    @sequence.setter
-    def sequence(self, value: int) -> None:
-        try:
-            _self = _class_Call.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_Call_sequence_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    @property
-    def count(self) -> int:
-        """Elements in each input."""
-        _self = _class_Call.address(self)
-        _result = _lib.bg_ringops_Call_count_fn_get(_self)
-        return _result
-
-    @count.setter
-    def count(self, value: int) -> None:
-        try:
-            _self = _class_Call.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_Call_count_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    @property
-    def inputs(self) -> int:
-        """Arrays from each rank."""
-        _self = _class_Call.address(self)
-        _result = _lib.bg_ringops_Call_inputs_fn_get(_self)
-        return _result
-
-    @inputs.setter
-    def inputs(self, value: int) -> None:
-        try:
-            _self = _class_Call.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_Call_inputs_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    @property
-    def dtype(self) -> int:
-        """The DLPack code, plus 256 times the bits."""
-        _self = _class_Call.address(self)
-        _result = _lib.bg_ringops_Call_dtype_fn_get(_self)
-        return _result
-
-    @dtype.setter
-    def dtype(self, value: int) -> None:
-        try:
-            _self = _class_Call.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_Call_dtype_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    @property
-    def collective(self) -> int:
-        _self = _class_Call.address(self)
-        _result = _lib.bg_ringops_Call_collective_fn_get(_self)
-        return _result
-
-    @collective.setter
-    def collective(self, value: int) -> None:
-        try:
-            _self = _class_Call.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_Call_collective_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    @property
-    def op(self) -> int:
-        _self = _class_Call.address(self)
-        _result = _lib.bg_ringops_Call_op_fn_get(_self)
-        return _result
-
-    @op.setter
-    def op(self, value: int) -> None:
-        try:
-            _self = _class_Call.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_Call_op_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    @property
-    def algorithm(self) -> int:
-        _self = _class_Call.address(self)
-        _result = _lib.bg_ringops_Call_algorithm_fn_get(_self)
-        return _result
-
-    @algorithm.setter
-    def algorithm(self, value: int) -> None:
-        try:
-            _self = _class_Call.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_Call_algorithm_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    def __init__(self, sequence: int = _rt.DEFAULT, count: int = _rt.DEFAULT, inputs: int = _rt.DEFAULT, dtype: int = _rt.DEFAULT, collective: int = _rt.DEFAULT, op: int = _rt.DEFAULT, algorithm: int = _rt.DEFAULT) -> None:
-        """__init__(sequence: int = ..., count: int = ..., inputs: int = ..., dtype: int = ..., collective: int = ..., op: int = ..., algorithm: int = ...) -> None"""
-        _result = _lib.bindgen_new_ringops_Call_aad2b2cd()
-        _class_Call.start(self, _result)
-        if sequence is not _rt.DEFAULT:
-            self.sequence = sequence
-        if count is not _rt.DEFAULT:
-            self.count = count
-        if inputs is not _rt.DEFAULT:
-            self.inputs = inputs
-        if dtype is not _rt.DEFAULT:
-            self.dtype = dtype
-        if collective is not _rt.DEFAULT:
-            self.collective = collective
-        if op is not _rt.DEFAULT:
-            self.op = op
-        if algorithm is not _rt.DEFAULT:
-            self.algorithm = algorithm
-
-    def __copy__(self) -> Call:
-        """__copy__() -> Call"""
-        try:
-            _self = _class_Call.address(self)
-            _result = _lib.bindgen_copy_ringops_Call_aad2b2cd(_self)
-            if _pending:
-                _as_ringops_Call_3.abandon(_result)
-            return _as_ringops_Call_3.lift(_result)
-        finally:
-            _self = None
-
-
-@_class_Message
-@_rt.public(__package__, 'Message')
-class Message(_rt.Object):
-    """A received message. `data` is null if none came in time."""
-
-    __slots__ = ()
-
-    @property
-    def call(self) -> Call:
-        _self = _class_Message.address(self)
-        _result = _lib.bg_ringops_Message_call_fn_get(_self)
-        return _class_Call.part_of(self, _result)
-
-    @call.setter
-    def call(self, value: Call) -> None:
-        try:
-            _self = _class_Message.mutable(self)
-            _0 = _as_ringops_Call_3.lower(value)
-            _lib.bg_ringops_Message_call_fn_set(_self, _0)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    @property
-    def data(self) -> _rt.CPointer | None:
-        _self = _class_Message.address(self)
-        _result = _lib.bg_ringops_Message_data_fn_get(_self)
-        return _as_const_void_ptr.lift(_result, _rt.with_kept(self, 'bg_ringops_Message_data_fn'))
-
-    @data.setter
-    def data(self, value: _rt.Array | None) -> None:
-        try:
-            _self = _class_Message.mutable(self)
-            _0 = _as_const_void_ptr.lower(value)
-            _lib.bg_ringops_Message_data_fn_set(_self, _0)
-            _rt.keep_as(self, 'bg_ringops_Message_data_fn', _0)
-        finally:
-            _self = None
-
-    @property
-    def bytes(self) -> int:
-        _self = _class_Message.address(self)
-        _result = _lib.bg_ringops_Message_bytes_fn_get(_self)
-        return _result
-
-    @bytes.setter
-    def bytes(self, value: int) -> None:
-        try:
-            _self = _class_Message.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_Message_bytes_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    def __init__(self, call: Call = _rt.DEFAULT, data: _rt.Array | None = _rt.DEFAULT, bytes: int = _rt.DEFAULT) -> None:
-        """__init__(call: Call = ..., data: Array | None = ..., bytes: int = ...) -> None"""
-        _result = _lib.bindgen_new_ringops_Message_a70d1418()
-        _class_Message.start(self, _result)
-        if call is not _rt.DEFAULT:
-            self.call = call
-        if data is not _rt.DEFAULT:
-            self.data = data
-        if bytes is not _rt.DEFAULT:
-            self.bytes = bytes
-
-    def __copy__(self) -> Message:
-        try:
-            _self = _class_Message.address(self)
-            _result = _lib.bindgen_copy_ringops_Message_a70d1418(_self)
-            if _pending:
-                _as_ringops_Message_3.abandon(_result)
-            return _rt.copied(_as_ringops_Message_3.lift(_result), self)
-        finally:
-            _self = None
-
-
-@_class_RankStatus
-@_rt.public(__package__, 'RankStatus')
-class RankStatus(_rt.Object):
-    """What is known of a rank."""
-
-    __slots__ = ()
-
-    @property
-    def call(self) -> Call:
-        """The last call that it began."""
-        _self = _class_RankStatus.address(self)
-        _result = _lib.bg_ringops_RankStatus_call_fn_get(_self)
-        return _class_Call.part_of(self, _result)
-
-    @call.setter
-    def call(self, value: Call) -> None:
-        try:
-            _self = _class_RankStatus.mutable(self)
-            _0 = _as_ringops_Call_3.lower(value)
-            _lib.bg_ringops_RankStatus_call_fn_set(_self, _0)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    @property
-    def finished(self) -> int:
-        """The sequence number of the last call that it completed."""
-        _self = _class_RankStatus.address(self)
-        _result = _lib.bg_ringops_RankStatus_finished_fn_get(_self)
-        return _result
-
-    @finished.setter
-    def finished(self, value: int) -> None:
-        try:
-            _self = _class_RankStatus.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_RankStatus_finished_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    @property
-    def heartbeats(self) -> int:
-        """Rises for as long as it is waiting in a call."""
-        _self = _class_RankStatus.address(self)
-        _result = _lib.bg_ringops_RankStatus_heartbeats_fn_get(_self)
-        return _result
-
-    @heartbeats.setter
-    def heartbeats(self, value: int) -> None:
-        try:
-            _self = _class_RankStatus.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_RankStatus_heartbeats_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    @property
-    def gone(self) -> bool:
-        """It has closed the group, or its process has ended."""
-        _self = _class_RankStatus.address(self)
-        _result = _lib.bg_ringops_RankStatus_gone_fn_get(_self)
-        return _result
-
-    @gone.setter
-    def gone(self, value: bool) -> None:
-        try:
-            _self = _class_RankStatus.mutable(self)
-            _0 = _as_bool.lower(value)
-            _lib.bg_ringops_RankStatus_gone_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    def __init__(self, call: Call = _rt.DEFAULT, finished: int = _rt.DEFAULT, heartbeats: int = _rt.DEFAULT, gone: bool = _rt.DEFAULT) -> None:
-        """__init__(call: Call = ..., finished: int = ..., heartbeats: int = ..., gone: bool = ...) -> None"""
-        _result = _lib.bindgen_new_ringops_RankStatus_ac814cb5()
-        _class_RankStatus.start(self, _result)
-        if call is not _rt.DEFAULT:
-            self.call = call
-        if finished is not _rt.DEFAULT:
-            self.finished = finished
-        if heartbeats is not _rt.DEFAULT:
-            self.heartbeats = heartbeats
-        if gone is not _rt.DEFAULT:
-            self.gone = gone
-
-    def __copy__(self) -> RankStatus:
-        """__copy__() -> RankStatus"""
-        try:
-            _self = _class_RankStatus.address(self)
-            _result = _lib.bindgen_copy_ringops_RankStatus_ac814cb5(_self)
-            if _pending:
-                _as_ringops_RankStatus_3.abandon(_result)
-            return _as_ringops_RankStatus_3.lift(_result)
-        finally:
-            _self = None
-
-
-@_class_Fault
-@_rt.public(__package__, 'Fault')
-class Fault(_rt.Object):
-    """Why a group stopped working."""
-
-    __slots__ = ()
-
-    @property
-    def kind(self) -> FaultKind:
-        _self = _class_Fault.address(self)
-        _result = _lib.bg_ringops_Fault_kind_fn_get(_self)
-        return _as_ringops_FaultKind.lift(_result)
-
-    @kind.setter
-    def kind(self, value: FaultKind | int) -> None:
-        try:
-            _self = _class_Fault.mutable(self)
-            _0 = _as_ringops_FaultKind.lower(value)
-            _lib.bg_ringops_Fault_kind_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    @property
-    def sequence(self) -> int:
-        """The first call that cannot complete."""
-        _self = _class_Fault.address(self)
-        _result = _lib.bg_ringops_Fault_sequence_fn_get(_self)
-        return _result
-
-    @sequence.setter
-    def sequence(self, value: int) -> None:
-        try:
-            _self = _class_Fault.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_Fault_sequence_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    @property
-    def ranks(self) -> list[int]:
-        _self = _class_Fault.address(self)
-        _result = _lib.bg_ringops_Fault_ranks_fn_get(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _rt.snapshot(_as_vector_int.lift(_result))
-
-    @ranks.setter
-    def ranks(self, value: _abc.Sequence[int] | _rt.NumberArray) -> None:
-        try:
-            _self = _class_Fault.mutable(self)
-            _0 = _as_vector_int.lower(value)
-            _lib.bg_ringops_Fault_ranks_fn_set(_self, _0)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    @property
-    def message(self) -> str:
-        _self = _class_Fault.address(self)
-        _result = _lib.bg_ringops_Fault_message_fn_get(_self)
-        if _pending:
-            _rt.raise_pending()
-        return _as_string.lift(_result)
-
-    @message.setter
-    def message(self, value: str | bytes) -> None:
-        try:
-            _self = _class_Fault.mutable(self)
-            _0 = _as_string.lower(value)
-            _lib.bg_ringops_Fault_message_fn_set(_self, _0)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    def __init__(self, kind: FaultKind | int = _rt.DEFAULT, sequence: int = _rt.DEFAULT, ranks: _abc.Sequence[int] | _rt.NumberArray = _rt.DEFAULT, message: str | bytes = _rt.DEFAULT) -> None:
-        """__init__(kind: FaultKind | int = ..., sequence: int = ..., ranks: Sequence[int] | NumberArray = ..., message: str | bytes = ...) -> None"""
-        _result = _lib.bindgen_new_ringops_Fault_bb022198()
-        _class_Fault.start(self, _result)
-        if kind is not _rt.DEFAULT:
-            self.kind = kind
-        if sequence is not _rt.DEFAULT:
-            self.sequence = sequence
-        if ranks is not _rt.DEFAULT:
-            self.ranks = ranks
-        if message is not _rt.DEFAULT:
-            self.message = message
-
-    def __copy__(self) -> Fault:
-        """__copy__() -> Fault"""
-        try:
-            _self = _class_Fault.address(self)
-            _result = _lib.bindgen_copy_ringops_Fault_bb022198(_self)
-            if _pending:
-                _as_ringops_Fault_3.abandon(_result)
-            return _as_ringops_Fault_3.lift(_result)
-        finally:
-            _self = None
-
-
-@_class_Transport
-@_rt.public(__package__, 'Transport')
-class Transport(_rt.Object):
-    """Ordered, bounded channels between every two ranks, and a board on which ranks post their state.
-
-    Messages are written and read in the transport's own buffers, so that a reduction can go from
-    one channel to the next with no copy. A wait may end early, and never outlasts `patience`.
-    One thread at a time moves messages; report and leave may come from any.
-    """
-
-    __slots__ = ()
-
-    def rank(self) -> int:
-        """rank() -> int"""
-        try:
-            _self = _class_Transport.address(self)
-            if self._overrides:
-                _rt.bypass(self, 'rank')
-            _result = _lib.bg_ringops_Transport_rank_fn(_self)
-            if _pending:
-                _rt.raise_pending()
-            return _result
-        finally:
-            _self = None
-
-    def size(self) -> int:
-        """size() -> int"""
-        try:
-            _self = _class_Transport.address(self)
-            if self._overrides:
-                _rt.bypass(self, 'size')
-            _result = _lib.bg_ringops_Transport_size_fn(_self)
-            if _pending:
-                _rt.raise_pending()
-            return _result
-        finally:
-            _self = None
-
-    def message_bytes(self) -> int:
-        """The largest message: a multiple of 64, the same on every rank.
-
-        message_bytes() -> int
-        """
-        try:
-            _self = _class_Transport.address(self)
-            if self._overrides:
-                _rt.bypass(self, 'message_bytes')
-            _result = _lib.bg_ringops_Transport_message_bytes_fn(_self)
-            if _pending:
-                _rt.raise_pending()
-            return _result
-        finally:
-            _self = None
-
-    def channel_depth(self) -> int:
-        """How many unread messages a channel holds: at least 2, the same on every rank.
-
-        channel_depth() -> int
-        """
-        try:
-            _self = _class_Transport.address(self)
-            if self._overrides:
-                _rt.bypass(self, 'channel_depth')
-            _result = _lib.bg_ringops_Transport_channel_depth_fn(_self)
-            if _pending:
-                _rt.raise_pending()
-            return _result
-        finally:
-            _self = None
-
-    def reserve(self, peer: int, patience: _datetime.timedelta) -> _rt.CPointer | None:
-        """A buffer of message_bytes() for the next message to `peer`, or null if the channel is full."""
-        try:
-            _self = _class_Transport.mutable(self)
-            _1 = _as_chrono_duration_int64_t_ratio_1_10000000.lower(patience)
-            if self._overrides:
-                _rt.bypass(self, 'reserve')
-            _result = _lib.bg_ringops_Transport_reserve_fn(_self, _index(peer), _1)
-            if _pending:
-                _rt.raise_pending()
-            return _as_void_ptr.lift(_result, (self,))
-        finally:
-            _self = None
-
-    def send(self, peer: int, call: Call, bytes: int) -> None:
-        """Sends the first `bytes` of the reserved buffer.
-
-        send(peer: int, call: Call, bytes: int) -> None
-        """
-        try:
-            _self = _class_Transport.mutable(self)
-            _1 = _as_ringops_Call.lower(call)
-            if self._overrides:
-                _rt.bypass(self, 'send')
-            _lib.bg_ringops_Transport_send_fn(_self, _index(peer), _1, _index(bytes))
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = _1 = None
-
-    def receive(self, peer: int, patience: _datetime.timedelta) -> Message:
-        """The oldest message from `peer`, which stays valid until it is released."""
-        try:
-            _self = _class_Transport.mutable(self)
-            _1 = _as_chrono_duration_int64_t_ratio_1_10000000.lower(patience)
-            if self._overrides:
-                _rt.bypass(self, 'receive')
-            _result = _lib.bg_ringops_Transport_receive_fn(_self, _index(peer), _1)
-            if _pending:
-                _as_ringops_Message_3.abandon(_result)
-            return _as_ringops_Message_3.lift(_result, (self,))
-        finally:
-            _self = None
-
-    def release(self, peer: int) -> None:
-        """release(peer: int) -> None"""
-        try:
-            _self = _class_Transport.mutable(self)
-            if self._overrides:
-                _rt.bypass(self, 'release')
-            _lib.bg_ringops_Transport_release_fn(_self, _index(peer))
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    def begin(self, call: Call) -> None:
-        """Post this rank's state, for the others to read with status().
-
-        begin(call: Call) -> None
-        """
-        try:
-            _self = _class_Transport.mutable(self)
-            _0 = _as_ringops_Call.lower(call)
-            if self._overrides:
-                _rt.bypass(self, 'begin')
-            _lib.bg_ringops_Transport_begin_fn(_self, _0)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = _0 = None
-
-    def finish(self, sequence: int) -> None:
-        """finish(sequence: int) -> None"""
-        try:
-            _self = _class_Transport.mutable(self)
-            if self._overrides:
-                _rt.bypass(self, 'finish')
-            _lib.bg_ringops_Transport_finish_fn(_self, _index(sequence))
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    def heartbeat(self) -> None:
-        """heartbeat() -> None"""
-        try:
-            _self = _class_Transport.mutable(self)
-            if self._overrides:
-                _rt.bypass(self, 'heartbeat')
-            _lib.bg_ringops_Transport_heartbeat_fn(_self)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    def leave(self) -> None:
-        """leave() -> None"""
-        try:
-            _self = _class_Transport.mutable(self)
-            if self._overrides:
-                _rt.bypass(self, 'leave')
-            _lib.bg_ringops_Transport_leave_fn(_self)
-            if _pending:
-                _rt.raise_pending()
-        finally:
-            _self = None
-
-    def status(self, rank: int) -> RankStatus:
-        """status(rank: int) -> RankStatus"""
-        try:
-            _self = _class_Transport.mutable(self)
-            if self._overrides:
-                _rt.bypass(self, 'status')
-            _result = _lib.bg_ringops_Transport_status_fn(_self, _index(rank))
-            if _pending:
-                _as_ringops_RankStatus_3.abandon(_result)
-            return _as_ringops_RankStatus_3.lift(_result)
-        finally:
-            _self = None
-
-    def report(self, fault: Fault) -> Fault:
-        """Tells every rank of a fault, and returns the group's first, which may be another's.
-
-        report(fault: Fault) -> Fault
-        """
-        try:
-            _self = _class_Transport.mutable(self)
-            _0 = _as_ringops_Fault.lower(fault)
-            if self._overrides:
-                _rt.bypass(self, 'report')
-            _result = _lib.bg_ringops_Transport_report_fn(_self, _0)
-            if _pending:
-                _as_ringops_Fault_3.abandon(_result)
-            return _as_ringops_Fault_3.lift(_result)
-        finally:
-            _self = _0 = None
-
-    def fault(self) -> Fault | None:
-        """The group's first fault, if any has been reported.
-
-        fault() -> Fault | None
-        """
-        try:
-            _self = _class_Transport.mutable(self)
-            if self._overrides:
-                _rt.bypass(self, 'fault')
-            _result = _lib.bg_ringops_Transport_fault_fn(_self)
-            if _pending:
-                _as_optional_ringops_Fault.abandon(_result)
-            return _as_optional_ringops_Fault.lift(_result)
-        finally:
-            _self = None
-
-    def __len__(self) -> int:
-        """__len__() -> int"""
-        try:
-            _self = _class_Transport.address(self)
-            if self._overrides:
-                _rt.bypass(self, 'size')
-            _result = _lib.bg_ringops_Transport_size_fn(_self)
-            if _pending:
-                _rt.raise_pending()
-            return _result
-        finally:
-            _self = None
-
-
 @_class_Context
 @_rt.public(__package__, 'Context')
 class Context(_rt.Object):
-    """A group as one rank sees it. Every rank makes the same collective calls in the same order, one
-    at a time. It belongs to the process that made it, and a forked child cannot use it.
+    """A group as one rank sees it; join.h makes one. Every rank makes the same collective calls in the
+    same order, one at a time. It belongs to the process that made it: a forked child cannot use it.
     """
 
     __slots__ = ()
 
-    if _typing.TYPE_CHECKING:
-        @_typing.overload
-        def __init__(self) -> None: ...
-        @_typing.overload
-        def __init__(self, transport: Transport | None, timeout: _datetime.timedelta) -> None: ...
-    else:
-        def __init__(self, /, *args, **kwargs):
-            """__init__() -> None
-                A group of one.
+    def __init__(self) -> None:
+        """A group of one.
 
-            __init__(transport: Transport | None, timeout: timedelta) -> None
-                The group that `transport` connects. A wait that lasts `timeout` throws CollectiveTimeout.
-            """
-            return _overloads_Context_init.call((self, *args), kwargs)
+        __init__() -> None
+        """
+        _result = _lib.bg_ringops_Context_Context_fn()
+        _class_Context.start(self, _result)
 
     def rank(self) -> int:
         """rank() -> int"""
@@ -1082,6 +284,34 @@ class Context(_rt.Object):
         finally:
             _self = None
 
+    def transport_to(self, peer: int) -> str:
+        """What carries data to `peer`: "shm", "tcp", the name of a Transport, or "self".
+
+        transport_to(peer: int) -> str
+        """
+        try:
+            _self = _class_Context.address(self)
+            _result = _lib.bg_ringops_Context_transport_to_fn(_self, _index(peer))
+            if _pending:
+                _as_string.abandon(_result)
+            return _as_string.lift(_result)
+        finally:
+            _self = None
+
+    def split(self, color: int | None, key: int = 0) -> Context | None:
+        """A collective that gives each rank the group of those with its `color`, ordered by `key` and
+        then by rank; or null, if it has no color. The new groups work, fail and close on their own.
+        """
+        try:
+            _self = _class_Context.mutable(self)
+            _0 = _as_optional_int64_t.lower(color)
+            _result = _lib.bg_ringops_Context_split_fn(_self, _0, _index(key))
+            if _pending:
+                _as_shared_ptr_ringops_Context.abandon(_result)
+            return _as_shared_ptr_ringops_Context.lift(_result)
+        finally:
+            _self = None
+
     def abandon(self, reason: str | bytes) -> None:
         """Tells the other ranks that this one will not make the call they expect: they throw
         PeerLostError, quoting `reason`. The first fault stands, and a group of one is unaffected.
@@ -1098,7 +328,8 @@ class Context(_rt.Object):
             _self = None
 
     def close(self) -> None:
-        """Leaves the group and frees its memory. Ranks still finishing the last call are unaffected.
+        """Leaves the group and frees its memory. Ranks still finishing the last call are unaffected. A
+        call that another thread is waiting in throws.
 
         close() -> None
         """
@@ -1118,6 +349,51 @@ class Context(_rt.Object):
             if _pending:
                 _rt.raise_pending()
             return _result
+        finally:
+            _self = None
+
+
+@_class_Reducer
+@_rt.public(__package__, 'Reducer')
+class Reducer(_rt.Object):
+    """A built-in op, or a function of the caller's."""
+
+    __slots__ = ()
+    if _typing.TYPE_CHECKING:
+        Fold = Reducer_Fold
+
+    if _typing.TYPE_CHECKING:
+        @_typing.overload
+        def __init__(self, op: ReduceOp | int = ReduceOp(0)) -> None: ...
+        @_typing.overload
+        def __init__(self, fold: _abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None) -> None: ...
+    else:
+        def __init__(self, /, *args, **kwargs):
+            """__init__(op: ReduceOp | int = ReduceOp(0)) -> None
+
+            __init__(fold: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None
+            """
+            return _overloads_Reducer_init.call((self, *args), kwargs)
+
+    def op(self) -> ReduceOp:
+        """op() -> ReduceOp"""
+        try:
+            _self = _class_Reducer.address(self)
+            _result = _lib.bg_ringops_Reducer_op_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_ReduceOp.lift(_result)
+        finally:
+            _self = None
+
+    def __copy__(self) -> Reducer:
+        """__copy__() -> Reducer"""
+        try:
+            _self = _class_Reducer.address(self)
+            _result = _lib.bindgen_copy_ringops_Reducer_7351df5a(_self)
+            if _pending:
+                _as_ringops_Reducer.abandon(_result)
+            return _as_ringops_Reducer.lift(_result)
         finally:
             _self = None
 
@@ -1317,6 +593,427 @@ class Cancelled(_rt.Error, RuntimeError):
             if _pending:
                 _as_ringops_Cancelled.abandon(_result)
             return _as_ringops_Cancelled.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_Store
+@_rt.public(__package__, 'Store')
+class Store(_rt.Object):
+    """A key-value store that every rank can reach. No call waits for another rank.
+
+    It may hold values that an earlier job left, so a reader must check what it finds.
+    """
+
+    __slots__ = ()
+
+    def set(self, key: str | bytes, value: str | bytes) -> None:
+        """Sets or replaces a value. Readers see the old one or the new one, never a part.
+
+        set(key: str | bytes, value: str | bytes) -> None
+        """
+        try:
+            _self = _class_Store.mutable(self)
+            _0 = _as_string.lend(key)
+            _1 = _as_string.lend(value)
+            if self._overrides:
+                _rt.bypass(self, 'set')
+            _lib.bg_ringops_Store_set_fn(_self, _0, _1)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def get(self, key: str | bytes) -> str | None:
+        """The value, if the key is set.
+
+        get(key: str | bytes) -> str | None
+        """
+        try:
+            _self = _class_Store.mutable(self)
+            _0 = _as_string.lend(key)
+            if self._overrides:
+                _rt.bypass(self, 'get')
+            _result = _lib.bg_ringops_Store_get_fn(_self, _0)
+            if _pending:
+                _as_optional_string.abandon(_result)
+            return _as_optional_string.lift(_result)
+        finally:
+            _self = None
+
+    def remove(self, key: str | bytes) -> None:
+        """Removes the key, if it is set.
+
+        remove(key: str | bytes) -> None
+        """
+        try:
+            _self = _class_Store.mutable(self)
+            _0 = _as_string.lend(key)
+            if self._overrides:
+                _rt.bypass(self, 'remove')
+            _lib.bg_ringops_Store_remove_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def __init__(self) -> None:
+        _link = _rt.link_overrides(self, _census, _virtuals_Store_list)
+        _result = _lib.bindgen_new_ringops_Store_db85a74c(*_rt.link_words(_link))
+        _class_Store.construct(self, _result, link=_link, free=None)
+
+
+@_class_FileStore
+@_rt.public(__package__, 'FileStore')
+class FileStore(Store):
+    """A store in a folder: one file a key, which only this user can read. A file that someone else
+    has put there is refused.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, folder: str | bytes, prefix: str | bytes = _rt.DEFAULT) -> None:
+        """Creates the folder if it is missing. The name of each file starts with `prefix`.
+
+        __init__(folder: str | bytes, prefix: str | bytes = ...) -> None
+        """
+        _given = _rt.count_given(prefix)
+        _0 = _as_string.lend(folder)
+        _1 = _rt.NULL if prefix is _rt.DEFAULT else _as_string.lower(prefix)
+        _result = _lib.bg_ringops_FileStore_FileStore_fn(_0, _1, _given)
+        _class_FileStore.start(self, _result)
+
+    def set(self, key: str | bytes, value: str | bytes) -> None:
+        """set(key: str | bytes, value: str | bytes) -> None"""
+        try:
+            _self = _class_FileStore.mutable(self)
+            _0 = _as_string.lend(key)
+            _1 = _as_string.lend(value)
+            if self._overrides:
+                _rt.bypass(self, 'set')
+            _lib.bg_ringops_FileStore_set_fn(_self, _0, _1)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def get(self, key: str | bytes) -> str | None:
+        """get(key: str | bytes) -> str | None"""
+        try:
+            _self = _class_FileStore.mutable(self)
+            _0 = _as_string.lend(key)
+            if self._overrides:
+                _rt.bypass(self, 'get')
+            _result = _lib.bg_ringops_FileStore_get_fn(_self, _0)
+            if _pending:
+                _as_optional_string.abandon(_result)
+            return _as_optional_string.lift(_result)
+        finally:
+            _self = None
+
+    def remove(self, key: str | bytes) -> None:
+        """remove(key: str | bytes) -> None"""
+        try:
+            _self = _class_FileStore.mutable(self)
+            _0 = _as_string.lend(key)
+            if self._overrides:
+                _rt.bypass(self, 'remove')
+            _lib.bg_ringops_FileStore_remove_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def __copy__(self) -> FileStore:
+        """__copy__() -> FileStore"""
+        try:
+            _self = _class_FileStore.address(self)
+            _result = _lib.bindgen_copy_ringops_FileStore_fcf06707(_self)
+            if _pending:
+                _as_ringops_FileStore_2.abandon(_result)
+            return _as_ringops_FileStore_2.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_Transport
+@_rt.public(__package__, 'Transport')
+class Transport(_rt.Object):
+    """Carries messages between ranks. Those from one rank to another on one lane keep their order,
+    and lanes do not hold each other up. No method may wait for another rank, and the library calls
+    them one at a time.
+
+    The library still finds ranks that disagree, give up, close the group or fall silent. A rank's
+    death looks like silence, unless the layer itself ends the job.
+    """
+
+    __slots__ = ()
+
+    def rank(self) -> int:
+        """rank() -> int"""
+        try:
+            _self = _class_Transport.address(self)
+            if self._overrides:
+                _rt.bypass(self, 'rank')
+            _result = _lib.bg_ringops_Transport_rank_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def size(self) -> int:
+        """size() -> int"""
+        try:
+            _self = _class_Transport.address(self)
+            if self._overrides:
+                _rt.bypass(self, 'size')
+            _result = _lib.bg_ringops_Transport_size_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def name(self) -> str:
+        """What Context::transport_to calls it.
+
+        name() -> str
+        """
+        try:
+            _self = _class_Transport.address(self)
+            if self._overrides:
+                _rt.bypass(self, 'name')
+            _result = _lib.bg_ringops_Transport_name_fn(_self)
+            if _pending:
+                _as_string.abandon(_result)
+            return _as_string.lift(_result)
+        finally:
+            _self = None
+
+    def post(self, peer: int, lane: int, data: _rt.Array) -> None:
+        """Starts to send a message, which it must copy.
+
+        post(peer: int, lane: int, data: Array) -> None
+        """
+        try:
+            _self = _class_Transport.mutable(self)
+            _2, _2_count, _2_ref = _as_const_uint8_t_ptr.lend(data, True)
+            if self._overrides:
+                _rt.bypass(self, 'post')
+            _lib.bg_ringops_Transport_post_fn(_self, _index(peer), _index(lane), _2, _2_count)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def unsent(self, peer: int, lane: int) -> int:
+        """Moves messages on, and returns how many of those posted there are not yet delivered, or safe
+        in the layer's own hands.
+
+        unsent(peer: int, lane: int) -> int
+        """
+        try:
+            _self = _class_Transport.mutable(self)
+            if self._overrides:
+                _rt.bypass(self, 'unsent')
+            _result = _lib.bg_ringops_Transport_unsent_fn(_self, _index(peer), _index(lane))
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def sender(self, lane: int) -> int:
+        """A rank from which a message is waiting on the lane, or -1.
+
+        sender(lane: int) -> int
+        """
+        try:
+            _self = _class_Transport.mutable(self)
+            if self._overrides:
+                _rt.bypass(self, 'sender')
+            _result = _lib.bg_ringops_Transport_sender_fn(_self, _index(lane))
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def fetch(self, peer: int, lane: int, buffer: _rt.Array) -> int:
+        """Moves the oldest message from `peer` into `buffer`, and returns its length: 0 if none has
+        come. No message is empty, or longer than `capacity`.
+
+        fetch(peer: int, lane: int, buffer: Array) -> int
+        """
+        try:
+            _self = _class_Transport.mutable(self)
+            _2, _2_count, _2_ref = _as_uint8_t_ptr.lend(buffer, True)
+            if self._overrides:
+                _rt.bypass(self, 'fetch')
+            _result = _lib.bg_ringops_Transport_fetch_fn(_self, _index(peer), _index(lane), _2, _2_count)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def __init__(self) -> None:
+        _link = _rt.link_overrides(self, _census, _virtuals_Transport_list)
+        _result = _lib.bindgen_new_ringops_Transport_7014292f(*_rt.link_words(_link))
+        _class_Transport.construct(self, _result, link=_link, free=None)
+
+    def __len__(self) -> int:
+        """__len__() -> int"""
+        try:
+            _self = _class_Transport.address(self)
+            if self._overrides:
+                _rt.bypass(self, 'size')
+            _result = _lib.bg_ringops_Transport_size_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+
+@_class_JoinOptions
+@_rt.public(__package__, 'JoinOptions')
+class JoinOptions(_rt.Object):
+    """"""
+
+    __slots__ = ()
+
+    @property
+    def rank(self) -> int:
+        _self = _class_JoinOptions.address(self)
+        _result = _lib.bg_ringops_JoinOptions_rank_fn_get(_self)
+        return _result
+
+    @rank.setter
+    def rank(self, value: int) -> None:
+        try:
+            _self = _class_JoinOptions.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_JoinOptions_rank_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def size(self) -> int:
+        _self = _class_JoinOptions.address(self)
+        _result = _lib.bg_ringops_JoinOptions_size_fn_get(_self)
+        return _result
+
+    @size.setter
+    def size(self, value: int) -> None:
+        try:
+            _self = _class_JoinOptions.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_JoinOptions_size_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def timeout(self) -> _datetime.timedelta:
+        """How long joining, or any later wait for another rank, may last."""
+        _self = _class_JoinOptions.address(self)
+        _result = _lib.bg_ringops_JoinOptions_timeout_fn_get(_self)
+        if _pending:
+            _rt.raise_pending()
+        return _as_chrono_duration_int64_t_ratio_1_1000.lift(_result)
+
+    @timeout.setter
+    def timeout(self, value: _datetime.timedelta) -> None:
+        try:
+            _self = _class_JoinOptions.mutable(self)
+            _0 = _as_chrono_duration_int64_t_ratio_1_1000.lower(value)
+            _lib.bg_ringops_JoinOptions_timeout_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    @property
+    def links(self) -> Links:
+        _self = _class_JoinOptions.address(self)
+        _result = _lib.bg_ringops_JoinOptions_links_fn_get(_self)
+        return _as_ringops_Links.lift(_result)
+
+    @links.setter
+    def links(self, value: Links | int) -> None:
+        try:
+            _self = _class_JoinOptions.mutable(self)
+            _0 = _as_ringops_Links.lower(value)
+            _lib.bg_ringops_JoinOptions_links_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def token(self) -> str:
+        """A secret that the ranks already share. A "tcp://" address beyond loopback needs one."""
+        _self = _class_JoinOptions.address(self)
+        _result = _lib.bg_ringops_JoinOptions_token_fn_get(_self)
+        if _pending:
+            _rt.raise_pending()
+        return _as_string.lift(_result)
+
+    @token.setter
+    def token(self, value: str | bytes) -> None:
+        try:
+            _self = _class_JoinOptions.mutable(self)
+            _0 = _as_string.lower(value)
+            _lib.bg_ringops_JoinOptions_token_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    @property
+    def interface(self) -> str:
+        """The name or address of the interface at which other hosts reach this one."""
+        _self = _class_JoinOptions.address(self)
+        _result = _lib.bg_ringops_JoinOptions_interface_fn_get(_self)
+        if _pending:
+            _rt.raise_pending()
+        return _as_string.lift(_result)
+
+    @interface.setter
+    def interface(self, value: str | bytes) -> None:
+        try:
+            _self = _class_JoinOptions.mutable(self)
+            _0 = _as_string.lower(value)
+            _lib.bg_ringops_JoinOptions_interface_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def __init__(self, rank: int = _rt.DEFAULT, size: int = _rt.DEFAULT, timeout: _datetime.timedelta = _rt.DEFAULT, links: Links | int = _rt.DEFAULT, token: str | bytes = _rt.DEFAULT, interface: str | bytes = _rt.DEFAULT) -> None:
+        """__init__(rank: int = ..., size: int = ..., timeout: timedelta = ..., links: Links | int = ..., token: str | bytes = ..., interface: str | bytes = ...) -> None"""
+        _result = _lib.bindgen_new_ringops_JoinOptions_59951672()
+        _class_JoinOptions.start(self, _result)
+        if rank is not _rt.DEFAULT:
+            self.rank = rank
+        if size is not _rt.DEFAULT:
+            self.size = size
+        if timeout is not _rt.DEFAULT:
+            self.timeout = timeout
+        if links is not _rt.DEFAULT:
+            self.links = links
+        if token is not _rt.DEFAULT:
+            self.token = token
+        if interface is not _rt.DEFAULT:
+            self.interface = interface
+
+    def __copy__(self) -> JoinOptions:
+        """__copy__() -> JoinOptions"""
+        try:
+            _self = _class_JoinOptions.address(self)
+            _result = _lib.bindgen_copy_ringops_JoinOptions_59951672(_self)
+            if _pending:
+                _as_ringops_JoinOptions_2.abandon(_result)
+            return _as_ringops_JoinOptions_2.lift(_result)
         finally:
             _self = None
 
@@ -1963,20 +1660,6 @@ class AllreduceRingInt64(_rt.Object):
             _self = None
 
 
-@_rt.public(__package__, 'connect_shared_memory')
-def connect_shared_memory(store: Store, rank: int, size: int, timeout: _datetime.timedelta) -> Transport | None:
-    """Joins `size` processes of one user on one host, and returns when all of them have called it."""
-    try:
-        _0 = _as_ringops_Store.lower(store)
-        _3 = _as_chrono_duration_int64_t_ratio_1_1000.lower(timeout)
-        _result = _lib.bg_ringops_connect_shared_memory_fn(_0, _index(rank), _index(size), _3)
-        if _pending:
-            _as_shared_ptr_ringops_Transport.abandon(_result)
-        return _as_shared_ptr_ringops_Transport.lift(_result)
-    finally:
-        _0 = None
-
-
 @_rt.public(__package__, 'reduce_op_named')
 def reduce_op_named(name: str | bytes) -> ReduceOp:
     """The built-in op called `name`. Throws std::invalid_argument, listing the names, if there is
@@ -2004,18 +1687,106 @@ def algorithm_named(name: str | bytes) -> Algorithm:
     return _as_ringops_Algorithm.lift(_result)
 
 
-@_rt.public(__package__, 'allgather')
-def allgather(context: Context, x: _rt.Array, out: _rt.Array, algorithm: Algorithm | int = Algorithm(0)) -> None:
-    """Gathers every rank's `x`, of any element type, into `out` of shape (size, *x.shape).
+@_rt.public(__package__, 'barrier')
+def barrier(context: Context, algorithm: Algorithm | int = Algorithm(0)) -> None:
+    """Returns when every rank has called it.
 
-    allgather(context: Context, x: Array, out: Array, algorithm: Algorithm | int = Algorithm(0)) -> None
+    barrier(context: Context, algorithm: Algorithm | int = Algorithm(0)) -> None
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_ringops_Algorithm.lower(algorithm)
+        _lib.bg_ringops_barrier_fn(_0, _1)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = None
+
+
+@_rt.public(__package__, 'allreduce')
+def allreduce(context: Context, x: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0)) -> None:
+    """Replaces `x` on every rank by the elementwise reduction over all ranks.
+
+    allreduce(context: Context, x: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0)) -> None
+    """
+    try:
+        _given = _rt.count_given(reducer)
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0)):
+            reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_allreduce_fn_a2()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_DLTensor.lower(x)
+        reducer = _as_const_ringops_Reducer.coerce(reducer)
+        _2 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
+        _3 = _as_ringops_Algorithm.lower(algorithm)
+        _lib.bg_ringops_allreduce_fn(_0, _1, _2, _3, _given)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'reduce_scatter')
+def reduce_scatter(context: Context, x: _rt.Array, out: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0)) -> None:
+    """Reduces `x` over all ranks, and gives each rank its equal share of the first axis.
+
+    reduce_scatter(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0)) -> None
+    """
+    try:
+        _given = _rt.count_given(reducer)
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0)):
+            reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_reduce_scatter_fn_a3()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        reducer = _as_const_ringops_Reducer.coerce(reducer)
+        _3 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
+        _4 = _as_ringops_Algorithm.lower(algorithm)
+        _lib.bg_ringops_reduce_scatter_fn(_0, _1, _2, _3, _4, _given)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = _3 = None
+
+
+@_rt.public(__package__, 'reduce_to_root')
+def reduce_to_root(context: Context, x: _rt.Array, out: _rt.Array | None, root: int, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0)) -> None:
+    """Reduces `x` over all ranks into the root's `out`, which may be `x`. The others pass null.
+
+    reduce_to_root(context: Context, x: Array, out: Array | None, root: int, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0)) -> None
+    """
+    try:
+        _given = _rt.count_given(reducer)
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0)):
+            reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_reduce_to_root_fn_a4()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor_ptr.lower(out)
+        reducer = _as_const_ringops_Reducer.coerce(reducer)
+        _4 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
+        _5 = _as_ringops_Algorithm.lower(algorithm)
+        _lib.bg_ringops_reduce_to_root_fn(_0, _1, _2, _index(root), _4, _5, _given)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = _4 = None
+
+
+@_rt.public(__package__, 'allgather')
+def allgather(context: Context, x: _rt.Array, out: _rt.Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None:
+    """Gathers every rank's `x` into `out` of shape (size, *x.shape).
+
+    allgather(context: Context, x: Array, out: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None
     """
     try:
         _0 = _as_ringops_Context.lower(context)
         _1 = _as_const_DLTensor.lower(x)
         _2 = _as_DLTensor.lower(out)
         _3 = _as_ringops_Algorithm.lower(algorithm)
-        _lib.bg_ringops_allgather_fn(_0, _1, _2, _3)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_allgather_fn(_0, _1, _2, _3, _4)
         if _pending:
             _rt.raise_pending()
     finally:
@@ -2023,51 +1794,208 @@ def allgather(context: Context, x: _rt.Array, out: _rt.Array, algorithm: Algorit
 
 
 @_rt.public(__package__, 'allgather_many')
-def allgather_many(context: Context, inputs: _abc.Sequence[_rt.Array], out: _rt.Array, algorithm: Algorithm | int = Algorithm(0)) -> None:
+def allgather_many(context: Context, inputs: _abc.Sequence[_rt.Array], out: _rt.Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None:
     """Gathers K tensors of one shape from every rank into `out` of shape (size, K, *shape)."""
     try:
         _0 = _as_ringops_Context.lower(context)
         _1 = _as_vector_DLTensor.lower(inputs)
         _2 = _as_DLTensor.lower(out)
         _3 = _as_ringops_Algorithm.lower(algorithm)
-        _lib.bg_ringops_allgather_many_fn(_0, _1, _2, _3)
+        _4 = _as_const_char_ptr.lower(type_name)
+        _lib.bg_ringops_allgather_many_fn(_0, _1, _2, _3, _4)
         if _pending:
             _rt.raise_pending()
     finally:
         _0 = _1 = _2 = None
 
 
-@_rt.public(__package__, 'allreduce')
-def allreduce(context: Context, x: _rt.Array, op: ReduceOp | int = ReduceOp(0), algorithm: Algorithm | int = Algorithm(0)) -> None:
-    """Replaces `x` on every rank by the elementwise reduction over all ranks.
+@_rt.public(__package__, 'broadcast')
+def broadcast(context: Context, x: _rt.Array, root: int, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None:
+    """Replaces `x` on every rank by the root's.
 
-    allreduce(context: Context, x: Array, op: ReduceOp | int = ReduceOp(0), algorithm: Algorithm | int = Algorithm(0)) -> None
+    broadcast(context: Context, x: Array, root: int, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None
     """
     try:
         _0 = _as_ringops_Context.lower(context)
         _1 = _as_DLTensor.lower(x)
-        _2 = _as_ringops_ReduceOp.lower(op)
         _3 = _as_ringops_Algorithm.lower(algorithm)
-        _lib.bg_ringops_allreduce_fn(_0, _1, _2, _3)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_broadcast_fn(_0, _1, _index(root), _3, _4)
         if _pending:
             _rt.raise_pending()
     finally:
         _0 = _1 = None
 
 
-@_rt.public(__package__, 'barrier')
-def barrier(context: Context) -> None:
-    """Returns when every rank has called it.
+@_rt.public(__package__, 'gather')
+def gather(context: Context, x: _rt.Array, out: _rt.Array | None, root: int, type_name: str | bytes | None = None) -> None:
+    """Gathers every rank's `x` into the root's `out` of shape (size, *x.shape). The others pass null.
 
-    barrier(context: Context) -> None
+    gather(context: Context, x: Array, out: Array | None, root: int, type_name: str | bytes | None = None) -> None
     """
     try:
         _0 = _as_ringops_Context.lower(context)
-        _lib.bg_ringops_barrier_fn(_0)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor_ptr.lower(out)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_gather_fn(_0, _1, _2, _index(root), _4)
         if _pending:
             _rt.raise_pending()
     finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'scatter')
+def scatter(context: Context, x: _rt.Array | None, out: _rt.Array, root: int, type_name: str | bytes | None = None) -> None:
+    """Gives rank r the root's x[r]. The others pass null for `x`.
+
+    scatter(context: Context, x: Array | None, out: Array, root: int, type_name: str | bytes | None = None) -> None
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor_ptr.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_scatter_fn(_0, _1, _2, _index(root), _4)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'announce_scatter')
+def announce_scatter(context: Context, description: str | bytes, root: int) -> str:
+    """A collective to precede a scatter whose shape only the root knows. Returns the root's
+    `description`, of at most 64 KiB, on every rank.
+
+    announce_scatter(context: Context, description: str | bytes, root: int) -> str
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_string.lend(description)
+        _result = _lib.bg_ringops_announce_scatter_fn(_0, _1, _index(root))
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+    finally:
         _0 = None
+
+
+@_rt.public(__package__, 'alltoall')
+def alltoall(context: Context, x: _rt.Array, out: _rt.Array, type_name: str | bytes | None = None) -> None:
+    """Sends x[r] to rank r, and puts what rank r sent in out[r].
+
+    alltoall(context: Context, x: Array, out: Array, type_name: str | bytes | None = None) -> None
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        _3 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_alltoall_fn(_0, _1, _2, _3)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'allgatherv_lengths')
+def allgatherv_lengths(context: Context, x: _rt.Array, type_name: str | bytes | None = None) -> list[int]:
+    """A collective that returns the length of the first axis of each rank's `x`.
+
+    allgatherv_lengths(context: Context, x: Array, type_name: str | bytes | None = None) -> list[int]
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_allgatherv_lengths_fn(_0, _1, _2)
+        if _pending:
+            _as_vector_int64_t.abandon(_result)
+        return _as_vector_int64_t.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'allgatherv')
+def allgatherv(context: Context, x: _rt.Array, outputs: _abc.Sequence[_rt.Array], algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None:
+    """Puts rank r's `x` in outputs[r]. They may differ in the first axis."""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_vector_DLTensor.lower(outputs)
+        _3 = _as_ringops_Algorithm.lower(algorithm)
+        _4 = _as_const_char_ptr.lower(type_name)
+        _lib.bg_ringops_allgatherv_fn(_0, _1, _2, _3, _4)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'alltoallv_lengths')
+def alltoallv_lengths(context: Context, blocks: _abc.Sequence[_rt.Array], type_name: str | bytes | None = None) -> list[int]:
+    """A collective that returns the length of the first axis of the block that each rank has for this."""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_vector_DLTensor.lower(blocks)
+        _2 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_alltoallv_lengths_fn(_0, _1, _2)
+        if _pending:
+            _as_vector_int64_t.abandon(_result)
+        return _as_vector_int64_t.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'alltoallv')
+def alltoallv(context: Context, blocks: _abc.Sequence[_rt.Array], outputs: _abc.Sequence[_rt.Array], type_name: str | bytes | None = None) -> None:
+    """Sends blocks[r] to rank r, and puts what rank r sent in outputs[r], which has as many elements."""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_vector_DLTensor.lower(blocks)
+        _2 = _as_vector_DLTensor.lower(outputs)
+        _3 = _as_const_char_ptr.lower(type_name)
+        _lib.bg_ringops_alltoallv_fn(_0, _1, _2, _3)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'send')
+def send(context: Context, x: _rt.Array, dst: int, tag: int = 0, type_name: str | bytes | None = None) -> None:
+    """Returns when `x` may be changed: at once if it is small, and otherwise when `dst` is waiting in
+    any call on this group. Messages with one tag arrive in order.
+
+    send(context: Context, x: Array, dst: int, tag: int = 0, type_name: str | bytes | None = None) -> None
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_send_fn(_0, _1, _index(dst), _index(tag), _4)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'recv')
+def recv(context: Context, out: _rt.Array, src: int, tag: int = 0, type_name: str | bytes | None = None) -> None:
+    """Takes the oldest message from `src` that has this tag.
+
+    recv(context: Context, out: Array, src: int, tag: int = 0, type_name: str | bytes | None = None) -> None
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_DLTensor.lower(out)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_recv_fn(_0, _1, _index(src), _index(tag), _4)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = None
 
 
 @_rt.public(__package__, 'dtype_named')
@@ -2081,6 +2009,56 @@ def dtype_named(name: str | bytes) -> DType:
     if _pending:
         _rt.raise_pending()
     return _as_ringops_DType.lift(_result)
+
+
+@_rt.public(__package__, 'join_at')
+def join_at(address: str | bytes, options: JoinOptions) -> Context | None:
+    """Meets the other ranks at "tcp://host:port", where rank 0 listens, or at "file:///folder".
+    Returns when all have come.
+
+    join_at(address: str | bytes, options: JoinOptions) -> Context | None
+    """
+    try:
+        _0 = _as_string.lend(address)
+        _1 = _as_const_ringops_JoinOptions.lower(options)
+        _result = _lib.bg_ringops_join_at_fn(_0, _1)
+        if _pending:
+            _as_shared_ptr_ringops_Context.abandon(_result)
+        return _as_shared_ptr_ringops_Context.lift(_result)
+    finally:
+        _1 = None
+
+
+@_rt.public(__package__, 'join_through')
+def join_through(store: Store, options: JoinOptions) -> Context | None:
+    """Meets the other ranks through a store, which is not used after the call. Rank 0 puts a secret in
+    it, so whoever can read it, and knows the token if there is one, can join.
+
+    join_through(store: Store, options: JoinOptions) -> Context | None
+    """
+    try:
+        _0 = _as_ringops_Store.lower(store)
+        _1 = _as_const_ringops_JoinOptions.lower(options)
+        _result = _lib.bg_ringops_join_through_fn(_0, _1)
+        if _pending:
+            _as_shared_ptr_ringops_Context.abandon(_result)
+        return _as_shared_ptr_ringops_Context.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'join_over')
+def join_over(transport: Transport | None, timeout: _datetime.timedelta) -> Context | None:
+    """The group that `transport` already connects."""
+    try:
+        _0 = _as_shared_ptr_ringops_Transport.lower(transport)
+        _1 = _as_chrono_duration_int64_t_ratio_1_1000.lower(timeout)
+        _result = _lib.bg_ringops_join_over_fn(_0, _1)
+        if _pending:
+            _as_shared_ptr_ringops_Context.abandon(_result)
+        return _as_shared_ptr_ringops_Context.lift(_result)
+    finally:
+        _0 = None
 
 
 @_rt.public(__package__, 'broadcast_shapes')
@@ -2322,19 +2300,16 @@ def set_interrupt_hook(keep_waiting: _abc.Callable[[], bool] | None) -> None:
         _rt.raise_pending()
 
 
-def _overload_Context_init_1(self) -> None:
-    _result = _lib.bg_ringops_Context_Context_fn()
-    _class_Context.start(self, _result)
+def _overload_Reducer_init_1(self, op: ReduceOp | int = ReduceOp(0)) -> None:
+    _0 = _as_ringops_ReduceOp.lower(op)
+    _result = _lib.bg_ringops_Reducer_Reducer_fn(_0)
+    _class_Reducer.start(self, _result)
 
 
-def _overload_Context_init_2(self, transport: Transport | None, timeout: _datetime.timedelta) -> None:
-    try:
-        _0 = _as_shared_ptr_ringops_Transport.lower(transport)
-        _1 = _as_chrono_duration_int64_t_ratio_1_1000.lower(timeout)
-        _result = _lib.bg_ringops_Context_Context_fn_2(_0, _1)
-        _class_Context.start(self, _result)
-    finally:
-        _0 = None
+def _overload_Reducer_init_2(self, fold: _abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None) -> None:
+    _0 = _as_function_bool_void_ptr_const_void_ptr_si.lower(fold)
+    _result = _lib.bg_ringops_Reducer_Reducer_fn_2(_0)
+    _class_Reducer.start(self, _result)
 
 
 def _overload_ReductionFunctionFloat16_init_1(self, op: ReduceOp | int = _rt.DEFAULT) -> None:
@@ -2392,10 +2367,10 @@ def _overload_ReductionFunctionInt64_init_2(self, function: _abc.Callable[[_rt.C
     _class_ReductionFunctionInt64.start(self, _result)
 
 
-_overloads_Context_init = _rt.Overloads(
-    'Context.__init__',
-    _rt.Overload(_overload_Context_init_1, '__init__() -> None  # C++: ()', 1, {'self': _rt.Anything()}),
-    _rt.Overload(_overload_Context_init_2, '__init__(transport: Transport | None, timeout: timedelta) -> None  # C++: (std::shared_ptr<Transport>, std::chrono::milliseconds)', 3, {'self': _rt.Anything(), 'transport': _as_shared_ptr_ringops_Transport, 'timeout': _as_chrono_duration_int64_t_ratio_1_1000}),
+_overloads_Reducer_init = _rt.Overloads(
+    'Reducer.__init__',
+    _rt.Overload(_overload_Reducer_init_1, '__init__(op: ReduceOp | int = ReduceOp(0)) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
+    _rt.Overload(_overload_Reducer_init_2, '__init__(fold: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Fold)', 2, {'self': _rt.Anything(), 'fold': _as_function_bool_void_ptr_const_void_ptr_si}),
 )
 _overloads_ReductionFunctionFloat16_init = _rt.Overloads(
     'ReductionFunctionFloat16.__init__',
@@ -2417,109 +2392,122 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, 116, [
+_rt.add_entries(_ffi, _builtins.globals(), _census, 101, [
     (None, 'reduce_op_named', '(name)', (0, _as_ringops_ReduceOp, (_as_string,))),
     (None, 'algorithm_named', '(name)', (1, _as_ringops_Algorithm, (_as_string,))),
-    (None, 'allgather', '(context, x, out, algorithm=...)', (2, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor, _as_ringops_Algorithm), {'blocking': True})),
-    (None, 'allreduce', '(context, x, op=..., algorithm=...)', (3, None, (_as_ringops_Context, _as_DLTensor, _as_ringops_ReduceOp, _as_ringops_Algorithm), {'blocking': True})),
-    (None, 'barrier', '(context)', (4, None, (_as_ringops_Context,), {'blocking': True})),
-    (None, 'dtype_named', '(name)', (5, _as_ringops_DType, (_as_string,))),
-    (None, 'add', '(a, b, out)', (6, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'sub', '(a, b, out)', (7, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'mul', '(a, b, out)', (8, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'div', '(a, b, out)', (9, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'add_backward', '(dc, da, db)', (10, None, (_as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'sub_backward', '(dc, da, db)', (11, None, (_as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'mul_backward', '(dc, a, b, da, db)', (12, None, (_as_const_DLTensor, _as_const_DLTensor, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'div_backward', '(dc, a, b, da, db)', (13, None, (_as_const_DLTensor, _as_const_DLTensor, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'reduce_mode_named', '(name)', (14, _as_ringops_ReduceMode, (_as_string,))),
-    (None, 'data_type_named', '(name)', (15, _as_ringops_DataType, (_as_string,))),
-    (None, 'set_num_threads', '(count)', (16, None, (_as_int,))),
-    (None, 'get_num_threads', '()', (17, _as_int, ())),
-    (None, 'active_isa', '()', (18, _as_string, ())),
-    (None, 'available_isas', '()', (19, _as_vector_string, ())),
-    (Store, 'set', '($self, /, key, value)', (20, None, (_as_ringops_Store, _as_string, _as_string))),
-    (Store, 'get', '($self, /, key)', (21, _as_optional_string, (_as_ringops_Store, _as_string))),
-    (Store, 'remove', '($self, /, key)', (22, None, (_as_ringops_Store, _as_string))),
-    (FileStore, '__init__', '($self, /, folder)', (23, None, (_as_string,), {'makes': _class_FileStore})),
-    (FileStore, 'set', '($self, /, key, value)', (24, None, (_as_ringops_FileStore, _as_string, _as_string))),
-    (FileStore, 'get', '($self, /, key)', (25, _as_optional_string, (_as_ringops_FileStore, _as_string))),
-    (FileStore, 'remove', '($self, /, key)', (26, None, (_as_ringops_FileStore, _as_string))),
-    (FileStore, '__copy__', '($self, /)', (27, _as_ringops_FileStore_2, (_as_const_ringops_FileStore,))),
-    (Call, 'sequence', '($self, /)', [(28, _as_uint64_t, (_as_ringops_Call,)), (29, None, (_as_ringops_Call_2, _as_uint64_t))]),
-    (Call, 'count', '($self, /)', [(30, _as_uint64_t, (_as_ringops_Call,)), (31, None, (_as_ringops_Call_2, _as_uint64_t))]),
-    (Call, 'inputs', '($self, /)', [(32, _as_uint32_t, (_as_ringops_Call,)), (33, None, (_as_ringops_Call_2, _as_uint32_t))]),
-    (Call, 'dtype', '($self, /)', [(34, _as_uint32_t, (_as_ringops_Call,)), (35, None, (_as_ringops_Call_2, _as_uint32_t))]),
-    (Call, 'collective', '($self, /)', [(36, _as_uint16_t, (_as_ringops_Call,)), (37, None, (_as_ringops_Call_2, _as_uint16_t))]),
-    (Call, 'op', '($self, /)', [(38, _as_uint16_t, (_as_ringops_Call,)), (39, None, (_as_ringops_Call_2, _as_uint16_t))]),
-    (Call, 'algorithm', '($self, /)', [(40, _as_uint32_t, (_as_ringops_Call,)), (41, None, (_as_ringops_Call_2, _as_uint32_t))]),
-    (Call, '__init__', '($self, /, sequence=..., count=..., inputs=..., dtype=..., collective=..., op=..., algorithm=...)', (42, None, (), {'makes': _class_Call, 'sets_fields': True})),
-    (Call, '__copy__', '($self, /)', (43, _as_ringops_Call_3, (_as_ringops_Call,))),
-    (Message, 'call', '($self, /)', [(44, _as_ringops_Call_2, (_as_ringops_Message,), {'lenders': (0,), 'member': True}), (45, None, (_as_ringops_Message_2, _as_ringops_Call_3))]),
-    (Message, 'bytes', '($self, /)', [(46, _as_size_t, (_as_ringops_Message,)), (47, None, (_as_ringops_Message_2, _as_size_t))]),
-    (Message, '__init__', '($self, /, call=..., data=..., bytes=...)', (48, None, (), {'makes': _class_Message, 'sets_fields': True})),
-    (RankStatus, 'call', '($self, /)', [(49, _as_ringops_Call_2, (_as_ringops_RankStatus,), {'lenders': (0,), 'member': True}), (50, None, (_as_ringops_RankStatus_2, _as_ringops_Call_3))]),
-    (RankStatus, 'finished', '($self, /)', [(51, _as_uint64_t, (_as_ringops_RankStatus,)), (52, None, (_as_ringops_RankStatus_2, _as_uint64_t))]),
-    (RankStatus, 'heartbeats', '($self, /)', [(53, _as_uint64_t, (_as_ringops_RankStatus,)), (54, None, (_as_ringops_RankStatus_2, _as_uint64_t))]),
-    (RankStatus, 'gone', '($self, /)', [(55, _as_bool, (_as_ringops_RankStatus,)), (56, None, (_as_ringops_RankStatus_2, _as_bool))]),
-    (RankStatus, '__init__', '($self, /, call=..., finished=..., heartbeats=..., gone=...)', (57, None, (), {'makes': _class_RankStatus, 'sets_fields': True})),
-    (RankStatus, '__copy__', '($self, /)', (58, _as_ringops_RankStatus_3, (_as_ringops_RankStatus,))),
-    (Fault, 'kind', '($self, /)', [(59, _as_ringops_FaultKind, (_as_ringops_Fault,)), (60, None, (_as_ringops_Fault_2, _as_ringops_FaultKind))]),
-    (Fault, 'sequence', '($self, /)', [(61, _as_uint64_t, (_as_ringops_Fault,)), (62, None, (_as_ringops_Fault_2, _as_uint64_t))]),
-    (Fault, 'message', '($self, /)', [(63, _as_string, (_as_ringops_Fault,)), (64, None, (_as_ringops_Fault_2, _as_string))]),
-    (Fault, '__init__', '($self, /, kind=..., sequence=..., ranks=..., message=...)', (65, None, (), {'makes': _class_Fault, 'sets_fields': True})),
-    (Fault, '__copy__', '($self, /)', (66, _as_ringops_Fault_3, (_as_ringops_Fault,))),
-    (Transport, 'rank', '($self, /)', (67, _as_int, (_as_const_ringops_Transport,))),
-    (Transport, 'size', '($self, /)', (68, _as_int, (_as_const_ringops_Transport,))),
-    (Transport, 'message_bytes', '($self, /)', (69, _as_size_t, (_as_const_ringops_Transport,))),
-    (Transport, 'channel_depth', '($self, /)', (70, _as_int, (_as_const_ringops_Transport,))),
-    (Transport, 'send', '($self, /, peer, call, bytes)', (71, None, (_as_ringops_Transport, _as_int, _as_ringops_Call, _as_size_t))),
-    (Transport, 'release', '($self, /, peer)', (72, None, (_as_ringops_Transport, _as_int))),
-    (Transport, 'begin', '($self, /, call)', (73, None, (_as_ringops_Transport, _as_ringops_Call))),
-    (Transport, 'finish', '($self, /, sequence)', (74, None, (_as_ringops_Transport, _as_uint64_t))),
-    (Transport, 'heartbeat', '($self, /)', (75, None, (_as_ringops_Transport,))),
-    (Transport, 'leave', '($self, /)', (76, None, (_as_ringops_Transport,))),
-    (Transport, 'status', '($self, /, rank)', (77, _as_ringops_RankStatus_3, (_as_ringops_Transport, _as_int))),
-    (Transport, 'report', '($self, /, fault)', (78, _as_ringops_Fault_3, (_as_ringops_Transport, _as_ringops_Fault))),
-    (Transport, 'fault', '($self, /)', (79, _as_optional_ringops_Fault, (_as_ringops_Transport,))),
-    (Transport, '__len__', '($self, /)', (68, _as_int, (_as_const_ringops_Transport,))),
-    (Context, '__init__', '($self, /, *args, **kwargs)', (_overloads_Context_init, (80, None, (), {'makes': _class_Context}), None)),
-    (Context, 'rank', '($self, /)', (81, _as_int, (_as_const_ringops_Context,))),
-    (Context, 'size', '($self, /)', (82, _as_int, (_as_const_ringops_Context,))),
-    (Context, 'abandon', '($self, /, reason)', (83, None, (_as_ringops_Context, _as_string))),
-    (Context, 'close', '($self, /)', (84, None, (_as_ringops_Context,))),
-    (Context, '__len__', '($self, /)', (82, _as_int, (_as_const_ringops_Context,))),
-    (bfloat16, 'bits', '($self, /)', [(85, _as_uint16_t, (_as_ringops_bfloat16,)), (86, None, (_as_ringops_bfloat16_2, _as_uint16_t))]),
-    (bfloat16, '__init__', '($self, /, bits=...)', (87, None, (), {'makes': _class_bfloat16, 'sets_fields': True})),
-    (bfloat16, '__copy__', '($self, /)', (88, _as_ringops_bfloat16_3, (_as_ringops_bfloat16,))),
-    (Reduction, 'output_dtype', '($self, /, input)', (89, _as_ringops_DType, (_as_const_ringops_Reduction, _as_ringops_DType))),
-    (Reduction, 'workspace_bytes', '($self, /, x)', (90, _as_size_t, (_as_const_ringops_Reduction, _as_const_DLTensor))),
-    (Reduction, 'run', '($self, /, x, out)', (91, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (Reduction, 'run_in', '($self, /, x, out, workspace)', (92, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (Reduction, '__copy__', '($self, /)', (93, _as_ringops_Reduction, (_as_const_ringops_Reduction,))),
-    (ReductionFunctionFloat16, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat16_init, (94, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat16}), None)),
-    (ReductionFunctionFloat16, 'op', '($self, /)', (95, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_ringops,))),
-    (ReductionFunctionFloat16, '__copy__', '($self, /)', (96, _as_ringops_ReductionFunction_ringops_float1, (_as_const_ringops_ReductionFunction_ringops,))),
-    (ReductionFunctionFloat32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat32_init, (97, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat32}), None)),
-    (ReductionFunctionFloat32, 'op', '($self, /)', (98, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_float,))),
-    (ReductionFunctionFloat32, '__copy__', '($self, /)', (99, _as_ringops_ReductionFunction_float, (_as_const_ringops_ReductionFunction_float,))),
-    (ReductionFunctionInt32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt32_init, (100, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt32}), None)),
-    (ReductionFunctionInt32, 'op', '($self, /)', (101, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_int,))),
-    (ReductionFunctionInt32, '__copy__', '($self, /)', (102, _as_ringops_ReductionFunction_int, (_as_const_ringops_ReductionFunction_int,))),
-    (ReductionFunctionInt64, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt64_init, (103, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt64}), None)),
-    (ReductionFunctionInt64, 'op', '($self, /)', (104, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_long,))),
-    (ReductionFunctionInt64, '__copy__', '($self, /)', (105, _as_ringops_ReductionFunction_long, (_as_const_ringops_ReductionFunction_long,))),
-    (AllgatherRingFloat16, 'run', '($self, /)', (106, None, (_as_ringops_AllgatherRing_ringops_float16,), {'blocking': True})),
-    (AllgatherRingFloat32, 'run', '($self, /)', (107, None, (_as_ringops_AllgatherRing_float,), {'blocking': True})),
-    (AllgatherRingInt32, 'run', '($self, /)', (108, None, (_as_ringops_AllgatherRing_int,), {'blocking': True})),
-    (AllgatherRingInt64, 'run', '($self, /)', (109, None, (_as_ringops_AllgatherRing_long,), {'blocking': True})),
-    (AllreduceRingFloat16, 'run', '($self, /)', (110, None, (_as_ringops_AllreduceRing_ringops_float16,), {'blocking': True})),
-    (AllreduceRingFloat32, 'run', '($self, /)', (111, None, (_as_ringops_AllreduceRing_float,), {'blocking': True})),
-    (AllreduceRingInt32, 'run', '($self, /)', (112, None, (_as_ringops_AllreduceRing_int,), {'blocking': True})),
-    (AllreduceRingInt64, 'run', '($self, /)', (113, None, (_as_ringops_AllreduceRing_long,), {'blocking': True})),
+    (None, 'barrier', '(context, algorithm=...)', (2, None, (_as_ringops_Context, _as_ringops_Algorithm), {'blocking': True})),
+    (None, 'allreduce', '(context, x, reducer=..., algorithm=...)', (3, None, (_as_ringops_Context, _as_DLTensor, _as_const_ringops_Reducer, _as_ringops_Algorithm), {'optional': 1, 'blocking': True})),
+    (None, 'reduce_scatter', '(context, x, out, reducer=..., algorithm=...)', (4, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor, _as_const_ringops_Reducer, _as_ringops_Algorithm), {'optional': 1, 'blocking': True})),
+    (None, 'reduce_to_root', '(context, x, out, root, reducer=..., algorithm=...)', (5, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor_ptr, _as_int, _as_const_ringops_Reducer, _as_ringops_Algorithm), {'optional': 1, 'blocking': True})),
+    (None, 'allgather', '(context, x, out, algorithm=..., type_name=None)', (6, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor, _as_ringops_Algorithm, _as_const_char_ptr), {'blocking': True})),
+    (None, 'broadcast', '(context, x, root, algorithm=..., type_name=None)', (7, None, (_as_ringops_Context, _as_DLTensor, _as_int, _as_ringops_Algorithm, _as_const_char_ptr), {'blocking': True})),
+    (None, 'gather', '(context, x, out, root, type_name=None)', (8, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor_ptr, _as_int, _as_const_char_ptr), {'blocking': True})),
+    (None, 'scatter', '(context, x, out, root, type_name=None)', (9, None, (_as_ringops_Context, _as_const_DLTensor_ptr, _as_DLTensor, _as_int, _as_const_char_ptr), {'blocking': True})),
+    (None, 'announce_scatter', '(context, description, root)', (10, _as_string, (_as_ringops_Context, _as_string, _as_int), {'blocking': True})),
+    (None, 'alltoall', '(context, x, out, type_name=None)', (11, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor, _as_const_char_ptr), {'blocking': True})),
+    (None, 'allgatherv_lengths', '(context, x, type_name=None)', (12, _as_vector_int64_t, (_as_ringops_Context, _as_const_DLTensor, _as_const_char_ptr), {'blocking': True})),
+    (None, 'send', '(context, x, dst, tag=0, type_name=None)', (13, None, (_as_ringops_Context, _as_const_DLTensor, _as_int, _as_int, _as_const_char_ptr), {'blocking': True})),
+    (None, 'recv', '(context, out, src, tag=0, type_name=None)', (14, None, (_as_ringops_Context, _as_DLTensor, _as_int, _as_int, _as_const_char_ptr), {'blocking': True})),
+    (None, 'dtype_named', '(name)', (15, _as_ringops_DType, (_as_string,))),
+    (None, 'join_at', '(address, options)', (16, _as_shared_ptr_ringops_Context, (_as_string, _as_const_ringops_JoinOptions), {'blocking': True})),
+    (None, 'join_through', '(store, options)', (17, _as_shared_ptr_ringops_Context, (_as_ringops_Store, _as_const_ringops_JoinOptions), {'blocking': True})),
+    (None, 'add', '(a, b, out)', (18, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'sub', '(a, b, out)', (19, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'mul', '(a, b, out)', (20, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'div', '(a, b, out)', (21, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'add_backward', '(dc, da, db)', (22, None, (_as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'sub_backward', '(dc, da, db)', (23, None, (_as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'mul_backward', '(dc, a, b, da, db)', (24, None, (_as_const_DLTensor, _as_const_DLTensor, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'div_backward', '(dc, a, b, da, db)', (25, None, (_as_const_DLTensor, _as_const_DLTensor, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (None, 'reduce_mode_named', '(name)', (26, _as_ringops_ReduceMode, (_as_string,))),
+    (None, 'data_type_named', '(name)', (27, _as_ringops_DataType, (_as_string,))),
+    (None, 'set_num_threads', '(count)', (28, None, (_as_int,))),
+    (None, 'get_num_threads', '()', (29, _as_int, ())),
+    (None, 'active_isa', '()', (30, _as_string, ())),
+    (None, 'available_isas', '()', (31, _as_vector_string, ())),
+    (Context, '__init__', '($self, /)', (32, None, (), {'makes': _class_Context})),
+    (Context, 'rank', '($self, /)', (33, _as_int, (_as_const_ringops_Context,))),
+    (Context, 'size', '($self, /)', (34, _as_int, (_as_const_ringops_Context,))),
+    (Context, 'transport_to', '($self, /, peer)', (35, _as_string, (_as_const_ringops_Context, _as_int))),
+    (Context, 'abandon', '($self, /, reason)', (36, None, (_as_ringops_Context, _as_string))),
+    (Context, 'close', '($self, /)', (37, None, (_as_ringops_Context,))),
+    (Context, '__len__', '($self, /)', (34, _as_int, (_as_const_ringops_Context,))),
+    (Reducer, '__init__', '($self, /, *args, **kwargs)', (_overloads_Reducer_init, (38, None, (_as_ringops_ReduceOp,), {'makes': _class_Reducer}), None)),
+    (Reducer, 'op', '($self, /)', (39, _as_ringops_ReduceOp, (_as_const_ringops_Reducer_2,))),
+    (Reducer, '__copy__', '($self, /)', (40, _as_ringops_Reducer, (_as_const_ringops_Reducer_2,))),
+    (bfloat16, 'bits', '($self, /)', [(41, _as_uint16_t, (_as_ringops_bfloat16,)), (42, None, (_as_ringops_bfloat16_2, _as_uint16_t))]),
+    (bfloat16, '__init__', '($self, /, bits=...)', (43, None, (), {'makes': _class_bfloat16, 'sets_fields': True})),
+    (bfloat16, '__copy__', '($self, /)', (44, _as_ringops_bfloat16_3, (_as_ringops_bfloat16,))),
+    (Store, 'set', '($self, /, key, value)', (45, None, (_as_ringops_Store, _as_string, _as_string))),
+    (Store, 'get', '($self, /, key)', (46, _as_optional_string, (_as_ringops_Store, _as_string))),
+    (Store, 'remove', '($self, /, key)', (47, None, (_as_ringops_Store, _as_string))),
+    (FileStore, '__init__', '($self, /, folder, prefix=...)', (48, None, (_as_string, _as_string), {'optional': 1, 'makes': _class_FileStore})),
+    (FileStore, 'set', '($self, /, key, value)', (49, None, (_as_ringops_FileStore, _as_string, _as_string))),
+    (FileStore, 'get', '($self, /, key)', (50, _as_optional_string, (_as_ringops_FileStore, _as_string))),
+    (FileStore, 'remove', '($self, /, key)', (51, None, (_as_ringops_FileStore, _as_string))),
+    (FileStore, '__copy__', '($self, /)', (52, _as_ringops_FileStore_2, (_as_const_ringops_FileStore,))),
+    (Transport, 'rank', '($self, /)', (53, _as_int, (_as_const_ringops_Transport,))),
+    (Transport, 'size', '($self, /)', (54, _as_int, (_as_const_ringops_Transport,))),
+    (Transport, 'name', '($self, /)', (55, _as_string, (_as_const_ringops_Transport,))),
+    (Transport, 'post', '($self, /, peer, lane, data)', (56, None, (_as_ringops_Transport, _as_int, _as_int, (_as_const_uint8_t_ptr, 5, _as_size_t)))),
+    (Transport, 'unsent', '($self, /, peer, lane)', (57, _as_int, (_as_ringops_Transport, _as_int, _as_int))),
+    (Transport, 'sender', '($self, /, lane)', (58, _as_int, (_as_ringops_Transport, _as_int))),
+    (Transport, 'fetch', '($self, /, peer, lane, buffer)', (59, _as_size_t, (_as_ringops_Transport, _as_int, _as_int, (_as_uint8_t_ptr, 5, _as_size_t)))),
+    (Transport, '__len__', '($self, /)', (54, _as_int, (_as_const_ringops_Transport,))),
+    (JoinOptions, 'rank', '($self, /)', [(60, _as_int, (_as_const_ringops_JoinOptions,)), (61, None, (_as_ringops_JoinOptions, _as_int))]),
+    (JoinOptions, 'size', '($self, /)', [(62, _as_int, (_as_const_ringops_JoinOptions,)), (63, None, (_as_ringops_JoinOptions, _as_int))]),
+    (JoinOptions, 'timeout', '($self, /)', [(64, _as_chrono_duration_int64_t_ratio_1_1000, (_as_const_ringops_JoinOptions,)), None]),
+    (JoinOptions, 'links', '($self, /)', [(65, _as_ringops_Links, (_as_const_ringops_JoinOptions,)), (66, None, (_as_ringops_JoinOptions, _as_ringops_Links))]),
+    (JoinOptions, 'token', '($self, /)', [(67, _as_string, (_as_const_ringops_JoinOptions,)), (68, None, (_as_ringops_JoinOptions, _as_string))]),
+    (JoinOptions, 'interface', '($self, /)', [(69, _as_string, (_as_const_ringops_JoinOptions,)), (70, None, (_as_ringops_JoinOptions, _as_string))]),
+    (JoinOptions, '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (71, None, (), {'makes': _class_JoinOptions, 'sets_fields': True})),
+    (JoinOptions, '__copy__', '($self, /)', (72, _as_ringops_JoinOptions_2, (_as_const_ringops_JoinOptions,))),
+    (Reduction, 'output_dtype', '($self, /, input)', (73, _as_ringops_DType, (_as_const_ringops_Reduction, _as_ringops_DType))),
+    (Reduction, 'workspace_bytes', '($self, /, x)', (74, _as_size_t, (_as_const_ringops_Reduction, _as_const_DLTensor))),
+    (Reduction, 'run', '($self, /, x, out)', (75, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (Reduction, 'run_in', '($self, /, x, out, workspace)', (76, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (Reduction, '__copy__', '($self, /)', (77, _as_ringops_Reduction, (_as_const_ringops_Reduction,))),
+    (ReductionFunctionFloat16, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat16_init, (78, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat16}), None)),
+    (ReductionFunctionFloat16, 'op', '($self, /)', (79, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_ringops,))),
+    (ReductionFunctionFloat16, '__copy__', '($self, /)', (80, _as_ringops_ReductionFunction_ringops_float1, (_as_const_ringops_ReductionFunction_ringops,))),
+    (ReductionFunctionFloat32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat32_init, (81, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat32}), None)),
+    (ReductionFunctionFloat32, 'op', '($self, /)', (82, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_float,))),
+    (ReductionFunctionFloat32, '__copy__', '($self, /)', (83, _as_ringops_ReductionFunction_float, (_as_const_ringops_ReductionFunction_float,))),
+    (ReductionFunctionInt32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt32_init, (84, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt32}), None)),
+    (ReductionFunctionInt32, 'op', '($self, /)', (85, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_int,))),
+    (ReductionFunctionInt32, '__copy__', '($self, /)', (86, _as_ringops_ReductionFunction_int, (_as_const_ringops_ReductionFunction_int,))),
+    (ReductionFunctionInt64, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt64_init, (87, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt64}), None)),
+    (ReductionFunctionInt64, 'op', '($self, /)', (88, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_long,))),
+    (ReductionFunctionInt64, '__copy__', '($self, /)', (89, _as_ringops_ReductionFunction_long, (_as_const_ringops_ReductionFunction_long,))),
+    (AllgatherRingFloat16, 'run', '($self, /)', (90, None, (_as_ringops_AllgatherRing_ringops_float16,), {'blocking': True})),
+    (AllgatherRingFloat32, 'run', '($self, /)', (91, None, (_as_ringops_AllgatherRing_float,), {'blocking': True})),
+    (AllgatherRingInt32, 'run', '($self, /)', (92, None, (_as_ringops_AllgatherRing_int,), {'blocking': True})),
+    (AllgatherRingInt64, 'run', '($self, /)', (93, None, (_as_ringops_AllgatherRing_long,), {'blocking': True})),
+    (AllreduceRingFloat16, 'run', '($self, /)', (94, None, (_as_ringops_AllreduceRing_ringops_float16,), {'blocking': True})),
+    (AllreduceRingFloat32, 'run', '($self, /)', (95, None, (_as_ringops_AllreduceRing_float,), {'blocking': True})),
+    (AllreduceRingInt32, 'run', '($self, /)', (96, None, (_as_ringops_AllreduceRing_int,), {'blocking': True})),
+    (AllreduceRingInt64, 'run', '($self, /)', (97, None, (_as_ringops_AllreduceRing_long,), {'blocking': True})),
 ])
-MAX_SHARED_MEMORY_RANKS: _typing.Final = 256
+_like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
+_virtuals_Store_list = [
+    _rt.Virtual('set', True, _rt.Signature(None, _as_string, _as_string)),
+    _rt.Virtual('get', True, _rt.Signature(_as_optional_string, _as_string)),
+    _rt.Virtual('remove', True, _rt.Signature(None, _as_string)),
+]
+_virtuals_Transport_list = [
+    _rt.Virtual('rank', True, _rt.Signature(_as_int)),
+    _rt.Virtual('size', True, _rt.Signature(_as_int)),
+    _rt.Virtual('name', True, _rt.Signature(_as_string)),
+    _rt.Virtual('post', True, _rt.Signature(None, _as_int, _as_int, _as_const_uint8_t_ptr_2)),
+    _rt.Virtual('unsent', True, _rt.Signature(_as_int, _as_int, _as_int)),
+    _rt.Virtual('sender', True, _rt.Signature(_as_int, _as_int)),
+    _rt.Virtual('fetch', True, _rt.Signature(_as_size_t, _as_int, _as_int, _as_uint8_t_ptr_2)),
+]
+MAX_RANKS: _typing.Final = 4096
 MAX_THREADS: _typing.Final = 1024
+_class_Reducer.implicit = [_as_ringops_ReduceOp]
+Reducer_Fold = _abc.Callable
+Reducer.Fold = Reducer_Fold
 ReductionFunctionFloat16_Function = _abc.Callable
 ReductionFunctionFloat16.Function = ReductionFunctionFloat16_Function
 ReductionFunctionFloat32_Function = _abc.Callable

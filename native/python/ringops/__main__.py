@@ -46,7 +46,8 @@ def _command(options: argparse.Namespace) -> list[str]:
 def _placement(options: argparse.Namespace) -> Placement:
     if options.n < 1 or options.hosts < 1 or options.n * options.hosts > native.MAX_RANKS:
         options.refuse(
-            f"-n is {options.n} and --hosts is {options.hosts}; a job has 1 to {native.MAX_RANKS} ranks"
+            f"-n is {options.n} and --hosts is {options.hosts}; "
+            f"a job has 1 to {native.MAX_RANKS} ranks"
         )
     if not 0 <= options.host_rank < options.hosts:
         options.refuse(f"--host-rank is {options.host_rank}; expected 0 to {options.hosts - 1}")

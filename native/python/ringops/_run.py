@@ -16,7 +16,7 @@ from typing import BinaryIO
 
 from ringops._processes import die_with
 
-# After a failure the other ranks get this long to end by themselves, and then as long after SIGTERM.
+# After a failure the other ranks get this long to end by themselves, and again after SIGTERM.
 _GRACE_SECONDS = 1.5
 _POLL_SECONDS = 0.02
 _LONGEST_LINE = 1 << 20

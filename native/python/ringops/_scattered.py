@@ -47,7 +47,7 @@ def _parse(description: str) -> tuple[Shape, bool, Any]:
 
 
 @functools.lru_cache(maxsize=64)
-def _numpy_dtype(description: str) -> np.dtype[Any]:
+def _numpy_dtype(description: str) -> Any:
     dtype = _parse(description)[2]
     try:
         return np.lib.format.descr_to_dtype(dtype)
