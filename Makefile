@@ -7,8 +7,8 @@ PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 INSTALL_INPUTS := pyproject.toml $(shell find native/CMakeLists.txt native/python/CMakeLists.txt \
     native/include native/src generated/ringops_native/_native -type f)
 PYTHON_FILES := $(sort $(shell find bindgen native/python generated -name '*.py'))
-FORMATTED_CPP := $(shell find native templates/support examples tests/library \
-    -name '*.h' -o -name '*.hpp' -o -name '*.cpp')
+FORMATTED_CPP := $(shell find native templates/support examples tests/library benchmarks \
+    -name '*.c' -o -name '*.h' -o -name '*.hpp' -o -name '*.cpp')
 
 .PHONY: demo test lint generate check-full benchmark always
 
@@ -34,7 +34,9 @@ generate: .venv/requirements
 check-full: test
 	$(PYTEST) -m slow
 
-benchmark: .venv/installed
+benchmark: .venv/installed .venv/extra-test .venv/extra-benchmark
+	$(BIN)/python benchmarks/calls.py
+	$(BIN)/python benchmarks/builds.py
 	$(BIN)/python benchmarks/ops.py
 
 $(BIN)/python:

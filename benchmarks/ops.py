@@ -1,183 +1,259 @@
-"""Times ringops beside NumPy, and prints the ratios as Markdown tables.
+"""Times the ops beside NumPy, PyTorch and a streaming floor, and prints Markdown.
 
-The two take turns within each case, so a busy machine slows both. Both write into an output that
-already exists. A ratio is NumPy's median time over ours: above 1, ringops is faster.
+The candidates take turns within each case, so a busy machine slows them all. Our rival in a case is
+whichever of NumPy and PyTorch has the lowest median, PyTorch on one thread or on all.
 """
 
 import argparse
-import math
+import ctypes
+import os
+import re
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+import torch
+from op_cases import Call, Case, Maker, backward, fixed_cases, forward, make, random_cases, tensor
+from op_cases import reduction as reduce_case
 
 import ringops
 
-Array = NDArray[Any]
-Shape = tuple[int, ...]
-
-M = 1 << 20
-DTYPES = (np.float32, np.float16)
-MODES = ("sum", "max", "mean", "sum_sqr")
-
-BROADCASTS: list[tuple[Shape, Shape]] = [
-    ((16 * M,), (16 * M,)),
-    ((4096, 4096), (4096,)),
-    ((4096, 4096), (4096, 1)),
-    ((M, 3), (3,)),
-    ((32, 64, 56, 56), (64, 1, 1)),
-]
-
-# Each is reduced along its middle axis.
-REDUCTIONS: list[Shape] = [
-    (1, 16 * M, 1),
-    (4096, 4096, 1),
-    (1, 4096, 4096),
-    (4 * M, 4, 1),
-    (1, 4 * M, 4),
-    (64, 512, 512),
-]
+CPUS = len(os.sched_getaffinity(0))
+TURN_SECONDS = 0.002
+# PyTorch's threads spin for some milliseconds after a call, and would slow the next candidate.
+SETTLE_SECONDS = 0.01
+# A rival this far behind the best one after its first turns gets no more.
+HOPELESS = 2.0
+LARGE_BYTES = 12 << 20
+FLOOR_STYLES = range(3)
 
 
 @dataclass(frozen=True)
-class Case:
-    """Two ways to fill `outputs`, and the right values in float64."""
+class Result:
+    """Median seconds. Only large plain cases have a floor."""
 
+    label: str
+    shapes: str
     column: str
-    ours: Callable[[], object]
-    numpy: Callable[[], object]
-    outputs: list[Array]
-    expected: list[Array]
+    bytes: int
+    inner_axis: int
+    ours: float
+    rival: float
+    floor: float | None
+
+    @property
+    def speedup(self) -> float:
+        return self.rival / self.ours
 
 
-def random_array(shape: Shape, dtype: DTypeLike) -> Array:
-    return np.random.default_rng(len(shape)).standard_normal(shape, np.float32).astype(dtype)
+@cache
+def floor_function() -> Callable[..., float]:
+    source = Path(__file__).with_name("streaming_floor.cpp")
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ["-O3", "-march=native", "-shared", "-fPIC", "-pthread", "-o", f"{folder}/floor.so"]
+        subprocess.run([os.environ.get("CXX", "c++"), source, *flags], check=True)
+        function = ctypes.CDLL(f"{folder}/floor.so").streaming_seconds
+    function.restype = ctypes.c_double
+    return function
 
 
-def broadcast_cases(left: Shape, right: Shape, dtype: DTypeLike) -> Iterator[Case]:
-    a, b = random_array(left, dtype), random_array(right, dtype)
-    out, db = np.empty_like(a), np.empty_like(b)
-    name = np.dtype(dtype).name
-    wide = a.astype(np.float64)
-    yield Case(
-        f"{name} add",
-        lambda: ringops.add(a, b, out=out),
-        lambda: np.add(a, b, out=out),
-        [out],
-        [wide + b],
-    )
-
-    padded = (1,) * (len(left) - len(right)) + right
-    stretched = tuple(axis for axis, extent in enumerate(padded) if extent == 1)
-
-    def numpy_backward() -> None:
-        np.copyto(out, a)
-        if stretched:
-            np.sum(a, stretched, keepdims=True, out=db.reshape(padded))
-        else:
-            np.copyto(db, a)
-
-    yield Case(
-        f"{name} backward",
-        lambda: ringops.add_backward(a, left, right, out=(out, db)),
-        numpy_backward,
-        [out, db],
-        [wide, wide.sum(stretched).reshape(right)],
-    )
+def floor_turn(case: Case, style: int) -> float:
+    arrays = case.read + case.written
+    table = np.array([[x.ctypes.data, x.nbytes, i >= len(case.read)] for i, x in enumerate(arrays)])
+    return floor_function()(ctypes.c_void_p(table.ctypes.data), len(arrays), CPUS, style, 2)
 
 
-def numpy_reduce(x: Array, mode: str, out: Array | None = None) -> Any:
-    if mode == "sum_sqr":
-        # The fastest form that NumPy has: it makes no temporary.
-        return np.einsum("abc,abc->ac", x, x, out=out)
-    return getattr(np, mode)(x, 1, out=out)
-
-
-def reduce_case(x: Array, mode: str) -> Case:
-    out = np.empty((x.shape[0], x.shape[2]), x.dtype)
-    return Case(
-        f"{x.dtype} {mode}",
-        lambda: ringops.reduce(x, mode, 1, out=out),
-        lambda: numpy_reduce(x, mode, out),
-        [out],
-        [numpy_reduce(x.astype(np.float64), mode)],
-    )
-
-
-def reduce_cases(shape: Shape, dtype: DTypeLike) -> Iterator[Case]:
-    x = random_array(shape, dtype)
-    return (reduce_case(x, mode) for mode in MODES)
-
-
-def check(case: Case) -> None:
-    case.ours()
-    for output, expected in zip(case.outputs, case.expected, strict=True):
-        tolerance = 1e-3 if output.dtype == np.float16 else 1e-5
-        rounded = expected.astype(output.dtype)
-        if not np.allclose(output, rounded, tolerance, tolerance * float(np.abs(expected).mean())):
-            sys.exit(f"{case.column}: ringops gave a wrong result")
-
-
-def seconds(call: Callable[[], object], repeats: int) -> float:
+def turn(call: Call, torch_threads: int | None = None) -> float:
+    """Seconds a call, after one that warms the caches and wakes the threads."""
+    if torch_threads:
+        torch.set_num_threads(torch_threads)
     start = time.perf_counter()
-    for _ in range(repeats):
+    call()
+    first = time.perf_counter() - start
+    if first > 10 * TURN_SECONDS:
+        return first
+    repeats = range(max(2, int(TURN_SECONDS / first)))
+    start = time.perf_counter()
+    for _ in repeats:
         call()
-    return (time.perf_counter() - start) / repeats
+    return (time.perf_counter() - start) / len(repeats)
 
 
-def race(case: Case, rounds: int, repeats: int = 1) -> tuple[float, float]:
-    """The median times of ringops and of NumPy."""
-    check(case)
-    times = [(seconds(case.ours, repeats), seconds(case.numpy, repeats)) for _ in range(rounds)]
-    ours, theirs = zip(*times, strict=True)
-    return statistics.median(ours), statistics.median(theirs)
+def check(label: str, case: Case) -> None:
+    """Compares floats with float64, and integers with PyTorch."""
+    expected = case.expected() if case.expected else case.torch[0]()
+    parts = expected if type(expected) is tuple else [expected]
+    expected = [np.asarray(part).astype(np.float64) for part in parts]
+    actual = case.ours()
+    tolerance = {"float16": 2e-3, "bfloat16": 1e-2}.get(case.dtype, 1e-3 * (case.name == "product"))
+    for ours, right in zip(actual if type(actual) is tuple else [actual], expected, strict=True):
+        rounded = right.astype(ours.dtype).astype(np.float64).reshape(ours.shape)
+        if not np.allclose(ours.astype(np.float64), rounded, max(tolerance, 1e-5), 1e-7):
+            sys.exit(f"{label}: ringops gave a wrong result")
 
 
-def print_table(title: str, rows: dict[str, dict[str, tuple[float, float]]]) -> None:
-    columns = list(next(iter(rows.values())))
+def race(label: str, case: Case, rounds: int) -> Result:
+    touched = sum(array.nbytes for array in case.read + case.written)
+    rivals = [partial(turn, call, threads) for threads in {CPUS, 1} for call in case.torch]
+    rivals += [partial(turn, call) for call in case.numpy]
+    has_floor = case.plain and touched >= LARGE_BYTES
+    floors = [partial(floor_turn, case, style) for style in FLOOR_STYLES] if has_floor else []
+    ours = partial(turn, case.ours)
+
+    times: dict[object, list[float]] = {candidate: [] for candidate in [ours, *floors, *rivals]}
+    for _ in range(rounds):
+        time.sleep(SETTLE_SECONDS)
+        for candidate in [ours, *floors, *rivals]:
+            times[candidate].append(candidate())
+        best = min(min(times[rival]) for rival in rivals)
+        rivals = [rival for rival in rivals if min(times[rival]) < HOPELESS * best]
+
+    def fastest(candidates: Iterable[object]) -> float:
+        return min(statistics.median(times[candidate]) for candidate in candidates)
+
+    column, floor = f"{case.dtype} {case.name}", fastest(floors) if floors else None
+    return Result(
+        label,
+        case.shapes,
+        column,
+        touched,
+        case.inner_axis,
+        fastest([ours]),
+        fastest(rivals),
+        floor,
+    )
+
+
+def run(makers: Iterable[Maker], options: argparse.Namespace) -> list[Result]:
+    results = []
+    for label, build in makers:
+        if not re.search(options.only, label):
+            continue
+        case = build()
+        if not options.unchecked:
+            check(label, case)
+        results.append(race(label, case, options.rounds))
+        if options.verbose:
+            print(f"{cell(results[-1]):>28}  {label}", file=sys.stderr)
+    return results
+
+
+def cell(result: Result) -> str:
+    floor = f" / {result.ours / result.floor:.2f}" if result.floor else ""
+    return f"{result.speedup:.1f}x{floor} ({1e3 * result.ours:.3g})"
+
+
+def print_table(title: str, results: list[Result]) -> None:
+    columns = list(dict.fromkeys(result.column for result in results))
     print(f"\n| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
-    for label, row in rows.items():
-        cells = (f"{theirs / ours:.1f}x ({1e3 * ours:.2f})" for ours, theirs in row.values())
-        print(f"| {label} | {' | '.join(cells)} |", flush=True)
+    for shapes in dict.fromkeys(result.shapes for result in results):
+        cells = {result.column: cell(result) for result in results if result.shapes == shapes}
+        print(f"| {shapes} | {' | '.join(cells.get(column, '') for column in columns)} |")
+
+
+def print_summary(groups: dict[str, list[Result]]) -> None:
+    print("\n| Cases | Count | Geometric mean | Lowest | Slower |\n|---|---|---|---|---|")
+    for name, results in groups.items():
+        if speedups := [result.speedup for result in results]:
+            mean, slower = statistics.geometric_mean(speedups), sum(s < 1 for s in speedups)
+            print(f"| {name} | {len(results)} | {mean:.1f}x | {min(speedups):.2f}x | {slower} |")
+    print()
+    for result in groups["All"]:
+        if result.speedup < 1:
+            print(f"- Slower: {' '.join(result.label.split())}, {result.speedup:.2f}x.")
+    for name, short in ("of 8 or more", False), ("under 8", True):
+        ratios = [
+            result.ours / result.floor
+            for result in groups["float32"]
+            if result.floor and (result.inner_axis < 8) == short
+        ]
+        if ratios:
+            print(
+                f"- Our time over the floor in {len(ratios)} large float32 cases with an inner "
+                f"axis {name}: median {statistics.median(ratios):.2f}, highest {max(ratios):.2f}."
+            )
+
+
+def print_small_calls(rounds: int) -> None:
+    x, rows = make((16,), "float32"), make((4, 4), "float32")
+    cases = {
+        "`add` with `out`": forward("add", x, x),
+        "`add`": forward("add", x, x, into=False),
+        "`add` of (4, 4) and (4,)": forward("add", rows, rows[0], into=False),
+        "`mul` by a number": forward("mul", x, x[0, ...], into=False),
+        "`reduce`": reduce_case("sum", x, (0,), into=False),
+        "`mul_backward` of (4, 4) and (4,)": backward("mul", rows, rows[0], into=False),
+        "`add` of tensors with `out`": forward("add", x, x),
+        "`add` of tensors": forward("add", x, x, into=False),
+    }
+    t = tensor(x)
+    scaled = cases["`mul` by a number"]
+    scaled.ours, scaled.numpy = partial(ringops.mul, x, 2.0), [partial(np.multiply, x, 2.0)]
+    scaled.torch = [partial(torch.mul, t, 2.0)]
+    cases["`add` of tensors with `out`"].ours = partial(ringops.add, t, t, out=t.clone())
+    cases["`add` of tensors"].ours = partial(ringops.add, t, t)
+
+    print("\n| 16 float32 elements, µs | ringops | NumPy | PyTorch |\n|---|---|---|---|")
+    for name, case in cases.items():
+        calls = case.ours, case.numpy[0], case.torch[0]
+        turns = [[turn(call, 1) for call in calls] for _ in range(5 * rounds)]
+        medians = (f"{1e6 * statistics.median(own):.2f}" for own in zip(*turns, strict=True))
+        print(f"| {name} | {' | '.join(medians)} |")
+
+
+def plot(results: list[Result], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((8, 4), layout="constrained")
+    axes = figure.add_subplot(xscale="log", yscale="log", xlabel="Bytes read and written")
+    kinds = {"32- and 64-bit floats": "^float[36]", "16-bit floats": "float16", "Integers": "int"}
+    for name, pattern in kinds.items():
+        chosen = [result for result in results if re.search(pattern, result.column)]
+        axes.scatter([r.bytes for r in chosen], [r.speedup for r in chosen], 14, label=name)
+    axes.axhline(1, color="black", linewidth=0.8)
+    axes.set_ylabel("Speed over the better of NumPy and PyTorch")
+    axes.yaxis.set_major_formatter("{x:g}x")
+    axes.legend()
+    figure.savefig(path, dpi=110)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=25, help="turns that each side takes")
-    rounds = parser.parse_args().rounds
-    np.seterr(over="ignore")  # Some float16 sums of squares are rightly infinite.
-
-    def row(cases: Callable[..., Iterator[Case]], *shapes: Shape) -> dict[str, tuple[float, float]]:
-        return {
-            case.column: race(case, rounds) for dtype in DTYPES for case in cases(*shapes, dtype)
-        }
+    parser.add_argument("--rounds", type=int, default=7, help="turns that each candidate takes")
+    parser.add_argument("--random", type=int, default=150, help="how many random cases")
+    parser.add_argument("--seed", type=int, default=0, help="of the random cases")
+    parser.add_argument("--no-fixed", action="store_true", help="leave out the fixed cases")
+    parser.add_argument("--only", default="", help="a regular expression that picks cases")
+    parser.add_argument("--unchecked", action="store_true", help="do not check our results")
+    parser.add_argument("--verbose", action="store_true", help="print each case as it ends")
+    parser.add_argument("--plot", type=Path, help="an image to write")
+    options = parser.parse_args()
+    np.seterr(all="ignore")  # Some float16 sums are rightly infinite.
 
     info = ringops.info()
-    print(f"ringops ({info['isa']}, {info['threads']} threads) against NumPy {np.__version__}.")
-    print("Each cell is NumPy's time over ours, then ours in milliseconds.")
-    adds = {f"{a} + {b}": row(broadcast_cases, a, b) for a, b in BROADCASTS}
-    print_table("Broadcast", adds)
-    sums = {str(shape): row(reduce_cases, shape) for shape in REDUCTIONS}
-    print_table("Middle axis of", sums)
-
-    print()
-    for dtype in DTYPES:
-        name = np.dtype(dtype).name
-        ratios = [
-            theirs / ours
-            for cells in (adds | sums).values()
-            for column, (ours, theirs) in cells.items()
-            if column.startswith(name)
-        ]
-        mean = math.prod(ratios) ** (1 / len(ratios))
-        print(f"- {name}: geometric mean {mean:.1f}x, lowest {min(ratios):.2f}x.")
-    ours, theirs = race(next(broadcast_cases((16,), (16,), np.float32)), rounds, repeats=2000)
-    print(f"- Adding 16 float32 elements: {theirs / ours:.2f}x ({1e6 * ours:.2f} µs).")
+    print(
+        f"ringops on {info['isa']} with {info['threads']} threads, NumPy {np.__version__}, "
+        f"PyTorch {torch.__version__}."
+    )
+    fixed = run(() if options.no_fixed else fixed_cases(), options)
+    random = run(random_cases(options.random, options.seed), options)
+    for title, reduces in ("Operands", False), ("Reduction", True):
+        if chosen := [result for result in fixed if ("over" in result.shapes) == reduces]:
+            print_table(title, chosen)
+    results = fixed + random
+    singles = [result for result in results if result.column.startswith("float32")]
+    print_summary({"All": results, "Fixed": fixed, "Random": random, "float32": singles})
+    if not options.only:
+        print_small_calls(options.rounds)
+    if options.plot:
+        plot(results, options.plot)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ function(ringops_configure target)
   target_compile_features(${target} PUBLIC cxx_std_17)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE src)
   # The kernels are vectorised by hand, so -O3 would only lengthen the build.
-  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<CONFIG:Release>:-O2>)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -fno-semantic-interposition
+                         $<$<CONFIG:Release>:-O2>)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endfunction()
 

@@ -74,7 +74,7 @@ def test_large_gradients(left, right):
 
 
 def test_gradients_larger_than_the_cache():
-    dc = np.resize(np.arange(1001, dtype=np.int32), (1100, 2001))
+    dc = np.resize(np.arange(1001, dtype=np.int32), (1600, 2001))
     for a, b in (dc + 1, dc[0]), (dc + 1, dc + 2):
         assert_gradients(ops.mul_backward(dc, a, b), terms_of("mul", dc, a, b), a, b)
 

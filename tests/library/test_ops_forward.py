@@ -52,9 +52,9 @@ def test_an_output_may_overlap_the_operands_anyhow(dtype):
         assert_same(ops.sub(a, b, out=out), expected)
 
 
-@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.float32])
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.float32])
 def test_outputs_larger_than_the_cache(dtype):
-    count = (9 << 20) // np.dtype(dtype).itemsize // 300 * 300
+    count = (13 << 20) // np.dtype(dtype).itemsize // 300 * 300
     a = np.resize(np.arange(101).astype(dtype), count)
     memory = np.zeros(count + 2, dtype)
     for shape, b in [

@@ -117,7 +117,7 @@ def test_every_short_axis_and_inner_size(dtype):
 
 
 def test_an_output_larger_than_the_cache():
-    x = np.resize(np.arange(1001, dtype=np.int32), (1_500_001, 3))
+    x = np.resize(np.arange(1001, dtype=np.int32), (1_600_001, 3))
     memory = np.zeros(len(x) + 2, np.int32)
     total = x[:, 0] + x[:, 1] + x[:, 2]
     assert_same(ops.reduce(x, "sum", 1, out=memory[1:-1]), total)

@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 import pytest
+from layouts import INTEGERS, draws
 
 import ringops
-from ringops import add, add_backward, reduce
+from ringops import add, add_backward, div, div_backward, mul_backward, reduce, sub_backward
 
 X = np.ones((2, 3), np.float32)
 ROW = X[0]
@@ -44,6 +45,16 @@ WRONG_TYPE = {
     "db has dtype float16; expected float32": lambda out: add_backward(
         X, X, ROW, out=(out, ROW.astype("f2"))
     ),
+    "a has dtype float64 but dc has dtype float32": lambda out: mul_backward(
+        X, X.astype("f8"), X, out=(out, X.copy())
+    ),
+    "b must be an array, with the buffer protocol or DLPack, not tuple": lambda out: mul_backward(
+        X, X, (3,), out=(out, ROW.copy())
+    ),
+    "unsupported dtype uint16": lambda out: add(X.astype("u2"), X.astype("u2")),
+    "'float_o32xc32' does not take dtype float64": lambda out: reduce(
+        X.astype("f8"), "sum", (), data_type="float_o32xc32", out=out
+    ),
     "out must be a pair": lambda out: add_backward(X, X, X, out=out),
     "unsupported dtype uint32": lambda out: reduce(X.astype("u4"), "sum"),
     "out has dtype float32; expected float16": lambda out: reduce(
@@ -71,6 +82,10 @@ WRONG_VALUE = {
     ),
     "da may overlap db": lambda out: add_backward(X, X, ROW, out=(out, out[1])),
     "db may overlap dc": lambda out: add_backward(out, X, ROW, out=(X.copy(), out[1])),
+    "da may overlap a": lambda out: mul_backward(X, out, ROW, out=(out, ROW.copy())),
+    "da has shape (2, 3); expected (3,)": lambda out: div_backward(X, ROW, X, out=(out, X.copy())),
+    "shapes (2, 3) and (2,) do not": lambda out: mul_backward(X, X, X[:, 0]),
+    "may overlap db": lambda out: sub_backward(out, X, X, out=(out, out)),
     "negative size -1": lambda out: add_backward(X, (-1, 3), (3,)),
     "unknown mode 'avg'; expected one of sum, sum_sqr, product, min, max, mean": lambda out: reduce(
         X, "avg", (), out=out
@@ -131,6 +146,34 @@ def test_a_workspace_one_byte_short():
         f"workspace has {needed - 1} bytes; this reduction needs {needed}",
         lambda out: reduce(LONG, "sum", 2, out=out, workspace=bytearray(needed - 1)),
     )
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_a_zero_divisor_anywhere(dtype):
+    for draw in draws(10, dtype):
+        shape = draw.one_of((7,), (3, 100), (500, 700))
+        a, out, other = (np.full(shape, 7, dtype) for _ in range(3))
+        b = draw.laid_out(np.ones(shape, dtype))
+        b.flat[draw.random.integers(b.size)] = 0
+        with pytest.raises(ZeroDivisionError, match=f"dtype {b.dtype}, holds a zero"):
+            div(a, b, out=out)
+        with pytest.raises(ZeroDivisionError):
+            div_backward(a, a, b, out=(out, other))
+        with pytest.raises(ZeroDivisionError):
+            div(a, 0, out=out)
+        assert np.all(out == 7)
+        assert np.all(other == 7)
+
+
+def test_a_zero_that_divides_nothing():
+    assert div(np.ones((0, 3), np.int32), np.zeros(3, np.int32)).shape == (0, 3)
+
+
+def test_a_big_endian_output_is_left_alone():
+    out = np.full((2, 3), 7, ">f4")
+    with pytest.raises(TypeError, match="native-endian"):
+        add(X, X, out=out)
+    assert np.all(out == 7)
 
 
 def test_a_number_that_the_dtype_cannot_hold():

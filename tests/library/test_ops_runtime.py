@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import platform
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,24 @@ def test_the_op_tests_pass_on(isa):
     tests = [HERE / f"test_ops_{name}.py" for name in ("forward", "backward", "reduce")]
     result = python("-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests, RINGOPS_ISA=isa)
     assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates an x86-64 CPU")
+def test_a_cpu_with_no_avx_runs_the_baseline(require):
+    """The emulator faults on any instruction that its CPU lacks. NumPy itself needs SSE4.2."""
+    script = """if True:
+        import numpy as np, ringops
+        for dtype in "float16 float32 float64 int8 uint8 int16 int32 int64".split():
+            x = np.arange(1, 101).astype(dtype).reshape(25, 4)
+            assert ringops.div(x, x.T.copy().T).tolist() == [[1] * 4] * 25
+            assert ringops.reduce(x, "max", 0).tolist() == [97, 98, 99, 100]
+            assert ringops.mul_backward(x * 0 + 1, x * 0 + 2, x[0])[1].tolist() == [50] * 4
+        assert ringops.reduce(np.ones(1 << 20, "f4"), "mean") == 1
+        print(*ringops.info()["available_isas"], end="")
+    """
+    command = [require.program("qemu-x86_64"), "-cpu", "Nehalem", sys.executable, "-c", script]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.stdout == "baseline", result.stderr
 
 
 def test_an_unknown_isa_lists_the_choices():

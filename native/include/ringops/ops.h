@@ -105,4 +105,15 @@ class Reduction {
   DataType data_type_;
 };
 
+/// For the Python package alone, whose small calls take less time than checking their shapes in
+/// Python, or releasing the GIL, would.
+namespace shortcut {
+
+enum Outcome { kDone, kTooLarge, kUnsuitable };
+
+/// Runs add, sub, mul or div, by its place in that list, if the call is small and on the CPU, and
+/// returns an Outcome. A `guessed` output was made like `a`, which may have been wrong.
+int forward(int op, const DLTensor& a, const DLTensor& b, DLTensor& out, bool guessed);
+
+}  // namespace shortcut
 }  // namespace ringops

@@ -1,6 +1,7 @@
 """Taking the caller's arrays, and making results of the same kind."""
 
 import functools
+import inspect
 import sys
 from typing import Any, TypeAlias
 
@@ -16,6 +17,12 @@ Shape: TypeAlias = tuple[int, ...]
 
 NUMBERS = (int, float)
 
+TENSOR_TYPES: set[type] = set()
+"""Holds torch.Tensor once a tensor has been seen, since PyTorch is never imported here."""
+
+# Looking for another library's override takes longer than the rest of the call.
+numpy_empty_like = inspect.unwrap(np.empty_like)
+
 
 def adopt(array: Array, name: str) -> Array:
     """The same memory as a plain NumPy array or a PyTorch tensor, which have shapes and dtypes."""
@@ -24,8 +31,7 @@ def adopt(array: Array, name: str) -> Array:
     # A tensor can exist only if its owner has imported PyTorch.
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(array, torch.Tensor):
-        if array.is_neg():
-            raise ValueError(f"{name} is a lazily negated tensor; pass {name}.resolve_neg()")
+        TENSOR_TYPES.add(torch.Tensor)
         return array.detach() if array.requires_grad else array
     if isinstance(array, np.ndarray):
         if isinstance(array, np.ma.MaskedArray):
@@ -55,9 +61,9 @@ def empty(like: Array, shape: Shape, dtype: str | None = None) -> Array:
 
 def empty_like(like: Array) -> Array:
     """A new array whose axes lie in memory in the same order as those of `like`."""
-    return (
-        np.empty_like(like) if type(like) is np.ndarray else sys.modules["torch"].empty_like(like)
-    )
+    if type(like) is np.ndarray:
+        return numpy_empty_like(like)
+    return sys.modules["torch"].empty_like(like)
 
 
 def repeats(array: Array) -> bool:

@@ -4,6 +4,8 @@ import operator
 from collections.abc import Callable
 from typing import TypeAlias
 
+from numpy import ndarray
+
 import ringops_native as native
 from ringops._arrays import (
     NUMBERS,
@@ -14,6 +16,7 @@ from ringops._arrays import (
     dtype_name,
     empty,
     empty_like,
+    numpy_empty_like,
     repeats,
 )
 from ringops._calls import call
@@ -56,6 +59,15 @@ def div_backward(dc: Array, a: Array, b: Array, *, out: Gradients | None = None)
 def _from_shapes(
     kernel: Callable[..., None], dc: Array, a: Array, b: Array, out: Gradients | None
 ) -> Gradients:
+    if type(dc) is type(a) is type(b) is ndarray and dc.dtype is a.dtype is b.dtype:
+        try:
+            da, db = _plain_gradients(a, b, out)
+            if out is None or (da.shape == a.shape and db.shape == b.shape):
+                kernel(dc, da, db)
+                return da, db
+        except (TypeError, ValueError):
+            pass  # Nothing was written. The general path copes, or says what is wrong.
+
     dc = adopt(dc, "dc")
     a, left = _operand_and_shape(a, "a", dc)
     b, right = _operand_and_shape(b, "b", dc)
@@ -73,6 +85,14 @@ def _from_shapes(
 def _from_values(
     kernel: Callable[..., None], dc: Array, a: Array, b: Array, out: Gradients | None
 ) -> Gradients:
+    if type(dc) is type(a) is type(b) is ndarray:
+        try:
+            da, db = _plain_gradients(a, b, out)
+            kernel(dc, a, b, da, db)
+            return da, db
+        except (TypeError, ValueError):
+            pass
+
     dc = adopt(dc, "dc")
     a = as_element_of(a, dc) if isinstance(a, NUMBERS) else adopt(a, "a")
     b = as_element_of(b, dc) if isinstance(b, NUMBERS) else adopt(b, "b")
@@ -81,6 +101,16 @@ def _from_values(
         out = _empty_gradient(dc, a, a.shape), _empty_gradient(dc, b, b.shape)
     call(kernel, (dc, a, b), _adopt_pair(out))
     return out[0], out[1]
+
+
+def _plain_gradients(a: Array, b: Array, out: Gradients | None) -> Gradients:
+    """For NumPy operands. Raises TypeError for whatever needs more thought."""
+    if out is None:
+        if 0 not in a.strides and 0 not in b.strides:
+            return numpy_empty_like(a), numpy_empty_like(b)
+    elif type(out) is tuple and len(out) == 2 and type(out[0]) is type(out[1]) is ndarray:
+        return out
+    raise TypeError
 
 
 def _operand_and_shape(operand: Array | Shape, name: str, dc: Array) -> tuple[Array | None, Shape]:

@@ -1,5 +1,6 @@
 """Calling the library on arrays."""
 
+import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,8 +15,16 @@ def call(
     function: Callable[..., T], inputs: tuple[Any, ...], outputs: tuple[Any, ...], *options: object
 ) -> T:
     """Returns function(*inputs, *outputs, *options), raising the public form of any error."""
+    arrays = (*inputs, *outputs)
     try:
-        return function(*map(lend, inputs), *map(lend, outputs), *options)
+        try:
+            return function(*arrays, *options)
+        except (TypeError, ValueError):
+            lent = tuple(map(lend, arrays))
+            if all(map(operator.is_, lent, arrays)):
+                raise
+        # The bindings could not describe an array, so the library has seen nothing yet.
+        return function(*lent, *options)
     except native.DivisionByZero as error:
         raise ZeroDivisionError(str(error)) from None
     except ValueError as error:

@@ -4,30 +4,58 @@ import functools
 from collections.abc import Callable
 from typing import TypeAlias, TypeVar, cast
 
-import numpy as np
 from numpy import ndarray
 
 import ringops_native as native
-from ringops._arrays import NUMBERS, Array, Shape, adopt, as_element_of, empty, empty_like, repeats
+from ringops._arrays import (
+    NUMBERS,
+    TENSOR_TYPES,
+    Array,
+    Shape,
+    adopt,
+    as_element_of,
+    empty,
+    empty_like,
+    numpy_empty_like,
+    repeats,
+)
 from ringops._calls import call
 
 Kernel: TypeAlias = Callable[[Array, Array, Array], None]
 Op = TypeVar("Op", bound=Callable[..., Array])
 
+_KERNELS: list[Kernel] = [native.add, native.sub, native.mul, native.div]
+_TOO_LARGE = int(native.shortcut.Outcome.kTooLarge)
+
 
 def _with_shortcut(kernel: Kernel) -> Callable[[Op], Op]:
-    """Sends two NumPy arrays straight to `kernel`, since any helper would double a small call."""
+    """Takes the usual calls straight to the library, since any helper would double a small one."""
+    code, attempt = _KERNELS.index(kernel), native.shortcut.forward
 
     def decorate(general: Op) -> Op:
         @functools.wraps(general)
         def op(a: Array, b: Array, *, out: Array | None = None) -> Array:
-            if type(a) is ndarray and type(b) is ndarray:
-                try:
-                    result = _result_for(a, b) if out is None else out
-                    kernel(a, b, result)
-                    return result
-                except (TypeError, ValueError):
-                    pass  # Nothing was written. The general path copes, or says what is wrong.
+            try:
+                result, right, guessed = out, b, False
+                if type(a) is ndarray:
+                    if type(b) is not ndarray:
+                        right = as_element_of(b, a) if type(b) in NUMBERS else None
+                    if out is None:
+                        result, guessed = numpy_empty_like(a), True
+                elif type(a) not in TENSOR_TYPES or type(b) is not type(a) or not a.is_cpu:
+                    right = None
+                elif out is None and not (a.requires_grad or b.requires_grad):
+                    result = _result_for(a, b)
+
+                if right is not None and result is not None:
+                    outcome = attempt(code, a, right, result, guessed)
+                    if not outcome:
+                        return result
+                    if outcome == _TOO_LARGE:
+                        kernel(a, right, result)
+                        return result
+            except (TypeError, ValueError, BufferError):
+                pass  # Nothing was written. The general path copes, or says what is wrong.
             return general(a, b, out=out)
 
         return cast(Op, op)
@@ -86,10 +114,12 @@ def _forward(kernel: Kernel, a: Array, b: Array, out: Array | None) -> Array:
 
 def _result_for(a: Array, b: Array) -> Array:
     """A tensor if either operand is one, laid out like a full-sized operand of that kind."""
-    shape = a.shape if a.shape == b.shape else broadcast(a.shape, b.shape)
-    if type(a) is np.ndarray and type(b) is not np.ndarray:
-        a, b = b, a
-    for operand in (a, b):
-        if type(operand) is type(a) and operand.shape == shape and not repeats(operand):
-            return empty_like(operand)
+    left, right = a.shape, b.shape
+    shape = left if left == right else broadcast(left, right)
+    if type(a) is ndarray and type(b) is not ndarray:
+        a, b, left, right = b, a, right, left
+    if left == shape and not repeats(a):
+        return empty_like(a)
+    if right == shape and type(b) is type(a) and not repeats(b):
+        return empty_like(b)
     return empty(a, shape)

@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy import ndarray
@@ -12,7 +12,7 @@ import ringops_native as native
 from ringops._arrays import Array, Shape, adopt, empty, native_dtype
 from ringops._calls import call
 
-Axis: TypeAlias = SupportsIndex | tuple[int, ...] | None
+Axis: TypeAlias = int | tuple[int, ...] | None
 
 
 def reduce(
@@ -40,7 +40,7 @@ def reduce(
             result = allocate()
             run(x, result)
             return result
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, BufferError):
             pass  # Nothing was written. The general path copes, or says what is wrong.
 
     x = adopt(x, "x")

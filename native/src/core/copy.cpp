@@ -2,12 +2,15 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace ringops {
 namespace {
 
 // A loop shorter than this spends more on starting than on copying.
 constexpr int64_t kShortestRun = 16;
+
+constexpr int kSquareBytes = 16;
 
 template <int Item>
 void copy_items(char* to, const char* from, Axis<2> run) {
@@ -38,52 +41,81 @@ void copy_run(char* to, const char* from, const Axis<2>& run, int64_t item) {
   }
 }
 
-/// Copies a square of 16-byte rows, which are contiguous in `from` and become columns in `to`.
-template <typename Element>
-void transpose_square(char* to, int64_t to_stride, const char* from, int64_t from_stride) {
-  constexpr int kSide = 16 / sizeof(Element);
-  typedef Element Row __attribute__((vector_size(16)));
-  Row rows[kSide];
-#pragma GCC unroll 8
-  for (int i = 0; i < kSide; ++i) std::memcpy(&rows[i], from + i * from_stride, sizeof(Row));
-#pragma GCC unroll 8
-  for (int j = 0; j < kSide; ++j) {
-    Row column{};
-#pragma GCC unroll 8
-    for (int i = 0; i < kSide; ++i) column[i] = rows[i][j];
-    std::memcpy(to + j * to_stride, &column, sizeof column);
-  }
+/// Interleaves the first halves of two vectors, or their second halves.
+template <int Half, typename Row, int... Lane>
+Row zip(Row a, Row b, std::integer_sequence<int, Lane...>) {
+  constexpr int kSide = sizeof...(Lane);
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, (Half * kSide / 2 + Lane / 2 + Lane % 2 * kSide)...);
+#else
+  return __builtin_shuffle(a, b, Row{(Half * kSide / 2 + Lane / 2 + Lane % 2 * kSide)...});
+#endif
 }
 
-/// `across` is contiguous in `from`, and `down` in `to`.
+/// Copies a square of 16-byte rows, which are contiguous in `from` and become columns in `to`.
+/// Each round of zips moves one bit of the row number into the column number.
+template <typename Element>
+[[gnu::always_inline]] inline void transpose_square(char* to, int64_t to_stride, const char* from,
+                                                    int64_t from_stride) {
+  constexpr int kSide = kSquareBytes / sizeof(Element);
+  constexpr auto lanes = std::make_integer_sequence<int, kSide>{};
+  typedef Element Row __attribute__((vector_size(kSquareBytes)));
+  Row rows[kSide], zipped[kSide];
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide; ++i) std::memcpy(&rows[i], from + i * from_stride, sizeof(Row));
+#pragma GCC unroll 4
+  for (int round = 0; round < __builtin_ctz(kSide); ++round) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kSide / 2; ++i) {
+      zipped[2 * i] = zip<0>(rows[i], rows[i + kSide / 2], lanes);
+      zipped[2 * i + 1] = zip<1>(rows[i], rows[i + kSide / 2], lanes);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < kSide; ++i) rows[i] = zipped[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide; ++i) std::memcpy(to + i * to_stride, &rows[i], sizeof(Row));
+}
+
+/// `across` is contiguous in `from`, and `down` in `to`. The last squares step back to fit.
 template <typename Element>
 void transpose(char* to, const char* from, Axis<2> across, Axis<2> down) {
-  constexpr int64_t kItem = sizeof(Element), kSide = 16 / kItem;
-  const int64_t whole = across.extent / kSide * kSide;
-  int64_t i = 0;
-  for (; i + kSide <= down.extent; i += kSide) {
-    for (int64_t j = 0; j < whole; j += kSide) {
+  constexpr int64_t kItem = sizeof(Element), kSide = kSquareBytes / kItem;
+  for (int64_t row = 0; row < down.extent; row += kSide) {
+    const int64_t i = std::min(row, down.extent - kSide);
+    for (int64_t column = 0; column < across.extent; column += kSide) {
+      const int64_t j = std::min(column, across.extent - kSide);
       transpose_square<Element>(to + i * kItem + j * across.stride[0], across.stride[0],
                                 from + j * kItem + i * down.stride[1], down.stride[1]);
     }
   }
-  for (int64_t j = whole; j < across.extent; ++j) {
-    copy_items<kItem>(to + j * across.stride[0], from + j * kItem, {i, down.stride});
-  }
-  for (; i < down.extent; ++i) copy_items<kItem>(to + i * kItem, from + i * down.stride[1], across);
 }
 
-/// Returns false if the box is no plain transposition.
+/// Returns false unless two of the loops make a plain transposition.
 bool try_transpose(char* to, const char* from, const Loops<2>& box, int64_t item) {
-  if (box.size() != 2) return false;
-  const int first = box[0].stride[1] == item ? 0 : 1;
-  const Axis<2> across = box[first], down = box[1 - first];
-  if (across.stride[1] != item || down.stride[0] != item) return false;
-  if (std::min(across.extent, down.extent) < kShortestRun) return false;
-  if (item == 2) transpose<uint16_t>(to, from, across, down);
-  if (item == 4) transpose<uint32_t>(to, from, across, down);
-  if (item == 8) transpose<uint64_t>(to, from, across, down);
-  return item == 2 || item == 4 || item == 8;
+  if (item > 8 || (item & (item - 1)) != 0) return false;
+  const auto contiguous_in = [&](int array) {
+    return std::find_if(box.begin(), box.end(), [&](const Axis<2>& axis) {
+      return axis.stride[array] == item && axis.extent * item >= kSquareBytes;
+    });
+  };
+  const Axis<2>* const down = contiguous_in(0);
+  const Axis<2>* const across = contiguous_in(1);
+  if (down == box.end() || across == box.end() || down == across) return false;
+
+  Loops<2> others;
+  for (const Axis<2>& axis : box) {
+    if (&axis != down && &axis != across) others.push(axis);
+  }
+  const auto run = item == 1   ? transpose<uint8_t>
+                   : item == 2 ? transpose<uint16_t>
+                   : item == 4 ? transpose<uint32_t>
+                               : transpose<uint64_t>;
+  for (int64_t index = 0, count = others.iterations(); index < count; ++index) {
+    const auto offsets = others.offsets(index);
+    run(to + offsets[0], from + offsets[1], *across, *down);
+  }
+  return true;
 }
 
 // Of the loops that are long enough, the one with the smallest steps; failing that, the longest.

@@ -14,6 +14,7 @@
 #include <system_error>
 #include <thread>
 
+#include "core/loops.h"
 #include "core/system.h"
 #include "core/text.h"
 #include "ringops/runtime.h"
@@ -24,9 +25,11 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kCallerPauses = 2000;
-constexpr int kWorkerPauses = 256;
+constexpr int kWorkerPauses = 128;
 constexpr auto kWorkerSpin = 100us;
-constexpr int64_t kRangesPerShare = 8;
+constexpr int64_t kRangesPerShare = 16;
+// Taking over a smaller range saves less than fetching it from another core's cache costs.
+constexpr int64_t kLeastRangeBytes = 1 << 20;
 constexpr int kMostShares = 64;
 
 // Waking a thread costs the caller more than help with a smaller job saves.
@@ -34,9 +37,11 @@ constexpr int64_t kWakeBytes = 2 << 20;
 
 class Job {
  public:
-  Job(RangeFunction function, const void* closure, int64_t count, int threads)
+  Job(RangeFunction function, const void* closure, int64_t count, int64_t bytes, int threads)
       : function_(function), closure_(closure), shares_(std::min(threads, kMostShares)) {
-    range_ = std::max<int64_t>(count / threads / kRangesPerShare, 1);
+    const int64_t ranges =
+        std::clamp<int64_t>(bytes / threads / kLeastRangeBytes, 1, kRangesPerShare);
+    range_ = divide_up(count, threads * ranges);
     for (int index = 0; index < shares_; ++index) {
       share_[index].next.store(count * index / shares_, std::memory_order_relaxed);
       share_[index].end = count * (index + 1) / shares_;
@@ -102,6 +107,7 @@ class Pool {
  private:
   void grow(int helpers) {
     if (workers_ >= helpers) return;
+    crowded_ = helpers >= allowed_cpus();
     // Workers inherit a full mask, so signals go to the application's own threads.
     sigset_t all, previous;
     sigfillset(&all);
@@ -118,7 +124,7 @@ class Pool {
 
   [[noreturn]] void serve(int thread, uint32_t seen) {
     for (;;) {
-      if (!spin_until([&] { return generation_ != seen; }, kWorkerPauses, kWorkerSpin)) {
+      if (!spin_for_job(seen)) {
         ++sleepers_;
         while (generation_ == seen) futex_wait(generation_, seen, 1h);
         --sleepers_;
@@ -133,6 +139,17 @@ class Pool {
     }
   }
 
+  /// Yielding to another library's spinning thread would keep this one away for a whole time slice,
+  /// so it yields only when our own threads outnumber the CPUs.
+  bool spin_for_job(uint32_t seen) const {
+    const auto posted = [&] { return generation_ != seen; };
+    if (crowded_) return spin_until(posted, kWorkerPauses, kWorkerSpin);
+    for (const Clock::time_point end = Clock::now() + kWorkerSpin; Clock::now() < end;) {
+      if (spin_until(posted, kWorkerPauses, 0us)) return true;
+    }
+    return false;
+  }
+
   bool take_place() {
     int places = places_;
     while (places > 0 && !places_.compare_exchange_weak(places, places - 1)) {
@@ -145,6 +162,7 @@ class Pool {
   std::atomic<int> sleepers_{0};
   std::atomic<int> places_{0};
   std::atomic<uint32_t> inside_{0};
+  std::atomic<bool> crowded_{false};
   Job* job_ = nullptr;
   std::atomic<int> workers_{0};
   std::atomic<bool> caller_asleep_{false};
@@ -195,7 +213,7 @@ int get_num_threads() {
 void run_on_pool(int64_t count, int64_t bytes, RangeFunction function, const void* closure) {
   const int64_t threads = std::min({int64_t{get_num_threads()}, count, 2 * bytes / kParallelBytes});
   if (threads > 1 && pool.worth_posting(bytes)) {
-    Job job(function, closure, count, threads);
+    Job job(function, closure, count, bytes, threads);
     std::fegetenv(&job.environment);
     if (pool.try_run(job, threads - 1)) return;
   }

@@ -41,13 +41,22 @@ struct Pass {
         side(side),
         dtype(computable(problem.dc.dtype)),
         accumulator(accumulator_for(dtype, false)),
-        folding(FoldOp::sum, dtype, accumulator),
         plan({problem.dc, problem.a, problem.b, side ? &side->out : nullptr,
               main.summed() ? nullptr : &main.out},
-             main.axes, folding.input, item_size(accumulator),
-             main.computed() || !main.summed() || (side && side->summed())),
+             main.axes, kernels().fold(FoldOp::sum, dtype, accumulator).lanes,
+             item_size(accumulator), boxes()),
+        folding(main.computed() && plan.direct ? FoldOp::dot : FoldOp::sum, dtype, accumulator),
         side_along(plan.constant_along(kSide)),
-        side_parts(side ? plan.tiling.boxes(side_along) : 1) {}
+        side_parts(side ? plan.tiling.boxes(side_along) : 1),
+        chained(main.computed() && !plan.direct && plan.tiling.volume(plan.reduced) == 1) {}
+
+  ReducePlan::Boxes boxes() const {
+    if (!main.summed()) return ReducePlan::kSmall;
+    const bool both_summed = side && side->summed();
+    if (!main.computed()) return both_summed ? ReducePlan::kRows : ReducePlan::kAny;
+    if (both_summed || main.op != BinaryOp::multiply) return ReducePlan::kComputed;
+    return main.second == kA ? ReducePlan::kTimesA : ReducePlan::kTimesB;
+  }
 
   int64_t partial_bytes() const { return side_parts * side->out.count * plan.accumulator_item; }
 
@@ -65,10 +74,11 @@ struct Pass {
   const Gradient& main;
   const Gradient* const side;
   const DType dtype, accumulator;
-  const Folding folding;
   const ReducePlan plan;
+  const Folding folding;
   const LoopSet side_along;
   const int64_t side_parts;
+  const bool chained;  // A box is one row of terms, which the kernel adds to the accumulators.
   std::unique_ptr<char[]> partials;
 };
 
@@ -76,50 +86,58 @@ struct Pass {
 class BoxGradient {
  public:
   BoxGradient(const Pass& pass, const Gradient& gradient)
-      : plan_(pass.plan), gradient_(gradient), map_(map_for(pass, gradient)) {}
+      : pass_(pass), plan_(pass.plan), gradient_(gradient), map_(map_for(pass, gradient)) {}
 
   /// For a gradient of the full shape, which is the plan's array `place`.
   void write(const ReduceBox& box, ReduceArray place) {
-    map(box, plan_.data[place] + box.start[place], place);
+    map(map_, box, plan_.data[place] + box.start[place], place);
   }
 
   void sum(BoxFolder& folder, const ReduceBox& box, LoopSet along, char* acc) {
-    if (!gradient_.computed()) return folder.fold_input(box, along, acc);
-    map(box, folder.buffer(), std::nullopt);
+    if (plan_.direct || !gradient_.computed()) return folder.fold_input(box, along, acc);
+    map(map_, box, folder.buffer(), std::nullopt);
     folder.fold_buffer(box, along, acc);
+  }
+
+  /// For a box that has one term for each accumulator.
+  void add_terms(const ReduceBox& box, char* acc, bool first) {
+    Map adding = map_;
+    adding.kernel = kernels().terms(gradient_.op, pass_.dtype, !first);
+    map(adding, box, acc, std::nullopt);
   }
 
  private:
   static Map map_for(const Pass& pass, const Gradient& gradient) {
     const int64_t item = pass.plan.item;
     if (gradient.summed()) {
-      return {gradient.computed() ? kernels().terms(gradient.op, pass.dtype) : nullptr, item,
-              pass.plan.accumulator_item, false};
+      return {gradient.computed() ? kernels().terms(gradient.op, pass.dtype, false) : nullptr, item,
+              pass.plan.accumulator_item, false, pass.plan.prefetch};
     }
     const View& dc = pass.problem.dc;
     const bool bypass =
         gradient.out.data != dc.data && should_bypass_cache(gradient.out, 2 * dc.bytes());
-    return {kernels().binary(gradient.op, pass.dtype), item, item, bypass};
+    return {kernels().binary(gradient.op, pass.dtype), item, item, bypass, pass.plan.prefetch};
   }
 
   /// `out` has the strides of the array `place`, or else is dense.
-  void map(const ReduceBox& box, char* out, std::optional<ReduceArray> place) {
+  void map(const Map& map, const ReduceBox& box, char* out, std::optional<ReduceArray> place) {
     const std::optional<ReduceArray> operands[] = {kX, gradient_.second, gradient_.third};
     Map::Addresses data{out};
     for (int i = 0; i < 3 && operands[i]; ++i) {
       data[i + 1] = plan_.data[*operands[i]] + box.start[*operands[i]];
     }
     Loops<Map::kArrays> loops;
-    int64_t packed = map_.out_item;
+    int64_t packed = map.out_item;
     for (int loop = 0; loop < plan_.loops.size(); packed *= box.extent[loop++]) {
       const auto& strides = plan_.loops.begin()[loop].stride;
       Axis<Map::kArrays> axis{box.extent[loop], {place ? strides[*place] : packed}};
       for (int i = 0; i < 3 && operands[i]; ++i) axis.stride[i + 1] = strides[*operands[i]];
       loops.push(axis);
     }
-    mapper_.run(map_, loops, data);
+    mapper_.run(map, loops, data);
   }
 
+  const Pass& pass_;
   const ReducePlan& plan_;
   const Gradient& gradient_;
   const Map map_;
@@ -134,11 +152,17 @@ class Worker {
         main_(pass, pass.main),
         side_(pass, pass.side ? *pass.side : pass.main) {}
 
-  void fold(const ReduceBox& box, char* acc) {
+  int64_t chain() const { return pass_.chained ? kLongestChain : 1; }
+
+  void fold(const ReduceBox& box, char* acc, bool first) {
     // Writing first keeps reads and writes going at once, but it must wait if it overwrites dc.
     const bool side_first = pass_.side && pass_.side->out.data != pass_.problem.dc.data;
     if (side_first) make_side(box);
-    main_.sum(folder_, box, pass_.plan.reduced, acc);
+    if (pass_.chained) {
+      main_.add_terms(box, acc, first);
+    } else {
+      main_.sum(folder_, box, pass_.plan.reduced, acc);
+    }
     if (pass_.side && !side_first) make_side(box);
   }
 

@@ -5,14 +5,16 @@
 namespace ringops::cpu {
 namespace {
 
-// Prefetching slows input that is in the cache already.
-constexpr int64_t kPrefetchedBytes = 12 << 20;
-
 void fold_block(const FoldKernels& kernels, Block block, int64_t item, char* to) {
   if (block.depth == 1 && block.batch_stride == block.width * item) {
     block.width *= std::exchange(block.batch, 1);
   }
   (block.width < kernels.lanes ? kernels.fold_narrow : kernels.fold_wide)(to, block);
+}
+
+FoldOp combining(FoldOp op) {
+  if (op == FoldOp::sum_sqr || op == FoldOp::dot) return FoldOp::sum;
+  return op == FoldOp::any_zero ? FoldOp::max : op;
 }
 
 /// Those of the loops that the box takes more than one step of.
@@ -26,13 +28,16 @@ LoopSet running(const ReduceBox& box, int loops, LoopSet set) {
 
 Folding::Folding(FoldOp op, DType input_type, DType accumulator)
     : input(kernels().fold(op, input_type, accumulator)),
-      partial(kernels().fold(op == FoldOp::sum_sqr    ? FoldOp::sum
-                             : op == FoldOp::any_zero ? FoldOp::max
-                                                      : op,
-                             accumulator, accumulator)) {}
+      partial(kernels().fold(combining(op), accumulator, accumulator)) {}
 
 void BoxFolder::fold_input(const ReduceBox& box, LoopSet along, char* acc) {
   const char* from = plan_.data[kX] + box.start[kX];
+  if (plan_.direct && along != plan_.reduced) {
+    return fold_block(
+        folding_.input,
+        {from, box.extent[1], plan_.loops[1].stride[kX], box.extent[0], plan_.item, 1, false},
+        plan_.item, acc);
+  }
   if (plan_.direct) {
     const int depth = plan_.depth_loop;
     const LoopSet others = ~(LoopSet{1} << depth);
@@ -43,7 +48,8 @@ void BoxFolder::fold_input(const ReduceBox& box, LoopSet along, char* acc) {
                       box.extent[depth],
                       plan_.loops[depth].stride[kX],
                       depth == 0 ? 1 : box.extent[0],
-                      plan_.input_bytes >= kPrefetchedBytes};
+                      plan_.prefetch,
+                      plan_.factor_offset};
     fold_block(folding_.input, block, plan_.item, last ? acc : buffer());
     if (!last) fold_dense(box, others, along, buffer(), false, acc);
     return;

@@ -17,7 +17,8 @@ class BoxFolder {
  public:
   BoxFolder(const ReducePlan& plan, const Folding& folding) : plan_(plan), folding_(folding) {}
 
-  /// Folds the plan's input along the given loops, which are the plan's own if it is direct.
+  /// Folds the plan's input along the given loops, which in a direct plan are its own or, if
+  /// it was cut into kRows, the innermost.
   void fold_input(const ReduceBox& box, LoopSet along, char* acc);
 
   /// Where a caller puts a dense box of accumulators for fold_buffer.

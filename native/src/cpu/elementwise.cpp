@@ -55,7 +55,7 @@ void elementwise(BinaryOp op, const View& a, const View& b, const View& out) {
   if (out.count == 0) return;
   const DType dtype = computable(out.dtype);
   const BinaryKernel kernel = kernels().binary(op, dtype);
-  const int64_t work = 3 * out.bytes() * relative_cost(op, dtype);
+  const int64_t work = (a.bytes() + b.bytes() + out.bytes()) * relative_cost(op, dtype);
   if (work < kParallelBytes && out.contiguous() && is_one_row_of(a, out) && is_one_row_of(b, out)) {
     return kernel(
         {out.data, 0, {a.data, 0, a.count == 1}, {b.data, 0, b.count == 1}, 1, out.count, false});
@@ -63,7 +63,7 @@ void elementwise(BinaryOp op, const View& a, const View& b, const View& out) {
   // A line that has just been read is in the cache already.
   const bool in_place = out.data == a.data || out.data == b.data;
   const bool bypass = !in_place && should_bypass_cache(out, a.bytes() + b.bytes() + out.bytes());
-  run_planned({kernel, out.item, out.item, bypass}, a, b, out, work);
+  run_planned({kernel, out.item, out.item, bypass, false}, a, b, out, work);
 }
 
 void elementwise(Arithmetic op, const View& a, const View& b, const View& out) {

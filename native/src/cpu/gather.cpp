@@ -13,6 +13,9 @@ namespace {
 // Smaller boxes are copied sooner than a shuffle is worked out.
 constexpr int64_t kLeastShuffled = 48;
 
+constexpr int64_t kLeastPrefetchedBytes = 8 << 10;
+constexpr int64_t kPrefetchBytes = 16 << 10;
+
 /// The loops of `box` beside those of a dense array, which comes first or second.
 Loops<2> with_dense(const Loops<1>& box, int64_t item, int dense_array) {
   Loops<2> both;
@@ -83,6 +86,12 @@ bool try_shuffle(char* buffer, const char* from, const Loops<2>& box, int64_t it
     const Axis<2> axis = pattern.steps.take(0);
     *loop = {axis.extent, axis.stride[0], axis.stride[1]};
   }
+  // A full buffer is one of many, and the next is likely to come from just beyond this one.
+  const int64_t span = shuffle.end_readable - shuffle.first_readable;
+  const bool backwards = box[box.size() - 1].stride[1] < 0;
+  shuffle.prefetch_distance = span < kLeastPrefetchedBytes ? 0
+                              : backwards                  ? -kPrefetchBytes
+                                                           : kPrefetchBytes;
   for (int64_t i = 0, count = pattern.steps.iterations(); i < count; ++i) {
     const auto offsets = pattern.steps.offsets(i);
     isa.shuffle(buffer + offsets[0], from + offsets[1] + pattern.lowest, shuffle);

@@ -42,6 +42,7 @@ struct BinaryTile {
   bool bypass_cache;           // Needs `out` aligned to its elements.
   bool caller_fences = false;  // The caller follows its last tile with finish_bypassing().
   Operand c = {};
+  bool prefetch = false;  // The operands come from memory, in runs that other work interrupts.
 };
 
 using BinaryKernel = void (*)(const BinaryTile& tile);
@@ -53,7 +54,7 @@ static inline void finish_bypassing() {
 #endif
 }
 
-enum class FoldOp { sum, sum_sqr, product, min, max, any_zero };
+enum class FoldOp { sum, sum_sqr, product, min, max, any_zero, dot };
 
 /// A batch x depth x width box of input. Strides are in bytes and not negative.
 struct Block {
@@ -63,7 +64,8 @@ struct Block {
   int64_t depth;
   int64_t depth_stride;
   int64_t width;
-  bool prefetch;  // The input is too large to be in the cache.
+  bool prefetch;              // The input is too large to be in the cache.
+  int64_t factor_offset = 0;  // For dot: the bytes from each element to the one that multiplies it.
 };
 
 /// Folds the depth away, and writes batch x width accumulators.
@@ -78,7 +80,7 @@ constexpr int64_t kChains = 4;
 /// How many rows fold_wide combines in registers before it adds them to its accumulators. Long
 /// rows are separate streams to the prefetcher, which follows only a few.
 static constexpr int64_t rows_at_once(int64_t row_bytes) {
-  return row_bytes <= 256 ? kLongestChain : row_bytes <= 1024 ? 8 : 4;
+  return row_bytes <= 256 ? kLongestChain : 8;
 }
 
 struct FoldKernels {
@@ -103,6 +105,7 @@ struct Shuffle {
   int64_t unit;                             // The bytes that move together: 1, 2 or 4.
   int64_t used;                             // The bytes of each store that matter.
   uint8_t source_of[kMaxVectorBytes] = {};  // For each unit stored, which of those loaded it is.
+  int64_t prefetch_distance;                // 0 for none.
   const char* first_readable;
   const char* end_readable;
 };
@@ -112,8 +115,9 @@ using ShuffleKernel = void (*)(char* to, const char* from, const Shuffle& shuffl
 struct Kernels {
   BinaryKernel (*binary)(BinaryOp op, DType dtype);
   /// As `binary`, but the output has the type that sums of `dtype` are held in. Only for the ops
-  /// that a gradient is summed from: multiply, divide and divisor_gradient.
-  BinaryKernel (*terms)(BinaryOp op, DType dtype);
+  /// that a gradient is summed from: multiply, divide and divisor_gradient. With `add`, the results
+  /// are added to what the output holds.
+  BinaryKernel (*terms)(BinaryOp op, DType dtype, bool add);
   FoldKernels (*fold)(FoldOp op, DType input, DType accumulator);
   ConvertKernel (*convert)(DType to, DType from);
   ShuffleKernel shuffle;  // Null where the instruction set has no variable shuffle.

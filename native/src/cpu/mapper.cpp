@@ -7,8 +7,14 @@ namespace {
 
 constexpr int kArrays = Map::kArrays, kOut = 0;
 
-// A row's two ends go through the cache, so bypassing it pays only for long rows.
-constexpr int64_t kBypassRowBytes = 4 << 10;
+// The ends of each run of output go through the cache, so bypassing it pays only for long runs.
+constexpr int64_t kBypassRunBytes = 2 << 10;
+
+// Rows this long cost little to start.
+constexpr int64_t kLongRowBytes = 256;
+
+// A buffer that is used over and over is this short, to stay in the first-level cache.
+constexpr int64_t kRepeatedBytes = 3 << 10;
 
 // A transposed array needs square tiles, to use the whole of each cache line that it loads.
 constexpr int64_t kTransposedBytes = 256;
@@ -39,43 +45,59 @@ void run_rows(const Map& map, BinaryTile& tile, const Map::Addresses& data,
 
 MapPlan::MapPlan(const Map& map, const Loops<kArrays>& loops, int64_t tile_bytes)
     : map(map), tiling(loops), flat(better_flattened()) {
-  const int item_shift = __builtin_ctzll(map.out_item);
-  bool any_staged = flat;
-  if (!flat) {
-    find_staged(1);
-    for (int array = 0; array < kArrays; ++array) {
-      if (!staged[array]) continue;
-      any_staged = true;
-      const int across = tiling.transposed_loop(array);
-      if (across != 0 && tiling.volume() == 1) tiling.cut(across, kTransposedBytes >> item_shift);
-    }
+  if (flat) {
+    cut_flat();
+    return;
   }
-  const int64_t room = (any_staged ? kStageBytes : tile_bytes) >> item_shift;
-  for (int loop = 0; loop < loops.size(); ++loop) {
+  find_staged(1);
+  for (int array = 0; array < kArrays; ++array) {
+    if (!staged[array]) continue;
+    tile_bytes = kStageBytes;
+    const int across = tiling.transposed_loop(array);
+    if (across != 0 && tiling.volume() == 1) tiling.cut(across, kTransposedBytes / map.out_item);
+  }
+  grow(tile_bytes);
+}
+
+/// Returns the first loop that a tile does not span.
+int MapPlan::grow(int64_t bytes) {
+  const int64_t room = bytes >> __builtin_ctzll(map.out_item);
+  int loop = 0;
+  for (; loop < tiling.loops().size(); ++loop) {
     tiling.grow(loop, room);
     if (!tiling.whole(loop)) break;
   }
-  if (flat) find_staged(loops.size());
+  return loop;
 }
 
-// Rows shorter than a vector always are. Longer ones are if the output then runs on from row to
-// row, and either that lets it bypass the cache or no buffer needs refilling.
+void MapPlan::cut_flat() {
+  const Loops<kArrays>& loops = tiling.loops();
+  const int cut = grow(kRepeatedBytes);
+  find_staged(loops.size());
+  if (cut == loops.size()) return;
+  repeat_loop = cut;
+  for (int array = 0; array < kArrays; ++array) {
+    if (staged[array] && loops[cut].stride[array] != 0) repeat_loop = -1;
+  }
+  if (repeat_loop >= 0) return;
+  grow(kStageBytes);
+  find_staged(loops.size());
+}
+
+// Rows shorter than a vector always are. So are other short ones, if no buffer would need
+// refilling.
 bool MapPlan::better_flattened() const {
   const Axis<kArrays> inner = tiling.loops()[0], outer = tiling.loops()[1];
   const int64_t row_bytes = inner.extent * map.out_item;
   if (outer.extent == 1) return false;
   if (row_bytes < kMaxVectorBytes) return true;
-  if (row_bytes >= kBypassRowBytes) return false;
-  if (inner.stride[kOut] != map.out_item || outer.stride[kOut] != row_bytes) return false;
-  bool refilled = false;
-  for (int array = 1; array < kArrays; ++array) {
-    if (std::abs(inner.stride[array]) > 4 * map.item) return false;
-    refilled |= outer.stride[array] != 0 &&
-                (inner.stride[array] != map.item || outer.stride[array] != inner.extent * map.item);
+  if (row_bytes >= kLongRowBytes || outer.extent * row_bytes < 8 * kRepeatedBytes) return false;
+  for (int array = 0; array < kArrays; ++array) {
+    const bool dense =
+        inner.stride[array] == item(array) && outer.stride[array] == inner.extent * item(array);
+    if (!dense && outer.stride[array] != 0) return false;
   }
-  const bool short_rows = row_bytes < 8 * kMaxVectorBytes;
-  return map.bypass_cache ||
-         (!refilled && short_rows && outer.extent * row_bytes >= 4 * kStageBytes);
+  return true;
 }
 
 void MapPlan::find_staged(int column_loops) {
@@ -94,7 +116,7 @@ void MapPlan::find_staged(int column_loops) {
 }
 
 void Mapper::run(const MapPlan& plan, const Map::Addresses& data, int64_t begin, int64_t end) {
-  for (int64_t index = begin; index < end; ++index) run_tile(plan, data, index);
+  for (int64_t index = begin; index < end;) index += run_tiles(plan, data, index, end - index);
 }
 
 void Mapper::run(const Map& map, Loops<kArrays>& loops, const Map::Addresses& data) {
@@ -103,7 +125,7 @@ void Mapper::run(const Map& map, Loops<kArrays>& loops, const Map::Addresses& da
   run(plan, data, 0, plan.tiling.boxes());
 }
 
-void Mapper::run_tile(const MapPlan& plan, Map::Addresses data, int64_t index) {
+int64_t Mapper::run_tiles(const MapPlan& plan, Map::Addresses data, int64_t index, int64_t most) {
   const Loops<kArrays>& loops = plan.tiling.loops();
   Box<kArrays> box;
   box.start = {};
@@ -140,16 +162,27 @@ void Mapper::run_tile(const MapPlan& plan, Map::Addresses data, int64_t index) {
     rows.push({box.extent[loop], strides});
   }
 
+  int64_t tiles = 1;
+  if (const int loop = plan.repeat_loop; loop >= 0) {
+    const int64_t block = plan.tiling.block(loop);
+    tiles = std::clamp<int64_t>(loops[loop].extent / block - box.place[loop], 1, most);
+    Strides strides = loops[loop].stride;
+    for (int64_t& stride : strides) stride *= block;
+    rows.push({tiles, strides});
+  }
+
   const Strides across = loops[0].stride, down = rows[0].stride;
   const auto operand = [&](int array) {
     return Operand{nullptr, down[array], !plan.staged[array] && across[array] == 0};
   };
-  const bool bypass =
-      plan.map.bypass_cache && !plan.staged[kOut] && columns * plan.map.out_item >= kBypassRowBytes;
+  const int64_t row_bytes = columns * plan.map.out_item;
+  const int64_t run_bytes = row_bytes * (down[kOut] == row_bytes ? rows[0].extent : 1);
+  const bool bypass = plan.map.bypass_cache && !plan.staged[kOut] && run_bytes >= kBypassRunBytes;
   BinaryTile tile{nullptr, down[kOut], operand(1), operand(2), rows[0].extent,
-                  columns, bypass,     true,       operand(3)};
+                  columns, bypass,     true,       operand(3), plan.map.prefetch};
   run_rows(plan.map, tile, data, rows, rows.size() - 1);
   if (plan.staged[kOut]) scatter(out, stages_[kOut].buffer, stages_[kOut].box, plan.map.out_item);
+  return tiles;
 }
 
 }  // namespace ringops::cpu

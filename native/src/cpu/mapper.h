@@ -20,6 +20,7 @@ struct Map {
   int64_t item;
   int64_t out_item;
   bool bypass_cache;  // The thread then calls finish_bypassing() when it is done.
+  bool prefetch;
 };
 
 constexpr int64_t kStageBytes = 16 << 10;
@@ -34,9 +35,13 @@ struct MapPlan {
   Tiling<Map::kArrays> tiling;
   bool flat;
   bool staged[Map::kArrays];
+  /// Flat tiles along this loop use the same buffers, so they can be the rows of one call; or -1.
+  int repeat_loop = -1;
 
  private:
   bool better_flattened() const;
+  int grow(int64_t bytes);
+  void cut_flat();
   void find_staged(int column_loops);
 };
 
@@ -57,13 +62,14 @@ class Mapper {
     alignas(kMaxVectorBytes) char buffer[kStageBytes + kSlackBytes];
   };
 
-  void run_tile(const MapPlan& plan, Map::Addresses data, int64_t index);
+  /// Runs from 1 to `most` tiles, and returns how many.
+  int64_t run_tiles(const MapPlan& plan, Map::Addresses data, int64_t index, int64_t most);
 
   Stage stages_[Map::kArrays];
 };
 
 /// Whether an op that touches this much memory should write round the cache, in which its arrays
 /// could not stay anyway.
-inline bool too_large_to_cache(int64_t bytes) { return bytes >= 16 << 20; }
+inline bool too_large_to_cache(int64_t bytes) { return bytes >= 24 << 20; }
 
 }  // namespace ringops::cpu

@@ -25,7 +25,7 @@ FoldOp fold_op(ReduceMode mode) {
 struct Job {
   Job(const View& x, AxisSet axes, FoldOp op, DType accumulator)
       : folding(op, computable(x.dtype), accumulator),
-        plan({x}, axes, folding.input, item_size(accumulator), false) {}
+        plan({x}, axes, folding.input.lanes, item_size(accumulator), ReducePlan::kAny) {}
 
   const Folding folding;
   const ReducePlan plan;
@@ -35,7 +35,8 @@ class Worker {
  public:
   explicit Worker(const Job& job) : folder_(job.plan, job.folding), along_(job.plan.reduced) {}
 
-  void fold(const ReduceBox& box, char* acc) { folder_.fold_input(box, along_, acc); }
+  int64_t chain() const { return 1; }
+  void fold(const ReduceBox& box, char* acc, bool) { folder_.fold_input(box, along_, acc); }
 
  private:
   BoxFolder folder_;

@@ -20,30 +20,53 @@ constexpr int64_t kLeastFarRowBytes = 1 << 10;
 constexpr int64_t kBufferedDepth = 4;
 constexpr int64_t kTransposedDepth = 64;
 
+// Prefetching slows input that is in the cache already.
+constexpr int64_t kPrefetchedBytes = 16 << 20;
+
+// One thread merges the parts, so there are only as many as cost little beside the input, within
+// these bounds. They never take more than a small fraction of it.
+constexpr int64_t kLeastTasks = 16;
 constexpr int64_t kTargetTasks = 64;
-// Partial results take at most this fraction of the input.
-constexpr int64_t kInputPerWorkspace = 16;
+constexpr int64_t kInputPerCheapWorkspace = 256;
+constexpr int64_t kInputPerWorkspace = 8;
 
 }  // namespace
 
-ReducePlan::ReducePlan(const Arrays& arrays, AxisSet axes, const FoldKernels& kernels,
-                       int64_t accumulator_item, bool buffered)
+ReducePlan::ReducePlan(const Arrays& arrays, AxisSet axes, int64_t lanes, int64_t accumulator_item,
+                       Boxes boxes)
     : loops(ordered_loops(arrays, axes)),
       tiling(loops),
       reduced(constant_along(kIndex)),
       item(arrays.x.item),
       accumulator_item(accumulator_item),
-      input_bytes(arrays.x.bytes()) {
+      input_bytes(arrays.x.bytes()),
+      prefetch(input_bytes * (arrays.a ? 3 : 1) >= kPrefetchedBytes) {
   while (depth_loop < loops.size() && !contains(reduced, depth_loop)) ++depth_loop;
-  direct = !buffered && cut_direct(kernels.lanes);
-  if (!direct) cut_buffered();
+  direct = boxes == kAny || boxes == kRows;
+  if (boxes == kTimesA || boxes == kTimesB) {
+    const ReduceArray factor = boxes == kTimesA ? kA : kB;
+    direct = std::all_of(loops.begin(), loops.end(), [factor](const auto& axis) {
+      return axis.stride[factor] == axis.stride[kX];
+    });
+    factor_offset = reinterpret_cast<intptr_t>(data[factor]) - reinterpret_cast<intptr_t>(data[kX]);
+    boxes = kComputed;
+  }
+  direct = direct && cut_direct(lanes);
+  if (direct && boxes == kRows) {
+    direct = depth_loop == 1 && loops[0].stride[kSide] == 0 && loops[1].stride[kSide] != 0 &&
+             tiling.volume() == tiling.block(0) * tiling.block(1) &&
+             tiling.block(1) * accumulator_item <= kBufferBytes;
+  }
+  if (!direct) cut_buffered(boxes);
 
   tiles = tiling.boxes(~reduced);
   leaves = tiling.boxes(reduced);
   parts = 1;
   if (leaves == 1 || tiles >= kTargetTasks) return;
-  const int64_t least_part = std::max(kLeastLeafBytes / 2, kInputPerWorkspace * tile_bytes() / 2);
-  parts = std::min({leaves, kTargetTasks / tiles, input_bytes / tiles / least_part});
+  const int64_t most =
+      input_bytes / std::max(kLeastLeafBytes / 2, kInputPerWorkspace * tile_bytes());
+  const int64_t cheap = input_bytes / (kInputPerCheapWorkspace * tile_bytes());
+  parts = std::min(leaves, std::min(most, std::clamp(cheap, kLeastTasks, kTargetTasks)) / tiles);
   parts = std::max<int64_t>(parts, 1);
 }
 
@@ -117,9 +140,12 @@ bool ReducePlan::cut_direct(int64_t lanes) {
 
 // Some depth is set aside first, so that merging leaves is a small share of the work. So is some of
 // the loop along which an array is transposed, if the outputs stay consecutive.
-void ReducePlan::cut_buffered() {
+void ReducePlan::cut_buffered(Boxes boxes) {
+  const int64_t room = kBufferBytes / accumulator_item;
+  const bool long_rows =
+      boxes == kComputed && depth_loop != 0 && loops[0].extent * kBufferedDepth > room;
   tiling.reset();
-  tiling.cut(depth_loop, kBufferedDepth);
+  if (!long_rows) tiling.cut(depth_loop, kBufferedDepth);
   for (int array : {kA, kB, kSide, kMain}) {
     const int across = tiling.transposed_loop(array);
     const bool first_kept = (~reduced & ((LoopSet{1} << across) - 1)) == 0;
@@ -131,7 +157,8 @@ void ReducePlan::cut_buffered() {
   for (int loop = 0; loop < loops.size(); ++loop) {
     const bool kept = !contains(reduced, loop);
     if (kept && !kept_whole) continue;
-    tiling.grow(loop, kBufferBytes / accumulator_item);
+    if (!kept && long_rows && tiling.block(loop) == 1) continue;
+    tiling.grow(loop, room);
     kept_whole &= !kept || tiling.whole(loop);
   }
 }

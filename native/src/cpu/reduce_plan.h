@@ -36,9 +36,17 @@ struct ReducePlan {
     const View* main = nullptr;
   };
 
-  /// With `buffered`, every box fits in a buffer, where its values may be computed.
-  ReducePlan(const Arrays& arrays, AxisSet axes, const FoldKernels& kernels,
-             int64_t accumulator_item, bool buffered);
+  enum Boxes {
+    kAny,
+    kSmall,     // Each fits in a buffer.
+    kRows,      // Direct, if each is rows whose sums fit in a buffer. Else kSmall.
+    kComputed,  // Each is made in a buffer, or is one row that is added to the accumulators.
+    kTimesA,    // Direct, as a dot with that operand, if it is laid out as x is. Else kComputed.
+    kTimesB,
+  };
+
+  ReducePlan(const Arrays& arrays, AxisSet axes, int64_t lanes, int64_t accumulator_item,
+             Boxes boxes);
   ReducePlan(const ReducePlan&) = delete;
 
   int64_t tile_bytes() const { return tiling.volume(~reduced) * accumulator_item + kSlackBytes; }
@@ -54,18 +62,20 @@ struct ReducePlan {
   const int64_t item;
   const int64_t accumulator_item;
   const int64_t input_bytes;
+  const bool prefetch;
 
   /// The first reduced loop, or one past the last loop.
   int depth_loop = 0;
   /// Whether a box is one Block of the input as it lies, with this step between batch entries.
   bool direct;
   int64_t batch_stride = 0;
+  int64_t factor_offset = 0;
   int64_t tiles, leaves, parts;
 
  private:
   ReduceLoops ordered_loops(const Arrays& arrays, AxisSet axes);
   bool cut_direct(int64_t lanes);
-  void cut_buffered();
+  void cut_buffered(Boxes boxes);
 };
 
 /// Loops over `out` in the order that a plan numbers outputs. `out` has x's kept axes in order, and

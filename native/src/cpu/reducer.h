@@ -30,7 +30,8 @@ class Results {
   const bool bypass_cache_;
 };
 
-/// Each thread makes a Worker(job), whose fold(box, acc) writes the accumulators of one leaf.
+/// Each thread makes a Worker(job), whose fold(box, acc, first) makes the accumulators of one leaf.
+/// It takes up to chain() leaves in a row, and adds those after the first to `acc`.
 template <typename Worker, typename Job>
 class Reducer {
  public:
@@ -96,10 +97,13 @@ class Reducer {
   }
 
   void fold_leaves(Worker& worker, const Tile& tile, int64_t begin, int64_t end, char* acc) const {
-    if (end - begin == 1) {
-      tile.box.start = tile.start;
-      plan_.tiling.locate(tile.box, begin, plan_.reduced);
-      return worker.fold(tile.box, acc);
+    if (end - begin <= worker.chain()) {
+      for (int64_t leaf = begin; leaf < end; ++leaf) {
+        tile.box.start = tile.start;
+        plan_.tiling.locate(tile.box, leaf, plan_.reduced);
+        worker.fold(tile.box, acc, leaf == begin);
+      }
+      return;
     }
     const int64_t middle = begin + (end - begin) / 2;
     fold_leaves(worker, tile, begin, middle, acc);

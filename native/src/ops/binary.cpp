@@ -49,15 +49,27 @@ void require_divisor(Arithmetic op, const View& b, const View& result) {
   cpu::elementwise(op, *operands[0], *operands[1], out);
 }
 
-void forward(Arithmetic op, const DLTensor& a_tensor, const DLTensor& b_tensor,
-             const DLTensor& out_tensor) {
-  const View a(a_tensor, "a"), b(b_tensor, "b"), out(out_tensor, "out");
+void forward(Arithmetic op, const View& a, const View& b, const View& out) {
   computable(a.dtype);
   require_same_dtype(a, b);
   require_output(out, broadcast(a.shape, b.shape), a.dtype);
   require_divisor(op, b, out);
   if (clobbers(out, a) || clobbers(out, b)) return forward_through_copies(op, a, b, out);
   cpu::elementwise(op, a, b, out);
+}
+
+void forward(Arithmetic op, const DLTensor& a, const DLTensor& b, const DLTensor& out) {
+  forward(op, View(a, "a"), View(b, "b"), View(out, "out"));
+}
+
+/// Whether a result that is shaped and laid out like `a` will do.
+bool guides_result(const View& a, const View& b) {
+  for (int back = 0; back < a.shape.ndim(); ++back) {
+    if (a.shape.from_end(back) == 1 ? b.shape.from_end(back) != 1 : a.stride_from_end(back) == 0) {
+      return false;
+    }
+  }
+  return b.shape.ndim() <= a.shape.ndim();
 }
 
 void check_gradient(const View& gradient, const View* operand, const BackwardProblem& problem) {
@@ -103,6 +115,19 @@ std::vector<int64_t> broadcast_shapes(const std::vector<int64_t>& a,
                                       const std::vector<int64_t>& b) {
   const Shape shape = broadcast(Shape(a), Shape(b));
   return {shape.begin(), shape.end()};
+}
+
+int shortcut::forward(int op, const DLTensor& a_tensor, const DLTensor& b_tensor,
+                      DLTensor& out_tensor, bool guessed) {
+  constexpr int64_t kMostBytes = 64 << 10;
+  const View a(a_tensor, "a", kAnyDevice), b(b_tensor, "b", kAnyDevice);
+  const View out(out_tensor, "out", kAnyDevice);
+  if (a.device != kHost || b.device != kHost || out.device != kHost) return kUnsuitable;
+  if (op < 0 || op > int(Arithmetic::divide) || (guessed && !guides_result(a, b)))
+    return kUnsuitable;
+  if (out.bytes() > kMostBytes) return kTooLarge;
+  ringops::forward(Arithmetic(op), a, b, out);
+  return kDone;
 }
 
 void add(const DLTensor& a, const DLTensor& b, DLTensor& out) {

@@ -1,6 +1,7 @@
 // Compares the ops with plain loops on random layouts. Each array ends where its allocation does,
 // so AddressSanitizer sees any read or write past it. Usage: check_ops ROUNDS
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -28,7 +29,7 @@ void require(bool holds, const char* what, const Dims& shape) {
   std::exit(1);
 }
 
-// The test values are small whole numbers, which every type holds exactly.
+// The test values are small whole numbers, so every sum is exact until it is rounded or wrapped.
 template <typename T>
 T from_whole(int64_t value) {
   return T(value);
@@ -40,7 +41,16 @@ ringops::float16 from_whole(int64_t value) {
   const float single = value;
   uint32_t bits;
   std::memcpy(&bits, &single, sizeof bits);
-  return {uint16_t((bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - ((127 - 15) << 10)))};
+  const uint32_t rounded = ((bits & 0x7fffffff) + 0xfff + (bits >> 13 & 1)) >> 13;
+  return {uint16_t((bits >> 16 & 0x8000) | std::min(rounded - ((127 - 15) << 10), 0x7c00u))};
+}
+
+template <>
+ringops::bfloat16 from_whole(int64_t value) {
+  const float single = value;
+  uint32_t bits;
+  std::memcpy(&bits, &single, sizeof bits);
+  return {uint16_t((bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
 }
 
 template <typename Visit>
@@ -76,9 +86,12 @@ class Array {
     expected_.assign(span, fill);
   }
 
-  void randomise() {
+  /// Divisors are 1 or -1, so that every quotient is whole.
+  void randomise(bool divisors = false) {
+    const int64_t lowest = std::is_unsigned_v<T> ? 0 : -2;
     for_each_index(shape_, [&](const Dims& index) {
-      const T value = from_whole<T>(expected(index) = below(5) - 2);
+      expected(index) = !divisors ? lowest + below(5) : lowest && below(2) ? -1 : 1;
+      const T value = from_whole<T>(expected(index));
       std::memcpy(address(index), &value, sizeof value);
     });
   }
@@ -88,7 +101,8 @@ class Array {
 
   void verify(const char* what, const Dims& shape) {
     for_each_index(shape_, [&](const Dims& index) {
-      const T value = from_whole<T>(expected(index));
+      T value = from_whole<T>(expected(index));
+      if (!std::is_integral_v<T> && expected(index) == 0) address(index)[sizeof(T) - 1] &= 0x7f;
       require(std::memcmp(address(index), &value, sizeof value) == 0, what, shape);
     });
   }
@@ -133,24 +147,46 @@ Dims random_shape() {
 }
 
 template <typename T>
-void check_add(const Dims& shape) {
+void check_arithmetic(const Dims& shape) {
   Dims left = shape, right = shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (below(2)) (below(2) ? left : right)[axis] = 1;
+    if (below(2)) (below(3) ? right : left)[axis] = 1;
   }
-  Array<T> a(left, 0), b(right, 0), out(shape, 0);
+  const int op = below(4);
+  Array<T> a(left, 0), b(right, 0), c(shape, 0), dc(shape, 0), da(left, 0), db(right, 0);
   a.randomise();
-  b.randomise();
-  for_each_index(shape, [&](const Dims& i) { out.expected(i) = a.expected(i) + b.expected(i); });
-  ringops::add(a.tensor(), b.tensor(), out.tensor());
-  out.verify("add", shape);
+  b.randomise(op == 3);
+  dc.randomise();
+  for_each_index(shape, [&](const Dims& i) {
+    const int64_t x = a.expected(i), y = b.expected(i), g = dc.expected(i);
+    c.expected(i) = std::array{x + y, x - y, x * y, x * y}[op];
+    da.expected(i) += std::array{g, g, g * y, g * y}[op];
+    db.expected(i) += std::array{g, -g, g * x, -g * x}[op];
+  });
+
+  const long before = allocations;
+  std::array{ringops::add, ringops::sub, ringops::mul, ringops::div}[op](a.tensor(), b.tensor(),
+                                                                         c.tensor());
+  require(op == 3 || allocations == before, "arithmetic with no allocation", shape);
+  c.verify("arithmetic", shape);
+
+  if (op < 2) {
+    (op == 0 ? ringops::add_backward : ringops::sub_backward)(dc.tensor(), da.tensor(),
+                                                              db.tensor());
+  } else {
+    (op == 2 ? ringops::mul_backward : ringops::div_backward)(dc.tensor(), a.tensor(), b.tensor(),
+                                                              da.tensor(), db.tensor());
+  }
+  da.verify("da", shape);
+  db.verify("db", shape);
 }
 
 template <typename T, typename Out>
 void check_reduce(const Dims& shape, ringops::DataType data_type) {
   const bool empty = std::count(shape.begin(), shape.end(), 0);
-  const ReduceMode modes[] = {ReduceMode::sum, ReduceMode::sum_sqr, ReduceMode::max};
-  const ReduceMode mode = modes[below(empty ? 2 : 3)];
+  const ReduceMode modes[] = {ReduceMode::sum, ReduceMode::sum_sqr, ReduceMode::max,
+                              ReduceMode::mean};
+  const ReduceMode mode = modes[below(empty ? 2 : std::is_integral_v<Out> ? 4 : 3)];
   Dims axes, kept = shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (below(2)) continue;
@@ -158,14 +194,19 @@ void check_reduce(const Dims& shape, ringops::DataType data_type) {
     kept[axis] = 1;
   }
   Array<T> x(shape, 0);
-  Array<Out> out(kept, mode == ReduceMode::max ? -2 : 0);
+  Array<Out> out(kept, mode == ReduceMode::max && !std::is_unsigned_v<T> ? -2 : 0);
   x.randomise();
   for_each_index(shape, [&](const Dims& index) {
     const int64_t value = x.expected(index);
     int64_t& result = out.expected(index);
     if (mode == ReduceMode::max) result = std::max(result, value);
-    if (mode != ReduceMode::max) result += mode == ReduceMode::sum ? value : value * value;
+    if (mode != ReduceMode::max) result += mode == ReduceMode::sum_sqr ? value * value : value;
   });
+  if (mode == ReduceMode::mean) {
+    int64_t count = 1;
+    for (int64_t axis : axes) count *= shape[axis];
+    for_each_index(kept, [&](const Dims& index) { out.expected(index) /= count; });
+  }
 
   const ringops::Reduction reduction(mode, axes, true, data_type);
   int64_t bytes = reduction.workspace_bytes(x.tensor());
@@ -175,6 +216,26 @@ void check_reduce(const Dims& shape, ringops::DataType data_type) {
   reduction.run_in(x.tensor(), out.tensor(), workspace);
   require(allocations == before, "reduce with no allocation", shape);
   out.verify("reduce", shape);
+}
+
+template <typename T>
+void check_type() {
+  check_arithmetic<T>(random_shape());
+  check_reduce<T, T>(random_shape(), ringops::DataType::as_input);
+  if (sizeof(T) < 4) check_reduce<T, float>(random_shape(), ringops::DataType::float_o32xc32);
+}
+
+/// Rows that run on into each other, and are written round the cache from an odd address.
+void check_large_output(int64_t columns) {
+  const int64_t shape[] = {(13 << 20) / 4 / columns, columns}, column_shape[] = {shape[0], 1};
+  std::vector<float> a(shape[0] * columns, 1), b(shape[0]), c(a.size() + 1);
+  std::iota(b.begin(), b.end(), 0);
+  DLTensor out = ringops::tensor_view(c.data() + 1, shape);
+  ringops::add(ringops::tensor_view(a.data(), shape), ringops::tensor_view(b.data(), column_shape),
+               out);
+  bool right = c[0] == 0;
+  for (size_t i = 0; i < a.size(); ++i) right &= c[i + 1] == 1 + i / columns;
+  require(right, "a large add", {shape[0], columns});
 }
 
 void start_thread_pool() {
@@ -197,17 +258,19 @@ void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 void operator delete[](void* memory) noexcept { std::free(memory); }
 
 int main(int argc, char** argv) {
-  using ringops::DataType;
   start_thread_pool();
   const int rounds = argc > 1 ? std::atoi(argv[1]) : 100;
   for (int round = 0; round < rounds; ++round) {
-    check_add<ringops::float16>(random_shape());
-    check_add<float>(random_shape());
-    check_add<int64_t>(random_shape());
-    check_reduce<ringops::float16, float>(random_shape(), DataType::float_o32xc32);
-    check_reduce<float, float>(random_shape(), DataType::as_input);
-    check_reduce<int32_t, int32_t>(random_shape(), DataType::as_input);
-    check_reduce<int64_t, int64_t>(random_shape(), DataType::as_input);
+    check_type<ringops::float16>();
+    check_type<ringops::bfloat16>();
+    check_type<float>();
+    check_type<double>();
+    check_type<int8_t>();
+    check_type<uint8_t>();
+    check_type<int16_t>();
+    check_type<int32_t>();
+    check_type<int64_t>();
   }
+  for (int64_t columns : {3, 21, 1001}) check_large_output(columns);
   std::printf("%d rounds agree on %s\n", rounds, ringops::active_isa().c_str());
 }

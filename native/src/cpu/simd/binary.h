@@ -29,8 +29,12 @@ class Row {
     return load<Stored, T>(data_ + column * step_);
   }
 
-  RINGOPS_INLINE Vector<T> few_at(int64_t column, int64_t count) const {
-    return load_first<Stored, T>(data_ + column * step_, count);
+  RINGOPS_INLINE void prefetch_past(int64_t column) const {
+    prefetch(data_, (column + kPrefetchDistance / kSize<Stored>)*step_);
+  }
+
+  RINGOPS_INLINE Vector<T> first(int64_t count) const {
+    return load_first<Stored, T>(data_, count);
   }
 
  private:
@@ -38,7 +42,7 @@ class Row {
   int64_t step_ = 0;
 };
 
-template <typename Op, typename Stored, typename Out = Stored>
+template <typename Op, typename Stored, typename Out = Stored, bool Adds = false>
 struct Binary {
   using T = Computed<Stored>;
   static constexpr int64_t lanes = kLanes<T>;
@@ -46,70 +50,100 @@ struct Binary {
 
   struct Rows {
     Row<Stored> a, b, c;
+    Row<Out> sum;
 
     template <typename Load>
     RINGOPS_INLINE Vector<T> apply(Load load) const {
+      if constexpr (Adds) return load(sum) + term(load);
+      return term(load);
+    }
+
+    template <typename Load>
+    RINGOPS_INLINE Vector<T> term(Load load) const {
       if constexpr (Op::operands == 1) return Op::apply(load(a));
       if constexpr (Op::operands == 2) return Op::apply(load(a), load(b));
       if constexpr (Op::operands == 3) return Op::apply(load(a), load(b), load(c));
     }
 
+    RINGOPS_INLINE void prefetch_past(int64_t column) const {
+      a.prefetch_past(column);
+      if (Op::operands > 1) b.prefetch_past(column);
+      if (Op::operands > 2) c.prefetch_past(column);
+    }
+
     RINGOPS_INLINE Packed<Out, T> result(int64_t column) const {
-      return pack<Out, T>(apply([column](Row<Stored> row) { return row.at(column); }));
+      return pack<Out, T>(apply([column](auto row) { return row.at(column); }));
     }
   };
 
-  [[gnu::noinline]] static void few(char* out, const Rows& rows, int64_t begin, int64_t count) {
-    const auto load = [=](Row<Stored> row) { return row.few_at(begin, count); };
-    store_first<Out, T>(out + begin * item, rows.apply(load), count);
-  }
-
   /// The two ends overlap the aligned middle. They are computed before it and written after it,
   /// which keeps them right when the output is an operand.
-  RINGOPS_INLINE static void cached(char* out, const Rows rows, int64_t begin, int64_t end) {
-    if (end - begin < lanes) {
-      if (end != begin) few(out, Rows(rows), begin, end - begin);
-      return;
+  RINGOPS_INLINE static void cached(char* out, const Rows rows, int64_t count, bool prefetching) {
+    if (count < lanes) {
+      const auto load = [count](auto row) { return row.first(count); };
+      return store_first<Out, T>(out, rows.apply(load), count);
     }
-    const int64_t last = end - lanes;
-    const auto head = rows.result(begin);
+    const int64_t last = count - lanes;
+    const auto head = rows.result(0);
     const auto tail = rows.result(last);
-    const int64_t skew = (reinterpret_cast<uintptr_t>(out) / item + begin) % lanes;
-    for (int64_t i = begin + lanes - skew; i < last; i += lanes) {
+    int64_t i = lanes - reinterpret_cast<uintptr_t>(out) / item % lanes;
+    for (; prefetching && i < last; i += lanes) {
+      rows.prefetch_past(i);
       write(out + i * item, rows.result(i));
     }
-    write(out + begin * item, head);
+    for (; i < last; i += lanes) write(out + i * item, rows.result(i));
+    write(out, head);
     write(out + last * item, tail);
   }
 
-  /// Streams whole cache lines only: mixing the two kinds of write in one line is very slow.
-  [[gnu::noinline]] static void bypassing(char* out, const Rows rows, int64_t count) {
-    constexpr int64_t line = kLineBytes / item;
-    const int64_t begin = -reinterpret_cast<uintptr_t>(out) % kLineBytes / item;
-    const int64_t end = count - (count - begin) % line;
-    if (end != count) prefetch(out, count * item - 1);
-    for (int64_t i = begin; i < end; i += lanes) write_streaming(out + i * item, rows.result(i));
-    const int64_t ends[][2] = {{0, begin}, {end, count}};
-    for (const auto& [first, last] : ends) {
-      int64_t i = first;
-      for (; i + lanes <= last; i += lanes) write(out + i * item, rows.result(i));
-      if (i != last) few(out, Rows(rows), i, last - i);
+  RINGOPS_INLINE static Rows rows_at(const BinaryTile& tile, int64_t row, char* spare) {
+    Rows rows;
+    rows.a = {tile.a, row, spare};
+    if (Op::operands > 1) rows.b = {tile.b, row, spare + kVectorBytes};
+    if (Op::operands > 2) rows.c = {tile.c, row, spare + 2 * kVectorBytes};
+    if (Adds) rows.sum = {{tile.out, tile.out_row_stride, false}, row, nullptr};
+    return rows;
+  }
+
+  /// Streaming writes must be aligned, and ordinary ones among them are very slow. So where one row
+  /// runs on into the next, the vector that straddles them is put together from their ends.
+  [[gnu::noinline]] static void bypassing(const BinaryTile& shared_tile) {
+    const BinaryTile tile = shared_tile;
+    const bool runs_on = tile.out_row_stride == tile.columns * item;
+    alignas(kVectorBytes) char spare[3 * kVectorBytes];
+    Packed<Out, T> tail{};
+    for (int64_t row = 0; row < tile.rows; ++row) {
+      const Rows rows = rows_at(tile, row, spare);
+      char* const out = tile.out + row * tile.out_row_stride;
+      const int64_t skew = reinterpret_cast<uintptr_t>(out) / item % lanes;
+      if (skew != 0 && runs_on && row != 0) {
+        write_streaming(out - skew * item, join(tail, rows.result(0), skew));
+      } else if (skew != 0) {
+        write_first(out, rows.result(0), (lanes - skew) * item);
+      }
+      int64_t i = (lanes - skew) % lanes;
+      for (; i + lanes <= tile.columns; i += lanes) {
+        if (tile.prefetch) rows.prefetch_past(i);
+        write_streaming(out + i * item, rows.result(i));
+      }
+      if (i == tile.columns) continue;
+      tail = rows.result(tile.columns - lanes);
+      if (runs_on && row + 1 != tile.rows) continue;
+      write_first(out + i * item, join(tail, tail, tile.columns - i), (tile.columns - i) * item);
     }
+    if (!tile.caller_fences) finish_bypassing();
   }
 
   static void run(const BinaryTile& shared_tile) {
-    const BinaryTile tile = shared_tile;  // A copy cannot alias the output, so stays in registers.
-    const bool bypass = tile.bypass_cache && tile.columns * item >= kLineBytes;
-    alignas(kVectorBytes) char spare[3][kVectorBytes];
-    for (int64_t row = 0; row < tile.rows; ++row) {
-      Rows rows;
-      rows.a = {tile.a, row, spare[0]};
-      if (Op::operands > 1) rows.b = {tile.b, row, spare[1]};
-      if (Op::operands > 2) rows.c = {tile.c, row, spare[2]};
-      char* out = tile.out + row * tile.out_row_stride;
-      bypass ? bypassing(out, rows, tile.columns) : cached(out, rows, 0, tile.columns);
+    if constexpr (std::is_same_v<Out, Stored> && !Adds) {
+      if (shared_tile.bypass_cache && shared_tile.columns >= lanes) return bypassing(shared_tile);
     }
-    if (bypass && !tile.caller_fences) finish_bypassing();
+    const BinaryTile tile = shared_tile;  // A copy cannot alias the output, so stays in registers.
+    alignas(kVectorBytes) char spare[3 * kVectorBytes];
+    for (int64_t row = 0; row < tile.rows; ++row) {
+      cached(tile.out + row * tile.out_row_stride, rows_at(tile, row, spare), tile.columns,
+             tile.prefetch);
+    }
   }
 };
 

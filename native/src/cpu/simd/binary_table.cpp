@@ -41,16 +41,18 @@ BinaryKernel find_binary(BinaryOp op, DType dtype) {
   });
 }
 
-BinaryKernel find_terms(BinaryOp op, DType dtype) {
-  return visit_dtype(dtype, [=](auto tag) -> BinaryKernel {
+template <typename Op, typename Stored>
+BinaryKernel terms_kernel(bool add) {
+  return add ? Binary<Op, Stored, Computed<Stored>, true>::run
+             : Binary<Op, Stored, Computed<Stored>>::run;
+}
+
+BinaryKernel find_terms(BinaryOp op, DType dtype, bool add) {
+  return visit_dtype(dtype, [=](auto tag) {
     using Stored = typename decltype(tag)::type;
-    if constexpr (std::is_same_v<Stored, Computed<Stored>>) {
-      return find_binary(op, dtype);
-    } else {
-      if (op == BinaryOp::multiply) return Binary<Multiply, Stored, float>::run;
-      if (op == BinaryOp::divide) return Binary<Divide, Stored, float>::run;
-      return Binary<DivisorGradient, Stored, float>::run;
-    }
+    if (op == BinaryOp::multiply) return terms_kernel<Multiply, Wrapping<Stored>>(add);
+    if (op == BinaryOp::divide) return terms_kernel<Divide, Stored>(add);
+    return terms_kernel<DivisorGradient, Stored>(add);
   });
 }
 

@@ -83,14 +83,26 @@ RINGOPS_INLINE Vector<T> widen_integers(Packed<Stored, T> packed) {
 #endif
 }
 
-/// Rounds to nearest, ties to even. Setting a NaN's quiet bit keeps it from becoming infinite.
+RINGOPS_INLINE Vector<float> widen_bfloats(Halves bfloats) {
+#if defined(__AVX512F__)
+  const auto high_halves = (__m512i)(lane_numbers<int32_t>() << 16);
+  return (Vector<float>)_mm512_maskz_permutexvar_epi16(0xaaaaaaaa, high_halves,
+                                                       _mm512_castsi256_si512((__m256i)bfloats));
+#else
+  return (Vector<float>)(widen_integers<uint16_t, uint32_t>(bfloats) << 16);
+#endif
+}
+
+/// Rounds to nearest, ties to even. The value was computed from bfloat16s, so a NaN has none of the
+/// low bits that rounding could carry into its exponent.
 RINGOPS_INLINE Halves narrow_to_bfloats(Vector<float> value) {
   const auto bits = (Vector<uint32_t>)value;
-  const auto rounded = value != value ? bits | 0x400000 : bits + 0x7fff + ((bits >> 16) & 1);
 #if defined(__AVX512F__)
-  return (Halves)_mm512_maskz_cvtepi32_epi16(0xffff, (__m512i)(rounded >> 16));
+  const auto rounded = (Vector<uint16_t>)((bits & 0x10000) != 0 ? bits + 0x8000 : bits + 0x7fff);
+  const auto high_halves = permute(rounded, 2 * lane_numbers<int16_t>() + 1);
+  return read<Halves>(reinterpret_cast<const char*>(&high_halves));
 #else
-  return __builtin_convertvector(rounded >> 16, Halves);
+  return __builtin_convertvector((bits + 0x7fff + ((bits >> 16) & 1)) >> 16, Halves);
 #endif
 }
 
@@ -101,7 +113,7 @@ RINGOPS_INLINE Vector<T> unpack(Packed<Stored, T> packed) {
   } else if constexpr (std::is_same_v<Stored, float16>) {
     return widen_halves(packed);
   } else if constexpr (std::is_same_v<Stored, bfloat16>) {
-    return (Vector<float>)(widen_integers<uint16_t, uint32_t>(packed) << 16);
+    return widen_bfloats(packed);
   } else if constexpr (std::is_same_v<T, float>) {
     return __builtin_convertvector(unpack<Stored, int32_t>(packed), Vector<float>);
   } else {

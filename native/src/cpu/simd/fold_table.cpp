@@ -26,6 +26,9 @@ FoldKernels fold_kernels(FoldOp op) {
     if (op == FoldOp::min) return Fold<Unchanged, Min, Stored, T>::kernels();
     if (op == FoldOp::max) return Fold<Unchanged, Max, Stored, T>::kernels();
   }
+  if constexpr (std::is_same_v<T, Computed<Stored>>) {
+    if (op == FoldOp::dot) return Fold<Multiply, Add, Same, Wrapped>::kernels();
+  }
   if constexpr (std::is_integral_v<T> && std::is_same_v<Stored, T>) {
     if (op == FoldOp::any_zero) return Fold<IsZero, Max, Same, Wrapped>::kernels();
   }

@@ -27,6 +27,8 @@ struct Negate {
 };
 
 struct Square {
+  static constexpr int operands = 1;
+
   template <typename V>
   RINGOPS_INLINE static V apply(V x) {
     return x * x;
@@ -34,6 +36,8 @@ struct Square {
 };
 
 struct IsZero {
+  static constexpr int operands = 1;
+
   template <typename V>
   RINGOPS_INLINE static V apply(V x) {
     return (V)(x == 0) & 1;
@@ -102,8 +106,7 @@ struct Divide {
     using Words = Vector<std::conditional_t<std::is_signed_v<ElementOf<V>>, int32_t, uint32_t>>;
     constexpr int bits = 8 * sizeof(a[0]);
     Vector<uint32_t> result{};
-#pragma GCC unroll 4
-    for (int low = 0; low < 32; low += bits) {
+    RINGOPS_UNROLL for (int low = 0; low < 32; low += bits) {
       const auto field = [low](V packed) {
         const Words raised = (Words)((Vector<uint32_t>)packed << (32 - bits - low));
         return __builtin_convertvector((Vector<int32_t>)(raised >> (32 - bits)), Vector<float>);

@@ -25,7 +25,7 @@ void shuffle_units(char* to, const char* from, const Shuffle& shuffle) {
   const V index = __builtin_convertvector(
       read<Packed<uint8_t, Unit>>(reinterpret_cast<const char*>(shuffle.source_of)), V);
   const Shuffle::Loop inner = shuffle.inner, outer = shuffle.outer;
-  const int64_t used = shuffle.used;
+  const int64_t used = shuffle.used, ahead = shuffle.prefetch_distance;
   const auto first = reinterpret_cast<intptr_t>(shuffle.first_readable);
   const auto end = reinterpret_cast<intptr_t>(shuffle.end_readable);
   const uintptr_t whole_loads = end - first < kVectorBytes ? 0 : end - first - kVectorBytes + 1;
@@ -39,6 +39,7 @@ void shuffle_units(char* to, const char* from, const Shuffle& shuffle) {
       const V loaded = __builtin_expect(uintptr_t(source - first) < whole_loads, 1)
                            ? read<V>(reinterpret_cast<const char*>(source))
                            : read_clipped<V>(source, first, end);
+      if (ahead != 0) prefetch(reinterpret_cast<const char*>(source), ahead);
       write_at_least(target, permute(loaded, index), used);
     }
   }

@@ -17,6 +17,7 @@
 #endif
 
 #define RINGOPS_INLINE [[gnu::always_inline]] inline
+#define RINGOPS_UNROLL _Pragma("GCC unroll 4")
 
 namespace ringops::cpu {
 namespace {
@@ -92,11 +93,14 @@ RINGOPS_INLINE void write_streaming(char* to, V value) {
 /// How far ahead of a sequential read to prefetch, in bytes.
 constexpr int64_t kPrefetchDistance = 4 << 10;
 
+/// The address may be outside the array, so it is not formed as a pointer into it.
+RINGOPS_INLINE const char* displaced(const char* from, int64_t bytes) {
+  return reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(from) + bytes);
+}
+
 /// Fetches into the outer caches only, which can have more lines on their way than the first level.
-/// The address may be past the array, so it is not formed as a pointer into it.
 RINGOPS_INLINE void prefetch(const char* from, int64_t ahead) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(from) + ahead), 0,
-                     1);
+  __builtin_prefetch(displaced(from, ahead), 0, 1);
 }
 
 /// Subtracting zero keeps the sign of -0.0, which adding would lose.
@@ -105,15 +109,15 @@ RINGOPS_INLINE Vector<T> splat(T value) {
   return value - Vector<T>{};
 }
 
-template <typename T, int... Lane>
-RINGOPS_INLINE Mask<T> lane_numbers(std::integer_sequence<int, Lane...>) {
-  return Mask<T>{Lane...};
+template <typename V, int... Lane>
+RINGOPS_INLINE V numbers(std::integer_sequence<int, Lane...>) {
+  return V{Lane...};
 }
 
 /// 0, 1, 2, ...
 template <typename T>
 RINGOPS_INLINE Mask<T> lane_numbers() {
-  return lane_numbers<T>(std::make_integer_sequence<int, kLanes<T>>{});
+  return numbers<Mask<T>>(std::make_integer_sequence<int, kLanes<T>>{});
 }
 
 /// The same index in every lane.
@@ -145,6 +149,16 @@ RINGOPS_INLINE V permute(V value, Index index) {
     return __builtin_shuffle(value, index);
 #endif
   }
+}
+
+/// The last `count` lanes of `low`, followed by the first of `high`.
+template <typename V>
+RINGOPS_INLINE V join(V low, V high, int64_t count) {
+  using Index = decltype(low < high);
+  constexpr int lanes = sizeof(V) / sizeof(low[0]);
+  const Index index =
+      numbers<Index>(std::make_integer_sequence<int, lanes>{}) - ElementOf<Index>(count);
+  return index < 0 ? permute(low, index) : permute(high, index);
 }
 
 /// Reads fewer bytes than a V holds, and nothing past them. The rest of the result is zero.
