@@ -82,6 +82,9 @@ from ._bindings import (
     AllgatherRing as AllgatherRing,
     AllreduceRing as AllreduceRing,
 )
+from . import (
+    shortcut as shortcut,
+)
 
 __all__ = [
     "active_isa",
@@ -157,6 +160,7 @@ __all__ = [
     "send",
     "set_interrupt_hook",
     "set_num_threads",
+    "shortcut",
     "Store",
     "sub",
     "sub_backward",

@@ -93,6 +93,13 @@ class DataType(_rt.IntEnum):
     float_o16xc32 = 2
 
 
+@_rt.public(__package__ + '.shortcut', 'Outcome')
+class shortcut_Outcome(_rt.IntEnum):
+    kDone = 0
+    kTooLarge = 1
+    kUnsuitable = 2
+
+
 _class_Context = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Context_f3eda119, share=_lib.bindgen_share_ringops_Context_f3eda119, size=_lib.bindgen_size_ringops_Context_f3eda119)
 _class_Reducer = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reducer_7351df5a, size=_lib.bindgen_size_ringops_Reducer_7351df5a)
 _class_bfloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_bfloat16_88eaca85, size=_lib.bindgen_size_ringops_bfloat16_88eaca85, plain=True, trivial=True)
@@ -151,8 +158,8 @@ _as_shared_ptr_ringops_Transport = _rt.Shared(_class_Transport)
 _as_chrono_duration_int64_t_ratio_1_1000 = _rt.Duration(_as_int64_t, 1, 1000)
 _as_ringops_ReduceMode = _rt.Enum(ReduceMode, 'int')
 _as_ringops_DataType = _rt.Enum(DataType, 'int')
-_as_vector_string = _rt.List(_as_string)
 _as_bool = _rt.Bool()
+_as_vector_string = _rt.List(_as_string)
 _as_bool_ptr_void = _rt.FunctionPointer(_census, 'bool (*)(void)', signature=_rt.Signature(_as_bool))
 _as_const_ringops_Context = _rt.Reference(_class_Context, const=True)
 _as_optional_int64_t = _rt.Optional(_as_int64_t)
@@ -2300,6 +2307,26 @@ def set_interrupt_hook(keep_waiting: _abc.Callable[[], bool] | None) -> None:
         _rt.raise_pending()
 
 
+@_rt.public(__package__ + '.shortcut', 'forward')
+def shortcut_forward(op: int, a: _rt.Array, b: _rt.Array, out: _rt.Array, guessed: bool) -> int:
+    """Runs add, sub, mul or div, by its place in that list, if the call is small and on the CPU, and
+    returns an Outcome. A `guessed` output was made like `a`, which may have been wrong.
+
+    forward(op: int, a: Array, b: Array, out: Array, guessed: bool) -> int
+    """
+    try:
+        _1 = _as_const_DLTensor.lower(a)
+        _2 = _as_const_DLTensor.lower(b)
+        _3 = _as_DLTensor.lower(out)
+        _4 = _as_bool.lower(guessed)
+        _result = _lib.bg_ringops_shortcut_forward_fn(_index(op), _1, _2, _3, _4)
+        if _pending:
+            _rt.raise_pending()
+        return _result
+    finally:
+        _1 = _2 = _3 = None
+
+
 def _overload_Reducer_init_1(self, op: ReduceOp | int = ReduceOp(0)) -> None:
     _0 = _as_ringops_ReduceOp.lower(op)
     _result = _lib.bg_ringops_Reducer_Reducer_fn(_0)
@@ -2392,7 +2419,7 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, 101, [
+_rt.add_entries(_ffi, _builtins.globals(), _census, 102, [
     (None, 'reduce_op_named', '(name)', (0, _as_ringops_ReduceOp, (_as_string,))),
     (None, 'algorithm_named', '(name)', (1, _as_ringops_Algorithm, (_as_string,))),
     (None, 'barrier', '(context, algorithm=...)', (2, None, (_as_ringops_Context, _as_ringops_Algorithm), {'blocking': True})),
@@ -2425,68 +2452,69 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 101, [
     (None, 'get_num_threads', '()', (29, _as_int, ())),
     (None, 'active_isa', '()', (30, _as_string, ())),
     (None, 'available_isas', '()', (31, _as_vector_string, ())),
-    (Context, '__init__', '($self, /)', (32, None, (), {'makes': _class_Context})),
-    (Context, 'rank', '($self, /)', (33, _as_int, (_as_const_ringops_Context,))),
-    (Context, 'size', '($self, /)', (34, _as_int, (_as_const_ringops_Context,))),
-    (Context, 'transport_to', '($self, /, peer)', (35, _as_string, (_as_const_ringops_Context, _as_int))),
-    (Context, 'abandon', '($self, /, reason)', (36, None, (_as_ringops_Context, _as_string))),
-    (Context, 'close', '($self, /)', (37, None, (_as_ringops_Context,))),
-    (Context, '__len__', '($self, /)', (34, _as_int, (_as_const_ringops_Context,))),
-    (Reducer, '__init__', '($self, /, *args, **kwargs)', (_overloads_Reducer_init, (38, None, (_as_ringops_ReduceOp,), {'makes': _class_Reducer}), None)),
-    (Reducer, 'op', '($self, /)', (39, _as_ringops_ReduceOp, (_as_const_ringops_Reducer_2,))),
-    (Reducer, '__copy__', '($self, /)', (40, _as_ringops_Reducer, (_as_const_ringops_Reducer_2,))),
-    (bfloat16, 'bits', '($self, /)', [(41, _as_uint16_t, (_as_ringops_bfloat16,)), (42, None, (_as_ringops_bfloat16_2, _as_uint16_t))]),
-    (bfloat16, '__init__', '($self, /, bits=...)', (43, None, (), {'makes': _class_bfloat16, 'sets_fields': True})),
-    (bfloat16, '__copy__', '($self, /)', (44, _as_ringops_bfloat16_3, (_as_ringops_bfloat16,))),
-    (Store, 'set', '($self, /, key, value)', (45, None, (_as_ringops_Store, _as_string, _as_string))),
-    (Store, 'get', '($self, /, key)', (46, _as_optional_string, (_as_ringops_Store, _as_string))),
-    (Store, 'remove', '($self, /, key)', (47, None, (_as_ringops_Store, _as_string))),
-    (FileStore, '__init__', '($self, /, folder, prefix=...)', (48, None, (_as_string, _as_string), {'optional': 1, 'makes': _class_FileStore})),
-    (FileStore, 'set', '($self, /, key, value)', (49, None, (_as_ringops_FileStore, _as_string, _as_string))),
-    (FileStore, 'get', '($self, /, key)', (50, _as_optional_string, (_as_ringops_FileStore, _as_string))),
-    (FileStore, 'remove', '($self, /, key)', (51, None, (_as_ringops_FileStore, _as_string))),
-    (FileStore, '__copy__', '($self, /)', (52, _as_ringops_FileStore_2, (_as_const_ringops_FileStore,))),
-    (Transport, 'rank', '($self, /)', (53, _as_int, (_as_const_ringops_Transport,))),
-    (Transport, 'size', '($self, /)', (54, _as_int, (_as_const_ringops_Transport,))),
-    (Transport, 'name', '($self, /)', (55, _as_string, (_as_const_ringops_Transport,))),
-    (Transport, 'post', '($self, /, peer, lane, data)', (56, None, (_as_ringops_Transport, _as_int, _as_int, (_as_const_uint8_t_ptr, 5, _as_size_t)))),
-    (Transport, 'unsent', '($self, /, peer, lane)', (57, _as_int, (_as_ringops_Transport, _as_int, _as_int))),
-    (Transport, 'sender', '($self, /, lane)', (58, _as_int, (_as_ringops_Transport, _as_int))),
-    (Transport, 'fetch', '($self, /, peer, lane, buffer)', (59, _as_size_t, (_as_ringops_Transport, _as_int, _as_int, (_as_uint8_t_ptr, 5, _as_size_t)))),
-    (Transport, '__len__', '($self, /)', (54, _as_int, (_as_const_ringops_Transport,))),
-    (JoinOptions, 'rank', '($self, /)', [(60, _as_int, (_as_const_ringops_JoinOptions,)), (61, None, (_as_ringops_JoinOptions, _as_int))]),
-    (JoinOptions, 'size', '($self, /)', [(62, _as_int, (_as_const_ringops_JoinOptions,)), (63, None, (_as_ringops_JoinOptions, _as_int))]),
-    (JoinOptions, 'timeout', '($self, /)', [(64, _as_chrono_duration_int64_t_ratio_1_1000, (_as_const_ringops_JoinOptions,)), None]),
-    (JoinOptions, 'links', '($self, /)', [(65, _as_ringops_Links, (_as_const_ringops_JoinOptions,)), (66, None, (_as_ringops_JoinOptions, _as_ringops_Links))]),
-    (JoinOptions, 'token', '($self, /)', [(67, _as_string, (_as_const_ringops_JoinOptions,)), (68, None, (_as_ringops_JoinOptions, _as_string))]),
-    (JoinOptions, 'interface', '($self, /)', [(69, _as_string, (_as_const_ringops_JoinOptions,)), (70, None, (_as_ringops_JoinOptions, _as_string))]),
-    (JoinOptions, '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (71, None, (), {'makes': _class_JoinOptions, 'sets_fields': True})),
-    (JoinOptions, '__copy__', '($self, /)', (72, _as_ringops_JoinOptions_2, (_as_const_ringops_JoinOptions,))),
-    (Reduction, 'output_dtype', '($self, /, input)', (73, _as_ringops_DType, (_as_const_ringops_Reduction, _as_ringops_DType))),
-    (Reduction, 'workspace_bytes', '($self, /, x)', (74, _as_size_t, (_as_const_ringops_Reduction, _as_const_DLTensor))),
-    (Reduction, 'run', '($self, /, x, out)', (75, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (Reduction, 'run_in', '($self, /, x, out, workspace)', (76, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (Reduction, '__copy__', '($self, /)', (77, _as_ringops_Reduction, (_as_const_ringops_Reduction,))),
-    (ReductionFunctionFloat16, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat16_init, (78, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat16}), None)),
-    (ReductionFunctionFloat16, 'op', '($self, /)', (79, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_ringops,))),
-    (ReductionFunctionFloat16, '__copy__', '($self, /)', (80, _as_ringops_ReductionFunction_ringops_float1, (_as_const_ringops_ReductionFunction_ringops,))),
-    (ReductionFunctionFloat32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat32_init, (81, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat32}), None)),
-    (ReductionFunctionFloat32, 'op', '($self, /)', (82, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_float,))),
-    (ReductionFunctionFloat32, '__copy__', '($self, /)', (83, _as_ringops_ReductionFunction_float, (_as_const_ringops_ReductionFunction_float,))),
-    (ReductionFunctionInt32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt32_init, (84, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt32}), None)),
-    (ReductionFunctionInt32, 'op', '($self, /)', (85, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_int,))),
-    (ReductionFunctionInt32, '__copy__', '($self, /)', (86, _as_ringops_ReductionFunction_int, (_as_const_ringops_ReductionFunction_int,))),
-    (ReductionFunctionInt64, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt64_init, (87, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt64}), None)),
-    (ReductionFunctionInt64, 'op', '($self, /)', (88, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_long,))),
-    (ReductionFunctionInt64, '__copy__', '($self, /)', (89, _as_ringops_ReductionFunction_long, (_as_const_ringops_ReductionFunction_long,))),
-    (AllgatherRingFloat16, 'run', '($self, /)', (90, None, (_as_ringops_AllgatherRing_ringops_float16,), {'blocking': True})),
-    (AllgatherRingFloat32, 'run', '($self, /)', (91, None, (_as_ringops_AllgatherRing_float,), {'blocking': True})),
-    (AllgatherRingInt32, 'run', '($self, /)', (92, None, (_as_ringops_AllgatherRing_int,), {'blocking': True})),
-    (AllgatherRingInt64, 'run', '($self, /)', (93, None, (_as_ringops_AllgatherRing_long,), {'blocking': True})),
-    (AllreduceRingFloat16, 'run', '($self, /)', (94, None, (_as_ringops_AllreduceRing_ringops_float16,), {'blocking': True})),
-    (AllreduceRingFloat32, 'run', '($self, /)', (95, None, (_as_ringops_AllreduceRing_float,), {'blocking': True})),
-    (AllreduceRingInt32, 'run', '($self, /)', (96, None, (_as_ringops_AllreduceRing_int,), {'blocking': True})),
-    (AllreduceRingInt64, 'run', '($self, /)', (97, None, (_as_ringops_AllreduceRing_long,), {'blocking': True})),
+    (None, 'shortcut_forward', '(op, a, b, out, guessed)', (32, _as_int, (_as_int, _as_const_DLTensor, _as_const_DLTensor, _as_DLTensor, _as_bool))),
+    (Context, '__init__', '($self, /)', (33, None, (), {'makes': _class_Context})),
+    (Context, 'rank', '($self, /)', (34, _as_int, (_as_const_ringops_Context,))),
+    (Context, 'size', '($self, /)', (35, _as_int, (_as_const_ringops_Context,))),
+    (Context, 'transport_to', '($self, /, peer)', (36, _as_string, (_as_const_ringops_Context, _as_int))),
+    (Context, 'abandon', '($self, /, reason)', (37, None, (_as_ringops_Context, _as_string))),
+    (Context, 'close', '($self, /)', (38, None, (_as_ringops_Context,))),
+    (Context, '__len__', '($self, /)', (35, _as_int, (_as_const_ringops_Context,))),
+    (Reducer, '__init__', '($self, /, *args, **kwargs)', (_overloads_Reducer_init, (39, None, (_as_ringops_ReduceOp,), {'makes': _class_Reducer}), None)),
+    (Reducer, 'op', '($self, /)', (40, _as_ringops_ReduceOp, (_as_const_ringops_Reducer_2,))),
+    (Reducer, '__copy__', '($self, /)', (41, _as_ringops_Reducer, (_as_const_ringops_Reducer_2,))),
+    (bfloat16, 'bits', '($self, /)', [(42, _as_uint16_t, (_as_ringops_bfloat16,)), (43, None, (_as_ringops_bfloat16_2, _as_uint16_t))]),
+    (bfloat16, '__init__', '($self, /, bits=...)', (44, None, (), {'makes': _class_bfloat16, 'sets_fields': True})),
+    (bfloat16, '__copy__', '($self, /)', (45, _as_ringops_bfloat16_3, (_as_ringops_bfloat16,))),
+    (Store, 'set', '($self, /, key, value)', (46, None, (_as_ringops_Store, _as_string, _as_string))),
+    (Store, 'get', '($self, /, key)', (47, _as_optional_string, (_as_ringops_Store, _as_string))),
+    (Store, 'remove', '($self, /, key)', (48, None, (_as_ringops_Store, _as_string))),
+    (FileStore, '__init__', '($self, /, folder, prefix=...)', (49, None, (_as_string, _as_string), {'optional': 1, 'makes': _class_FileStore})),
+    (FileStore, 'set', '($self, /, key, value)', (50, None, (_as_ringops_FileStore, _as_string, _as_string))),
+    (FileStore, 'get', '($self, /, key)', (51, _as_optional_string, (_as_ringops_FileStore, _as_string))),
+    (FileStore, 'remove', '($self, /, key)', (52, None, (_as_ringops_FileStore, _as_string))),
+    (FileStore, '__copy__', '($self, /)', (53, _as_ringops_FileStore_2, (_as_const_ringops_FileStore,))),
+    (Transport, 'rank', '($self, /)', (54, _as_int, (_as_const_ringops_Transport,))),
+    (Transport, 'size', '($self, /)', (55, _as_int, (_as_const_ringops_Transport,))),
+    (Transport, 'name', '($self, /)', (56, _as_string, (_as_const_ringops_Transport,))),
+    (Transport, 'post', '($self, /, peer, lane, data)', (57, None, (_as_ringops_Transport, _as_int, _as_int, (_as_const_uint8_t_ptr, 5, _as_size_t)))),
+    (Transport, 'unsent', '($self, /, peer, lane)', (58, _as_int, (_as_ringops_Transport, _as_int, _as_int))),
+    (Transport, 'sender', '($self, /, lane)', (59, _as_int, (_as_ringops_Transport, _as_int))),
+    (Transport, 'fetch', '($self, /, peer, lane, buffer)', (60, _as_size_t, (_as_ringops_Transport, _as_int, _as_int, (_as_uint8_t_ptr, 5, _as_size_t)))),
+    (Transport, '__len__', '($self, /)', (55, _as_int, (_as_const_ringops_Transport,))),
+    (JoinOptions, 'rank', '($self, /)', [(61, _as_int, (_as_const_ringops_JoinOptions,)), (62, None, (_as_ringops_JoinOptions, _as_int))]),
+    (JoinOptions, 'size', '($self, /)', [(63, _as_int, (_as_const_ringops_JoinOptions,)), (64, None, (_as_ringops_JoinOptions, _as_int))]),
+    (JoinOptions, 'timeout', '($self, /)', [(65, _as_chrono_duration_int64_t_ratio_1_1000, (_as_const_ringops_JoinOptions,)), None]),
+    (JoinOptions, 'links', '($self, /)', [(66, _as_ringops_Links, (_as_const_ringops_JoinOptions,)), (67, None, (_as_ringops_JoinOptions, _as_ringops_Links))]),
+    (JoinOptions, 'token', '($self, /)', [(68, _as_string, (_as_const_ringops_JoinOptions,)), (69, None, (_as_ringops_JoinOptions, _as_string))]),
+    (JoinOptions, 'interface', '($self, /)', [(70, _as_string, (_as_const_ringops_JoinOptions,)), (71, None, (_as_ringops_JoinOptions, _as_string))]),
+    (JoinOptions, '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (72, None, (), {'makes': _class_JoinOptions, 'sets_fields': True})),
+    (JoinOptions, '__copy__', '($self, /)', (73, _as_ringops_JoinOptions_2, (_as_const_ringops_JoinOptions,))),
+    (Reduction, 'output_dtype', '($self, /, input)', (74, _as_ringops_DType, (_as_const_ringops_Reduction, _as_ringops_DType))),
+    (Reduction, 'workspace_bytes', '($self, /, x)', (75, _as_size_t, (_as_const_ringops_Reduction, _as_const_DLTensor))),
+    (Reduction, 'run', '($self, /, x, out)', (76, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
+    (Reduction, 'run_in', '($self, /, x, out, workspace)', (77, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
+    (Reduction, '__copy__', '($self, /)', (78, _as_ringops_Reduction, (_as_const_ringops_Reduction,))),
+    (ReductionFunctionFloat16, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat16_init, (79, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat16}), None)),
+    (ReductionFunctionFloat16, 'op', '($self, /)', (80, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_ringops,))),
+    (ReductionFunctionFloat16, '__copy__', '($self, /)', (81, _as_ringops_ReductionFunction_ringops_float1, (_as_const_ringops_ReductionFunction_ringops,))),
+    (ReductionFunctionFloat32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat32_init, (82, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat32}), None)),
+    (ReductionFunctionFloat32, 'op', '($self, /)', (83, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_float,))),
+    (ReductionFunctionFloat32, '__copy__', '($self, /)', (84, _as_ringops_ReductionFunction_float, (_as_const_ringops_ReductionFunction_float,))),
+    (ReductionFunctionInt32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt32_init, (85, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt32}), None)),
+    (ReductionFunctionInt32, 'op', '($self, /)', (86, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_int,))),
+    (ReductionFunctionInt32, '__copy__', '($self, /)', (87, _as_ringops_ReductionFunction_int, (_as_const_ringops_ReductionFunction_int,))),
+    (ReductionFunctionInt64, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt64_init, (88, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt64}), None)),
+    (ReductionFunctionInt64, 'op', '($self, /)', (89, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_long,))),
+    (ReductionFunctionInt64, '__copy__', '($self, /)', (90, _as_ringops_ReductionFunction_long, (_as_const_ringops_ReductionFunction_long,))),
+    (AllgatherRingFloat16, 'run', '($self, /)', (91, None, (_as_ringops_AllgatherRing_ringops_float16,), {'blocking': True})),
+    (AllgatherRingFloat32, 'run', '($self, /)', (92, None, (_as_ringops_AllgatherRing_float,), {'blocking': True})),
+    (AllgatherRingInt32, 'run', '($self, /)', (93, None, (_as_ringops_AllgatherRing_int,), {'blocking': True})),
+    (AllgatherRingInt64, 'run', '($self, /)', (94, None, (_as_ringops_AllgatherRing_long,), {'blocking': True})),
+    (AllreduceRingFloat16, 'run', '($self, /)', (95, None, (_as_ringops_AllreduceRing_ringops_float16,), {'blocking': True})),
+    (AllreduceRingFloat32, 'run', '($self, /)', (96, None, (_as_ringops_AllreduceRing_float,), {'blocking': True})),
+    (AllreduceRingInt32, 'run', '($self, /)', (97, None, (_as_ringops_AllreduceRing_int,), {'blocking': True})),
+    (AllreduceRingInt64, 'run', '($self, /)', (98, None, (_as_ringops_AllreduceRing_long,), {'blocking': True})),
 ])
 _like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
 _virtuals_Store_list = [
@@ -2505,6 +2533,9 @@ _virtuals_Transport_list = [
 ]
 MAX_RANKS: _typing.Final = 4096
 MAX_THREADS: _typing.Final = 1024
+shortcut_kDone: _typing.Final = shortcut_Outcome.kDone
+shortcut_kTooLarge: _typing.Final = shortcut_Outcome.kTooLarge
+shortcut_kUnsuitable: _typing.Final = shortcut_Outcome.kUnsuitable
 _class_Reducer.implicit = [_as_ringops_ReduceOp]
 Reducer_Fold = _abc.Callable
 Reducer.Fold = Reducer_Fold

@@ -399,6 +399,14 @@ BINDGEN_API int bg_ringops_data_type_named_fn(const char* a0) try {
   return {};
 }
 
+/* bindgen: bg_ringops_shortcut_forward_fn */
+BINDGEN_API int bg_ringops_shortcut_forward_fn(int a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, BINDGEN_BOOL a4) try {
+  return (::ringops::shortcut::forward)((int)a0, (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (bool)a4);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_set_num_threads_fn */
 BINDGEN_API void bg_ringops_set_num_threads_fn(int a0) try {
   (::ringops::set_num_threads)((int)a0);
