@@ -38,6 +38,7 @@ benchmark: .venv/installed .venv/extra-test .venv/extra-benchmark
 	$(BIN)/python benchmarks/calls.py
 	$(BIN)/python benchmarks/builds.py
 	$(BIN)/python benchmarks/ops.py
+	$(BIN)/python benchmarks/collectives.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -34,6 +34,11 @@ _capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
+def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    """Whether it is ml_dtypes' bfloat16, in native byte order."""
+    return dtype.type.__name__ == "bfloat16" and dtype.isnative
+
+
 def lend(array: Any) -> Any:
     """`array`, or each of a list, in a form that the bindings take. Nothing is copied."""
     if type(array) is list:
@@ -42,7 +47,7 @@ def lend(array: Any) -> Any:
     if type(array) is not np.ndarray:
         return array
     dtype = array.dtype
-    code = _BFLOAT if dtype.type.__name__ == "bfloat16" else _CODES.get(dtype.kind)
+    code = _BFLOAT if is_bfloat16(dtype) else _CODES.get(dtype.kind)
     if code is None or not dtype.isnative or dtype.itemsize > 16:
         return array
     if not any(stride % dtype.itemsize for stride in array.strides):
