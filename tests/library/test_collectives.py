@@ -93,7 +93,7 @@ def check_moves(group, stack, algorithm):
 def test_results_match_numpy(size, transport):
     def body(group):
         # Nothing, fewer than the ranks, not divisible by them, and past one step and one chunk.
-        for count in (0, 1, size - 1, 3 * size + 1, 9001, 65_536, 140_003):
+        for count in (0, 1, size - 1, 3 * size + 1, 9001, 20_001, 65_536, 140_003):
             stack = everyone(group, count, np.float32)
             for algorithm in ALGORITHMS if count < 10_000 else ["auto"]:
                 check_reductions(group, stack, ["sum"], algorithm)

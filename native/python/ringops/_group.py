@@ -1,20 +1,21 @@
 """A group of processes, and its collectives.
 
-The commonest calls first try the bindings directly. Those refuse an array that is not plain before
-the library sees anything, so such a call can safely start again on the general path.
+Calls on NumPy arrays first try the bindings directly. Those refuse an array that is not plain
+before the library sees anything, so such a call can safely start again on the general path.
 """
 
 import atexit
+import functools
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Generic, NoReturn, Self, TypeAlias, TypeVar
+from typing import NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy import ndarray
 
 import ringops_native as native
 from ringops._arrays import Array, adopt, empty
-from ringops._crossing import compute, is_plain, move
+from ringops._crossing import Arrays, compute, is_plain, move
 from ringops._custom import ReductionFunction, reducer_for
 from ringops._errors import reraise
 from ringops._scattered import describe_row, empty_row, require_row_shape
@@ -23,28 +24,35 @@ T = TypeVar("T")
 Op: TypeAlias = str | ReductionFunction
 
 
-class _Named(dict[str, T], Generic[T]):
-    """Remembers what the library makes of each name."""
-
-    def __init__(self, look_up: Callable[[str], T]) -> None:
-        self._look_up = look_up
-
-    def __missing__(self, name: str) -> T:
-        return self.setdefault(name, self._look_up(name))
+_REDUCERS: dict[object, native.Reducer] = {
+    op.name: native.Reducer(op) for op in native.ReduceOp if op != native.ReduceOp.custom
+}
+_route = functools.cache(native.algorithm_named)
+_allreduce, _allgather, _broadcast = native.allreduce, native.allgather, native.broadcast
 
 
-_REDUCERS = _Named(lambda name: native.Reducer(native.reduce_op_named(name)))
-_ALGORITHMS = _Named(native.algorithm_named)
-
-
-def _check_only(algorithm: str) -> None:
-    """For a call whose blocks each go to one rank, and so always go straight there."""
-    _ALGORITHMS[algorithm]
+def _direct(
+    general: Callable[..., T],
+    function: Callable[..., T],
+    context: native.Context,
+    inputs: Arrays,
+    outputs: Arrays,
+    *options: object,
+) -> T:
+    """Like `general`, for one or two arrays, but quicker if they are plain."""
+    arrays = inputs + outputs
+    if type(arrays[0]) is ndarray and (arrays[-1] is None or type(arrays[-1]) is ndarray):
+        try:
+            return function(context, *arrays, *options)
+        except (TypeError, ValueError):
+            if is_plain(*(array for array in arrays if array is not None)):
+                raise
+    return general(function, context, inputs, outputs, *options)
 
 
 def _reducer(op: Op, x: Array) -> native.Reducer:
     if isinstance(op, str):
-        return _REDUCERS[op]
+        return _REDUCERS.get(op) or native.Reducer(native.reduce_op_named(op))
     if isinstance(op, ReductionFunction):
         return reducer_for(op, x)
     raise TypeError(f"op must be a name or a ReductionFunction, not {op!r}")
@@ -83,15 +91,15 @@ class Group:
         `op` is "sum", "product", "min", "max", "mean" or a `ReductionFunction`.
         """
         try:
-            if type(x) is ndarray and type(op) is str:
+            if type(x) is ndarray and algorithm == "auto" and op in _REDUCERS:
                 try:
-                    native.allreduce(self._context, x, _REDUCERS[op], _ALGORITHMS[algorithm])
+                    _allreduce(self._context, x, _REDUCERS[op])
                     return x
                 except (TypeError, ValueError):
                     if is_plain(x):
                         raise
             data = adopt(x, "x")
-            options = _reducer(op, data), _ALGORITHMS[algorithm]
+            options = _reducer(op, data), _route(algorithm)
             compute(native.allreduce, self._context, (), (data,), *options)
         except BaseException as error:
             self._give_up(error)
@@ -105,8 +113,10 @@ class Group:
             x = adopt(x, "x")
             if out is None:
                 out = empty(x, (len(x) // self._size, *x.shape[1:]) if x.ndim else ())
-            options = _reducer(op, x), _ALGORITHMS[algorithm]
-            compute(native.reduce_scatter, self._context, (x,), (adopt(out, "out"),), *options)
+            options = _reducer(op, x), _route(algorithm)
+            _direct(
+                compute, native.reduce_scatter, self._context, (x,), (adopt(out, "out"),), *options
+            )
         except BaseException as error:
             self._give_up(error)
         return out
@@ -118,8 +128,8 @@ class Group:
         try:
             data = adopt(x, "x")
             result = data if root == self._rank else None
-            options = root, _reducer(op, data), _ALGORITHMS[algorithm]
-            compute(native.reduce_to_root, self._context, (data,), (result,), *options)
+            options = root, _reducer(op, data), _route(algorithm)
+            _direct(compute, native.reduce_to_root, self._context, (data,), (result,), *options)
         except BaseException as error:
             self._give_up(error)
         return None if result is None else x
@@ -132,21 +142,21 @@ class Group:
         A list of K arrays of one shape and dtype gives (size, K, *shape).
         """
         try:
-            if type(x) is ndarray:
+            if type(x) is ndarray and algorithm == "auto":
                 if out is None:
                     out = np.empty((self._size, *x.shape), x.dtype)
                 if type(out) is ndarray:
                     try:
-                        native.allgather(self._context, x, out, _ALGORITHMS[algorithm])
+                        _allgather(self._context, x, out)
                         return out
                     except (TypeError, ValueError):
                         if is_plain(x, out):
                             raise
-            return self._allgather(x, out, _ALGORITHMS[algorithm])
+            return self._gather_any(x, out, _route(algorithm))
         except BaseException as error:
             self._give_up(error)
 
-    def _allgather(self, x: Array, out: Array | None, route: native.Algorithm) -> Array:
+    def _gather_any(self, x: Array, out: Array | None, route: native.Algorithm) -> Array:
         if not isinstance(x, (list, tuple)):
             x = adopt(x, "x")
             out = empty(x, (self._size, *x.shape)) if out is None else out
@@ -161,14 +171,14 @@ class Group:
     def broadcast(self, x: Array, *, root: int = 0, algorithm: str = "auto") -> Array:
         """Replaces `x` by the root's, and returns it."""
         try:
-            if type(x) is ndarray:
+            if type(x) is ndarray and algorithm == "auto":
                 try:
-                    native.broadcast(self._context, x, root, _ALGORITHMS[algorithm])
+                    _broadcast(self._context, x, root)
                     return x
                 except (TypeError, ValueError):
                     if is_plain(x):
                         raise
-            options = root, _ALGORITHMS[algorithm]
+            options = root, _route(algorithm)
             move(native.broadcast, self._context, (), (adopt(x, "x"),), *options)
         except BaseException as error:
             self._give_up(error)
@@ -179,12 +189,12 @@ class Group:
     ) -> Array | None:
         """Returns every rank's `x` on the root, with shape (size, *x.shape), and None elsewhere."""
         try:
-            _check_only(algorithm)
+            _route(algorithm)
             x = adopt(x, "x")
             if root != self._rank:
-                return move(native.gather, self._context, (x,), (None,), root)
+                return _direct(move, native.gather, self._context, (x,), (None,), root)
             out = empty(x, (self._size, *x.shape)) if out is None else out
-            move(native.gather, self._context, (x,), (adopt(out, "out"),), root)
+            _direct(move, native.gather, self._context, (x,), (adopt(out, "out"),), root)
         except BaseException as error:
             self._give_up(error)
         return out
@@ -194,14 +204,14 @@ class Group:
     ) -> Array:
         """Returns `x[rank]` of the root's `x`. The other ranks pass None."""
         try:
-            _check_only(algorithm)
+            _route(algorithm)
             x = adopt(x, "the root's x") if root == self._rank else None
             row = "" if x is None else describe_row(x, self._size)
             row = native.announce_scatter(self._context, row, root)
             if out is None:
                 out = empty_row(row) if x is None else empty(x, x.shape[1:])
             require_row_shape(result := adopt(out, "out"), row)
-            move(native.scatter, self._context, (x,), (result,), root)
+            _direct(move, native.scatter, self._context, (x,), (result,), root)
         except BaseException as error:
             self._give_up(error)
         return out
@@ -209,10 +219,10 @@ class Group:
     def alltoall(self, x: Array, *, out: Array | None = None, algorithm: str = "auto") -> Array:
         """Sends `x[r]` to rank r, and returns an array whose row r came from rank r."""
         try:
-            _check_only(algorithm)
+            _route(algorithm)
             x = adopt(x, "x")
             out = empty(x, x.shape) if out is None else out
-            move(native.alltoall, self._context, (x,), (adopt(out, "out"),))
+            _direct(move, native.alltoall, self._context, (x,), (adopt(out, "out"),))
         except BaseException as error:
             self._give_up(error)
         return out
@@ -220,8 +230,8 @@ class Group:
     def allgatherv(self, x: Array, *, algorithm: str = "auto") -> list[Array]:
         """Returns a list of every rank's `x`. They may differ in the length of the first axis."""
         try:
-            x, route = adopt(x, "x"), _ALGORITHMS[algorithm]
-            lengths = move(native.allgatherv_lengths, self._context, (x,), ())
+            x, route = adopt(x, "x"), _route(algorithm)
+            lengths = _direct(move, native.allgatherv_lengths, self._context, (x,), ())
             outputs = [empty(x, (length, *x.shape[1:])) for length in lengths]
             move(native.allgatherv, self._context, (x,), (outputs,), route)
         except BaseException as error:
@@ -234,7 +244,7 @@ class Group:
         The blocks may differ in the length of the first axis.
         """
         try:
-            _check_only(algorithm)
+            _route(algorithm)
             inputs = [adopt(block, "each block") for block in blocks]
             lengths = move(native.alltoallv_lengths, self._context, (inputs,), ())
             outputs = [empty(inputs[0], (length, *inputs[0].shape[1:])) for length in lengths]
@@ -246,14 +256,14 @@ class Group:
     def send(self, x: Array, dst: int, *, tag: int = 0) -> None:
         """Sends `x` to rank `dst`, and returns when `x` may be changed."""
         try:
-            move(native.send, self._context, (adopt(x, "x"),), (), dst, tag)
+            _direct(move, native.send, self._context, (adopt(x, "x"),), (), dst, tag)
         except BaseException as error:
             self._give_up(error)
 
     def recv(self, out: Array, src: int, *, tag: int = 0) -> Array:
         """Fills `out` with the oldest message from rank `src` that has this tag, and returns it."""
         try:
-            move(native.recv, self._context, (), (adopt(out, "out"),), src, tag)
+            _direct(move, native.recv, self._context, (), (adopt(out, "out"),), src, tag)
         except BaseException as error:
             self._give_up(error)
         return out
@@ -272,7 +282,7 @@ class Group:
     def barrier(self, *, algorithm: str = "auto") -> None:
         """Returns when every rank has called it."""
         try:
-            native.barrier(self._context, _ALGORITHMS[algorithm])
+            native.barrier(self._context, _route(algorithm))
         except BaseException as error:
             self._give_up(error)
 

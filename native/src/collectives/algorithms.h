@@ -41,8 +41,20 @@ inline Route choose_route(const Exchange& exchange, size_t each, size_t whole,
   return each * (exchange.size() - 1) <= geometry.direct_bytes ? Route::direct : Route::ring;
 }
 
+/// For an algorithm whose doubling form sends all `bytes` in every step, a chunk at a time.
+inline Route choose_route(const Exchange& exchange, size_t bytes, Algorithm algorithm) {
+  const Route route = choose_route(exchange, bytes, 0, algorithm);
+  if (route != Route::doubling) return route;
+  const Geometry& geometry = exchange.geometry();
+  const size_t ranks = exchange.size(), steps = 64 - __builtin_clzll(ranks - 1);
+  const size_t chunks = bytes / geometry.message_bytes + 1;
+  const size_t doubling = steps * (chunks * geometry.step_bytes + bytes);
+  const size_t ring = 2 * ((ranks - 1) * geometry.step_bytes + bytes);
+  return doubling < ring ? Route::doubling : Route::ring;
+}
+
 /// A result of this size would not stay in the cache, so it is written round it.
-constexpr size_t kBypassBytes = 16 << 20;
+constexpr size_t kBypassBytes = 8 << 20;
 
 /// Returns once every rank is known to be in this call.
 void synchronise(Exchange& exchange);

@@ -64,10 +64,11 @@ void Combiner::start(char* partial, const char* x, size_t count) const {
   cpu::copy_bytes(partial, x, count * item_);
 }
 
-void Combiner::merge(char* to, const char* a, const char* b, size_t count) const {
+void Combiner::merge(char* to, const char* a, const char* b, size_t count,
+                     bool bypass_cache) const {
   if (count == 0) return;
   if (custom_) return merge_custom(to, a, b, count);
-  combine_({to, 0, {a, 0, false}, {b, 0, false}, 1, int64_t(count), false});
+  combine_({to, 0, {a, 0, false}, {b, 0, false}, 1, int64_t(count), bypass_cache});
 }
 
 void Combiner::merge_custom(char* to, const char* a, const char* b, size_t count) const {
@@ -82,12 +83,13 @@ void Combiner::merge_custom(char* to, const char* a, const char* b, size_t count
   if (!(*custom_)(to, b, count)) throw Cancelled("the reduction function failed");
 }
 
-void Combiner::fold(char* to, const char* partial, const char* x, size_t count) const {
-  if (!widen_) return merge(to, partial, x, count);
+void Combiner::fold(char* to, const char* partial, const char* x, size_t count,
+                    bool bypass_cache) const {
+  if (!widen_) return merge(to, partial, x, count, bypass_cache);
   alignas(cpu::kMaxVectorBytes) char wide[8 << 10];
   in_pieces(0, count, sizeof wide / partial_item_, [&](size_t start, size_t length) {
     widen_(wide, x + start * item_, length, 1);
-    merge(to + start * partial_item_, partial + start * partial_item_, wide, length);
+    merge(to + start * partial_item_, partial + start * partial_item_, wide, length, bypass_cache);
   });
 }
 

@@ -28,10 +28,11 @@ class Combiner {
   void start(char* partial, const char* x, size_t count) const;
 
   /// to = a op b, for partials. `to` is one of them or apart from both.
-  void merge(char* to, const char* a, const char* b, size_t count) const;
+  void merge(char* to, const char* a, const char* b, size_t count, bool bypass_cache = false) const;
 
   /// to = partial op x. `to` may be `partial`, or if starts_as_is, `x`.
-  void fold(char* to, const char* partial, const char* x, size_t count) const;
+  void fold(char* to, const char* partial, const char* x, size_t count,
+            bool bypass_cache = false) const;
 
   /// Turns the partial over all ranks into the result.
   void finish(char* result, const char* partial, size_t count) const;

@@ -33,6 +33,7 @@ class Exchange {
   char* scratch(int index);
 
   char* reserve(int peer, size_t bytes);
+  bool prefers_streaming(int peer) const { return network_->link(peer)->prefers_streaming(); }
   void commit(int peer, size_t bytes);
   void send(int peer, const Span& data);
 

@@ -106,11 +106,14 @@ void gather_blocks(Exchange& exchange, const Span& mine, Blocks blocks, size_t l
 }
 
 void broadcast_span(Exchange& exchange, const Span& data, int root, Algorithm algorithm) {
-  switch (choose_route(exchange, data.bytes, data.bytes, algorithm)) {
+  switch (choose_route(exchange, data.bytes, algorithm)) {
     case Route::direct:
       return direct_broadcast(exchange, data, root);
     case Route::doubling:
-      return doubling_broadcast(exchange, data, root);
+      return in_pieces(0, data.bytes, exchange.geometry().message_bytes,
+                       [&](size_t at, size_t bytes) {
+                         doubling_broadcast(exchange, data.part(at, bytes), root);
+                       });
     case Route::ring:
       return ring_broadcast(exchange, data, root);
   }

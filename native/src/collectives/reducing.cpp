@@ -7,11 +7,8 @@ namespace ringops {
 namespace {
 
 // Nothing is known of a caller's function, so it takes the route that computes each result once.
-Route route_for(const Exchange& exchange, const Combiner& combiner, size_t each, size_t whole,
-                Algorithm algorithm) {
-  const size_t growth = combiner.starts_as_is() ? 1 : combiner.partial_item() / combiner.item();
-  return choose_route(exchange, each * growth, whole * growth,
-                      combiner.is_custom() ? Algorithm::ring : algorithm);
+Algorithm allowed(Algorithm algorithm, const Combiner& combiner) {
+  return combiner.is_custom() ? Algorithm::ring : algorithm;
 }
 
 /// Sends each rank the values that it is to reduce, and reduces this one's in rank order.
@@ -78,7 +75,7 @@ const char* doubling_reduce(Exchange& exchange, const Span& data, const Combiner
 // the rest on its second.
 void ring_allreduce(Exchange& exchange, const Span& data, const Combiner& combiner) {
   ReducingRing ring(exchange, combiner);
-  const size_t ranks = exchange.size(), item = combiner.item(), chunk = ring.chunk_count();
+  const size_t ranks = exchange.size(), item = combiner.item(), chunk = ring.chunk_bytes() / item;
   const int finishing = exchange.size() - 1;
   const size_t round_count = chunk * ring.chunks_in_share() * ranks;
   in_pieces(0, data.bytes / item, round_count, [&](size_t round, size_t length) {
@@ -102,7 +99,7 @@ void ring_allreduce(Exchange& exchange, const Span& data, const Combiner& combin
 void ring_reduce_scatter(Exchange& exchange, const Span& data, const Span& result,
                          const Combiner& combiner) {
   ReducingRing ring(exchange, combiner);
-  const size_t chunk = ring.chunk_count() * combiner.item();
+  const size_t chunk = ring.chunk_bytes();
   const int last = exchange.size() - 1;
   in_pieces(0, result.bytes, chunk * ring.chunks_in_share(), [&](size_t round, size_t length) {
     for (int step = 0; step <= last; ++step) {
@@ -120,7 +117,7 @@ void ring_reduce_scatter(Exchange& exchange, const Span& data, const Span& resul
 void ring_reduce(Exchange& exchange, const Span& data, const Span& result, int root,
                  const Combiner& combiner) {
   ReducingRing ring(exchange, combiner);
-  in_pieces(0, data.bytes, ring.chunk_count() * combiner.item(), [&](size_t at, size_t bytes) {
+  in_pieces(0, data.bytes, ring.chunk_bytes(), [&](size_t at, size_t bytes) {
     const Span chunk = data.part(at, bytes);
     if (exchange.rank() == root) return ring.receive_reduce_keep(chunk, result.part(at, bytes));
     exchange.neighbour(-1) == root ? ring.start_send(chunk) : ring.receive_reduce_send(chunk);
@@ -132,11 +129,15 @@ void ring_reduce(Exchange& exchange, const Span& data, const Span& result, int r
 
 void reduce_everywhere(Exchange& exchange, const Span& data, const Combiner& combiner,
                        Algorithm algorithm) {
-  switch (route_for(exchange, combiner, data.bytes, data.bytes, algorithm)) {
+  const Folder folder(exchange, combiner);
+  switch (choose_route(exchange, folder.partial_bytes(data), allowed(algorithm, combiner))) {
     case Route::direct:
       return direct_reduce(exchange, [&](int) { return data; }, data, combiner);
     case Route::doubling:
-      return Folder(exchange, combiner).store(data, doubling_reduce(exchange, data, combiner));
+      return in_pieces(0, data.bytes, folder.chunk_bytes(), [&](size_t at, size_t bytes) {
+        const Span chunk = data.part(at, bytes);
+        folder.store(chunk, doubling_reduce(exchange, chunk, combiner));
+      });
     case Route::ring:
       return ring_allreduce(exchange, data, combiner);
   }
@@ -145,14 +146,14 @@ void reduce_everywhere(Exchange& exchange, const Span& data, const Combiner& com
 void reduce_shares(Exchange& exchange, const Span& data, const Span& result,
                    const Combiner& combiner, Algorithm algorithm) {
   const auto share_of = [&](int rank) { return data.share(rank, exchange.size()); };
-  switch (route_for(exchange, combiner, result.bytes, data.bytes, algorithm)) {
+  const Folder folder(exchange, combiner);
+  const size_t each = folder.partial_bytes(result);
+  switch (choose_route(exchange, each, each * exchange.size(), allowed(algorithm, combiner))) {
     case Route::direct:
       return direct_reduce(exchange, share_of, result, combiner);
-    case Route::doubling: {
-      const Folder folder(exchange, combiner);
-      const char* whole = doubling_reduce(exchange, data, combiner);
-      return folder.store(result, whole + exchange.rank() * folder.partial_bytes(result));
-    }
+    case Route::doubling:
+      return folder.store(result,
+                          doubling_reduce(exchange, data, combiner) + exchange.rank() * each);
     case Route::ring:
       return ring_reduce_scatter(exchange, data, result, combiner);
   }
@@ -161,11 +162,13 @@ void reduce_shares(Exchange& exchange, const Span& data, const Span& result,
 void reduce_at(Exchange& exchange, const Span& data, const Span& result, int root,
                const Combiner& combiner, Algorithm algorithm) {
   const auto values_for = [&](int rank) { return rank == root ? data : Span{}; };
-  switch (route_for(exchange, combiner, data.bytes, data.bytes, algorithm)) {
+  const Folder folder(exchange, combiner);
+  const size_t bytes = folder.partial_bytes(data);
+  switch (choose_route(exchange, bytes, bytes, allowed(algorithm, combiner))) {
     case Route::direct:
       return direct_reduce(exchange, values_for, result, combiner);
     case Route::doubling:
-      return Folder(exchange, combiner).store(result, doubling_reduce(exchange, data, combiner));
+      return folder.store(result, doubling_reduce(exchange, data, combiner));
     case Route::ring:
       return ring_reduce(exchange, data, result, root, combiner);
   }

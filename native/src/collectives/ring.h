@@ -54,6 +54,11 @@ class Folder {
     return count_of(values) * combiner_.partial_item();
   }
 
+  /// Of the values whose partial fills a message.
+  size_t chunk_bytes() const {
+    return exchange_.geometry().message_bytes / combiner_.partial_item() * combiner_.item();
+  }
+
   /// Room for one partial.
   char* accumulator() const { return exchange_.scratch(1); }
 
@@ -88,10 +93,7 @@ class ReducingRing : public Ring {
   ReducingRing(Exchange& exchange, const Combiner& combiner)
       : Ring(exchange), combiner_(combiner), folder_(exchange, combiner) {}
 
-  /// The elements whose partial fills a message.
-  size_t chunk_count() const {
-    return exchange_.geometry().message_bytes / combiner_.partial_item();
-  }
+  size_t chunk_bytes() const { return folder_.chunk_bytes(); }
 
   void start_send(const Span& chunk) {
     if (combiner_.starts_as_is()) return send(chunk);
@@ -105,7 +107,8 @@ class ReducingRing : public Ring {
     const size_t bytes = folder_.partial_bytes(chunk);
     const char* incoming = exchange_.receive(previous_, bytes);
     char* outgoing = exchange_.reserve(next_, bytes);
-    combiner_.fold(outgoing, incoming, folder_.load(chunk), folder_.count_of(chunk));
+    combiner_.fold(outgoing, incoming, folder_.load(chunk), folder_.count_of(chunk),
+                   exchange_.prefers_streaming(next_));
     exchange_.release(previous_);
     exchange_.commit(next_, bytes);
   }

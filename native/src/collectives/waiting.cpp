@@ -20,7 +20,7 @@ constexpr int kSystemPolls = 24;
 constexpr auto kYielding = 300us;
 
 // A yield that takes longer than this has let another thread run.
-constexpr auto kLoneYield = 1500ns;
+constexpr auto kLoneYield = 3us;
 
 // The first sleep, which doubles; and every sleep while a link needs help that poll cannot ask for.
 constexpr auto kNap = 200us;

@@ -27,11 +27,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Shared memory is fastest in pieces that stay in the cache, and TCP in few system calls.
-constexpr Geometry kOneHost{64 << 10, 8, 32 << 10};
-constexpr Geometry kOverTcp{256 << 10, 4, 256 << 10};
-
 constexpr auto kRedial = 20ms;
+
+// How long a rank waits for its lower neighbours' calls before it calls them.
+constexpr auto kFirstCall = 500ms;
 
 // A closed door means that its rank has gone. Waiting lets the reason arrive first.
 constexpr auto kClosedDoorGrace = 200ms;
@@ -43,9 +42,13 @@ bool shares_memory(const Card& a, const Card& b, bool tcp_only) {
   return !tcp_only && a.host == b.host;
 }
 
-const Geometry& geometry_for(const std::vector<Card>& cards, bool tcp_only) {
+// Shared memory is fastest in pieces that stay in the cache, and TCP in few system calls. A slot is
+// written twice as fast once it has left its reader's own cache, so small groups get long channels.
+Geometry geometry_for(const std::vector<Card>& cards, bool tcp_only) {
   const auto near = [&](const Card& card) { return shares_memory(card, cards[0], tcp_only); };
-  return std::all_of(cards.begin(), cards.end(), near) ? kOneHost : kOverTcp;
+  if (!std::all_of(cards.begin(), cards.end(), near)) return {256 << 10, 4, 4, 256 << 10, 64 << 10};
+  const size_t slots = cards.size() <= 3 ? 32 : cards.size() <= 5 ? 16 : 8;
+  return {64 << 10, 8, slots, 32 << 10, 16 << 10};
 }
 
 std::set<int> neighbours_of(int rank, int size) {
@@ -103,7 +106,7 @@ class Switchboard final : public Network {
   }
 
   void await_neighbours(std::chrono::milliseconds timeout) {
-    for (const Clock::time_point end = Clock::now() + timeout;; check_interrupt()) {
+    for (const Clock::time_point start = Clock::now();; check_interrupt()) {
       if (board().has_failed(0)) throw_fault(board().fault());
       std::set<int> missing = neighbours_of(rank_, cards_.size());
       for (const Departure& departure : board().departures()) missing.erase(departure.rank);
@@ -116,10 +119,10 @@ class Switchboard final : public Network {
       };
       if (changed_.wait_for(lock, kWaitSlice, all_met)) return;
       // A lower rank that has not called by now may have died, which only calling it can show.
-      for (int peer : missing) contacts_[peer].wants_notes = true;
+      for (int peer : missing) contacts_[peer].wants_notes |= Clock::now() > start + kFirstCall;
       ring();
       lock.unlock();
-      if (Clock::now() < end) continue;
+      if (Clock::now() < start + timeout) continue;
       const std::string purpose = text("to connect; rank ", *missing.begin(), " listens on ",
                                        endpoint_of(*missing.begin()).describe(),
                                        ", and RINGOPS_INTERFACE picks the network");

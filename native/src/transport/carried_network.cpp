@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Large messages, since each one costs several calls into another language.
-constexpr Geometry kGeometry{512 << 10, 4, 512 << 10};
+constexpr Geometry kGeometry{512 << 10, 4, 0, 512 << 10, 128 << 10};
 constexpr size_t kHeader = 64;
 constexpr size_t kNoteBytes = 64 << 10;
 constexpr auto kNap = 100us;

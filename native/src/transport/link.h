@@ -15,7 +15,9 @@ namespace ringops {
 struct Geometry {
   size_t message_bytes;  // The largest message, a multiple of 64.
   size_t depth;          // How many unread messages each direction holds: at least 2.
+  size_t slots;          // How many in shared memory: at least `depth`.
   size_t direct_bytes;   // The most that a rank sends, to all the others together, in one step.
+  size_t step_bytes;     // What could be moved in the time that one step takes to start.
 };
 
 /// What a rank that cannot go on is waiting for.
@@ -31,6 +33,9 @@ class Link {
   /// to the next with no copy.
   virtual char* reserve(size_t bytes) = 0;
   virtual void commit(const Call& call, size_t bytes) = 0;
+
+  /// Whether a reserved buffer is best written round the cache.
+  virtual bool prefers_streaming() const { return false; }
 
   /// Sends from the caller's memory, which is free again on return.
   virtual bool send(const Call& call, const char* data, size_t bytes) {

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "transport/store_chooser.h"
 #include "transport/wire.h"
 
 namespace ringops {
@@ -15,6 +16,9 @@ static_assert(std::atomic<uint32_t>::is_always_lock_free, "a lock would not be s
 
 // Two cache lines, which the prefetcher fetches as a pair.
 constexpr size_t kApart = 128;
+
+// Messages from these sizes up may be streamed. A long one costs less for each byte.
+constexpr size_t kShortStream = 4 << 10, kLongStream = 32 << 10;
 
 /// All zeros is the initial state. The slots follow it.
 struct Channel {
@@ -38,7 +42,7 @@ static_assert(sizeof(Slot) == 64);
 size_t slot_bytes(const Geometry& geometry) { return kApart + geometry.message_bytes; }
 
 size_t channel_bytes(const Geometry& geometry) {
-  return sizeof(Channel) + geometry.depth * slot_bytes(geometry);
+  return sizeof(Channel) + geometry.slots * slot_bytes(geometry);
 }
 
 void wake(std::atomic<uint32_t>& asleep) {
@@ -91,6 +95,17 @@ class ShmLink final : public Link {
     wake(out_.channel.reader_asleep);
   }
 
+  bool send(const Call& call, const char* data, size_t bytes) override {
+    char* buffer = reserve(bytes);
+    if (!buffer) return false;
+    bytes < kShortStream ? cpu::copy_bytes(buffer, data, bytes)
+                         : choosers_[bytes >= kLongStream].copy(buffer, data, bytes);
+    commit(call, bytes);
+    return true;
+  }
+
+  bool prefers_streaming() const override { return choosers_[1].streams(); }
+
   const Envelope* peek() override {
     if (!has_message()) return nullptr;
     envelope_ = {in_.slot().call, in_.slot().bytes};
@@ -119,8 +134,8 @@ class ShmLink final : public Link {
   bool has_message() const { return in_.slot().number == in_.passed + 1; }
 
   bool has_room() {
-    if (out_.passed - known_released_ == geometry_.depth) known_released_ = out_.channel.released;
-    return out_.passed - known_released_ < geometry_.depth;
+    if (out_.passed - known_released_ == geometry_.slots) known_released_ = out_.channel.released;
+    return out_.passed - known_released_ < geometry_.slots;
   }
 
   const std::shared_ptr<Segment> segment_;
@@ -129,6 +144,7 @@ class ShmLink final : public Link {
   Cursor in_;
   uint32_t known_released_ = 0;  // Saves reading the peer's cache line on most sends.
   Envelope envelope_;
+  StoreChooser choosers_[2];
 };
 
 }  // namespace

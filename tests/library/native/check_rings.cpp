@@ -33,7 +33,7 @@ void on_threads(int size, Body body, Join join) {
 class OneMapping final : public Network {
  public:
   // Small, so that the channels fill and wrap.
-  static constexpr Geometry kGeometry{4096, 4, 2048};
+  static constexpr Geometry kGeometry{4096, 4, 4, 2048, 2048};
 
   OneMapping(int rank, int size, const std::vector<std::shared_ptr<Segment>>& segments)
       : Network(rank, size, kGeometry) {
