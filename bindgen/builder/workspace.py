@@ -112,7 +112,7 @@ class Workspace:
 
     def _steps(self) -> list[str]:
         source, shims = self.source, self.shim_objects
-        flags = ["-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=never"]
+        flags = ["-fno-plt", "-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=never"]
         # C only warns of what C++ refuses, and -w would silence the few warnings made errors.
         flags.append("-Werror=implicit-function-declaration" if source.language == "c" else "-w")
         steps = [

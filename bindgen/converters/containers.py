@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..model.types import Standard, Type
 from .base import Catalogue, Converter, UnsupportedError, Use, call, optional, packed
 from .scalars import is_number
+
+_PLAIN_NUMBERS = ("signed", "unsigned", "float")
 
 
 def convert_container(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -17,9 +21,13 @@ def convert_container(type_: Type, use: Use, catalogue: Catalogue) -> Converter 
     if use.to_native and codec.startswith("_rt.List") and is_number(elements[0], catalogue):
         annotation += " | _rt.NumberArray"
     refers = any(item.refers for item in items)
-    return packed(
+    converter = packed(
         catalogue, plain, use, annotation=annotation, codec=codec, wire=wire, refers=refers
     )
+    is_list = _SHAPES[plain.template] is _sequence
+    if is_list and items[0].simple and getattr(elements[0], "kind", "") in _PLAIN_NUMBERS:
+        return replace(converter, simple="other")
+    return converter
 
 
 Shape = tuple[str, str, str]

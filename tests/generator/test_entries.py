@@ -84,6 +84,7 @@ def samples():
     ]
     return [
         *edges, 10**400, True, False, None, Index(), Foreign.member, object(), [1, 2], 1j,
+        [], (-3, 2**15 - 1), [2**15], [0, 2**64 - 1], [0.1, 2], [1e39], [True], [1, None], {1: 2},
         0.5, -1.0, 3.4028235e38, 3.5e38, float("inf"), float("nan"),
         np.int8(3), np.uint64(2**63), np.float32(1.5), np.float64(2.5), np.bool_(True),
         "", "a", "é", "two words", "nul\0", "\udcff", "\ud800",
@@ -105,6 +106,7 @@ def samples():
 ONE_ARGUMENT = [
     *(f"same_{kind}" for kind in "int8 uint32 int64 uint64 float double bool char colour".split()),  # noqa: SIM905
     *("same_c_string", "same_string", "same_view", "first_double", "count_floats", "count_bytes"),
+    *("same_shorts", "same_longs", "same_floats", "same_pair"),
     *("describe", "axes_of_output", "which", "narrowest", "number_of", "fail"),
 ]
 
@@ -155,7 +157,7 @@ PLAIN_CALLS = [
     "m.which(floats)", "m.defaults(1)", "m.defaults(b=1, a=2)", "m.defaults(1, 2, 3)", "m.Box(3)",
     "m.Box.twice(2)", "box.number()", "m.number_of(box)", "box.twin()", "box.base()",
     "box.frozen().constness()", "box.find(True).x", "box.corner.y", "m.Point(1, y=2)",
-    "box.value = 4", "m.holds_gil_blocking()",
+    "m.same_floats([1, 2.5])", "m.same_floats(floats)", "box.value = 4", "m.holds_gil_blocking()",
 ]  # fmt: skip
 
 

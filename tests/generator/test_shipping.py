@@ -31,10 +31,10 @@ def run(*command, **options):
     return result.stdout.strip()
 
 
-def install(python, folder, wheel):
-    """Returns the interpreter of a new environment that has the wheel and what it requires."""
+def install(python, folder, *packages):
+    """Returns the interpreter of a new environment that has these and what they require."""
     run(python, "-m", "venv", "--without-pip", folder)
-    run(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", wheel)
+    run(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", *packages)
     return folder / "bin/python"
 
 
@@ -51,17 +51,17 @@ def test_one_wheel_runs_on_each_cpython(tmp_path):
     run_bindgen("wheel", HEADERS / "entries.toml", "-o", tmp_path, "--python", PYTHONS[-1])
     (wheel,) = tmp_path.glob("*-cp311-abi3-*.whl")
     for number, python in enumerate(PYTHONS):
-        run(install(python, tmp_path / f"env{number}", wheel), "-c", USE_ENTRIES, env={"PATH": ""})
+        run(install(python, tmp_path / f"env{number}", wheel), "-Ic", USE_ENTRIES, env={"PATH": ""})
 
 
 @pytest.mark.slow
-def test_auditwheel_bundles_the_library(require, tmp_path):
-    require.program("patchelf")
+def test_auditwheel_bundles_the_library(tmp_path):
     write(tmp_path, lib__own_c="int own(void) { return 7; }", own_h="int own(void);")
     run("cc", "-shared", "-fPIC", "lib/own.c", "-o", "lib/libown.so", cwd=tmp_path)
     run_bindgen("wheel", "own.h", "-L", "lib", "-l", "own", cwd=tmp_path)
-    tools = install(sys.executable, tmp_path / "tools", "auditwheel")
-    run(tools, "-m", "auditwheel", "repair", *tmp_path.glob("*.whl"), cwd=tmp_path)
+    tools = install(sys.executable, tmp_path / "tools", "auditwheel", "patchelf")
+    environment = os.environ | {"PATH": str(tools.parent)}
+    run(tools, "-m", "auditwheel", "repair", *tmp_path.glob("*.whl"), cwd=tmp_path, env=environment)
     shutil.rmtree(tmp_path / "lib")
     (wheel,) = tmp_path.glob("wheelhouse/*manylinux*.whl")
     python = install(sys.executable, tmp_path / "env", wheel)

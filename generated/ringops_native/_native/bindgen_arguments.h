@@ -19,6 +19,7 @@ enum {
   TAKES_BUFFER,
   TAKES_SPAN,
   TAKES_TENSOR,
+  TAKES_NUMBERS,
 };
 
 /* MAX_WORDS is also in `plan/plain.py`. */
@@ -31,6 +32,8 @@ typedef struct {
   unsigned long long high;
   /* A buffer's element; any, counted in bytes, if `bits` is 0. */
   int code, bits;
+  /* How many numbers a list must have, or -1. */
+  Py_ssize_t length;
   PyTypeObject* members;
   bindgen_class* kind;
 } bindgen_parameter;
@@ -123,6 +126,56 @@ BINDGEN_APART int64_t take_buffer(const bindgen_parameter* parameter, PyObject* 
   return length >= parameter->low && (uint64_t)length <= parameter->high ? length : -1;
 }
 
+static inline int take_float(PyObject* value, bindgen_word* word) {
+  return take_real(value, word) && !isinf((float)word->real) == !isinf(word->real);
+}
+
+/* Runs no Python code, so the list cannot change meanwhile. */
+static inline int pack_number(const bindgen_parameter* parameter, PyObject* item, char* to) {
+  bindgen_word word;
+  if (!PyLong_CheckExact(item) && !(parameter->code == BINDGEN_FLOAT && PyFloat_CheckExact(item)))
+    return 0;
+  if (parameter->code != BINDGEN_FLOAT) {
+    if (!take_integer(parameter, item, &word)) return 0;
+  } else if (parameter->bits == 32) {
+    if (!take_float(item, &word)) return 0;
+    memcpy(&word, &(float){word.real}, sizeof(float));
+  } else if (!take_real(item, &word)) {
+    return 0;
+  }
+  /* The low bytes come first. The message has room for the rest after its last item. */
+  memcpy(to, &word, sizeof word);
+  return 1;
+}
+
+/* A message with a count, then the numbers of a list, a tuple or a flat array. */
+BINDGEN_APART int take_numbers(const bindgen_parameter* parameter, PyObject* value,
+                               bindgen_frame* frame) {
+  const bindgen_array* array = NULL;
+  if (!PyList_CheckExact(value) && !PyTuple_CheckExact(value)) {
+    if (!(array = take_array(parameter, value, frame))) return 0;
+    const bindgen_tensor* tensor = &array->tensor;
+    if (tensor->device_type != BINDGEN_CPU || tensor->ndim != 1 || dense_length(array) < 0 ||
+        tensor->code != parameter->code || tensor->bits != parameter->bits)
+      return 0;
+  }
+  Py_ssize_t count = array ? array->shape[0] : Py_SIZE(value), size = parameter->bits / 8;
+  if ((parameter->length >= 0 && count != parameter->length) || frame->pin_count == MAX_PINS)
+    return 0;
+  PyObject* message = PyBytes_FromStringAndSize(NULL, count * size + 2 * sizeof(uint64_t));
+  if (!message) return 0;
+  frame->pins[frame->pin_count++] = message;
+  char* to = frame->words[parameter->word].pointer = PyBytes_AsString(message);
+  to = (char*)memcpy(to, &(uint64_t){count}, sizeof(uint64_t)) + sizeof(uint64_t);
+  if (array && count) memcpy(to, (const void*)array->tensor.data, count * size);
+  for (Py_ssize_t place = 0; !array && place < count; place++) {
+    PyObject* item =
+        PyList_CheckExact(value) ? PyList_GetItem(value, place) : PyTuple_GetItem(value, place);
+    if (!pack_number(parameter, item, to + place * size)) return 0;
+  }
+  return 1;
+}
+
 /* Anything but an object. May run Python code, such as an `__index__`. */
 BINDGEN_APART int take_value(const bindgen_parameter* parameter, PyObject* value,
                              bindgen_frame* frame) {
@@ -131,7 +184,9 @@ BINDGEN_APART int take_value(const bindgen_parameter* parameter, PyObject* value
   Py_ssize_t size;
   switch (parameter->takes) {
     case TAKES_FLOAT:
-      return take_real(value, word) && !isinf((float)word->real) == !isinf(word->real);
+      return take_float(value, word);
+    case TAKES_NUMBERS:
+      return take_numbers(parameter, value, frame);
     case TAKES_BOOL:
       word->integer = value == Py_True;
       return value == Py_True || value == Py_False;

@@ -29,8 +29,8 @@ static inline void close_array(bindgen_array* array) {
 /* DLPack's code for a buffer's format, or -1. */
 static inline int code_of_format(const char* format) {
   if (!format) return BINDGEN_UINT;
-  const char own_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
-  if (*format == '@' || *format == '=' || *format == own_order) format++;
+
+  if (*format == '@' || *format == '=' || *format == '<') format++;
   if (*format == 'Z')
     return (format[1] == 'f' || format[1] == 'd') && !format[2] ? BINDGEN_COMPLEX : -1;
   if (!*format || format[1]) return -1;

@@ -3,7 +3,7 @@
    The metaclass adds a vectorcall pointer to each class. The limited API names that protocol from
    3.12 on, and 3.11 has the very same. */
 #pragma once
-#include "bindgen_objects.h"
+#include "bindgen_dispatch.h"
 
 #define BINDGEN_HAVE_VECTORCALL (1UL << 11)
 #define BINDGEN_ARGUMENT_COUNT(flagged) ((Py_ssize_t)((flagged) & (SIZE_MAX >> 1)))
@@ -35,8 +35,8 @@ static PyObject* construct(PyObject* python, PyObject* const* args, size_t count
   if (!constructor->kind && !(constructor->kind = find_class(python))) return NULL;
   PyObject* self = (PyObject*)new_wrapper(constructor->kind);
   if (!self) return NULL;
-  PyObject* nothing =
-      bindgen_enter(self, args, BINDGEN_ARGUMENT_COUNT(count), keywords, constructor->entry);
+  const bindgen_values given = {self, args, BINDGEN_ARGUMENT_COUNT(count) + 1};
+  PyObject* nothing = enter(&entries[constructor->entry], &given, keywords);
   if (!nothing) Py_CLEAR(self);
   Py_XDECREF(nothing);
   return self;

@@ -125,13 +125,20 @@ BINDGEN_APART PyObject* hand_over(PyObject* wrapper, const bindgen_values* given
   return result;
 }
 
+BINDGEN_INLINE PyObject* enter(bindgen_entry* entry, const bindgen_values* given,
+                               PyObject* keywords) {
+  const bindgen_call* call = entry->call;
+  if (BINDGEN_RARELY(!call) && !(call = choose(entry, given, keywords)) && PyErr_Occurred())
+    return NULL;
+  PyObject* result = call ? make_call(call, given, keywords) : &not_plain;
+  return BINDGEN_LIKELY(result != &not_plain) ? result : hand_over(entry->wrapper, given, keywords);
+}
+
 PyObject* bindgen_enter(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* keywords,
                         int number) {
   bindgen_entry* entry = &entries[number];
-  const bindgen_values given = {entry->has_self ? self : NULL, args, count + entry->has_self};
-  const bindgen_call* call = entry->call;
-  if (!call && !(call = choose(entry, &given, keywords)) && PyErr_Occurred()) return NULL;
-  PyObject* result = call ? make_call(call, &given, keywords) : &not_plain;
-  return BINDGEN_LIKELY(result != &not_plain) ? result
-                                              : hand_over(entry->wrapper, &given, keywords);
+  /* Each branch is compiled knowing whether there is a `self`. */
+  if (entry->has_self && self)
+    return enter(entry, &(const bindgen_values){self, args, count + 1}, keywords);
+  return enter(entry, &(const bindgen_values){NULL, args, count}, keywords);
 }

@@ -37,7 +37,8 @@ struct bindgen_class {
   /* Takes the object, or for a shared class its owner. */
   void (*destroy)(uintptr_t);
   int trivial;
-  /* Whether its wrappers hold nothing but this storage, and the memory of one that has died. */
+  /* Whether its wrappers hold nothing but this storage, and a dead one, which still has its type.
+   */
   int is_bare;
   PyObject* spare;
   Py_ssize_t upcast_count;
@@ -90,7 +91,7 @@ BINDGEN_INLINE bindgen_object* new_wrapper(bindgen_class* kind) {
   bindgen_object* wrapper = (bindgen_object*)kind->spare;
   if (BINDGEN_LIKELY(wrapper)) {
     kind->spare = NULL;
-    PyObject_Init((PyObject*)wrapper, kind->python);
+    Py_SET_REFCNT((PyObject*)wrapper, 1);
   } else if (kind->is_bare) {
     wrapper = PyObject_GC_New(bindgen_object, kind->python);
   } else {
@@ -220,8 +221,8 @@ static void free_object(bindgen_object* self) {
     kind->spare = (PyObject*)self;
   } else {
     PyObject_GC_Del(self);
+    Py_DECREF((PyObject*)type);
   }
-  Py_DECREF((PyObject*)type);
 }
 
 static PyGetSetDef object_attributes[] = {

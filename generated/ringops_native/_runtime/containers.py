@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable, Mapping, Set
 from . import arrays
 from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, Writer, ffi
 from .errors import ConstError
-from .forms import Gives, ResultForm
+from .forms import Gives, ParameterForm, ResultForm, Takes
 from .hints import Any, NoReturn
-from .scalars import Character, Enum, Number
+from .scalars import Character, Enum, Float, Integer, Number
 from .strings import String
 
 _NOT_SEQUENCES = (str, bytes, bytearray, Mapping)
@@ -90,6 +90,18 @@ class List(Codec):
             layout = f"={count}{item.layout.format[1:]}"
             return list(struct.unpack(layout, source.take(count * item.size())))
         return [item.read(source, lenders) for _ in range(count)]
+
+    def parameter_form(self) -> ParameterForm:
+        item: Any = self.item
+        bounds: Any = {"low": item.low, "high": item.high} if isinstance(item, Integer) else {}
+        length = -1 if self.length is None else self.length
+        return ParameterForm(Takes.NUMBERS, element=item.element(), length=length, **bounds)
+
+    def result_form(self) -> ResultForm:
+        item: Any = self.item
+        if self.python is list and type(item) in (Integer, Float):
+            return ResultForm(Gives.NUMBERS, element=item.element())
+        return ResultForm(Gives.LIFTED)
 
 
 class LengthError(TypeError, ValueError):

@@ -128,8 +128,7 @@ class Buffer(WordCodec):
             self._usual = kind
 
     def parameter_form(self, takes: int = Takes.BUFFER) -> ParameterForm:
-        item = None if self.any_bytes else self.item
-        element = (0, 0) if item is None else (arrays.KINDS.index(item.kind), 8 * item.size())
+        element = (0, 0) if self.item is None or self.any_bytes else self.item.element()
         return ParameterForm(
             takes, nullable=self.nullable, writable=not self.const, low=self.least, element=element
         )

@@ -3,6 +3,8 @@
 #include <Python.h>
 #include <stdint.h>
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "entries read words by their low bytes");
+
 #pragma GCC visibility push(hidden)
 
 /* With this bit in its size, a message has the address of its text in place of the bytes. */

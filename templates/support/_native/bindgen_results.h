@@ -19,11 +19,14 @@ enum {
   GIVES_MEMBER,
   GIVES_SELF,
   GIVES_NEW_SELF,
+  GIVES_NUMBERS,
   GIVES_LIFTED,
 };
 
 typedef struct {
   int gives, as_bytes, is_const;
+  /* The element of a list of numbers. */
+  int code, bits;
   /* The argument that a lent object belongs to, or -1. */
   int lender;
   bindgen_class* kind;
@@ -46,6 +49,27 @@ static PyObject* give_string(const bindgen_result* result, uint64_t* message) {
       optional && !message[1] ? Py_NewRef(Py_None) : give_text(result, (char*)(size + 1), *size);
   free(message);
   return text;
+}
+
+static PyObject* unpack_number(const bindgen_result* result, const char* from) {
+  if (result->code == BINDGEN_FLOAT) {
+    return PyFloat_FromDouble(result->bits == 32 ? *(const float*)from : *(const double*)from);
+  }
+  uint64_t bits = 0;
+  memcpy(&bits, from, result->bits / 8);
+  if (result->code == BINDGEN_UINT) return PyLong_FromUnsignedLongLong(bits);
+  return PyLong_FromLongLong((int64_t)(bits << (64 - result->bits)) >> (64 - result->bits));
+}
+
+/* After its own length, the message has a count and the numbers. */
+static PyObject* give_numbers(const bindgen_result* result, uint64_t* message) {
+  PyObject* list = PyList_New(message[1]);
+  for (uint64_t place = 0; list && place < message[1]; place++) {
+    PyObject* item = unpack_number(result, (char*)(message + 2) + place * (result->bits / 8));
+    if (!item || PyList_SetItem(list, place, item) < 0) Py_CLEAR(list);
+  }
+  free(message);
+  return list;
 }
 
 static PyObject* give_value(const bindgen_result* result, uintptr_t pointer) {
@@ -119,6 +143,8 @@ static PyObject* give_unlifted(const bindgen_result* result, bindgen_word word,
     case GIVES_STRING:
     case GIVES_OPTIONAL_STRING:
       return give_string(result, word.pointer);
+    case GIVES_NUMBERS:
+      return give_numbers(result, word.pointer);
     case GIVES_VALUE:
       return word.integer ? give_value(result, word.integer) : PyErr_NoMemory();
     case GIVES_LENT:

@@ -109,15 +109,15 @@ static PyObject* prepare_class(PyObject* module, PyObject* args) {
 }
 
 static int read_parameter(PyObject* form, bindgen_parameter* to) {
-  return PyArg_ParseTuple(form, "iiiippLKiiOO&", &to->takes, &to->argument, &to->word,
+  return PyArg_ParseTuple(form, "iiiippLKiinOO&", &to->takes, &to->argument, &to->word,
                           &to->count_word, &to->nullable, &to->writable, &to->low, &to->high,
-                          &to->code, &to->bits, &to->members, as_pointer, &to->kind);
+                          &to->code, &to->bits, &to->length, &to->members, as_pointer, &to->kind);
 }
 
 static int read_result(PyObject* form, void* target) {
   bindgen_result* to = target;
-  return PyArg_ParseTuple(form, "ippiO&OO", &to->gives, &to->as_bytes, &to->is_const, &to->lender,
-                          as_pointer, &to->kind, &to->members, &to->lift);
+  return PyArg_ParseTuple(form, "ippiiiO&OO", &to->gives, &to->as_bytes, &to->is_const, &to->code,
+                          &to->bits, &to->lender, as_pointer, &to->kind, &to->members, &to->lift);
 }
 
 static PyObject* prepare_call(PyObject* module, PyObject* args) {

@@ -7,7 +7,7 @@ import struct
 import sys
 from operator import index
 
-from .arrays import dtype_name
+from .arrays import KINDS, dtype_name
 from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, WordCodec, Writer, ffi
 from .forms import Gives, ParameterForm, ResultForm, Takes
 from .hints import Any
@@ -29,6 +29,10 @@ class Number(WordCodec):
 
     def dtype_name(self) -> str:
         return dtype_name(self.kind, self.size())
+
+    def element(self) -> tuple[int, int]:
+        """DLPack's code and bits."""
+        return KINDS.index(self.kind), 8 * self.size()
 
     def is_own_dtype(self, value: Any) -> bool:
         dtype = getattr(value, "dtype", None)

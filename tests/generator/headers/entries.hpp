@@ -1,5 +1,6 @@
 // Signatures that get fast entries, and the means to see whether one was used.
 #pragma once
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -32,6 +33,10 @@ inline Colour same_colour(Colour value) { return value; }
 inline const char* same_c_string(const char* value) { return value; }
 inline std::string same_string(const std::string& value) { return value; }
 inline std::string same_view(std::string_view value) { return std::string(value); }
+inline std::vector<int16_t> same_shorts(std::vector<int16_t> values) { return values; }
+inline std::vector<uint64_t> same_longs(const std::vector<uint64_t>& values) { return values; }
+inline std::vector<float> same_floats(const std::vector<float>& values) { return values; }
+inline std::array<double, 2> same_pair(std::array<double, 2> values) { return values; }
 inline double first_double(const double* values) { return values ? *values : -1; }
 inline size_t count_floats(float*, uint8_t count) { return count; }
 inline size_t count_bytes(const void*, size_t count) { return count; }
