@@ -15,7 +15,7 @@ from types import ModuleType
 
 from . import emit
 from .builder import blame, install
-from .builder.record import Record, describe_setup, digest, stamps, still_holds
+from .builder.record import Record, describe_setup, describe_tools, digest, stamps, still_holds
 from .builder.units import ShimText
 from .builder.wheel import DEFAULT_VERSION, write_wheel
 from .builder.workspace import Workspace, extension_name
@@ -29,6 +29,7 @@ from .preset.settings import Settings
 from .preset.starter import starter_text
 
 _SUGGESTED_TEMPLATES = 10
+_SHIMS = "shim*.o"
 
 
 @contextmanager
@@ -106,11 +107,11 @@ class _Build:
     def run(self) -> Product:
         settings, folder = self.settings, self.folder
         record = Record.load(folder)
-        setup = describe_setup(settings)
+        tools, setup = describe_tools(settings), describe_setup(settings)
         written = [(r.table.model_dump(exclude_unset=True), r.location) for r in settings.rules]
         rules = digest(written, [parent.revision for parent in self.parents])
-        if not still_holds(record, setup, folder):
-            record = Record(setup, units=record.units, indivisible=record.indivisible)
+        if not still_holds(record, tools, setup, folder):
+            record = replace(record, tools=tools, setup=setup, refused={}, product=None)
         if record.product is None or record.rules != rules:
             # Without this, a build that fails half way would leave a record of other objects.
             replace(record, product=None).save(folder)
@@ -119,7 +120,9 @@ class _Build:
                 record.save(folder)
         extension = folder / extension_name(self.python) if self.python else None
         return Product(
-            *record.product, extension, digest(setup, rules, record.headers, record.refused)
+            *record.product,
+            extension,
+            digest(setup, rules, record.inputs.get(_SHIMS), record.refused),
         )
 
     def _compile(self, record: Record) -> tuple[Plan, emit.Files]:
@@ -129,18 +132,19 @@ class _Build:
         rules, parents = Rules(settings.rules), [parent.plan for parent in self.parents]
         model, source = read_headers(settings, rules)
         # One that was saved while it was being read counts as changed.
-        record.headers = {
+        record.inputs[_SHIMS] = {
             path: stamp if stamp and stamp[0] < started else None
             for path, stamp in stamps(model.files).items()
         }
         workspace = Workspace(self.folder, settings, source, self.python)
         workspace.units = record.units
         workspace.divisible = not (model.has_private_state or record.indivisible)
+        inherited = {p.plan.package: emit.fingerprint(p.plan, p.files) for p in self.parents}
         known, record.refused = record.refused, {}
         while True:
             refused = {symbol: refusal for symbol, (_, refusal) in record.refused.items()}
             plan = make_plan(model, source, settings, rules, parents, refused)
-            files = emit.render(plan)
+            files = emit.render(plan, inherited)
             shim = ShimText.parse(files[workspace.shim])
             found = {
                 symbol: refusal
@@ -161,7 +165,11 @@ class _Build:
             } | record.refused
         record.units = workspace.units
         record.indivisible |= not (workspace.divisible or model.has_private_state)
-        record.libraries = stamps(workspace.linked_files() if self.python else ())
+        others = workspace.other_inputs() if self.python else {}
+        record.inputs = {
+            _SHIMS: record.inputs[_SHIMS],
+            **{name: stamps(paths) for name, paths in others.items()},
+        }
         return plan, files
 
     def _report(self, doing: str, detail: str) -> None:

@@ -15,6 +15,7 @@ from typing import Literal
 from .diagnostics import Location, error
 
 Language = Literal["c", "c++"]
+_VARIABLES = {"c": "CC", "c++": "CXX"}
 
 
 def run(
@@ -58,9 +59,12 @@ class Compiler:
     is_clang: bool
 
 
+def compiler_command(language: Language) -> tuple[str, ...]:
+    return environment_flags(_VARIABLES[language]) or ("cc" if language == "c" else "c++",)
+
+
 def compiler(language: Language) -> Compiler:
-    variable, default = ("CC", "cc") if language == "c" else ("CXX", "c++")
-    command = environment_flags(variable) or (default,)
+    command, variable = compiler_command(language), _VARIABLES[language]
     if shutil.which(command[0]) is None:
         raise error(
             f"the {language.upper()} compiler {command[0]!r} was not found",

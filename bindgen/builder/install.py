@@ -22,6 +22,8 @@ from ..emit import NOTICE
 from .workspace import write_if_changed
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+# The modules of builds that others took the place of. An extension cannot be loaded afresh.
+_replaced: dict[Path, dict[str, ModuleType]] = {}
 
 
 def cache_folder(kind: str, *identity: object) -> Path:
@@ -117,8 +119,11 @@ def import_package(package: Path) -> ModuleType:
             return loaded
         if not (where / "_loader.py").is_file():
             raise error(f"a module called {name!r} is already imported", hint="choose another name")
-        for earlier in [each for each in sys.modules if each.partition(".")[0] == name]:
-            del sys.modules[earlier]
+        earlier = [each for each in sys.modules if each.partition(".")[0] == name]
+        _replaced[where] = {each: sys.modules.pop(each) for each in earlier}
+    if build in _replaced:
+        sys.modules.update(_replaced[build])
+        return sys.modules[name]
     # The dynamic loader knows a library by its path, so each build needs a path of its own.
     with locked(package.parent):
         if not build.exists():

@@ -63,3 +63,8 @@ def make(folder: Path, targets: Sequence[str], progress: Callable[[str], None]) 
 
 def is_up_to_date(folder: Path) -> bool:
     return "no work to do" in toolchain.run([_NINJA, "-n"], folder).stdout
+
+
+def included_files(folder: Path, output: str) -> list[str]:
+    lines = toolchain.run([_NINJA, "-t", "deps", output], folder).stdout.splitlines()
+    return [line[4:] for line in lines if line.startswith("    /")]

@@ -5,20 +5,24 @@ from __future__ import annotations
 import hashlib
 import os
 import pickle
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from .. import toolchain
 from ..emit import TEMPLATES, Files
 from ..plan.context import Refusal
 from ..plan.output import Plan
 from ..preset.headers import candidate_languages, locate
 from ..preset.settings import Settings
+from ..toolchain import Language
 from .ninja_files import is_up_to_date
 from .workspace import discard
 
 Stamps = dict[str, tuple[int, int] | None]
+_SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 
 def stamps(paths: Iterable[str | Path]) -> Stamps:
@@ -43,11 +47,12 @@ def _generator() -> str:
 
 @dataclass
 class Record:
-    # Digests of what decides how the headers are compiled, and of what decides what is bound.
+    # Digests of the compilers, of how they read the headers, and of what decides what is bound.
+    tools: str = ""
     setup: str = ""
     rules: str = ""
-    headers: Stamps = field(default_factory=dict)
-    libraries: Stamps = field(default_factory=dict)
+    # For each pattern of outputs, the files that they were made from.
+    inputs: dict[str, Stamps] = field(default_factory=dict)
     # Each refusal, with the text that was refused.
     refused: dict[str, tuple[str, Refusal]] = field(default_factory=dict)
     units: dict[str, int] = field(default_factory=dict)
@@ -68,22 +73,29 @@ class Record:
         partial.rename(folder / f"record-{_generator()[:16]}")
 
 
+def describe_tools(settings: Settings) -> str:
+    """What decides how a file compiles and links, besides the command that ninja compares."""
+    languages: tuple[Language, ...] = ("c", "c++")
+    commands = [toolchain.compiler_command(language)[0] for language in languages]
+    programs = stamps(os.path.realpath(shutil.which(each) or each) for each in commands)
+    return digest(programs, [os.environ.get(name) for name in _SEARCH_PATHS])
+
+
 def describe_setup(settings: Settings) -> str:
     source = locate(settings, candidate_languages(settings)[0])
-    variables = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH", "PATH")
-    environment = [os.environ.get(name) for name in (*variables, "LIBCLANG_LIBRARY_FILE")]
+    variables = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "LIBCLANG_LIBRARY_FILE")
+    environment = [os.environ.get(name) for name in variables]
     places = settings.own_sources, settings.scope_roots
     return digest(
         settings.name, settings.module, source, places, settings.link_flags(), environment
     )
 
 
-def still_holds(record: Record, setup: str, folder: Path) -> bool:
+def still_holds(record: Record, tools: str, setup: str, folder: Path) -> bool:
     """Whether the last build's inputs are as they were. Discards what ninja would wrongly keep."""
-    same_headers = stamps(record.headers) == record.headers
-    same_libraries = stamps(record.libraries) == record.libraries
-    if not same_headers:
-        discard(folder, "shim*.o")
-    if not same_libraries:
-        discard(folder, "*.so")
-    return same_headers and same_libraries and record.setup == setup and is_up_to_date(folder)
+    stale = [outputs for outputs, inputs in record.inputs.items() if stamps(inputs) != inputs]
+    if record.tools != tools:
+        stale += ["*.o", "*.so"]
+    for outputs in stale:
+        discard(folder, outputs)
+    return not stale and record.setup == setup and is_up_to_date(folder)

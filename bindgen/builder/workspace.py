@@ -65,10 +65,14 @@ class Workspace:
     def shim_objects(self) -> list[str]:
         return [f"shim{unit}.o" for unit in range(max(self.units.values(), default=0) + 1)]
 
-    def linked_files(self) -> list[Path]:
+    def other_inputs(self) -> dict[str, list[str]]:
+        """After a build: the libraries linked, and the files that each of `sources` read."""
         listing = self.folder / f"{LINK_CHECK if self.checks_symbols else self.extension}.inputs"
-        paths = map(Path, os.fsdecode(listing.read_bytes()).splitlines())
-        return [path for path in paths if path.is_absolute()]
+        linked = [
+            line for line in os.fsdecode(listing.read_bytes()).splitlines() if line[:1] == "/"
+        ]
+        objects = [f"source{number}.o" for number in range(len(self.settings.module.sources))]
+        return {"*.so": linked, **{o: ninja_files.included_files(self.folder, o) for o in objects}}
 
     def _unit_path(self, name: object) -> str:
         return self.shim.replace("shim", f"shim{name}")

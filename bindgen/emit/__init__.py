@@ -60,7 +60,15 @@ def shim_name(language: Language) -> str:
     return "_native/shim.cpp" if language == "c++" else "_native/shim.c"
 
 
-def render(plan: Plan) -> Files:
+def fingerprint(plan: Plan, files: Files) -> int:
+    """Of what the Python files assume of the extension."""
+    entries = [*(symbol for symbol, _ in plan.entry_shims), str(plan.entry_count)]
+    return _digest([*support_files().values(), files[shim_name(plan.language)], *entries])
+
+
+def render(plan: Plan, parents: dict[str, int]) -> Files:
+    """`parents` has the fingerprint of each package that this one inherits."""
+
     def print_(template: str, **values: object) -> str:
         return _environment().get_template(f"{template}.j2").render(plan=plan, **values)
 
@@ -76,13 +84,12 @@ def render(plan: Plan) -> Files:
     words = re.findall(r"\w+", own_text + support["_native/bindgen_shim.h"])
     files[shim_file] = print_(shim, clashing_macros=sorted(plan.idle_macros.intersection(words)))
     runtime_version = _digest(support.values())
-    entries = [*(symbol for symbol, _ in plan.entry_shims), str(plan.entry_count)]
-    fingerprint = _digest([str(runtime_version), files[shim_file], *entries])
+    own = fingerprint(plan, files)
     files["_native/cdef.h"] = print_("cdef.h")
     files["_native/declarations.h"] = print_("declarations.h")
-    files["_native/entries.c"] = print_("entries.c", fingerprint=fingerprint)
+    files["_native/entries.c"] = print_("entries.c", fingerprint=own)
     files["_loader.py"] = print_(
-        "loader.py", fingerprint=fingerprint, runtime_version=f"{runtime_version:x}"
+        "loader.py", fingerprint=own, parents=parents, runtime_version=f"{runtime_version:x}"
     )
     files["_bindings.py"] = print_("bindings.py")
     for path, module in plan.modules.items():

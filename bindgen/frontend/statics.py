@@ -6,9 +6,10 @@ A shim with such a header has to stay one unit, or its functions would see diffe
 from __future__ import annotations
 
 from clang import cindex
-from clang.cindex import Cursor, CursorKind, LinkageKind, StorageClass
+from clang.cindex import Cursor, CursorKind, LinkageKind, StorageClass, TypeKind
 
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
+_NUMBERS = range(TypeKind.BOOL.value, TypeKind.NULLPTR.value + 1)
 
 
 def has_private_state(parent: Cursor) -> bool:
@@ -23,16 +24,16 @@ def _is_private_state(cursor: Cursor) -> bool:
         # Even a type is another type in each unit, if its namespace has no name.
         name = "" if cursor.is_anonymous() else cursor.spelling
         return not name or (name not in ("std", "__gnu_cxx") and has_private_state(cursor))
-    if kind not in (CursorKind.VAR_DECL, *_FUNCTIONS) or cursor.linkage == LinkageKind.EXTERNAL:
+    if cursor.linkage in (LinkageKind.EXTERNAL, LinkageKind.INVALID, LinkageKind.NO_LINKAGE):
         return False
-    if kind == CursorKind.VAR_DECL:
-        return not _is_constant(cursor)
+    if kind not in _FUNCTIONS:
+        return not _is_plain_constant(cursor)
     # The intrinsics are thousands of static functions.
-    if cursor.location.file and cursor.location.file.name.startswith(
-        str(cindex.Config.resource_dir)
-    ):
+    file = cursor.location.file
+    if file and file.name.startswith(str(cindex.Config.resource_dir)):
         return False
-    return any(map(_is_state_in_function, cursor.walk_preorder()))
+    parts = list(cursor.walk_preorder())
+    return any(map(_is_state_in_function, parts)) or _takes_private_address(parts)
 
 
 def _is_state_in_function(cursor: Cursor) -> bool:
@@ -41,12 +42,33 @@ def _is_state_in_function(cursor: Cursor) -> bool:
     if cursor.kind != CursorKind.VAR_DECL:
         return False
     lasts = cursor.storage_class == StorageClass.STATIC or cursor.tls_kind.value
-    return bool(lasts) and not _is_constant(cursor)
+    return bool(lasts) and not _is_plain_constant(cursor)
 
 
-def _is_constant(variable: Cursor) -> bool:
-    """Whether it never changes, and no code runs to initialise it."""
-    if any(token.spelling == "constexpr" for token in variable.get_tokens()):
-        return True
+def _takes_private_address(parts: list[Cursor]) -> bool:
+    """Whether a static function is named other than to call it. Its address differs by unit."""
+
+    def count(kind: CursorKind) -> int:
+        named = (part.referenced for part in parts if part.kind == kind)
+        return sum(
+            each is not None and each.kind in _FUNCTIONS and each.linkage == LinkageKind.INTERNAL
+            for each in named
+        )
+
+    return count(CursorKind.DECL_REF_EXPR) > count(CursorKind.CALL_EXPR)
+
+
+def _is_plain_constant(variable: Cursor) -> bool:
+    """A number, text or a table of them. Another may be known by its address, or hide state."""
+    type_ = variable.type.get_canonical()
+    is_const = type_.is_const_qualified()
+    while type_.kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY):
+        type_ = type_.element_type.get_canonical()
+    if type_.kind == TypeKind.POINTER:
+        is_plain = type_.get_pointee().spelling == "const char"
+    else:
+        is_plain = type_.kind == TypeKind.ENUM or type_.kind.value in _NUMBERS
     runs = any(each.kind == CursorKind.CALL_EXPR for each in variable.walk_preorder())
-    return variable.type.get_canonical().is_const_qualified() and not runs
+    if runs and not any(token.spelling == "constexpr" for token in variable.get_tokens()):
+        return False
+    return bool(is_const and is_plain)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import symtable
 from collections.abc import Iterator, Sequence
 
@@ -20,8 +21,9 @@ def text_signature(arguments: Sequence[Argument], *, is_method: bool) -> str | N
 
 
 def _literal(default: str) -> str:
+    """An enum's member is shown as its number, which equals it."""
     try:
-        return ascii(ast.literal_eval(default))
+        return ascii(ast.literal_eval(re.sub(r"^[\w.]+\((-?\d+)\)$", r"\1", default)))
     except ValueError:
         return "..."
 
@@ -30,9 +32,9 @@ def plan_entries(plan: Plan) -> None:
     numbers: dict[str, int] = {}
     invokers: dict[tuple[str, ...], Invoker] = {}
 
-    def describe(call: PlainCall | None) -> str:
+    def describe(call: PlainCall | None) -> object:
         if call is None:
-            return "None"
+            return None
         shim = call.shim
         if shim.symbol not in numbers:
             numbers[shim.symbol] = len(numbers)
@@ -40,23 +42,20 @@ def plan_entries(plan: Plan) -> None:
             if types not in invokers:
                 invokers[types] = _invoker(f"invoke{len(invokers)}", shim)
             plan.entry_shims.append((shim.symbol, invokers[types].name))
-        parameters = ", ".join(call.parameters) + "," * (len(call.parameters) == 1)
-        options = ", ".join(f"{key!r}: {value}" for key, value in call.options.items())
-        listed = [str(numbers[shim.symbol]), call.result, f"({parameters})"]
-        return f"({', '.join(listed + [f'{{{options}}}'] * bool(options))})"
+        return numbers[shim.symbol], call.result, call.parameters, *call.options.items()
 
-    def plan_of(wrapper: Wrapper) -> str:
+    def plan_of(wrapper: Wrapper) -> object:
         if wrapper.dispatch is None:
             return describe(wrapper.plain)
         table, calls = wrapper.dispatch
-        return f"({', '.join([table, *map(describe, calls)])})"
+        return table, *map(describe, calls)
 
     for owner, wrappers in _candidates(plan):
-        first = wrappers[0]
-        plans = ", ".join(map(plan_of, wrappers))
-        if any(decorator in ("property", "_builtins.property") for decorator in first.decorators):
-            plans = f"[{plans}]"
-        plan.entry_rows.append(f"({owner}, {first.name!r}, {first.signature!r}, {plans})")
+        first, plans = wrappers[0], tuple(map(plan_of, wrappers))
+        is_field = any(each in ("property", "_builtins.property") for each in first.decorators)
+        plan.entry_rows.append(
+            (owner, first.name, first.signature, plans if is_field else plans[0])
+        )
         plan.entry_count += len(wrappers)
     plan.invokers = list(invokers.values())
 
@@ -72,8 +71,7 @@ def _candidates(plan: Plan) -> Iterator[tuple[str | None, list[Wrapper]]]:
         for name, wrappers in members.items():
             mangled = name.startswith("__") and not name.endswith("__")
             usable = wrappers[0].signature and any(w.plain or w.dispatch for w in wrappers)
-            # An exception has the storage of one, which entries cannot read.
-            if usable and not (python.is_error or mangled or name in replaced):
+            if usable and not (python.serves_others or mangled or name in replaced):
                 yield python.name, wrappers
 
 

@@ -73,6 +73,16 @@ class Hierarchy:
             self._python_bases[record.key] = bases
         return self._python_bases[record.key]
 
+    def bases_left_out(self, record: Record) -> set[str]:
+        """Its ancestors in C++ that are not so in Python."""
+        self._usable_bases(record)
+        mock = self._mock_classes[record.key]
+        return {
+            base.key
+            for base in self.model.ancestors(record)
+            if self._mock_classes.get(base.key) not in mock.__mro__
+        }
+
     def python_bases(self, record: Record) -> tuple[str, ...]:
         layout, usable = self.context.layout, self._usable_bases(record)
         bases = [layout.records[base.key].python for base in usable]

@@ -64,9 +64,9 @@ class PlainCall:
     """What a fast entry needs to make a wrapper's call itself. See `_runtime/entries.py`."""
 
     shim: Shim
-    # Codecs, as Python text.
-    result: str
-    parameters: tuple[str, ...]
+    # The names of codecs.
+    result: str | None
+    parameters: tuple[str | tuple[str, int, str], ...]
     options: dict[str, object]
 
 
@@ -114,7 +114,8 @@ class PythonClass:
     decorators: tuple[str, ...]
     bases: tuple[str, ...]
     doc: str
-    is_error: bool
+    # Whether its methods take objects that are not its Python instances, or are exceptions.
+    serves_others: bool
     statements: list[str] = field(default_factory=list)
     # Seen by type checkers only; `Plan.assignments` makes them real once all classes exist.
     declarations: list[str] = field(default_factory=list)
@@ -171,7 +172,7 @@ class Plan:
     classes: list[PythonClass] = field(default_factory=list)
     functions: list[Wrapper] = field(default_factory=list)
     overload_tables: list[str] = field(default_factory=list)
-    entry_rows: list[str] = field(default_factory=list)
+    entry_rows: list[tuple[object, ...]] = field(default_factory=list)
     entry_count: int = 0
     # Each shim that an entry calls, and its invoker.
     entry_shims: list[tuple[str, str]] = field(default_factory=list)

@@ -37,9 +37,9 @@ def plain_call(
     if not all(s.argument and s.converter.simple and not (s.kept or s.result) for s in given):
         return None
     first_word = 1 + bool(spec.receiver)
-    parameters = [arguments[0].codec] if spec.receiver else []
+    parameters: list[str | tuple[str, int, str]] = [arguments[0].codec] if spec.receiver else []
     parameters += [
-        f"({slot.converter.codec}, {first_word + slot.length.place}, {slot.length.converter.codec})"
+        (slot.converter.codec, first_word + slot.length.place, slot.length.converter.codec)
         if slot.length
         else slot.converter.codec
         for slot in given
@@ -55,7 +55,7 @@ def plain_call(
         if lenders is None:
             return None
         options |= {"lenders": lenders, "method": bool(spec.receiver) and len(lenders) > 1}
-    codec = "None" if construction else result.codec
+    codec = None if construction or result.word == "void" else result.codec
     return PlainCall(shim, codec, tuple(parameters), {k: v for k, v in options.items() if v})
 
 

@@ -362,6 +362,8 @@ class _Planner:
         for record in self.hierarchy.bases_first(keys):
             if record.key not in self.scopes.classes:
                 self._open_class(record)
+            for key in self.hierarchy.bases_left_out(record) & self.scopes.classes.keys():
+                self.scopes.classes[key].serves_others = True
             abstract = "is abstract: an `overridable` rule lets Python subclass it"
             self.hierarchy.describe(record, abstract if Trait.ABSTRACT in record.traits else None)
             self.scopes.finish_class(record.key)

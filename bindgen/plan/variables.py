@@ -157,7 +157,7 @@ class _AccessorPlanner:
         lines += [f"_rt.keep_as({self.owner}, {self.symbol!r}, _0)"] * sent.refers
         plain = None
         if self.is_field and sent.simple and not sent.refers:
-            plain = PlainCall(shim, "None", (self._receiver(const=False), sent.codec), {})
+            plain = PlainCall(shim, None, (self._receiver(const=False), sent.codec), {})
         return Wrapper(
             "",
             (*self.arguments, Argument("value", sent.annotation, codec=sent.codec)),

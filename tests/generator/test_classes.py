@@ -106,7 +106,7 @@ def test_defaults(m):
         4273,
         4210,
     )
-    assert inspect.signature(join).parameters["level"].default is m.config.Level.high
+    assert inspect.signature(join).parameters["level"].default == m.config.Level.high
 
 
 def test_sequences(m):

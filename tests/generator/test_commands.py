@@ -84,6 +84,8 @@ def test_python_entry_points(tmp_path):
     assert first.inc(1) == 6 and bindgen.load(tmp_path / "a.h", **options) is first
     write(tmp_path, a_h=HEADER.replace("+", "*"))
     assert (bindgen.load(tmp_path / "a.h", **options).inc(2), first.inc(2)) == (10, 7)
+    write(tmp_path, a_h=HEADER)
+    assert bindgen.load(tmp_path / "a.h", **options) is first
     with pytest.raises(bindgen.BindgenError, match="not found"):
         bindgen.load("no_such_header.h")
     with pytest.raises(bindgen.BindgenError, match="libraries must be a list"):

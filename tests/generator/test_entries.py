@@ -8,9 +8,11 @@ import importlib
 import inspect
 import os
 import pickle
+import subprocess
 import sys
 import threading
 import time
+import typing
 import weakref
 from unittest import mock
 
@@ -88,7 +90,8 @@ def samples():
         0.5, -1.0, 3.4028235e38, 3.5e38, float("inf"), float("nan"),
         np.int8(3), np.uint64(2**63), np.float32(1.5), np.float64(2.5), np.bool_(True),
         "", "a", "é", "two words", "nul\0", "\udcff", "\ud800",
-        b"", b"\xff", b"n\0l", bytearray(b"ab"),
+        b"", b"\xff", b"n\0l", bytearray(b"a\0"),
+        bytearray(b"ab"),
         floats, readonly, floats[::2], floats[::-1], floats[:0],
         floats.reshape(3, 4), floats.reshape(3, 4).T,
         floats[:1].reshape([1] * 9), np.array(2, np.float32), np.zeros(300, np.float32),
@@ -107,7 +110,7 @@ ONE_ARGUMENT = [
     *(f"same_{kind}" for kind in "int8 uint32 int64 uint64 float double bool char colour".split()),  # noqa: SIM905
     *("same_c_string", "same_string", "same_view", "first_double", "count_floats", "count_bytes"),
     *("same_shorts", "same_longs", "same_floats", "same_pair"),
-    *("describe", "axes_of_output", "which", "narrowest", "number_of", "fail"),
+    *("describe", "axes_of_output", "which", "narrowest", "sliding", "number_of", "fail"),
 ]
 
 
@@ -115,12 +118,16 @@ ONE_ARGUMENT = [
 def test_results_and_messages_are_those_of_the_wrapper(m, pure, name):
     entry, wrapper, values = getattr(m, name), getattr(pure, name), samples()
     assert inspect.isbuiltin(entry) and inspect.isfunction(wrapper)
-    # By keyword, an overloaded wrapper ranks afresh. Both orders, since choices are remembered.
+    # In both orders, since the choice of an overload is remembered.
     for value in [*values, *reversed(values)]:
         assert outcome(entry, value) == outcome(wrapper, value), value
-        if name in ("which", "narrowest"):
-            ranked = outcome(lambda value=value: wrapper(arg0=value))
-            assert outcome(entry, value) == ranked, value
+        if name in ("which", "narrowest", "sliding"):
+            remembered = outcome(lambda value=value: wrapper(arg0=value))
+            with mock.patch.object(
+                getattr(pure._bindings, f"_overloads_{name}"), "_by_likeness", {}
+            ):
+                ranked = outcome(lambda value=value: wrapper(arg0=value))
+            assert outcome(entry, value) == remembered == ranked, value
 
 
 def test_bfloat16_and_capsules(m):
@@ -154,7 +161,8 @@ def test_tensors_are_those_of_the_wrapper(m, pure, require):
 PLAIN_CALLS = [
     "m.same_uint64(2**64 - 1)", "m.same_colour(m.Colour.green)", "m.same_string('é')",
     "m.same_c_string(None)", "m.count_floats(floats)", "m.describe(floats[::2])", "m.which(1.5)",
-    "m.which(floats)", "m.defaults(1)", "m.defaults(b=1, a=2)", "m.defaults(1, 2, 3)", "m.Box(3)",
+    "m.which(floats)", "m.which(one)", "m.same_char('a')", "m.same_bool(1)",
+    "m.defaults(1)", "m.defaults(b=1, a=2)", "m.defaults(1, 2, 3)", "m.Box(3)",
     "m.Box.twice(2)", "box.number()", "m.number_of(box)", "box.twin()", "box.base()",
     "box.frozen().constness()", "box.find(True).x", "box.corner.y", "m.Point(1, y=2)",
     "m.same_floats([1, 2.5])", "m.same_floats(floats)", "box.value = 4", "m.holds_gil_blocking()",
@@ -164,7 +172,12 @@ PLAIN_CALLS = [
 @pytest.mark.parametrize("statement", PLAIN_CALLS)
 def test_a_plain_call_runs_no_python(m, pure, statement):
     for module, is_fast in ((m, True), (pure, False)):
-        names = {"m": module, "box": module.Box(), "floats": np.zeros(4, np.float32)}
+        names = {
+            "m": module,
+            "box": module.Box(),
+            "floats": np.zeros(4, np.float32),
+            "one": np.int64(1),
+        }
         exec(f"def action(): {statement}", names)
         assert (python_frames(names["action"]) == []) == is_fast
 
@@ -186,7 +199,11 @@ def test_entries_describe_themselves_as_the_wrappers_do(m, pure):
             ]
     assert inspect.signature(m.defaults).parameters["b"].default == 20
     assert inspect.getdoc(m.defaults).startswith("Adds three.\n\ndefaults(a: int, b: int = 20,")
-    assert str(inspect.signature(m.Box)) == "(start=0)"
+    assert str(inspect.signature(m.Box)) == "(start: 'int' = 0) -> 'None'"
+    assert [each.default for each in inspect.signature(m.defaults).parameters.values()][1:] == [
+        each.default for each in inspect.signature(pure.defaults).parameters.values()
+    ][1:]
+    assert typing.get_type_hints(m.Box) == {}
     assert pickle.loads(pickle.dumps(m.defaults)) is m.defaults
 
 
@@ -208,6 +225,27 @@ def test_objects_keep_their_rules(m, alive):
         m.Box(-1)
     with pytest.raises(ValueError, match="never initialised"):
         m.Box.__new__(m.Box).number()
+
+
+@pytest.mark.parametrize("has_entries", [True, False])
+def test_a_second_init_leaves_nothing_dangling(m, pure, has_entries):
+    module = m if has_entries else pure
+    box, before = module.Box(), module.alive()
+    corner = box.corner
+    box.__init__(8)
+    assert (box.number(), corner.y, module.alive()) == (8, 2, before + 1)
+    module.interop.close(box)
+    with pytest.raises(ValueError, match="closed"):
+        box.__init__()
+
+
+def test_an_exception_is_still_its_other_base(m):
+    assert m.Coded.code(m.CodedError()) == 3
+
+
+def test_a_null_pointer_is_no_reference(m):
+    with pytest.raises(TypeError, match="may not be null"):
+        m.read_int(m.interop.ffi.NULL)
 
 
 def test_an_argument_may_close_an_earlier_one(m, alive):
@@ -266,6 +304,25 @@ def test_the_gil_is_kept_unless_something_may_need_it(m, pure):
     unrelated = pure.Worker()
     unrelated.keep(int)
     assert m.holds_gil()
+
+
+ENDINGS = {
+    "subclass": "class Mine(m.Base):\n  def f(self): pass\nm.number_of(Mine()), Mine().constness()",
+    "callback": "worker = m.Worker(); worker.keep(lambda: None)",
+    "patch": "m.Box.extra = lambda self: None",
+    "reimport": "del sys.modules['entries'], sys.modules['entries._bindings']; import entries\n"
+    "worker = m.Worker(); worker.keep(lambda: None); worker.run()",
+}
+
+
+@pytest.mark.parametrize("switch", ["0", "1"])
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_globals_are_finalised_at_exit(m, packages, tmp_path, ending, switch):
+    start = "import sys, entries as m; log = open('log', 'w'); log.write('flushed')\n"
+    environment = os.environ | {"PYTHONPATH": str(packages), "BINDGEN_PURE_CFFI": switch}
+    command = [sys.executable, "-c", start + ENDINGS[ending]]
+    ended = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stderr, (tmp_path / "log").read_text()) == (0, b"", "flushed")
 
 
 def test_calls_leak_no_references(m):

@@ -37,7 +37,7 @@ def units(compiled):
 
 
 def test_only_what_changed_is_compiled(build, tmp_path):
-    header = MANY + "int missing(void);\n"
+    header = MANY + 'int missing(void);\nstatic const char* const names[] = {"a"};\n'
     assert set(units(build(many_h=header, p_toml=PRESET))) == {"shim0.c", "shim1.c"}
     written = (tmp_path / "many" / "_bindings.py").stat().st_ctime_ns
     assert build() == []
@@ -77,13 +77,36 @@ def test_a_library_that_gains_a_symbol_is_linked_again(build, tmp_path):
         "static int count;\n#define COUNT count",
         "static int* cell(void) { static int count; return &count; }\n#define COUNT (*cell())",
         "int count = 0;\n#define COUNT count",
+        "static int* const cell = (int[]){0};\n#define COUNT (*cell)",
     ],
-    ids=["static variable", "static local", "definition"],
+    ids=["static variable", "static local", "definition", "const pointer"],
 )
 def test_a_header_with_state_keeps_one_copy_of_it(build, tmp_path, state):
     bump, read = "void bump(void) { COUNT++; }", "int seen(void) { return COUNT; }"
     build(many_h=f"{state}\nstatic inline {bump}\n{MANY}static inline {read}\n", p_toml=PRESET)
     assert run_python(tmp_path, "import many; many.bump(); print(many.seen())") == "1"
+
+
+@pytest.mark.parametrize(
+    "thing", ["static const struct { int n; } it = {1};", "static void it(void) {}"]
+)
+def test_a_static_thing_has_one_address(build, tmp_path, thing):
+    first, last = (f"static inline long {name}(void) {{ return (long)&it; }}\n" for name in "ab")
+    build(many_h=f"{thing}\n{first}{MANY}{last}", p_toml=PRESET)
+    assert run_python(tmp_path, "import many; print(many.a() == many.b())") == "True"
+
+
+def test_older_sources_and_another_search_path(build, tmp_path, monkeypatch):
+    write(tmp_path, one__n_h="#define N 1", two__n_h="#define N 2", s_c="int g(void) { return 1; }")
+    monkeypatch.setenv("CPATH", str(tmp_path / "one"))
+    header = "#include <n.h>\nint g(void);\nstatic int f(void) { return N; }"
+    build(many_h=header, p_toml=PRESET + 'sources = ["s.c"]')
+    write(tmp_path, s_c="int g(void) { return 2; }")
+    os.utime(tmp_path / "s.c", (1, 1))
+    assert build() == ["s.c"]
+    monkeypatch.setenv("CPATH", str(tmp_path / "two"))
+    build()
+    assert run_python(tmp_path, "import many; print(many.f(), many.g())") == "2 2"
 
 
 def test_progress_shows_on_a_terminal_only(tmp_path):
@@ -98,3 +121,18 @@ def test_progress_shows_on_a_terminal_only(tmp_path):
     os.close(ours), os.close(theirs)
     assert b"many: compiling 320 functions, step " in shown
     assert run_bindgen("build", "many.h", "-n", "quiet", cwd=tmp_path).stderr == ""
+
+
+def test_a_child_refuses_a_parent_that_was_rebuilt_alone(build, tmp_path):
+    child = '[module]\nheaders = ["many.h"]\ninherit = ["base.toml"]\n'
+    write(
+        tmp_path,
+        base_h="#pragma once\nstruct p { int x; };",
+        base_toml=PRESET.replace("many", "base"),
+    )
+    build(many_h='#include "base.h"\nstatic int x_of(struct p* p) { return p->x; }', p_toml=child)
+    write(tmp_path, base_h="#pragma once\nstruct p { int w, x; };")
+    run_bindgen("build", "base.toml", cwd=tmp_path)
+    assert "many was built for another base" in run_python(tmp_path, "import many")
+    build()
+    assert run_python(tmp_path, "import many; print(many.x_of(many.p(x=5)))") == "5"

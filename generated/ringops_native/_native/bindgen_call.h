@@ -59,8 +59,7 @@ BINDGEN_APART int bind(const bindgen_call* call, const bindgen_values* given, Py
 BINDGEN_INLINE int is_blank(const bindgen_call* call, PyObject* self) {
   bindgen_object* object = (bindgen_object*)self;
   const bindgen_class* kind = call->result.kind;
-  return (Py_TYPE(self) == kind->python || class_of(object) == kind) &&
-         !(object->pointer | object->is_const) && !object->roots && !object->overrides;
+  return (Py_TYPE(self) == kind->python || class_of(object) == kind) && !object->is_used;
 }
 
 /* With `omitted`, some values stand for defaults that C++ supplies. */

@@ -4,7 +4,7 @@
 #pragma once
 #include "bindgen_call.h"
 
-enum { MAX_CHOICES = 8, MAX_KEYED = 8 };
+enum { MAX_CHOICES = 16, MAX_KEYED = 8 };
 
 typedef struct {
   int count;
@@ -53,6 +53,12 @@ static inline int fits(const bindgen_choice* choice, const bindgen_values* given
   return 1;
 }
 
+static void replace_choice(bindgen_choice* slot, bindgen_choice choice) {
+  bindgen_choice earlier = *slot;
+  *slot = choice;
+  for (int place = 0; place < earlier.count; place++) Py_DECREF(earlier.arguments[place].type);
+}
+
 static void remember(bindgen_entry* entry, const bindgen_call* call, PyObject* values) {
   bindgen_choice made = {PyTuple_Size(values), call};
   for (int place = 0; place < made.count; place++) {
@@ -69,11 +75,10 @@ static void remember(bindgen_entry* entry, const bindgen_call* call, PyObject* v
   }
   if (!entry->choices && !(entry->choices = calloc(MAX_CHOICES, sizeof made))) return;
   bindgen_choice* slot = &entry->choices[entry->choice_count % MAX_CHOICES];
-  bindgen_choice earlier = *slot;
-  *slot = made;
+
   entry->choice_count =
       entry->choice_count + 1 == 2 * MAX_CHOICES ? MAX_CHOICES : entry->choice_count + 1;
-  for (int place = 0; place < earlier.count; place++) Py_DECREF(earlier.arguments[place].type);
+  replace_choice(slot, made);
 }
 
 /* Python answers with the call's address or 0, and whether it has overloads. */

@@ -23,10 +23,18 @@ static PyObject* capsule_address(PyObject* module, PyObject* args) {
                                                              : NULL);
 }
 
+static PyObject* keep_forever(PyObject* module, PyObject* object) {
+  Py_INCREF(object);
+  Py_INCREF(Py_None);
+  return Py_None;
+}
+
 static PyMethodDef functions[] = {
     {"buffer_address", buffer_address, METH_O},
     {"capsule_address", capsule_address, METH_VARARGS},
+    {"keep_forever", keep_forever, METH_O},
 #ifndef PYPY_VERSION
+    {"forget_types", forget_types, METH_NOARGS},
     {"join_runtime", join_runtime, METH_VARARGS},
     {"make_metaclass", make_metaclass, METH_O},
     {"reserve_entries", reserve_entries, METH_VARARGS},

@@ -55,6 +55,8 @@ typedef struct {
   bindgen_class* kind;
   PyObject *address, *roots, *overrides, *hash, *weak_references;
   char is_const;
+  /* Whether it has ever had an object. */
+  char is_used;
 } bindgen_object;
 
 static inline int is_wrapper(PyObject* value) {
@@ -111,6 +113,7 @@ static void replace(bindgen_object* self, PyObject** field, PyObject* value) {
 }
 
 BINDGEN_INLINE void become_owner(bindgen_object* self, bindgen_class* kind, uintptr_t pointer) {
+  self->is_used = 1;
   self->kind = kind;
   self->sole = kind->share ? kind->share(pointer) : pointer;
   self->pointer = pointer;
@@ -174,11 +177,13 @@ static int set_address(bindgen_object* self, PyObject* address, void* unused) {
 }
 
 static PyObject* get_roots(bindgen_object* self, void* unused) {
+  if (!self->is_used) return PyErr_Format(PyExc_AttributeError, "_roots");
   return self->roots ? Py_NewRef(self->roots) : PyTuple_New(0);
 }
 
 static int set_roots(bindgen_object* self, PyObject* roots, void* unused) {
   Py_ssize_t count = roots ? PyTuple_Size(roots) : 0;
+  self->is_used = 1;
   if (count >= 0) replace(self, &self->roots, count ? roots : NULL);
   return count < 0 ? -1 : 0;
 }

@@ -24,6 +24,7 @@ from .instances import Shared, Unique, Value
 from .lifetime import Token, own, pin
 from .objects import Native, pin_object, roots_of
 from .pointers import Ref
+from .shutdown import lasting
 
 
 class Signature:
@@ -194,6 +195,7 @@ class FunctionPointer(WordCodec):
 _closures: dict[object, int] = {}
 _callables: dict[int, Any] = {}
 _foreign: dict[Census, Ticket] = {}
+lasting.append(_closures)
 
 
 class _Target:

@@ -52,6 +52,8 @@ class Class:
         self._subclasses: list[tuple[Class, Cast]] = []
         self._by_vtable: dict[int, tuple[Class, int, int]] = {}
         self._for_entries = 0
+        # Entries lend without saying so.
+        self.may_have_lent = bool(NATIVE_STORAGE)
         self._simple_hold: type[Hold] | None = None
         for base, downcast in (downcasts or {}).items():
             base._subclasses.append((self, downcast))
@@ -178,7 +180,12 @@ class Class:
     def start(self, wrapper: Any, address: int) -> None:
         """As `construct`, for an object that keeps nothing."""
         holding = self._simple_hold
-        if holding and address and type(wrapper) is self.python and not pending:
+        if (
+            holding
+            and address
+            and type(wrapper) is self.python
+            and not (pending or self.may_have_lent)
+        ):
             wrapper._address = holding(address)
             wrapper._roots, wrapper._const, wrapper._overrides = (), False, None
         else:
@@ -199,6 +206,9 @@ class Class:
         hold = self.hold(address, free if link else None)
         if wrapper._native_class is not self:
             raise TypeError(f"{type(wrapper).__qualname__} cannot be initialised as its base")
+        if self.may_have_lent and hasattr(wrapper, "_roots"):
+            # What it has lent points into the earlier object.
+            hold.keep("earlier", pin_object(wrapper))
         wrapper._address, wrapper._roots, wrapper._const, wrapper._overrides = hold, (), False, link
         if kept:
             keep(wrapper, *kept)

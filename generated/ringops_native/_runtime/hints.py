@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from types import GenericAlias
 
-__all__ = ["TYPE_CHECKING", "Any", "Generic", "NoReturn", "NumberArray", "TypeVar", "lazy_typing"]
+__all__ = ["TYPE_CHECKING", "Any", "Generic", "LazyModule", "NoReturn", "NumberArray", "TypeVar"]
 
 TYPE_CHECKING = False
 
@@ -25,13 +25,13 @@ else:
         __class_getitem__ = classmethod(GenericAlias)
 
 
-class _LazyTyping:
-    """Stands for the module, for whoever evaluates a wrapper's annotations."""
+class LazyModule:
+    """Stands for a module, for whoever evaluates a wrapper's annotations."""
 
     TYPE_CHECKING = False
 
+    def __init__(self, name: str) -> None:
+        self._name = name
+
     def __getattr__(self, name: str) -> Any:
-        return getattr(import_module("typing"), name)
-
-
-lazy_typing = _LazyTyping()
+        return getattr(import_module(self._name), name)

@@ -7,7 +7,6 @@ refers to the owner's wrapper instead, so that closing the owner takes effect at
 
 from __future__ import annotations
 
-import atexit
 import gc
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -160,14 +159,6 @@ def _release_cycles(phase: str, _info: object) -> None:
     """Objects that all use each other have no safe order: end the youngest first."""
     while phase == "stop" and _waiting:
         _waiting.pop().release()
-
-
-@atexit.register
-def _outlive_shutdown() -> None:
-    """CPython empties the modules that `sys.modules` lists, but destructors still need these."""
-    for name, module in list(sys.modules.items()):
-        if getattr(module, "__dict__", {}).get("__package__") == __package__:
-            del sys.modules[name]
 
 
 def own(address: int, destroy: Callable[[Any], object] | None, target: Any) -> Hold:

@@ -23,14 +23,15 @@ _NATIVE_STATE = ("_address", "_const", "_overrides", "_roots")
 class Native(metaclass=Metaclass):
     """What all wrappers share. It has no storage, so that exceptions can derive from it too."""
 
-    if not TYPE_CHECKING:
+    if TYPE_CHECKING:
+        _native_class: Class
+        # A Hold if the object is owned, a plain int if it is lent, None once it is closed.
+        _address: int | None
+        _roots: tuple[Any, ...]
+        _const: bool
+        _overrides: Token | None
+    else:
         __slots__ = ()
-    _native_class: Class
-    # A Hold if the object is owned, a plain int if it is lent, None once it is closed.
-    _address: int | None
-    _roots: tuple[Any, ...]
-    _const: bool
-    _overrides: Token | None
 
     def __enter__(self) -> Self:
         pin_object(self)
@@ -71,7 +72,8 @@ class Object(Native, Storage):
         return self._hash
 
     def __repr__(self) -> str:
-        state = f"at {self._address:#x}" if is_open(self) else "(closed)"
+        address = self._address if is_open(self) else None
+        state = "(closed)" if address is None else f"at {address:#x}"
         return f"<{type(self).__module__}.{type(self).__qualname__} {state}>"
 
     def __reduce__(self) -> Any:
@@ -116,6 +118,7 @@ def roots_of(lenders: Lenders) -> tuple[Any, ...]:
         if isinstance(lender, Native):
             if lender._address is None or isinstance(lender._address, Hold) or lender._overrides:
                 roots[id(lender)] = lender
+                lender._native_class.may_have_lent = True
             roots.update((id(root), root) for root in lender._roots)
         elif isinstance(lender, Anchor):
             roots[id(lender)] = lender

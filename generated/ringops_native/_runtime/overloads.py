@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
+import atexit
 from collections.abc import Callable
-from enum import Enum
 
-from .codec import Codec
+from .codec import CONSTRUCTED, Codec, WordCodec
 from .hints import Any
+from .likeness import UNKNOWN, is_array, likeness, most_acceptable
 from .objects import Object
+from .strings import String
 
-
-class Omitted:
-    """Stands for a default argument that C++ evaluates."""
-
-    def __repr__(self) -> str:
-        return "..."
-
-
-DEFAULT: Any = Omitted()
-_EXAMPLES = {int: 0, bool: False, str: "a", bytes: b"a", type(None): None}
-_MAX_REMEMBERED = 64
+# Stands for a default argument that C++ evaluates.
+DEFAULT: Any = ...
+_MAX_REMEMBERED = 256
 
 
 class Overload:
@@ -83,8 +77,33 @@ class Overloads:
         self.overloads = overloads
         self.operator = operator
         self._by_types: dict[object, Callable[..., Any] | None] = {}
+        self._by_likeness: dict[object, int | None] = {}
 
     def _choose(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> int | None:
+        values = (*args, *kwargs.values())
+        key = (*map(likeness, values), *kwargs)
+        if key in self._by_likeness:
+            return self._by_likeness[key]
+        chosen = self._rank(args, kwargs)
+        if (
+            len(self._by_likeness) < _MAX_REMEMBERED
+            and UNKNOWN not in key
+            and not self._weighs_contents(args, kwargs)
+        ):
+            self._by_likeness[key] = chosen
+            _remembering.add(self)
+        return chosen
+
+    def _weighs_contents(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        fitting = ((each.parameters, each.bind(args, kwargs)) for each in self.overloads)
+        return any(
+            codecs[name].weighs_contents(value)
+            for codecs, bound in fitting
+            if not isinstance(bound, str)
+            for name, value in bound.items()
+        )
+
+    def _rank(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> int | None:
         costs = ((each.cost(args, kwargs), place) for place, each in enumerate(self.overloads))
         return min((each for each in costs if each[0] is not None), default=(0, None))[1]
 
@@ -94,12 +113,12 @@ class Overloads:
         Objects are alike if their constness is, and arrays if their element type and layout are.
         The values of other types only ever rule overloads out, so one that rules none out decides.
         """
-        examples = tuple(map(_most_acceptable, args))
-        for overload in self.overloads:
-            for codec, value in zip(overload.parameters.values(), examples):
-                if value is DEFAULT or codec.weighs_contents(value):
-                    return None
-        return self._choose(examples, {})
+        examples = tuple(map(most_acceptable, args))
+        if any(each is UNKNOWN for each in examples) or self._weighs_contents(examples, {}):
+            return None
+        chosen = self._choose(examples, {})
+        codecs = () if chosen is None else self.overloads[chosen].parameters.values()
+        return chosen if all(map(_has_one_rank, codecs, examples)) else None
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if not kwargs:
@@ -119,8 +138,9 @@ class Overloads:
 
     def _remember(self, types: object, args: tuple[Any, ...]) -> None:
         if not any(isinstance(each, Object) and getattr(each, "_const", False) for each in args):
-            chosen = None if any(map(_is_array, args)) else self.choose_for_types(args)
+            chosen = None if any(map(is_array, args)) else self.choose_for_types(args)
             self._by_types[types] = None if chosen is None else self.overloads[chosen].function
+            _remembering.add(self)
 
     def _rank_and_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         best = self._choose(args, kwargs)
@@ -136,22 +156,21 @@ class Overloads:
         raise (OverflowError if overflow else TypeError)("\n".join(lines))
 
 
-def _is_array(value: Any) -> bool:
-    try:
-        return not isinstance(value, bytes) and memoryview(value).ndim > 0
-    except (TypeError, ValueError):
-        return False
+_remembering: set[Overloads] = set()
 
 
-def _most_acceptable(value: Any) -> Any:
-    """A value of the same type that every codec for that type takes; DEFAULT if none is known."""
-    if type(value) in _EXAMPLES:
-        return _EXAMPLES[type(value)]
-    if isinstance(value, Enum) and isinstance(value, int):
-        zero: Any = int.__new__(type(value), 0)
-        zero._name_, zero._value_ = "0", 0
-        return zero
-    return value if isinstance(value, (Object, float)) or _is_array(value) else DEFAULT
+@atexit.register
+def _forget_types() -> None:
+    """A class that the program defined keeps its module's globals from being finalised."""
+    for table in _remembering:
+        table._by_types.clear()
+        table._by_likeness.clear()
+
+
+def _has_one_rank(codec: Codec, value: Any) -> bool:
+    """A variant or an implicit constructor may take another value of the type in another way."""
+    direct = isinstance(value, Object) or isinstance(codec, (WordCodec, String))
+    return direct and (codec.rank(value) or 0) < CONSTRUCTED
 
 
 class Anything(Codec):

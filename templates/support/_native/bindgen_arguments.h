@@ -189,7 +189,8 @@ BINDGEN_APART int take_value(const bindgen_parameter* parameter, PyObject* value
       return take_numbers(parameter, value, frame);
     case TAKES_BOOL:
       word->integer = value == Py_True;
-      return value == Py_True || value == Py_False;
+      return value == Py_True || value == Py_False ||
+             (PyLong_CheckExact(value) && take_integer(parameter, value, word));
     case TAKES_ENUM:
       return (Py_TYPE(value) == parameter->members || PyLong_CheckExact(value)) &&
              take_integer(parameter, value, word);

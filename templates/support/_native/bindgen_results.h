@@ -20,6 +20,7 @@ enum {
   GIVES_SELF,
   GIVES_NEW_SELF,
   GIVES_NUMBERS,
+  GIVES_CHARACTER,
   GIVES_LIFTED,
 };
 
@@ -114,6 +115,7 @@ static PyObject* give_lent(const bindgen_result* result, uintptr_t pointer,
   bindgen_object* wrapper = new_wrapper(kind);
   if (!wrapper) return NULL;
   wrapper->pointer = pointer;
+  wrapper->is_used = 1;
   wrapper->is_const = is_const;
   PyObject* roots = is_root ? PyTuple_Pack(1, lender) : Py_XNewRef(lender ? lender->roots : NULL);
   replace(wrapper, &wrapper->roots, roots);
@@ -143,6 +145,8 @@ static PyObject* give_unlifted(const bindgen_result* result, bindgen_word word,
     case GIVES_STRING:
     case GIVES_OPTIONAL_STRING:
       return give_string(result, word.pointer);
+    case GIVES_CHARACTER:
+      return word.integer < 128 ? PyUnicode_FromOrdinal(word.integer) : NULL;
     case GIVES_NUMBERS:
       return give_numbers(result, word.pointer);
     case GIVES_VALUE:

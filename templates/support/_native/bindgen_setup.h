@@ -45,7 +45,9 @@ static PyObject* reserve_entries(PyObject* module, PyObject* args) {
 
 /* The wrapper's docstring, after the text from which CPython reads a signature. */
 static char* documentation(PyObject* wrapper, const char* name, const char* signature) {
-  PyObject* doc = PyObject_GetAttrString(wrapper, "__doc__");
+  static PyObject* attribute;
+  if (!attribute && !(attribute = PyUnicode_InternFromString("__doc__"))) return NULL;
+  PyObject* doc = PyObject_GetAttr(wrapper, attribute);
   PyObject* text =
       !doc || doc == Py_None ? NULL : PyUnicode_AsEncodedString(doc, "utf-8", "backslashreplace");
   Py_XDECREF(doc);
@@ -80,8 +82,23 @@ static PyObject* make_entry(PyObject* module, PyObject* args) {
   if (entry->has_self && constructs)
     *constructor_of(home) = (bindgen_constructor){construct, number, NULL};
   if (entry->has_self) return PyDescr_NewMethod((PyTypeObject*)home, &entry->definition);
-  int in_class = PyType_Check(home);
-  return PyCFunction_NewEx(&entry->definition, in_class ? home : NULL, in_class ? NULL : home);
+  if (!PyType_Check(home)) return PyCFunction_NewEx(&entry->definition, NULL, home);
+  PyObject* module_name = PyObject_GetAttrString(home, "__module__");
+  PyObject* function =
+      module_name ? PyCFunction_NewEx(&entry->definition, home, module_name) : NULL;
+  Py_XDECREF(module_name);
+  return function;
+}
+
+/* At exit: a class that the program defined keeps its module's globals from being finalised. */
+static PyObject* forget_types(PyObject* module, PyObject* nothing) {
+  for (bindgen_entry* entry = entries; entry < entries + entries_made; entry++) {
+    for (int place = 0; entry->choices && place < MAX_CHOICES; place++) {
+      replace_choice(&entry->choices[place], (bindgen_choice){.count = -1});
+    }
+  }
+  Py_CLEAR(last_producer.type);
+  return Py_NewRef(Py_None);
 }
 
 static PyObject* prepare_class(PyObject* module, PyObject* args) {

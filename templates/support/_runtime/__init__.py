@@ -22,7 +22,7 @@ from .calls import new_arena as new_arena
 from .calls import no_default as no_default
 from .calls import public as public
 from .calls import share_symbols as share_symbols
-from .census import Census as Census
+from .census import census_of as census_of
 from .classes import Class as Class
 from .codec import ffi as ffi
 from .containers import Complex as Complex
@@ -45,8 +45,8 @@ from .fixed_arrays import CharArray as CharArray
 from .fixed_arrays import FixedArray as FixedArray
 from .hints import TYPE_CHECKING as TYPE_CHECKING
 from .hints import Any
+from .hints import LazyModule as LazyModule
 from .hints import NumberArray as NumberArray
-from .hints import lazy_typing as lazy_typing
 from .hooks import connect as connect
 from .instances import ConstReference as ConstReference
 from .instances import Owned as Owned

@@ -18,6 +18,16 @@ class Census:
                     member.live[:], member.family = total, family
 
 
+_by_file: dict[str, Census] = {}
+
+
+def census_of(file: str, *parents: Census) -> Census:
+    """A package that is imported again has the same extension, and so the same callbacks."""
+    if file not in _by_file:
+        _by_file[file] = Census(*parents)
+    return _by_file[file]
+
+
 class Ticket:
     """Counts as one callback for as long as it is referenced."""
 

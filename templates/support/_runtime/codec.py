@@ -76,6 +76,11 @@ def address_of(pointer: Any) -> int:
     return int(ffi.cast("uintptr_t", pointer))
 
 
+def refuse_null(value: Any, nullable: bool) -> None:
+    if not nullable and isinstance(value, ffi.CData) and not value:
+        raise TypeError("this pointer may not be null")
+
+
 class Codec:
     """Converts one native type. Subclasses of this class travel as messages."""
 

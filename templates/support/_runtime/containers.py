@@ -68,7 +68,7 @@ class List(Codec):
         return _plus(_worst(map(self.item.rank, value)), cost)
 
     def weighs_contents(self, value: Any) -> bool:
-        return _is_collection(value) or arrays.inspect(value) is not None
+        return _is_collection(value) or bool(getattr(arrays.inspect(value), "shape", ()))
 
     def write(self, out: Writer, value: Any) -> None:
         raw = self._raw_items(value)

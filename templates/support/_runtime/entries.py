@@ -6,6 +6,7 @@ any other call to the wrapper. It learns its conversions from the codecs when it
 
 from __future__ import annotations
 
+import atexit
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import FunctionType
@@ -16,31 +17,40 @@ from .codec import Codec, ffi
 from .forms import Gives, ResultForm, Takes
 from .hints import Any
 from .objects import lenders as method_lenders
-from .overloads import DEFAULT, Overloads
+from .overloads import DEFAULT
 from .storage import NATIVE_STORAGE, capi, join
+from .variables import constructors
 
-# A class or None, a name, a signature and a plan. A field has a plan for each of its accessors.
+# A class or None, a name, a signature and a plan; a field has a plan for each accessor. Rows hold
+# names in place of objects, since Python loads a constant far sooner than it builds one.
 Row = tuple[Any, str, str, Any]
 
 
 def add_entries(
-    extension: Any, namespace: dict[str, Any], census: Census, count: int, rows: list[Row]
+    extension: Any, namespace: dict[str, Any], census: Census, count: int, rows: Sequence[Row]
 ) -> None:
     """A plan is a shim's number and the arguments of `_Call`, or an `Overloads` and such plans."""
     if not (NATIVE_STORAGE and join(extension, NATIVE_STORAGE)):
         return
     module = capi(extension)
-    if not module.reserve_entries(count, partial(_prepare, module, {}), DEFAULT, census.live):
+    if not module.reserve_entries(
+        count, partial(_prepare, module, namespace, {}), DEFAULT, census.live
+    ):
         return
+    atexit.register(module.forget_types)
     # `StaticsMeta.__setattr__` would slow the import down.
     make, assign = module.make_entry, type.__setattr__
-    for owner, name, signature, plan in rows:
+    for home, name, signature, plan in rows:
+        owner = home and namespace[home]
         member = namespace[name] if owner is None else owner.__dict__[name]
         if owner is None:
             namespace[name] = make(member.__module__, member.__name__, signature, member, plan)
         elif type(member) is FunctionType:
             constructs = name == "__init__" and owner.__new__ is object.__new__
-            assign(owner, name, make(owner, name, signature, member, plan, constructs))
+            entry = make(owner, name, signature, member, plan, constructs)
+            assign(owner, name, entry)
+            if constructs:
+                constructors[entry] = member
         elif type(member) is staticmethod:
             assign(owner, name, staticmethod(make(owner, name, signature, member.__func__, plan)))
         else:
@@ -52,12 +62,17 @@ def add_entries(
 
 
 def _prepare(
-    module: Any, known: dict[Any, int], wrapper: Any, plan: Any, arguments: tuple[Any, ...]
+    module: Any,
+    namespace: dict[str, Any],
+    known: dict[Any, int],
+    wrapper: Any,
+    plan: Any,
+    arguments: tuple[Any, ...],
 ) -> tuple[int, bool]:
     """The address of the call to make, or 0, and whether it depends on the arguments' types."""
-    overloaded = isinstance(plan[0], Overloads)
+    overloaded = isinstance(plan[0], str)
     if overloaded:
-        table, *calls = plan
+        table, calls = namespace[plan[0]], plan[1:]
         chosen = table.choose_for_types(arguments)
         plan = None if chosen is None else calls[chosen]
         if chosen is None or plan is None:
@@ -65,7 +80,7 @@ def _prepare(
         wrapper = table.overloads[chosen].function
     if wrapper not in known:
         shim, result, parameters, *options = plan
-        call = _Call(wrapper, result, parameters, **dict(*options))
+        call = _Call(namespace, wrapper, result, parameters, **dict(options))
         known[wrapper] = module.prepare_call(shim, *call.packed())
     return known[wrapper], overloaded
 
@@ -73,15 +88,16 @@ def _prepare(
 class _Call:
     def __init__(
         self,
+        namespace: dict[str, Any],
         wrapper: Any,
-        result: Codec | None,
+        result: str | None,
         parameters: Sequence[Any],
         *,
         lenders: tuple[int, ...] = (),
         method: bool = False,
         member: bool = False,
         returns_self: bool = False,
-        makes: Class | None = None,
+        makes: str | None = None,
         sets_fields: bool = False,
         optional: int = 0,
         blocking: bool = False,
@@ -91,9 +107,11 @@ class _Call:
 
         A result may point into the arguments at `lenders`; a `member` is a part of `self`.
         """
-        self.wrapper, self.result, self.parameters = wrapper, result, parameters
+        self.namespace, self.wrapper, self.parameters = namespace, wrapper, parameters
+        self.result: Codec | None = namespace[result] if result else None
+        self.makes: Class | None = namespace[makes] if makes else None
         self.lenders, self.method, self.member = lenders, method, member
-        self.returns_self, self.makes = returns_self, makes
+        self.returns_self = returns_self
         self.flags = blocking, errno, sets_fields
         self.optional = optional
 
@@ -110,9 +128,9 @@ class _Call:
         packed = []
         for argument, each in enumerate(self.parameters, self.makes is not None):
             codec, count_word, length = each if isinstance(each, tuple) else (each, 0, None)
-            form = codec.parameter_form()
+            form = self.namespace[codec].parameter_form()
             if length is not None:
-                form.high = length.high
+                form.high = self.namespace[length].high
             packed.append(form.packed(argument, next(words), count_word))
         return sorted(packed, key=lambda form: form[0] == Takes.OBJECT), next(words)
 

@@ -6,6 +6,7 @@ A C++ exception or a callback's exception is parked under its thread's id. Every
 
 from __future__ import annotations
 
+import gc
 import sys
 from _thread import get_ident
 
@@ -68,6 +69,8 @@ def on_callback_error(_kind: object, error: BaseException, traceback: object) ->
     error = error.with_traceback(traceback)  # type: ignore[arg-type]
     if sys._getframe().f_back is None:
         _Orphan(error)
+        if sys.implementation.name != "cpython":
+            gc.collect()
     else:
         park(error)
 

@@ -17,6 +17,7 @@ from .codec import (
     address_of,
     cpp,
     ffi,
+    refuse_null,
 )
 from .errors import mismatch
 from .forms import Gives, ParameterForm, ResultForm, Takes
@@ -91,6 +92,7 @@ class Pointer(Reference):
         if isinstance(value, Native) or value is None or self.rank_other(value) is None:
             return super().lower(value)
         if isinstance(value, ffi.CData):
+            refuse_null(value, self.nullable)
             return pin(address_of(value), [value])
         element = Value(self.kind)
         size = element.size()

@@ -16,6 +16,7 @@ from .codec import (
     Writer,
     address_of,
     ffi,
+    refuse_null,
 )
 from .forms import ParameterForm, Takes
 from .hints import Any, Generic, TypeVar
@@ -139,6 +140,7 @@ class Buffer(WordCodec):
         if isinstance(value, Ref) and self.item and self.least <= 1:
             return value._address_as(self.item)
         if isinstance(value, ffi.CData) and self._takes_pointer(ffi.typeof(value)):
+            refuse_null(value, self.nullable)
             return pin(address_of(value), [value])
         if isinstance(value, Native) and self.item is None:
             return pin_object(value)
@@ -313,6 +315,7 @@ class PointerRef(WordCodec):
         if value is None and self.nullable:
             return 0
         if isinstance(value, ffi.CData):
+            refuse_null(value, self.nullable)
             return pin(address_of(value), [value])
         if isinstance(value, Indirect):
             return pin(value._start, [value])

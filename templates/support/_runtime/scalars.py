@@ -108,7 +108,7 @@ class Bool(Number):
         return bool(value)
 
     def parameter_form(self) -> ParameterForm:
-        return ParameterForm(Takes.BOOL)
+        return ParameterForm(Takes.BOOL, high=1)
 
     def result_form(self) -> ResultForm:
         return ResultForm(Gives.BOOL)
@@ -244,7 +244,7 @@ class Character(Integer):
         return ParameterForm(Takes.CHARACTER)
 
     def result_form(self) -> ResultForm:
-        return ResultForm(Gives.LIFTED)
+        return ResultForm(Gives.CHARACTER)
 
 
 class IntEnum(enum.IntEnum):

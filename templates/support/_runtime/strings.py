@@ -15,6 +15,7 @@ from .codec import (
     Writer,
     address_of,
     ffi,
+    refuse_null,
 )
 from .errors import mismatch
 from .forms import Gives, ParameterForm, ResultForm, Takes
@@ -57,9 +58,13 @@ class CString(WordCodec):
             return None if b"\0" in encode(value) else EXACT + 1
         return CONVERTED if _is_char_pointer(value) else None
 
+    def weighs_contents(self, value: Any) -> bool:
+        return isinstance(value, bytearray)
+
     def lower(self, value: Any) -> Any:
         if value is None and self.nullable:
             return ffi.NULL
+        refuse_null(value, self.nullable)
         return value if _is_char_pointer(value) else ffi.from_buffer(self.lend(value))
 
     def lend(self, value: Any) -> Any:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 
 from .hints import TYPE_CHECKING, Any
+from .shutdown import lasting
 from .storage import NATIVE_STORAGE, capi
 
 
@@ -23,8 +24,29 @@ class Variable:
         self.put(value)
 
 
+class _ClassSignature:
+    """From 3.13 on, `inspect` cannot find the signature of a class whose `__init__` is in C."""
+
+    def __get__(self, cls: Any, _metaclass: object = None) -> Any:
+        wrapper = None if cls is None else constructors.get(cls.__init__)
+        if not wrapper:
+            raise AttributeError("__signature__")
+        import inspect
+
+        return inspect.signature(wrapper.__get__(cls))
+
+
+# The wrapper behind each entry that is an `__init__`.
+constructors: dict[object, Any] = {}
+# Entries keep their classes for ever, and so whatever is put into those.
+_assigned: dict[tuple[int, str], Any] = {}
+lasting.append(_assigned)
+
+
 class StaticsMeta(type):
     """Sends `Class.member = value` to the static member instead of replacing it."""
+
+    __signature__ = _ClassSignature()
 
     def __setattr__(cls, name: str, value: Any) -> None:
         for owner in cls.__mro__:
@@ -38,6 +60,8 @@ class StaticsMeta(type):
                 raise AttributeError(f"{cls.__qualname__}.{name} is a constant")
         if name in ("__init__", "__new__"):
             cls._call_as_usual()
+        if NATIVE_STORAGE and "_native_class" in vars(cls):
+            _assigned[id(cls), name] = value
         return super().__setattr__(name, value)
 
     def __delattr__(cls, name: str) -> None:

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <thread>
+#include <variant>
 #include <vector>
 
 #include "counted.inc"
@@ -72,6 +73,16 @@ inline const char* which(const DLTensor&) { return "tensor"; }
 inline const char* narrowest(uint8_t) { return "uint8"; }
 inline const char* narrowest(char) { return "char"; }
 inline const char* narrowest(const std::vector<int>&) { return "vector"; }
+inline const char* sliding(std::variant<int, double>) { return "variant"; }
+inline const char* sliding(int64_t) { return "int64"; }
+inline const char* sliding(const char*) { return "text"; }
+inline const char* sliding(const void*) { return "memory"; }
+inline int read_int(int& value) { return value; }
+
+struct Coded {
+  int code() const { return 3; }
+};
+struct CodedError : std::exception, Coded {};
 
 inline int later() { return 300; }
 /// Adds three.
