@@ -18,12 +18,12 @@ if _rt.TYPE_CHECKING:
     import pathlib as _pathlib
     import typing as _typing
 else:
-    _typing = _rt.lazy_typing
+    _datetime, _os, _pathlib, _typing = _builtins.map(_rt.LazyModule, ("datetime", "os", "pathlib", "typing"))
 
 _lib = _ffi.lib
 _index = _rt.index
 _pending = _rt.pending
-_census = _rt.Census()
+_census = _rt.census_of(_ffi.__file__)
 
 
 @_rt.public(__package__, 'ReduceOp')
@@ -477,7 +477,8 @@ class CollectiveError(_rt.Error, RuntimeError):
 
 
     def __init__(self, message: str | bytes, ranks: _abc.Sequence[int] | _rt.NumberArray) -> None:
-        _0 = _as_string.lower(message)
+        """__init__(message: str | bytes, ranks: Sequence[int] | NumberArray) -> None"""
+        _0 = _as_string.lend(message)
         _1 = _as_vector_int.lower(ranks)
         _result = _lib.bg_ringops_CollectiveError_CollectiveError_fn(_0, _1)
         _class_CollectiveError.start(self, _result)
@@ -515,7 +516,8 @@ class MismatchError(CollectiveError):
 
 
     def __init__(self, message: str | bytes, ranks: _abc.Sequence[int] | _rt.NumberArray) -> None:
-        _0 = _as_string.lower(message)
+        """__init__(message: str | bytes, ranks: Sequence[int] | NumberArray) -> None"""
+        _0 = _as_string.lend(message)
         _1 = _as_vector_int.lower(ranks)
         _result = _lib.bg_ringops_MismatchError_MismatchError_fn(_0, _1)
         _class_MismatchError.start(self, _result)
@@ -539,7 +541,8 @@ class PeerLostError(CollectiveError):
 
 
     def __init__(self, message: str | bytes, ranks: _abc.Sequence[int] | _rt.NumberArray) -> None:
-        _0 = _as_string.lower(message)
+        """__init__(message: str | bytes, ranks: Sequence[int] | NumberArray) -> None"""
+        _0 = _as_string.lend(message)
         _1 = _as_vector_int.lower(ranks)
         _result = _lib.bg_ringops_PeerLostError_PeerLostError_fn(_0, _1)
         _class_PeerLostError.start(self, _result)
@@ -563,7 +566,8 @@ class CollectiveTimeout(CollectiveError):
 
 
     def __init__(self, message: str | bytes, ranks: _abc.Sequence[int] | _rt.NumberArray) -> None:
-        _0 = _as_string.lower(message)
+        """__init__(message: str | bytes, ranks: Sequence[int] | NumberArray) -> None"""
+        _0 = _as_string.lend(message)
         _1 = _as_vector_int.lower(ranks)
         _result = _lib.bg_ringops_CollectiveTimeout_CollectiveTimeout_fn(_0, _1)
         _class_CollectiveTimeout.start(self, _result)
@@ -1074,7 +1078,10 @@ class Reduction(_rt.Object):
         _class_Reduction.start(self, _result)
 
     def output_shape(self, shape: _abc.Sequence[int] | _rt.NumberArray) -> list[int]:
-        """The shape of the result for an input of this shape."""
+        """The shape of the result for an input of this shape.
+
+        output_shape(shape: Sequence[int] | NumberArray) -> list[int]
+        """
         try:
             _self = _class_Reduction.address(self)
             _0 = _as_vector_int64_t.lower(shape)
@@ -2070,7 +2077,10 @@ def join_over(transport: Transport | None, timeout: _datetime.timedelta) -> Cont
 
 @_rt.public(__package__, 'broadcast_shapes')
 def broadcast_shapes(a: _abc.Sequence[int] | _rt.NumberArray, b: _abc.Sequence[int] | _rt.NumberArray) -> list[int]:
-    """The shape that `a` and `b` broadcast to, by NumPy's rule."""
+    """The shape that `a` and `b` broadcast to, by NumPy's rule.
+
+    broadcast_shapes(a: Sequence[int] | NumberArray, b: Sequence[int] | NumberArray) -> list[int]
+    """
     _0 = _as_vector_int64_t.lower(a)
     _1 = _as_vector_int64_t.lower(b)
     _result = _lib.bg_ringops_broadcast_shapes_fn(_0, _1)
@@ -2419,103 +2429,105 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, 102, [
-    (None, 'reduce_op_named', '(name)', (0, _as_ringops_ReduceOp, (_as_string,))),
-    (None, 'algorithm_named', '(name)', (1, _as_ringops_Algorithm, (_as_string,))),
-    (None, 'barrier', '(context, algorithm=...)', (2, None, (_as_ringops_Context, _as_ringops_Algorithm), {'blocking': True})),
-    (None, 'allreduce', '(context, x, reducer=..., algorithm=...)', (3, None, (_as_ringops_Context, _as_DLTensor, _as_const_ringops_Reducer, _as_ringops_Algorithm), {'optional': 1, 'blocking': True})),
-    (None, 'reduce_scatter', '(context, x, out, reducer=..., algorithm=...)', (4, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor, _as_const_ringops_Reducer, _as_ringops_Algorithm), {'optional': 1, 'blocking': True})),
-    (None, 'reduce_to_root', '(context, x, out, root, reducer=..., algorithm=...)', (5, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor_ptr, _as_int, _as_const_ringops_Reducer, _as_ringops_Algorithm), {'optional': 1, 'blocking': True})),
-    (None, 'allgather', '(context, x, out, algorithm=..., type_name=None)', (6, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor, _as_ringops_Algorithm, _as_const_char_ptr), {'blocking': True})),
-    (None, 'broadcast', '(context, x, root, algorithm=..., type_name=None)', (7, None, (_as_ringops_Context, _as_DLTensor, _as_int, _as_ringops_Algorithm, _as_const_char_ptr), {'blocking': True})),
-    (None, 'gather', '(context, x, out, root, type_name=None)', (8, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor_ptr, _as_int, _as_const_char_ptr), {'blocking': True})),
-    (None, 'scatter', '(context, x, out, root, type_name=None)', (9, None, (_as_ringops_Context, _as_const_DLTensor_ptr, _as_DLTensor, _as_int, _as_const_char_ptr), {'blocking': True})),
-    (None, 'announce_scatter', '(context, description, root)', (10, _as_string, (_as_ringops_Context, _as_string, _as_int), {'blocking': True})),
-    (None, 'alltoall', '(context, x, out, type_name=None)', (11, None, (_as_ringops_Context, _as_const_DLTensor, _as_DLTensor, _as_const_char_ptr), {'blocking': True})),
-    (None, 'allgatherv_lengths', '(context, x, type_name=None)', (12, _as_vector_int64_t, (_as_ringops_Context, _as_const_DLTensor, _as_const_char_ptr), {'blocking': True})),
-    (None, 'send', '(context, x, dst, tag=0, type_name=None)', (13, None, (_as_ringops_Context, _as_const_DLTensor, _as_int, _as_int, _as_const_char_ptr), {'blocking': True})),
-    (None, 'recv', '(context, out, src, tag=0, type_name=None)', (14, None, (_as_ringops_Context, _as_DLTensor, _as_int, _as_int, _as_const_char_ptr), {'blocking': True})),
-    (None, 'dtype_named', '(name)', (15, _as_ringops_DType, (_as_string,))),
-    (None, 'join_at', '(address, options)', (16, _as_shared_ptr_ringops_Context, (_as_string, _as_const_ringops_JoinOptions), {'blocking': True})),
-    (None, 'join_through', '(store, options)', (17, _as_shared_ptr_ringops_Context, (_as_ringops_Store, _as_const_ringops_JoinOptions), {'blocking': True})),
-    (None, 'add', '(a, b, out)', (18, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'sub', '(a, b, out)', (19, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'mul', '(a, b, out)', (20, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'div', '(a, b, out)', (21, None, (_as_const_DLTensor, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'add_backward', '(dc, da, db)', (22, None, (_as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'sub_backward', '(dc, da, db)', (23, None, (_as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'mul_backward', '(dc, a, b, da, db)', (24, None, (_as_const_DLTensor, _as_const_DLTensor, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'div_backward', '(dc, a, b, da, db)', (25, None, (_as_const_DLTensor, _as_const_DLTensor, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (None, 'reduce_mode_named', '(name)', (26, _as_ringops_ReduceMode, (_as_string,))),
-    (None, 'data_type_named', '(name)', (27, _as_ringops_DataType, (_as_string,))),
-    (None, 'set_num_threads', '(count)', (28, None, (_as_int,))),
-    (None, 'get_num_threads', '()', (29, _as_int, ())),
-    (None, 'active_isa', '()', (30, _as_string, ())),
-    (None, 'available_isas', '()', (31, _as_vector_string, ())),
-    (None, 'shortcut_forward', '(op, a, b, out, guessed)', (32, _as_int, (_as_int, _as_const_DLTensor, _as_const_DLTensor, _as_DLTensor, _as_bool))),
-    (Context, '__init__', '($self, /)', (33, None, (), {'makes': _class_Context})),
-    (Context, 'rank', '($self, /)', (34, _as_int, (_as_const_ringops_Context,))),
-    (Context, 'size', '($self, /)', (35, _as_int, (_as_const_ringops_Context,))),
-    (Context, 'transport_to', '($self, /, peer)', (36, _as_string, (_as_const_ringops_Context, _as_int))),
-    (Context, 'abandon', '($self, /, reason)', (37, None, (_as_ringops_Context, _as_string))),
-    (Context, 'close', '($self, /)', (38, None, (_as_ringops_Context,))),
-    (Context, '__len__', '($self, /)', (35, _as_int, (_as_const_ringops_Context,))),
-    (Reducer, '__init__', '($self, /, *args, **kwargs)', (_overloads_Reducer_init, (39, None, (_as_ringops_ReduceOp,), {'makes': _class_Reducer}), None)),
-    (Reducer, 'op', '($self, /)', (40, _as_ringops_ReduceOp, (_as_const_ringops_Reducer_2,))),
-    (Reducer, '__copy__', '($self, /)', (41, _as_ringops_Reducer, (_as_const_ringops_Reducer_2,))),
-    (bfloat16, 'bits', '($self, /)', [(42, _as_uint16_t, (_as_ringops_bfloat16,)), (43, None, (_as_ringops_bfloat16_2, _as_uint16_t))]),
-    (bfloat16, '__init__', '($self, /, bits=...)', (44, None, (), {'makes': _class_bfloat16, 'sets_fields': True})),
-    (bfloat16, '__copy__', '($self, /)', (45, _as_ringops_bfloat16_3, (_as_ringops_bfloat16,))),
-    (Store, 'set', '($self, /, key, value)', (46, None, (_as_ringops_Store, _as_string, _as_string))),
-    (Store, 'get', '($self, /, key)', (47, _as_optional_string, (_as_ringops_Store, _as_string))),
-    (Store, 'remove', '($self, /, key)', (48, None, (_as_ringops_Store, _as_string))),
-    (FileStore, '__init__', '($self, /, folder, prefix=...)', (49, None, (_as_string, _as_string), {'optional': 1, 'makes': _class_FileStore})),
-    (FileStore, 'set', '($self, /, key, value)', (50, None, (_as_ringops_FileStore, _as_string, _as_string))),
-    (FileStore, 'get', '($self, /, key)', (51, _as_optional_string, (_as_ringops_FileStore, _as_string))),
-    (FileStore, 'remove', '($self, /, key)', (52, None, (_as_ringops_FileStore, _as_string))),
-    (FileStore, '__copy__', '($self, /)', (53, _as_ringops_FileStore_2, (_as_const_ringops_FileStore,))),
-    (Transport, 'rank', '($self, /)', (54, _as_int, (_as_const_ringops_Transport,))),
-    (Transport, 'size', '($self, /)', (55, _as_int, (_as_const_ringops_Transport,))),
-    (Transport, 'name', '($self, /)', (56, _as_string, (_as_const_ringops_Transport,))),
-    (Transport, 'post', '($self, /, peer, lane, data)', (57, None, (_as_ringops_Transport, _as_int, _as_int, (_as_const_uint8_t_ptr, 5, _as_size_t)))),
-    (Transport, 'unsent', '($self, /, peer, lane)', (58, _as_int, (_as_ringops_Transport, _as_int, _as_int))),
-    (Transport, 'sender', '($self, /, lane)', (59, _as_int, (_as_ringops_Transport, _as_int))),
-    (Transport, 'fetch', '($self, /, peer, lane, buffer)', (60, _as_size_t, (_as_ringops_Transport, _as_int, _as_int, (_as_uint8_t_ptr, 5, _as_size_t)))),
-    (Transport, '__len__', '($self, /)', (55, _as_int, (_as_const_ringops_Transport,))),
-    (JoinOptions, 'rank', '($self, /)', [(61, _as_int, (_as_const_ringops_JoinOptions,)), (62, None, (_as_ringops_JoinOptions, _as_int))]),
-    (JoinOptions, 'size', '($self, /)', [(63, _as_int, (_as_const_ringops_JoinOptions,)), (64, None, (_as_ringops_JoinOptions, _as_int))]),
-    (JoinOptions, 'timeout', '($self, /)', [(65, _as_chrono_duration_int64_t_ratio_1_1000, (_as_const_ringops_JoinOptions,)), None]),
-    (JoinOptions, 'links', '($self, /)', [(66, _as_ringops_Links, (_as_const_ringops_JoinOptions,)), (67, None, (_as_ringops_JoinOptions, _as_ringops_Links))]),
-    (JoinOptions, 'token', '($self, /)', [(68, _as_string, (_as_const_ringops_JoinOptions,)), (69, None, (_as_ringops_JoinOptions, _as_string))]),
-    (JoinOptions, 'interface', '($self, /)', [(70, _as_string, (_as_const_ringops_JoinOptions,)), (71, None, (_as_ringops_JoinOptions, _as_string))]),
-    (JoinOptions, '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (72, None, (), {'makes': _class_JoinOptions, 'sets_fields': True})),
-    (JoinOptions, '__copy__', '($self, /)', (73, _as_ringops_JoinOptions_2, (_as_const_ringops_JoinOptions,))),
-    (Reduction, 'output_dtype', '($self, /, input)', (74, _as_ringops_DType, (_as_const_ringops_Reduction, _as_ringops_DType))),
-    (Reduction, 'workspace_bytes', '($self, /, x)', (75, _as_size_t, (_as_const_ringops_Reduction, _as_const_DLTensor))),
-    (Reduction, 'run', '($self, /, x, out)', (76, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor), {'blocking': True})),
-    (Reduction, 'run_in', '($self, /, x, out, workspace)', (77, None, (_as_const_ringops_Reduction, _as_const_DLTensor, _as_DLTensor, _as_DLTensor), {'blocking': True})),
-    (Reduction, '__copy__', '($self, /)', (78, _as_ringops_Reduction, (_as_const_ringops_Reduction,))),
-    (ReductionFunctionFloat16, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat16_init, (79, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat16}), None)),
-    (ReductionFunctionFloat16, 'op', '($self, /)', (80, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_ringops,))),
-    (ReductionFunctionFloat16, '__copy__', '($self, /)', (81, _as_ringops_ReductionFunction_ringops_float1, (_as_const_ringops_ReductionFunction_ringops,))),
-    (ReductionFunctionFloat32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionFloat32_init, (82, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionFloat32}), None)),
-    (ReductionFunctionFloat32, 'op', '($self, /)', (83, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_float,))),
-    (ReductionFunctionFloat32, '__copy__', '($self, /)', (84, _as_ringops_ReductionFunction_float, (_as_const_ringops_ReductionFunction_float,))),
-    (ReductionFunctionInt32, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt32_init, (85, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt32}), None)),
-    (ReductionFunctionInt32, 'op', '($self, /)', (86, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_int,))),
-    (ReductionFunctionInt32, '__copy__', '($self, /)', (87, _as_ringops_ReductionFunction_int, (_as_const_ringops_ReductionFunction_int,))),
-    (ReductionFunctionInt64, '__init__', '($self, /, *args, **kwargs)', (_overloads_ReductionFunctionInt64_init, (88, None, (_as_ringops_ReduceOp,), {'optional': 1, 'makes': _class_ReductionFunctionInt64}), None)),
-    (ReductionFunctionInt64, 'op', '($self, /)', (89, _as_ringops_ReduceOp, (_as_const_ringops_ReductionFunction_long,))),
-    (ReductionFunctionInt64, '__copy__', '($self, /)', (90, _as_ringops_ReductionFunction_long, (_as_const_ringops_ReductionFunction_long,))),
-    (AllgatherRingFloat16, 'run', '($self, /)', (91, None, (_as_ringops_AllgatherRing_ringops_float16,), {'blocking': True})),
-    (AllgatherRingFloat32, 'run', '($self, /)', (92, None, (_as_ringops_AllgatherRing_float,), {'blocking': True})),
-    (AllgatherRingInt32, 'run', '($self, /)', (93, None, (_as_ringops_AllgatherRing_int,), {'blocking': True})),
-    (AllgatherRingInt64, 'run', '($self, /)', (94, None, (_as_ringops_AllgatherRing_long,), {'blocking': True})),
-    (AllreduceRingFloat16, 'run', '($self, /)', (95, None, (_as_ringops_AllreduceRing_ringops_float16,), {'blocking': True})),
-    (AllreduceRingFloat32, 'run', '($self, /)', (96, None, (_as_ringops_AllreduceRing_float,), {'blocking': True})),
-    (AllreduceRingInt32, 'run', '($self, /)', (97, None, (_as_ringops_AllreduceRing_int,), {'blocking': True})),
-    (AllreduceRingInt64, 'run', '($self, /)', (98, None, (_as_ringops_AllreduceRing_long,), {'blocking': True})),
-])
+_rt.add_entries(_ffi, _builtins.globals(), _census, 104, (
+    (None, 'reduce_op_named', '(name)', (0, '_as_ringops_ReduceOp', ('_as_string',))),
+    (None, 'algorithm_named', '(name)', (1, '_as_ringops_Algorithm', ('_as_string',))),
+    (None, 'barrier', '(context, algorithm=0)', (2, None, ('_as_ringops_Context', '_as_ringops_Algorithm'), ('blocking', True))),
+    (None, 'allreduce', '(context, x, reducer=..., algorithm=0)', (3, None, ('_as_ringops_Context', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm'), ('optional', 1), ('blocking', True))),
+    (None, 'reduce_scatter', '(context, x, out, reducer=..., algorithm=0)', (4, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm'), ('optional', 1), ('blocking', True))),
+    (None, 'reduce_to_root', '(context, x, out, root, reducer=..., algorithm=0)', (5, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor_ptr', '_as_int', '_as_const_ringops_Reducer', '_as_ringops_Algorithm'), ('optional', 1), ('blocking', True))),
+    (None, 'allgather', '(context, x, out, algorithm=0, type_name=None)', (6, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'broadcast', '(context, x, root, algorithm=0, type_name=None)', (7, None, ('_as_ringops_Context', '_as_DLTensor', '_as_int', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'gather', '(context, x, out, root, type_name=None)', (8, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor_ptr', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'scatter', '(context, x, out, root, type_name=None)', (9, None, ('_as_ringops_Context', '_as_const_DLTensor_ptr', '_as_DLTensor', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'announce_scatter', '(context, description, root)', (10, '_as_string', ('_as_ringops_Context', '_as_string', '_as_int'), ('blocking', True))),
+    (None, 'alltoall', '(context, x, out, type_name=None)', (11, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'allgatherv_lengths', '(context, x, type_name=None)', (12, '_as_vector_int64_t', ('_as_ringops_Context', '_as_const_DLTensor', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'send', '(context, x, dst, tag=0, type_name=None)', (13, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_int', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'recv', '(context, out, src, tag=0, type_name=None)', (14, None, ('_as_ringops_Context', '_as_DLTensor', '_as_int', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'dtype_named', '(name)', (15, '_as_ringops_DType', ('_as_string',))),
+    (None, 'join_at', '(address, options)', (16, '_as_shared_ptr_ringops_Context', ('_as_string', '_as_const_ringops_JoinOptions'), ('blocking', True))),
+    (None, 'join_through', '(store, options)', (17, '_as_shared_ptr_ringops_Context', ('_as_ringops_Store', '_as_const_ringops_JoinOptions'), ('blocking', True))),
+    (None, 'broadcast_shapes', '(a, b)', (18, '_as_vector_int64_t', ('_as_vector_int64_t', '_as_vector_int64_t'))),
+    (None, 'add', '(a, b, out)', (19, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'sub', '(a, b, out)', (20, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'mul', '(a, b, out)', (21, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'div', '(a, b, out)', (22, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'add_backward', '(dc, da, db)', (23, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'sub_backward', '(dc, da, db)', (24, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'mul_backward', '(dc, a, b, da, db)', (25, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'div_backward', '(dc, a, b, da, db)', (26, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'reduce_mode_named', '(name)', (27, '_as_ringops_ReduceMode', ('_as_string',))),
+    (None, 'data_type_named', '(name)', (28, '_as_ringops_DataType', ('_as_string',))),
+    (None, 'set_num_threads', '(count)', (29, None, ('_as_int',))),
+    (None, 'get_num_threads', '()', (30, '_as_int', ())),
+    (None, 'active_isa', '()', (31, '_as_string', ())),
+    (None, 'available_isas', '()', (32, '_as_vector_string', ())),
+    (None, 'shortcut_forward', '(op, a, b, out, guessed)', (33, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
+    ('Context', '__init__', '($self, /)', (34, None, (), ('makes', '_class_Context'))),
+    ('Context', 'rank', '($self, /)', (35, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'size', '($self, /)', (36, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'transport_to', '($self, /, peer)', (37, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
+    ('Context', 'abandon', '($self, /, reason)', (38, None, ('_as_ringops_Context', '_as_string'))),
+    ('Context', 'close', '($self, /)', (39, None, ('_as_ringops_Context',))),
+    ('Context', '__len__', '($self, /)', (36, '_as_int', ('_as_const_ringops_Context',))),
+    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (40, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
+    ('Reducer', 'op', '($self, /)', (41, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
+    ('Reducer', '__copy__', '($self, /)', (42, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
+    ('bfloat16', 'bits', '($self, /)', ((43, '_as_uint16_t', ('_as_ringops_bfloat16',)), (44, None, ('_as_ringops_bfloat16_2', '_as_uint16_t')))),
+    ('bfloat16', '__init__', '($self, /, bits=...)', (45, None, (), ('makes', '_class_bfloat16'), ('sets_fields', True))),
+    ('bfloat16', '__copy__', '($self, /)', (46, '_as_ringops_bfloat16_3', ('_as_ringops_bfloat16',))),
+    ('Store', 'set', '($self, /, key, value)', (47, None, ('_as_ringops_Store', '_as_string', '_as_string'))),
+    ('Store', 'get', '($self, /, key)', (48, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
+    ('Store', 'remove', '($self, /, key)', (49, None, ('_as_ringops_Store', '_as_string'))),
+    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (50, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
+    ('FileStore', 'set', '($self, /, key, value)', (51, None, ('_as_ringops_FileStore', '_as_string', '_as_string'))),
+    ('FileStore', 'get', '($self, /, key)', (52, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', 'remove', '($self, /, key)', (53, None, ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', '__copy__', '($self, /)', (54, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
+    ('Transport', 'rank', '($self, /)', (55, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'size', '($self, /)', (56, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'name', '($self, /)', (57, '_as_string', ('_as_const_ringops_Transport',))),
+    ('Transport', 'post', '($self, /, peer, lane, data)', (58, None, ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', 'unsent', '($self, /, peer, lane)', (59, '_as_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
+    ('Transport', 'sender', '($self, /, lane)', (60, '_as_int', ('_as_ringops_Transport', '_as_int'))),
+    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (61, '_as_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', '__len__', '($self, /)', (56, '_as_int', ('_as_const_ringops_Transport',))),
+    ('JoinOptions', 'rank', '($self, /)', ((62, '_as_int', ('_as_const_ringops_JoinOptions',)), (63, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'size', '($self, /)', ((64, '_as_int', ('_as_const_ringops_JoinOptions',)), (65, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'timeout', '($self, /)', ((66, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
+    ('JoinOptions', 'links', '($self, /)', ((67, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (68, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
+    ('JoinOptions', 'token', '($self, /)', ((69, '_as_string', ('_as_const_ringops_JoinOptions',)), (70, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', 'interface', '($self, /)', ((71, '_as_string', ('_as_const_ringops_JoinOptions',)), (72, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (73, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
+    ('JoinOptions', '__copy__', '($self, /)', (74, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
+    ('Reduction', 'output_shape', '($self, /, shape)', (75, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
+    ('Reduction', 'output_dtype', '($self, /, input)', (76, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
+    ('Reduction', 'workspace_bytes', '($self, /, x)', (77, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
+    ('Reduction', 'run', '($self, /, x, out)', (78, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    ('Reduction', 'run_in', '($self, /, x, out, workspace)', (79, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    ('Reduction', '__copy__', '($self, /)', (80, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
+    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (81, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
+    ('ReductionFunctionFloat16', 'op', '($self, /)', (82, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (83, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (84, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
+    ('ReductionFunctionFloat32', 'op', '($self, /)', (85, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (86, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (87, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
+    ('ReductionFunctionInt32', 'op', '($self, /)', (88, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt32', '__copy__', '($self, /)', (89, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (90, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
+    ('ReductionFunctionInt64', 'op', '($self, /)', (91, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
+    ('ReductionFunctionInt64', '__copy__', '($self, /)', (92, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
+    ('AllgatherRingFloat16', 'run', '($self, /)', (93, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
+    ('AllgatherRingFloat32', 'run', '($self, /)', (94, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
+    ('AllgatherRingInt32', 'run', '($self, /)', (95, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
+    ('AllgatherRingInt64', 'run', '($self, /)', (96, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
+    ('AllreduceRingFloat16', 'run', '($self, /)', (97, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
+    ('AllreduceRingFloat32', 'run', '($self, /)', (98, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
+    ('AllreduceRingInt32', 'run', '($self, /)', (99, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
+    ('AllreduceRingInt64', 'run', '($self, /)', (100, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
+))
 _like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
 _virtuals_Store_list = [
     _rt.Virtual('set', True, _rt.Signature(None, _as_string, _as_string)),

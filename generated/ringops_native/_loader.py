@@ -13,14 +13,14 @@ except ModuleNotFoundError as missing:
         raise
     raise ImportError(f"{__package__} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 930815874395908334:
+if extension.lib.bindgen_fingerprint() != 32080262431874849:
     raise ImportError(f"the extension of {__package__} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:
     from . import _runtime as runtime
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
-    _KEY = "_bindgen_runtime_2412ee30840416d"
+    _KEY = "_bindgen_runtime_e621563e9cc3f30"
     if _KEY not in sys.modules:
         sys.modules[_KEY] = import_module("._runtime", __package__)
     runtime = sys.modules[_KEY]
