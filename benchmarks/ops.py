@@ -27,7 +27,8 @@ import ringops
 
 CPUS = len(os.sched_getaffinity(0))
 TURN_SECONDS = 0.002
-# PyTorch's threads spin for some milliseconds after a call, and would slow the next candidate.
+# PyTorch's threads spin for some milliseconds after a call, and would slow the next candidate. We wait
+# that out at work, since a virtual CPU that has been idle is slow for some milliseconds too.
 SETTLE_SECONDS = 0.01
 # A rival this far behind the best one after its first turns gets no more.
 HOPELESS = 2.0
@@ -70,16 +71,23 @@ def floor_turn(case: Case, style: int) -> float:
     return floor_function()(ctypes.c_void_p(table.ctypes.data), len(arrays), CPUS, style, 2)
 
 
+def repeat_for(seconds: float, call: Call) -> tuple[float, int]:
+    """How long it really took, and how many calls that was."""
+    start, calls = time.perf_counter(), 0
+    while (taken := time.perf_counter() - start) < seconds:
+        call()
+        calls += 1
+    return taken, calls
+
+
 def turn(call: Call, torch_threads: int | None = None) -> float:
-    """Seconds a call, after one that warms the caches and wakes the threads."""
+    """Seconds a call, after as long again to warm the caches and wake the threads."""
     if torch_threads:
         torch.set_num_threads(torch_threads)
-    start = time.perf_counter()
-    call()
-    first = time.perf_counter() - start
-    if first > 10 * TURN_SECONDS:
-        return first
-    repeats = range(max(2, int(TURN_SECONDS / first)))
+    taken, calls = repeat_for(TURN_SECONDS, call)
+    if taken > 10 * TURN_SECONDS:
+        return taken / calls
+    repeats = range(max(2, calls))
     start = time.perf_counter()
     for _ in repeats:
         call()
@@ -109,7 +117,7 @@ def race(label: str, case: Case, rounds: int) -> Result:
 
     times: dict[object, list[float]] = {candidate: [] for candidate in [ours, *floors, *rivals]}
     for _ in range(rounds):
-        time.sleep(SETTLE_SECONDS)
+        repeat_for(SETTLE_SECONDS, case.ours)
         for candidate in [ours, *floors, *rivals]:
             times[candidate].append(candidate())
         best = min(min(times[rival]) for rival in rivals)

@@ -62,6 +62,7 @@ void bg_ringops_div_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintpt
 int bg_ringops_reduce_mode_named_fn(const char* a0);
 int bg_ringops_data_type_named_fn(const char* a0);
 int bg_ringops_shortcut_forward_fn(int a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, _Bool a4);
+void bg_ringops_shortcut_advise_huge_pages_fn(uintptr_t a0, size_t a1);
 void bg_ringops_set_num_threads_fn(int a0);
 int bg_ringops_get_num_threads_fn(void);
 char* bg_ringops_active_isa_fn(void);

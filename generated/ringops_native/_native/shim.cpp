@@ -407,6 +407,13 @@ BINDGEN_API int bg_ringops_shortcut_forward_fn(int a0, uintptr_t a1, uintptr_t a
   return {};
 }
 
+/* bindgen: bg_ringops_shortcut_advise_huge_pages_fn */
+BINDGEN_API void bg_ringops_shortcut_advise_huge_pages_fn(uintptr_t a0, size_t a1) try {
+  (::ringops::shortcut::advise_huge_pages)((uintptr_t)a0, (size_t)a1);
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_set_num_threads_fn */
 BINDGEN_API void bg_ringops_set_num_threads_fn(int a0) try {
   (::ringops::set_num_threads)((int)a0);

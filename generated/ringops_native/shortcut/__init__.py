@@ -8,9 +8,11 @@ from .._bindings import (
     shortcut_kTooLarge as kTooLarge,
     shortcut_kUnsuitable as kUnsuitable,
     shortcut_forward as forward,
+    shortcut_advise_huge_pages as advise_huge_pages,
 )
 
 __all__ = [
+    "advise_huge_pages",
     "forward",
     "kDone",
     "kTooLarge",

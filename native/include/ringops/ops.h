@@ -115,5 +115,9 @@ enum Outcome { kDone, kTooLarge, kUnsuitable };
 /// returns an Outcome. A `guessed` output was made like `a`, which may have been wrong.
 int forward(int op, const DLTensor& a, const DLTensor& b, DLTensor& out, bool guessed);
 
+/// Asks for huge pages behind a new array, as NumPy does for its own. They make its first
+/// use several times faster.
+void advise_huge_pages(uintptr_t address, size_t bytes);
+
 }  // namespace shortcut
 }  // namespace ringops

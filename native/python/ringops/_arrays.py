@@ -17,6 +17,8 @@ Shape: TypeAlias = tuple[int, ...]
 
 NUMBERS = (int, float)
 
+_HUGE_BYTES = 4 << 20
+
 TENSOR_TYPES: set[type] = set()
 """Holds torch.Tensor once a tensor has been seen, since PyTorch is never imported here."""
 
@@ -56,14 +58,22 @@ def empty(like: Array, shape: Shape, dtype: str | None = None) -> Array:
     """A new row-major array of the same kind as `like`, and by default of its dtype."""
     if type(like) is np.ndarray:
         return np.empty(shape, dtype or like.dtype)
-    return like.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype) if dtype else None)
+    if dtype is None:
+        return _advised(like.new_empty(shape))
+    return _advised(like.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype)))
 
 
 def empty_like(like: Array) -> Array:
     """A new array whose axes lie in memory in the same order as those of `like`."""
     if type(like) is np.ndarray:
         return numpy_empty_like(like)
-    return sys.modules["torch"].empty_like(like)
+    return _advised(sys.modules["torch"].empty_like(like))
+
+
+def _advised(tensor: Array) -> Array:
+    if tensor.nbytes >= _HUGE_BYTES and tensor.is_cpu:
+        native.shortcut.advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
+    return tensor
 
 
 def repeats(array: Array) -> bool:

@@ -36,24 +36,34 @@ def _with_shortcut(kernel: Kernel) -> Callable[[Op], Op]:
         @functools.wraps(general)
         def op(a: Array, b: Array, *, out: Array | None = None) -> Array:
             try:
-                result, right, guessed = out, b, False
+                left, right, result, guessed = a, b, out, False
                 if type(a) is ndarray:
                     if type(b) is not ndarray:
                         right = as_element_of(b, a) if type(b) in NUMBERS else None
                     if out is None:
                         result, guessed = numpy_empty_like(a), True
-                elif type(a) not in TENSOR_TYPES or type(b) is not type(a) or not a.is_cpu:
+                elif type(a) in NUMBERS and type(b) is ndarray:
+                    left = as_element_of(a, b)
+                elif not (
+                    type(a) in TENSOR_TYPES
+                    and type(b) is type(a)
+                    and a.is_cpu
+                    and (out is not None or not (a.requires_grad or b.requires_grad))
+                ):
                     right = None
-                elif out is None and not (a.requires_grad or b.requires_grad):
-                    result = _result_for(a, b)
 
-                if right is not None and result is not None:
-                    outcome = attempt(code, a, right, result, guessed)
+                while right is not None:
+                    if result is None:
+                        result = _result_for(left, right)
+                    outcome = attempt(code, left, right, result, guessed)
                     if not outcome:
                         return result
                     if outcome == _TOO_LARGE:
-                        kernel(a, right, result)
+                        kernel(left, right, result)
                         return result
+                    if not guessed:
+                        break
+                    result, guessed = None, False
             except (TypeError, ValueError, BufferError):
                 pass  # Nothing was written. The general path copes, or says what is wrong.
             return general(a, b, out=out)

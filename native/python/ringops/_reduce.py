@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 import ringops_native as native
-from ringops._arrays import Array, Shape, adopt, empty, native_dtype
+from ringops._arrays import TENSOR_TYPES, Array, Shape, adopt, empty, native_dtype
 from ringops._calls import call
 
 Axis: TypeAlias = int | tuple[int, ...] | None
@@ -31,13 +31,20 @@ def reduce(
     result of x's dtype, "float_o32xc32" for float32 or "float_o16xc32" for float16. With `out`, and
     a `workspace` of `reduce_workspace_bytes`, the reduction allocates nothing.
     """
-    if type(x) is ndarray and workspace is None:
+    plain = type(x) is ndarray
+    if workspace is None and (
+        plain or (type(x) in TENSOR_TYPES and x.is_cpu and not x.requires_grad)
+    ):
         try:
             if out is not None:
                 _runner(mode, axis, keepdims, data_type)(x, out)
                 return out
-            run, allocate = _plan(mode, axis, keepdims, data_type, x.shape, x.strides, x.dtype)
-            result = allocate()
+            if plain:
+                run, allocate = _plan(mode, axis, keepdims, data_type, x.shape, x.strides, x.dtype)
+                result = allocate()
+            else:
+                run, shape, dtype = _tensor_plan(mode, axis, keepdims, data_type, x.shape, x.dtype)
+                result = empty(x, shape, dtype)
             run(x, result)
             return result
         except (TypeError, ValueError, BufferError):
@@ -100,6 +107,16 @@ def _result_of(
     reduction = _reduction(mode, axes, keepdims, data_type)
     result_dtype = call(reduction.output_dtype, (), (), native_dtype(dtype))
     return tuple(reduction.output_shape(list(shape))), result_dtype.name
+
+
+@functools.lru_cache(maxsize=1024, typed=True)
+def _tensor_plan(
+    mode: str, axis: Axis, keepdims: bool, data_type: str, shape: Shape, dtype: object
+) -> tuple[Callable[..., None], Shape, str | None]:
+    """How to reduce a tensor, the result's shape, and its dtype if that is another."""
+    result_shape, name = _result_of(mode, _axes(axis), bool(keepdims), data_type, shape, dtype)
+    run = _runner(mode, axis, keepdims, data_type)
+    return run, result_shape, None if data_type == "default" else name
 
 
 @functools.lru_cache(maxsize=1024, typed=True)

@@ -3,6 +3,7 @@
 #include "cpu/gather.h"
 
 #include <cstdlib>
+#include <cstring>
 
 #include "core/copy.h"
 #include "cpu/kernels.h"
@@ -12,6 +13,9 @@ namespace {
 
 // Smaller boxes are copied sooner than a shuffle is worked out.
 constexpr int64_t kLeastShuffled = 48;
+
+constexpr int64_t kLeastRepeats = 16;
+constexpr int64_t kLeastDoubledBytes = 1 << 10;
 
 constexpr int64_t kLeastPrefetchedBytes = 8 << 10;
 constexpr int64_t kPrefetchBytes = 16 << 10;
@@ -99,11 +103,40 @@ bool try_shuffle(char* buffer, const char* from, const Loops<2>& box, int64_t it
   return true;
 }
 
+void gather_box(char* buffer, const char* from, const Loops<2>& box, int64_t item);
+
+/// Where a long loop repeats all that lies inside it, that is gathered once and then doubled.
+bool try_doubling(char* buffer, const char* from, const Loops<2>& box, int64_t item) {
+  const Axis<2>* const repeat = std::find_if(box.begin(), box.end(), [](const Axis<2>& axis) {
+    return axis.stride[1] == 0 && axis.extent >= kLeastRepeats &&
+           axis.extent * axis.stride[0] >= kLeastDoubledBytes;
+  });
+  if (repeat == box.begin() || repeat == box.end()) return false;
+  Loops<2> inside, outside;
+  for (const Axis<2>& axis : box) {
+    if (&axis != repeat) (&axis < repeat ? inside : outside).push(axis);
+  }
+  const int64_t total = repeat->extent * repeat->stride[0];
+  for (int64_t index = 0, count = outside.iterations(); index < count; ++index) {
+    const auto offsets = outside.offsets(index);
+    char* const to = buffer + offsets[0];
+    gather_box(to, from + offsets[1], inside, item);
+    for (int64_t done = repeat->stride[0]; done < total; done *= 2) {
+      std::memcpy(to + done, to, std::min(done, total - done));
+    }
+  }
+  return true;
+}
+
+void gather_box(char* buffer, const char* from, const Loops<2>& box, int64_t item) {
+  if (try_doubling(buffer, from, box, item) || try_shuffle(buffer, from, box, item)) return;
+  copy_box(buffer, from, box, item);
+}
+
 }  // namespace
 
 void gather(char* buffer, const char* from, const Loops<1>& box, int64_t item) {
-  const Loops<2> both = with_dense(box, item, 0);
-  if (!try_shuffle(buffer, from, both, item)) copy_box(buffer, from, both, item);
+  gather_box(buffer, from, with_dense(box, item, 0), item);
 }
 
 void scatter(char* to, const char* buffer, const Loops<1>& box, int64_t item) {

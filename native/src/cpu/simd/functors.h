@@ -139,8 +139,29 @@ struct DivisorGradient {
   }
 };
 
-// In Min and Max a comparison with NaN is false, which keeps a NaN in b; a != a keeps one in a.
-// Folds pass the accumulator as b, which keeps that test out of their chain of dependencies.
+#if defined(__AVX512F__)
+#define RINGOPS_X86(op, kind, a, b) _mm512_maskz_##op##_##kind(-1, a, b)
+#elif defined(__AVX2__)
+#define RINGOPS_X86(op, kind, a, b) _mm256_##op##_##kind(a, b)
+#elif defined(__x86_64__)
+#define RINGOPS_X86(op, kind, a, b) _mm_##op##_##kind(a, b)
+#endif
+
+/// The smaller or the larger; b if either is NaN. GCC would compare and blend, which is slower.
+template <bool Smaller, typename V>
+RINGOPS_INLINE V extreme(V a, V b) {
+#if defined(RINGOPS_X86)
+  if constexpr (std::is_same_v<ElementOf<V>, float>) {
+    return Smaller ? RINGOPS_X86(min, ps, a, b) : RINGOPS_X86(max, ps, a, b);
+  } else if constexpr (std::is_same_v<ElementOf<V>, double>) {
+    return Smaller ? RINGOPS_X86(min, pd, a, b) : RINGOPS_X86(max, pd, a, b);
+  }
+#endif
+  return Smaller ? (a < b ? a : b) : (a > b ? a : b);
+}
+
+// Min and Max keep a NaN in either operand. Folds pass the accumulator as b, which keeps the test
+// of a out of their chain of dependencies.
 
 struct Min {
   static constexpr int operands = 2;
@@ -149,8 +170,7 @@ struct Min {
 
   template <typename V>
   RINGOPS_INLINE static V apply(V a, V b) {
-    const V smaller = a < b ? a : b;
-    return a != a ? a : smaller;
+    return a == a ? extreme<true>(a, b) : a;
   }
 };
 
@@ -161,8 +181,7 @@ struct Max {
 
   template <typename V>
   RINGOPS_INLINE static V apply(V a, V b) {
-    const V larger = a > b ? a : b;
-    return a != a ? a : larger;
+    return a == a ? extreme<false>(a, b) : a;
   }
 };
 

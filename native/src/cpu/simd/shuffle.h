@@ -9,7 +9,7 @@ namespace {
 
 /// Loads the part of a vector that is readable, and zeros for the rest.
 template <typename V>
-[[gnu::noinline]] V read_clipped(intptr_t address, intptr_t first, intptr_t end) {
+RINGOPS_INLINE V read_clipped(intptr_t address, intptr_t first, intptr_t end) {
   const intptr_t low = address < first ? first : address;
   const intptr_t high = address + kVectorBytes < end ? address + kVectorBytes : end;
   const char* from = reinterpret_cast<const char*>(low);
