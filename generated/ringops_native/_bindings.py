@@ -159,6 +159,7 @@ _as_chrono_duration_int64_t_ratio_1_1000 = _rt.Duration(_as_int64_t, 1, 1000)
 _as_ringops_ReduceMode = _rt.Enum(ReduceMode, 'int')
 _as_ringops_DataType = _rt.Enum(DataType, 'int')
 _as_bool = _rt.Bool()
+_as_uintptr_t = _rt.Integer('uintptr_t')
 _as_vector_string = _rt.List(_as_string)
 _as_bool_ptr_void = _rt.FunctionPointer(_census, 'bool (*)(void)', signature=_rt.Signature(_as_bool))
 _as_const_ringops_Context = _rt.Reference(_class_Context, const=True)
@@ -2337,6 +2338,18 @@ def shortcut_forward(op: int, a: _rt.Array, b: _rt.Array, out: _rt.Array, guesse
         _1 = _2 = _3 = None
 
 
+@_rt.public(__package__ + '.shortcut', 'advise_huge_pages')
+def shortcut_advise_huge_pages(address: int, bytes: int) -> None:
+    """Asks for huge pages behind a new array, as NumPy does for its own. They make its first
+    use several times faster.
+
+    advise_huge_pages(address: int, bytes: int) -> None
+    """
+    _lib.bg_ringops_shortcut_advise_huge_pages_fn(_index(address), _index(bytes))
+    if _pending:
+        _rt.raise_pending()
+
+
 def _overload_Reducer_init_1(self, op: ReduceOp | int = ReduceOp(0)) -> None:
     _0 = _as_ringops_ReduceOp.lower(op)
     _result = _lib.bg_ringops_Reducer_Reducer_fn(_0)
@@ -2429,7 +2442,7 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, 104, (
+_rt.add_entries(_ffi, _builtins.globals(), _census, 105, (
     (None, 'reduce_op_named', '(name)', (0, '_as_ringops_ReduceOp', ('_as_string',))),
     (None, 'algorithm_named', '(name)', (1, '_as_ringops_Algorithm', ('_as_string',))),
     (None, 'barrier', '(context, algorithm=0)', (2, None, ('_as_ringops_Context', '_as_ringops_Algorithm'), ('blocking', True))),
@@ -2464,69 +2477,70 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 104, (
     (None, 'active_isa', '()', (31, '_as_string', ())),
     (None, 'available_isas', '()', (32, '_as_vector_string', ())),
     (None, 'shortcut_forward', '(op, a, b, out, guessed)', (33, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
-    ('Context', '__init__', '($self, /)', (34, None, (), ('makes', '_class_Context'))),
-    ('Context', 'rank', '($self, /)', (35, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'size', '($self, /)', (36, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'transport_to', '($self, /, peer)', (37, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
-    ('Context', 'abandon', '($self, /, reason)', (38, None, ('_as_ringops_Context', '_as_string'))),
-    ('Context', 'close', '($self, /)', (39, None, ('_as_ringops_Context',))),
-    ('Context', '__len__', '($self, /)', (36, '_as_int', ('_as_const_ringops_Context',))),
-    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (40, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
-    ('Reducer', 'op', '($self, /)', (41, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
-    ('Reducer', '__copy__', '($self, /)', (42, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
-    ('bfloat16', 'bits', '($self, /)', ((43, '_as_uint16_t', ('_as_ringops_bfloat16',)), (44, None, ('_as_ringops_bfloat16_2', '_as_uint16_t')))),
-    ('bfloat16', '__init__', '($self, /, bits=...)', (45, None, (), ('makes', '_class_bfloat16'), ('sets_fields', True))),
-    ('bfloat16', '__copy__', '($self, /)', (46, '_as_ringops_bfloat16_3', ('_as_ringops_bfloat16',))),
-    ('Store', 'set', '($self, /, key, value)', (47, None, ('_as_ringops_Store', '_as_string', '_as_string'))),
-    ('Store', 'get', '($self, /, key)', (48, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
-    ('Store', 'remove', '($self, /, key)', (49, None, ('_as_ringops_Store', '_as_string'))),
-    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (50, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
-    ('FileStore', 'set', '($self, /, key, value)', (51, None, ('_as_ringops_FileStore', '_as_string', '_as_string'))),
-    ('FileStore', 'get', '($self, /, key)', (52, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', 'remove', '($self, /, key)', (53, None, ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', '__copy__', '($self, /)', (54, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
-    ('Transport', 'rank', '($self, /)', (55, '_as_int', ('_as_const_ringops_Transport',))),
-    ('Transport', 'size', '($self, /)', (56, '_as_int', ('_as_const_ringops_Transport',))),
-    ('Transport', 'name', '($self, /)', (57, '_as_string', ('_as_const_ringops_Transport',))),
-    ('Transport', 'post', '($self, /, peer, lane, data)', (58, None, ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', 'unsent', '($self, /, peer, lane)', (59, '_as_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
-    ('Transport', 'sender', '($self, /, lane)', (60, '_as_int', ('_as_ringops_Transport', '_as_int'))),
-    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (61, '_as_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', '__len__', '($self, /)', (56, '_as_int', ('_as_const_ringops_Transport',))),
-    ('JoinOptions', 'rank', '($self, /)', ((62, '_as_int', ('_as_const_ringops_JoinOptions',)), (63, None, ('_as_ringops_JoinOptions', '_as_int')))),
-    ('JoinOptions', 'size', '($self, /)', ((64, '_as_int', ('_as_const_ringops_JoinOptions',)), (65, None, ('_as_ringops_JoinOptions', '_as_int')))),
-    ('JoinOptions', 'timeout', '($self, /)', ((66, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
-    ('JoinOptions', 'links', '($self, /)', ((67, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (68, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
-    ('JoinOptions', 'token', '($self, /)', ((69, '_as_string', ('_as_const_ringops_JoinOptions',)), (70, None, ('_as_ringops_JoinOptions', '_as_string')))),
-    ('JoinOptions', 'interface', '($self, /)', ((71, '_as_string', ('_as_const_ringops_JoinOptions',)), (72, None, ('_as_ringops_JoinOptions', '_as_string')))),
-    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (73, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
-    ('JoinOptions', '__copy__', '($self, /)', (74, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
-    ('Reduction', 'output_shape', '($self, /, shape)', (75, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
-    ('Reduction', 'output_dtype', '($self, /, input)', (76, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
-    ('Reduction', 'workspace_bytes', '($self, /, x)', (77, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
-    ('Reduction', 'run', '($self, /, x, out)', (78, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    ('Reduction', 'run_in', '($self, /, x, out, workspace)', (79, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    ('Reduction', '__copy__', '($self, /)', (80, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
-    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (81, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
-    ('ReductionFunctionFloat16', 'op', '($self, /)', (82, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (83, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (84, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
-    ('ReductionFunctionFloat32', 'op', '($self, /)', (85, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (86, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (87, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
-    ('ReductionFunctionInt32', 'op', '($self, /)', (88, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt32', '__copy__', '($self, /)', (89, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (90, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
-    ('ReductionFunctionInt64', 'op', '($self, /)', (91, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
-    ('ReductionFunctionInt64', '__copy__', '($self, /)', (92, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
-    ('AllgatherRingFloat16', 'run', '($self, /)', (93, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
-    ('AllgatherRingFloat32', 'run', '($self, /)', (94, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
-    ('AllgatherRingInt32', 'run', '($self, /)', (95, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
-    ('AllgatherRingInt64', 'run', '($self, /)', (96, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
-    ('AllreduceRingFloat16', 'run', '($self, /)', (97, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
-    ('AllreduceRingFloat32', 'run', '($self, /)', (98, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
-    ('AllreduceRingInt32', 'run', '($self, /)', (99, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
-    ('AllreduceRingInt64', 'run', '($self, /)', (100, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
+    (None, 'shortcut_advise_huge_pages', '(address, bytes)', (34, None, ('_as_uintptr_t', '_as_size_t'))),
+    ('Context', '__init__', '($self, /)', (35, None, (), ('makes', '_class_Context'))),
+    ('Context', 'rank', '($self, /)', (36, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'size', '($self, /)', (37, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'transport_to', '($self, /, peer)', (38, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
+    ('Context', 'abandon', '($self, /, reason)', (39, None, ('_as_ringops_Context', '_as_string'))),
+    ('Context', 'close', '($self, /)', (40, None, ('_as_ringops_Context',))),
+    ('Context', '__len__', '($self, /)', (37, '_as_int', ('_as_const_ringops_Context',))),
+    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (41, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
+    ('Reducer', 'op', '($self, /)', (42, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
+    ('Reducer', '__copy__', '($self, /)', (43, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
+    ('bfloat16', 'bits', '($self, /)', ((44, '_as_uint16_t', ('_as_ringops_bfloat16',)), (45, None, ('_as_ringops_bfloat16_2', '_as_uint16_t')))),
+    ('bfloat16', '__init__', '($self, /, bits=...)', (46, None, (), ('makes', '_class_bfloat16'), ('sets_fields', True))),
+    ('bfloat16', '__copy__', '($self, /)', (47, '_as_ringops_bfloat16_3', ('_as_ringops_bfloat16',))),
+    ('Store', 'set', '($self, /, key, value)', (48, None, ('_as_ringops_Store', '_as_string', '_as_string'))),
+    ('Store', 'get', '($self, /, key)', (49, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
+    ('Store', 'remove', '($self, /, key)', (50, None, ('_as_ringops_Store', '_as_string'))),
+    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (51, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
+    ('FileStore', 'set', '($self, /, key, value)', (52, None, ('_as_ringops_FileStore', '_as_string', '_as_string'))),
+    ('FileStore', 'get', '($self, /, key)', (53, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', 'remove', '($self, /, key)', (54, None, ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', '__copy__', '($self, /)', (55, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
+    ('Transport', 'rank', '($self, /)', (56, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'size', '($self, /)', (57, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'name', '($self, /)', (58, '_as_string', ('_as_const_ringops_Transport',))),
+    ('Transport', 'post', '($self, /, peer, lane, data)', (59, None, ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', 'unsent', '($self, /, peer, lane)', (60, '_as_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
+    ('Transport', 'sender', '($self, /, lane)', (61, '_as_int', ('_as_ringops_Transport', '_as_int'))),
+    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (62, '_as_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', '__len__', '($self, /)', (57, '_as_int', ('_as_const_ringops_Transport',))),
+    ('JoinOptions', 'rank', '($self, /)', ((63, '_as_int', ('_as_const_ringops_JoinOptions',)), (64, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'size', '($self, /)', ((65, '_as_int', ('_as_const_ringops_JoinOptions',)), (66, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'timeout', '($self, /)', ((67, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
+    ('JoinOptions', 'links', '($self, /)', ((68, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (69, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
+    ('JoinOptions', 'token', '($self, /)', ((70, '_as_string', ('_as_const_ringops_JoinOptions',)), (71, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', 'interface', '($self, /)', ((72, '_as_string', ('_as_const_ringops_JoinOptions',)), (73, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (74, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
+    ('JoinOptions', '__copy__', '($self, /)', (75, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
+    ('Reduction', 'output_shape', '($self, /, shape)', (76, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
+    ('Reduction', 'output_dtype', '($self, /, input)', (77, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
+    ('Reduction', 'workspace_bytes', '($self, /, x)', (78, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
+    ('Reduction', 'run', '($self, /, x, out)', (79, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    ('Reduction', 'run_in', '($self, /, x, out, workspace)', (80, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    ('Reduction', '__copy__', '($self, /)', (81, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
+    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (82, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
+    ('ReductionFunctionFloat16', 'op', '($self, /)', (83, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (84, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (85, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
+    ('ReductionFunctionFloat32', 'op', '($self, /)', (86, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (87, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (88, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
+    ('ReductionFunctionInt32', 'op', '($self, /)', (89, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt32', '__copy__', '($self, /)', (90, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (91, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
+    ('ReductionFunctionInt64', 'op', '($self, /)', (92, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
+    ('ReductionFunctionInt64', '__copy__', '($self, /)', (93, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
+    ('AllgatherRingFloat16', 'run', '($self, /)', (94, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
+    ('AllgatherRingFloat32', 'run', '($self, /)', (95, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
+    ('AllgatherRingInt32', 'run', '($self, /)', (96, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
+    ('AllgatherRingInt64', 'run', '($self, /)', (97, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
+    ('AllreduceRingFloat16', 'run', '($self, /)', (98, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
+    ('AllreduceRingFloat32', 'run', '($self, /)', (99, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
+    ('AllreduceRingInt32', 'run', '($self, /)', (100, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
+    ('AllreduceRingInt64', 'run', '($self, /)', (101, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
 ))
 _like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
 _virtuals_Store_list = [

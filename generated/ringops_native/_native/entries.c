@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 32080262431874849; }
+uint64_t bindgen_fingerprint(void) { return 1077993415388831325; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {
@@ -92,88 +92,93 @@ static void invoke18(bindgen_function function, bindgen_word* words) {
 }
 
 static void invoke19(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(void))function)();
+  ((void (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+  words[0].integer = 0;
 }
 
 static void invoke20(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(uintptr_t))function)(words[1].integer);
+  words[0].integer = ((uintptr_t (*)(void))function)();
 }
 
 static void invoke21(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
+  words[0].integer = ((int (*)(uintptr_t))function)(words[1].integer);
 }
 
 static void invoke22(bindgen_function function, bindgen_word* words) {
+  words[0].pointer = ((char* (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
+}
+
+static void invoke23(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
   words[0].integer = 0;
 }
 
-static void invoke23(bindgen_function function, bindgen_word* words) {
+static void invoke24(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t))function)(words[1].integer);
   words[0].integer = 0;
 }
 
-static void invoke24(bindgen_function function, bindgen_word* words) {
+static void invoke25(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(int))function)(words[1].integer);
 }
 
-static void invoke25(bindgen_function function, bindgen_word* words) {
+static void invoke26(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke26(bindgen_function function, bindgen_word* words) {
+static void invoke27(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uint16_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke27(bindgen_function function, bindgen_word* words) {
+static void invoke28(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uint16_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke28(bindgen_function function, bindgen_word* words) {
+static void invoke29(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, const char*, const char*))function)(words[1].integer, words[2].pointer, words[3].pointer);
   words[0].integer = 0;
 }
 
-static void invoke29(bindgen_function function, bindgen_word* words) {
+static void invoke30(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
-static void invoke30(bindgen_function function, bindgen_word* words) {
+static void invoke31(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(const char*, const char*, int))function)(words[1].pointer, words[2].pointer, words[3].integer);
 }
 
-static void invoke31(bindgen_function function, bindgen_word* words) {
+static void invoke32(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke32(bindgen_function function, bindgen_word* words) {
+static void invoke33(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
   words[0].integer = 0;
 }
 
-static void invoke33(bindgen_function function, bindgen_word* words) {
+static void invoke34(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
 }
 
-static void invoke34(bindgen_function function, bindgen_word* words) {
+static void invoke35(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke35(bindgen_function function, bindgen_word* words) {
+static void invoke36(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((size_t (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
 }
 
-static void invoke36(bindgen_function function, bindgen_word* words) {
+static void invoke37(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((size_t (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke37(bindgen_function function, bindgen_word* words) {
+static void invoke38(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
   words[0].integer = 0;
 }
 
-static void invoke38(bindgen_function function, bindgen_word* words) {
+static void invoke39(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(int, int))function)(words[1].integer, words[2].integer);
 }
 
@@ -212,73 +217,74 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bg_ringops_active_isa_fn, invoke17},
     {(bindgen_function)bg_ringops_available_isas_fn, invoke17},
     {(bindgen_function)bg_ringops_shortcut_forward_fn, invoke18},
-    {(bindgen_function)bg_ringops_Context_Context_fn, invoke19},
-    {(bindgen_function)bg_ringops_Context_rank_fn, invoke20},
-    {(bindgen_function)bg_ringops_Context_size_fn, invoke20},
-    {(bindgen_function)bg_ringops_Context_transport_to_fn, invoke21},
-    {(bindgen_function)bg_ringops_Context_abandon_fn, invoke22},
-    {(bindgen_function)bg_ringops_Context_close_fn, invoke23},
-    {(bindgen_function)bg_ringops_Reducer_Reducer_fn, invoke24},
-    {(bindgen_function)bg_ringops_Reducer_op_fn, invoke20},
-    {(bindgen_function)bindgen_copy_ringops_Reducer_7351df5a, invoke25},
-    {(bindgen_function)bg_ringops_bfloat16_bits_fn_get, invoke26},
-    {(bindgen_function)bg_ringops_bfloat16_bits_fn_set, invoke27},
-    {(bindgen_function)bindgen_new_ringops_bfloat16_88eaca85, invoke19},
-    {(bindgen_function)bindgen_copy_ringops_bfloat16_88eaca85, invoke25},
-    {(bindgen_function)bg_ringops_Store_set_fn, invoke28},
-    {(bindgen_function)bg_ringops_Store_get_fn, invoke29},
-    {(bindgen_function)bg_ringops_Store_remove_fn, invoke22},
-    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke30},
-    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke28},
-    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke29},
-    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke22},
-    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke25},
-    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke20},
-    {(bindgen_function)bg_ringops_Transport_size_fn, invoke20},
-    {(bindgen_function)bg_ringops_Transport_name_fn, invoke31},
-    {(bindgen_function)bg_ringops_Transport_post_fn, invoke32},
-    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke33},
-    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke34},
-    {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke35},
-    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke20},
+    {(bindgen_function)bg_ringops_shortcut_advise_huge_pages_fn, invoke19},
+    {(bindgen_function)bg_ringops_Context_Context_fn, invoke20},
+    {(bindgen_function)bg_ringops_Context_rank_fn, invoke21},
+    {(bindgen_function)bg_ringops_Context_size_fn, invoke21},
+    {(bindgen_function)bg_ringops_Context_transport_to_fn, invoke22},
+    {(bindgen_function)bg_ringops_Context_abandon_fn, invoke23},
+    {(bindgen_function)bg_ringops_Context_close_fn, invoke24},
+    {(bindgen_function)bg_ringops_Reducer_Reducer_fn, invoke25},
+    {(bindgen_function)bg_ringops_Reducer_op_fn, invoke21},
+    {(bindgen_function)bindgen_copy_ringops_Reducer_7351df5a, invoke26},
+    {(bindgen_function)bg_ringops_bfloat16_bits_fn_get, invoke27},
+    {(bindgen_function)bg_ringops_bfloat16_bits_fn_set, invoke28},
+    {(bindgen_function)bindgen_new_ringops_bfloat16_88eaca85, invoke20},
+    {(bindgen_function)bindgen_copy_ringops_bfloat16_88eaca85, invoke26},
+    {(bindgen_function)bg_ringops_Store_set_fn, invoke29},
+    {(bindgen_function)bg_ringops_Store_get_fn, invoke30},
+    {(bindgen_function)bg_ringops_Store_remove_fn, invoke23},
+    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke31},
+    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke29},
+    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke30},
+    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke23},
+    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke26},
+    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke21},
+    {(bindgen_function)bg_ringops_Transport_size_fn, invoke21},
+    {(bindgen_function)bg_ringops_Transport_name_fn, invoke32},
+    {(bindgen_function)bg_ringops_Transport_post_fn, invoke33},
+    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke34},
+    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke35},
+    {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke36},
+    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke21},
     {(bindgen_function)bg_ringops_JoinOptions_rank_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke20},
+    {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke21},
     {(bindgen_function)bg_ringops_JoinOptions_size_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke31},
-    {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke20},
+    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke32},
+    {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke21},
     {(bindgen_function)bg_ringops_JoinOptions_links_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke31},
-    {(bindgen_function)bg_ringops_JoinOptions_token_fn_set, invoke22},
-    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke31},
-    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_set, invoke22},
-    {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke19},
-    {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke25},
-    {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke29},
-    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke34},
-    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke36},
+    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke32},
+    {(bindgen_function)bg_ringops_JoinOptions_token_fn_set, invoke23},
+    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke32},
+    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_set, invoke23},
+    {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke20},
+    {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke26},
+    {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke30},
+    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke35},
+    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke37},
     {(bindgen_function)bg_ringops_Reduction_run_fn, invoke13},
-    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke25},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke38},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke20},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke25},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke38},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke20},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke25},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke38},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke20},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke25},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke38},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke20},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke25},
-    {(bindgen_function)bg_ringops_AllgatherRing_ringops_float16_run_fn, invoke23},
-    {(bindgen_function)bg_ringops_AllgatherRing_float_run_fn, invoke23},
-    {(bindgen_function)bg_ringops_AllgatherRing_int32_t_run_fn, invoke23},
-    {(bindgen_function)bg_ringops_AllgatherRing_int64_t_run_fn, invoke23},
-    {(bindgen_function)bg_ringops_AllreduceRing_ringops_float16_run_fn, invoke23},
-    {(bindgen_function)bg_ringops_AllreduceRing_float_run_fn, invoke23},
-    {(bindgen_function)bg_ringops_AllreduceRing_int32_t_run_fn, invoke23},
-    {(bindgen_function)bg_ringops_AllreduceRing_int64_t_run_fn, invoke23},
+    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke26},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke39},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke21},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke26},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke39},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke21},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke26},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke39},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke21},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke26},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke39},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke21},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke26},
+    {(bindgen_function)bg_ringops_AllgatherRing_ringops_float16_run_fn, invoke24},
+    {(bindgen_function)bg_ringops_AllgatherRing_float_run_fn, invoke24},
+    {(bindgen_function)bg_ringops_AllgatherRing_int32_t_run_fn, invoke24},
+    {(bindgen_function)bg_ringops_AllgatherRing_int64_t_run_fn, invoke24},
+    {(bindgen_function)bg_ringops_AllreduceRing_ringops_float16_run_fn, invoke24},
+    {(bindgen_function)bg_ringops_AllreduceRing_float_run_fn, invoke24},
+    {(bindgen_function)bg_ringops_AllreduceRing_int32_t_run_fn, invoke24},
+    {(bindgen_function)bg_ringops_AllreduceRing_int64_t_run_fn, invoke24},
     {NULL},
 };
 
@@ -302,7 +308,7 @@ BINDGEN_DOOR(80) BINDGEN_DOOR(81) BINDGEN_DOOR(82) BINDGEN_DOOR(83) BINDGEN_DOOR
 BINDGEN_DOOR(85) BINDGEN_DOOR(86) BINDGEN_DOOR(87) BINDGEN_DOOR(88) BINDGEN_DOOR(89)
 BINDGEN_DOOR(90) BINDGEN_DOOR(91) BINDGEN_DOOR(92) BINDGEN_DOOR(93) BINDGEN_DOOR(94)
 BINDGEN_DOOR(95) BINDGEN_DOOR(96) BINDGEN_DOOR(97) BINDGEN_DOOR(98) BINDGEN_DOOR(99)
-BINDGEN_DOOR(100) BINDGEN_DOOR(101) BINDGEN_DOOR(102) BINDGEN_DOOR(103)
+BINDGEN_DOOR(100) BINDGEN_DOOR(101) BINDGEN_DOOR(102) BINDGEN_DOOR(103) BINDGEN_DOOR(104)
 
 const bindgen_door bindgen_doors[] = {
     door0, door1, door2, door3, door4, door5, door6, door7, door8, door9,
@@ -315,7 +321,7 @@ const bindgen_door bindgen_doors[] = {
     door70, door71, door72, door73, door74, door75, door76, door77, door78, door79,
     door80, door81, door82, door83, door84, door85, door86, door87, door88, door89,
     door90, door91, door92, door93, door94, door95, door96, door97, door98, door99,
-    door100, door101, door102, door103,
+    door100, door101, door102, door103, door104,
     NULL,
 };
 #endif
