@@ -27,8 +27,8 @@ import ringops
 
 CPUS = len(os.sched_getaffinity(0))
 TURN_SECONDS = 0.002
-# PyTorch's threads spin for some milliseconds after a call, and would slow the next candidate. We wait
-# that out at work, since a virtual CPU that has been idle is slow for some milliseconds too.
+# PyTorch's threads spin for some milliseconds after a call, and would slow the next candidate.
+# We wait that out at work, since a virtual CPU that has been idle is slow for a while too.
 SETTLE_SECONDS = 0.01
 # A rival this far behind the best one after its first turns gets no more.
 HOPELESS = 2.0
