@@ -231,7 +231,7 @@ class Group:
         """Returns a list of every rank's `x`. They may differ in the length of the first axis."""
         try:
             x, route = adopt(x, "x"), _route(algorithm)
-            lengths = _direct(move, native.allgatherv_lengths, self._context, (x,), ())
+            lengths = move(native.allgatherv_lengths, self._context, (x,), ())
             outputs = [empty(x, (length, *x.shape[1:])) for length in lengths]
             move(native.allgatherv, self._context, (x,), (outputs,), route)
         except BaseException as error:

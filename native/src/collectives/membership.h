@@ -36,8 +36,10 @@ struct Membership {
   // For the call in progress.
   Mailbox mailbox;
   std::unique_ptr<char[]> scratch;
-  std::vector<int> unflushed;  // Ranks whose links still hold what this one has sent.
-  bool crowded = false;        // Another thread took the CPU when this one last offered it.
+  std::vector<int> unflushed;      // Ranks whose links still hold what this one has sent.
+  bool crowded = false;            // Another thread took the CPU when this one last offered it.
+  Clock::duration rest{};          // How long it last went without offering the CPU,
+  Clock::time_point yield_from{};  // and until when.
 
  private:
   static constexpr int kInCall = 1, kClosed = 2;

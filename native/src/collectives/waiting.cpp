@@ -22,6 +22,12 @@ constexpr auto kYielding = 300us;
 // A yield that takes longer than this has let another thread run.
 constexpr auto kLoneYield = 3us;
 
+// One that takes this long has gone to a thread that keeps the CPU for its whole time slice. A
+// sleeper is let in ahead of such a thread and a yielder is not, so yielding is then left off, for
+// longer each time that it happens again at once.
+constexpr auto kLostYield = 1ms;
+constexpr Clock::duration kLongestRest = 200ms;
+
 // The first sleep, which doubles; and every sleep while a link needs help that poll cannot ask for.
 constexpr auto kNap = 200us;
 
@@ -55,9 +61,17 @@ bool Exchange::spin(int peer, Need need, Attempt attempt) {
     }
   }
   const bool sending = call_.collective == Collective::send && need != Need::message;
-  for (Clock::time_point now = Clock::now(), end = now + kYielding; now < end; now = Clock::now()) {
+  Clock::time_point now = Clock::now();
+  for (const auto end = now + kYielding; now < end && now >= group_.yield_from;
+       now = Clock::now()) {
     yield_cpu();
-    group_.crowded = Clock::now() - now > kLoneYield;
+    const Clock::duration away = Clock::now() - now;
+    group_.crowded = away > kLoneYield && away < kLostYield;
+    if (away >= kLostYield) {
+      const bool again = now - group_.yield_from < 2 * kLostYield;
+      group_.rest = again ? std::min(4 * group_.rest, kLongestRest) : kLostYield;
+      group_.yield_from = now + away + group_.rest;
+    }
     flush_others();
     if (attempt(*link)) return true;
     if (sending) collect_mail(peer, need);
