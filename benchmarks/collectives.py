@@ -25,6 +25,7 @@ import ringops
 KIB, MIB = 1 << 10, 1 << 20
 SIZES = [8, 4 * KIB, 256 * KIB, 4 * MIB, 64 * MIB]
 COLLECTIVES = ("allreduce", "allgather")
+CORES = sorted(os.sched_getaffinity(0))[:2]
 
 Seconds: TypeAlias = dict[str, dict[str, list[float]]]
 """By collective and library, for each size."""
@@ -72,9 +73,12 @@ def contenders(
     return calls
 
 
-def burst(call: Callable[[], object], count: int) -> float:
+def burst(name: str, call: Callable[[], object], count: int) -> float:
     from mpi4py import MPI
 
+    # Open MPI polls, and expects a core for each rank. Gloo has threads, and is faster unpinned.
+    pinned = name != "Gloo" and MPI.COMM_WORLD.size <= len(CORES)
+    os.sched_setaffinity(0, [CORES[MPI.COMM_WORLD.rank]] if pinned else CORES)
     MPI.COMM_WORLD.Barrier()
     start = time.perf_counter()
     for _ in range(count):
@@ -96,11 +100,11 @@ def time_case(
         if not right.all():
             sys.exit(f"{name} gives a wrong {collective} of {size} bytes")
         x[...] = 0
-        counts[name] = max(1, min(2000, int(0.01 / burst(call, 1 if size > MIB else 20))))
+        counts[name] = max(1, min(2000, int(0.01 / burst(name, call, 1 if size > MIB else 20))))
     samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
-            samples[name].append(burst(call, counts[name]))
+            samples[name].append(burst(name, call, counts[name]))
     return {name: statistics.median(times) for name, times in samples.items()}
 
 
@@ -126,9 +130,8 @@ def launch(job: Job, sizes: Sequence[int], rounds: int) -> Seconds:
     settings = {"btl": "self,vader" if job.transport == "shm" else "self,tcp", "pml": "ob1"}
     settings |= {"oob_tcp_if_include": "lo", "btl_tcp_if_include": "lo"}
     command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(job.ranks)]
-    if job.ranks > 2:
-        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
-        command += ["--bind-to", "none", "taskset", "-c", cores]
+    command += ["--bind-to", "none", "taskset", "-c", ",".join(map(str, CORES))]
+    if job.ranks > len(CORES):
         settings["mpi_yield_when_idle"] = "1"
     environment = {f"OMPI_MCA_{name}": value for name, value in settings.items()}
     environment |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}

@@ -129,13 +129,16 @@ _class_AllreduceRingInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ring
 _class_AllreduceRingInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AllreduceRing_long_620bc2a4, size=_lib.bindgen_size_ringops_AllreduceRing_long_620bc2a4)
 
 _as_string = _rt.String()
+_as_bool = _rt.Bool()
 _as_optional_string = _rt.Optional(_as_string)
 _as_int = _rt.Integer('int')
 _as_uint8_t = _rt.Integer('uint8_t')
 _as_const_uint8_t_ptr = _rt.Buffer(_as_uint8_t, const=True)
 _as_size_t = _rt.Integer('size_t')
 _as_const_uint8_t_ptr_2 = _rt.Span(_as_const_uint8_t_ptr)
+_as_optional_int = _rt.Optional(_as_int)
 _as_uint8_t_ptr = _rt.Buffer(_as_uint8_t)
+_as_optional_size_t = _rt.Optional(_as_size_t)
 _as_uint8_t_ptr_2 = _rt.Span(_as_uint8_t_ptr)
 _as_ringops_ReduceOp = _rt.Enum(ReduceOp, 'int')
 _as_ringops_Algorithm = _rt.Enum(Algorithm, 'int')
@@ -158,7 +161,6 @@ _as_shared_ptr_ringops_Transport = _rt.Shared(_class_Transport)
 _as_chrono_duration_int64_t_ratio_1_1000 = _rt.Duration(_as_int64_t, 1, 1000)
 _as_ringops_ReduceMode = _rt.Enum(ReduceMode, 'int')
 _as_ringops_DataType = _rt.Enum(DataType, 'int')
-_as_bool = _rt.Bool()
 _as_uintptr_t = _rt.Integer('uintptr_t')
 _as_vector_string = _rt.List(_as_string)
 _as_bool_ptr_void = _rt.FunctionPointer(_census, 'bool (*)(void)', signature=_rt.Signature(_as_bool))
@@ -614,15 +616,16 @@ class Cancelled(_rt.Error, RuntimeError):
 class Store(_rt.Object):
     """A key-value store that every rank can reach. No call waits for another rank.
 
-    It may hold values that an earlier job left, so a reader must check what it finds.
+    It may hold values that an earlier job left, so a reader must check what it finds. A method
+    that fails either throws, or returns false or nothing: joining then throws Cancelled.
     """
 
     __slots__ = ()
 
-    def set(self, key: str | bytes, value: str | bytes) -> None:
+    def set(self, key: str | bytes, value: str | bytes) -> bool:
         """Sets or replaces a value. Readers see the old one or the new one, never a part.
 
-        set(key: str | bytes, value: str | bytes) -> None
+        set(key: str | bytes, value: str | bytes) -> bool
         """
         try:
             _self = _class_Store.mutable(self)
@@ -630,14 +633,15 @@ class Store(_rt.Object):
             _1 = _as_string.lend(value)
             if self._overrides:
                 _rt.bypass(self, 'set')
-            _lib.bg_ringops_Store_set_fn(_self, _0, _1)
+            _result = _lib.bg_ringops_Store_set_fn(_self, _0, _1)
             if _pending:
                 _rt.raise_pending()
+            return _result
         finally:
             _self = None
 
     def get(self, key: str | bytes) -> str | None:
-        """The value, if the key is set.
+        """The value, which is empty if the key is not set.
 
         get(key: str | bytes) -> str | None
         """
@@ -653,19 +657,20 @@ class Store(_rt.Object):
         finally:
             _self = None
 
-    def remove(self, key: str | bytes) -> None:
+    def remove(self, key: str | bytes) -> bool:
         """Removes the key, if it is set.
 
-        remove(key: str | bytes) -> None
+        remove(key: str | bytes) -> bool
         """
         try:
             _self = _class_Store.mutable(self)
             _0 = _as_string.lend(key)
             if self._overrides:
                 _rt.bypass(self, 'remove')
-            _lib.bg_ringops_Store_remove_fn(_self, _0)
+            _result = _lib.bg_ringops_Store_remove_fn(_self, _0)
             if _pending:
                 _rt.raise_pending()
+            return _result
         finally:
             _self = None
 
@@ -695,17 +700,18 @@ class FileStore(Store):
         _result = _lib.bg_ringops_FileStore_FileStore_fn(_0, _1, _given)
         _class_FileStore.start(self, _result)
 
-    def set(self, key: str | bytes, value: str | bytes) -> None:
-        """set(key: str | bytes, value: str | bytes) -> None"""
+    def set(self, key: str | bytes, value: str | bytes) -> bool:
+        """set(key: str | bytes, value: str | bytes) -> bool"""
         try:
             _self = _class_FileStore.mutable(self)
             _0 = _as_string.lend(key)
             _1 = _as_string.lend(value)
             if self._overrides:
                 _rt.bypass(self, 'set')
-            _lib.bg_ringops_FileStore_set_fn(_self, _0, _1)
+            _result = _lib.bg_ringops_FileStore_set_fn(_self, _0, _1)
             if _pending:
                 _rt.raise_pending()
+            return _result
         finally:
             _self = None
 
@@ -723,16 +729,17 @@ class FileStore(Store):
         finally:
             _self = None
 
-    def remove(self, key: str | bytes) -> None:
-        """remove(key: str | bytes) -> None"""
+    def remove(self, key: str | bytes) -> bool:
+        """remove(key: str | bytes) -> bool"""
         try:
             _self = _class_FileStore.mutable(self)
             _0 = _as_string.lend(key)
             if self._overrides:
                 _rt.bypass(self, 'remove')
-            _lib.bg_ringops_FileStore_remove_fn(_self, _0)
+            _result = _lib.bg_ringops_FileStore_remove_fn(_self, _0)
             if _pending:
                 _rt.raise_pending()
+            return _result
         finally:
             _self = None
 
@@ -753,7 +760,8 @@ class FileStore(Store):
 class Transport(_rt.Object):
     """Carries messages between ranks. Those from one rank to another on one lane keep their order,
     and lanes do not hold each other up. No method may wait for another rank, and the library calls
-    them one at a time.
+    them one at a time. One that fails either throws, or returns false or nothing: the call in
+    progress then throws Cancelled.
 
     The library still finds ranks that disagree, give up, close the group or fall silent. A rank's
     death looks like silence, unless the layer itself ends the job.
@@ -803,27 +811,28 @@ class Transport(_rt.Object):
         finally:
             _self = None
 
-    def post(self, peer: int, lane: int, data: _rt.Array) -> None:
+    def post(self, peer: int, lane: int, data: _rt.Array) -> bool:
         """Starts to send a message, which it must copy.
 
-        post(peer: int, lane: int, data: Array) -> None
+        post(peer: int, lane: int, data: Array) -> bool
         """
         try:
             _self = _class_Transport.mutable(self)
             _2, _2_count, _2_ref = _as_const_uint8_t_ptr.lend(data, True)
             if self._overrides:
                 _rt.bypass(self, 'post')
-            _lib.bg_ringops_Transport_post_fn(_self, _index(peer), _index(lane), _2, _2_count)
+            _result = _lib.bg_ringops_Transport_post_fn(_self, _index(peer), _index(lane), _2, _2_count)
             if _pending:
                 _rt.raise_pending()
+            return _result
         finally:
             _self = None
 
-    def unsent(self, peer: int, lane: int) -> int:
+    def unsent(self, peer: int, lane: int) -> int | None:
         """Moves messages on, and returns how many of those posted there are not yet delivered, or safe
         in the layer's own hands.
 
-        unsent(peer: int, lane: int) -> int
+        unsent(peer: int, lane: int) -> int | None
         """
         try:
             _self = _class_Transport.mutable(self)
@@ -831,15 +840,15 @@ class Transport(_rt.Object):
                 _rt.bypass(self, 'unsent')
             _result = _lib.bg_ringops_Transport_unsent_fn(_self, _index(peer), _index(lane))
             if _pending:
-                _rt.raise_pending()
-            return _result
+                _as_optional_int.abandon(_result)
+            return _as_optional_int.lift(_result)
         finally:
             _self = None
 
-    def sender(self, lane: int) -> int:
+    def sender(self, lane: int) -> int | None:
         """A rank from which a message is waiting on the lane, or -1.
 
-        sender(lane: int) -> int
+        sender(lane: int) -> int | None
         """
         try:
             _self = _class_Transport.mutable(self)
@@ -847,16 +856,16 @@ class Transport(_rt.Object):
                 _rt.bypass(self, 'sender')
             _result = _lib.bg_ringops_Transport_sender_fn(_self, _index(lane))
             if _pending:
-                _rt.raise_pending()
-            return _result
+                _as_optional_int.abandon(_result)
+            return _as_optional_int.lift(_result)
         finally:
             _self = None
 
-    def fetch(self, peer: int, lane: int, buffer: _rt.Array) -> int:
+    def fetch(self, peer: int, lane: int, buffer: _rt.Array) -> int | None:
         """Moves the oldest message from `peer` into `buffer`, and returns its length: 0 if none has
         come. No message is empty, or longer than `capacity`.
 
-        fetch(peer: int, lane: int, buffer: Array) -> int
+        fetch(peer: int, lane: int, buffer: Array) -> int | None
         """
         try:
             _self = _class_Transport.mutable(self)
@@ -865,8 +874,8 @@ class Transport(_rt.Object):
                 _rt.bypass(self, 'fetch')
             _result = _lib.bg_ringops_Transport_fetch_fn(_self, _index(peer), _index(lane), _2, _2_count)
             if _pending:
-                _rt.raise_pending()
-            return _result
+                _as_optional_size_t.abandon(_result)
+            return _as_optional_size_t.lift(_result)
         finally:
             _self = None
 
@@ -2491,21 +2500,21 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 105, (
     ('bfloat16', 'bits', '($self, /)', ((44, '_as_uint16_t', ('_as_ringops_bfloat16',)), (45, None, ('_as_ringops_bfloat16_2', '_as_uint16_t')))),
     ('bfloat16', '__init__', '($self, /, bits=...)', (46, None, (), ('makes', '_class_bfloat16'), ('sets_fields', True))),
     ('bfloat16', '__copy__', '($self, /)', (47, '_as_ringops_bfloat16_3', ('_as_ringops_bfloat16',))),
-    ('Store', 'set', '($self, /, key, value)', (48, None, ('_as_ringops_Store', '_as_string', '_as_string'))),
+    ('Store', 'set', '($self, /, key, value)', (48, '_as_bool', ('_as_ringops_Store', '_as_string', '_as_string'))),
     ('Store', 'get', '($self, /, key)', (49, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
-    ('Store', 'remove', '($self, /, key)', (50, None, ('_as_ringops_Store', '_as_string'))),
+    ('Store', 'remove', '($self, /, key)', (50, '_as_bool', ('_as_ringops_Store', '_as_string'))),
     ('FileStore', '__init__', '($self, /, folder, prefix=...)', (51, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
-    ('FileStore', 'set', '($self, /, key, value)', (52, None, ('_as_ringops_FileStore', '_as_string', '_as_string'))),
+    ('FileStore', 'set', '($self, /, key, value)', (52, '_as_bool', ('_as_ringops_FileStore', '_as_string', '_as_string'))),
     ('FileStore', 'get', '($self, /, key)', (53, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', 'remove', '($self, /, key)', (54, None, ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', 'remove', '($self, /, key)', (54, '_as_bool', ('_as_ringops_FileStore', '_as_string'))),
     ('FileStore', '__copy__', '($self, /)', (55, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
     ('Transport', 'rank', '($self, /)', (56, '_as_int', ('_as_const_ringops_Transport',))),
     ('Transport', 'size', '($self, /)', (57, '_as_int', ('_as_const_ringops_Transport',))),
     ('Transport', 'name', '($self, /)', (58, '_as_string', ('_as_const_ringops_Transport',))),
-    ('Transport', 'post', '($self, /, peer, lane, data)', (59, None, ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', 'unsent', '($self, /, peer, lane)', (60, '_as_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
-    ('Transport', 'sender', '($self, /, lane)', (61, '_as_int', ('_as_ringops_Transport', '_as_int'))),
-    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (62, '_as_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', 'post', '($self, /, peer, lane, data)', (59, '_as_bool', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', 'unsent', '($self, /, peer, lane)', (60, '_as_optional_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
+    ('Transport', 'sender', '($self, /, lane)', (61, '_as_optional_int', ('_as_ringops_Transport', '_as_int'))),
+    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (62, '_as_optional_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
     ('Transport', '__len__', '($self, /)', (57, '_as_int', ('_as_const_ringops_Transport',))),
     ('JoinOptions', 'rank', '($self, /)', ((63, '_as_int', ('_as_const_ringops_JoinOptions',)), (64, None, ('_as_ringops_JoinOptions', '_as_int')))),
     ('JoinOptions', 'size', '($self, /)', ((65, '_as_int', ('_as_const_ringops_JoinOptions',)), (66, None, ('_as_ringops_JoinOptions', '_as_int')))),
@@ -2544,18 +2553,18 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 105, (
 ))
 _like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
 _virtuals_Store_list = [
-    _rt.Virtual('set', True, _rt.Signature(None, _as_string, _as_string)),
+    _rt.Virtual('set', True, _rt.Signature(_as_bool, _as_string, _as_string)),
     _rt.Virtual('get', True, _rt.Signature(_as_optional_string, _as_string)),
-    _rt.Virtual('remove', True, _rt.Signature(None, _as_string)),
+    _rt.Virtual('remove', True, _rt.Signature(_as_bool, _as_string)),
 ]
 _virtuals_Transport_list = [
     _rt.Virtual('rank', True, _rt.Signature(_as_int)),
     _rt.Virtual('size', True, _rt.Signature(_as_int)),
     _rt.Virtual('name', True, _rt.Signature(_as_string)),
-    _rt.Virtual('post', True, _rt.Signature(None, _as_int, _as_int, _as_const_uint8_t_ptr_2)),
-    _rt.Virtual('unsent', True, _rt.Signature(_as_int, _as_int, _as_int)),
-    _rt.Virtual('sender', True, _rt.Signature(_as_int, _as_int)),
-    _rt.Virtual('fetch', True, _rt.Signature(_as_size_t, _as_int, _as_int, _as_uint8_t_ptr_2)),
+    _rt.Virtual('post', True, _rt.Signature(_as_bool, _as_int, _as_int, _as_const_uint8_t_ptr_2)),
+    _rt.Virtual('unsent', True, _rt.Signature(_as_optional_int, _as_int, _as_int)),
+    _rt.Virtual('sender', True, _rt.Signature(_as_optional_int, _as_int)),
+    _rt.Virtual('fetch', True, _rt.Signature(_as_optional_size_t, _as_int, _as_int, _as_uint8_t_ptr_2)),
 ]
 MAX_RANKS: _typing.Final = 4096
 MAX_THREADS: _typing.Final = 1024

@@ -25,9 +25,8 @@ def joiner(folder, rank, size, timeout=600):
 
 def await_announcement(folder):
     store = ringops_native.FileStore(str(folder))
-    while (name := store.get("meeting")) is None:
+    while not store.get("meeting"):
         time.sleep(0.005)
-    return name
 
 
 def test_no_arguments_give_a_group_of_one():
@@ -157,15 +156,40 @@ def test_one_port_serves_groups_back_to_back(monkeypatch, tmp_path, host, token)
     assert os.listdir(tmp_path) == []
 
 
+@pytest.mark.parametrize("name", ["a b é", "a%20b"])
+def test_a_folder_may_be_written_as_a_uri_or_as_it_is(tmp_path, name):
+    folder = tmp_path / name
+    folder.mkdir()
+    addresses = [folder.as_uri(), f"file://{folder}/"]
+    ranks = {r: lambda r=r: gather_ranks(ringops.init(r, 2, addresses[r])) for r in range(2)}
+    assert run_ranks(ranks) == {0: [0, 1], 1: [0, 1]}
+
+
 def test_an_unknown_interface_is_refused(monkeypatch, tmp_path):
     monkeypatch.setenv("RINGOPS_INTERFACE", "nothing0")
     with pytest.raises(ValueError, match=r"name or address 'nothing0'; there are .*lo"):
         ringops.init(0, 2, f"file://{tmp_path}")
 
 
+def test_an_exception_in_a_python_store_ends_joining():
+    class Broken(ringops_native.Store):
+        def set(self, key, value):
+            return True
+
+        def get(self, key):
+            raise KeyboardInterrupt
+
+        def remove(self, key):
+            return True
+
+    options = ringops_native.JoinOptions
+    ranks = {r: lambda r=r: ringops_native.join_through(Broken(), options(r, 2)) for r in range(2)}
+    assert list(map(type, run_ranks(ranks).values())) == [KeyboardInterrupt] * 2
+
+
 def test_store_keys_stay_inside_the_folder(tmp_path):
     store = ringops_native.FileStore(str(tmp_path / "store"))
-    assert store.get("../a/b") is None
+    assert store.get("../a/b") == ""
     for value in ("old", "new\0value"):
         store.set("../a/b", value)
         assert store.get("../a/b") == value

@@ -188,6 +188,31 @@ def test_the_mpi_transport(mpirun, script):
     assert lines == ["MismatchError [1]"] * 3 + ["PeerLostError [1]"] * 2
 
 
+def test_ctrl_c_inside_the_mpi_transport(mpirun, script):
+    job = script("""
+        import itertools, numpy as np, pytest, ringops
+        from ringops._mpi import MpiTransport
+
+        def interrupted(method):
+            calls = itertools.count()
+            def stand_in(*arguments):
+                if next(calls) == 0:
+                    raise KeyboardInterrupt
+                return method(*arguments)
+            return stand_in
+
+        world = ringops.init(transport="mpi")
+        for name in ("post", "unsent", "fetch"):
+            group = world.split(0)
+            if group.rank == 1:
+                setattr(MpiTransport, name, interrupted(getattr(MpiTransport, name)))
+            with pytest.raises(KeyboardInterrupt if group.rank == 1 else ringops.PeerLostError):
+                group.allreduce(np.ones(10**6))
+        world.barrier()
+    """)
+    launch(*mpirun, "-n", 2, sys.executable, job)
+
+
 def place_under(variables):
     def member():
         os.environ.update({name: str(value) for name, value in variables.items()})

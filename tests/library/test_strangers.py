@@ -78,7 +78,7 @@ def test_strangers_do_not_disturb_joining(monkeypatch, token):
 
     def after_strangers():
         held = pester(*place)
-        assert greet(connect(*place), b"a guess")[0] == b""
+        assert greet(connect(*place), b"a guess")[0] == b"no"
         # With the secret, the proofs are standard HMACs; rank 0's own seat is still not to be had.
         reply, predicted = greet(connect(*place), token.encode())
         assert reply == predicted
@@ -129,7 +129,7 @@ def test_strangers_do_not_disturb_a_running_job(transport):
         held = pester(family, address)
         # The first collective makes its links past the strangers.
         rows = group.alltoall(np.full((group.size, 100_000), group.rank))
-        assert greet(connect(family, address), b"")[0] == b""
+        assert greet(connect(family, address), b"")[0] == b"no"
         group.barrier()
         return (
             rows[:, -1].tolist(),

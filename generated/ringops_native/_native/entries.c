@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 1077993415388831325; }
+uint64_t bindgen_fingerprint(void) { return 643110844268503548; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {
@@ -136,8 +136,7 @@ static void invoke28(bindgen_function function, bindgen_word* words) {
 }
 
 static void invoke29(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, const char*, const char*))function)(words[1].integer, words[2].pointer, words[3].pointer);
-  words[0].integer = 0;
+  words[0].integer = ((_Bool (*)(uintptr_t, const char*, const char*))function)(words[1].integer, words[2].pointer, words[3].pointer);
 }
 
 static void invoke30(bindgen_function function, bindgen_word* words) {
@@ -145,40 +144,43 @@ static void invoke30(bindgen_function function, bindgen_word* words) {
 }
 
 static void invoke31(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(const char*, const char*, int))function)(words[1].pointer, words[2].pointer, words[3].integer);
+  words[0].integer = ((_Bool (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
 static void invoke32(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t))function)(words[1].integer);
+  words[0].integer = ((uintptr_t (*)(const char*, const char*, int))function)(words[1].pointer, words[2].pointer, words[3].integer);
 }
 
 static void invoke33(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
-  words[0].integer = 0;
+  words[0].pointer = ((char* (*)(uintptr_t))function)(words[1].integer);
 }
 
 static void invoke34(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
+  words[0].integer = ((_Bool (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
 }
 
 static void invoke35(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
+  words[0].pointer = ((char* (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
 }
 
 static void invoke36(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((size_t (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
+  words[0].pointer = ((char* (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
 }
 
 static void invoke37(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((size_t (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
+  words[0].integer = ((int (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
 static void invoke38(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((size_t (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
+}
+
+static void invoke39(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
   words[0].integer = 0;
 }
 
-static void invoke39(bindgen_function function, bindgen_word* words) {
+static void invoke40(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(int, int))function)(words[1].integer, words[2].integer);
 }
 
@@ -233,48 +235,48 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bindgen_copy_ringops_bfloat16_88eaca85, invoke26},
     {(bindgen_function)bg_ringops_Store_set_fn, invoke29},
     {(bindgen_function)bg_ringops_Store_get_fn, invoke30},
-    {(bindgen_function)bg_ringops_Store_remove_fn, invoke23},
-    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke31},
+    {(bindgen_function)bg_ringops_Store_remove_fn, invoke31},
+    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke32},
     {(bindgen_function)bg_ringops_FileStore_set_fn, invoke29},
     {(bindgen_function)bg_ringops_FileStore_get_fn, invoke30},
-    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke23},
+    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke31},
     {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke26},
     {(bindgen_function)bg_ringops_Transport_rank_fn, invoke21},
     {(bindgen_function)bg_ringops_Transport_size_fn, invoke21},
-    {(bindgen_function)bg_ringops_Transport_name_fn, invoke32},
-    {(bindgen_function)bg_ringops_Transport_post_fn, invoke33},
-    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke34},
-    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke35},
+    {(bindgen_function)bg_ringops_Transport_name_fn, invoke33},
+    {(bindgen_function)bg_ringops_Transport_post_fn, invoke34},
+    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke35},
+    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke22},
     {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke36},
     {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke21},
     {(bindgen_function)bg_ringops_JoinOptions_rank_fn_set, invoke1},
     {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke21},
     {(bindgen_function)bg_ringops_JoinOptions_size_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke32},
+    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke33},
     {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke21},
     {(bindgen_function)bg_ringops_JoinOptions_links_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke32},
+    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke33},
     {(bindgen_function)bg_ringops_JoinOptions_token_fn_set, invoke23},
-    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke32},
+    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke33},
     {(bindgen_function)bg_ringops_JoinOptions_interface_fn_set, invoke23},
     {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke20},
     {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke26},
     {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke30},
-    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke35},
-    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke37},
+    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke37},
+    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke38},
     {(bindgen_function)bg_ringops_Reduction_run_fn, invoke13},
-    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke38},
+    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke39},
     {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke26},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke39},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke40},
     {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke21},
     {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke26},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke39},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke40},
     {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke21},
     {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke26},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke39},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke40},
     {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke21},
     {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke26},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke39},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke40},
     {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke21},
     {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke26},
     {(bindgen_function)bg_ringops_AllgatherRing_ringops_float16_run_fn, invoke24},

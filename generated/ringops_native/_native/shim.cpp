@@ -62,20 +62,20 @@ struct bindgen_python_Store final : bindgen::Same<::ringops::Store> {
   template <class... Arguments>
   explicit bindgen_python_Store(Arguments&&... arguments)
       : bindgen::Same<::ringops::Store>(std::forward<Arguments>(arguments)...) {}
-  bindgen::Same<void> set(const std::string&a0, const std::string&a1) override {
-    auto own = [&]() -> bindgen::Same<void> { return bindgen::zero<bindgen::Same<void>>(); };
+  bindgen::Same<bool> set(const std::string&a0, const std::string&a1) override {
+    auto own = [&]() -> bindgen::Same<bool> { return bindgen::zero<bindgen::Same<bool>>(); };
     if (!bindgen_link.overrides(0)) return own();
-    return bindgen::Call<void, void, bindgen::Text<std::string>, bindgen::Text<std::string>>::make(bindgen_link.token(), 0, own, a0, a1);
+    return bindgen::Call<bool, bindgen::Number<bool, BINDGEN_BOOL>, bindgen::Text<std::string>, bindgen::Text<std::string>>::make(bindgen_link.token(), 0, own, a0, a1);
   }
   bindgen::Same<std::optional<std::string>> get(const std::string&a0) override {
     auto own = [&]() -> bindgen::Same<std::optional<std::string>> { return bindgen::zero<bindgen::Same<std::optional<std::string>>>(); };
     if (!bindgen_link.overrides(1)) return own();
     return bindgen::Call<std::optional<std::string>, bindgen::Optional<std::optional<std::string>, bindgen::Text<std::string>>, bindgen::Text<std::string>>::make(bindgen_link.token(), 1, own, a0);
   }
-  bindgen::Same<void> remove(const std::string&a0) override {
-    auto own = [&]() -> bindgen::Same<void> { return bindgen::zero<bindgen::Same<void>>(); };
+  bindgen::Same<bool> remove(const std::string&a0) override {
+    auto own = [&]() -> bindgen::Same<bool> { return bindgen::zero<bindgen::Same<bool>>(); };
     if (!bindgen_link.overrides(2)) return own();
-    return bindgen::Call<void, void, bindgen::Text<std::string>>::make(bindgen_link.token(), 2, own, a0);
+    return bindgen::Call<bool, bindgen::Number<bool, BINDGEN_BOOL>, bindgen::Text<std::string>>::make(bindgen_link.token(), 2, own, a0);
   }
 };
 
@@ -100,25 +100,25 @@ struct bindgen_python_Transport final : bindgen::Same<::ringops::Transport> {
     if (!bindgen_link.overrides(2)) return own();
     return bindgen::Call<std::string, bindgen::Text<std::string>>::make(bindgen_link.token(), 2, own);
   }
-  bindgen::Same<void> post(int a0, int a1, const uint8_t*a2, size_t a3) override {
-    auto own = [&]() -> bindgen::Same<void> { return bindgen::zero<bindgen::Same<void>>(); };
+  bindgen::Same<bool> post(int a0, int a1, const uint8_t*a2, size_t a3) override {
+    auto own = [&]() -> bindgen::Same<bool> { return bindgen::zero<bindgen::Same<bool>>(); };
     if (!bindgen_link.overrides(3)) return own();
-    return bindgen::Call<void, void, bindgen::Number<int, int>, bindgen::Number<int, int>, bindgen::Extent>::make(bindgen_link.token(), 3, own, a0, a1, bindgen::Extent{a2, size_t(a3)});
+    return bindgen::Call<bool, bindgen::Number<bool, BINDGEN_BOOL>, bindgen::Number<int, int>, bindgen::Number<int, int>, bindgen::Extent>::make(bindgen_link.token(), 3, own, a0, a1, bindgen::Extent{a2, size_t(a3)});
   }
-  bindgen::Same<int> unsent(int a0, int a1) override {
-    auto own = [&]() -> bindgen::Same<int> { return bindgen::zero<bindgen::Same<int>>(); };
+  bindgen::Same<std::optional<int>> unsent(int a0, int a1) override {
+    auto own = [&]() -> bindgen::Same<std::optional<int>> { return bindgen::zero<bindgen::Same<std::optional<int>>>(); };
     if (!bindgen_link.overrides(4)) return own();
-    return bindgen::Call<int, bindgen::Number<int, int>, bindgen::Number<int, int>, bindgen::Number<int, int>>::make(bindgen_link.token(), 4, own, a0, a1);
+    return bindgen::Call<std::optional<int>, bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>, bindgen::Number<int, int>, bindgen::Number<int, int>>::make(bindgen_link.token(), 4, own, a0, a1);
   }
-  bindgen::Same<int> sender(int a0) override {
-    auto own = [&]() -> bindgen::Same<int> { return bindgen::zero<bindgen::Same<int>>(); };
+  bindgen::Same<std::optional<int>> sender(int a0) override {
+    auto own = [&]() -> bindgen::Same<std::optional<int>> { return bindgen::zero<bindgen::Same<std::optional<int>>>(); };
     if (!bindgen_link.overrides(5)) return own();
-    return bindgen::Call<int, bindgen::Number<int, int>, bindgen::Number<int, int>>::make(bindgen_link.token(), 5, own, a0);
+    return bindgen::Call<std::optional<int>, bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>, bindgen::Number<int, int>>::make(bindgen_link.token(), 5, own, a0);
   }
-  bindgen::Same<size_t> fetch(int a0, int a1, uint8_t*a2, size_t a3) override {
-    auto own = [&]() -> bindgen::Same<size_t> { return bindgen::zero<bindgen::Same<size_t>>(); };
+  bindgen::Same<std::optional<size_t>> fetch(int a0, int a1, uint8_t*a2, size_t a3) override {
+    auto own = [&]() -> bindgen::Same<std::optional<size_t>> { return bindgen::zero<bindgen::Same<std::optional<size_t>>>(); };
     if (!bindgen_link.overrides(6)) return own();
-    return bindgen::Call<size_t, bindgen::Number<size_t, size_t>, bindgen::Number<int, int>, bindgen::Number<int, int>, bindgen::Extent>::make(bindgen_link.token(), 6, own, a0, a1, bindgen::Extent{a2, size_t(a3)});
+    return bindgen::Call<std::optional<size_t>, bindgen::Optional<std::optional<size_t>, bindgen::Number<size_t, size_t>>, bindgen::Number<int, int>, bindgen::Number<int, int>, bindgen::Extent>::make(bindgen_link.token(), 6, own, a0, a1, bindgen::Extent{a2, size_t(a3)});
   }
 };
 
@@ -610,11 +610,12 @@ BINDGEN_API uintptr_t bg_ringops_Cancelled_Cancelled_fn(const char* a0) try {
 }
 
 /* bindgen: bg_ringops_Store_set_fn */
-BINDGEN_API void bg_ringops_Store_set_fn(uintptr_t object, const char* a0, const char* a1) try {
+BINDGEN_API BINDGEN_BOOL bg_ringops_Store_set_fn(uintptr_t object, const char* a0, const char* a1) try {
   ::ringops::Store* self = (::ringops::Store*)object;
-  self->set(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
+  return (BINDGEN_BOOL)(self->set(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1))));
 } catch (...) {
   bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_Store_get_fn */
@@ -627,11 +628,12 @@ BINDGEN_API char* bg_ringops_Store_get_fn(uintptr_t object, const char* a0) try 
 }
 
 /* bindgen: bg_ringops_Store_remove_fn */
-BINDGEN_API void bg_ringops_Store_remove_fn(uintptr_t object, const char* a0) try {
+BINDGEN_API BINDGEN_BOOL bg_ringops_Store_remove_fn(uintptr_t object, const char* a0) try {
   ::ringops::Store* self = (::ringops::Store*)object;
-  self->remove(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
+  return (BINDGEN_BOOL)(self->remove(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
 } catch (...) {
   bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_FileStore_FileStore_fn */
@@ -644,11 +646,12 @@ BINDGEN_API uintptr_t bg_ringops_FileStore_FileStore_fn(const char* a0, const ch
 }
 
 /* bindgen: bg_ringops_FileStore_set_fn */
-BINDGEN_API void bg_ringops_FileStore_set_fn(uintptr_t object, const char* a0, const char* a1) try {
+BINDGEN_API BINDGEN_BOOL bg_ringops_FileStore_set_fn(uintptr_t object, const char* a0, const char* a1) try {
   ::ringops::FileStore* self = (::ringops::FileStore*)object;
-  self->set(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
+  return (BINDGEN_BOOL)(self->set(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1))));
 } catch (...) {
   bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_FileStore_get_fn */
@@ -661,11 +664,12 @@ BINDGEN_API char* bg_ringops_FileStore_get_fn(uintptr_t object, const char* a0) 
 }
 
 /* bindgen: bg_ringops_FileStore_remove_fn */
-BINDGEN_API void bg_ringops_FileStore_remove_fn(uintptr_t object, const char* a0) try {
+BINDGEN_API BINDGEN_BOOL bg_ringops_FileStore_remove_fn(uintptr_t object, const char* a0) try {
   ::ringops::FileStore* self = (::ringops::FileStore*)object;
-  self->remove(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
+  return (BINDGEN_BOOL)(self->remove(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
 } catch (...) {
   bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_Transport_rank_fn */
@@ -696,35 +700,36 @@ BINDGEN_API char* bg_ringops_Transport_name_fn(uintptr_t object) try {
 }
 
 /* bindgen: bg_ringops_Transport_post_fn */
-BINDGEN_API void bg_ringops_Transport_post_fn(uintptr_t object, int a0, int a1, void* a2, size_t a3) try {
+BINDGEN_API BINDGEN_BOOL bg_ringops_Transport_post_fn(uintptr_t object, int a0, int a1, void* a2, size_t a3) try {
   ::ringops::Transport* self = (::ringops::Transport*)object;
-  self->post((int)a0, (int)a1, (const uint8_t*)a2, (size_t)a3);
+  return (BINDGEN_BOOL)(self->post((int)a0, (int)a1, (const uint8_t*)a2, (size_t)a3));
 } catch (...) {
   bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_Transport_unsent_fn */
-BINDGEN_API int bg_ringops_Transport_unsent_fn(uintptr_t object, int a0, int a1) try {
+BINDGEN_API char* bg_ringops_Transport_unsent_fn(uintptr_t object, int a0, int a1) try {
   ::ringops::Transport* self = (::ringops::Transport*)object;
-  return self->unsent((int)a0, (int)a1);
+  return bindgen::pack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(self->unsent((int)a0, (int)a1));
 } catch (...) {
   bindgen::report_current();
   return {};
 }
 
 /* bindgen: bg_ringops_Transport_sender_fn */
-BINDGEN_API int bg_ringops_Transport_sender_fn(uintptr_t object, int a0) try {
+BINDGEN_API char* bg_ringops_Transport_sender_fn(uintptr_t object, int a0) try {
   ::ringops::Transport* self = (::ringops::Transport*)object;
-  return self->sender((int)a0);
+  return bindgen::pack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(self->sender((int)a0));
 } catch (...) {
   bindgen::report_current();
   return {};
 }
 
 /* bindgen: bg_ringops_Transport_fetch_fn */
-BINDGEN_API size_t bg_ringops_Transport_fetch_fn(uintptr_t object, int a0, int a1, void* a2, size_t a3) try {
+BINDGEN_API char* bg_ringops_Transport_fetch_fn(uintptr_t object, int a0, int a1, void* a2, size_t a3) try {
   ::ringops::Transport* self = (::ringops::Transport*)object;
-  return self->fetch((int)a0, (int)a1, (uint8_t*)a2, (size_t)a3);
+  return bindgen::pack<bindgen::Optional<std::optional<size_t>, bindgen::Number<size_t, size_t>>>(self->fetch((int)a0, (int)a1, (uint8_t*)a2, (size_t)a3));
 } catch (...) {
   bindgen::report_current();
   return {};

@@ -2,6 +2,7 @@
 
 import os
 from datetime import timedelta
+from urllib.parse import unquote
 
 import ringops_native as native
 from ringops import _mpi, _torch_store
@@ -79,7 +80,7 @@ def _join(
     if address is None:
         address = os.environ.get("RINGOPS_ADDRESS") or None
     if address is not None:
-        return native.join_at(address, options)
+        return native.join_at(_unquoted(address), options)
     if job is None or job.size != size:
         raise ValueError(f"{rank=} and {size=} need an address, as an argument or RINGOPS_ADDRESS")
     return _join_launcher(job, options, timeout)
@@ -97,6 +98,11 @@ def _join_launcher(job: Job, options: native.JoinOptions, timeout: float) -> nat
         f"this is rank {job.rank} of {job.size} under {job.launcher}, but it gives no address: "
         "set RINGOPS_ADDRESS to 'file:///shared/folder' or 'tcp://host:port'"
     )
+
+
+def _unquoted(address: str) -> str:
+    """`Path.as_uri` escapes spaces, but a folder may also have a percent sign in its name."""
+    return address if os.path.isdir(address.removeprefix("file://")) else unquote(address)
 
 
 def _options(rank: int, size: int, transport: str, timeout: timedelta) -> native.JoinOptions:

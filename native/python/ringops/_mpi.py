@@ -36,10 +36,11 @@ class MpiTransport(native.Transport):
     def name(self) -> str:
         return "mpi"
 
-    def post(self, peer: int, lane: int, data: Any) -> None:
+    def post(self, peer: int, lane: int, data: Any) -> bool:
         # A group may be closed after the program has ended MPI.
         if not self._mpi.Is_finalized():
             self._sends[peer, lane].append(self._communicator.Isend(bytes(data), peer, lane))
+        return True
 
     def unsent(self, peer: int, lane: int) -> int:
         requests = self._sends[peer, lane]
@@ -84,19 +85,21 @@ class MpiStore(native.Store):
         self._readers = range(1, transport.size()) if transport.rank() == 0 else range(1)
         self._values: dict[str | bytes, str] = {}
 
-    def set(self, key: str | bytes, value: str | bytes) -> None:
+    def set(self, key: str | bytes, value: str | bytes) -> bool:
         for rank in self._readers:
             self._transport.post(rank, 0, f"{key!s}={value!s}".encode())
+        return True
 
-    def get(self, key: str | bytes) -> str | None:
+    def get(self, key: str | bytes) -> str:
         while (rank := self._transport.sender(0)) >= 0 and (entry := self._transport.take(rank, 0)):
             name, _, value = entry.decode().partition("=")
             self._values[name] = value
-        return self._values.get(key)
+        return self._values.get(key, "")
 
-    def remove(self, key: str | bytes) -> None:
+    def remove(self, key: str | bytes) -> bool:
         """Each meeting has a store of its own, so other ranks' copies can do no harm."""
         self._values.pop(key, None)
+        return True
 
 
 def connect(rank: int | None, size: int | None, timeout: float) -> MpiTransport:

@@ -18,6 +18,8 @@ from ringops._processes import die_with
 
 # After a failure the other ranks get this long to end by themselves, and again after SIGTERM.
 _GRACE_SECONDS = 1.5
+# After a signal they get longer, to save their work, unless a second signal comes.
+_SIGNAL_GRACE_SECONDS = 15.0
 _POLL_SECONDS = 0.02
 _LONGEST_LINE = 1 << 20
 _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -63,7 +65,7 @@ class _Job:
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
         self._output = selectors.DefaultSelector()
         self._failures: dict[int, int] = {}
-        self._signalled = 0
+        self._signals: list[int] = []
 
     def start(self, rank: int, command: Sequence[str], environment: dict[str, str]) -> None:
         # A session of its own lets the rank be stopped together with whatever it has started.
@@ -82,7 +84,7 @@ class _Job:
             self._output.register(pipe, selectors.EVENT_READ, _Relay(rank, sink.buffer))
 
     def forward(self, number: int, _frame: object) -> None:
-        self._signalled = number
+        self._signals.append(number)
         self.send(number)
 
     def send(self, number: int) -> None:
@@ -92,20 +94,20 @@ class _Job:
 
     def supervise(self) -> int:
         """Returns the job's exit status."""
-        while self._running() and not (self._failures or self._signalled):
+        while self._running() and not (self._failures or self._signals):
             self._relay(_POLL_SECONDS)
-        self._wait_out_grace()
+        self._wait(_SIGNAL_GRACE_SECONDS if self._signals else _GRACE_SECONDS)
         failures, stopped = dict(self._failures), self._running()
         for number in (signal.SIGTERM, signal.SIGKILL):
             self.send(number)
-            self._wait_out_grace()
+            self._wait(_GRACE_SECONDS)
         end = time.monotonic() + _GRACE_SECONDS
         while self._relay(0) and time.monotonic() < end:
             pass
         for key in self._output.get_map().values():
             key.data.feed(b"")
-        if self._signalled:
-            return 128 + self._signalled
+        if self._signals:
+            return 128 + self._signals[0]
         if not failures:
             return 0
         # Ranks that only lost a peer end with Python's 1, and may do so before the cause has ended.
@@ -127,9 +129,9 @@ class _Job:
                 self._failures.setdefault(rank, status)
         return running
 
-    def _wait_out_grace(self) -> None:
-        end = time.monotonic() + _GRACE_SECONDS
-        while self._running() and time.monotonic() < end:
+    def _wait(self, seconds: float) -> None:
+        end, signals = time.monotonic() + seconds, len(self._signals)
+        while self._running() and time.monotonic() < end and len(self._signals) == signals:
             self._relay(_POLL_SECONDS)
 
     def _relay(self, patience: float) -> bool:

@@ -17,16 +17,17 @@ class TorchStore(native.Store):
         self._store = store
         self._prefix = prefix
 
-    def set(self, key: str | bytes, value: str | bytes) -> None:
+    def set(self, key: str | bytes, value: str | bytes) -> bool:
         self._store.set(f"{self._prefix}{key!s}", value)
+        return True
 
-    def get(self, key: str | bytes) -> str | None:
+    def get(self, key: str | bytes) -> str:
         name = f"{self._prefix}{key!s}"
-        return (self._store.get(name).decode() or None) if self._store.check([name]) else None
+        return self._store.get(name).decode() if self._store.check([name]) else ""
 
-    def remove(self, key: str | bytes) -> None:
+    def remove(self, key: str | bytes) -> bool:
         # PyTorch's get would wait for a key that was deleted just after the check.
-        self.set(key, "")
+        return self.set(key, "")
 
 
 def launchers_store(timeout: float) -> TorchStore | None:

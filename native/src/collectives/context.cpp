@@ -30,7 +30,11 @@ void Membership::close() {
 
 void Membership::release() {
   const std::lock_guard lock(mutex);
-  if (const std::unique_ptr<Network> last = std::move(network)) last->board().leave();
+  try {
+    if (const std::unique_ptr<Network> last = std::move(network)) last->board().leave();
+  } catch (const std::exception&) {
+    // This may be a destructor's call. Ranks that a broken transport cannot tell will time out.
+  }
   mailbox = {};
   scratch.reset();
 }

@@ -16,7 +16,7 @@ class Exchange {
   Exchange(Context& context, const Call& call);
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
-  ~Exchange() noexcept(false) { group_.leave(); }
+  ~Exchange() { group_.leave(); }
 
   int rank() const { return group_.rank; }
   int size() const { return group_.size; }

@@ -91,10 +91,10 @@ void Exchange::sleep(int peer, Need need, std::chrono::nanoseconds limit) {
 }
 
 void Exchange::look_up() {
+  if (group_.closing()) reject("the group was closed during the call");
   check_interrupt();
   network_->attend();
   last_look_ = Clock::now();
-  if (group_.closing()) reject("the group was closed during the call");
 }
 
 void Exchange::wait(int peer, Need need, Attempt attempt) {

@@ -10,6 +10,9 @@ namespace {
 // The last byte is the protocol's version.
 constexpr std::array<char, 8> kMagic{'r', 'i', 'n', 'g', 'o', 'p', 's', 1};
 
+// In place of the listener's proof. It tells a wrong secret from a caller that was crowded out.
+constexpr char kRefusal[] = "no";
+
 constexpr size_t kLongestNote = 1 << 20;
 
 /// A message with room for one descriptor.
@@ -82,7 +85,7 @@ bool Connection::read_exactly(size_t bytes) {
   const ssize_t got = recv(socket_.get(), buffer, bytes - inbox_.size(), 0);
   if (got > 0) {
     inbox_.append(buffer, got);
-  } else if (got == 0 && state_ == State::proof) {
+  } else if (got == 0 && state_ == State::proof && inbox_ == kRefusal) {
     end(Failure::secret_refused);
   } else if (got == 0 || !would_block()) {
     end(failure_for(got == 0 ? 0 : errno));
@@ -108,7 +111,10 @@ void Connection::shake_hands() {
   } else if (state_ == State::greeting && read_exactly(sizeof(Greeting) + sizeof(Digest))) {
     Reader reader(inbox_);
     greeting_ = reader.get<Greeting>();
-    if (!same_digest(reader.get<Digest>(), proof_of('C'))) return end(Failure::secret_refused);
+    if (!same_digest(reader.get<Digest>(), proof_of('C'))) {
+      write_handshake(kRefusal);
+      return end(Failure::secret_refused);
+    }
     peer_ = greeting_.rank;
     purpose_ = greeting_.purpose;
     state_ = State::open;

@@ -10,17 +10,16 @@ namespace ringops {
 
 class Door {
  public:
-  explicit Door(Key key) : key_(std::move(key)) {}
+  /// As many as `ranks` may call at once, besides strangers.
+  Door(Key key, int ranks) : key_(std::move(key)), ranks_(ranks) {}
 
   const Key& key() const { return key_; }
 
   /// Returns where it listens, with the port filled in.
   Endpoint listen(const Endpoint& endpoint);
 
-  void watch(Poller& poller) const;
-
-  /// Whether a caller is waiting, so that admit() must be called again even if nothing happens.
-  bool has_visitors() const { return !visitors_.empty(); }
+  /// Returns whether admit() must be called again soon even if nothing happens.
+  bool watch(Poller& poller) const;
 
   /// The connections that have just opened.
   std::vector<Connection> admit(const Poller& poller);
@@ -28,10 +27,14 @@ class Door {
  private:
   struct Visitor {
     Connection connection;
-    Clock::time_point deadline;
+    Clock::time_point arrived;
   };
 
+  void take_in(const Socket& listener, Clock::time_point now);
+
   Key key_;
+  size_t ranks_;
+  Clock::time_point shut_until_{};
   std::vector<Socket> listeners_;
   std::deque<Visitor> visitors_;
 };

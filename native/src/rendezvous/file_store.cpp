@@ -34,7 +34,7 @@ std::string FileStore::path_of(const std::string& key) const {
   return path;
 }
 
-void FileStore::set(const std::string& key, const std::string& value) {
+bool FileStore::set(const std::string& key, const std::string& value) {
   const std::string path = path_of(key);
   std::string draft = path + ".XXXXXX";
   const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
@@ -46,13 +46,14 @@ void FileStore::set(const std::string& key, const std::string& value) {
     errno = error;
     throw_errno("write " + path);
   }
+  return true;
 }
 
 std::optional<std::string> FileStore::get(const std::string& key) {
   const std::string path = path_of(key);
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   // ESTALE: on NFS, another host has just replaced it.
-  if (!file && (errno == ENOENT || errno == ESTALE)) return std::nullopt;
+  if (!file && (errno == ENOENT || errno == ESTALE)) return "";
   struct stat facts;
   if (!file || fstat(file.get(), &facts) != 0) throw_errno("read " + path);
   if (facts.st_uid != geteuid()) reject<std::runtime_error>(path, " belongs to another user");
@@ -62,9 +63,10 @@ std::optional<std::string> FileStore::get(const std::string& key) {
   return value;
 }
 
-void FileStore::remove(const std::string& key) {
+bool FileStore::remove(const std::string& key) {
   const std::string path = path_of(key);
   if (unlink(path.c_str()) != 0 && errno != ENOENT) throw_errno("remove " + path);
+  return true;
 }
 
 }  // namespace ringops

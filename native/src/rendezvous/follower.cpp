@@ -15,14 +15,14 @@ using namespace std::chrono_literals;
 // How long past its timeout a rank waits for rank 0 to say who is missing.
 constexpr auto kVerdict = 500ms;
 
-// A refusal may be an older job's, or a crowded door's. One that lasts is about the token.
+// A refusal may be an older job's. One that lasts is about the token.
 constexpr auto kLastingRefusal = 1s;
 
 /// Finds out who else is waiting for a rank 0 that does not come. Each keeps changing a value in
 /// the store, which tells it from one that an earlier job left.
 class WaitingRoom {
  public:
-  WaitingRoom(Store* store, const JoinOptions& options)
+  WaitingRoom(Noticeboard store, const JoinOptions& options)
       : store_(store),
         rank_(options.rank),
         size_(options.size),
@@ -32,11 +32,11 @@ class WaitingRoom {
 
   void look_round() {
     if (!store_ || Clock::now() < next_look_) return;
-    store_->set(key_of(rank_), to_hex(pack(random_nonce())));
+    store_.set(key_of(rank_), to_hex(pack(random_nonce())));
     for (int rank = 1; rank < size_; ++rank) {
       Seat& seat = seats_[rank];
       if (seat.present) continue;
-      const std::string value = store_->get(key_of(rank)).value_or("");
+      const std::string value = store_.get(key_of(rank));
       seat.present = seat.value && value != seat.value;
       seat.value = value;
     }
@@ -44,7 +44,7 @@ class WaitingRoom {
   }
 
   void leave() {
-    if (!std::exchange(seats_, {}).empty()) store_->remove(key_of(rank_));
+    if (!std::exchange(seats_, {}).empty()) store_.remove(key_of(rank_));
   }
 
   std::vector<int> absent() const {
@@ -63,7 +63,7 @@ class WaitingRoom {
 
   static std::string key_of(int rank) { return text("waiting", rank); }
 
-  Store* const store_;
+  const Noticeboard store_;
   const int rank_;
   const int size_;
   const Clock::duration interval_;
@@ -131,7 +131,7 @@ class Follower final : public Meeting {
 
   /// Drops the call in progress if the announcement has changed: a frozen job never answers.
   void read_announcement() {
-    const std::string bytes = from_hex(venue_.store->get(kAnnouncementKey).value_or(""));
+    const std::string bytes = from_hex(venue_.store.get(kAnnouncementKey));
     if (bytes.size() != sizeof(Announcement)) return;
     const auto announcement = Reader(bytes).get<Announcement>();
     const bool remote = !venue_.endpoint && announcement.host != host_;
@@ -140,7 +140,7 @@ class Follower final : public Meeting {
                                               : local_endpoint(announcement.local);
     const std::string secret = options_.token + pack(announcement.secret);
     if (secret == secret_ && endpoint == endpoint_) return;
-    if (!endpoint) venue_.store->set(kRemoteKey, to_hex(pack(announcement.local)));
+    if (!endpoint) venue_.store.set(kRemoteKey, to_hex(pack(announcement.local)));
     secret_ = secret;
     endpoint_ = endpoint;
     leader_.reset();

@@ -15,6 +15,9 @@
 namespace ringops {
 namespace {
 
+// Its sockets fit within the usual limit on open files.
+constexpr int kSmallGroup = 64;
+
 struct Introduction {
   HostId host;
   Links links;
@@ -58,7 +61,7 @@ bool spans_hosts(const std::vector<std::string>& introductions) {
 
 std::shared_ptr<Context> meet(const Venue& venue, const JoinOptions& options) {
   if (options.size == 1) return std::make_shared<Context>();
-  allow_sockets(3 * options.size);
+  if (options.size > kSmallGroup) allow_sockets(3 * options.size);
   auto meeting = (options.rank == 0 ? lead_meeting : attend_meeting)(venue, options);
   const HostId host = this_host();
   const bool tcp_only = options.links == Links::tcp;
@@ -68,7 +71,7 @@ std::shared_ptr<Context> meet(const Venue& venue, const JoinOptions& options) {
     tcp = options.interface.empty() ? meeting->proven_address() : Endpoint{};
     if (!tcp) tcp = interface_address(options.interface);
   }
-  Premises premises(meeting->secret(), host, tcp, tcp_only);
+  Premises premises(meeting->secret(), host, tcp, tcp_only, options.size);
   std::vector<Card> cards;
   for (const std::string& card : meeting->exchange(pack(premises.card), true)) {
     cards.push_back(Reader(card).get<Card>());

@@ -20,7 +20,7 @@ class Leader final : public Meeting {
         end_(Clock::now() + options.timeout),
         announcement_{random_nonce(), this_host(), random_nonce(), venue.endpoint},
         secret_(options.token + (store_ ? pack(announcement_.secret) : "")),
-        door_(Key{secret_}) {
+        door_(std::in_place, Key{secret_}, options.size) {
     door_->listen(venue.endpoint ? venue.endpoint : local_endpoint(announcement_.local));
     announce();
   }
@@ -62,22 +62,22 @@ class Leader final : public Meeting {
 
  private:
   void announce() {
-    if (store_) store_->set(kAnnouncementKey, to_hex(pack(announcement_)));
+    if (store_) store_.set(kAnnouncementKey, to_hex(pack(announcement_)));
   }
 
   void close_door() {
     if (!door_) return;
     door_.reset();
     if (!store_) return;
-    store_->remove(kAnnouncementKey);
-    store_->remove(kRemoteKey);
+    store_.remove(kAnnouncementKey);
+    store_.remove(kRemoteKey);
   }
 
   // So that a job on one host opens no port.
   void listen_if_asked() {
     if (!store_ || announcement_.tcp || Clock::now() < next_look_) return;
     next_look_ = Clock::now() + kWaitSlice;
-    if (store_->get(kRemoteKey) != to_hex(pack(announcement_.local))) return;
+    if (store_.get(kRemoteKey) != to_hex(pack(announcement_.local))) return;
     announcement_.tcp = door_->listen(interface_address(options_.interface));
     announce();
   }
@@ -147,7 +147,7 @@ class Leader final : public Meeting {
     throw_fault(fault);
   }
 
-  Store* const store_;
+  const Noticeboard store_;
   const JoinOptions options_;
   const Clock::time_point end_;
   Announcement announcement_;

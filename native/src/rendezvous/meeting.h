@@ -7,14 +7,37 @@
 #include <vector>
 
 #include "rendezvous/hosts.h"
+#include "ringops/errors.h"
 #include "ringops/join.h"
 
 namespace ringops {
 
+/// A borrowed store, or none, whose failures are exceptions.
+class Noticeboard {
+ public:
+  Noticeboard(Store* store) : store_(store) {}
+
+  explicit operator bool() const { return store_; }
+  void set(const std::string& key, const std::string& value) const {
+    check(store_->set(key, value));
+  }
+  std::string get(const std::string& key) const { return *check(store_->get(key)); }
+  void remove(const std::string& key) const { check(store_->remove(key)); }
+
+ private:
+  template <typename Result>
+  static Result check(Result result) {
+    if (!result) throw Cancelled("the store failed");
+    return result;
+  }
+
+  Store* store_;
+};
+
 /// How rank 0 is found. At least one of the two is given.
 struct Venue {
-  Store* store = nullptr;  // Where rank 0 announces a secret, and where it listens.
-  Endpoint endpoint;       // Where it must listen.
+  Noticeboard store;  // Where rank 0 announces a secret, and where it listens.
+  Endpoint endpoint;  // Where it must listen.
 };
 
 class Meeting {

@@ -61,8 +61,9 @@ std::set<int> neighbours_of(int rank, int size) {
 
 class Branch final : public Offshoot {
  public:
-  explicit Branch(const Premises& parent)
-      : premises_(parent.door.key().secret, parent.card.host, parent.card.tcp, parent.tcp_only) {}
+  Branch(const Premises& parent, int size)
+      : premises_(parent.door.key().secret, parent.card.host, parent.card.tcp, parent.tcp_only,
+                  size) {}
 
   std::string card() const override { return pack(premises_.card); }
 
@@ -141,7 +142,9 @@ class Switchboard final : public Network {
 
   std::string transport_to(int peer) const override { return is_near(peer) ? "shm" : "tcp"; }
 
-  std::unique_ptr<Offshoot> branch() override { return std::make_unique<Branch>(premises_); }
+  std::unique_ptr<Offshoot> branch() override {
+    return std::make_unique<Branch>(premises_, cards_.size());
+  }
 
  private:
   struct Contact {
@@ -278,9 +281,9 @@ class Switchboard final : public Network {
     for (auto& [peer, contact] : contacts_) settled &= contact.gone || pursue(peer, contact);
     changed_.notify_all();
     poller.add({bell_.get(), POLLIN, 0});
-    premises_.door.watch(poller);
+    settled &= !premises_.door.watch(poller);
     for (const Connection& connection : connections_) poller.add(connection.event());
-    return !settled ? kRedial : premises_.door.has_visitors() ? 1000ms : -1ms;
+    return settled ? -1ms : kRedial;
   }
 
   std::vector<News> collect(const Poller& poller) {
@@ -334,8 +337,10 @@ class Switchboard final : public Network {
 }  // namespace
 
 Premises::Premises(const std::string& secret, const HostId& host, const Endpoint& tcp,
-                   bool tcp_only)
-    : door({secret, random_nonce()}), card{host, door.key().door, {}}, tcp_only(tcp_only) {
+                   bool tcp_only, int size)
+    : door({secret, random_nonce()}, 2 * size),
+      card{host, door.key().door, {}},
+      tcp_only(tcp_only) {
   if (!tcp_only) door.listen(local_endpoint(card.door));
   if (tcp) card.tcp = door.listen(tcp.with_port(0));
 }

@@ -20,7 +20,8 @@ struct Card {
 /// A rank's open door, and what it knows before the ranks have exchanged cards.
 struct Premises {
   /// With `tcp_only`, ranks of one host use TCP too. The port of `tcp` is ignored.
-  Premises(const std::string& secret, const HostId& host, const Endpoint& tcp, bool tcp_only);
+  Premises(const std::string& secret, const HostId& host, const Endpoint& tcp, bool tcp_only,
+           int size);
 
   Door door;
   Card card;

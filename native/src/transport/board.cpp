@@ -71,8 +71,8 @@ void Board::adopt(const Fault& fault, bool hearsay) {
   if (has_failed(fault.sequence)) return;
   fault_ = fault;
   fault_.message.resize(std::min(fault.message.size(), kLongestMessage));
-  courier_.spread(pack(Note::fault, fault_), hearsay);
   failed_at_ = fault.sequence;
+  courier_.spread(pack(Note::fault, fault_), hearsay);
 }
 
 void Board::leave() {

@@ -20,14 +20,30 @@ constexpr auto kNap = 100us;
 /// The transport that a group shares with those split from it.
 struct Carrier {
   std::shared_ptr<Transport> transport;
+  std::string name;
   // A collector may close one group in the middle of another's call, on the same thread.
   std::recursive_mutex mutex;
   int free_lane = 2;
 
-  template <typename Method, typename... Arguments>
-  auto call(Method method, Arguments... arguments) {
+  void post(int peer, int lane, const void* data, size_t bytes) {
+    call(&Transport::post, peer, lane, static_cast<const uint8_t*>(data), bytes);
+  }
+  int unsent(int peer, int lane) { return *call(&Transport::unsent, peer, lane); }
+  int sender(int lane) { return *call(&Transport::sender, lane); }
+  size_t fetch(int peer, int lane, void* buffer, size_t capacity) {
+    const size_t length =
+        *call(&Transport::fetch, peer, lane, static_cast<uint8_t*>(buffer), capacity);
+    if (length > capacity) Reader::garbled();
+    return length;
+  }
+
+ private:
+  template <typename Result, typename... Parameters>
+  Result call(Result (Transport::*method)(Parameters...), Parameters... arguments) {
     const std::lock_guard lock(mutex);
-    return (*transport.*method)(arguments...);
+    const Result result = (*transport.*method)(arguments...);
+    if (!result) throw Cancelled("the transport failed");
+    return result;
   }
 };
 
@@ -38,32 +54,32 @@ class CarriedLink final : public Link {
 
   char* reserve(size_t) override {
     if (unsent_ >= int(kGeometry.depth)) flush();
-    return unsent_ < int(kGeometry.depth) ? data_of(outbox_) : nullptr;
+    return unsent_ < int(kGeometry.depth) ? &outbox_[kHeader] : nullptr;
   }
 
   void commit(const Call& call, size_t bytes) override {
     std::memcpy(outbox_.get(), &call, sizeof call);
-    carrier_->call(&Transport::post, peer_, lane_, outbox_.get(), kHeader + bytes);
+    carrier_->post(peer_, lane_, outbox_.get(), kHeader + bytes);
     ++unsent_;
   }
 
   bool flush() override {
-    if (unsent_ != 0) unsent_ = carrier_->call(&Transport::unsent, peer_, lane_);
+    if (unsent_ != 0) unsent_ = carrier_->unsent(peer_, lane_);
     return unsent_ == 0;
   }
 
   const Envelope* peek() override {
     if (opened_) return &envelope_;
-    const size_t length = carrier_->call(&Transport::fetch, peer_, lane_, inbox_.get(), kCapacity);
+    const size_t length = carrier_->fetch(peer_, lane_, inbox_.get(), kCapacity);
     if (length == 0) return nullptr;
-    if (length < kHeader || length > kCapacity) Reader::garbled();
+    if (length < kHeader) Reader::garbled();
     std::memcpy(static_cast<void*>(&envelope_.call), inbox_.get(), sizeof(Call));
     envelope_.bytes = length - kHeader;
     opened_ = true;
     return &envelope_;
   }
 
-  const char* read() override { return data_of(inbox_); }
+  const char* read() override { return &inbox_[kHeader]; }
   void release() override { opened_ = false; }
 
   void sleep(Need, std::chrono::nanoseconds limit) override {
@@ -71,16 +87,14 @@ class CarriedLink final : public Link {
   }
 
  private:
-  using Buffer = std::unique_ptr<uint8_t[]>;
+  using Buffer = std::unique_ptr<char[]>;
   static constexpr size_t kCapacity = kHeader + kGeometry.message_bytes;
 
   static Buffer new_buffer() {
-    Buffer buffer(new uint8_t[kCapacity]);
+    Buffer buffer(new char[kCapacity]);
     std::fill_n(buffer.get(), kHeader, 0);
     return buffer;
   }
-
-  static char* data_of(const Buffer& buffer) { return reinterpret_cast<char*>(&buffer[kHeader]); }
 
   const std::shared_ptr<Carrier> carrier_;
   const int peer_;
@@ -99,30 +113,28 @@ class CarriedNetwork final : public Network {
       : Network(rank, members.size(), kGeometry),
         carrier_(std::move(carrier)),
         members_(std::move(members)),
-        lane_(lane),
-        name_(carrier_->call(&Transport::name)) {}
+        lane_(lane) {}
 
   void await_link(int peer, std::chrono::nanoseconds) override {
     if (!link(peer)) install(peer, std::make_unique<CarriedLink>(carrier_, members_[peer], lane_));
   }
 
   void attend() override {
-    for (int sender; (sender = carrier_->call(&Transport::sender, lane_ + 1)) >= 0;) {
-      std::vector<uint8_t> note(kNoteBytes);
-      const size_t length =
-          carrier_->call(&Transport::fetch, sender, lane_ + 1, note.data(), note.size());
+    for (int sender; (sender = carrier_->sender(lane_ + 1)) >= 0;) {
+      std::string note(kNoteBytes, 0);
+      const size_t length = carrier_->fetch(sender, lane_ + 1, note.data(), note.size());
       if (length == 0) break;
       const auto member = std::find(members_.begin(), members_.end(), sender);
-      if (length > note.size() || member == members_.end()) Reader::garbled();
-      board().hear(member - members_.begin(), {reinterpret_cast<char*>(note.data()), length});
+      if (member == members_.end()) Reader::garbled();
+      board().hear(member - members_.begin(), {note.data(), length});
     }
     // A rank that is sending to this one may be stuck until its messages are taken.
-    const int sender = carrier_->call(&Transport::sender, lane_);
+    const int sender = carrier_->sender(lane_);
     const auto member = std::find(members_.begin(), members_.end(), sender);
     if (member != members_.end()) await_link(member - members_.begin(), {});
   }
 
-  std::string transport_to(int) const override { return name_; }
+  std::string transport_to(int) const override { return carrier_->name; }
 
   std::unique_ptr<Offshoot> branch() override { return std::make_unique<Branch>(*this); }
 
@@ -156,9 +168,8 @@ class CarriedNetwork final : public Network {
   };
 
   void tell(int rank, const std::string& note) override {
-    carrier_->call(&Transport::post, members_[rank], lane_ + 1,
-                   reinterpret_cast<const uint8_t*>(note.data()), note.size());
-    carrier_->call(&Transport::unsent, members_[rank], lane_ + 1);
+    carrier_->post(members_[rank], lane_ + 1, note.data(), note.size());
+    carrier_->unsent(members_[rank], lane_ + 1);
   }
 
   void spread(const std::string& note, bool hearsay) override {
@@ -170,7 +181,6 @@ class CarriedNetwork final : public Network {
   const std::shared_ptr<Carrier> carrier_;
   const std::vector<int> members_;
   const int lane_;
-  const std::string name_;
 };
 
 }  // namespace
@@ -180,6 +190,7 @@ std::unique_ptr<Network> make_carried_network(std::shared_ptr<Transport> transpo
   std::vector<int> members(transport->size());
   for (size_t member = 0; member < members.size(); ++member) members[member] = member;
   const auto carrier = std::make_shared<Carrier>();
+  carrier->name = transport->name();
   carrier->transport = std::move(transport);
   return std::make_unique<CarriedNetwork>(carrier, rank, std::move(members), 0);
 }

@@ -146,10 +146,7 @@ Socket Socket::dial(const Endpoint& endpoint) {
 }
 
 Socket Socket::accept() const {
-  Socket socket =
-      open_with([&] { return accept4(fd_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK); });
-  if (!socket && (errno == EMFILE || errno == ENFILE)) throw_errno("accept a connection");
-  return socket;
+  return open_with([&] { return accept4(fd_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK); });
 }
 
 Endpoint Socket::own_endpoint() const {

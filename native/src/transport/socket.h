@@ -50,7 +50,7 @@ class Socket {
   /// Starts to connect. If that fails at once there is no socket, and errno says why.
   static Socket dial(const Endpoint& endpoint);
 
-  /// The next caller, if there is one.
+  /// The next caller. If there is none, errno says why.
   Socket accept() const;
 
   int get() const { return fd_; }
