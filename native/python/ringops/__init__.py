@@ -2,23 +2,31 @@
 
 from ringops._backward import add_backward, div_backward, mul_backward, sub_backward
 from ringops._custom import ReductionFunction
+from ringops._dist import DistMatrix, Grid
 from ringops._errors import CollectiveError, CollectiveTimeout, MismatchError, PeerLostError
 from ringops._group import Group
 from ringops._join import init
+from ringops._operators import Operator, OperatorTraits
 from ringops._ops import add, div, mul, sub
 from ringops._reduce import reduce, reduce_workspace_bytes
+from ringops._registry import create_operator, register_operator
 from ringops._runtime import get_num_threads, info, set_num_threads
 from ringops._spawn import spawn
 
 __all__ = [
     "CollectiveError",
     "CollectiveTimeout",
+    "DistMatrix",
+    "Grid",
     "Group",
     "MismatchError",
+    "Operator",
+    "OperatorTraits",
     "PeerLostError",
     "ReductionFunction",
     "add",
     "add_backward",
+    "create_operator",
     "div",
     "div_backward",
     "get_num_threads",
@@ -28,6 +36,7 @@ __all__ = [
     "mul_backward",
     "reduce",
     "reduce_workspace_bytes",
+    "register_operator",
     "set_num_threads",
     "spawn",
     "sub",

@@ -1,0 +1,165 @@
+"""Operators, as `create_operator` gives them."""
+
+import abc
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+import ringops_native as native
+from ringops._arrays import (
+    NUMBERS,
+    Array,
+    adopt,
+    as_element_of,
+    dtype_name,
+    empty,
+    empty_like,
+    repeats,
+)
+from ringops._dist import DistMatrix, empty_matrix, numpy_dtype
+from ringops._errors import reraise
+
+Operand: TypeAlias = Array | DistMatrix
+_Call = native.shortcut.OperatorCall
+
+
+@dataclass(frozen=True)
+class OperatorTraits:
+    """An operator's types. The dtypes are NumPy's, and so equal their names."""
+
+    input_dtype: np.dtype[Any] | str
+    output_dtype: np.dtype[Any] | str
+    device: str
+
+
+class Operator(abc.ABC):
+    """A forward and a backward pass, on lists of arrays or of `DistMatrix`."""
+
+    traits: OperatorTraits
+
+    @abc.abstractmethod
+    def forward(self, inputs: Sequence[Operand]) -> list[Operand]:
+        """Returns the outputs."""
+
+    def backward(self, inputs: Sequence[Operand], output_grads: Sequence[Operand]) -> list[Operand]:
+        """Returns the gradient of each input, given that of each output."""
+        raise NotImplementedError(f"{type(self).__name__} has no backward pass")
+
+
+def require_list(operands: Sequence[Operand], name: str) -> None:
+    # An array is a sequence too, and its rows would pass for operands.
+    if not isinstance(operands, (list, tuple)):
+        raise TypeError(f"{name} must be a list, not {type(operands).__name__}")
+
+
+@functools.cache
+def dtype_called(name: str) -> np.dtype[Any] | str:
+    """The name itself for bfloat16 without ml_dtypes, as PyTorch's users may have it."""
+    try:
+        return numpy_dtype(name)
+    except ImportError:
+        return name
+
+
+@functools.cache
+def _traits_of(base_type: type) -> OperatorTraits:
+    traits = next(each for each in native.OperatorTraits if each.base_type is base_type)
+    dtypes = dtype_called(traits.input_dtype()), dtype_called(traits.output_dtype())
+    return OperatorTraits(*dtypes, traits.device.name)
+
+
+class NativeOperator(Operator):
+    """One of the library's. It says what its results are like, and Python allocates them."""
+
+    def __init__(self, name: str, made: native.AnyOperator) -> None:
+        self._name, self._native = name, made
+        self.traits = _traits_of(type(made))
+
+    def forward(self, inputs: Sequence[Operand]) -> list[Operand]:
+        try:
+            call = _Call()
+            operands = _add(call.add_input, inputs, "inputs")
+            count = call.infer(self._native)
+            outputs = [_empty_output(call, place, operands) for place in range(count)]
+            _add(call.add_result, outputs, "outputs")
+            call.forward(self._native)
+        except (ValueError, RuntimeError) as error:
+            _raise_public(error)
+        return outputs
+
+    def backward(self, inputs: Sequence[Operand], output_grads: Sequence[Operand]) -> list[Operand]:
+        try:
+            call = _Call()
+            operands = _add(call.add_input, inputs, "inputs")
+            _kept = _add(call.add_output_grad, output_grads, "output_grads", operands)
+            input_grads = _add(call.add_result, [*map(_empty_like, operands)], "input_grads")
+            call.backward(self._native)
+        except (ValueError, RuntimeError) as error:
+            _raise_public(error)
+        return input_grads
+
+    def __repr__(self) -> str:
+        return f"<ringops.Operator {self._name} of {self.traits.input_dtype}>"
+
+
+def _add(
+    add: Callable[[Array, native.Distribution | None], None],
+    operands: Sequence[Operand],
+    name: str,
+    others: Sequence[Operand] = (),
+) -> list[Operand]:
+    """Returns the operands as the call has them. It borrows their memory, so keep the list."""
+    require_list(operands, name)
+    added = []
+    for operand in operands:
+        if type(operand) is DistMatrix:
+            add(operand._local, operand._placement.distribution)
+        else:
+            if type(operand) is not np.ndarray:
+                operand = _as_array(operand, name, [*operands, *others])
+            elif not operand.flags.aligned:
+                operand = operand.copy()
+            add(operand, None)
+        added.append(operand)
+    return added
+
+
+def _as_array(operand: Array, name: str, company: Sequence[Operand]) -> Array:
+    """A Python number takes the dtype of the operands beside it."""
+    if type(operand) not in NUMBERS:
+        return adopt(operand, f"each of the {name}")
+    for other in company:
+        if type(other) not in NUMBERS:
+            like = other._local if type(other) is DistMatrix else adopt(other, "an operand")
+            return as_element_of(operand, like)
+    raise TypeError(f"at least one of the {name} must be an array")
+
+
+def _empty_output(call: native.shortcut.OperatorCall, place: int, inputs: list[Operand]) -> Operand:
+    """A tensor if any input is one, and laid out like an input of its shape and dtype."""
+    shape, dtype = tuple(call.shape_of(place)), call.dtype_of(place)
+    if call.is_distributed(place):
+        for matrix in inputs:
+            if type(matrix) is DistMatrix:
+                placement = matrix._grid._placement(call.layout_of(place).name, shape)
+                return empty_matrix(matrix._grid, placement, np.dtype(dtype))
+    like = next((each for each in inputs if type(each) is not np.ndarray), None)
+    for each in inputs if like is None else [like]:
+        if each.shape == shape and dtype_name(each.dtype) == dtype:
+            return _empty_like(each)
+    return empty(inputs[0] if like is None else like, shape, dtype)
+
+
+def _empty_like(operand: Operand) -> Operand:
+    if type(operand) is DistMatrix:
+        return empty_matrix(operand._grid, operand._placement, operand._local.dtype)
+    return empty(operand, operand.shape) if repeats(operand) else empty_like(operand)
+
+
+def _raise_public(error: Exception) -> NoReturn:
+    if isinstance(error, native.DivisionByZero):
+        raise ZeroDivisionError(str(error)) from None
+    reraise(error)
