@@ -72,6 +72,24 @@ class Links(_rt.IntEnum):
     tcp = 2
 
 
+@_rt.public(__package__, 'Layout')
+class Layout(_rt.IntEnum):
+    """Each name says how row indices are dealt, and then how column indices are: not at all (star),
+    round all ranks (vc), or round the grid's rows (mc) or columns (mr).
+    """
+
+    star_vc = 0
+    mc_mr = 1
+    vc_star = 2
+    star_star = 3
+
+
+@_rt.public(__package__, 'Device')
+class Device(_rt.IntEnum):
+    cpu = 0
+    cuda = 1
+
+
 @_rt.public(__package__, 'ReduceMode')
 class ReduceMode(_rt.IntEnum):
     """What a reduction computes."""
@@ -102,7 +120,6 @@ class shortcut_Outcome(_rt.IntEnum):
 
 _class_Context = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Context_f3eda119, share=_lib.bindgen_share_ringops_Context_f3eda119, size=_lib.bindgen_size_ringops_Context_f3eda119)
 _class_Reducer = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reducer_7351df5a, size=_lib.bindgen_size_ringops_Reducer_7351df5a)
-_class_bfloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_bfloat16_88eaca85, size=_lib.bindgen_size_ringops_bfloat16_88eaca85, plain=True, trivial=True)
 _class_DTypeError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DTypeError_3e59f389, size=_lib.bindgen_size_ringops_DTypeError_3e59f389, virtual_destructor=True)
 _class_CollectiveError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CollectiveError_b559ff34, size=_lib.bindgen_size_ringops_CollectiveError_b559ff34, virtual_destructor=True)
 _class_MismatchError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_MismatchError_f66a9558, size=_lib.bindgen_size_ringops_MismatchError_f66a9558, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_MismatchError_f66a9558}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_MismatchError_f66a9558})
@@ -113,6 +130,33 @@ _class_Store = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Store_db8
 _class_FileStore = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_FileStore_fcf06707, share=_lib.bindgen_share_ringops_FileStore_fcf06707, size=_lib.bindgen_size_ringops_FileStore_fcf06707, virtual_destructor=True, upcasts={_class_Store: _lib.bindgen_up0_ringops_FileStore_fcf06707}, downcasts={_class_Store: _lib.bindgen_down0_ringops_FileStore_fcf06707})
 _class_Transport = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Transport_7014292f, share=_lib.bindgen_share_ringops_Transport_7014292f, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
 _class_JoinOptions = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_JoinOptions_59951672, size=_lib.bindgen_size_ringops_JoinOptions_59951672)
+_class_Grid = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Grid_487c44c4, size=_lib.bindgen_size_ringops_Grid_487c44c4)
+_class_Indices = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Indices_11873f1c, size=_lib.bindgen_size_ringops_Indices_11873f1c, plain=True, trivial=True)
+_class_Distribution = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Distribution_368d79b5, size=_lib.bindgen_size_ringops_Distribution_368d79b5)
+_class_AnyOperator = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_AnyOperator_35c10c2b, share=_lib.bindgen_share_ringops_AnyOperator_35c10c2b, virtual_destructor=True, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_ringops_float16_ringops_5be034a9, share=_lib.bindgen_share_ringops_Operator_ringops_float16_ringops_5be034a9, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_ringops_float16_ringops_5be034a9}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_ringops_float16_ringops_5be034a9}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorBFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_ringops_bfloat16_ringop_bcda3b33, share=_lib.bindgen_share_ringops_Operator_ringops_bfloat16_ringop_bcda3b33, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_ringops_bfloat16_ringop_bcda3b33}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_ringops_bfloat16_ringop_bcda3b33}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorFloat32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_float_float_ringops_Dev_9473397b, share=_lib.bindgen_share_ringops_Operator_float_float_ringops_Dev_9473397b, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_float_float_ringops_Dev_9473397b}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_float_float_ringops_Dev_9473397b}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_double_double_ringops_D_4a44c10b, share=_lib.bindgen_share_ringops_Operator_double_double_ringops_D_4a44c10b, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_double_double_ringops_D_4a44c10b}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_double_double_ringops_D_4a44c10b}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt8 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_signed_char_signed_char_e0f45e4b, share=_lib.bindgen_share_ringops_Operator_signed_char_signed_char_e0f45e4b, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_signed_char_signed_char_e0f45e4b}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_signed_char_signed_char_e0f45e4b}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorUInt8 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_unsigned_char_unsigned__d8f9831b, share=_lib.bindgen_share_ringops_Operator_unsigned_char_unsigned__d8f9831b, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_unsigned_char_unsigned__d8f9831b}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_unsigned_char_unsigned__d8f9831b}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_short_short_ringops_Dev_ca443915, share=_lib.bindgen_share_ringops_Operator_short_short_ringops_Dev_ca443915, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_short_short_ringops_Dev_ca443915}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_short_short_ringops_Dev_ca443915}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_int_int_ringops_Device__24c908e0, share=_lib.bindgen_share_ringops_Operator_int_int_ringops_Device__24c908e0, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_int_int_ringops_Device__24c908e0}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_int_int_ringops_Device__24c908e0}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_long_long_ringops_Devic_6d2d2f34, share=_lib.bindgen_share_ringops_Operator_long_long_ringops_Devic_6d2d2f34, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_long_long_ringops_Devic_6d2d2f34}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_long_long_ringops_Devic_6d2d2f34}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorComplex64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_complex_float_float_rin_2eb05cd2, share=_lib.bindgen_share_ringops_Operator_complex_float_float_rin_2eb05cd2, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_complex_float_float_rin_2eb05cd2}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_complex_float_float_rin_2eb05cd2}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorComplex128 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_complex_double_double_r_79c4c9b5, share=_lib.bindgen_share_ringops_Operator_complex_double_double_r_79c4c9b5, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_complex_double_double_r_79c4c9b5}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_complex_double_double_r_79c4c9b5}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorTraitsFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__01df9203, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__01df9203, plain=True, trivial=True)
+_class_OperatorTraitsBFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__c4c79d33, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__c4c79d33, plain=True, trivial=True)
+_class_OperatorTraitsFloat32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__20359191, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__20359191, plain=True, trivial=True)
+_class_OperatorTraitsFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__64e87ebd, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__64e87ebd, plain=True, trivial=True)
+_class_OperatorTraitsInt8 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e34607f9, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__e34607f9, plain=True, trivial=True)
+_class_OperatorTraitsUInt8 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e9eac16f, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__e9eac16f, plain=True, trivial=True)
+_class_OperatorTraitsInt16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__8a61eace, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__8a61eace, plain=True, trivial=True)
+_class_OperatorTraitsInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__f16a0253, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__f16a0253, plain=True, trivial=True)
+_class_OperatorTraitsInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__5ecc9682, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__5ecc9682, plain=True, trivial=True)
+_class_OperatorTraitsComplex64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__52c0fafa, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__52c0fafa, plain=True, trivial=True)
+_class_OperatorTraitsComplex128 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__d82572ca, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__d82572ca, plain=True, trivial=True)
+_class_shortcut_OperatorCall = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_shortcut_OperatorCall_3f8c3705, size=_lib.bindgen_size_ringops_shortcut_OperatorCall_3f8c3705)
 _class_DivisionByZero = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DivisionByZero_a40a0ced, size=_lib.bindgen_size_ringops_DivisionByZero_a40a0ced, virtual_destructor=True)
 _class_Reduction = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reduction_a7585c69, size=_lib.bindgen_size_ringops_Reduction_a7585c69)
 _class_ReductionFunctionFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_ringops_float1_34cc48b7, size=_lib.bindgen_size_ringops_ReductionFunction_ringops_float1_34cc48b7, plain=True, trivial=True)
@@ -159,9 +203,16 @@ _as_shared_ptr_ringops_Context = _rt.Shared(_class_Context)
 _as_ringops_Store = _rt.Reference(_class_Store)
 _as_shared_ptr_ringops_Transport = _rt.Shared(_class_Transport)
 _as_chrono_duration_int64_t_ratio_1_1000 = _rt.Duration(_as_int64_t, 1, 1000)
+_as_ringops_Layout = _rt.Enum(Layout, 'int')
+_as_const_ringops_Distribution = _rt.Reference(_class_Distribution, const=True)
+_as_ringops_Device = _rt.Enum(Device, 'int')
 _as_ringops_ReduceMode = _rt.Enum(ReduceMode, 'int')
 _as_ringops_DataType = _rt.Enum(DataType, 'int')
 _as_uintptr_t = _rt.Integer('uintptr_t')
+_as_double = _rt.Float('double')
+_as_variant_int64_t_double_string_vector_int = _rt.Variant(_as_int64_t, _as_double, _as_string, _as_vector_int64_t, _as_shared_ptr_ringops_Context)
+_as_map_string_variant_int64_t_double_string = _rt.Dict(_as_string, _as_variant_int64_t_double_string_vector_int)
+_as_shared_ptr_ringops_AnyOperator = _rt.Shared(_class_AnyOperator)
 _as_vector_string = _rt.List(_as_string)
 _as_bool_ptr_void = _rt.FunctionPointer(_census, 'bool (*)(void)', signature=_rt.Signature(_as_bool))
 _as_const_ringops_Context = _rt.Reference(_class_Context, const=True)
@@ -170,9 +221,6 @@ _as_void_ptr = _rt.Buffer(None)
 _as_const_void_ptr = _rt.Buffer(None, const=True)
 _as_function_bool_void_ptr_const_void_ptr_si = _rt.Function(signature=_rt.Signature(_as_bool, _as_void_ptr, _as_const_void_ptr, _as_size_t))
 _as_const_ringops_Reducer_2 = _rt.Reference(_class_Reducer, const=True)
-_as_uint16_t = _rt.Integer('uint16_t')
-_as_ringops_bfloat16 = _rt.Reference(_class_bfloat16, const=True)
-_as_ringops_bfloat16_2 = _rt.Reference(_class_bfloat16)
 _as_vector_int = _rt.List(_as_int)
 _as_const_ringops_CollectiveError = _rt.Reference(_class_CollectiveError, const=True)
 _as_ringops_FileStore = _rt.Reference(_class_FileStore)
@@ -180,6 +228,16 @@ _as_const_ringops_Transport = _rt.Reference(_class_Transport, const=True)
 _as_ringops_Transport = _rt.Reference(_class_Transport)
 _as_ringops_JoinOptions = _rt.Reference(_class_JoinOptions)
 _as_ringops_Links = _rt.Enum(Links, 'int')
+_as_const_ringops_Grid = _rt.Reference(_class_Grid, const=True)
+_as_ringops_Indices = _rt.Reference(_class_Indices, const=True)
+_as_ringops_Indices_2 = _rt.Reference(_class_Indices)
+_as_ringops_Grid = _rt.Value(_class_Grid)
+_as_ringops_Indices_3 = _rt.Value(_class_Indices)
+_as_ringops_Context_ptr = _rt.Pointer(_class_Context)
+_as_const_ringops_Distribution_ptr = _rt.Pointer(_class_Distribution, const=True)
+_as_ringops_shortcut_OperatorCall = _rt.Reference(_class_shortcut_OperatorCall)
+_as_const_ringops_AnyOperator = _rt.Reference(_class_AnyOperator, const=True)
+_as_const_ringops_shortcut_OperatorCall = _rt.Reference(_class_shortcut_OperatorCall, const=True)
 _as_optional_vector_int64_t = _rt.Optional(_as_vector_int64_t)
 _as_const_ringops_Reduction = _rt.Reference(_class_Reduction, const=True)
 _as_ringops_float16 = _rt.Half()
@@ -213,7 +271,6 @@ _as_ringops_AllreduceRing_ringops_float16 = _rt.Reference(_class_AllreduceRingFl
 _as_ringops_AllreduceRing_float = _rt.Reference(_class_AllreduceRingFloat32)
 _as_ringops_AllreduceRing_int = _rt.Reference(_class_AllreduceRingInt32)
 _as_ringops_AllreduceRing_long = _rt.Reference(_class_AllreduceRingInt64)
-_as_ringops_bfloat16_3 = _rt.Value(_class_bfloat16)
 _as_ringops_DTypeError = _rt.Value(_class_DTypeError)
 _as_const_ringops_DTypeError = _rt.Reference(_class_DTypeError, const=True)
 _as_ringops_CollectiveError = _rt.Value(_class_CollectiveError)
@@ -230,6 +287,30 @@ _as_ringops_FileStore_2 = _rt.Value(_class_FileStore)
 _as_const_ringops_FileStore = _rt.Reference(_class_FileStore, const=True)
 _as_ringops_Transport_2 = _rt.Value(_class_Transport)
 _as_ringops_JoinOptions_2 = _rt.Value(_class_JoinOptions)
+_as_ringops_Distribution = _rt.Value(_class_Distribution)
+_as_ringops_OperatorTraits_ringops_Operator = _rt.Value(_class_OperatorTraitsFloat16)
+_as_const_ringops_OperatorTraits_ringops_Ope = _rt.Reference(_class_OperatorTraitsFloat16, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_2 = _rt.Value(_class_OperatorTraitsBFloat16)
+_as_const_ringops_OperatorTraits_ringops_Ope_2 = _rt.Reference(_class_OperatorTraitsBFloat16, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_3 = _rt.Value(_class_OperatorTraitsFloat32)
+_as_const_ringops_OperatorTraits_ringops_Ope_3 = _rt.Reference(_class_OperatorTraitsFloat32, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_4 = _rt.Value(_class_OperatorTraitsFloat64)
+_as_const_ringops_OperatorTraits_ringops_Ope_4 = _rt.Reference(_class_OperatorTraitsFloat64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_5 = _rt.Value(_class_OperatorTraitsInt8)
+_as_const_ringops_OperatorTraits_ringops_Ope_5 = _rt.Reference(_class_OperatorTraitsInt8, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_6 = _rt.Value(_class_OperatorTraitsUInt8)
+_as_const_ringops_OperatorTraits_ringops_Ope_6 = _rt.Reference(_class_OperatorTraitsUInt8, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_7 = _rt.Value(_class_OperatorTraitsInt16)
+_as_const_ringops_OperatorTraits_ringops_Ope_7 = _rt.Reference(_class_OperatorTraitsInt16, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_8 = _rt.Value(_class_OperatorTraitsInt32)
+_as_const_ringops_OperatorTraits_ringops_Ope_8 = _rt.Reference(_class_OperatorTraitsInt32, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_9 = _rt.Value(_class_OperatorTraitsInt64)
+_as_const_ringops_OperatorTraits_ringops_Ope_9 = _rt.Reference(_class_OperatorTraitsInt64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_10 = _rt.Value(_class_OperatorTraitsComplex64)
+_as_const_ringops_OperatorTraits_ringops_Ope_10 = _rt.Reference(_class_OperatorTraitsComplex64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_11 = _rt.Value(_class_OperatorTraitsComplex128)
+_as_const_ringops_OperatorTraits_ringops_Ope_11 = _rt.Reference(_class_OperatorTraitsComplex128, const=True)
+_as_ringops_shortcut_OperatorCall_2 = _rt.Value(_class_shortcut_OperatorCall, borrows=True)
 _as_ringops_DivisionByZero = _rt.Value(_class_DivisionByZero)
 _as_const_ringops_DivisionByZero = _rt.Reference(_class_DivisionByZero, const=True)
 _as_ringops_Reduction = _rt.Value(_class_Reduction)
@@ -253,6 +334,12 @@ _as_ringops_AllreduceRing_int_2 = _rt.Value(_class_AllreduceRingInt32, borrows=T
 _as_const_ringops_AllreduceRing_int = _rt.Reference(_class_AllreduceRingInt32, const=True)
 _as_ringops_AllreduceRing_long_2 = _rt.Value(_class_AllreduceRingInt64, borrows=True)
 _as_const_ringops_AllreduceRing_long = _rt.Reference(_class_AllreduceRingInt64, const=True)
+_as_ringops_bfloat16 = _rt.BrainHalf()
+_as_signed_char = _rt.Integer('signed char')
+_as_unsigned_char = _rt.Integer('unsigned char')
+_as_short = _rt.Integer('short')
+_as_complex_float = _rt.Complex(_as_float)
+_as_complex_double = _rt.Complex(_as_double)
 
 
 @_class_Context
@@ -404,47 +491,6 @@ class Reducer(_rt.Object):
             if _pending:
                 _as_ringops_Reducer.abandon(_result)
             return _as_ringops_Reducer.lift(_result)
-        finally:
-            _self = None
-
-
-@_class_bfloat16
-@_rt.public(__package__, 'bfloat16')
-class bfloat16(_rt.Object):
-    """The upper half of a float32. It is storage only: arithmetic happens in float32."""
-
-    __slots__ = ()
-
-    @property
-    def bits(self) -> int:
-        _self = _class_bfloat16.address(self)
-        _result = _lib.bg_ringops_bfloat16_bits_fn_get(_self)
-        return _result
-
-    @bits.setter
-    def bits(self, value: int) -> None:
-        try:
-            _self = _class_bfloat16.mutable(self)
-            _0 = _index(value)
-            _lib.bg_ringops_bfloat16_bits_fn_set(_self, _0)
-        finally:
-            _self = None
-
-    def __init__(self, bits: int = _rt.DEFAULT) -> None:
-        """__init__(bits: int = ...) -> None"""
-        _result = _lib.bindgen_new_ringops_bfloat16_88eaca85()
-        _class_bfloat16.start(self, _result)
-        if bits is not _rt.DEFAULT:
-            self.bits = bits
-
-    def __copy__(self) -> bfloat16:
-        """__copy__() -> bfloat16"""
-        try:
-            _self = _class_bfloat16.address(self)
-            _result = _lib.bindgen_copy_ringops_bfloat16_88eaca85(_self)
-            if _pending:
-                _as_ringops_bfloat16_3.abandon(_result)
-            return _as_ringops_bfloat16_3.lift(_result)
         finally:
             _self = None
 
@@ -1035,6 +1081,1200 @@ class JoinOptions(_rt.Object):
             if _pending:
                 _as_ringops_JoinOptions_2.abandon(_result)
             return _as_ringops_JoinOptions_2.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_Grid
+@_rt.public(__package__, 'Grid')
+class Grid(_rt.Object):
+    """The ranks of a group in column-major order: rank q is at row q % height and column q / height.
+    Copies share their state.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, context: Context | None, height: int | None = _rt.DEFAULT) -> None:
+        """`height` divides the group's size. By default it is the first divisor at or above the size's
+        square root, rounded down.
+        """
+        try:
+            _given = _rt.count_given(height)
+            _0 = _as_shared_ptr_ringops_Context.lower(context)
+            _1 = _rt.NULL if height is _rt.DEFAULT else _as_optional_int.lower(height)
+            _result = _lib.bg_ringops_Grid_Grid_fn(_0, _1, _given)
+            _class_Grid.start(self, _result)
+        finally:
+            _0 = None
+
+    def height(self) -> int:
+        """height() -> int"""
+        try:
+            _self = _class_Grid.address(self)
+            _result = _lib.bg_ringops_Grid_height_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def width(self) -> int:
+        """width() -> int"""
+        try:
+            _self = _class_Grid.address(self)
+            _result = _lib.bg_ringops_Grid_width_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def row(self) -> int:
+        """row() -> int"""
+        try:
+            _self = _class_Grid.address(self)
+            _result = _lib.bg_ringops_Grid_row_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def col(self) -> int:
+        """col() -> int"""
+        try:
+            _self = _class_Grid.address(self)
+            _result = _lib.bg_ringops_Grid_col_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def context(self) -> Context:
+        """context() -> Context"""
+        try:
+            _self = _class_Grid.address(self)
+            _result = _lib.bg_ringops_Grid_context_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_Context.lift(_result, (self,))
+        finally:
+            _self = None
+
+    def column_context(self) -> Context:
+        """The ranks of this rank's column, ordered by row, and of its row. The first use of either is a
+        collective of the whole group.
+
+        column_context() -> Context
+        """
+        try:
+            _self = _class_Grid.address(self)
+            _result = _lib.bg_ringops_Grid_column_context_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_Context.lift(_result, (self,))
+        finally:
+            _self = None
+
+    def row_context(self) -> Context:
+        """row_context() -> Context"""
+        try:
+            _self = _class_Grid.address(self)
+            _result = _lib.bg_ringops_Grid_row_context_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_Context.lift(_result, (self,))
+        finally:
+            _self = None
+
+    def abandon(self, reason: str | bytes) -> None:
+        """As Context::abandon, for those groups too.
+
+        abandon(reason: str | bytes) -> None
+        """
+        try:
+            _self = _class_Grid.address(self)
+            _0 = _as_string.lend(reason)
+            _lib.bg_ringops_Grid_abandon_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    if _typing.TYPE_CHECKING:
+        def __eq__(self, other: Grid) -> bool: ...
+    else:
+        def __eq__(self, /, *args, **kwargs):
+            """__eq__(other: Grid) -> bool
+                Whether both arrange one group in one way.
+            """
+            return _overloads_Grid_eq.call((self, *args), kwargs)
+
+    def __copy__(self) -> Grid:
+        """__copy__() -> Grid"""
+        try:
+            _self = _class_Grid.address(self)
+            _result = _lib.bindgen_copy_ringops_Grid_487c44c4(_self)
+            if _pending:
+                _as_ringops_Grid.abandon(_result)
+            return _as_ringops_Grid.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_Indices
+@_rt.public(__package__, 'Indices')
+class Indices(_rt.Object):
+    """The indices first, first + step, ... of one axis that a rank holds."""
+
+    __slots__ = ()
+
+    @property
+    def first(self) -> int:
+        _self = _class_Indices.address(self)
+        _result = _lib.bg_ringops_Indices_first_fn_get(_self)
+        return _result
+
+    @first.setter
+    def first(self, value: int) -> None:
+        try:
+            _self = _class_Indices.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Indices_first_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def step(self) -> int:
+        _self = _class_Indices.address(self)
+        _result = _lib.bg_ringops_Indices_step_fn_get(_self)
+        return _result
+
+    @step.setter
+    def step(self, value: int) -> None:
+        try:
+            _self = _class_Indices.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Indices_step_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def count(self) -> int:
+        _self = _class_Indices.address(self)
+        _result = _lib.bg_ringops_Indices_count_fn_get(_self)
+        return _result
+
+    @count.setter
+    def count(self, value: int) -> None:
+        try:
+            _self = _class_Indices.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Indices_count_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    def __init__(self, first: int = _rt.DEFAULT, step: int = _rt.DEFAULT, count: int = _rt.DEFAULT) -> None:
+        """__init__(first: int = ..., step: int = ..., count: int = ...) -> None"""
+        _result = _lib.bindgen_new_ringops_Indices_11873f1c()
+        _class_Indices.start(self, _result)
+        if first is not _rt.DEFAULT:
+            self.first = first
+        if step is not _rt.DEFAULT:
+            self.step = step
+        if count is not _rt.DEFAULT:
+            self.count = count
+
+    def __copy__(self) -> Indices:
+        """__copy__() -> Indices"""
+        try:
+            _self = _class_Indices.address(self)
+            _result = _lib.bindgen_copy_ringops_Indices_11873f1c(_self)
+            if _pending:
+                _as_ringops_Indices_3.abandon(_result)
+            return _as_ringops_Indices_3.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_Distribution
+@_rt.public(__package__, 'Distribution')
+class Distribution(_rt.Object):
+    """Which rank holds each element of a matrix. Axis 0 counts rows, and axis 1 columns."""
+
+    __slots__ = ()
+
+    def __init__(self, grid: Grid, layout: Layout | int, height: int, width: int) -> None:
+        """__init__(grid: Grid, layout: Layout | int, height: int, width: int) -> None"""
+        try:
+            _0 = _as_ringops_Grid.lower(grid)
+            _1 = _as_ringops_Layout.lower(layout)
+            _result = _lib.bg_ringops_Distribution_Distribution_fn(_0, _1, _index(height), _index(width))
+            _class_Distribution.start(self, _result)
+        finally:
+            _0 = None
+
+    def grid(self) -> Grid:
+        """grid() -> Grid"""
+        try:
+            _self = _class_Distribution.address(self)
+            _result = _lib.bg_ringops_Distribution_grid_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _as_const_ringops_Grid.lift(_result, (self,))
+        finally:
+            _self = None
+
+    def layout(self) -> Layout:
+        """layout() -> Layout"""
+        try:
+            _self = _class_Distribution.address(self)
+            _result = _lib.bg_ringops_Distribution_layout_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_Layout.lift(_result)
+        finally:
+            _self = None
+
+    def extent(self, axis: int) -> int:
+        """extent(axis: int) -> int"""
+        try:
+            _self = _class_Distribution.address(self)
+            _result = _lib.bg_ringops_Distribution_extent_fn(_self, _index(axis))
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def held(self, axis: int, rank: int | None = _rt.DEFAULT) -> Indices:
+        """What `rank` holds along an axis; by default, what this rank does."""
+        try:
+            _self = _class_Distribution.address(self)
+            _given = _rt.count_given(rank)
+            _1 = _rt.NULL if rank is _rt.DEFAULT else _as_optional_int.lower(rank)
+            _result = _lib.bg_ringops_Distribution_held_fn(_self, _index(axis), _1, _given)
+            if _pending:
+                _as_ringops_Indices_3.abandon(_result)
+            return _as_ringops_Indices_3.lift(_result)
+        finally:
+            _self = None
+
+    def owner(self, i: int, j: int) -> int:
+        """The lowest rank that holds an element. Throws std::out_of_range if there is no such element.
+
+        owner(i: int, j: int) -> int
+        """
+        try:
+            _self = _class_Distribution.address(self)
+            _result = _lib.bg_ringops_Distribution_owner_fn(_self, _index(i), _index(j))
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def sharers(self, axis: int) -> Context | None:
+        """The ranks that between them hold the whole of an axis, and the same part of the other one as
+        this rank. Null if this rank holds it alone.
+
+        sharers(axis: int) -> Context | None
+        """
+        try:
+            _self = _class_Distribution.address(self)
+            _result = _lib.bg_ringops_Distribution_sharers_fn(_self, _index(axis))
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_Context_ptr.lift(_result, (self,))
+        finally:
+            _self = None
+
+    if _typing.TYPE_CHECKING:
+        def __eq__(self, other: Distribution) -> bool: ...
+    else:
+        def __eq__(self, /, *args, **kwargs):
+            """__eq__(other: Distribution) -> bool"""
+            return _overloads_Distribution_eq.call((self, *args), kwargs)
+
+    def __copy__(self) -> Distribution:
+        """__copy__() -> Distribution"""
+        try:
+            _self = _class_Distribution.address(self)
+            _result = _lib.bindgen_copy_ringops_Distribution_368d79b5(_self)
+            if _pending:
+                _as_ringops_Distribution.abandon(_result)
+            return _as_ringops_Distribution.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_AnyOperator
+@_rt.public(__package__, 'AnyOperator')
+class AnyOperator(_rt.Object):
+    """An operator of any types. It holds its parameters and nothing else: the caller supplies the
+    storage, and the backward pass does not see the forward pass's outputs.
+    """
+
+    __slots__ = ()
+
+
+@_class_OperatorFloat16
+@_rt.public(__package__, 'OperatorFloat16')
+class OperatorFloat16(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorFloat16_input_type
+        output_type = OperatorFloat16_output_type
+
+
+@_class_OperatorBFloat16
+@_rt.public(__package__, 'OperatorBFloat16')
+class OperatorBFloat16(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorBFloat16_input_type
+        output_type = OperatorBFloat16_output_type
+
+
+@_class_OperatorFloat32
+@_rt.public(__package__, 'OperatorFloat32')
+class OperatorFloat32(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorFloat32_input_type
+        output_type = OperatorFloat32_output_type
+
+
+@_class_OperatorFloat64
+@_rt.public(__package__, 'OperatorFloat64')
+class OperatorFloat64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorFloat64_input_type
+        output_type = OperatorFloat64_output_type
+
+
+@_class_OperatorInt8
+@_rt.public(__package__, 'OperatorInt8')
+class OperatorInt8(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt8_input_type
+        output_type = OperatorInt8_output_type
+
+
+@_class_OperatorUInt8
+@_rt.public(__package__, 'OperatorUInt8')
+class OperatorUInt8(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorUInt8_input_type
+        output_type = OperatorUInt8_output_type
+
+
+@_class_OperatorInt16
+@_rt.public(__package__, 'OperatorInt16')
+class OperatorInt16(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt16_input_type
+        output_type = OperatorInt16_output_type
+
+
+@_class_OperatorInt32
+@_rt.public(__package__, 'OperatorInt32')
+class OperatorInt32(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt32_input_type
+        output_type = OperatorInt32_output_type
+
+
+@_class_OperatorInt64
+@_rt.public(__package__, 'OperatorInt64')
+class OperatorInt64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt64_input_type
+        output_type = OperatorInt64_output_type
+
+
+@_class_OperatorComplex64
+@_rt.public(__package__, 'OperatorComplex64')
+class OperatorComplex64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorComplex64_input_type
+        output_type = OperatorComplex64_output_type
+
+
+@_class_OperatorComplex128
+@_rt.public(__package__, 'OperatorComplex128')
+class OperatorComplex128(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorComplex128_input_type
+        output_type = OperatorComplex128_output_type
+
+
+@_class_OperatorTraitsFloat16
+@_rt.public(__package__, 'OperatorTraitsFloat16')
+class OperatorTraitsFloat16(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsFloat16_input_value_type
+        output_value_type = OperatorTraitsFloat16_output_value_type
+        base_type = OperatorTraitsFloat16_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203()
+        _class_OperatorTraitsFloat16.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsFloat16:
+        """__copy__() -> OperatorTraitsFloat16"""
+        try:
+            _self = _class_OperatorTraitsFloat16.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsBFloat16
+@_rt.public(__package__, 'OperatorTraitsBFloat16')
+class OperatorTraitsBFloat16(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsBFloat16_input_value_type
+        output_value_type = OperatorTraitsBFloat16_output_value_type
+        base_type = OperatorTraitsBFloat16_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33()
+        _class_OperatorTraitsBFloat16.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsBFloat16:
+        """__copy__() -> OperatorTraitsBFloat16"""
+        try:
+            _self = _class_OperatorTraitsBFloat16.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_2.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_2.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsFloat32
+@_rt.public(__package__, 'OperatorTraitsFloat32')
+class OperatorTraitsFloat32(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsFloat32_input_value_type
+        output_value_type = OperatorTraitsFloat32_output_value_type
+        base_type = OperatorTraitsFloat32_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191()
+        _class_OperatorTraitsFloat32.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsFloat32:
+        """__copy__() -> OperatorTraitsFloat32"""
+        try:
+            _self = _class_OperatorTraitsFloat32.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_3.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_3.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsFloat64
+@_rt.public(__package__, 'OperatorTraitsFloat64')
+class OperatorTraitsFloat64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsFloat64_input_value_type
+        output_value_type = OperatorTraitsFloat64_output_value_type
+        base_type = OperatorTraitsFloat64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd()
+        _class_OperatorTraitsFloat64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsFloat64:
+        """__copy__() -> OperatorTraitsFloat64"""
+        try:
+            _self = _class_OperatorTraitsFloat64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_4.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_4.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsInt8
+@_rt.public(__package__, 'OperatorTraitsInt8')
+class OperatorTraitsInt8(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt8_input_value_type
+        output_value_type = OperatorTraitsInt8_output_value_type
+        base_type = OperatorTraitsInt8_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9()
+        _class_OperatorTraitsInt8.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt8:
+        """__copy__() -> OperatorTraitsInt8"""
+        try:
+            _self = _class_OperatorTraitsInt8.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_5.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_5.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsUInt8
+@_rt.public(__package__, 'OperatorTraitsUInt8')
+class OperatorTraitsUInt8(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsUInt8_input_value_type
+        output_value_type = OperatorTraitsUInt8_output_value_type
+        base_type = OperatorTraitsUInt8_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f()
+        _class_OperatorTraitsUInt8.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsUInt8:
+        """__copy__() -> OperatorTraitsUInt8"""
+        try:
+            _self = _class_OperatorTraitsUInt8.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_6.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_6.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsInt16
+@_rt.public(__package__, 'OperatorTraitsInt16')
+class OperatorTraitsInt16(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt16_input_value_type
+        output_value_type = OperatorTraitsInt16_output_value_type
+        base_type = OperatorTraitsInt16_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace()
+        _class_OperatorTraitsInt16.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt16:
+        """__copy__() -> OperatorTraitsInt16"""
+        try:
+            _self = _class_OperatorTraitsInt16.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_7.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_7.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsInt32
+@_rt.public(__package__, 'OperatorTraitsInt32')
+class OperatorTraitsInt32(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt32_input_value_type
+        output_value_type = OperatorTraitsInt32_output_value_type
+        base_type = OperatorTraitsInt32_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253()
+        _class_OperatorTraitsInt32.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt32:
+        """__copy__() -> OperatorTraitsInt32"""
+        try:
+            _self = _class_OperatorTraitsInt32.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_8.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_8.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsInt64
+@_rt.public(__package__, 'OperatorTraitsInt64')
+class OperatorTraitsInt64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt64_input_value_type
+        output_value_type = OperatorTraitsInt64_output_value_type
+        base_type = OperatorTraitsInt64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682()
+        _class_OperatorTraitsInt64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt64:
+        """__copy__() -> OperatorTraitsInt64"""
+        try:
+            _self = _class_OperatorTraitsInt64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_9.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_9.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsComplex64
+@_rt.public(__package__, 'OperatorTraitsComplex64')
+class OperatorTraitsComplex64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsComplex64_input_value_type
+        output_value_type = OperatorTraitsComplex64_output_value_type
+        base_type = OperatorTraitsComplex64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa()
+        _class_OperatorTraitsComplex64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsComplex64:
+        """__copy__() -> OperatorTraitsComplex64"""
+        try:
+            _self = _class_OperatorTraitsComplex64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_10.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_10.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsComplex128
+@_rt.public(__package__, 'OperatorTraitsComplex128')
+class OperatorTraitsComplex128(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsComplex128_input_value_type
+        output_value_type = OperatorTraitsComplex128_output_value_type
+        base_type = OperatorTraitsComplex128_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca()
+        _class_OperatorTraitsComplex128.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsComplex128:
+        """__copy__() -> OperatorTraitsComplex128"""
+        try:
+            _self = _class_OperatorTraitsComplex128.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_11.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_11.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_shortcut_OperatorCall
+@_rt.public(__package__ + '.shortcut', 'OperatorCall')
+class shortcut_OperatorCall(_rt.Object):
+    """Gathers one pass's operands an array at a time, which the bindings do far sooner than they
+    convert a list. The caller keeps the arrays alive, and allocates the results.
+    """
+
+    __slots__ = ()
+
+    def add_input(self, local: _rt.Array, distribution: Distribution | None) -> None:
+        """`distribution` is null for a plain array.
+
+        add_input(local: Array, distribution: Distribution | None) -> None
+        """
+        try:
+            _self = _class_shortcut_OperatorCall.mutable(self)
+            _0 = _as_const_DLTensor.lower(local)
+            _1 = _as_const_ringops_Distribution_ptr.lower(distribution)
+            _lib.bg_ringops_shortcut_OperatorCall_add_input_fn(_self, _0, _1)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _0 = _1 = None
+
+    def add_output_grad(self, local: _rt.Array, distribution: Distribution | None) -> None:
+        """add_output_grad(local: Array, distribution: Distribution | None) -> None"""
+        try:
+            _self = _class_shortcut_OperatorCall.mutable(self)
+            _0 = _as_const_DLTensor.lower(local)
+            _1 = _as_const_ringops_Distribution_ptr.lower(distribution)
+            _lib.bg_ringops_shortcut_OperatorCall_add_output_grad_fn(_self, _0, _1)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _0 = _1 = None
+
+    def add_result(self, local: _rt.Array, distribution: Distribution | None) -> None:
+        """add_result(local: Array, distribution: Distribution | None) -> None"""
+        try:
+            _self = _class_shortcut_OperatorCall.mutable(self)
+            _0 = _as_DLTensor.lower(local)
+            _1 = _as_const_ringops_Distribution_ptr.lower(distribution)
+            _lib.bg_ringops_shortcut_OperatorCall_add_result_fn(_self, _0, _1)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _0 = _1 = None
+
+    def infer(self, op: AnyOperator) -> int:
+        """Checks the inputs, and returns how many outputs the next four can describe.
+
+        infer(op: AnyOperator) -> int
+        """
+        try:
+            _self = _class_shortcut_OperatorCall.mutable(self)
+            _0 = _as_const_ringops_AnyOperator.lower(op)
+            _result = _lib.bg_ringops_shortcut_OperatorCall_infer_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = _0 = None
+
+    def dtype_of(self, output: int) -> str:
+        """dtype_of(output: int) -> str"""
+        try:
+            _self = _class_shortcut_OperatorCall.address(self)
+            _result = _lib.bg_ringops_shortcut_OperatorCall_dtype_of_fn(_self, _index(output))
+            if _pending:
+                _as_string.abandon(_result)
+            return _as_string.lift(_result)
+        finally:
+            _self = None
+
+    def shape_of(self, output: int) -> list[int]:
+        """shape_of(output: int) -> list[int]"""
+        try:
+            _self = _class_shortcut_OperatorCall.address(self)
+            _result = _lib.bg_ringops_shortcut_OperatorCall_shape_of_fn(_self, _index(output))
+            if _pending:
+                _as_vector_int64_t.abandon(_result)
+            return _as_vector_int64_t.lift(_result)
+        finally:
+            _self = None
+
+    def is_distributed(self, output: int) -> bool:
+        """is_distributed(output: int) -> bool"""
+        try:
+            _self = _class_shortcut_OperatorCall.address(self)
+            _result = _lib.bg_ringops_shortcut_OperatorCall_is_distributed_fn(_self, _index(output))
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def layout_of(self, output: int) -> Layout:
+        """layout_of(output: int) -> Layout"""
+        try:
+            _self = _class_shortcut_OperatorCall.address(self)
+            _result = _lib.bg_ringops_shortcut_OperatorCall_layout_of_fn(_self, _index(output))
+            if _pending:
+                _rt.raise_pending()
+            return _as_ringops_Layout.lift(_result)
+        finally:
+            _self = None
+
+    def forward(self, op: AnyOperator) -> None:
+        """forward(op: AnyOperator) -> None"""
+        try:
+            _self = _class_shortcut_OperatorCall.address(self)
+            _0 = _as_const_ringops_AnyOperator.lower(op)
+            _lib.bg_ringops_shortcut_OperatorCall_forward_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _0 = None
+
+    def backward(self, op: AnyOperator) -> None:
+        """backward(op: AnyOperator) -> None"""
+        try:
+            _self = _class_shortcut_OperatorCall.address(self)
+            _0 = _as_const_ringops_AnyOperator.lower(op)
+            _lib.bg_ringops_shortcut_OperatorCall_backward_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _0 = None
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_shortcut_OperatorCall_3f8c3705()
+        _class_shortcut_OperatorCall.start(self, _result)
+
+    def __copy__(self) -> shortcut_OperatorCall:
+        try:
+            _self = _class_shortcut_OperatorCall.address(self)
+            _result = _lib.bindgen_copy_ringops_shortcut_OperatorCall_3f8c3705(_self)
+            if _pending:
+                _as_ringops_shortcut_OperatorCall_2.abandon(_result)
+            return _rt.copied(_as_ringops_shortcut_OperatorCall_2.lift(_result), self)
         finally:
             _self = None
 
@@ -2085,6 +3325,52 @@ def join_over(transport: Transport | None, timeout: _datetime.timedelta) -> Cont
         _0 = None
 
 
+@_rt.public(__package__, 'layout_named')
+def layout_named(name: str | bytes) -> Layout:
+    """The layout called `name`. Throws std::invalid_argument, listing the names, if there is none.
+
+    layout_named(name: str | bytes) -> Layout
+    """
+    _0 = _as_string.lend(name)
+    _result = _lib.bg_ringops_layout_named_fn(_0)
+    if _pending:
+        _rt.raise_pending()
+    return _as_ringops_Layout.lift(_result)
+
+
+@_rt.public(__package__, 'redistribute')
+def redistribute(from_: Distribution, block: _rt.Array, to: Distribution, out: _rt.Array) -> None:
+    """Moves a matrix of any element type between two distributions over one group, by one all-to-all.
+    `block` and `out` are this rank's parts, and do not overlap. It is a collective, unless `from`
+    is star_star or equals `to`.
+
+    redistribute(from_: Distribution, block: Array, to: Distribution, out: Array) -> None
+    """
+    try:
+        _0 = _as_const_ringops_Distribution.lower(from_)
+        _1 = _as_const_DLTensor.lower(block)
+        _2 = _as_const_ringops_Distribution.lower(to)
+        _3 = _as_DLTensor.lower(out)
+        _lib.bg_ringops_redistribute_fn(_0, _1, _2, _3)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = _3 = None
+
+
+@_rt.public(__package__, 'device_named')
+def device_named(name: str | bytes) -> Device:
+    """The device called `name`. Throws std::invalid_argument, listing the names, if there is none.
+
+    device_named(name: str | bytes) -> Device
+    """
+    _0 = _as_string.lend(name)
+    _result = _lib.bg_ringops_device_named_fn(_0)
+    if _pending:
+        _rt.raise_pending()
+    return _as_ringops_Device.lift(_result)
+
+
 @_rt.public(__package__, 'broadcast_shapes')
 def broadcast_shapes(a: _abc.Sequence[int] | _rt.NumberArray, b: _abc.Sequence[int] | _rt.NumberArray) -> list[int]:
     """The shape that `a` and `b` broadcast to, by NumPy's rule.
@@ -2268,6 +3554,29 @@ def data_type_named(name: str | bytes) -> DataType:
     return _as_ringops_DataType.lift(_result)
 
 
+@_rt.public(__package__, 'create_operator')
+def create_operator(name: str | bytes, dtype: str | bytes, parameters: _abc.Mapping[_typing.Any, int | float | str | bytes | _abc.Sequence[int] | _rt.NumberArray | Context | None] = _rt.DEFAULT, device: Device | int = Device(0), engine: str | bytes = _rt.DEFAULT) -> AnyOperator | None:
+    """Throws std::invalid_argument for an unknown name, device, engine or parameter, and DTypeError
+    for an unknown input type. Each message lists what exists.
+    """
+    try:
+        _given = _rt.count_given(parameters, engine)
+        if parameters is _rt.DEFAULT and (_given > 1 or device != Device(0)):
+            parameters = _as_map_string_variant_int64_t_double_string.lift(_rt.checked(_lib.bg_ringops_create_operator_fn_a2()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_string.lower(name)
+        _1 = _as_string.lower(dtype)
+        _2 = _rt.NULL if parameters is _rt.DEFAULT else _as_map_string_variant_int64_t_double_string.lower(parameters)
+        _3 = _as_ringops_Device.lower(device)
+        _4 = _rt.NULL if engine is _rt.DEFAULT else _as_string.lower(engine)
+        _result = _lib.bg_ringops_create_operator_fn(_0, _1, _2, _3, _4, _given)
+        if _pending:
+            _as_shared_ptr_ringops_AnyOperator.abandon(_result)
+        return _as_shared_ptr_ringops_AnyOperator.lift(_result)
+    finally:
+        _2 = None
+
+
 @_rt.public(__package__, 'set_num_threads')
 def set_num_threads(count: int) -> None:
     """Sets how many threads an op may use, the calling one included. Results do not depend on it.
@@ -2327,6 +3636,20 @@ def set_interrupt_hook(keep_waiting: _abc.Callable[[], bool] | None) -> None:
         _rt.raise_pending()
 
 
+@_rt.public(__package__ + '.shortcut', 'reserve_operator')
+def shortcut_reserve_operator(name: str | bytes, device: Device | int, engine: str | bytes) -> None:
+    """Takes a place in the registry for an operator that is written in Python.
+
+    reserve_operator(name: str | bytes, device: Device | int, engine: str | bytes) -> None
+    """
+    _0 = _as_string.lend(name)
+    _1 = _as_ringops_Device.lower(device)
+    _2 = _as_string.lend(engine)
+    _lib.bg_ringops_shortcut_reserve_operator_fn(_0, _1, _2)
+    if _pending:
+        _rt.raise_pending()
+
+
 @_rt.public(__package__ + '.shortcut', 'forward')
 def shortcut_forward(op: int, a: _rt.Array, b: _rt.Array, out: _rt.Array, guessed: bool) -> int:
     """Runs add, sub, mul or div, by its place in that list, if the call is small and on the CPU, and
@@ -2369,6 +3692,30 @@ def _overload_Reducer_init_2(self, fold: _abc.Callable[[_rt.CPointer | None, _rt
     _0 = _as_function_bool_void_ptr_const_void_ptr_si.lower(fold)
     _result = _lib.bg_ringops_Reducer_Reducer_fn_2(_0)
     _class_Reducer.start(self, _result)
+
+
+def _overload_Grid_eq_1(self, other: Grid) -> bool:
+    try:
+        _self = _class_Grid.address(self)
+        _0 = _as_const_ringops_Grid.lower(other)
+        _result = _lib.bg_ringops_Grid_operator_fn(_self, _0)
+        if _pending:
+            _rt.raise_pending()
+        return _result
+    finally:
+        _self = _0 = None
+
+
+def _overload_Distribution_eq_1(self, other: Distribution) -> bool:
+    try:
+        _self = _class_Distribution.address(self)
+        _0 = _as_const_ringops_Distribution.lower(other)
+        _result = _lib.bg_ringops_Distribution_operator_fn(_self, _0)
+        if _pending:
+            _rt.raise_pending()
+        return _result
+    finally:
+        _self = _0 = None
 
 
 def _overload_ReductionFunctionFloat16_init_1(self, op: ReduceOp | int = _rt.DEFAULT) -> None:
@@ -2431,6 +3778,18 @@ _overloads_Reducer_init = _rt.Overloads(
     _rt.Overload(_overload_Reducer_init_1, '__init__(op: ReduceOp | int = ReduceOp(0)) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_Reducer_init_2, '__init__(fold: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Fold)', 2, {'self': _rt.Anything(), 'fold': _as_function_bool_void_ptr_const_void_ptr_si}),
 )
+_overloads_Grid_eq = _rt.Overloads(
+    'Grid.__eq__',
+    _rt.Overload(_overload_Grid_eq_1, '__eq__(other: Grid) -> bool  # C++: (const Grid &)', 2, {'self': _as_const_ringops_Grid, 'other': _as_const_ringops_Grid}),
+    operator=True,
+)
+Grid.__eq__.__wrapped__ = _overload_Grid_eq_1
+_overloads_Distribution_eq = _rt.Overloads(
+    'Distribution.__eq__',
+    _rt.Overload(_overload_Distribution_eq_1, '__eq__(other: Distribution) -> bool  # C++: (const Distribution &)', 2, {'self': _as_const_ringops_Distribution, 'other': _as_const_ringops_Distribution}),
+    operator=True,
+)
+Distribution.__eq__.__wrapped__ = _overload_Distribution_eq_1
 _overloads_ReductionFunctionFloat16_init = _rt.Overloads(
     'ReductionFunctionFloat16.__init__',
     _rt.Overload(_overload_ReductionFunctionFloat16_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
@@ -2451,7 +3810,7 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, 105, (
+_rt.add_entries(_ffi, _builtins.globals(), _census, 186, (
     (None, 'reduce_op_named', '(name)', (0, '_as_ringops_ReduceOp', ('_as_string',))),
     (None, 'algorithm_named', '(name)', (1, '_as_ringops_Algorithm', ('_as_string',))),
     (None, 'barrier', '(context, algorithm=0)', (2, None, ('_as_ringops_Context', '_as_ringops_Algorithm'), ('blocking', True))),
@@ -2470,36 +3829,37 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 105, (
     (None, 'dtype_named', '(name)', (15, '_as_ringops_DType', ('_as_string',))),
     (None, 'join_at', '(address, options)', (16, '_as_shared_ptr_ringops_Context', ('_as_string', '_as_const_ringops_JoinOptions'), ('blocking', True))),
     (None, 'join_through', '(store, options)', (17, '_as_shared_ptr_ringops_Context', ('_as_ringops_Store', '_as_const_ringops_JoinOptions'), ('blocking', True))),
-    (None, 'broadcast_shapes', '(a, b)', (18, '_as_vector_int64_t', ('_as_vector_int64_t', '_as_vector_int64_t'))),
-    (None, 'add', '(a, b, out)', (19, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'sub', '(a, b, out)', (20, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'mul', '(a, b, out)', (21, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'div', '(a, b, out)', (22, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'add_backward', '(dc, da, db)', (23, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'sub_backward', '(dc, da, db)', (24, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'mul_backward', '(dc, a, b, da, db)', (25, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'div_backward', '(dc, a, b, da, db)', (26, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'reduce_mode_named', '(name)', (27, '_as_ringops_ReduceMode', ('_as_string',))),
-    (None, 'data_type_named', '(name)', (28, '_as_ringops_DataType', ('_as_string',))),
-    (None, 'set_num_threads', '(count)', (29, None, ('_as_int',))),
-    (None, 'get_num_threads', '()', (30, '_as_int', ())),
-    (None, 'active_isa', '()', (31, '_as_string', ())),
-    (None, 'available_isas', '()', (32, '_as_vector_string', ())),
-    (None, 'shortcut_forward', '(op, a, b, out, guessed)', (33, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
-    (None, 'shortcut_advise_huge_pages', '(address, bytes)', (34, None, ('_as_uintptr_t', '_as_size_t'))),
-    ('Context', '__init__', '($self, /)', (35, None, (), ('makes', '_class_Context'))),
-    ('Context', 'rank', '($self, /)', (36, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'size', '($self, /)', (37, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'transport_to', '($self, /, peer)', (38, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
-    ('Context', 'abandon', '($self, /, reason)', (39, None, ('_as_ringops_Context', '_as_string'))),
-    ('Context', 'close', '($self, /)', (40, None, ('_as_ringops_Context',))),
-    ('Context', '__len__', '($self, /)', (37, '_as_int', ('_as_const_ringops_Context',))),
-    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (41, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
-    ('Reducer', 'op', '($self, /)', (42, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
-    ('Reducer', '__copy__', '($self, /)', (43, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
-    ('bfloat16', 'bits', '($self, /)', ((44, '_as_uint16_t', ('_as_ringops_bfloat16',)), (45, None, ('_as_ringops_bfloat16_2', '_as_uint16_t')))),
-    ('bfloat16', '__init__', '($self, /, bits=...)', (46, None, (), ('makes', '_class_bfloat16'), ('sets_fields', True))),
-    ('bfloat16', '__copy__', '($self, /)', (47, '_as_ringops_bfloat16_3', ('_as_ringops_bfloat16',))),
+    (None, 'layout_named', '(name)', (18, '_as_ringops_Layout', ('_as_string',))),
+    (None, 'redistribute', '(from_, block, to, out)', (19, None, ('_as_const_ringops_Distribution', '_as_const_DLTensor', '_as_const_ringops_Distribution', '_as_DLTensor'), ('blocking', True))),
+    (None, 'device_named', '(name)', (20, '_as_ringops_Device', ('_as_string',))),
+    (None, 'broadcast_shapes', '(a, b)', (21, '_as_vector_int64_t', ('_as_vector_int64_t', '_as_vector_int64_t'))),
+    (None, 'add', '(a, b, out)', (22, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'sub', '(a, b, out)', (23, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'mul', '(a, b, out)', (24, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'div', '(a, b, out)', (25, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'add_backward', '(dc, da, db)', (26, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'sub_backward', '(dc, da, db)', (27, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'mul_backward', '(dc, a, b, da, db)', (28, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'div_backward', '(dc, a, b, da, db)', (29, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    (None, 'reduce_mode_named', '(name)', (30, '_as_ringops_ReduceMode', ('_as_string',))),
+    (None, 'data_type_named', '(name)', (31, '_as_ringops_DataType', ('_as_string',))),
+    (None, 'set_num_threads', '(count)', (32, None, ('_as_int',))),
+    (None, 'get_num_threads', '()', (33, '_as_int', ())),
+    (None, 'active_isa', '()', (34, '_as_string', ())),
+    (None, 'available_isas', '()', (35, '_as_vector_string', ())),
+    (None, 'shortcut_reserve_operator', '(name, device, engine)', (36, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
+    (None, 'shortcut_forward', '(op, a, b, out, guessed)', (37, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
+    (None, 'shortcut_advise_huge_pages', '(address, bytes)', (38, None, ('_as_uintptr_t', '_as_size_t'))),
+    ('Context', '__init__', '($self, /)', (39, None, (), ('makes', '_class_Context'))),
+    ('Context', 'rank', '($self, /)', (40, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'size', '($self, /)', (41, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'transport_to', '($self, /, peer)', (42, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
+    ('Context', 'abandon', '($self, /, reason)', (43, None, ('_as_ringops_Context', '_as_string'))),
+    ('Context', 'close', '($self, /)', (44, None, ('_as_ringops_Context',))),
+    ('Context', '__len__', '($self, /)', (41, '_as_int', ('_as_const_ringops_Context',))),
+    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (45, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
+    ('Reducer', 'op', '($self, /)', (46, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
+    ('Reducer', '__copy__', '($self, /)', (47, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
     ('Store', 'set', '($self, /, key, value)', (48, '_as_bool', ('_as_ringops_Store', '_as_string', '_as_string'))),
     ('Store', 'get', '($self, /, key)', (49, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
     ('Store', 'remove', '($self, /, key)', (50, '_as_bool', ('_as_ringops_Store', '_as_string'))),
@@ -2524,32 +3884,110 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 105, (
     ('JoinOptions', 'interface', '($self, /)', ((72, '_as_string', ('_as_const_ringops_JoinOptions',)), (73, None, ('_as_ringops_JoinOptions', '_as_string')))),
     ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (74, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
     ('JoinOptions', '__copy__', '($self, /)', (75, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
-    ('Reduction', 'output_shape', '($self, /, shape)', (76, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
-    ('Reduction', 'output_dtype', '($self, /, input)', (77, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
-    ('Reduction', 'workspace_bytes', '($self, /, x)', (78, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
-    ('Reduction', 'run', '($self, /, x, out)', (79, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    ('Reduction', 'run_in', '($self, /, x, out, workspace)', (80, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    ('Reduction', '__copy__', '($self, /)', (81, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
-    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (82, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
-    ('ReductionFunctionFloat16', 'op', '($self, /)', (83, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (84, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (85, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
-    ('ReductionFunctionFloat32', 'op', '($self, /)', (86, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (87, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (88, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
-    ('ReductionFunctionInt32', 'op', '($self, /)', (89, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt32', '__copy__', '($self, /)', (90, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (91, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
-    ('ReductionFunctionInt64', 'op', '($self, /)', (92, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
-    ('ReductionFunctionInt64', '__copy__', '($self, /)', (93, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
-    ('AllgatherRingFloat16', 'run', '($self, /)', (94, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
-    ('AllgatherRingFloat32', 'run', '($self, /)', (95, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
-    ('AllgatherRingInt32', 'run', '($self, /)', (96, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
-    ('AllgatherRingInt64', 'run', '($self, /)', (97, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
-    ('AllreduceRingFloat16', 'run', '($self, /)', (98, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
-    ('AllreduceRingFloat32', 'run', '($self, /)', (99, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
-    ('AllreduceRingInt32', 'run', '($self, /)', (100, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
-    ('AllreduceRingInt64', 'run', '($self, /)', (101, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
+    ('Grid', 'height', '($self, /)', (76, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'width', '($self, /)', (77, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'row', '($self, /)', (78, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'col', '($self, /)', (79, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'context', '($self, /)', (80, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
+    ('Grid', 'column_context', '($self, /)', (81, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
+    ('Grid', 'row_context', '($self, /)', (82, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
+    ('Grid', 'abandon', '($self, /, reason)', (83, None, ('_as_const_ringops_Grid', '_as_string'))),
+    ('Grid', '__eq__', '($self, /, other)', ('_overloads_Grid_eq', (84, '_as_bool', ('_as_const_ringops_Grid', '_as_const_ringops_Grid')))),
+    ('Grid', '__copy__', '($self, /)', (85, '_as_ringops_Grid', ('_as_const_ringops_Grid',))),
+    ('Indices', 'first', '($self, /)', ((86, '_as_int64_t', ('_as_ringops_Indices',)), (87, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', 'step', '($self, /)', ((88, '_as_int64_t', ('_as_ringops_Indices',)), (89, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', 'count', '($self, /)', ((90, '_as_int64_t', ('_as_ringops_Indices',)), (91, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', '__init__', '($self, /, first=..., step=..., count=...)', (92, None, (), ('makes', '_class_Indices'), ('sets_fields', True))),
+    ('Indices', '__copy__', '($self, /)', (93, '_as_ringops_Indices_3', ('_as_ringops_Indices',))),
+    ('Distribution', '__init__', '($self, /, grid, layout, height, width)', (94, None, ('_as_ringops_Grid', '_as_ringops_Layout', '_as_int64_t', '_as_int64_t'), ('makes', '_class_Distribution'))),
+    ('Distribution', 'grid', '($self, /)', (95, '_as_const_ringops_Grid', ('_as_const_ringops_Distribution',), ('lenders', (0,)))),
+    ('Distribution', 'layout', '($self, /)', (96, '_as_ringops_Layout', ('_as_const_ringops_Distribution',))),
+    ('Distribution', 'extent', '($self, /, axis)', (97, '_as_int64_t', ('_as_const_ringops_Distribution', '_as_int'))),
+    ('Distribution', 'owner', '($self, /, i, j)', (98, '_as_int', ('_as_const_ringops_Distribution', '_as_int64_t', '_as_int64_t'))),
+    ('Distribution', 'sharers', '($self, /, axis)', (99, '_as_ringops_Context_ptr', ('_as_const_ringops_Distribution', '_as_int'), ('lenders', (0,)))),
+    ('Distribution', '__eq__', '($self, /, other)', ('_overloads_Distribution_eq', (100, '_as_bool', ('_as_const_ringops_Distribution', '_as_const_ringops_Distribution')))),
+    ('Distribution', '__copy__', '($self, /)', (101, '_as_ringops_Distribution', ('_as_const_ringops_Distribution',))),
+    ('OperatorTraitsFloat16', 'input_dtype', '()', (102, '_as_string', ())),
+    ('OperatorTraitsFloat16', 'output_dtype', '()', (103, '_as_string', ())),
+    ('OperatorTraitsFloat16', '__init__', '($self, /)', (104, None, (), ('makes', '_class_OperatorTraitsFloat16'), ('sets_fields', True))),
+    ('OperatorTraitsFloat16', '__copy__', '($self, /)', (105, '_as_ringops_OperatorTraits_ringops_Operator', ('_as_const_ringops_OperatorTraits_ringops_Ope',))),
+    ('OperatorTraitsBFloat16', 'input_dtype', '()', (106, '_as_string', ())),
+    ('OperatorTraitsBFloat16', 'output_dtype', '()', (107, '_as_string', ())),
+    ('OperatorTraitsBFloat16', '__init__', '($self, /)', (108, None, (), ('makes', '_class_OperatorTraitsBFloat16'), ('sets_fields', True))),
+    ('OperatorTraitsBFloat16', '__copy__', '($self, /)', (109, '_as_ringops_OperatorTraits_ringops_Operator_2', ('_as_const_ringops_OperatorTraits_ringops_Ope_2',))),
+    ('OperatorTraitsFloat32', 'input_dtype', '()', (110, '_as_string', ())),
+    ('OperatorTraitsFloat32', 'output_dtype', '()', (111, '_as_string', ())),
+    ('OperatorTraitsFloat32', '__init__', '($self, /)', (112, None, (), ('makes', '_class_OperatorTraitsFloat32'), ('sets_fields', True))),
+    ('OperatorTraitsFloat32', '__copy__', '($self, /)', (113, '_as_ringops_OperatorTraits_ringops_Operator_3', ('_as_const_ringops_OperatorTraits_ringops_Ope_3',))),
+    ('OperatorTraitsFloat64', 'input_dtype', '()', (114, '_as_string', ())),
+    ('OperatorTraitsFloat64', 'output_dtype', '()', (115, '_as_string', ())),
+    ('OperatorTraitsFloat64', '__init__', '($self, /)', (116, None, (), ('makes', '_class_OperatorTraitsFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsFloat64', '__copy__', '($self, /)', (117, '_as_ringops_OperatorTraits_ringops_Operator_4', ('_as_const_ringops_OperatorTraits_ringops_Ope_4',))),
+    ('OperatorTraitsInt8', 'input_dtype', '()', (118, '_as_string', ())),
+    ('OperatorTraitsInt8', 'output_dtype', '()', (119, '_as_string', ())),
+    ('OperatorTraitsInt8', '__init__', '($self, /)', (120, None, (), ('makes', '_class_OperatorTraitsInt8'), ('sets_fields', True))),
+    ('OperatorTraitsInt8', '__copy__', '($self, /)', (121, '_as_ringops_OperatorTraits_ringops_Operator_5', ('_as_const_ringops_OperatorTraits_ringops_Ope_5',))),
+    ('OperatorTraitsUInt8', 'input_dtype', '()', (122, '_as_string', ())),
+    ('OperatorTraitsUInt8', 'output_dtype', '()', (123, '_as_string', ())),
+    ('OperatorTraitsUInt8', '__init__', '($self, /)', (124, None, (), ('makes', '_class_OperatorTraitsUInt8'), ('sets_fields', True))),
+    ('OperatorTraitsUInt8', '__copy__', '($self, /)', (125, '_as_ringops_OperatorTraits_ringops_Operator_6', ('_as_const_ringops_OperatorTraits_ringops_Ope_6',))),
+    ('OperatorTraitsInt16', 'input_dtype', '()', (126, '_as_string', ())),
+    ('OperatorTraitsInt16', 'output_dtype', '()', (127, '_as_string', ())),
+    ('OperatorTraitsInt16', '__init__', '($self, /)', (128, None, (), ('makes', '_class_OperatorTraitsInt16'), ('sets_fields', True))),
+    ('OperatorTraitsInt16', '__copy__', '($self, /)', (129, '_as_ringops_OperatorTraits_ringops_Operator_7', ('_as_const_ringops_OperatorTraits_ringops_Ope_7',))),
+    ('OperatorTraitsInt32', 'input_dtype', '()', (130, '_as_string', ())),
+    ('OperatorTraitsInt32', 'output_dtype', '()', (131, '_as_string', ())),
+    ('OperatorTraitsInt32', '__init__', '($self, /)', (132, None, (), ('makes', '_class_OperatorTraitsInt32'), ('sets_fields', True))),
+    ('OperatorTraitsInt32', '__copy__', '($self, /)', (133, '_as_ringops_OperatorTraits_ringops_Operator_8', ('_as_const_ringops_OperatorTraits_ringops_Ope_8',))),
+    ('OperatorTraitsInt64', 'input_dtype', '()', (134, '_as_string', ())),
+    ('OperatorTraitsInt64', 'output_dtype', '()', (135, '_as_string', ())),
+    ('OperatorTraitsInt64', '__init__', '($self, /)', (136, None, (), ('makes', '_class_OperatorTraitsInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt64', '__copy__', '($self, /)', (137, '_as_ringops_OperatorTraits_ringops_Operator_9', ('_as_const_ringops_OperatorTraits_ringops_Ope_9',))),
+    ('OperatorTraitsComplex64', 'input_dtype', '()', (138, '_as_string', ())),
+    ('OperatorTraitsComplex64', 'output_dtype', '()', (139, '_as_string', ())),
+    ('OperatorTraitsComplex64', '__init__', '($self, /)', (140, None, (), ('makes', '_class_OperatorTraitsComplex64'), ('sets_fields', True))),
+    ('OperatorTraitsComplex64', '__copy__', '($self, /)', (141, '_as_ringops_OperatorTraits_ringops_Operator_10', ('_as_const_ringops_OperatorTraits_ringops_Ope_10',))),
+    ('OperatorTraitsComplex128', 'input_dtype', '()', (142, '_as_string', ())),
+    ('OperatorTraitsComplex128', 'output_dtype', '()', (143, '_as_string', ())),
+    ('OperatorTraitsComplex128', '__init__', '($self, /)', (144, None, (), ('makes', '_class_OperatorTraitsComplex128'), ('sets_fields', True))),
+    ('OperatorTraitsComplex128', '__copy__', '($self, /)', (145, '_as_ringops_OperatorTraits_ringops_Operator_11', ('_as_const_ringops_OperatorTraits_ringops_Ope_11',))),
+    ('shortcut_OperatorCall', 'add_input', '($self, /, local, distribution)', (146, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('shortcut_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (147, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('shortcut_OperatorCall', 'add_result', '($self, /, local, distribution)', (148, None, ('_as_ringops_shortcut_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('shortcut_OperatorCall', 'infer', '($self, /, op)', (149, '_as_size_t', ('_as_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'))),
+    ('shortcut_OperatorCall', 'dtype_of', '($self, /, output)', (150, '_as_string', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'shape_of', '($self, /, output)', (151, '_as_vector_int64_t', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'is_distributed', '($self, /, output)', (152, '_as_bool', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'layout_of', '($self, /, output)', (153, '_as_ringops_Layout', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'forward', '($self, /, op)', (154, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('shortcut_OperatorCall', 'backward', '($self, /, op)', (155, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('shortcut_OperatorCall', '__init__', '($self, /)', (156, None, (), ('makes', '_class_shortcut_OperatorCall'))),
+    ('Reduction', 'output_shape', '($self, /, shape)', (157, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
+    ('Reduction', 'output_dtype', '($self, /, input)', (158, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
+    ('Reduction', 'workspace_bytes', '($self, /, x)', (159, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
+    ('Reduction', 'run', '($self, /, x, out)', (160, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    ('Reduction', 'run_in', '($self, /, x, out, workspace)', (161, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
+    ('Reduction', '__copy__', '($self, /)', (162, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
+    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (163, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
+    ('ReductionFunctionFloat16', 'op', '($self, /)', (164, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (165, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (166, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
+    ('ReductionFunctionFloat32', 'op', '($self, /)', (167, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (168, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (169, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
+    ('ReductionFunctionInt32', 'op', '($self, /)', (170, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt32', '__copy__', '($self, /)', (171, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (172, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
+    ('ReductionFunctionInt64', 'op', '($self, /)', (173, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
+    ('ReductionFunctionInt64', '__copy__', '($self, /)', (174, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
+    ('AllgatherRingFloat16', 'run', '($self, /)', (175, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
+    ('AllgatherRingFloat32', 'run', '($self, /)', (176, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
+    ('AllgatherRingInt32', 'run', '($self, /)', (177, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
+    ('AllgatherRingInt64', 'run', '($self, /)', (178, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
+    ('AllreduceRingFloat16', 'run', '($self, /)', (179, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
+    ('AllreduceRingFloat32', 'run', '($self, /)', (180, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
+    ('AllreduceRingInt32', 'run', '($self, /)', (181, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
+    ('AllreduceRingInt64', 'run', '($self, /)', (182, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
 ))
 _like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
 _virtuals_Store_list = [
@@ -2572,8 +4010,120 @@ shortcut_kDone: _typing.Final = shortcut_Outcome.kDone
 shortcut_kTooLarge: _typing.Final = shortcut_Outcome.kTooLarge
 shortcut_kUnsuitable: _typing.Final = shortcut_Outcome.kUnsuitable
 _class_Reducer.implicit = [_as_ringops_ReduceOp]
+Extents = list[int]
+Parameter = int | float | str | list[int] | Context
 Reducer_Fold = _abc.Callable
 Reducer.Fold = Reducer_Fold
+OperatorFloat16_input_type = float
+OperatorFloat16.input_type = OperatorFloat16_input_type
+OperatorFloat16_output_type = float
+OperatorFloat16.output_type = OperatorFloat16_output_type
+OperatorBFloat16_input_type = float
+OperatorBFloat16.input_type = OperatorBFloat16_input_type
+OperatorBFloat16_output_type = float
+OperatorBFloat16.output_type = OperatorBFloat16_output_type
+OperatorFloat32_input_type = float
+OperatorFloat32.input_type = OperatorFloat32_input_type
+OperatorFloat32_output_type = float
+OperatorFloat32.output_type = OperatorFloat32_output_type
+OperatorFloat64_input_type = float
+OperatorFloat64.input_type = OperatorFloat64_input_type
+OperatorFloat64_output_type = float
+OperatorFloat64.output_type = OperatorFloat64_output_type
+OperatorInt8_input_type = int
+OperatorInt8.input_type = OperatorInt8_input_type
+OperatorInt8_output_type = int
+OperatorInt8.output_type = OperatorInt8_output_type
+OperatorUInt8_input_type = int
+OperatorUInt8.input_type = OperatorUInt8_input_type
+OperatorUInt8_output_type = int
+OperatorUInt8.output_type = OperatorUInt8_output_type
+OperatorInt16_input_type = int
+OperatorInt16.input_type = OperatorInt16_input_type
+OperatorInt16_output_type = int
+OperatorInt16.output_type = OperatorInt16_output_type
+OperatorInt32_input_type = int
+OperatorInt32.input_type = OperatorInt32_input_type
+OperatorInt32_output_type = int
+OperatorInt32.output_type = OperatorInt32_output_type
+OperatorInt64_input_type = int
+OperatorInt64.input_type = OperatorInt64_input_type
+OperatorInt64_output_type = int
+OperatorInt64.output_type = OperatorInt64_output_type
+OperatorComplex64_input_type = complex
+OperatorComplex64.input_type = OperatorComplex64_input_type
+OperatorComplex64_output_type = float
+OperatorComplex64.output_type = OperatorComplex64_output_type
+OperatorComplex128_input_type = complex
+OperatorComplex128.input_type = OperatorComplex128_input_type
+OperatorComplex128_output_type = float
+OperatorComplex128.output_type = OperatorComplex128_output_type
+OperatorTraitsFloat16_input_value_type = float
+OperatorTraitsFloat16.input_value_type = OperatorTraitsFloat16_input_value_type
+OperatorTraitsFloat16_output_value_type = float
+OperatorTraitsFloat16.output_value_type = OperatorTraitsFloat16_output_value_type
+OperatorTraitsFloat16_base_type = OperatorFloat16
+OperatorTraitsFloat16.base_type = OperatorTraitsFloat16_base_type
+OperatorTraitsBFloat16_input_value_type = float
+OperatorTraitsBFloat16.input_value_type = OperatorTraitsBFloat16_input_value_type
+OperatorTraitsBFloat16_output_value_type = float
+OperatorTraitsBFloat16.output_value_type = OperatorTraitsBFloat16_output_value_type
+OperatorTraitsBFloat16_base_type = OperatorBFloat16
+OperatorTraitsBFloat16.base_type = OperatorTraitsBFloat16_base_type
+OperatorTraitsFloat32_input_value_type = float
+OperatorTraitsFloat32.input_value_type = OperatorTraitsFloat32_input_value_type
+OperatorTraitsFloat32_output_value_type = float
+OperatorTraitsFloat32.output_value_type = OperatorTraitsFloat32_output_value_type
+OperatorTraitsFloat32_base_type = OperatorFloat32
+OperatorTraitsFloat32.base_type = OperatorTraitsFloat32_base_type
+OperatorTraitsFloat64_input_value_type = float
+OperatorTraitsFloat64.input_value_type = OperatorTraitsFloat64_input_value_type
+OperatorTraitsFloat64_output_value_type = float
+OperatorTraitsFloat64.output_value_type = OperatorTraitsFloat64_output_value_type
+OperatorTraitsFloat64_base_type = OperatorFloat64
+OperatorTraitsFloat64.base_type = OperatorTraitsFloat64_base_type
+OperatorTraitsInt8_input_value_type = int
+OperatorTraitsInt8.input_value_type = OperatorTraitsInt8_input_value_type
+OperatorTraitsInt8_output_value_type = int
+OperatorTraitsInt8.output_value_type = OperatorTraitsInt8_output_value_type
+OperatorTraitsInt8_base_type = OperatorInt8
+OperatorTraitsInt8.base_type = OperatorTraitsInt8_base_type
+OperatorTraitsUInt8_input_value_type = int
+OperatorTraitsUInt8.input_value_type = OperatorTraitsUInt8_input_value_type
+OperatorTraitsUInt8_output_value_type = int
+OperatorTraitsUInt8.output_value_type = OperatorTraitsUInt8_output_value_type
+OperatorTraitsUInt8_base_type = OperatorUInt8
+OperatorTraitsUInt8.base_type = OperatorTraitsUInt8_base_type
+OperatorTraitsInt16_input_value_type = int
+OperatorTraitsInt16.input_value_type = OperatorTraitsInt16_input_value_type
+OperatorTraitsInt16_output_value_type = int
+OperatorTraitsInt16.output_value_type = OperatorTraitsInt16_output_value_type
+OperatorTraitsInt16_base_type = OperatorInt16
+OperatorTraitsInt16.base_type = OperatorTraitsInt16_base_type
+OperatorTraitsInt32_input_value_type = int
+OperatorTraitsInt32.input_value_type = OperatorTraitsInt32_input_value_type
+OperatorTraitsInt32_output_value_type = int
+OperatorTraitsInt32.output_value_type = OperatorTraitsInt32_output_value_type
+OperatorTraitsInt32_base_type = OperatorInt32
+OperatorTraitsInt32.base_type = OperatorTraitsInt32_base_type
+OperatorTraitsInt64_input_value_type = int
+OperatorTraitsInt64.input_value_type = OperatorTraitsInt64_input_value_type
+OperatorTraitsInt64_output_value_type = int
+OperatorTraitsInt64.output_value_type = OperatorTraitsInt64_output_value_type
+OperatorTraitsInt64_base_type = OperatorInt64
+OperatorTraitsInt64.base_type = OperatorTraitsInt64_base_type
+OperatorTraitsComplex64_input_value_type = complex
+OperatorTraitsComplex64.input_value_type = OperatorTraitsComplex64_input_value_type
+OperatorTraitsComplex64_output_value_type = float
+OperatorTraitsComplex64.output_value_type = OperatorTraitsComplex64_output_value_type
+OperatorTraitsComplex64_base_type = OperatorComplex64
+OperatorTraitsComplex64.base_type = OperatorTraitsComplex64_base_type
+OperatorTraitsComplex128_input_value_type = complex
+OperatorTraitsComplex128.input_value_type = OperatorTraitsComplex128_input_value_type
+OperatorTraitsComplex128_output_value_type = float
+OperatorTraitsComplex128.output_value_type = OperatorTraitsComplex128_output_value_type
+OperatorTraitsComplex128_base_type = OperatorComplex128
+OperatorTraitsComplex128.base_type = OperatorTraitsComplex128_base_type
 ReductionFunctionFloat16_Function = _abc.Callable
 ReductionFunctionFloat16.Function = ReductionFunctionFloat16_Function
 ReductionFunctionFloat32_Function = _abc.Callable
@@ -2582,6 +4132,34 @@ ReductionFunctionInt32_Function = _abc.Callable
 ReductionFunctionInt32.Function = ReductionFunctionInt32_Function
 ReductionFunctionInt64_Function = _abc.Callable
 ReductionFunctionInt64.Function = ReductionFunctionInt64_Function
+Operator = _rt.Template(
+    'Operator',
+    ('float16, float16, Device::cpu', [['ringops::float16', 'float16'], ['ringops::float16', 'float16'], ['Device::cpu', 'cpu']], OperatorFloat16),
+    ('bfloat16, bfloat16, Device::cpu', [['ringops::bfloat16', 'bfloat16'], ['ringops::bfloat16', 'bfloat16'], ['Device::cpu', 'cpu']], OperatorBFloat16),
+    ('float, float, Device::cpu', [['float', 'float32'], ['float', 'float32'], ['Device::cpu', 'cpu']], OperatorFloat32),
+    ('double, double, Device::cpu', [['double', 'float64'], ['double', 'float64'], ['Device::cpu', 'cpu']], OperatorFloat64),
+    ('int8_t, int8_t, Device::cpu', [['int8_t', 'signedchar', 'int8'], ['int8_t', 'signedchar', 'int8'], ['Device::cpu', 'cpu']], OperatorInt8),
+    ('uint8_t, uint8_t, Device::cpu', [['uint8_t', 'unsignedchar', 'uint8'], ['uint8_t', 'unsignedchar', 'uint8'], ['Device::cpu', 'cpu']], OperatorUInt8),
+    ('int16_t, int16_t, Device::cpu', [['int16_t', 'short', 'int16'], ['int16_t', 'short', 'int16'], ['Device::cpu', 'cpu']], OperatorInt16),
+    ('int32_t, int32_t, Device::cpu', [['int32_t', 'int', 'int32'], ['int32_t', 'int', 'int32'], ['Device::cpu', 'cpu']], OperatorInt32),
+    ('int64_t, int64_t, Device::cpu', [['int64_t', 'long', 'int64'], ['int64_t', 'long', 'int64'], ['Device::cpu', 'cpu']], OperatorInt64),
+    ('std::complex<float>, float, Device::cpu', [['std::complex<float>', 'complex64'], ['float', 'float32'], ['Device::cpu', 'cpu']], OperatorComplex64),
+    ('std::complex<double>, double, Device::cpu', [['std::complex<double>', 'complex128'], ['double', 'float64'], ['Device::cpu', 'cpu']], OperatorComplex128),
+)
+OperatorTraits = _rt.Template(
+    'OperatorTraits',
+    ('Operator<float16, float16, Device::cpu>', [['ringops::Operator<ringops::float16,ringops::float16,ringops::Device::cpu>', OperatorFloat16]], OperatorTraitsFloat16),
+    ('Operator<bfloat16, bfloat16, Device::cpu>', [['ringops::Operator<ringops::bfloat16,ringops::bfloat16,ringops::Device::cpu>', OperatorBFloat16]], OperatorTraitsBFloat16),
+    ('Operator<float, float, Device::cpu>', [['ringops::Operator<float,float,ringops::Device::cpu>', OperatorFloat32]], OperatorTraitsFloat32),
+    ('Operator<double, double, Device::cpu>', [['ringops::Operator<double,double,ringops::Device::cpu>', OperatorFloat64]], OperatorTraitsFloat64),
+    ('Operator<int8_t, int8_t, Device::cpu>', [['ringops::Operator<signedchar,signedchar,ringops::Device::cpu>', OperatorInt8]], OperatorTraitsInt8),
+    ('Operator<uint8_t, uint8_t, Device::cpu>', [['ringops::Operator<unsignedchar,unsignedchar,ringops::Device::cpu>', OperatorUInt8]], OperatorTraitsUInt8),
+    ('Operator<int16_t, int16_t, Device::cpu>', [['ringops::Operator<short,short,ringops::Device::cpu>', OperatorInt16]], OperatorTraitsInt16),
+    ('Operator<int32_t, int32_t, Device::cpu>', [['ringops::Operator<int,int,ringops::Device::cpu>', OperatorInt32]], OperatorTraitsInt32),
+    ('Operator<int64_t, int64_t, Device::cpu>', [['ringops::Operator<long,long,ringops::Device::cpu>', OperatorInt64]], OperatorTraitsInt64),
+    ('Operator<std::complex<float>, float, Device::cpu>', [['ringops::Operator<std::complex<float>,float,ringops::Device::cpu>', OperatorComplex64]], OperatorTraitsComplex64),
+    ('Operator<std::complex<double>, double, Device::cpu>', [['ringops::Operator<std::complex<double>,double,ringops::Device::cpu>', OperatorComplex128]], OperatorTraitsComplex128),
+)
 ReductionFunction = _rt.Template(
     'ReductionFunction',
     ('ringops::float16', [['ringops::float16', 'float16']], ReductionFunctionFloat16),

@@ -26,6 +26,11 @@ def test_the_headers_coexist_with_a_real_dlpack_header(require, order):
     run(os.environ.get("CXX", "c++"), *flags, input=source)
 
 
+def test_operator_traits_and_a_users_operator_compile():
+    flags = ["-std=c++17", "-fsyntax-only", "-Wall", "-Werror", f"-I{INCLUDE}"]
+    run(os.environ.get("CXX", "c++"), *flags, PROGRAMS / "check_operators.cpp")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("sanitizers", ["address,undefined", "thread"])
 def test_the_cpp_checks_pass_under_sanitizers(tmp_path, require, sanitizers):
@@ -35,5 +40,6 @@ def test_the_cpp_checks_pass_under_sanitizers(tmp_path, require, sanitizers):
     run(cmake, "--build", tmp_path, "--parallel", str(len(os.sched_getaffinity(0))))
     # The sanitizers' shadow memory can collide with a randomised address space.
     run("setarch", "-R", tmp_path / "check_rings")
+    run("setarch", "-R", tmp_path / "check_operators")
     for isa in ringops.info()["available_isas"]:
         run("setarch", "-R", tmp_path / "check_ops", "200", env=os.environ | {"RINGOPS_ISA": isa})

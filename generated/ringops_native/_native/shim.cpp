@@ -319,6 +319,36 @@ BINDGEN_API char* bg_ringops_join_over_fn(const char* a0, const char* a1) try {
   return {};
 }
 
+/* bindgen: bg_ringops_layout_named_fn */
+BINDGEN_API int bg_ringops_layout_named_fn(const char* a0) try {
+  return (int)((::ringops::layout_named)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_redistribute_fn */
+BINDGEN_API void bg_ringops_redistribute_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
+  (::ringops::redistribute)((*(const ::ringops::Distribution*)a0), (*(const struct ::DLTensor*)a1), (*(const ::ringops::Distribution*)a2), (*(struct ::DLTensor*)a3));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_device_named_fn */
+BINDGEN_API int bg_ringops_device_named_fn(const char* a0) try {
+  return (int)((::ringops::device_named)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_shortcut_reserve_operator_fn */
+BINDGEN_API void bg_ringops_shortcut_reserve_operator_fn(const char* a0, int a1, const char* a2) try {
+  (::ringops::shortcut::reserve_operator)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), (::ringops::Device)a1, static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a2)));
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_broadcast_shapes_fn */
 BINDGEN_API char* bg_ringops_broadcast_shapes_fn(const char* a0, const char* a1) try {
   return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>((::ringops::broadcast_shapes)(static_cast<const std::vector<int64_t>&>(bindgen::unpack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(a0)), static_cast<const std::vector<int64_t>&>(bindgen::unpack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(a1))));
@@ -412,6 +442,24 @@ BINDGEN_API void bg_ringops_shortcut_advise_huge_pages_fn(uintptr_t a0, size_t a
   (::ringops::shortcut::advise_huge_pages)((uintptr_t)a0, (size_t)a1);
 } catch (...) {
   bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_create_operator_fn */
+BINDGEN_API char* bg_ringops_create_operator_fn(const char* a0, const char* a1, const char* a2, int a3, const char* a4, int given) try {
+  if (given == 0) return bindgen::pack<bindgen::Shared<::ringops::AnyOperator>>((::ringops::create_operator)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1))));
+  if (given == 1) return bindgen::pack<bindgen::Shared<::ringops::AnyOperator>>((::ringops::create_operator)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)), bindgen::unpack<bindgen::Sequence<std::map<std::string, std::variant<int64_t, double, std::string, std::vector<int64_t>, std::shared_ptr<::ringops::Context>>>, bindgen::Tuple<std::map<std::string, std::variant<int64_t, double, std::string, std::vector<int64_t>, std::shared_ptr<::ringops::Context>>>::value_type, bindgen::Text<std::string>, bindgen::Variant<std::variant<int64_t, double, std::string, std::vector<int64_t>, std::shared_ptr<::ringops::Context>>, bindgen::Number<int64_t, int64_t>, bindgen::Number<double, double>, bindgen::Text<std::string>, bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>, bindgen::Shared<::ringops::Context>>>>>(a2), (::ringops::Device)a3));
+  return bindgen::pack<bindgen::Shared<::ringops::AnyOperator>>((::ringops::create_operator)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)), bindgen::unpack<bindgen::Sequence<std::map<std::string, std::variant<int64_t, double, std::string, std::vector<int64_t>, std::shared_ptr<::ringops::Context>>>, bindgen::Tuple<std::map<std::string, std::variant<int64_t, double, std::string, std::vector<int64_t>, std::shared_ptr<::ringops::Context>>>::value_type, bindgen::Text<std::string>, bindgen::Variant<std::variant<int64_t, double, std::string, std::vector<int64_t>, std::shared_ptr<::ringops::Context>>, bindgen::Number<int64_t, int64_t>, bindgen::Number<double, double>, bindgen::Text<std::string>, bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>, bindgen::Shared<::ringops::Context>>>>>(a2), (::ringops::Device)a3, static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a4))));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_create_operator_fn_a2 */
+BINDGEN_API char* bg_ringops_create_operator_fn_a2(void) try {
+  return bindgen::pack<bindgen::Sequence<std::map<std::string, std::variant<int64_t, double, std::string, std::vector<int64_t>, std::shared_ptr<::ringops::Context>>>, bindgen::Tuple<std::map<std::string, std::variant<int64_t, double, std::string, std::vector<int64_t>, std::shared_ptr<::ringops::Context>>>::value_type, bindgen::Text<std::string>, bindgen::Variant<std::variant<int64_t, double, std::string, std::vector<int64_t>, std::shared_ptr<::ringops::Context>>, bindgen::Number<int64_t, int64_t>, bindgen::Number<double, double>, bindgen::Text<std::string>, bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>, bindgen::Shared<::ringops::Context>>>>>([]() -> std::map<std::string, std::variant<int64_t, double, std::string, std::vector<int64_t>, std::shared_ptr<::ringops::Context>>> { return {}; }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_set_num_threads_fn */
@@ -535,21 +583,6 @@ BINDGEN_API int bg_ringops_Reducer_op_fn(uintptr_t object) try {
 } catch (...) {
   bindgen::report_current();
   return {};
-}
-
-/* bindgen: bg_ringops_bfloat16_bits_fn_get */
-BINDGEN_API uint16_t bg_ringops_bfloat16_bits_fn_get(uintptr_t object) try {
-  return ((::ringops::bfloat16*)object)->bits;
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_bfloat16_bits_fn_set */
-BINDGEN_API void bg_ringops_bfloat16_bits_fn_set(uintptr_t object, uint16_t value) try {
-  ((::ringops::bfloat16*)object)->bits = (uint16_t)value;
-} catch (...) {
-  bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_DTypeError_DTypeError_fn */
@@ -821,6 +854,473 @@ BINDGEN_API char* bg_ringops_JoinOptions_interface_fn_get(uintptr_t object) try 
 /* bindgen: bg_ringops_JoinOptions_interface_fn_set */
 BINDGEN_API void bg_ringops_JoinOptions_interface_fn_set(uintptr_t object, const char* value) try {
   ((::ringops::JoinOptions*)object)->interface = bindgen::unpack<bindgen::Text<std::string>>(value);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Grid_Grid_fn */
+BINDGEN_API uintptr_t bg_ringops_Grid_Grid_fn(const char* a0, const char* a1, int given) try {
+  if (given == 0) return (uintptr_t) new ::ringops::Grid(bindgen::unpack<bindgen::Shared<::ringops::Context>>(a0));
+  return (uintptr_t) new ::ringops::Grid(bindgen::unpack<bindgen::Shared<::ringops::Context>>(a0), bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a1));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Grid_height_fn */
+BINDGEN_API int bg_ringops_Grid_height_fn(uintptr_t object) try {
+  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
+  return self->height();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Grid_width_fn */
+BINDGEN_API int bg_ringops_Grid_width_fn(uintptr_t object) try {
+  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
+  return self->width();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Grid_row_fn */
+BINDGEN_API int bg_ringops_Grid_row_fn(uintptr_t object) try {
+  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
+  return self->row();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Grid_col_fn */
+BINDGEN_API int bg_ringops_Grid_col_fn(uintptr_t object) try {
+  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
+  return self->col();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Grid_context_fn */
+BINDGEN_API uintptr_t bg_ringops_Grid_context_fn(uintptr_t object) try {
+  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
+  return bindgen::address(self->context());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Grid_column_context_fn */
+BINDGEN_API uintptr_t bg_ringops_Grid_column_context_fn(uintptr_t object) try {
+  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
+  return bindgen::address(self->column_context());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Grid_row_context_fn */
+BINDGEN_API uintptr_t bg_ringops_Grid_row_context_fn(uintptr_t object) try {
+  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
+  return bindgen::address(self->row_context());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Grid_abandon_fn */
+BINDGEN_API void bg_ringops_Grid_abandon_fn(uintptr_t object, const char* a0) try {
+  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
+  self->abandon(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Grid_operator_fn */
+BINDGEN_API BINDGEN_BOOL bg_ringops_Grid_operator_fn(uintptr_t object, uintptr_t a0) try {
+  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
+  return (BINDGEN_BOOL)(self->operator==((*(const ::ringops::Grid*)a0)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Indices_first_fn_get */
+BINDGEN_API int64_t bg_ringops_Indices_first_fn_get(uintptr_t object) try {
+  return ((::ringops::Indices*)object)->first;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Indices_first_fn_set */
+BINDGEN_API void bg_ringops_Indices_first_fn_set(uintptr_t object, int64_t value) try {
+  ((::ringops::Indices*)object)->first = (int64_t)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Indices_step_fn_get */
+BINDGEN_API int64_t bg_ringops_Indices_step_fn_get(uintptr_t object) try {
+  return ((::ringops::Indices*)object)->step;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Indices_step_fn_set */
+BINDGEN_API void bg_ringops_Indices_step_fn_set(uintptr_t object, int64_t value) try {
+  ((::ringops::Indices*)object)->step = (int64_t)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Indices_count_fn_get */
+BINDGEN_API int64_t bg_ringops_Indices_count_fn_get(uintptr_t object) try {
+  return ((::ringops::Indices*)object)->count;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Indices_count_fn_set */
+BINDGEN_API void bg_ringops_Indices_count_fn_set(uintptr_t object, int64_t value) try {
+  ((::ringops::Indices*)object)->count = (int64_t)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Distribution_Distribution_fn */
+BINDGEN_API uintptr_t bg_ringops_Distribution_Distribution_fn(uintptr_t a0, int a1, int64_t a2, int64_t a3) try {
+  return (uintptr_t) new ::ringops::Distribution(bindgen::Object<::ringops::Grid, const ::ringops::Grid&>::at(a0), (::ringops::Layout)a1, (int64_t)a2, (int64_t)a3);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Distribution_grid_fn */
+BINDGEN_API uintptr_t bg_ringops_Distribution_grid_fn(uintptr_t object) try {
+  const ::ringops::Distribution* self = (const ::ringops::Distribution*)object;
+  return bindgen::address(self->grid());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Distribution_layout_fn */
+BINDGEN_API int bg_ringops_Distribution_layout_fn(uintptr_t object) try {
+  const ::ringops::Distribution* self = (const ::ringops::Distribution*)object;
+  return (int)(self->layout());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Distribution_extent_fn */
+BINDGEN_API int64_t bg_ringops_Distribution_extent_fn(uintptr_t object, int a0) try {
+  const ::ringops::Distribution* self = (const ::ringops::Distribution*)object;
+  return self->extent((int)a0);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Distribution_held_fn */
+BINDGEN_API uintptr_t bg_ringops_Distribution_held_fn(uintptr_t object, int a0, const char* a1, int given) try {
+  const ::ringops::Distribution* self = (const ::ringops::Distribution*)object;
+  if (given == 0) return (uintptr_t) new ::ringops::Indices(self->held((int)a0));
+  return (uintptr_t) new ::ringops::Indices(self->held((int)a0, bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a1)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Distribution_owner_fn */
+BINDGEN_API int bg_ringops_Distribution_owner_fn(uintptr_t object, int64_t a0, int64_t a1) try {
+  const ::ringops::Distribution* self = (const ::ringops::Distribution*)object;
+  return self->owner((int64_t)a0, (int64_t)a1);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Distribution_sharers_fn */
+BINDGEN_API uintptr_t bg_ringops_Distribution_sharers_fn(uintptr_t object, int a0) try {
+  const ::ringops::Distribution* self = (const ::ringops::Distribution*)object;
+  return (uintptr_t)(self->sharers((int)a0));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Distribution_operator_fn */
+BINDGEN_API BINDGEN_BOOL bg_ringops_Distribution_operator_fn(uintptr_t object, uintptr_t a0) try {
+  const ::ringops::Distribution* self = (const ::ringops::Distribution*)object;
+  return (BINDGEN_BOOL)(self->operator==((*(const ::ringops::Distribution*)a0)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<float, float, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<float, float, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<double, double, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<double, double, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<signed char, signed char, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<signed char, signed char, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<short, short, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<short, short, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<int, int, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<int, int, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<long, long, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<long, long, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<std::complex<double>, double, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<std::complex<double>, double, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_shortcut_OperatorCall_add_input_fn */
+BINDGEN_API void bg_ringops_shortcut_OperatorCall_add_input_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
+  ::ringops::shortcut::OperatorCall* self = (::ringops::shortcut::OperatorCall*)object;
+  self->add_input((*(const struct ::DLTensor*)a0), (const ::ringops::Distribution*)a1);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_shortcut_OperatorCall_add_output_grad_fn */
+BINDGEN_API void bg_ringops_shortcut_OperatorCall_add_output_grad_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
+  ::ringops::shortcut::OperatorCall* self = (::ringops::shortcut::OperatorCall*)object;
+  self->add_output_grad((*(const struct ::DLTensor*)a0), (const ::ringops::Distribution*)a1);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_shortcut_OperatorCall_add_result_fn */
+BINDGEN_API void bg_ringops_shortcut_OperatorCall_add_result_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
+  ::ringops::shortcut::OperatorCall* self = (::ringops::shortcut::OperatorCall*)object;
+  self->add_result((*(struct ::DLTensor*)a0), (const ::ringops::Distribution*)a1);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_shortcut_OperatorCall_infer_fn */
+BINDGEN_API size_t bg_ringops_shortcut_OperatorCall_infer_fn(uintptr_t object, uintptr_t a0) try {
+  ::ringops::shortcut::OperatorCall* self = (::ringops::shortcut::OperatorCall*)object;
+  return self->infer((*(const ::ringops::AnyOperator*)a0));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_shortcut_OperatorCall_dtype_of_fn */
+BINDGEN_API char* bg_ringops_shortcut_OperatorCall_dtype_of_fn(uintptr_t object, size_t a0) try {
+  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+  return bindgen::pack<bindgen::Text<std::string>>(self->dtype_of((size_t)a0));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_shortcut_OperatorCall_shape_of_fn */
+BINDGEN_API char* bg_ringops_shortcut_OperatorCall_shape_of_fn(uintptr_t object, size_t a0) try {
+  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+  return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(self->shape_of((size_t)a0));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_shortcut_OperatorCall_is_distributed_fn */
+BINDGEN_API BINDGEN_BOOL bg_ringops_shortcut_OperatorCall_is_distributed_fn(uintptr_t object, size_t a0) try {
+  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+  return (BINDGEN_BOOL)(self->is_distributed((size_t)a0));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_shortcut_OperatorCall_layout_of_fn */
+BINDGEN_API int bg_ringops_shortcut_OperatorCall_layout_of_fn(uintptr_t object, size_t a0) try {
+  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+  return (int)(self->layout_of((size_t)a0));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_shortcut_OperatorCall_forward_fn */
+BINDGEN_API void bg_ringops_shortcut_OperatorCall_forward_fn(uintptr_t object, uintptr_t a0) try {
+  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+  self->forward((*(const ::ringops::AnyOperator*)a0));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_shortcut_OperatorCall_backward_fn */
+BINDGEN_API void bg_ringops_shortcut_OperatorCall_backward_fn(uintptr_t object, uintptr_t a0) try {
+  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+  self->backward((*(const ::ringops::AnyOperator*)a0));
 } catch (...) {
   bindgen::report_current();
 }
@@ -1138,23 +1638,6 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_Reducer_7351df5a(uintptr_t object) tr
   return {};
 }
 
-/* bindgen: bindgen_new_ringops_bfloat16_88eaca85 */
-BINDGEN_API uintptr_t bindgen_new_ringops_bfloat16_88eaca85(void) try {
-  return (uintptr_t) new ::ringops::bfloat16();
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_copy_ringops_bfloat16_88eaca85 */
-BINDGEN_API uintptr_t bindgen_copy_ringops_bfloat16_88eaca85(uintptr_t object) try {
-  const ::ringops::bfloat16* self = (const ::ringops::bfloat16*)object;
-  return (uintptr_t) new ::ringops::bfloat16(*self);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
 /* bindgen: bindgen_copy_ringops_DTypeError_3e59f389 */
 BINDGEN_API uintptr_t bindgen_copy_ringops_DTypeError_3e59f389(uintptr_t object) try {
   const ::ringops::DTypeError* self = (const ::ringops::DTypeError*)object;
@@ -1246,6 +1729,245 @@ BINDGEN_API uintptr_t bindgen_new_ringops_JoinOptions_59951672(void) try {
 BINDGEN_API uintptr_t bindgen_copy_ringops_JoinOptions_59951672(uintptr_t object) try {
   const ::ringops::JoinOptions* self = (const ::ringops::JoinOptions*)object;
   return (uintptr_t) new ::ringops::JoinOptions(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_Grid_487c44c4 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_Grid_487c44c4(uintptr_t object) try {
+  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
+  return (uintptr_t) new ::ringops::Grid(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_Indices_11873f1c */
+BINDGEN_API uintptr_t bindgen_new_ringops_Indices_11873f1c(void) try {
+  return (uintptr_t) new ::ringops::Indices();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_Indices_11873f1c */
+BINDGEN_API uintptr_t bindgen_copy_ringops_Indices_11873f1c(uintptr_t object) try {
+  const ::ringops::Indices* self = (const ::ringops::Indices*)object;
+  return (uintptr_t) new ::ringops::Indices(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_Distribution_368d79b5 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_Distribution_368d79b5(uintptr_t object) try {
+  const ::ringops::Distribution* self = (const ::ringops::Distribution*)object;
+  return (uintptr_t) new ::ringops::Distribution(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<float, float, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<float, float, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<float, float, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<float, float, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<double, double, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<double, double, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<double, double, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<double, double, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<signed char, signed char, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<signed char, signed char, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<signed char, signed char, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<signed char, signed char, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<short, short, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<short, short, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<short, short, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<short, short, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<int, int, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<int, int, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<int, int, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<int, int, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<long, long, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<long, long, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<long, long, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<long, long, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<std::complex<double>, double, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<std::complex<double>, double, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<std::complex<double>, double, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<std::complex<double>, double, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_shortcut_OperatorCall_3f8c3705 */
+BINDGEN_API uintptr_t bindgen_new_ringops_shortcut_OperatorCall_3f8c3705(void) try {
+  return (uintptr_t) new ::ringops::shortcut::OperatorCall();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_shortcut_OperatorCall_3f8c3705 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_shortcut_OperatorCall_3f8c3705(uintptr_t object) try {
+  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+  return (uintptr_t) new ::ringops::shortcut::OperatorCall(*self);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -1410,21 +2132,6 @@ BINDGEN_API void bindgen_destroy_ringops_Reducer_7351df5a(uintptr_t object) try 
 /* bindgen: bindgen_size_ringops_Reducer_7351df5a */
 BINDGEN_API size_t bindgen_size_ringops_Reducer_7351df5a(void) try {
   return sizeof(::ringops::Reducer);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_destroy_ringops_bfloat16_88eaca85 */
-BINDGEN_API void bindgen_destroy_ringops_bfloat16_88eaca85(uintptr_t object) try {
-  delete (::ringops::bfloat16*)object;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bindgen_size_ringops_bfloat16_88eaca85 */
-BINDGEN_API size_t bindgen_size_ringops_bfloat16_88eaca85(void) try {
-  return sizeof(::ringops::bfloat16);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -1647,6 +2354,587 @@ BINDGEN_API void bindgen_destroy_ringops_JoinOptions_59951672(uintptr_t object) 
 /* bindgen: bindgen_size_ringops_JoinOptions_59951672 */
 BINDGEN_API size_t bindgen_size_ringops_JoinOptions_59951672(void) try {
   return sizeof(::ringops::JoinOptions);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Grid_487c44c4 */
+BINDGEN_API void bindgen_destroy_ringops_Grid_487c44c4(uintptr_t object) try {
+  delete (::ringops::Grid*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_Grid_487c44c4 */
+BINDGEN_API size_t bindgen_size_ringops_Grid_487c44c4(void) try {
+  return sizeof(::ringops::Grid);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Indices_11873f1c */
+BINDGEN_API void bindgen_destroy_ringops_Indices_11873f1c(uintptr_t object) try {
+  delete (::ringops::Indices*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_Indices_11873f1c */
+BINDGEN_API size_t bindgen_size_ringops_Indices_11873f1c(void) try {
+  return sizeof(::ringops::Indices);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Distribution_368d79b5 */
+BINDGEN_API void bindgen_destroy_ringops_Distribution_368d79b5(uintptr_t object) try {
+  delete (::ringops::Distribution*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_Distribution_368d79b5 */
+BINDGEN_API size_t bindgen_size_ringops_Distribution_368d79b5(void) try {
+  return sizeof(::ringops::Distribution);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_AnyOperator_35c10c2b */
+BINDGEN_API void bindgen_destroy_ringops_AnyOperator_35c10c2b(uintptr_t object) try {
+  delete (::ringops::AnyOperator*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_AnyOperator_35c10c2b */
+BINDGEN_API uintptr_t bindgen_share_ringops_AnyOperator_35c10c2b(uintptr_t object) try {
+  return bindgen::share<::ringops::AnyOperator>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_ringops_float16_ringops_5be034a9 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_ringops_float16_ringops_5be034a9(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_ringops_float16_ringops_5be034a9 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_ringops_float16_ringops_5be034a9(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_ringops_float16_ringops_5be034a9 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_ringops_float16_ringops_5be034a9(uintptr_t object) try {
+  delete (::ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_ringops_float16_ringops_5be034a9 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_ringops_float16_ringops_5be034a9(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_ringops_bfloat16_ringop_bcda3b33 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_ringops_bfloat16_ringop_bcda3b33(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_ringops_bfloat16_ringop_bcda3b33 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_ringops_bfloat16_ringop_bcda3b33(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_ringops_bfloat16_ringop_bcda3b33 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_ringops_bfloat16_ringop_bcda3b33(uintptr_t object) try {
+  delete (::ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_ringops_bfloat16_ringop_bcda3b33 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_ringops_bfloat16_ringop_bcda3b33(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_float_float_ringops_Dev_9473397b */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_float_float_ringops_Dev_9473397b(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<float, float, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_float_float_ringops_Dev_9473397b */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_float_float_ringops_Dev_9473397b(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<float, float, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_float_float_ringops_Dev_9473397b */
+BINDGEN_API void bindgen_destroy_ringops_Operator_float_float_ringops_Dev_9473397b(uintptr_t object) try {
+  delete (::ringops::Operator<float, float, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_float_float_ringops_Dev_9473397b */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_float_float_ringops_Dev_9473397b(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<float, float, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_double_double_ringops_D_4a44c10b */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_double_double_ringops_D_4a44c10b(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<double, double, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_double_double_ringops_D_4a44c10b */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_double_double_ringops_D_4a44c10b(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<double, double, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_double_double_ringops_D_4a44c10b */
+BINDGEN_API void bindgen_destroy_ringops_Operator_double_double_ringops_D_4a44c10b(uintptr_t object) try {
+  delete (::ringops::Operator<double, double, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_double_double_ringops_D_4a44c10b */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_double_double_ringops_D_4a44c10b(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<double, double, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_signed_char_signed_char_e0f45e4b */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_signed_char_signed_char_e0f45e4b(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<signed char, signed char, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_signed_char_signed_char_e0f45e4b */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_signed_char_signed_char_e0f45e4b(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<signed char, signed char, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_signed_char_signed_char_e0f45e4b */
+BINDGEN_API void bindgen_destroy_ringops_Operator_signed_char_signed_char_e0f45e4b(uintptr_t object) try {
+  delete (::ringops::Operator<signed char, signed char, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_signed_char_signed_char_e0f45e4b */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_signed_char_signed_char_e0f45e4b(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<signed char, signed char, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_unsigned_char_unsigned__d8f9831b */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_unsigned_char_unsigned__d8f9831b(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_unsigned_char_unsigned__d8f9831b */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_unsigned_char_unsigned__d8f9831b(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_unsigned_char_unsigned__d8f9831b */
+BINDGEN_API void bindgen_destroy_ringops_Operator_unsigned_char_unsigned__d8f9831b(uintptr_t object) try {
+  delete (::ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_unsigned_char_unsigned__d8f9831b */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_unsigned_char_unsigned__d8f9831b(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_short_short_ringops_Dev_ca443915 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_short_short_ringops_Dev_ca443915(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<short, short, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_short_short_ringops_Dev_ca443915 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_short_short_ringops_Dev_ca443915(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<short, short, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_short_short_ringops_Dev_ca443915 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_short_short_ringops_Dev_ca443915(uintptr_t object) try {
+  delete (::ringops::Operator<short, short, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_short_short_ringops_Dev_ca443915 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_short_short_ringops_Dev_ca443915(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<short, short, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_int_int_ringops_Device__24c908e0 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_int_int_ringops_Device__24c908e0(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<int, int, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_int_int_ringops_Device__24c908e0 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_int_int_ringops_Device__24c908e0(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<int, int, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_int_int_ringops_Device__24c908e0 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_int_int_ringops_Device__24c908e0(uintptr_t object) try {
+  delete (::ringops::Operator<int, int, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_int_int_ringops_Device__24c908e0 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_int_int_ringops_Device__24c908e0(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<int, int, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_long_long_ringops_Devic_6d2d2f34 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_long_long_ringops_Devic_6d2d2f34(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<long, long, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_long_long_ringops_Devic_6d2d2f34 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_long_long_ringops_Devic_6d2d2f34(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<long, long, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_long_long_ringops_Devic_6d2d2f34 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_long_long_ringops_Devic_6d2d2f34(uintptr_t object) try {
+  delete (::ringops::Operator<long, long, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_long_long_ringops_Devic_6d2d2f34 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_long_long_ringops_Devic_6d2d2f34(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<long, long, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_complex_float_float_rin_2eb05cd2 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_complex_float_float_rin_2eb05cd2(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<std::complex<float>, float, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_complex_float_float_rin_2eb05cd2 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_complex_float_float_rin_2eb05cd2(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<std::complex<float>, float, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_complex_float_float_rin_2eb05cd2 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_complex_float_float_rin_2eb05cd2(uintptr_t object) try {
+  delete (::ringops::Operator<std::complex<float>, float, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_complex_float_float_rin_2eb05cd2 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_complex_float_float_rin_2eb05cd2(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_complex_double_double_r_79c4c9b5 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_complex_double_double_r_79c4c9b5(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<std::complex<double>, double, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_complex_double_double_r_79c4c9b5 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_complex_double_double_r_79c4c9b5(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<std::complex<double>, double, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_complex_double_double_r_79c4c9b5 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_complex_double_double_r_79c4c9b5(uintptr_t object) try {
+  delete (::ringops::Operator<std::complex<double>, double, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_complex_double_double_r_79c4c9b5 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_complex_double_double_r_79c4c9b5(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<std::complex<double>, double, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__01df9203 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__01df9203(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__01df9203 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__01df9203(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<ringops::float16, ringops::float16, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__c4c79d33 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__c4c79d33(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__c4c79d33 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__c4c79d33(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<ringops::bfloat16, ringops::bfloat16, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__20359191 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__20359191(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<float, float, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__20359191 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__20359191(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<float, float, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__64e87ebd */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__64e87ebd(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<double, double, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__64e87ebd */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__64e87ebd(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<double, double, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e34607f9 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e34607f9(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<signed char, signed char, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__e34607f9 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__e34607f9(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<signed char, signed char, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e9eac16f */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e9eac16f(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__e9eac16f */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__e9eac16f(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<unsigned char, unsigned char, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__8a61eace */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__8a61eace(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<short, short, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__8a61eace */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__8a61eace(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<short, short, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__f16a0253 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__f16a0253(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<int, int, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__f16a0253 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__f16a0253(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<int, int, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__5ecc9682 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__5ecc9682(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<long, long, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__5ecc9682 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__5ecc9682(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<long, long, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__52c0fafa */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__52c0fafa(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__52c0fafa */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__52c0fafa(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__d82572ca */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__d82572ca(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<std::complex<double>, double, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__d82572ca */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__d82572ca(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<std::complex<double>, double, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_shortcut_OperatorCall_3f8c3705 */
+BINDGEN_API void bindgen_destroy_ringops_shortcut_OperatorCall_3f8c3705(uintptr_t object) try {
+  delete (::ringops::shortcut::OperatorCall*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_shortcut_OperatorCall_3f8c3705 */
+BINDGEN_API size_t bindgen_size_ringops_shortcut_OperatorCall_3f8c3705(void) try {
+  return sizeof(::ringops::shortcut::OperatorCall);
 } catch (...) {
   bindgen::report_current();
   return {};

@@ -3,10 +3,12 @@
 """Bindings of ringops_native.shortcut."""
 
 from .._bindings import (
+    shortcut_OperatorCall as OperatorCall,
     shortcut_Outcome as Outcome,
     shortcut_kDone as kDone,
     shortcut_kTooLarge as kTooLarge,
     shortcut_kUnsuitable as kUnsuitable,
+    shortcut_reserve_operator as reserve_operator,
     shortcut_forward as forward,
     shortcut_advise_huge_pages as advise_huge_pages,
 )
@@ -17,5 +19,7 @@ __all__ = [
     "kDone",
     "kTooLarge",
     "kUnsuitable",
+    "OperatorCall",
     "Outcome",
+    "reserve_operator",
 ]

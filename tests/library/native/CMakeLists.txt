@@ -10,3 +10,6 @@ target_link_libraries(check_ops PRIVATE ringops::ringops)
 add_executable(check_rings check_rings.cpp)
 target_link_libraries(check_rings PRIVATE ringops::ringops)
 target_include_directories(check_rings PRIVATE ../../../native/src)
+
+add_executable(check_operators check_operators.cpp)
+target_link_libraries(check_operators PRIVATE ringops::ringops)
