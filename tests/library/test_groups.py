@@ -1,5 +1,6 @@
 """Forming groups, with init and with spawn."""
 
+import functools
 import multiprocessing
 import os
 import re
@@ -105,8 +106,10 @@ def test_a_folder_that_a_frozen_job_still_holds_works_again(tmp_path):
 @pytest.mark.parametrize(
     ("present", "absent"), [([0, 2], [1, 3]), ([1, 2, 3], [0]), ([1, 3], [0, 2])]
 )
-def test_ranks_that_never_join_are_named(tmp_path, present, absent):
-    outcomes = run_ranks({rank: joiner(tmp_path, rank, 4, timeout=1) for rank in present})
+def test_ranks_that_never_join_are_named(tmp_path, transport, present, absent):
+    address = f"tcp://127.0.0.1:{free_port()}" if transport == "tcp" else f"file://{tmp_path}"
+    join = functools.partial(ringops.init, size=4, address=address, transport=transport, timeout=1)
+    outcomes = run_ranks({rank: functools.partial(join, rank) for rank in present})
     assert_faults(outcomes, ringops.CollectiveTimeout, absent, "to join")
 
 

@@ -91,12 +91,6 @@ class Switchboard final : public Network {
     for (int peer : neighbours_of(rank, cards_.size())) {
       if (peer > rank) contacts_[peer].wants_notes = true;
     }
-    // Signals must interrupt the program's own threads.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const std::shared_ptr<void> restore(
-        nullptr, [&](void*) { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
     thread_ = std::thread([this] { serve(); });
   }
 
@@ -304,6 +298,10 @@ class Switchboard final : public Network {
   }
 
   void serve() {
+    // Signals must interrupt the program's own threads.
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, nullptr);
     try {
       while (!stopping_) {
         Poller poller;
