@@ -110,6 +110,18 @@ def test_a_receive_that_differs_from_its_send(job, receive, message):
     assert_faults(job(4, body), MismatchError, [0, CULPRIT], message)
 
 
+def test_a_receive_from_a_distant_rank_that_is_in_a_collective(job):
+    def body(group):
+        if group.rank == 0:
+            group.send(ones(LARGE), CULPRIT, tag=1)
+        if group.rank == CULPRIT:
+            group.recv(ones(4), 0)
+        group.allreduce(ones(LARGE))
+
+    message = "rank 0 has allreduce; rank 2 has send or recv"
+    assert_faults(job(4, body), MismatchError, [0, CULPRIT], message)
+
+
 def kill_self(*_):
     os.kill(os.getpid(), signal.SIGKILL)
 

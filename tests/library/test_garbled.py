@@ -99,7 +99,7 @@ class ScriptedRank:
         self.meet(self.hold(leader), server.getsockname()[1])
         notes, data = self.answer(server), self.answer(server)
         news = {
-            "status": b"b\1" + CALL + struct.pack("<Qiq", 0, 0, 0),
+            "status": b"b\1" + CALL + struct.pack("<QiqQ", 0, 0, 0, 0),
             "departure": b"b\2" + struct.pack("<iQ", 1, 0),
             "fault": b"b\3" + struct.pack("<BQ", 1, 1) + sized(b"why") + struct.pack("<Ii", 1, 1),
         }

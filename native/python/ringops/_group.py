@@ -256,14 +256,28 @@ class Group:
     def send(self, x: Array, dst: int, *, tag: int = 0) -> None:
         """Sends `x` to rank `dst`, and returns when `x` may be changed."""
         try:
-            _direct(move, native.send, self._context, (adopt(x, "x"),), (), dst, tag)
+            if type(x) is ndarray:
+                try:
+                    native.send(self._context, x, dst, tag)
+                    return
+                except (TypeError, ValueError):
+                    if is_plain(x):
+                        raise
+            move(native.send, self._context, (adopt(x, "x"),), (), dst, tag)
         except BaseException as error:
             self._give_up(error)
 
     def recv(self, out: Array, src: int, *, tag: int = 0) -> Array:
         """Fills `out` with the oldest message from rank `src` that has this tag, and returns it."""
         try:
-            _direct(move, native.recv, self._context, (), (adopt(out, "out"),), src, tag)
+            if type(out) is ndarray:
+                try:
+                    native.recv(self._context, out, src, tag)
+                    return out
+                except (TypeError, ValueError):
+                    if is_plain(out):
+                        raise
+            move(native.recv, self._context, (), (adopt(out, "out"),), src, tag)
         except BaseException as error:
             self._give_up(error)
         return out

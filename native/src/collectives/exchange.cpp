@@ -48,6 +48,7 @@ Link& Exchange::persist(int peer, Need need, Try attempt) {
 }
 
 void Exchange::note_sent(int peer, Link& link) {
+  if (call_.collective == Collective::send) network_->board().count_piece(peer);
   if (link.flush()) return;
   std::vector<int>& ranks = group_.unflushed;
   if (std::find(ranks.begin(), ranks.end(), peer) == ranks.end()) ranks.push_back(peer);
@@ -102,6 +103,11 @@ const char* Exchange::receive(int peer, size_t bytes) {
   const char* data;
   persist(peer, Need::message, [&](Link& link) { return (data = link.read()) != nullptr; });
   return data;
+}
+
+void Exchange::release(int peer) {
+  network_->link(peer)->release();
+  if (call_.collective == Collective::send) group_.mailbox.count_arrival(peer);
 }
 
 void Exchange::receive_into(int peer, const Span& place, bool bypass_cache) {

@@ -39,7 +39,7 @@ class Exchange {
 
   /// The next message's data, valid until it is released.
   const char* receive(int peer, size_t bytes);
-  void release(int peer) { network_->link(peer)->release(); }
+  void release(int peer);
   void receive_into(int peer, const Span& place, bool bypass_cache = false);
 
   /// Throws MismatchError unless `peer` sent that for this very call.

@@ -154,16 +154,22 @@ Watchdog::Watchdog(Network& network, const Call& call, uint64_t sequence, int pe
       timeout_(timeout),
       end_(Clock::now() + timeout) {}
 
-std::optional<Fault> Watchdog::check() {
+std::optional<Fault> Watchdog::check(uint64_t pieces) {
   board_.heartbeat(peer_);
   const std::vector<int> lost = lost_ranks();
   if (board_.has_failed(sequence_)) return board_.fault();
   if (!lost.empty()) return departed(sequence_, lost, call_);
 
   // Ranks whose calls take different routes may never get a message from each other.
-  const Call theirs = board_.inquire(peer_).call;
+  const RankStatus status = board_.inquire(peer_);
+  const Call& theirs = status.call;
   if (call_.sequence != 0 && theirs.sequence == call_.sequence && theirs != call_) {
     return explain_mismatch(network_, call_, peer_, theirs);
+  }
+  // A rank in a collective that this one has not begun will send nothing more.
+  if (call_.sequence == 0 && need_ == Need::message && theirs.sequence >= sequence_ &&
+      status.pieces == pieces) {
+    return explain_pair(sequence_, board_.rank(), call_, peer_, theirs);
   }
 
   const auto inquest = end_ - std::min<Clock::duration>(kInquest, Clock::duration(timeout_) / 2);

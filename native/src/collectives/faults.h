@@ -25,8 +25,8 @@ class Watchdog {
            std::chrono::milliseconds timeout);
 
   /// Shows the others that this rank is alive, and returns a fault if the wait is hopeless. The
-  /// caller tries the link again between checks.
-  std::optional<Fault> check();
+  /// caller tries the link again between checks. `pieces` of the peer's sends have arrived.
+  std::optional<Fault> check(uint64_t pieces);
 
  private:
   std::vector<int> lost_ranks();

@@ -28,6 +28,7 @@ class Mailbox {
     if (!data) return false;
     put(sender, {envelope->call, {data, data + envelope->bytes}});
     link.release();
+    count_arrival(sender);
     return true;
   }
 
@@ -38,7 +39,12 @@ class Mailbox {
     return std::move(pieces_.extract(oldest).mapped());
   }
 
+  /// The pieces taken off that rank's link, whether or not they came here.
+  void count_arrival(int sender) { ++arrivals_[sender]; }
+  uint64_t arrivals(int sender) { return arrivals_[sender]; }
+
  private:
+  std::map<int, uint64_t> arrivals_;
   std::multimap<std::pair<int, int>, Piece> pieces_;
 };
 

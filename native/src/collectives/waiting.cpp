@@ -115,7 +115,7 @@ void Exchange::wait(int peer, Need need, Attempt attempt) {
     if (board.has_failed(sequence_)) throw_fault(board.fault());
     if (Clock::now() - *last_look_ < slice) continue;
     look_up();
-    if (const std::optional<Fault> fault = watchdog.check()) fail(*fault);
+    if (const std::optional<Fault> fault = watchdog.check(mailbox().arrivals(peer))) fail(*fault);
   }
 }
 

@@ -15,7 +15,7 @@ constexpr size_t kLongestMessage = 4096;
 }  // namespace
 
 Board::Board(int rank, int size, Courier& courier)
-    : rank_(rank), size_(size), courier_(courier), peers_(size) {}
+    : rank_(rank), size_(size), courier_(courier), pieces_(size), peers_(size) {}
 
 void Board::begin(const Call& call) {
   uint64_t words[kCallWords];
@@ -113,11 +113,14 @@ void Board::hear(int from, std::string_view note) {
       const RankStatus& own = peers_[rank_].status;
       // Hosts share no clock, so a time travels as an age.
       const Clock::rep age = (Clock::now() - own.waiting_at).count();
-      return courier_.tell(from, pack(Note::status, own_call(), finished(), own.awaited, age));
+      const Call call = own_call();  // Before the count of pieces, which must not be older.
+      return courier_.tell(
+          from, pack(Note::status, call, finished(), own.awaited, age, pieces_[from].load()));
     }
     case Note::status:
       peers_[from] = {{reader.get<Call>(), reader.get<uint64_t>(), reader.get<int>(),
-                       Clock::now() - Clock::duration(reader.get<Clock::rep>())}};
+                       Clock::now() - Clock::duration(reader.get<Clock::rep>()),
+                       reader.get<uint64_t>()}};
       if (peers_[from].status.awaited >= size_) Reader::garbled();
       return;
     case Note::departure: {

@@ -34,6 +34,7 @@ struct RankStatus {
   uint64_t finished = 0;           // The last that it completed.
   int awaited = -1;                // The rank that it was last waiting for,
   Clock::time_point waiting_at{};  // and when.
+  uint64_t pieces = 0;  // Of sends to this rank, counting all from before that collective.
 };
 
 /// A rank that has closed the group, or whose process has ended.
@@ -44,7 +45,7 @@ struct Departure {
 };
 
 /// Healthy calls cost it a few stores and no notes. Any thread may use it, but only the one that is
-/// in a call may use begin, finish and heartbeat.
+/// in a call may use begin, finish, count_piece and heartbeat.
 class Board {
  public:
   Board(int rank, int size, Courier& courier);
@@ -55,6 +56,9 @@ class Board {
   void begin(const Call& call);
   void finish(uint64_t sequence) { finished_.store(sequence, std::memory_order_release); }
   uint64_t finished() const { return finished_.load(std::memory_order_acquire); }
+
+  /// Records that a piece of a send has gone to `rank`.
+  void count_piece(int rank) { ++pieces_[rank]; }
 
   /// Records that this rank is alive, and waiting for another.
   void heartbeat(int awaited);
@@ -100,6 +104,7 @@ class Board {
   std::atomic<uint64_t> finished_{0};
   std::atomic<uint64_t> failed_at_{std::numeric_limits<uint64_t>::max()};
   std::atomic<bool> anyone_departed_{false};
+  std::vector<std::atomic<uint64_t>> pieces_;
 
   // Held while notes are sent, so that a fault is passed on before the departures that it causes.
   mutable std::mutex mutex_;
