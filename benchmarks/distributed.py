@@ -56,8 +56,8 @@ def shared(own: range, other: range) -> slice:
     return slice(places[0], None, places[1] - places[0]) if places else slice(0)
 
 
-def with_numpy_and_mpi(matrix: DistMatrix, layout: str) -> Callable[[], Any]:
-    """The slices and both staging buffers are made beforehand; the result is new, as ours is."""
+def with_numpy_and_mpi(matrix: DistMatrix, layout: str, *, keep: bool) -> Callable[[], Any]:
+    """The slices are made beforehand, and with `keep` the staging buffers too. The result is new."""
     from mpi4py import MPI
 
     grid, rank = matrix.grid, matrix.grid.group.rank
@@ -67,11 +67,16 @@ def with_numpy_and_mpi(matrix: DistMatrix, layout: str) -> Callable[[], Any]:
     places = [tuple(map(shared, after, held(grid, matrix.layout, r))) for r in ranks]
     send_counts = [part.size for part in sent]
     receive_counts = [np.broadcast_to(0, shape)[place].size for place in places]
-    outgoing, incoming = (np.empty(sum(n), np.float32) for n in (send_counts, receive_counts))
-    packed = np.split(outgoing, np.cumsum(send_counts)[:-1])
-    unpacked = np.split(incoming, np.cumsum(receive_counts)[:-1])
+
+    def staging() -> list[Any]:
+        return [np.empty(sum(counts), np.float32) for counts in (send_counts, receive_counts)]
+
+    kept = staging() if keep else None
 
     def run() -> Any:
+        outgoing, incoming = kept or staging()
+        packed = np.split(outgoing, np.cumsum(send_counts)[:-1])
+        unpacked = np.split(incoming, np.cumsum(receive_counts)[:-1])
         for part, room in zip(sent, packed, strict=True):
             room.reshape(part.shape)[...] = part
         MPI.COMM_WORLD.Alltoallv([outgoing, send_counts], [incoming, receive_counts])
@@ -102,18 +107,20 @@ def peak_growth(call: Callable[[], object]) -> int:
 def run_rank(group: ringops.Group) -> list[str]:
     grid, whole = Grid(group), np.random.default_rng(0).random((SIDE, SIDE), np.float32)
     lines = [f"\n{group.size} ranks, {grid.height} x {grid.width}\n"]
-    lines += ["| From, to | ms | NumPy + MPI, ms | Ratio | Peak memory / block |", "|---" * 5 + "|"]
+    lines += [
+        "| From, to | ms | Against NumPy + MPI | With its buffers kept | Peak memory / block |",
+        "|---" * 5 + "|",
+    ]
     for source, target in itertools.permutations(LAYOUTS, 2):
         matrix = DistMatrix.from_global(grid, whole, source)
         ours = partial(matrix.redistribute, target)
         blocks = group.allreduce(np.array(peak_growth(ours) / matrix.local.nbytes), "max")
-        theirs = with_numpy_and_mpi(matrix, target)
-        if not np.array_equal(ours().local, theirs()):
+        theirs = [with_numpy_and_mpi(matrix, target, keep=keep) for keep in (False, True)]
+        if not all(np.array_equal(ours().local, each()) for each in theirs):
             sys.exit(f"the two disagree from {source} to {target}")
-        mine, rival = medians([ours, theirs])
-        lines.append(
-            f"| {source}, {target} | {mine:.1f} | {rival:.1f} | {rival / mine:.2f} | {blocks:.2f} |"
-        )
+        mine, *rivals = medians([ours, *theirs])
+        ratios = " | ".join(f"{rival / mine:.2f}x" for rival in rivals)
+        lines.append(f"| {source}, {target} | {mine:.1f} | {ratios} | {blocks:.2f} |")
 
     lines += ["\n| Add, mc_mr | ms | `ringops.add` on the block, ms | Ratio |", "|---" * 4 + "|"]
     add = ringops.create_operator("Add", "float32")
