@@ -5,12 +5,12 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 # The install is editable, so only native code, and Python files that come or go, repeat it.
 INSTALL_INPUTS := pyproject.toml $(shell find native/CMakeLists.txt native/python/CMakeLists.txt \
-    native/include native/src generated/ringops_native/_native -type f)
+    native/cmake native/include native/src generated/ringops_native/_native -type f)
 PYTHON_FILES := $(sort $(shell find bindgen native/python generated -name '*.py'))
 FORMATTED_CPP := $(shell find native templates/support examples tests/library benchmarks \
-    -name '*.c' -o -name '*.h' -o -name '*.hpp' -o -name '*.cpp')
+    -name '*.c' -o -name '*.h' -o -name '*.hpp' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo test lint generate check-full benchmark always
+.PHONY: demo test lint generate check-full benchmark gpu-build test-gpu benchmark-gpu always
 
 demo: .venv/installed
 	$(BIN)/bindgen build examples/demo/preset.toml -o build/demo
@@ -39,6 +39,27 @@ benchmark: .venv/installed .venv/extra-test .venv/extra-benchmark
 	$(BIN)/python benchmarks/builds.py
 	$(BIN)/python benchmarks/ops.py
 	$(BIN)/python benchmarks/collectives.py
+	$(BIN)/python benchmarks/distributed.py
+
+# These download nothing: $(PYTHON) brings NumPy, cffi and pytest.
+GPU_SITE := $(abspath build/gpu/site)
+ON_GPU := PYTHONPATH=$(GPU_SITE)$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON)
+
+gpu-build:
+	cmake -S native -B build/gpu -DRINGOPS_CUDA=ON -DRINGOPS_PYTHON=ON \
+	    -DPython_EXECUTABLE="$$($(PYTHON) -c 'import sys; print(sys.executable)')"
+	cmake --build build/gpu --parallel $$(nproc)
+	rm -rf $(GPU_SITE) && mkdir $(GPU_SITE)
+	cp -r native/python/ringops generated/ringops_native $(GPU_SITE)
+	cmake --install build/gpu --prefix $(GPU_SITE)
+
+test-gpu: gpu-build
+	$(ON_GPU) -c 'import ringops_native as native; native.synchronize(0)'
+	RINGOPS_TEST_DEVICE=gpu $(ON_GPU) -m pytest \
+	    $(addprefix tests/library/test_,device.py ops_forward.py ops_backward.py ops_reduce.py)
+
+benchmark-gpu: gpu-build
+	$(ON_GPU) benchmarks/cuda.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

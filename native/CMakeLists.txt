@@ -17,6 +17,7 @@ function(ringops_configure target)
 endfunction()
 
 file(GLOB ringops_sources CONFIGURE_DEPENDS src/*/*.cpp)
+list(FILTER ringops_sources EXCLUDE REGEX "/cuda/absent.cpp$")
 add_library(ringops STATIC ${ringops_sources})
 add_library(ringops::ringops ALIAS ringops)
 ringops_configure(ringops)
@@ -40,6 +41,8 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   ringops_kernels(neon -DRINGOPS_NEON)
 endif()
 
-if(SKBUILD)
+include(cmake/cuda.cmake)
+
+if(SKBUILD OR RINGOPS_PYTHON)
   add_subdirectory(python)
 endif()

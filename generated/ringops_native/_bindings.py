@@ -157,6 +157,8 @@ _class_OperatorTraitsInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_rin
 _class_OperatorTraitsComplex64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__52c0fafa, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__52c0fafa, plain=True, trivial=True)
 _class_OperatorTraitsComplex128 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__d82572ca, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__d82572ca, plain=True, trivial=True)
 _class_shortcut_OperatorCall = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_shortcut_OperatorCall_3f8c3705, size=_lib.bindgen_size_ringops_shortcut_OperatorCall_3f8c3705)
+_class_CudaError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CudaError_9787ee5b, size=_lib.bindgen_size_ringops_CudaError_9787ee5b, virtual_destructor=True)
+_class_DeviceBuffer = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DeviceBuffer_e88eb70b, size=_lib.bindgen_size_ringops_DeviceBuffer_e88eb70b)
 _class_DivisionByZero = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DivisionByZero_a40a0ced, size=_lib.bindgen_size_ringops_DivisionByZero_a40a0ced, virtual_destructor=True)
 _class_Reduction = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reduction_a7585c69, size=_lib.bindgen_size_ringops_Reduction_a7585c69)
 _class_ReductionFunctionFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_ringops_float1_34cc48b7, size=_lib.bindgen_size_ringops_ReductionFunction_ringops_float1_34cc48b7, plain=True, trivial=True)
@@ -206,9 +208,9 @@ _as_chrono_duration_int64_t_ratio_1_1000 = _rt.Duration(_as_int64_t, 1, 1000)
 _as_ringops_Layout = _rt.Enum(Layout, 'int')
 _as_const_ringops_Distribution = _rt.Reference(_class_Distribution, const=True)
 _as_ringops_Device = _rt.Enum(Device, 'int')
+_as_uintptr_t = _rt.Integer('uintptr_t')
 _as_ringops_ReduceMode = _rt.Enum(ReduceMode, 'int')
 _as_ringops_DataType = _rt.Enum(DataType, 'int')
-_as_uintptr_t = _rt.Integer('uintptr_t')
 _as_double = _rt.Float('double')
 _as_variant_int64_t_double_string_vector_int = _rt.Variant(_as_int64_t, _as_double, _as_string, _as_vector_int64_t, _as_shared_ptr_ringops_Context)
 _as_map_string_variant_int64_t_double_string = _rt.Dict(_as_string, _as_variant_int64_t_double_string_vector_int)
@@ -238,6 +240,8 @@ _as_const_ringops_Distribution_ptr = _rt.Pointer(_class_Distribution, const=True
 _as_ringops_shortcut_OperatorCall = _rt.Reference(_class_shortcut_OperatorCall)
 _as_const_ringops_AnyOperator = _rt.Reference(_class_AnyOperator, const=True)
 _as_const_ringops_shortcut_OperatorCall = _rt.Reference(_class_shortcut_OperatorCall, const=True)
+_as_const_ringops_DeviceBuffer = _rt.Reference(_class_DeviceBuffer, const=True)
+_as_ringops_DeviceBuffer = _rt.Reference(_class_DeviceBuffer)
 _as_optional_vector_int64_t = _rt.Optional(_as_vector_int64_t)
 _as_const_ringops_Reduction = _rt.Reference(_class_Reduction, const=True)
 _as_ringops_float16 = _rt.Half()
@@ -311,6 +315,8 @@ _as_const_ringops_OperatorTraits_ringops_Ope_10 = _rt.Reference(_class_OperatorT
 _as_ringops_OperatorTraits_ringops_Operator_11 = _rt.Value(_class_OperatorTraitsComplex128)
 _as_const_ringops_OperatorTraits_ringops_Ope_11 = _rt.Reference(_class_OperatorTraitsComplex128, const=True)
 _as_ringops_shortcut_OperatorCall_2 = _rt.Value(_class_shortcut_OperatorCall, borrows=True)
+_as_ringops_CudaError = _rt.Value(_class_CudaError)
+_as_const_ringops_CudaError = _rt.Reference(_class_CudaError, const=True)
 _as_ringops_DivisionByZero = _rt.Value(_class_DivisionByZero)
 _as_const_ringops_DivisionByZero = _rt.Reference(_class_DivisionByZero, const=True)
 _as_ringops_Reduction = _rt.Value(_class_Reduction)
@@ -2279,6 +2285,96 @@ class shortcut_OperatorCall(_rt.Object):
             _self = None
 
 
+@_class_CudaError
+@_rt.public(__package__, 'CudaError')
+class CudaError(_rt.Error, RuntimeError):
+    """A CUDA call failed, or there is no CUDA in this build or no driver on this machine."""
+
+
+    def __init__(self, message: str | bytes) -> None:
+        """__init__(message: str | bytes) -> None"""
+        _0 = _as_string.lend(message)
+        _result = _lib.bg_ringops_CudaError_CudaError_fn(_0)
+        _class_CudaError.start(self, _result)
+
+    def __copy__(self) -> CudaError:
+        """__copy__() -> CudaError"""
+        try:
+            _self = _class_CudaError.address(self)
+            _result = _lib.bindgen_copy_ringops_CudaError_9787ee5b(_self)
+            if _pending:
+                _as_ringops_CudaError.abandon(_result)
+            return _as_ringops_CudaError.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_DeviceBuffer
+@_rt.public(__package__, 'DeviceBuffer')
+class DeviceBuffer(_rt.Object):
+    """Device memory, for programs that have no other source of it."""
+
+    __slots__ = ()
+
+    def __init__(self, bytes: int, device: int = 0) -> None:
+        """__init__(bytes: int, device: int = 0) -> None"""
+        _result = _lib.bg_ringops_DeviceBuffer_DeviceBuffer_fn(_index(bytes), _index(device))
+        _class_DeviceBuffer.start(self, _result)
+
+    def address(self) -> int:
+        """address() -> int"""
+        try:
+            _self = _class_DeviceBuffer.address(self)
+            _result = _lib.bg_ringops_DeviceBuffer_address_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def upload(self, data: _rt.Array, stream: int = 0) -> None:
+        """Copies to the start of the buffer, after what is queued on the stream, and waits for it.
+
+        upload(data: Array, stream: int = 0) -> None
+        """
+        try:
+            _self = _class_DeviceBuffer.mutable(self)
+            _0, _0_count, _0_ref = _as_const_void_ptr.lend(data, True)
+            _lib.bg_ringops_DeviceBuffer_upload_fn(_self, _0, _0_count, _index(stream))
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def download(self, data: _rt.Array, stream: int = 0) -> None:
+        """Copies from the start of the buffer, after what is queued on the stream, and waits for it.
+
+        download(data: Array, stream: int = 0) -> None
+        """
+        try:
+            _self = _class_DeviceBuffer.address(self)
+            _0, _0_count, _0_ref = _as_void_ptr.lend(data, True)
+            _lib.bg_ringops_DeviceBuffer_download_fn(_self, _0, _0_count, _index(stream))
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def copy_from(self, other: DeviceBuffer, stream: int = 0) -> None:
+        """Queues a copy of the whole of another buffer on this device to the start of this one.
+
+        copy_from(other: DeviceBuffer, stream: int = 0) -> None
+        """
+        try:
+            _self = _class_DeviceBuffer.mutable(self)
+            _0 = _as_const_ringops_DeviceBuffer.lower(other)
+            _lib.bg_ringops_DeviceBuffer_copy_from_fn(_self, _0, _index(stream))
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _0 = None
+
+
 @_class_DivisionByZero
 @_rt.public(__package__, 'DivisionByZero')
 class DivisionByZero(_rt.Error, ValueError):
@@ -2372,33 +2468,33 @@ class Reduction(_rt.Object):
         finally:
             _self = _0 = None
 
-    def run(self, x: _rt.Array, out: _rt.Array) -> None:
+    def run(self, x: _rt.Array, out: _rt.Array, stream: int = 0) -> None:
         """Reduces `x` into `out`, which may overlap it.
 
-        run(x: Array, out: Array) -> None
+        run(x: Array, out: Array, stream: int = 0) -> None
         """
         try:
             _self = _class_Reduction.address(self)
             _0 = _as_const_DLTensor.lower(x)
             _1 = _as_DLTensor.lower(out)
-            _lib.bg_ringops_Reduction_run_fn(_self, _0, _1)
+            _lib.bg_ringops_Reduction_run_fn(_self, _0, _1, _index(stream))
             if _pending:
                 _rt.raise_pending()
         finally:
             _self = _0 = _1 = None
 
-    def run_in(self, x: _rt.Array, out: _rt.Array, workspace: _rt.Array) -> None:
+    def run_in(self, x: _rt.Array, out: _rt.Array, workspace: _rt.Array, stream: int = 0) -> None:
         """Reduces `x` into `out` and allocates nothing. `workspace` is contiguous, of any element type,
         and at least workspace_bytes(x) long. No two of the three may overlap.
 
-        run_in(x: Array, out: Array, workspace: Array) -> None
+        run_in(x: Array, out: Array, workspace: Array, stream: int = 0) -> None
         """
         try:
             _self = _class_Reduction.address(self)
             _0 = _as_const_DLTensor.lower(x)
             _1 = _as_DLTensor.lower(out)
             _2 = _as_DLTensor.lower(workspace)
-            _lib.bg_ringops_Reduction_run_in_fn(_self, _0, _1, _2)
+            _lib.bg_ringops_Reduction_run_in_fn(_self, _0, _1, _2, _index(stream))
             if _pending:
                 _rt.raise_pending()
         finally:
@@ -3371,6 +3467,53 @@ def device_named(name: str | bytes) -> Device:
     return _as_ringops_Device.lift(_result)
 
 
+@_rt.public(__package__, 'cuda_built')
+def cuda_built() -> bool:
+    """Whether this build has the CUDA kernels.
+
+    cuda_built() -> bool
+    """
+    _result = _lib.bg_ringops_cuda_built_fn()
+    if _pending:
+        _rt.raise_pending()
+    return _result
+
+
+@_rt.public(__package__, 'cuda_device_count')
+def cuda_device_count() -> int:
+    """How many devices there are to use: 0 without the kernels or without a driver.
+
+    cuda_device_count() -> int
+    """
+    _result = _lib.bg_ringops_cuda_device_count_fn()
+    if _pending:
+        _rt.raise_pending()
+    return _result
+
+
+@_rt.public(__package__, 'set_collective_stream')
+def set_collective_stream(stream: int) -> None:
+    """Sets the stream on which this thread's collectives read and write device tensors. A collective
+    may return while its last writes are still queued there.
+
+    set_collective_stream(stream: int) -> None
+    """
+    _lib.bg_ringops_set_collective_stream_fn(_index(stream))
+    if _pending:
+        _rt.raise_pending()
+
+
+@_rt.public(__package__, 'synchronize')
+def synchronize(device: int, stream: int = 0) -> None:
+    """Waits for all that is queued on a stream.
+
+    synchronize(device: int, stream: int = 0) -> None
+    """
+    _lib.bg_ringops_synchronize_fn(_index(device), _index(stream))
+    if _pending:
+        _rt.raise_pending()
+
+
 @_rt.public(__package__, 'broadcast_shapes')
 def broadcast_shapes(a: _abc.Sequence[int] | _rt.NumberArray, b: _abc.Sequence[int] | _rt.NumberArray) -> list[int]:
     """The shape that `a` and `b` broadcast to, by NumPy's rule.
@@ -3386,17 +3529,17 @@ def broadcast_shapes(a: _abc.Sequence[int] | _rt.NumberArray, b: _abc.Sequence[i
 
 
 @_rt.public(__package__, 'add')
-def add(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
+def add(a: _rt.Array, b: _rt.Array, out: _rt.Array, stream: int = 0) -> None:
     """Writes a + b to `out`, which has the broadcast shape and may overlap either operand.
     Integers wrap.
 
-    add(a: Array, b: Array, out: Array) -> None
+    add(a: Array, b: Array, out: Array, stream: int = 0) -> None
     """
     try:
         _0 = _as_const_DLTensor.lower(a)
         _1 = _as_const_DLTensor.lower(b)
         _2 = _as_DLTensor.lower(out)
-        _lib.bg_ringops_add_fn(_0, _1, _2)
+        _lib.bg_ringops_add_fn(_0, _1, _2, _index(stream))
         if _pending:
             _rt.raise_pending()
     finally:
@@ -3404,16 +3547,16 @@ def add(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
 
 
 @_rt.public(__package__, 'sub')
-def sub(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
+def sub(a: _rt.Array, b: _rt.Array, out: _rt.Array, stream: int = 0) -> None:
     """As add, for a - b.
 
-    sub(a: Array, b: Array, out: Array) -> None
+    sub(a: Array, b: Array, out: Array, stream: int = 0) -> None
     """
     try:
         _0 = _as_const_DLTensor.lower(a)
         _1 = _as_const_DLTensor.lower(b)
         _2 = _as_DLTensor.lower(out)
-        _lib.bg_ringops_sub_fn(_0, _1, _2)
+        _lib.bg_ringops_sub_fn(_0, _1, _2, _index(stream))
         if _pending:
             _rt.raise_pending()
     finally:
@@ -3421,16 +3564,16 @@ def sub(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
 
 
 @_rt.public(__package__, 'mul')
-def mul(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
+def mul(a: _rt.Array, b: _rt.Array, out: _rt.Array, stream: int = 0) -> None:
     """As add, for a * b.
 
-    mul(a: Array, b: Array, out: Array) -> None
+    mul(a: Array, b: Array, out: Array, stream: int = 0) -> None
     """
     try:
         _0 = _as_const_DLTensor.lower(a)
         _1 = _as_const_DLTensor.lower(b)
         _2 = _as_DLTensor.lower(out)
-        _lib.bg_ringops_mul_fn(_0, _1, _2)
+        _lib.bg_ringops_mul_fn(_0, _1, _2, _index(stream))
         if _pending:
             _rt.raise_pending()
     finally:
@@ -3438,16 +3581,17 @@ def mul(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
 
 
 @_rt.public(__package__, 'div')
-def div(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
-    """As add, for a / b. Integer division truncates, and throws DivisionByZero.
+def div(a: _rt.Array, b: _rt.Array, out: _rt.Array, stream: int = 0) -> None:
+    """As add, for a / b. Integer division truncates, and a zero divisor throws DivisionByZero on the
+    CPU and gives 0 on a device.
 
-    div(a: Array, b: Array, out: Array) -> None
+    div(a: Array, b: Array, out: Array, stream: int = 0) -> None
     """
     try:
         _0 = _as_const_DLTensor.lower(a)
         _1 = _as_const_DLTensor.lower(b)
         _2 = _as_DLTensor.lower(out)
-        _lib.bg_ringops_div_fn(_0, _1, _2)
+        _lib.bg_ringops_div_fn(_0, _1, _2, _index(stream))
         if _pending:
             _rt.raise_pending()
     finally:
@@ -3455,18 +3599,18 @@ def div(a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
 
 
 @_rt.public(__package__, 'add_backward')
-def add_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
+def add_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array, stream: int = 0) -> None:
     """Writes the gradients of c = a + b: `dc` summed over the axes along which each operand was
     stretched. `da` and `db` have the operands' shapes. A gradient may be `dc` itself, and must
     otherwise be apart from every other argument.
 
-    add_backward(dc: Array, da: Array, db: Array) -> None
+    add_backward(dc: Array, da: Array, db: Array, stream: int = 0) -> None
     """
     try:
         _0 = _as_const_DLTensor.lower(dc)
         _1 = _as_DLTensor.lower(da)
         _2 = _as_DLTensor.lower(db)
-        _lib.bg_ringops_add_backward_fn(_0, _1, _2)
+        _lib.bg_ringops_add_backward_fn(_0, _1, _2, _index(stream))
         if _pending:
             _rt.raise_pending()
     finally:
@@ -3474,16 +3618,16 @@ def add_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
 
 
 @_rt.public(__package__, 'sub_backward')
-def sub_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
+def sub_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array, stream: int = 0) -> None:
     """As add_backward, for c = a - b: the sums of dc and of -dc.
 
-    sub_backward(dc: Array, da: Array, db: Array) -> None
+    sub_backward(dc: Array, da: Array, db: Array, stream: int = 0) -> None
     """
     try:
         _0 = _as_const_DLTensor.lower(dc)
         _1 = _as_DLTensor.lower(da)
         _2 = _as_DLTensor.lower(db)
-        _lib.bg_ringops_sub_backward_fn(_0, _1, _2)
+        _lib.bg_ringops_sub_backward_fn(_0, _1, _2, _index(stream))
         if _pending:
             _rt.raise_pending()
     finally:
@@ -3491,10 +3635,10 @@ def sub_backward(dc: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
 
 
 @_rt.public(__package__, 'mul_backward')
-def mul_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
+def mul_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _rt.Array, stream: int = 0) -> None:
     """As add_backward, for c = a * b: the sums of dc * b and of dc * a.
 
-    mul_backward(dc: Array, a: Array, b: Array, da: Array, db: Array) -> None
+    mul_backward(dc: Array, a: Array, b: Array, da: Array, db: Array, stream: int = 0) -> None
     """
     try:
         _0 = _as_const_DLTensor.lower(dc)
@@ -3502,7 +3646,7 @@ def mul_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _
         _2 = _as_const_DLTensor.lower(b)
         _3 = _as_DLTensor.lower(da)
         _4 = _as_DLTensor.lower(db)
-        _lib.bg_ringops_mul_backward_fn(_0, _1, _2, _3, _4)
+        _lib.bg_ringops_mul_backward_fn(_0, _1, _2, _3, _4, _index(stream))
         if _pending:
             _rt.raise_pending()
     finally:
@@ -3510,10 +3654,10 @@ def mul_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _
 
 
 @_rt.public(__package__, 'div_backward')
-def div_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _rt.Array) -> None:
+def div_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _rt.Array, stream: int = 0) -> None:
     """As add_backward, for c = a / b: the sums of dc / b and of -dc * c / b.
 
-    div_backward(dc: Array, a: Array, b: Array, da: Array, db: Array) -> None
+    div_backward(dc: Array, a: Array, b: Array, da: Array, db: Array, stream: int = 0) -> None
     """
     try:
         _0 = _as_const_DLTensor.lower(dc)
@@ -3521,7 +3665,7 @@ def div_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _
         _2 = _as_const_DLTensor.lower(b)
         _3 = _as_DLTensor.lower(da)
         _4 = _as_DLTensor.lower(db)
-        _lib.bg_ringops_div_backward_fn(_0, _1, _2, _3, _4)
+        _lib.bg_ringops_div_backward_fn(_0, _1, _2, _3, _4, _index(stream))
         if _pending:
             _rt.raise_pending()
     finally:
@@ -3810,7 +3954,7 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, 186, (
+_rt.add_entries(_ffi, _builtins.globals(), _census, 195, (
     (None, 'reduce_op_named', '(name)', (0, '_as_ringops_ReduceOp', ('_as_string',))),
     (None, 'algorithm_named', '(name)', (1, '_as_ringops_Algorithm', ('_as_string',))),
     (None, 'barrier', '(context, algorithm=0)', (2, None, ('_as_ringops_Context', '_as_ringops_Algorithm'), ('blocking', True))),
@@ -3832,162 +3976,171 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 186, (
     (None, 'layout_named', '(name)', (18, '_as_ringops_Layout', ('_as_string',))),
     (None, 'redistribute', '(from_, block, to, out)', (19, None, ('_as_const_ringops_Distribution', '_as_const_DLTensor', '_as_const_ringops_Distribution', '_as_DLTensor'), ('blocking', True))),
     (None, 'device_named', '(name)', (20, '_as_ringops_Device', ('_as_string',))),
-    (None, 'broadcast_shapes', '(a, b)', (21, '_as_vector_int64_t', ('_as_vector_int64_t', '_as_vector_int64_t'))),
-    (None, 'add', '(a, b, out)', (22, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'sub', '(a, b, out)', (23, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'mul', '(a, b, out)', (24, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'div', '(a, b, out)', (25, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'add_backward', '(dc, da, db)', (26, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'sub_backward', '(dc, da, db)', (27, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'mul_backward', '(dc, a, b, da, db)', (28, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'div_backward', '(dc, a, b, da, db)', (29, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    (None, 'reduce_mode_named', '(name)', (30, '_as_ringops_ReduceMode', ('_as_string',))),
-    (None, 'data_type_named', '(name)', (31, '_as_ringops_DataType', ('_as_string',))),
-    (None, 'set_num_threads', '(count)', (32, None, ('_as_int',))),
-    (None, 'get_num_threads', '()', (33, '_as_int', ())),
-    (None, 'active_isa', '()', (34, '_as_string', ())),
-    (None, 'available_isas', '()', (35, '_as_vector_string', ())),
-    (None, 'shortcut_reserve_operator', '(name, device, engine)', (36, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
-    (None, 'shortcut_forward', '(op, a, b, out, guessed)', (37, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
-    (None, 'shortcut_advise_huge_pages', '(address, bytes)', (38, None, ('_as_uintptr_t', '_as_size_t'))),
-    ('Context', '__init__', '($self, /)', (39, None, (), ('makes', '_class_Context'))),
-    ('Context', 'rank', '($self, /)', (40, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'size', '($self, /)', (41, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'transport_to', '($self, /, peer)', (42, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
-    ('Context', 'abandon', '($self, /, reason)', (43, None, ('_as_ringops_Context', '_as_string'))),
-    ('Context', 'close', '($self, /)', (44, None, ('_as_ringops_Context',))),
-    ('Context', '__len__', '($self, /)', (41, '_as_int', ('_as_const_ringops_Context',))),
-    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (45, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
-    ('Reducer', 'op', '($self, /)', (46, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
-    ('Reducer', '__copy__', '($self, /)', (47, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
-    ('Store', 'set', '($self, /, key, value)', (48, '_as_bool', ('_as_ringops_Store', '_as_string', '_as_string'))),
-    ('Store', 'get', '($self, /, key)', (49, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
-    ('Store', 'remove', '($self, /, key)', (50, '_as_bool', ('_as_ringops_Store', '_as_string'))),
-    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (51, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
-    ('FileStore', 'set', '($self, /, key, value)', (52, '_as_bool', ('_as_ringops_FileStore', '_as_string', '_as_string'))),
-    ('FileStore', 'get', '($self, /, key)', (53, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', 'remove', '($self, /, key)', (54, '_as_bool', ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', '__copy__', '($self, /)', (55, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
-    ('Transport', 'rank', '($self, /)', (56, '_as_int', ('_as_const_ringops_Transport',))),
-    ('Transport', 'size', '($self, /)', (57, '_as_int', ('_as_const_ringops_Transport',))),
-    ('Transport', 'name', '($self, /)', (58, '_as_string', ('_as_const_ringops_Transport',))),
-    ('Transport', 'post', '($self, /, peer, lane, data)', (59, '_as_bool', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', 'unsent', '($self, /, peer, lane)', (60, '_as_optional_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
-    ('Transport', 'sender', '($self, /, lane)', (61, '_as_optional_int', ('_as_ringops_Transport', '_as_int'))),
-    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (62, '_as_optional_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', '__len__', '($self, /)', (57, '_as_int', ('_as_const_ringops_Transport',))),
-    ('JoinOptions', 'rank', '($self, /)', ((63, '_as_int', ('_as_const_ringops_JoinOptions',)), (64, None, ('_as_ringops_JoinOptions', '_as_int')))),
-    ('JoinOptions', 'size', '($self, /)', ((65, '_as_int', ('_as_const_ringops_JoinOptions',)), (66, None, ('_as_ringops_JoinOptions', '_as_int')))),
-    ('JoinOptions', 'timeout', '($self, /)', ((67, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
-    ('JoinOptions', 'links', '($self, /)', ((68, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (69, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
-    ('JoinOptions', 'token', '($self, /)', ((70, '_as_string', ('_as_const_ringops_JoinOptions',)), (71, None, ('_as_ringops_JoinOptions', '_as_string')))),
-    ('JoinOptions', 'interface', '($self, /)', ((72, '_as_string', ('_as_const_ringops_JoinOptions',)), (73, None, ('_as_ringops_JoinOptions', '_as_string')))),
-    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (74, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
-    ('JoinOptions', '__copy__', '($self, /)', (75, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
-    ('Grid', 'height', '($self, /)', (76, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'width', '($self, /)', (77, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'row', '($self, /)', (78, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'col', '($self, /)', (79, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'context', '($self, /)', (80, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
-    ('Grid', 'column_context', '($self, /)', (81, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
-    ('Grid', 'row_context', '($self, /)', (82, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
-    ('Grid', 'abandon', '($self, /, reason)', (83, None, ('_as_const_ringops_Grid', '_as_string'))),
-    ('Grid', '__eq__', '($self, /, other)', ('_overloads_Grid_eq', (84, '_as_bool', ('_as_const_ringops_Grid', '_as_const_ringops_Grid')))),
-    ('Grid', '__copy__', '($self, /)', (85, '_as_ringops_Grid', ('_as_const_ringops_Grid',))),
-    ('Indices', 'first', '($self, /)', ((86, '_as_int64_t', ('_as_ringops_Indices',)), (87, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', 'step', '($self, /)', ((88, '_as_int64_t', ('_as_ringops_Indices',)), (89, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', 'count', '($self, /)', ((90, '_as_int64_t', ('_as_ringops_Indices',)), (91, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', '__init__', '($self, /, first=..., step=..., count=...)', (92, None, (), ('makes', '_class_Indices'), ('sets_fields', True))),
-    ('Indices', '__copy__', '($self, /)', (93, '_as_ringops_Indices_3', ('_as_ringops_Indices',))),
-    ('Distribution', '__init__', '($self, /, grid, layout, height, width)', (94, None, ('_as_ringops_Grid', '_as_ringops_Layout', '_as_int64_t', '_as_int64_t'), ('makes', '_class_Distribution'))),
-    ('Distribution', 'grid', '($self, /)', (95, '_as_const_ringops_Grid', ('_as_const_ringops_Distribution',), ('lenders', (0,)))),
-    ('Distribution', 'layout', '($self, /)', (96, '_as_ringops_Layout', ('_as_const_ringops_Distribution',))),
-    ('Distribution', 'extent', '($self, /, axis)', (97, '_as_int64_t', ('_as_const_ringops_Distribution', '_as_int'))),
-    ('Distribution', 'owner', '($self, /, i, j)', (98, '_as_int', ('_as_const_ringops_Distribution', '_as_int64_t', '_as_int64_t'))),
-    ('Distribution', 'sharers', '($self, /, axis)', (99, '_as_ringops_Context_ptr', ('_as_const_ringops_Distribution', '_as_int'), ('lenders', (0,)))),
-    ('Distribution', '__eq__', '($self, /, other)', ('_overloads_Distribution_eq', (100, '_as_bool', ('_as_const_ringops_Distribution', '_as_const_ringops_Distribution')))),
-    ('Distribution', '__copy__', '($self, /)', (101, '_as_ringops_Distribution', ('_as_const_ringops_Distribution',))),
-    ('OperatorTraitsFloat16', 'input_dtype', '()', (102, '_as_string', ())),
-    ('OperatorTraitsFloat16', 'output_dtype', '()', (103, '_as_string', ())),
-    ('OperatorTraitsFloat16', '__init__', '($self, /)', (104, None, (), ('makes', '_class_OperatorTraitsFloat16'), ('sets_fields', True))),
-    ('OperatorTraitsFloat16', '__copy__', '($self, /)', (105, '_as_ringops_OperatorTraits_ringops_Operator', ('_as_const_ringops_OperatorTraits_ringops_Ope',))),
-    ('OperatorTraitsBFloat16', 'input_dtype', '()', (106, '_as_string', ())),
-    ('OperatorTraitsBFloat16', 'output_dtype', '()', (107, '_as_string', ())),
-    ('OperatorTraitsBFloat16', '__init__', '($self, /)', (108, None, (), ('makes', '_class_OperatorTraitsBFloat16'), ('sets_fields', True))),
-    ('OperatorTraitsBFloat16', '__copy__', '($self, /)', (109, '_as_ringops_OperatorTraits_ringops_Operator_2', ('_as_const_ringops_OperatorTraits_ringops_Ope_2',))),
-    ('OperatorTraitsFloat32', 'input_dtype', '()', (110, '_as_string', ())),
-    ('OperatorTraitsFloat32', 'output_dtype', '()', (111, '_as_string', ())),
-    ('OperatorTraitsFloat32', '__init__', '($self, /)', (112, None, (), ('makes', '_class_OperatorTraitsFloat32'), ('sets_fields', True))),
-    ('OperatorTraitsFloat32', '__copy__', '($self, /)', (113, '_as_ringops_OperatorTraits_ringops_Operator_3', ('_as_const_ringops_OperatorTraits_ringops_Ope_3',))),
-    ('OperatorTraitsFloat64', 'input_dtype', '()', (114, '_as_string', ())),
-    ('OperatorTraitsFloat64', 'output_dtype', '()', (115, '_as_string', ())),
-    ('OperatorTraitsFloat64', '__init__', '($self, /)', (116, None, (), ('makes', '_class_OperatorTraitsFloat64'), ('sets_fields', True))),
-    ('OperatorTraitsFloat64', '__copy__', '($self, /)', (117, '_as_ringops_OperatorTraits_ringops_Operator_4', ('_as_const_ringops_OperatorTraits_ringops_Ope_4',))),
-    ('OperatorTraitsInt8', 'input_dtype', '()', (118, '_as_string', ())),
-    ('OperatorTraitsInt8', 'output_dtype', '()', (119, '_as_string', ())),
-    ('OperatorTraitsInt8', '__init__', '($self, /)', (120, None, (), ('makes', '_class_OperatorTraitsInt8'), ('sets_fields', True))),
-    ('OperatorTraitsInt8', '__copy__', '($self, /)', (121, '_as_ringops_OperatorTraits_ringops_Operator_5', ('_as_const_ringops_OperatorTraits_ringops_Ope_5',))),
-    ('OperatorTraitsUInt8', 'input_dtype', '()', (122, '_as_string', ())),
-    ('OperatorTraitsUInt8', 'output_dtype', '()', (123, '_as_string', ())),
-    ('OperatorTraitsUInt8', '__init__', '($self, /)', (124, None, (), ('makes', '_class_OperatorTraitsUInt8'), ('sets_fields', True))),
-    ('OperatorTraitsUInt8', '__copy__', '($self, /)', (125, '_as_ringops_OperatorTraits_ringops_Operator_6', ('_as_const_ringops_OperatorTraits_ringops_Ope_6',))),
-    ('OperatorTraitsInt16', 'input_dtype', '()', (126, '_as_string', ())),
-    ('OperatorTraitsInt16', 'output_dtype', '()', (127, '_as_string', ())),
-    ('OperatorTraitsInt16', '__init__', '($self, /)', (128, None, (), ('makes', '_class_OperatorTraitsInt16'), ('sets_fields', True))),
-    ('OperatorTraitsInt16', '__copy__', '($self, /)', (129, '_as_ringops_OperatorTraits_ringops_Operator_7', ('_as_const_ringops_OperatorTraits_ringops_Ope_7',))),
-    ('OperatorTraitsInt32', 'input_dtype', '()', (130, '_as_string', ())),
-    ('OperatorTraitsInt32', 'output_dtype', '()', (131, '_as_string', ())),
-    ('OperatorTraitsInt32', '__init__', '($self, /)', (132, None, (), ('makes', '_class_OperatorTraitsInt32'), ('sets_fields', True))),
-    ('OperatorTraitsInt32', '__copy__', '($self, /)', (133, '_as_ringops_OperatorTraits_ringops_Operator_8', ('_as_const_ringops_OperatorTraits_ringops_Ope_8',))),
-    ('OperatorTraitsInt64', 'input_dtype', '()', (134, '_as_string', ())),
-    ('OperatorTraitsInt64', 'output_dtype', '()', (135, '_as_string', ())),
-    ('OperatorTraitsInt64', '__init__', '($self, /)', (136, None, (), ('makes', '_class_OperatorTraitsInt64'), ('sets_fields', True))),
-    ('OperatorTraitsInt64', '__copy__', '($self, /)', (137, '_as_ringops_OperatorTraits_ringops_Operator_9', ('_as_const_ringops_OperatorTraits_ringops_Ope_9',))),
-    ('OperatorTraitsComplex64', 'input_dtype', '()', (138, '_as_string', ())),
-    ('OperatorTraitsComplex64', 'output_dtype', '()', (139, '_as_string', ())),
-    ('OperatorTraitsComplex64', '__init__', '($self, /)', (140, None, (), ('makes', '_class_OperatorTraitsComplex64'), ('sets_fields', True))),
-    ('OperatorTraitsComplex64', '__copy__', '($self, /)', (141, '_as_ringops_OperatorTraits_ringops_Operator_10', ('_as_const_ringops_OperatorTraits_ringops_Ope_10',))),
-    ('OperatorTraitsComplex128', 'input_dtype', '()', (142, '_as_string', ())),
-    ('OperatorTraitsComplex128', 'output_dtype', '()', (143, '_as_string', ())),
-    ('OperatorTraitsComplex128', '__init__', '($self, /)', (144, None, (), ('makes', '_class_OperatorTraitsComplex128'), ('sets_fields', True))),
-    ('OperatorTraitsComplex128', '__copy__', '($self, /)', (145, '_as_ringops_OperatorTraits_ringops_Operator_11', ('_as_const_ringops_OperatorTraits_ringops_Ope_11',))),
-    ('shortcut_OperatorCall', 'add_input', '($self, /, local, distribution)', (146, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('shortcut_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (147, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('shortcut_OperatorCall', 'add_result', '($self, /, local, distribution)', (148, None, ('_as_ringops_shortcut_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('shortcut_OperatorCall', 'infer', '($self, /, op)', (149, '_as_size_t', ('_as_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'))),
-    ('shortcut_OperatorCall', 'dtype_of', '($self, /, output)', (150, '_as_string', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'shape_of', '($self, /, output)', (151, '_as_vector_int64_t', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'is_distributed', '($self, /, output)', (152, '_as_bool', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'layout_of', '($self, /, output)', (153, '_as_ringops_Layout', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'forward', '($self, /, op)', (154, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('shortcut_OperatorCall', 'backward', '($self, /, op)', (155, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('shortcut_OperatorCall', '__init__', '($self, /)', (156, None, (), ('makes', '_class_shortcut_OperatorCall'))),
-    ('Reduction', 'output_shape', '($self, /, shape)', (157, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
-    ('Reduction', 'output_dtype', '($self, /, input)', (158, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
-    ('Reduction', 'workspace_bytes', '($self, /, x)', (159, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
-    ('Reduction', 'run', '($self, /, x, out)', (160, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    ('Reduction', 'run_in', '($self, /, x, out, workspace)', (161, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor'), ('blocking', True))),
-    ('Reduction', '__copy__', '($self, /)', (162, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
-    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (163, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
-    ('ReductionFunctionFloat16', 'op', '($self, /)', (164, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (165, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (166, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
-    ('ReductionFunctionFloat32', 'op', '($self, /)', (167, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (168, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (169, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
-    ('ReductionFunctionInt32', 'op', '($self, /)', (170, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt32', '__copy__', '($self, /)', (171, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (172, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
-    ('ReductionFunctionInt64', 'op', '($self, /)', (173, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
-    ('ReductionFunctionInt64', '__copy__', '($self, /)', (174, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
-    ('AllgatherRingFloat16', 'run', '($self, /)', (175, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
-    ('AllgatherRingFloat32', 'run', '($self, /)', (176, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
-    ('AllgatherRingInt32', 'run', '($self, /)', (177, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
-    ('AllgatherRingInt64', 'run', '($self, /)', (178, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
-    ('AllreduceRingFloat16', 'run', '($self, /)', (179, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
-    ('AllreduceRingFloat32', 'run', '($self, /)', (180, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
-    ('AllreduceRingInt32', 'run', '($self, /)', (181, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
-    ('AllreduceRingInt64', 'run', '($self, /)', (182, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
+    (None, 'cuda_built', '()', (21, '_as_bool', ())),
+    (None, 'cuda_device_count', '()', (22, '_as_int', ())),
+    (None, 'set_collective_stream', '(stream)', (23, None, ('_as_uintptr_t',))),
+    (None, 'synchronize', '(device, stream=0)', (24, None, ('_as_int', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'broadcast_shapes', '(a, b)', (25, '_as_vector_int64_t', ('_as_vector_int64_t', '_as_vector_int64_t'))),
+    (None, 'add', '(a, b, out, stream=0)', (26, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'sub', '(a, b, out, stream=0)', (27, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'mul', '(a, b, out, stream=0)', (28, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'div', '(a, b, out, stream=0)', (29, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'add_backward', '(dc, da, db, stream=0)', (30, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'sub_backward', '(dc, da, db, stream=0)', (31, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'mul_backward', '(dc, a, b, da, db, stream=0)', (32, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'div_backward', '(dc, a, b, da, db, stream=0)', (33, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'reduce_mode_named', '(name)', (34, '_as_ringops_ReduceMode', ('_as_string',))),
+    (None, 'data_type_named', '(name)', (35, '_as_ringops_DataType', ('_as_string',))),
+    (None, 'set_num_threads', '(count)', (36, None, ('_as_int',))),
+    (None, 'get_num_threads', '()', (37, '_as_int', ())),
+    (None, 'active_isa', '()', (38, '_as_string', ())),
+    (None, 'available_isas', '()', (39, '_as_vector_string', ())),
+    (None, 'shortcut_reserve_operator', '(name, device, engine)', (40, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
+    (None, 'shortcut_forward', '(op, a, b, out, guessed)', (41, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
+    (None, 'shortcut_advise_huge_pages', '(address, bytes)', (42, None, ('_as_uintptr_t', '_as_size_t'))),
+    ('Context', '__init__', '($self, /)', (43, None, (), ('makes', '_class_Context'))),
+    ('Context', 'rank', '($self, /)', (44, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'size', '($self, /)', (45, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'transport_to', '($self, /, peer)', (46, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
+    ('Context', 'abandon', '($self, /, reason)', (47, None, ('_as_ringops_Context', '_as_string'))),
+    ('Context', 'close', '($self, /)', (48, None, ('_as_ringops_Context',))),
+    ('Context', '__len__', '($self, /)', (45, '_as_int', ('_as_const_ringops_Context',))),
+    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (49, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
+    ('Reducer', 'op', '($self, /)', (50, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
+    ('Reducer', '__copy__', '($self, /)', (51, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
+    ('Store', 'set', '($self, /, key, value)', (52, '_as_bool', ('_as_ringops_Store', '_as_string', '_as_string'))),
+    ('Store', 'get', '($self, /, key)', (53, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
+    ('Store', 'remove', '($self, /, key)', (54, '_as_bool', ('_as_ringops_Store', '_as_string'))),
+    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (55, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
+    ('FileStore', 'set', '($self, /, key, value)', (56, '_as_bool', ('_as_ringops_FileStore', '_as_string', '_as_string'))),
+    ('FileStore', 'get', '($self, /, key)', (57, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', 'remove', '($self, /, key)', (58, '_as_bool', ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', '__copy__', '($self, /)', (59, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
+    ('Transport', 'rank', '($self, /)', (60, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'size', '($self, /)', (61, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'name', '($self, /)', (62, '_as_string', ('_as_const_ringops_Transport',))),
+    ('Transport', 'post', '($self, /, peer, lane, data)', (63, '_as_bool', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', 'unsent', '($self, /, peer, lane)', (64, '_as_optional_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
+    ('Transport', 'sender', '($self, /, lane)', (65, '_as_optional_int', ('_as_ringops_Transport', '_as_int'))),
+    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (66, '_as_optional_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', '__len__', '($self, /)', (61, '_as_int', ('_as_const_ringops_Transport',))),
+    ('JoinOptions', 'rank', '($self, /)', ((67, '_as_int', ('_as_const_ringops_JoinOptions',)), (68, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'size', '($self, /)', ((69, '_as_int', ('_as_const_ringops_JoinOptions',)), (70, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'timeout', '($self, /)', ((71, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
+    ('JoinOptions', 'links', '($self, /)', ((72, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (73, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
+    ('JoinOptions', 'token', '($self, /)', ((74, '_as_string', ('_as_const_ringops_JoinOptions',)), (75, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', 'interface', '($self, /)', ((76, '_as_string', ('_as_const_ringops_JoinOptions',)), (77, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (78, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
+    ('JoinOptions', '__copy__', '($self, /)', (79, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
+    ('Grid', 'height', '($self, /)', (80, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'width', '($self, /)', (81, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'row', '($self, /)', (82, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'col', '($self, /)', (83, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'context', '($self, /)', (84, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
+    ('Grid', 'column_context', '($self, /)', (85, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
+    ('Grid', 'row_context', '($self, /)', (86, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
+    ('Grid', 'abandon', '($self, /, reason)', (87, None, ('_as_const_ringops_Grid', '_as_string'))),
+    ('Grid', '__eq__', '($self, /, other)', ('_overloads_Grid_eq', (88, '_as_bool', ('_as_const_ringops_Grid', '_as_const_ringops_Grid')))),
+    ('Grid', '__copy__', '($self, /)', (89, '_as_ringops_Grid', ('_as_const_ringops_Grid',))),
+    ('Indices', 'first', '($self, /)', ((90, '_as_int64_t', ('_as_ringops_Indices',)), (91, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', 'step', '($self, /)', ((92, '_as_int64_t', ('_as_ringops_Indices',)), (93, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', 'count', '($self, /)', ((94, '_as_int64_t', ('_as_ringops_Indices',)), (95, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', '__init__', '($self, /, first=..., step=..., count=...)', (96, None, (), ('makes', '_class_Indices'), ('sets_fields', True))),
+    ('Indices', '__copy__', '($self, /)', (97, '_as_ringops_Indices_3', ('_as_ringops_Indices',))),
+    ('Distribution', '__init__', '($self, /, grid, layout, height, width)', (98, None, ('_as_ringops_Grid', '_as_ringops_Layout', '_as_int64_t', '_as_int64_t'), ('makes', '_class_Distribution'))),
+    ('Distribution', 'grid', '($self, /)', (99, '_as_const_ringops_Grid', ('_as_const_ringops_Distribution',), ('lenders', (0,)))),
+    ('Distribution', 'layout', '($self, /)', (100, '_as_ringops_Layout', ('_as_const_ringops_Distribution',))),
+    ('Distribution', 'extent', '($self, /, axis)', (101, '_as_int64_t', ('_as_const_ringops_Distribution', '_as_int'))),
+    ('Distribution', 'owner', '($self, /, i, j)', (102, '_as_int', ('_as_const_ringops_Distribution', '_as_int64_t', '_as_int64_t'))),
+    ('Distribution', 'sharers', '($self, /, axis)', (103, '_as_ringops_Context_ptr', ('_as_const_ringops_Distribution', '_as_int'), ('lenders', (0,)))),
+    ('Distribution', '__eq__', '($self, /, other)', ('_overloads_Distribution_eq', (104, '_as_bool', ('_as_const_ringops_Distribution', '_as_const_ringops_Distribution')))),
+    ('Distribution', '__copy__', '($self, /)', (105, '_as_ringops_Distribution', ('_as_const_ringops_Distribution',))),
+    ('OperatorTraitsFloat16', 'input_dtype', '()', (106, '_as_string', ())),
+    ('OperatorTraitsFloat16', 'output_dtype', '()', (107, '_as_string', ())),
+    ('OperatorTraitsFloat16', '__init__', '($self, /)', (108, None, (), ('makes', '_class_OperatorTraitsFloat16'), ('sets_fields', True))),
+    ('OperatorTraitsFloat16', '__copy__', '($self, /)', (109, '_as_ringops_OperatorTraits_ringops_Operator', ('_as_const_ringops_OperatorTraits_ringops_Ope',))),
+    ('OperatorTraitsBFloat16', 'input_dtype', '()', (110, '_as_string', ())),
+    ('OperatorTraitsBFloat16', 'output_dtype', '()', (111, '_as_string', ())),
+    ('OperatorTraitsBFloat16', '__init__', '($self, /)', (112, None, (), ('makes', '_class_OperatorTraitsBFloat16'), ('sets_fields', True))),
+    ('OperatorTraitsBFloat16', '__copy__', '($self, /)', (113, '_as_ringops_OperatorTraits_ringops_Operator_2', ('_as_const_ringops_OperatorTraits_ringops_Ope_2',))),
+    ('OperatorTraitsFloat32', 'input_dtype', '()', (114, '_as_string', ())),
+    ('OperatorTraitsFloat32', 'output_dtype', '()', (115, '_as_string', ())),
+    ('OperatorTraitsFloat32', '__init__', '($self, /)', (116, None, (), ('makes', '_class_OperatorTraitsFloat32'), ('sets_fields', True))),
+    ('OperatorTraitsFloat32', '__copy__', '($self, /)', (117, '_as_ringops_OperatorTraits_ringops_Operator_3', ('_as_const_ringops_OperatorTraits_ringops_Ope_3',))),
+    ('OperatorTraitsFloat64', 'input_dtype', '()', (118, '_as_string', ())),
+    ('OperatorTraitsFloat64', 'output_dtype', '()', (119, '_as_string', ())),
+    ('OperatorTraitsFloat64', '__init__', '($self, /)', (120, None, (), ('makes', '_class_OperatorTraitsFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsFloat64', '__copy__', '($self, /)', (121, '_as_ringops_OperatorTraits_ringops_Operator_4', ('_as_const_ringops_OperatorTraits_ringops_Ope_4',))),
+    ('OperatorTraitsInt8', 'input_dtype', '()', (122, '_as_string', ())),
+    ('OperatorTraitsInt8', 'output_dtype', '()', (123, '_as_string', ())),
+    ('OperatorTraitsInt8', '__init__', '($self, /)', (124, None, (), ('makes', '_class_OperatorTraitsInt8'), ('sets_fields', True))),
+    ('OperatorTraitsInt8', '__copy__', '($self, /)', (125, '_as_ringops_OperatorTraits_ringops_Operator_5', ('_as_const_ringops_OperatorTraits_ringops_Ope_5',))),
+    ('OperatorTraitsUInt8', 'input_dtype', '()', (126, '_as_string', ())),
+    ('OperatorTraitsUInt8', 'output_dtype', '()', (127, '_as_string', ())),
+    ('OperatorTraitsUInt8', '__init__', '($self, /)', (128, None, (), ('makes', '_class_OperatorTraitsUInt8'), ('sets_fields', True))),
+    ('OperatorTraitsUInt8', '__copy__', '($self, /)', (129, '_as_ringops_OperatorTraits_ringops_Operator_6', ('_as_const_ringops_OperatorTraits_ringops_Ope_6',))),
+    ('OperatorTraitsInt16', 'input_dtype', '()', (130, '_as_string', ())),
+    ('OperatorTraitsInt16', 'output_dtype', '()', (131, '_as_string', ())),
+    ('OperatorTraitsInt16', '__init__', '($self, /)', (132, None, (), ('makes', '_class_OperatorTraitsInt16'), ('sets_fields', True))),
+    ('OperatorTraitsInt16', '__copy__', '($self, /)', (133, '_as_ringops_OperatorTraits_ringops_Operator_7', ('_as_const_ringops_OperatorTraits_ringops_Ope_7',))),
+    ('OperatorTraitsInt32', 'input_dtype', '()', (134, '_as_string', ())),
+    ('OperatorTraitsInt32', 'output_dtype', '()', (135, '_as_string', ())),
+    ('OperatorTraitsInt32', '__init__', '($self, /)', (136, None, (), ('makes', '_class_OperatorTraitsInt32'), ('sets_fields', True))),
+    ('OperatorTraitsInt32', '__copy__', '($self, /)', (137, '_as_ringops_OperatorTraits_ringops_Operator_8', ('_as_const_ringops_OperatorTraits_ringops_Ope_8',))),
+    ('OperatorTraitsInt64', 'input_dtype', '()', (138, '_as_string', ())),
+    ('OperatorTraitsInt64', 'output_dtype', '()', (139, '_as_string', ())),
+    ('OperatorTraitsInt64', '__init__', '($self, /)', (140, None, (), ('makes', '_class_OperatorTraitsInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt64', '__copy__', '($self, /)', (141, '_as_ringops_OperatorTraits_ringops_Operator_9', ('_as_const_ringops_OperatorTraits_ringops_Ope_9',))),
+    ('OperatorTraitsComplex64', 'input_dtype', '()', (142, '_as_string', ())),
+    ('OperatorTraitsComplex64', 'output_dtype', '()', (143, '_as_string', ())),
+    ('OperatorTraitsComplex64', '__init__', '($self, /)', (144, None, (), ('makes', '_class_OperatorTraitsComplex64'), ('sets_fields', True))),
+    ('OperatorTraitsComplex64', '__copy__', '($self, /)', (145, '_as_ringops_OperatorTraits_ringops_Operator_10', ('_as_const_ringops_OperatorTraits_ringops_Ope_10',))),
+    ('OperatorTraitsComplex128', 'input_dtype', '()', (146, '_as_string', ())),
+    ('OperatorTraitsComplex128', 'output_dtype', '()', (147, '_as_string', ())),
+    ('OperatorTraitsComplex128', '__init__', '($self, /)', (148, None, (), ('makes', '_class_OperatorTraitsComplex128'), ('sets_fields', True))),
+    ('OperatorTraitsComplex128', '__copy__', '($self, /)', (149, '_as_ringops_OperatorTraits_ringops_Operator_11', ('_as_const_ringops_OperatorTraits_ringops_Ope_11',))),
+    ('shortcut_OperatorCall', 'add_input', '($self, /, local, distribution)', (150, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('shortcut_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (151, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('shortcut_OperatorCall', 'add_result', '($self, /, local, distribution)', (152, None, ('_as_ringops_shortcut_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('shortcut_OperatorCall', 'infer', '($self, /, op)', (153, '_as_size_t', ('_as_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'))),
+    ('shortcut_OperatorCall', 'dtype_of', '($self, /, output)', (154, '_as_string', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'shape_of', '($self, /, output)', (155, '_as_vector_int64_t', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'is_distributed', '($self, /, output)', (156, '_as_bool', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'layout_of', '($self, /, output)', (157, '_as_ringops_Layout', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'forward', '($self, /, op)', (158, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('shortcut_OperatorCall', 'backward', '($self, /, op)', (159, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('shortcut_OperatorCall', '__init__', '($self, /)', (160, None, (), ('makes', '_class_shortcut_OperatorCall'))),
+    ('DeviceBuffer', '__init__', '($self, /, bytes, device=0)', (161, None, ('_as_size_t', '_as_int'), ('makes', '_class_DeviceBuffer'))),
+    ('DeviceBuffer', 'address', '($self, /)', (162, '_as_uintptr_t', ('_as_const_ringops_DeviceBuffer',))),
+    ('DeviceBuffer', 'upload', '($self, /, data, stream=0)', (163, None, ('_as_ringops_DeviceBuffer', ('_as_const_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
+    ('DeviceBuffer', 'download', '($self, /, data, stream=0)', (164, None, ('_as_const_ringops_DeviceBuffer', ('_as_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
+    ('DeviceBuffer', 'copy_from', '($self, /, other, stream=0)', (165, None, ('_as_ringops_DeviceBuffer', '_as_const_ringops_DeviceBuffer', '_as_uintptr_t'))),
+    ('Reduction', 'output_shape', '($self, /, shape)', (166, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
+    ('Reduction', 'output_dtype', '($self, /, input)', (167, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
+    ('Reduction', 'workspace_bytes', '($self, /, x)', (168, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
+    ('Reduction', 'run', '($self, /, x, out, stream=0)', (169, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    ('Reduction', 'run_in', '($self, /, x, out, workspace, stream=0)', (170, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    ('Reduction', '__copy__', '($self, /)', (171, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
+    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (172, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
+    ('ReductionFunctionFloat16', 'op', '($self, /)', (173, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (174, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (175, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
+    ('ReductionFunctionFloat32', 'op', '($self, /)', (176, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (177, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (178, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
+    ('ReductionFunctionInt32', 'op', '($self, /)', (179, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt32', '__copy__', '($self, /)', (180, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (181, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
+    ('ReductionFunctionInt64', 'op', '($self, /)', (182, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
+    ('ReductionFunctionInt64', '__copy__', '($self, /)', (183, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
+    ('AllgatherRingFloat16', 'run', '($self, /)', (184, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
+    ('AllgatherRingFloat32', 'run', '($self, /)', (185, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
+    ('AllgatherRingInt32', 'run', '($self, /)', (186, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
+    ('AllgatherRingInt64', 'run', '($self, /)', (187, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
+    ('AllreduceRingFloat16', 'run', '($self, /)', (188, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
+    ('AllreduceRingFloat32', 'run', '($self, /)', (189, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
+    ('AllreduceRingInt32', 'run', '($self, /)', (190, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
+    ('AllreduceRingInt64', 'run', '($self, /)', (191, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
 ))
 _like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
 _virtuals_Store_list = [
@@ -4005,12 +4158,14 @@ _virtuals_Transport_list = [
     _rt.Virtual('fetch', True, _rt.Signature(_as_optional_size_t, _as_int, _as_int, _as_uint8_t_ptr_2)),
 ]
 MAX_RANKS: _typing.Final = 4096
+kOnDeviceThreshold: _typing.Final = 262144
 MAX_THREADS: _typing.Final = 1024
 shortcut_kDone: _typing.Final = shortcut_Outcome.kDone
 shortcut_kTooLarge: _typing.Final = shortcut_Outcome.kTooLarge
 shortcut_kUnsuitable: _typing.Final = shortcut_Outcome.kUnsuitable
 _class_Reducer.implicit = [_as_ringops_ReduceOp]
 Extents = list[int]
+Stream = int
 Parameter = int | float | str | list[int] | Context
 Reducer_Fold = _abc.Callable
 Reducer.Fold = Reducer_Fold
@@ -4181,4 +4336,4 @@ AllreduceRing = _rt.Template(
     ('int32_t', [['int32_t', 'int', 'int32']], AllreduceRingInt32),
     ('int64_t', [['int64_t', 'long', 'int64']], AllreduceRingInt64),
 )
-_rt.connect(_lib, _census, [_class_MismatchError, _class_PeerLostError, _class_CollectiveTimeout, _class_DTypeError, _class_CollectiveError, _class_Cancelled, _class_DivisionByZero])
+_rt.connect(_lib, _census, [_class_MismatchError, _class_PeerLostError, _class_CollectiveTimeout, _class_DTypeError, _class_CollectiveError, _class_Cancelled, _class_CudaError, _class_DivisionByZero])

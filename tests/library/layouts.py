@@ -1,6 +1,7 @@
 """Seeded random arrays in awkward layouts, and references to compare with."""
 
 import math
+import os
 import zlib
 
 import numpy as np
@@ -16,6 +17,9 @@ INTEGERS = [np.int8, np.uint8, np.int16, np.int32, np.int64]
 ALL_DTYPES = FLOATS + INTEGERS
 MODES = ["sum", "sum_sqr", "product", "min", "max", "mean"]
 
+# Emulating a device is slow, so by default it gets only some of the draws.
+_SHARE = float(os.environ.get("RINGOPS_TEST_SHARE", 1))
+
 
 def limits(dtype):
     return (ml_dtypes or np).finfo(dtype)
@@ -27,7 +31,7 @@ def is_integer(dtype):
 
 def draws(count, *key):
     """Independent sources of test data. Each prints its seed, which pytest shows on a failure."""
-    for index in range(count):
+    for index in range(math.ceil(count * _SHARE)):
         seed = zlib.crc32(repr((key, index)).encode())
         print("seed", seed)
         yield Draw(seed)

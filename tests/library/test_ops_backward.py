@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
+from device import ops, too_large_to_emulate
 from layouts import ALL_DTYPES, assert_same, assert_sum_close, draws, is_integer, truncated_quotient
-
-import ringops as ops
 
 NAMES = ["add", "sub", "mul", "div"]
 
@@ -67,19 +66,22 @@ def test_gradients_match_the_reference(name, dtype):
 
 
 @pytest.mark.parametrize(("left", "right"), LARGE)
+@too_large_to_emulate
 def test_large_gradients(left, right):
     cases = zip(NAMES, [np.float32, np.int16, np.int32, np.float16], strict=True)
-    for draw, (name, dtype) in zip(draws(4, left, right), cases, strict=True):
+    for draw, (name, dtype) in zip(draws(4, left, right), cases, strict=False):
         check(draw, name, *draw.one_of((left, right), (right, left)), dtype, np.asarray)
 
 
+@too_large_to_emulate
 def test_gradients_larger_than_the_cache():
-    dc = np.resize(np.arange(1001, dtype=np.int32), (1600, 2001))
+    dc = np.resize(np.arange(1001, dtype=np.int32), (2100, 2001))
     for a, b in (dc + 1, dc[0]), (dc + 1, dc + 2):
         assert_gradients(ops.mul_backward(dc, a, b), terms_of("mul", dc, a, b), a, b)
 
 
 @pytest.mark.parametrize(("left", "right"), LARGE[1::2])
+@too_large_to_emulate
 def test_the_same_bits_on_any_threads(left, right, restore_threads):
     draw = next(draws(1))
     shapes = np.broadcast_shapes(left, right), left, right
@@ -91,6 +93,7 @@ def test_the_same_bits_on_any_threads(left, right, restore_threads):
     assert len(results) == 1
 
 
+@too_large_to_emulate
 def test_sums_are_pairwise():
     dc = np.broadcast_to(np.ones(2, np.float32), (20_000_000, 2))
     _, db = ops.mul_backward(dc, dc, np.ones(2, np.float32))

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
+from device import ops, too_large_to_emulate
 from layouts import ALL_DTYPES, INTEGERS, assert_same, draws, is_integer, truncated_quotient
-
-import ringops as ops
 
 UFUNCS = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
 
@@ -53,8 +52,9 @@ def test_an_output_may_overlap_the_operands_anyhow(dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.int16, np.float32])
+@too_large_to_emulate
 def test_outputs_larger_than_the_cache(dtype):
-    count = (13 << 20) // np.dtype(dtype).itemsize // 300 * 300
+    count = (17 << 20) // np.dtype(dtype).itemsize // 300 * 300
     a = np.resize(np.arange(101).astype(dtype), count)
     memory = np.zeros(count + 2, dtype)
     for shape, b in [

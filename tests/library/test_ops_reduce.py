@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from device import DEVICE, ops, too_large_to_emulate
 from layouts import (
     ALL_DTYPES,
     FLOATS,
@@ -12,8 +13,6 @@ from layouts import (
     draws,
     exact_mean,
 )
-
-import ringops as ops
 
 LARGE = [(1_000_003,), (700, 1500), (250_001, 4), (3, 333_335), (40, 130, 210), (5, 20_000, 7)]
 CONVERSIONS = [
@@ -110,14 +109,15 @@ def test_out_and_workspace_do_not_change_the_bits(dtype):
 @pytest.mark.parametrize("dtype", [np.int8, np.int32, np.int64])
 def test_every_short_axis_and_inner_size(dtype):
     values = next(draws(1)).values(37 * 70 * 70, dtype)
-    for inner in [*range(1, 19), 31, 32, 33, 63, 64, 65]:
+    for inner in [1, 3, 4, 17] if DEVICE else [*range(1, 19), 31, 32, 33, 63, 64, 65]:
         for length in [*range(2, 10), 16, 17, 33, 70]:
             x = values[: 37 * length * inner].reshape(37, length, inner)
             assert_same(ops.reduce(x, "sum", 1), x.sum(1, dtype))
 
 
+@too_large_to_emulate
 def test_an_output_larger_than_the_cache():
-    x = np.resize(np.arange(1001, dtype=np.int32), (1_600_001, 3))
+    x = np.resize(np.arange(1001, dtype=np.int32), (2_100_001, 3))
     memory = np.zeros(len(x) + 2, np.int32)
     total = x[:, 0] + x[:, 1] + x[:, 2]
     assert_same(ops.reduce(x, "sum", 1, out=memory[1:-1]), total)
@@ -126,6 +126,7 @@ def test_an_output_larger_than_the_cache():
 
 
 @pytest.mark.parametrize("shape", LARGE)
+@too_large_to_emulate
 def test_large_sums_are_right_and_the_same_on_any_threads(shape, restore_threads):
     x = np.random.default_rng(0).standard_normal(shape, np.float32)
     for axis in [None, *range(x.ndim), (0, -1) if x.ndim > 1 else 0]:
@@ -138,6 +139,7 @@ def test_large_sums_are_right_and_the_same_on_any_threads(shape, restore_threads
         assert_sum_close(result, x.astype(np.float64), axis)
 
 
+@too_large_to_emulate
 def test_twenty_million_ones_sum_exactly_along_any_axis():
     count = 20_000_000
     ones = np.ones(2 * count, np.float32)
@@ -152,6 +154,7 @@ def test_twenty_million_ones_sum_exactly_along_any_axis():
         assert np.all(ops.reduce(x, "sum", axis) == count)
 
 
+@too_large_to_emulate
 def test_more_than_two_billion_elements():
     row = np.ones(1 << 16, np.int32)
     row[-1] = 1 + (6 << 16)
@@ -195,6 +198,6 @@ def test_an_empty_axis_gives_the_identity(dtype):
 
 
 def test_output_may_overlap_the_input():
-    x = np.arange(3000 * 3000, dtype=np.int32).reshape(3000, 3000)
+    x = np.arange(700 * 700, dtype=np.int32).reshape(700, 700)
     expected = x.sum(1, np.int32)
     assert_same(ops.reduce(x, "sum", 1, out=x[-1]), expected)

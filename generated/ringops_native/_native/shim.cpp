@@ -39,9 +39,14 @@ BINDGEN_API bool bindgen_catch_ringops_Cancelled_ef4af3c6() {
   return bindgen::report_as<::ringops::Cancelled>(5);
 }
 
+/* bindgen: bindgen_catch_ringops_CudaError_9787ee5b */
+BINDGEN_API bool bindgen_catch_ringops_CudaError_9787ee5b() {
+  return bindgen::report_as<::ringops::CudaError>(6);
+}
+
 /* bindgen: bindgen_catch_ringops_DivisionByZero_a40a0ced */
 BINDGEN_API bool bindgen_catch_ringops_DivisionByZero_a40a0ced() {
-  return bindgen::report_as<::ringops::DivisionByZero>(6);
+  return bindgen::report_as<::ringops::DivisionByZero>(7);
 }
 
 /* bindgen:  */
@@ -52,6 +57,7 @@ void bindgen::report_current() {
   if (bindgen_catch_ringops_DTypeError_3e59f389()) return;
   if (bindgen_catch_ringops_CollectiveError_b559ff34()) return;
   if (bindgen_catch_ringops_Cancelled_ef4af3c6()) return;
+  if (bindgen_catch_ringops_CudaError_9787ee5b()) return;
   if (bindgen_catch_ringops_DivisionByZero_a40a0ced()) return;
   report_builtin();
 }
@@ -349,6 +355,36 @@ BINDGEN_API void bg_ringops_shortcut_reserve_operator_fn(const char* a0, int a1,
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_cuda_built_fn */
+BINDGEN_API BINDGEN_BOOL bg_ringops_cuda_built_fn(void) try {
+  return (BINDGEN_BOOL)((::ringops::cuda_built)());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_cuda_device_count_fn */
+BINDGEN_API int bg_ringops_cuda_device_count_fn(void) try {
+  return (::ringops::cuda_device_count)();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_set_collective_stream_fn */
+BINDGEN_API void bg_ringops_set_collective_stream_fn(uintptr_t a0) try {
+  (::ringops::set_collective_stream)((uintptr_t)a0);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_synchronize_fn */
+BINDGEN_API void bg_ringops_synchronize_fn(int a0, uintptr_t a1) try {
+  (::ringops::synchronize)((int)a0, (uintptr_t)a1);
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_broadcast_shapes_fn */
 BINDGEN_API char* bg_ringops_broadcast_shapes_fn(const char* a0, const char* a1) try {
   return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>((::ringops::broadcast_shapes)(static_cast<const std::vector<int64_t>&>(bindgen::unpack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(a0)), static_cast<const std::vector<int64_t>&>(bindgen::unpack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(a1))));
@@ -358,57 +394,57 @@ BINDGEN_API char* bg_ringops_broadcast_shapes_fn(const char* a0, const char* a1)
 }
 
 /* bindgen: bg_ringops_add_fn */
-BINDGEN_API void bg_ringops_add_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
-  (::ringops::add)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+BINDGEN_API void bg_ringops_add_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
+  (::ringops::add)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
 } catch (...) {
   bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_sub_fn */
-BINDGEN_API void bg_ringops_sub_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
-  (::ringops::sub)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+BINDGEN_API void bg_ringops_sub_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
+  (::ringops::sub)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
 } catch (...) {
   bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_mul_fn */
-BINDGEN_API void bg_ringops_mul_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
-  (::ringops::mul)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+BINDGEN_API void bg_ringops_mul_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
+  (::ringops::mul)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
 } catch (...) {
   bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_div_fn */
-BINDGEN_API void bg_ringops_div_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
-  (::ringops::div)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+BINDGEN_API void bg_ringops_div_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
+  (::ringops::div)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
 } catch (...) {
   bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_add_backward_fn */
-BINDGEN_API void bg_ringops_add_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
-  (::ringops::add_backward)((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+BINDGEN_API void bg_ringops_add_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
+  (::ringops::add_backward)((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
 } catch (...) {
   bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_sub_backward_fn */
-BINDGEN_API void bg_ringops_sub_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
-  (::ringops::sub_backward)((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+BINDGEN_API void bg_ringops_sub_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
+  (::ringops::sub_backward)((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
 } catch (...) {
   bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_mul_backward_fn */
-BINDGEN_API void bg_ringops_mul_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4) try {
-  (::ringops::mul_backward)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (*(struct ::DLTensor*)a4));
+BINDGEN_API void bg_ringops_mul_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4, uintptr_t a5) try {
+  (::ringops::mul_backward)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (*(struct ::DLTensor*)a4), (uintptr_t)a5);
 } catch (...) {
   bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_div_backward_fn */
-BINDGEN_API void bg_ringops_div_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4) try {
-  (::ringops::div_backward)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (*(struct ::DLTensor*)a4));
+BINDGEN_API void bg_ringops_div_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4, uintptr_t a5) try {
+  (::ringops::div_backward)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (*(struct ::DLTensor*)a4), (uintptr_t)a5);
 } catch (...) {
   bindgen::report_current();
 }
@@ -1325,6 +1361,55 @@ BINDGEN_API void bg_ringops_shortcut_OperatorCall_backward_fn(uintptr_t object, 
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_CudaError_CudaError_fn */
+BINDGEN_API uintptr_t bg_ringops_CudaError_CudaError_fn(const char* a0) try {
+  return (uintptr_t) new ::ringops::CudaError(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_DeviceBuffer_DeviceBuffer_fn */
+BINDGEN_API uintptr_t bg_ringops_DeviceBuffer_DeviceBuffer_fn(size_t a0, int a1) try {
+  return (uintptr_t) new ::ringops::DeviceBuffer((size_t)a0, (int)a1);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_DeviceBuffer_address_fn */
+BINDGEN_API uintptr_t bg_ringops_DeviceBuffer_address_fn(uintptr_t object) try {
+  const ::ringops::DeviceBuffer* self = (const ::ringops::DeviceBuffer*)object;
+  return self->address();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_DeviceBuffer_upload_fn */
+BINDGEN_API void bg_ringops_DeviceBuffer_upload_fn(uintptr_t object, void* a0, size_t a1, uintptr_t a2) try {
+  ::ringops::DeviceBuffer* self = (::ringops::DeviceBuffer*)object;
+  self->upload((const void*)a0, (size_t)a1, (uintptr_t)a2);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_DeviceBuffer_download_fn */
+BINDGEN_API void bg_ringops_DeviceBuffer_download_fn(uintptr_t object, void* a0, size_t a1, uintptr_t a2) try {
+  const ::ringops::DeviceBuffer* self = (const ::ringops::DeviceBuffer*)object;
+  self->download((void*)a0, (size_t)a1, (uintptr_t)a2);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_DeviceBuffer_copy_from_fn */
+BINDGEN_API void bg_ringops_DeviceBuffer_copy_from_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
+  ::ringops::DeviceBuffer* self = (::ringops::DeviceBuffer*)object;
+  self->copy_from((*(const ::ringops::DeviceBuffer*)a0), (uintptr_t)a1);
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_DivisionByZero_DivisionByZero_fn */
 BINDGEN_API uintptr_t bg_ringops_DivisionByZero_DivisionByZero_fn(const char* a0) try {
   return (uintptr_t) new ::ringops::DivisionByZero(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
@@ -1378,17 +1463,17 @@ BINDGEN_API size_t bg_ringops_Reduction_workspace_bytes_fn(uintptr_t object, uin
 }
 
 /* bindgen: bg_ringops_Reduction_run_fn */
-BINDGEN_API void bg_ringops_Reduction_run_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
+BINDGEN_API void bg_ringops_Reduction_run_fn(uintptr_t object, uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
   const ::ringops::Reduction* self = (const ::ringops::Reduction*)object;
-  self->run((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1));
+  self->run((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (uintptr_t)a2);
 } catch (...) {
   bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_Reduction_run_in_fn */
-BINDGEN_API void bg_ringops_Reduction_run_in_fn(uintptr_t object, uintptr_t a0, uintptr_t a1, uintptr_t a2) try {
+BINDGEN_API void bg_ringops_Reduction_run_in_fn(uintptr_t object, uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
   const ::ringops::Reduction* self = (const ::ringops::Reduction*)object;
-  self->run_in((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2));
+  self->run_in((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
 } catch (...) {
   bindgen::report_current();
 }
@@ -1968,6 +2053,15 @@ BINDGEN_API uintptr_t bindgen_new_ringops_shortcut_OperatorCall_3f8c3705(void) t
 BINDGEN_API uintptr_t bindgen_copy_ringops_shortcut_OperatorCall_3f8c3705(uintptr_t object) try {
   const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
   return (uintptr_t) new ::ringops::shortcut::OperatorCall(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_CudaError_9787ee5b */
+BINDGEN_API uintptr_t bindgen_copy_ringops_CudaError_9787ee5b(uintptr_t object) try {
+  const ::ringops::CudaError* self = (const ::ringops::CudaError*)object;
+  return (uintptr_t) new ::ringops::CudaError(*self);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -2935,6 +3029,36 @@ BINDGEN_API void bindgen_destroy_ringops_shortcut_OperatorCall_3f8c3705(uintptr_
 /* bindgen: bindgen_size_ringops_shortcut_OperatorCall_3f8c3705 */
 BINDGEN_API size_t bindgen_size_ringops_shortcut_OperatorCall_3f8c3705(void) try {
   return sizeof(::ringops::shortcut::OperatorCall);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_CudaError_9787ee5b */
+BINDGEN_API void bindgen_destroy_ringops_CudaError_9787ee5b(uintptr_t object) try {
+  delete (::ringops::CudaError*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_CudaError_9787ee5b */
+BINDGEN_API size_t bindgen_size_ringops_CudaError_9787ee5b(void) try {
+  return sizeof(::ringops::CudaError);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_DeviceBuffer_e88eb70b */
+BINDGEN_API void bindgen_destroy_ringops_DeviceBuffer_e88eb70b(uintptr_t object) try {
+  delete (::ringops::DeviceBuffer*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_DeviceBuffer_e88eb70b */
+BINDGEN_API size_t bindgen_size_ringops_DeviceBuffer_e88eb70b(void) try {
+  return sizeof(::ringops::DeviceBuffer);
 } catch (...) {
   bindgen::report_current();
   return {};

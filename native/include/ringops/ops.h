@@ -2,6 +2,9 @@
 //
 // Tensors may have any strides and alignment. Every function checks all of its arguments before it
 // writes anything, and may be called from several threads at once and after fork.
+//
+// A call on CUDA tensors is queued on `stream`, and does not wait for it. They are all on one
+// device and aligned to their elements, but an operand of shape () may be on the CPU.
 #pragma once
 
 #include <cstddef>
@@ -11,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "ringops/cuda.h"
 #include "ringops/dtype.h"
 
 namespace ringops {
@@ -26,32 +30,33 @@ class DivisionByZero : public std::domain_error {
 
 /// Writes a + b to `out`, which has the broadcast shape and may overlap either operand.
 /// Integers wrap.
-void add(const DLTensor& a, const DLTensor& b, DLTensor& out);
+void add(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream = 0);
 
 /// As add, for a - b.
-void sub(const DLTensor& a, const DLTensor& b, DLTensor& out);
+void sub(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream = 0);
 
 /// As add, for a * b.
-void mul(const DLTensor& a, const DLTensor& b, DLTensor& out);
+void mul(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream = 0);
 
-/// As add, for a / b. Integer division truncates, and throws DivisionByZero.
-void div(const DLTensor& a, const DLTensor& b, DLTensor& out);
+/// As add, for a / b. Integer division truncates, and a zero divisor throws DivisionByZero on the
+/// CPU and gives 0 on a device.
+void div(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream = 0);
 
 /// Writes the gradients of c = a + b: `dc` summed over the axes along which each operand was
 /// stretched. `da` and `db` have the operands' shapes. A gradient may be `dc` itself, and must
 /// otherwise be apart from every other argument.
-void add_backward(const DLTensor& dc, DLTensor& da, DLTensor& db);
+void add_backward(const DLTensor& dc, DLTensor& da, DLTensor& db, Stream stream = 0);
 
 /// As add_backward, for c = a - b: the sums of dc and of -dc.
-void sub_backward(const DLTensor& dc, DLTensor& da, DLTensor& db);
+void sub_backward(const DLTensor& dc, DLTensor& da, DLTensor& db, Stream stream = 0);
 
 /// As add_backward, for c = a * b: the sums of dc * b and of dc * a.
 void mul_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
-                  DLTensor& db);
+                  DLTensor& db, Stream stream = 0);
 
 /// As add_backward, for c = a / b: the sums of dc / b and of -dc * c / b.
 void div_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
-                  DLTensor& db);
+                  DLTensor& db, Stream stream = 0);
 
 /// What a reduction computes.
 enum class ReduceMode { sum, sum_sqr, product, min, max, mean };
@@ -90,11 +95,11 @@ class Reduction {
   size_t workspace_bytes(const DLTensor& x) const;
 
   /// Reduces `x` into `out`, which may overlap it.
-  void run(const DLTensor& x, DLTensor& out) const;
+  void run(const DLTensor& x, DLTensor& out, Stream stream = 0) const;
 
   /// Reduces `x` into `out` and allocates nothing. `workspace` is contiguous, of any element type,
   /// and at least workspace_bytes(x) long. No two of the three may overlap.
-  void run_in(const DLTensor& x, DLTensor& out, DLTensor& workspace) const;
+  void run_in(const DLTensor& x, DLTensor& out, DLTensor& workspace, Stream stream = 0) const;
 
  private:
   struct Checked;

@@ -1,6 +1,7 @@
 """Taking the caller's arrays, and making results of the same kind."""
 
 import functools
+import importlib
 import inspect
 import sys
 from typing import Any, TypeAlias
@@ -9,9 +10,10 @@ import numpy as np
 
 import ringops_native as native
 from ringops._calls import call
+from ringops._devices import Foreign, is_cuda, is_cupy
 
 Array: TypeAlias = Any
-"""A NumPy array, a PyTorch tensor, or anything else with the buffer protocol or DLPack."""
+"""A NumPy, PyTorch or CuPy array, or anything else with the buffer protocol or DLPack."""
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -27,7 +29,7 @@ numpy_empty_like = inspect.unwrap(np.empty_like)
 
 
 def adopt(array: Array, name: str) -> Array:
-    """The same memory as a plain NumPy array or a PyTorch tensor, which have shapes and dtypes."""
+    """The same memory as a plain NumPy, PyTorch, CuPy or Foreign array, with a shape and dtype."""
     if type(array) is np.ndarray:
         return array
     # A tensor can exist only if its owner has imported PyTorch.
@@ -43,8 +45,10 @@ def adopt(array: Array, name: str) -> Array:
         scalar = np.asarray(array)
         scalar.flags.writeable = False
         return scalar
+    if type(array) is Foreign or is_cupy(array):
+        return array
     if hasattr(array, "__dlpack__"):
-        return np.from_dlpack(array)
+        return Foreign(array) if is_cuda(array) else np.from_dlpack(array)
     try:
         return np.asarray(memoryview(array))
     except TypeError:
@@ -58,6 +62,11 @@ def empty(like: Array, shape: Shape, dtype: str | None = None) -> Array:
     """A new row-major array of the same kind as `like`, and by default of its dtype."""
     if type(like) is np.ndarray:
         return np.empty(shape, dtype or like.dtype)
+    if type(like) is Foreign:
+        raise TypeError("a device array that is not PyTorch's or CuPy's needs out=")
+    if is_cupy(like):
+        with like.device:
+            return sys.modules["cupy"].empty(shape, dtype or like.dtype)
     if dtype is None:
         return _advised(like.new_empty(shape))
     return _advised(like.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype)))
@@ -67,6 +76,9 @@ def empty_like(like: Array) -> Array:
     """A new array whose axes lie in memory in the same order as those of `like`."""
     if type(like) is np.ndarray:
         return numpy_empty_like(like)
+    if is_cupy(like):
+        with like.device:
+            return sys.modules["cupy"].empty_like(like)
     return _advised(sys.modules["torch"].empty_like(like))
 
 
@@ -78,7 +90,7 @@ def _advised(tensor: Array) -> Array:
 
 def repeats(array: Array) -> bool:
     """Whether it may be a broadcast view, whose layout is no guide for a new array."""
-    return 0 in (array.strides if type(array) is np.ndarray else array.stride())
+    return 0 in (array.stride() if hasattr(array, "stride") else array.strides)
 
 
 def as_element_of(number: float, array: Array) -> Array:
@@ -86,8 +98,10 @@ def as_element_of(number: float, array: Array) -> Array:
     name = _computable_name(array.dtype)
     if isinstance(number, float) and "int" in name:
         raise TypeError(f"the float {number!r} cannot be combined with an array of dtype {name}")
-    if type(array) is np.ndarray:
+    if isinstance(array.dtype, np.dtype):
         return np.array(number, array.dtype)
+    if name == "bfloat16" and type(array) is Foreign:
+        return np.array(number, importlib.import_module("ml_dtypes").bfloat16)
     if name == "bfloat16":
         return sys.modules["torch"].tensor(float(number), dtype=array.dtype, device="cpu")
     return np.array(number, name)

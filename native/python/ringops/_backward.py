@@ -19,45 +19,65 @@ from ringops._arrays import (
     numpy_empty_like,
     repeats,
 )
-from ringops._calls import call
+from ringops._calls import call_on
+from ringops._devices import Stream, device_of, stream_for
 from ringops._ops import broadcast
 
 Gradients: TypeAlias = tuple[Array, Array]
 
 
 def add_backward(
-    dc: Array, a: Array | Shape, b: Array | Shape, *, out: Gradients | None = None
+    dc: Array,
+    a: Array | Shape,
+    b: Array | Shape,
+    *,
+    out: Gradients | None = None,
+    stream: Stream | None = None,
 ) -> Gradients:
     """Returns the gradients (da, db) of c = a + b, given the gradient `dc` of c.
 
     Each is `dc` summed over the axes along which its operand was stretched. Only the shapes of `a`
     and `b` matter, so they may be shapes. A gradient in `out` may be `dc` itself.
     """
-    return _from_shapes(native.add_backward, dc, a, b, out)
+    return _from_shapes(native.add_backward, dc, a, b, out, stream)
 
 
 def sub_backward(
-    dc: Array, a: Array | Shape, b: Array | Shape, *, out: Gradients | None = None
+    dc: Array,
+    a: Array | Shape,
+    b: Array | Shape,
+    *,
+    out: Gradients | None = None,
+    stream: Stream | None = None,
 ) -> Gradients:
     """As `add_backward`, for c = a - b: the sums of dc and of -dc."""
-    return _from_shapes(native.sub_backward, dc, a, b, out)
+    return _from_shapes(native.sub_backward, dc, a, b, out, stream)
 
 
-def mul_backward(dc: Array, a: Array, b: Array, *, out: Gradients | None = None) -> Gradients:
+def mul_backward(
+    dc: Array, a: Array, b: Array, *, out: Gradients | None = None, stream: Stream | None = None
+) -> Gradients:
     """Returns the gradients (da, db) of c = a * b, given the gradient `dc` of c.
 
     They are dc * b and dc * a, each summed over the axes along which its operand was stretched.
     """
-    return _from_values(native.mul_backward, dc, a, b, out)
+    return _from_values(native.mul_backward, dc, a, b, out, stream)
 
 
-def div_backward(dc: Array, a: Array, b: Array, *, out: Gradients | None = None) -> Gradients:
+def div_backward(
+    dc: Array, a: Array, b: Array, *, out: Gradients | None = None, stream: Stream | None = None
+) -> Gradients:
     """As `mul_backward`, for c = a / b: the sums of dc / b and of -dc * c / b."""
-    return _from_values(native.div_backward, dc, a, b, out)
+    return _from_values(native.div_backward, dc, a, b, out, stream)
 
 
 def _from_shapes(
-    kernel: Callable[..., None], dc: Array, a: Array, b: Array, out: Gradients | None
+    kernel: Callable[..., None],
+    dc: Array,
+    a: Array,
+    b: Array,
+    out: Gradients | None,
+    stream: Stream | None,
 ) -> Gradients:
     if type(dc) is type(a) is type(b) is ndarray and dc.dtype is a.dtype is b.dtype:
         try:
@@ -71,6 +91,7 @@ def _from_shapes(
     dc = adopt(dc, "dc")
     a, left = _operand_and_shape(a, "a", dc)
     b, right = _operand_and_shape(b, "b", dc)
+    queue = stream_for((dc, *(() if out is None else _adopt_pair(out))), stream, out is not None)
     if out is None:
         _require_shape(dc, left, right)
         out = _empty_gradient(dc, a, left), _empty_gradient(dc, b, right)
@@ -78,12 +99,17 @@ def _from_shapes(
     for name, gradient, shape in (("da", da, left), ("db", db, right)):
         if gradient.shape != shape:
             raise ValueError(f"{name} has shape {tuple(gradient.shape)}; expected {shape}")
-    call(kernel, (dc,), (da, db))
+    call_on(queue, kernel, (dc,), (da, db))
     return out[0], out[1]
 
 
 def _from_values(
-    kernel: Callable[..., None], dc: Array, a: Array, b: Array, out: Gradients | None
+    kernel: Callable[..., None],
+    dc: Array,
+    a: Array,
+    b: Array,
+    out: Gradients | None,
+    stream: Stream | None,
 ) -> Gradients:
     if type(dc) is type(a) is type(b) is ndarray:
         try:
@@ -96,10 +122,12 @@ def _from_values(
     dc = adopt(dc, "dc")
     a = as_element_of(a, dc) if isinstance(a, NUMBERS) else adopt(a, "a")
     b = as_element_of(b, dc) if isinstance(b, NUMBERS) else adopt(b, "b")
+    given = () if out is None else _adopt_pair(out)
+    queue = stream_for((dc, a, b, *given), stream, out is not None)
     if out is None:
         _require_shape(dc, a.shape, b.shape)
         out = _empty_gradient(dc, a, a.shape), _empty_gradient(dc, b, b.shape)
-    call(kernel, (dc, a, b), _adopt_pair(out))
+    call_on(queue, kernel, (dc, a, b), given or out)
     return out[0], out[1]
 
 
@@ -138,7 +166,7 @@ def _require_shape(dc: Array, left: Shape, right: Shape) -> None:
 
 def _empty_gradient(dc: Array, operand: Array | None, shape: Shape) -> Array:
     """Of dc's kind, and laid out like its operand, or else like `dc`."""
-    if type(operand) is type(dc) and not repeats(operand):
+    if type(operand) is type(dc) and device_of(operand) == device_of(dc) and not repeats(operand):
         return empty_like(operand)
     return empty_like(dc) if shape == dc.shape and not repeats(dc) else empty(dc, shape)
 

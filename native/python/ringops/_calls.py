@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import ringops_native as native
+from ringops._devices import device_of, export
 from ringops._errors import reraise
 from ringops._tagged import lend
 
@@ -29,3 +30,16 @@ def call(
         raise ZeroDivisionError(str(error)) from None
     except ValueError as error:
         reraise(error)
+
+
+def call_on(
+    stream: int | None,
+    function: Callable[..., None],
+    inputs: tuple[Any, ...],
+    outputs: tuple[Any, ...],
+) -> None:
+    """As `call`, for an op on adopted arrays and the stream that `stream_for` gave."""
+    if stream is None:
+        return call(function, inputs, outputs)
+    arrays = [a if device_of(a) is None else export(a, stream) for a in (*inputs, *outputs)]
+    return call(function, tuple(arrays), (), stream)

@@ -9,6 +9,7 @@ import numpy as np
 
 import ringops_native as native
 from ringops._arrays import Array, dtype_name, native_dtype
+from ringops._devices import LEGACY_STREAM, current_stream, device_of, export
 from ringops._tagged import is_bfloat16, lend
 
 T = TypeVar("T")
@@ -36,7 +37,7 @@ def compute(
     for array in arrays:
         if array is not None:
             native_dtype(array.dtype)  # type: ignore[union-attr]
-    return function(context, *map(lend, arrays), *options)
+    return _run(function, context, arrays, options)
 
 
 def move(
@@ -51,11 +52,35 @@ def move(
     dtypes = [array.dtype for array in _each(arrays)]
     type_name = next(filter(None, map(_type_name, dtypes)), None)
     if type_name is None:
-        return function(context, *map(lend, arrays), *options)
+        return _run(function, context, arrays, options)
     for dtype in dtypes:
         if _type_name(dtype) != type_name:
             raise TypeError(f"an array has dtype {dtype_name(dtype)} but another has {type_name}")
-    return function(context, *map(_as_bytes, arrays), *options, type_name)
+    return _run(function, context, tuple(map(_as_bytes, arrays)), (*options, type_name))
+
+
+def _run(
+    function: Callable[..., T], context: native.Context, arrays: Arrays, options: tuple[object, ...]
+) -> T:
+    each = _each(arrays)
+    devices = {device for array in each if (device := device_of(array)) is not None}
+    if not devices:
+        return function(context, *map(lend, arrays), *options)
+    if len(devices) > 1:
+        raise ValueError(f"the arrays are on several CUDA devices: {sorted(devices)}")
+    stream = current_stream(each) or LEGACY_STREAM
+
+    def exported(array: Any) -> Any:
+        if type(array) is list:
+            return list(map(exported, array))
+        return lend(array) if array is None or device_of(array) is None else export(array, stream)
+
+    native.set_collective_stream(stream)
+    try:
+        return function(context, *map(exported, arrays), *options)
+    finally:
+        # The arrays may be freed, or used on any other stream, as soon as this returns.
+        native.synchronize(min(devices), stream)
 
 
 def _each(arrays: Arrays) -> list[Array]:
@@ -86,5 +111,5 @@ def _as_bytes(array: Any) -> Any:
     if type(array) is list:
         return list(map(_as_bytes, array))
     return array[..., None].view(
-        np.uint8 if type(array) is np.ndarray else sys.modules["torch"].uint8
+        np.uint8 if isinstance(array.dtype, np.dtype) else sys.modules["torch"].uint8
     )

@@ -19,9 +19,10 @@ from ringops._arrays import (
     numpy_empty_like,
     repeats,
 )
-from ringops._calls import call
+from ringops._calls import call, call_on
+from ringops._devices import Stream, device_of, stream_for
 
-Kernel: TypeAlias = Callable[[Array, Array, Array], None]
+Kernel: TypeAlias = Callable[..., None]
 Op = TypeVar("Op", bound=Callable[..., Array])
 
 _KERNELS: list[Kernel] = [native.add, native.sub, native.mul, native.div]
@@ -34,7 +35,9 @@ def _with_shortcut(kernel: Kernel) -> Callable[[Op], Op]:
 
     def decorate(general: Op) -> Op:
         @functools.wraps(general)
-        def op(a: Array, b: Array, *, out: Array | None = None) -> Array:
+        def op(
+            a: Array, b: Array, *, out: Array | None = None, stream: Stream | None = None
+        ) -> Array:
             try:
                 left, right, result, guessed = a, b, out, False
                 if type(a) is ndarray:
@@ -66,7 +69,7 @@ def _with_shortcut(kernel: Kernel) -> Callable[[Op], Op]:
                     result, guessed = None, False
             except (TypeError, ValueError, BufferError):
                 pass  # Nothing was written. The general path copes, or says what is wrong.
-            return general(a, b, out=out)
+            return general(a, b, out=out, stream=stream)
 
         return cast(Op, op)
 
@@ -74,33 +77,34 @@ def _with_shortcut(kernel: Kernel) -> Callable[[Op], Op]:
 
 
 @_with_shortcut(native.add)
-def add(a: Array, b: Array, *, out: Array | None = None) -> Array:
+def add(a: Array, b: Array, *, out: Array | None = None, stream: Stream | None = None) -> Array:
     """Returns a + b, with NumPy's broadcasting. Integers wrap.
 
-    The operands share a dtype, or one is a Python number. `out` may overlap either.
+    The operands share a dtype, or one is a Python number. `out` may overlap either. Work on a
+    device is queued on `stream`, which for PyTorch and CuPy is by default their current one.
     """
-    return _forward(native.add, a, b, out)
+    return _forward(native.add, a, b, out, stream)
 
 
 @_with_shortcut(native.sub)
-def sub(a: Array, b: Array, *, out: Array | None = None) -> Array:
+def sub(a: Array, b: Array, *, out: Array | None = None, stream: Stream | None = None) -> Array:
     """Returns a - b. The arguments are as for `add`."""
-    return _forward(native.sub, a, b, out)
+    return _forward(native.sub, a, b, out, stream)
 
 
 @_with_shortcut(native.mul)
-def mul(a: Array, b: Array, *, out: Array | None = None) -> Array:
+def mul(a: Array, b: Array, *, out: Array | None = None, stream: Stream | None = None) -> Array:
     """Returns a * b. The arguments are as for `add`."""
-    return _forward(native.mul, a, b, out)
+    return _forward(native.mul, a, b, out, stream)
 
 
 @_with_shortcut(native.div)
-def div(a: Array, b: Array, *, out: Array | None = None) -> Array:
+def div(a: Array, b: Array, *, out: Array | None = None, stream: Stream | None = None) -> Array:
     """Returns a / b, in the operands' dtype. The arguments are as for `add`.
 
-    Integer division truncates, and a zero divisor is a `ZeroDivisionError`.
+    Integer division truncates, and a zero divisor is a `ZeroDivisionError` on the CPU.
     """
-    return _forward(native.div, a, b, out)
+    return _forward(native.div, a, b, out, stream)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -109,16 +113,19 @@ def broadcast(a: Shape, b: Shape) -> Shape:
     return tuple(call(native.broadcast_shapes, (), (), list(a), list(b)))
 
 
-def _forward(kernel: Kernel, a: Array, b: Array, out: Array | None) -> Array:
+def _forward(kernel: Kernel, a: Array, b: Array, out: Array | None, stream: Stream | None) -> Array:
     if isinstance(b, NUMBERS):
         a = adopt(a, "a")
         b = as_element_of(b, a)
     else:
         b = adopt(b, "b")
         a = as_element_of(a, b) if isinstance(a, NUMBERS) else adopt(a, "a")
+    given = () if out is None else (adopt(out, "out"),)
+    queue = stream_for((a, b, *given), stream, out is not None)
     if out is None:
-        out = _result_for(a, b)
-    call(kernel, (a, b), (adopt(out, "out"),))
+        # A number that is still on the CPU is no guide to a result on a device.
+        out = _result_for(*((b, a) if queue and device_of(a) is None else (a, b)))
+    call_on(queue, kernel, (a, b), given or (out,))
     return out
 
 
@@ -130,6 +137,6 @@ def _result_for(a: Array, b: Array) -> Array:
         a, b, left, right = b, a, right, left
     if left == shape and not repeats(a):
         return empty_like(a)
-    if right == shape and type(b) is type(a) and not repeats(b):
+    if right == shape != () and type(b) is type(a) and not repeats(b):
         return empty_like(b)
     return empty(a, shape)

@@ -10,7 +10,8 @@ from numpy import ndarray
 
 import ringops_native as native
 from ringops._arrays import TENSOR_TYPES, Array, Shape, adopt, empty, native_dtype
-from ringops._calls import call
+from ringops._calls import call, call_on
+from ringops._devices import Stream, describe, device_of, stream_for
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
@@ -24,43 +25,47 @@ def reduce(
     data_type: str = "default",
     out: Array | None = None,
     workspace: Array | None = None,
+    stream: Stream | None = None,
 ) -> Array:
     """Reduces `x` over one axis, several, or all of them.
 
     `mode` is "sum", "sum_sqr", "product", "min", "max" or "mean". `data_type` is "default" for a
     result of x's dtype, "float_o32xc32" for float32 or "float_o16xc32" for float16. With `out`, and
-    a `workspace` of `reduce_workspace_bytes`, the reduction allocates nothing.
+    a `workspace` of `reduce_workspace_bytes`, the reduction allocates nothing. `stream` is as for
+    `add`.
     """
-    plain = type(x) is ndarray
     if workspace is None and (
-        plain or (type(x) in TENSOR_TYPES and x.is_cpu and not x.requires_grad)
+        type(x) is ndarray or (type(x) in TENSOR_TYPES and x.is_cpu and not x.requires_grad)
     ):
         try:
-            if out is not None:
+            if out is None and type(x) is ndarray:
+                run, allocate = _plan(mode, axis, keepdims, data_type, x.shape, x.strides, x.dtype)
+                run(x, result := allocate())
+                return result
+            if out is None:
+                run, shape, dtype = _tensor_plan(mode, axis, keepdims, data_type, x.shape, x.dtype)
+                run(x, result := empty(x, shape, dtype))
+                return result
+            if type(out) is type(x):
                 _runner(mode, axis, keepdims, data_type)(x, out)
                 return out
-            if plain:
-                run, allocate = _plan(mode, axis, keepdims, data_type, x.shape, x.strides, x.dtype)
-                result = allocate()
-            else:
-                run, shape, dtype = _tensor_plan(mode, axis, keepdims, data_type, x.shape, x.dtype)
-                result = empty(x, shape, dtype)
-            run(x, result)
-            return result
         except (TypeError, ValueError, BufferError):
             pass  # Nothing was written. The general path copes, or says what is wrong.
 
     x = adopt(x, "x")
     options = mode, _axes(axis), bool(keepdims), data_type
     reduction = _reduction(*options)
-    if out is None and type(x) is ndarray:
-        out = _plan(*options, x.shape, x.strides, x.dtype)[1]()
-    elif out is None:
-        out = empty(x, *_result_of(*options, x.shape, x.dtype))
-    if workspace is None:
-        call(reduction.run, (x,), (adopt(out, "out"),))
-    else:
-        call(reduction.run_in, (x,), (adopt(out, "out"),), adopt(workspace, "workspace"))
+    given = [
+        adopt(a, name) for a, name in ((out, "out"), (workspace, "workspace")) if a is not None
+    ]
+    queue = stream_for((x, *given), stream, out is not None)
+    if out is None:
+        if type(x) is ndarray:
+            out = _plan(*options, x.shape, x.strides, x.dtype)[1]()
+        else:
+            out = empty(x, *_result_of(*options, x.shape, x.dtype))
+        given.insert(0, out)
+    call_on(queue, reduction.run if workspace is None else reduction.run_in, (x,), tuple(given))
     return out
 
 
@@ -69,7 +74,8 @@ def reduce_workspace_bytes(
 ) -> int:
     """The bytes of `workspace` that `reduce` needs for an array with x's shape and strides."""
     reduction = _reduction(mode, _axes(axis), False, data_type)
-    return call(reduction.workspace_bytes, (adopt(x, "x"),), ())
+    x = adopt(x, "x")
+    return call(reduction.workspace_bytes, (x if device_of(x) is None else describe(x),), ())
 
 
 def _axes(axis: Axis) -> tuple[int, ...] | None:

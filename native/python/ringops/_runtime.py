@@ -27,11 +27,11 @@ def get_num_threads() -> int:
 
 
 def info() -> Info:
-    """What the ops run on. The library has CPU kernels only, so it reports no CUDA."""
+    """What the ops run on."""
     return {
         "isa": native.active_isa(),
         "available_isas": list(native.available_isas()),
         "threads": native.get_num_threads(),
-        "cuda_built": False,
-        "cuda_devices": 0,
+        "cuda_built": native.cuda_built(),
+        "cuda_devices": native.cuda_device_count(),
     }

@@ -1,13 +1,13 @@
 #include "collectives/arguments.h"
 
-#include "core/copy.h"
 #include "core/text.h"
 #include "ringops/errors.h"
 
 namespace ringops {
 
 View view_of(const DLTensor& tensor, const char* name, const char* type_name) {
-  View view(tensor, name);
+  View view(tensor, name, kAnyDevice);
+  require_one_device(view, {});
   if (!type_name) return view;
   const int64_t item = view.shape.from_end(0);
   if (view.item != 1 || view.shape.ndim() == 0 || item == 0 ||
@@ -46,8 +46,7 @@ Shape row_shape(const View& x) {
 }
 
 const View& Source::preserve(const View& x) {
-  copy_ = std::make_unique<Temporary>(x);
-  copy_view(copy_->view, x);
+  copy_ = std::make_unique<Copy>(x, collective_stream());
   return copy_->view;
 }
 

@@ -6,6 +6,7 @@
 #include "collectives/labels.h"
 #include "collectives/span.h"
 #include "core/view.h"
+#include "cuda/devices.h"
 #include "ringops/collectives.h"
 
 namespace ringops {
@@ -46,7 +47,7 @@ class Source {
  private:
   const View& preserve(const View& x);
 
-  std::unique_ptr<Temporary> copy_;
+  std::unique_ptr<Copy> copy_;
   Flat flat_;
 };
 

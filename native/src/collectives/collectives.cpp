@@ -73,7 +73,7 @@ void barrier(Context& context, Algorithm algorithm) {
 
 void allreduce(Context& context, DLTensor& tensor, const Reducer& reducer, Algorithm algorithm) {
   abandon_on_error(context, [&] {
-    const View x(tensor, "x");
+    const View x = view_of(tensor, "x", nullptr);
     const Combiner combiner(x.dtype, reducer, context.size());
     require_output(x, x.shape, x.dtype);
     Exchange exchange(context, describe_reduction(Collective::allreduce, x, reducer, 0, algorithm));
@@ -86,7 +86,7 @@ void allreduce(Context& context, DLTensor& tensor, const Reducer& reducer, Algor
 void reduce_scatter(Context& context, const DLTensor& tensor, DLTensor& result,
                     const Reducer& reducer, Algorithm algorithm) {
   abandon_on_error(context, [&] {
-    const View x(tensor, "x"), out(result, "out");
+    const View x = view_of(tensor, "x", nullptr), out = view_of(result, "out", nullptr);
     const Combiner combiner(x.dtype, reducer, context.size());
     const Shape row = row_shape(x);
     if (x.shape[0] % context.size() != 0) {
@@ -106,7 +106,7 @@ void reduce_scatter(Context& context, const DLTensor& tensor, DLTensor& result,
 void reduce_to_root(Context& context, const DLTensor& tensor, DLTensor* result, int root,
                     const Reducer& reducer, Algorithm algorithm) {
   abandon_on_error(context, [&] {
-    const View x(tensor, "x");
+    const View x = view_of(tensor, "x", nullptr);
     const Combiner combiner(x.dtype, reducer, context.size());
     const std::optional<View> out = at_root(context, root, result, "out", nullptr);
     if (out) require_result(*out, x.shape, x);

@@ -40,8 +40,10 @@ Reducer::Reducer(Fold fold) : op_(ReduceOp::custom), fold_(std::move(fold)) {
 Combiner::Combiner(DLDataType type, const Reducer& reducer, int ranks)
     : item_(type.bits / 8),
       partial_item_(item_),
-      divisor_(reducer.op() == ReduceOp::mean ? ranks : 1) {
-  const DType dtype = computable(type);
+      divisor_(reducer.op() == ReduceOp::mean ? ranks : 1),
+      op_(reducer.op()),
+      partial_type_(computable(type)) {
+  const DType dtype = partial_type_;
   const ReduceOp op = reducer.op();
   if (op == ReduceOp::custom) {
     custom_ = &reducer.fold();
@@ -53,6 +55,7 @@ Combiner::Combiner(DLDataType type, const Reducer& reducer, int ranks)
   const cpu::Kernels& kernels = cpu::kernels();
   combine_ = kernels.binary(binary_op(op), partial);
   if (partial != dtype) {
+    partial_type_ = partial;
     partial_item_ = item_size(partial);
     widen_ = kernels.convert(partial, dtype);
   }

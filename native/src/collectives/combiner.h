@@ -16,6 +16,8 @@ class Combiner {
 
   size_t item() const { return item_; }
   size_t partial_item() const { return partial_item_; }
+  DType partial_type() const { return partial_type_; }
+  ReduceOp op() const { return op_; }
   bool is_custom() const { return custom_; }
 
   /// Whether one rank's elements are a partial as they are.
@@ -43,6 +45,8 @@ class Combiner {
   size_t item_;
   size_t partial_item_;
   int64_t divisor_;
+  ReduceOp op_;
+  DType partial_type_;
   const Reducer::Fold* custom_ = nullptr;
   cpu::BinaryKernel combine_ = nullptr;
   cpu::ConvertKernel widen_ = nullptr;

@@ -1,6 +1,7 @@
 // The algorithms that reduce. Each result is either computed once and copied, or computed by
 // several ranks from the same operands in the same order, so all ranks end with the same bits.
 #include "collectives/algorithms.h"
+#include "collectives/device_folder.h"
 #include "collectives/ring.h"
 
 namespace ringops {
@@ -75,6 +76,7 @@ const char* doubling_reduce(Exchange& exchange, const Span& data, const Combiner
 // the rest on its second.
 void ring_allreduce(Exchange& exchange, const Span& data, const Combiner& combiner) {
   ReducingRing ring(exchange, combiner);
+  DeviceFolder device(exchange, combiner);
   const size_t ranks = exchange.size(), item = combiner.item(), chunk = ring.chunk_bytes() / item;
   const int finishing = exchange.size() - 1;
   const size_t round_count = chunk * ring.chunks_in_share() * ranks;
@@ -83,6 +85,12 @@ void ring_allreduce(Exchange& exchange, const Span& data, const Combiner& combin
       const size_t share = exchange.neighbour(-(step % exchange.size()));
       const size_t begin = round + length * share / ranks;
       const size_t end = round + length * (share + 1) / ranks;
+      const Span whole = data.part(begin * item, (end - begin) * item);
+      if (step != 0 && step <= finishing && device.takes(whole)) {
+        step < finishing ? device.receive_reduce_send(whole)
+                         : device.receive_reduce_keep(whole, whole, true);
+        continue;
+      }
       in_pieces(begin, end, chunk, [&](size_t start, size_t count) {
         const Span mine = data.part(start * item, count * item);
         if (step == 0) return ring.start_send(mine);
@@ -99,11 +107,17 @@ void ring_allreduce(Exchange& exchange, const Span& data, const Combiner& combin
 void ring_reduce_scatter(Exchange& exchange, const Span& data, const Span& result,
                          const Combiner& combiner) {
   ReducingRing ring(exchange, combiner);
+  DeviceFolder device(exchange, combiner);
   const size_t chunk = ring.chunk_bytes();
   const int last = exchange.size() - 1;
   in_pieces(0, result.bytes, chunk * ring.chunks_in_share(), [&](size_t round, size_t length) {
     for (int step = 0; step <= last; ++step) {
       const Span block = data.share(exchange.neighbour(-1 - step), exchange.size());
+      if (const Span whole = block.part(round, length); step != 0 && device.takes(whole)) {
+        step < last ? device.receive_reduce_send(whole)
+                    : device.receive_reduce_keep(whole, result.part(round, length));
+        continue;
+      }
       in_pieces(round, round + length, chunk, [&](size_t at, size_t bytes) {
         if (step == 0) return ring.start_send(block.part(at, bytes));
         if (step < last) return ring.receive_reduce_send(block.part(at, bytes));
@@ -117,11 +131,17 @@ void ring_reduce_scatter(Exchange& exchange, const Span& data, const Span& resul
 void ring_reduce(Exchange& exchange, const Span& data, const Span& result, int root,
                  const Combiner& combiner) {
   ReducingRing ring(exchange, combiner);
-  in_pieces(0, data.bytes, ring.chunk_bytes(), [&](size_t at, size_t bytes) {
-    const Span chunk = data.part(at, bytes);
-    if (exchange.rank() == root) return ring.receive_reduce_keep(chunk, result.part(at, bytes));
-    exchange.neighbour(-1) == root ? ring.start_send(chunk) : ring.receive_reduce_send(chunk);
-  });
+  DeviceFolder device(exchange, combiner);
+  const bool starts = exchange.neighbour(-1) == root, ends = exchange.rank() == root;
+  if (!starts && device.takes(data)) {
+    ends ? device.receive_reduce_keep(data, result) : device.receive_reduce_send(data);
+  } else {
+    in_pieces(0, data.bytes, ring.chunk_bytes(), [&](size_t at, size_t bytes) {
+      const Span chunk = data.part(at, bytes);
+      if (ends) return ring.receive_reduce_keep(chunk, result.part(at, bytes));
+      starts ? ring.start_send(chunk) : ring.receive_reduce_send(chunk);
+    });
+  }
   synchronise(exchange);
 }
 

@@ -1,9 +1,11 @@
 #include "collectives/span.h"
 
 #include <utility>
+#include <vector>
 
 #include "core/copy.h"
 #include "cpu/elementwise.h"
+#include "cuda/devices.h"
 
 namespace ringops {
 
@@ -20,15 +22,25 @@ void copy(const Span& to, const Span& from, bool bypass_cache) {
   if (!from.strided) return to.write(from.data, bypass_cache);
   if (!to.strided) return from.read(to.data);
   if (to.strided == from.strided && to.offset == from.offset) return;
-  alignas(64) char buffer[16 << 10];
-  in_pieces(0, to.bytes, sizeof buffer, [&](size_t start, size_t length) {
-    from.part(start, length).read(buffer);
-    to.part(start, length).write(buffer);
-  });
+  // Each transfer to a device has a fixed cost, so those pieces are longer.
+  alignas(64) char small[16 << 10];
+  std::vector<char> large(to.stager() ? std::min(to.bytes, kOnDeviceThreshold) : 0);
+  char* const buffer = large.empty() ? small : large.data();
+  in_pieces(0, to.bytes, large.empty() ? sizeof small : large.size(),
+            [&](size_t start, size_t length) {
+              from.part(start, length).read(buffer);
+              to.part(start, length).write(buffer);
+            });
 }
 
 Flat::Flat(const View& view)
     : data_(view.data), bytes_(view.bytes()), dense_(view.contiguous()), item_(view.item) {
+  if (view.device != kHost) {
+    cuda::require_device(view.device, view.name);
+    stager_ = cuda::stage(view, collective_stream());
+    dense_ = false;
+    return;
+  }
   if (dense_) return;
   // A piece could end inside such an element, so its bytes are one more axis.
   if (64 % item_ != 0) loops_.push({std::exchange(item_, 1), {1}});
@@ -40,6 +52,8 @@ Flat::Flat(const View& view)
 
 void Flat::move(size_t offset, size_t bytes, char* dense, bool to_dense) const {
   if (bytes == 0) return;
+  if (stager_)
+    return to_dense ? stager_->read(offset, bytes, dense) : stager_->write(offset, bytes, dense);
   move_range(loops_.size() - 1, data_, offset / item_, (offset + bytes) / item_, dense, to_dense);
 }
 

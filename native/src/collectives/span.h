@@ -1,12 +1,17 @@
 // A tensor of any strides, seen as its bytes in row-major order. The algorithms take it a piece at
-// a time, so a strided array is never copied whole.
+// a time, so a strided array is never copied whole. One on a device counts as strided.
 #pragma once
 
 #include <algorithm>
+#include <memory>
 
 #include "core/view.h"
 
 namespace ringops {
+
+namespace cuda {
+class Stager;
+}
 
 class Flat;
 
@@ -32,6 +37,9 @@ struct Span {
     return part(start, std::min(length, bytes - start));
   }
 
+  /// Null unless it is on a device.
+  cuda::Stager* stager() const;
+
   void read(char* to) const;
   void write(const char* from, bool bypass_cache = false) const;
 };
@@ -45,6 +53,8 @@ class Flat {
 
   Span span() const { return dense_ ? Span{data_, bytes_} : Span{nullptr, bytes_, this, 0}; }
 
+  cuda::Stager* stager() const { return stager_.get(); }
+
   /// Copies between a range of the tensor and dense memory.
   void move(size_t offset, size_t bytes, char* dense, bool to_dense) const;
 
@@ -57,7 +67,10 @@ class Flat {
   bool dense_;
   int64_t item_;
   Loops<1> loops_;
+  std::shared_ptr<cuda::Stager> stager_;
 };
+
+inline cuda::Stager* Span::stager() const { return strided ? strided->stager() : nullptr; }
 
 /// Calls step(start, length) on consecutive pieces of a range, and once if it is empty.
 template <typename Step>

@@ -120,6 +120,13 @@ View::View(char* memory, const View& like, const Shape& shape)
   set_dense_strides(*this);
 }
 
+int64_t View::word() const {
+  uintptr_t low_bits =
+      item | sizeof(int64_t) | (count == 0 ? 0 : reinterpret_cast<uintptr_t>(data));
+  for (int back = 0; back < shape.ndim(); ++back) low_bits |= stride_from_end(back);
+  return low_bits & -low_bits;
+}
+
 bool View::contiguous() const {
   int64_t expected = item;
   for (int axis = shape.ndim() - 1; axis >= 0; --axis) {

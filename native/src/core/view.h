@@ -79,6 +79,9 @@ struct View {
   int64_t bytes() const { return count * item; }
   bool contiguous() const;
 
+  /// The largest power of two, up to 8, that divides the elements' size and all their addresses.
+  int64_t word() const;
+
   /// The stride `back` axes before the last, or 0 where broadcasting repeats the elements.
   int64_t stride_from_end(int back) const {
     return shape.from_end(back) == 1 ? 0 : strides[shape.ndim() - 1 - back];
@@ -92,14 +95,6 @@ struct View {
   int64_t count;
   Shape shape;
   int64_t strides[kMaxDims];  // In bytes.
-};
-
-/// Dense memory of its own, with the shape and element type of another view.
-struct Temporary {
-  explicit Temporary(const View& like) : memory(new char[like.bytes()]), view(memory.get(), like) {}
-
-  std::unique_ptr<char[]> memory;
-  View view;
 };
 
 /// False only if the views certainly share no byte.

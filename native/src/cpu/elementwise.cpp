@@ -45,10 +45,7 @@ int64_t relative_cost(BinaryOp op, DType dtype) {
 }
 
 bool should_bypass_cache(const View& out, int64_t bytes) {
-  if (!too_large_to_cache(bytes)) return false;
-  uintptr_t low_bits = reinterpret_cast<uintptr_t>(out.data);
-  for (int back = 0; back < out.shape.ndim(); ++back) low_bits |= out.stride_from_end(back);
-  return low_bits % out.item == 0;
+  return too_large_to_cache(bytes) && out.word() == out.item;
 }
 
 void elementwise(BinaryOp op, const View& a, const View& b, const View& out) {

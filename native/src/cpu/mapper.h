@@ -70,6 +70,6 @@ class Mapper {
 
 /// Whether an op that touches this much memory should write round the cache, in which its arrays
 /// could not stay anyway.
-inline bool too_large_to_cache(int64_t bytes) { return bytes >= 24 << 20; }
+inline bool too_large_to_cache(int64_t bytes) { return bytes >= 32 << 20; }
 
 }  // namespace ringops::cpu

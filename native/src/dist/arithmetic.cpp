@@ -8,15 +8,16 @@ namespace ringops {
 namespace {
 
 struct Kernels {
-  void (*forward)(const DLTensor&, const DLTensor&, DLTensor&);
+  void (*forward)(const DLTensor&, const DLTensor&, DLTensor&, Stream);
   // One of these is set, by whether the gradients depend on the inputs' values.
-  void (*from_shapes)(const DLTensor&, DLTensor&, DLTensor&);
-  void (*from_values)(const DLTensor&, const DLTensor&, const DLTensor&, DLTensor&, DLTensor&);
+  void (*from_shapes)(const DLTensor&, DLTensor&, DLTensor&, Stream);
+  void (*from_values)(const DLTensor&, const DLTensor&, const DLTensor&, DLTensor&, DLTensor&,
+                      Stream);
 
   void backward(const Operand& dc, const Operand& a, const Operand& b, const Operand& da,
                 const Operand& db) const {
-    from_shapes ? from_shapes(dc.local(), Output(da), Output(db))
-                : from_values(dc.local(), a.local(), b.local(), Output(da), Output(db));
+    from_shapes ? from_shapes(dc.local(), Output(da), Output(db), 0)
+                : from_values(dc.local(), a.local(), b.local(), Output(da), Output(db), 0);
   }
 };
 
@@ -25,10 +26,10 @@ constexpr Kernels kMul{mul, nullptr, mul_backward}, kDiv{div, nullptr, div_backw
 
 void forward_pass(const Kernels& kernels, const Operand& a, const Operand& b, const Operand& c) {
   const std::optional<Distribution>& result = c.form().distribution;
-  if (!result) return kernels.forward(a.local(), b.local(), Output(c));
+  if (!result) return kernels.forward(a.local(), b.local(), Output(c), 0);
   const Operand left = Stretch(a.form(), *result).values(a);
   const Operand right = Stretch(b.form(), *result).values(b);
-  kernels.forward(left.local(), right.local(), Output(c));
+  kernels.forward(left.local(), right.local(), Output(c), 0);
 }
 
 void backward_pass(const Kernels& kernels, const Operand& dc, const Operand& a, const Operand& b,

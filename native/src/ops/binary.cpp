@@ -7,6 +7,7 @@
 #include "cpu/backward.h"
 #include "cpu/elementwise.h"
 #include "cpu/reduce.h"
+#include "cuda/devices.h"
 #include "ringops/ops.h"
 
 namespace ringops {
@@ -30,36 +31,38 @@ bool clobbers(const View& out, const View& input) {
 
 void require_divisor(Arithmetic op, const View& b, const View& result) {
   if (op != Arithmetic::divide || result.count == 0 || !is_integer(computable(b.dtype))) return;
-  if (cpu::has_zero(b)) {
+  if (b.device == kHost && cpu::has_zero(b)) {
     reject<DivisionByZero>("integer division by zero: b, of shape ", describe(b.shape),
                            " and dtype ", describe(b.dtype), ", holds a zero");
   }
 }
 
-/// An operand that `out` would overwrite too soon is copied first.
-[[gnu::noinline]] void forward_through_copies(Arithmetic op, const View& a, const View& b,
-                                              const View& out) {
-  std::optional<Temporary> copies[2];
-  const View* operands[] = {&a, &b};
-  for (int i = 0; i < 2; ++i) {
-    if (!clobbers(out, *operands[i])) continue;
-    cpu::copy(copies[i].emplace(*operands[i]).view, *operands[i]);
-    operands[i] = &copies[i]->view;
-  }
-  cpu::elementwise(op, *operands[0], *operands[1], out);
+void run(Arithmetic op, const View& a, const View& b, const View& out, Stream stream) {
+  out.device == kHost ? cpu::elementwise(op, a, b, out) : cuda::elementwise(op, a, b, out, stream);
 }
 
-void forward(Arithmetic op, const View& a, const View& b, const View& out) {
+/// An operand that `out` would overwrite too soon is copied first.
+[[gnu::noinline]] void run_on_copies(Arithmetic op, const View& a, const View& b, const View& out,
+                                     Stream stream) {
+  std::optional<Copy> left, right;
+  if (clobbers(out, a)) left.emplace(a, stream);
+  if (clobbers(out, b)) right.emplace(b, stream);
+  run(op, left ? left->view : a, right ? right->view : b, out, stream);
+}
+
+void forward(Arithmetic op, const View& a, const View& b, const View& out, Stream stream) {
   computable(a.dtype);
   require_same_dtype(a, b);
   require_output(out, broadcast(a.shape, b.shape), a.dtype);
+  require_one_device(out, {}, {&a, &b});
   require_divisor(op, b, out);
-  if (clobbers(out, a) || clobbers(out, b)) return forward_through_copies(op, a, b, out);
-  cpu::elementwise(op, a, b, out);
+  (clobbers(out, a) || clobbers(out, b) ? run_on_copies : run)(op, a, b, out, stream);
 }
 
-void forward(Arithmetic op, const DLTensor& a, const DLTensor& b, const DLTensor& out) {
-  forward(op, View(a, "a"), View(b, "b"), View(out, "out"));
+void forward(Arithmetic op, const DLTensor& a, const DLTensor& b, const DLTensor& out,
+             Stream stream) {
+  forward(op, View(a, "a", kAnyDevice), View(b, "b", kAnyDevice), View(out, "out", kAnyDevice),
+          stream);
 }
 
 /// Whether a result that is shaped and laid out like `a` will do.
@@ -80,7 +83,7 @@ void check_gradient(const View& gradient, const View* operand, const BackwardPro
   require_disjoint(gradient, *problem.b);
 }
 
-void backward(const BackwardProblem& problem) {
+void backward(const BackwardProblem& problem, Stream stream) {
   const auto& [op, dc, a, b, da, db] = problem;
   computable(dc.dtype);
   for (const View* operand : {a, b}) {
@@ -95,18 +98,27 @@ void backward(const BackwardProblem& problem) {
   check_gradient(da, a, problem);
   check_gradient(db, b, problem);
   if (op != Arithmetic::add || !same_elements(da, dc)) require_disjoint(da, db);
+  require_one_device(dc, {&da, &db}, {a, b});
   if (b) require_divisor(op, *b, dc);
-  cpu::backward(problem);
+  dc.device == kHost ? cpu::backward(problem) : cuda::backward(problem, stream);
 }
 
-void backward(Arithmetic op, const DLTensor& dc, const DLTensor& da, const DLTensor& db) {
-  backward({op, {dc, "dc"}, nullptr, nullptr, {da, "da"}, {db, "db"}});
+void backward(Arithmetic op, const DLTensor& dc, const DLTensor& da, const DLTensor& db,
+              Stream stream) {
+  backward({op,
+            {dc, "dc", kAnyDevice},
+            nullptr,
+            nullptr,
+            {da, "da", kAnyDevice},
+            {db, "db", kAnyDevice}},
+           stream);
 }
 
 void backward(Arithmetic op, const DLTensor& dc, const DLTensor& a_tensor, const DLTensor& b_tensor,
-              const DLTensor& da, const DLTensor& db) {
-  const View a(a_tensor, "a"), b(b_tensor, "b");
-  backward({op, {dc, "dc"}, &a, &b, {da, "da"}, {db, "db"}});
+              const DLTensor& da, const DLTensor& db, Stream stream) {
+  const View a(a_tensor, "a", kAnyDevice), b(b_tensor, "b", kAnyDevice);
+  backward({op, {dc, "dc", kAnyDevice}, &a, &b, {da, "da", kAnyDevice}, {db, "db", kAnyDevice}},
+           stream);
 }
 
 }  // namespace
@@ -126,42 +138,42 @@ int shortcut::forward(int op, const DLTensor& a_tensor, const DLTensor& b_tensor
   if (op < 0 || op > int(Arithmetic::divide) || (guessed && !guides_result(a, b)))
     return kUnsuitable;
   if (out.bytes() > kMostBytes) return kTooLarge;
-  ringops::forward(Arithmetic(op), a, b, out);
+  ringops::forward(Arithmetic(op), a, b, out, 0);
   return kDone;
 }
 
-void add(const DLTensor& a, const DLTensor& b, DLTensor& out) {
-  forward(Arithmetic::add, a, b, out);
+void add(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream) {
+  forward(Arithmetic::add, a, b, out, stream);
 }
 
-void sub(const DLTensor& a, const DLTensor& b, DLTensor& out) {
-  forward(Arithmetic::subtract, a, b, out);
+void sub(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream) {
+  forward(Arithmetic::subtract, a, b, out, stream);
 }
 
-void mul(const DLTensor& a, const DLTensor& b, DLTensor& out) {
-  forward(Arithmetic::multiply, a, b, out);
+void mul(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream) {
+  forward(Arithmetic::multiply, a, b, out, stream);
 }
 
-void div(const DLTensor& a, const DLTensor& b, DLTensor& out) {
-  forward(Arithmetic::divide, a, b, out);
+void div(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream) {
+  forward(Arithmetic::divide, a, b, out, stream);
 }
 
-void add_backward(const DLTensor& dc, DLTensor& da, DLTensor& db) {
-  backward(Arithmetic::add, dc, da, db);
+void add_backward(const DLTensor& dc, DLTensor& da, DLTensor& db, Stream stream) {
+  backward(Arithmetic::add, dc, da, db, stream);
 }
 
-void sub_backward(const DLTensor& dc, DLTensor& da, DLTensor& db) {
-  backward(Arithmetic::subtract, dc, da, db);
+void sub_backward(const DLTensor& dc, DLTensor& da, DLTensor& db, Stream stream) {
+  backward(Arithmetic::subtract, dc, da, db, stream);
 }
 
 void mul_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
-                  DLTensor& db) {
-  backward(Arithmetic::multiply, dc, a, b, da, db);
+                  DLTensor& db, Stream stream) {
+  backward(Arithmetic::multiply, dc, a, b, da, db, stream);
 }
 
 void div_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
-                  DLTensor& db) {
-  backward(Arithmetic::divide, dc, a, b, da, db);
+                  DLTensor& db, Stream stream) {
+  backward(Arithmetic::divide, dc, a, b, da, db, stream);
 }
 
 }  // namespace ringops

@@ -1,9 +1,9 @@
 // Checks the arguments of a reduction, and works out its shapes and types.
-#include "core/copy.h"
 #include "core/dtypes.h"
 #include "core/text.h"
 #include "core/view.h"
 #include "cpu/reduce.h"
+#include "cuda/devices.h"
 #include "ringops/errors.h"
 #include "ringops/ops.h"
 
@@ -45,11 +45,21 @@ Shape reduced_shape(const Shape& shape, AxisSet axes, ReduceMode mode, bool keep
 
 struct Reduction::Checked {
   Checked(const Reduction& reduction, const DLTensor& tensor)
-      : x(tensor, "x"),
+      : x(tensor, "x", kAnyDevice),
         output(reduction.output_dtype(computable(x.dtype))),
         problem{x, resolve(reduction.axes_, x.shape), reduction.mode_,
                 accumulator_for(output, reduction.mode_ == ReduceMode::mean)},
         shape(reduced_shape(x.shape, problem.axes, reduction.mode_, reduction.keepdims_)) {}
+
+  int64_t workspace_bytes() const {
+    return x.device == kHost ? cpu::reduce_workspace_bytes(problem)
+                             : cuda::reduce_workspace_bytes(problem);
+  }
+
+  void run(const View& out, char* workspace, Stream stream) const {
+    x.device == kHost ? cpu::reduce(problem, out, workspace)
+                      : cuda::reduce(problem, out, workspace, stream);
+  }
 
   const View x;
   const DType output;
@@ -90,33 +100,38 @@ DType Reduction::output_dtype(DType input) const {
 }
 
 size_t Reduction::workspace_bytes(const DLTensor& x) const {
-  return cpu::reduce_workspace_bytes(Checked(*this, x).problem);
+  const Checked checked(*this, x);
+  require_one_device(checked.x, {});
+  return checked.workspace_bytes();
 }
 
-void Reduction::run(const DLTensor& x, DLTensor& out_tensor) const {
+void Reduction::run(const DLTensor& x, DLTensor& out_tensor, Stream stream) const {
   const Checked checked(*this, x);
-  const View out(out_tensor, "out");
+  const View out(out_tensor, "out", kAnyDevice);
   require_output(out, checked.shape, to_dlpack(checked.output));
-  if (!may_overlap(out, checked.x)) return cpu::reduce(checked.problem, out, nullptr);
+  require_one_device(checked.x, {&out});
+  if (!may_overlap(out, checked.x)) return checked.run(out, nullptr, stream);
 
-  const Temporary result(out);
-  cpu::reduce(checked.problem, result.view, nullptr);
-  copy_view(out, result.view);
+  const Copy result(out, stream, false);
+  checked.run(result.view, nullptr, stream);
+  copy_anywhere(out, result.view, stream);
 }
 
-void Reduction::run_in(const DLTensor& x, DLTensor& out_tensor, DLTensor& workspace_tensor) const {
+void Reduction::run_in(const DLTensor& x, DLTensor& out_tensor, DLTensor& workspace_tensor,
+                       Stream stream) const {
   const Checked checked(*this, x);
-  const View out(out_tensor, "out"), workspace(workspace_tensor, "workspace");
+  const View out(out_tensor, "out", kAnyDevice),
+      workspace(workspace_tensor, "workspace", kAnyDevice);
   require_output(out, checked.shape, to_dlpack(checked.output));
+  require_one_device(checked.x, {&out, &workspace});
   if (!workspace.contiguous()) reject("workspace is not contiguous");
-  if (const int64_t needed = cpu::reduce_workspace_bytes(checked.problem);
-      workspace.bytes() < needed) {
+  if (const int64_t needed = checked.workspace_bytes(); workspace.bytes() < needed) {
     reject("workspace has ", workspace.bytes(), " bytes; this reduction needs ", needed);
   }
   require_disjoint(out, checked.x);
   require_disjoint(workspace, checked.x);
   require_disjoint(workspace, out);
-  cpu::reduce(checked.problem, out, workspace.data);
+  checked.run(out, workspace.data, stream);
 }
 
 }  // namespace ringops

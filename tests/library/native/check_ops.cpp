@@ -166,16 +166,16 @@ void check_arithmetic(const Dims& shape) {
 
   const long before = allocations;
   std::array{ringops::add, ringops::sub, ringops::mul, ringops::div}[op](a.tensor(), b.tensor(),
-                                                                         c.tensor());
+                                                                         c.tensor(), 0);
   require(op == 3 || allocations == before, "arithmetic with no allocation", shape);
   c.verify("arithmetic", shape);
 
   if (op < 2) {
-    (op == 0 ? ringops::add_backward : ringops::sub_backward)(dc.tensor(), da.tensor(),
-                                                              db.tensor());
+    (op == 0 ? ringops::add_backward : ringops::sub_backward)(dc.tensor(), da.tensor(), db.tensor(),
+                                                              0);
   } else {
     (op == 2 ? ringops::mul_backward : ringops::div_backward)(dc.tensor(), a.tensor(), b.tensor(),
-                                                              da.tensor(), db.tensor());
+                                                              da.tensor(), db.tensor(), 0);
   }
   da.verify("da", shape);
   db.verify("db", shape);
@@ -227,7 +227,7 @@ void check_type() {
 
 /// Rows that run on into each other, and are written round the cache from an odd address.
 void check_large_output(int64_t columns) {
-  const int64_t shape[] = {(13 << 20) / 4 / columns, columns}, column_shape[] = {shape[0], 1};
+  const int64_t shape[] = {(17 << 20) / 4 / columns, columns}, column_shape[] = {shape[0], 1};
   std::vector<float> a(shape[0] * columns, 1), b(shape[0]), c(a.size() + 1);
   std::iota(b.begin(), b.end(), 0);
   DLTensor out = ringops::tensor_view(c.data() + 1, shape);

@@ -1,0 +1,41 @@
+// Cuts a reduction into launches.
+//
+// The input's loops are put in address order and split into kept and reduced ones. If the innermost
+// is reduced the row kernel runs, and otherwise the column kernel. Where one block per output would
+// make a thread's chain too long, a launch leaves a result for each *part*, and the next launch
+// reduces those. Only the input's layout shapes the plan, so every device gives the same bits.
+#pragma once
+
+#include "core/problems.h"
+#include "cuda/jobs.cuh"
+
+namespace ringops::cuda {
+
+/// What a backward pass computes from `x` on its way.
+struct Terms {
+  MapOp op, side_op;
+  bool of_a;
+  const View* a;  // Null if they are not read.
+  const View* b;
+  const View* side;  // Null, or a gradient of the full shape.
+};
+
+struct Folding {
+  const View& x;
+  AxisSet axes;
+  FoldOp op;
+  DType accumulator;
+  int64_t divisor;
+  const Terms* terms = nullptr;
+};
+
+/// Includes room to align it.
+int64_t workspace_bytes(const Folding& folding);
+
+/// `x` is not empty. A null workspace is allocated if one is needed.
+void fold(const Folding& folding, const View& out, char* workspace, Stream stream);
+
+/// An operand that is on the host, as a value; or null, as zeros.
+Packs value_of(const View* operand);
+
+}  // namespace ringops::cuda

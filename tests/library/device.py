@@ -1,0 +1,148 @@
+"""Device arrays that need nothing but ringops, and a way to run the op tests on them.
+
+`ops` is ringops itself, unless RINGOPS_TEST_DEVICE is "gpu" or "emulator". Then each call copies
+its NumPy arguments to the device with their layouts and overlaps, runs there, and copies them back.
+"""
+
+import contextlib
+import os
+import sys
+import types
+
+import numpy as np
+import pytest
+
+import ringops
+import ringops_native as native
+from ringops._tagged import header_of
+
+DEVICE = os.environ.get("RINGOPS_TEST_DEVICE")
+
+needs_device = pytest.mark.skipif(not DEVICE, reason="run by test_cuda.py and by `make test-gpu`")
+too_large_to_emulate = pytest.mark.skipif(DEVICE == "emulator", reason="takes a real processor")
+
+
+class Memory:
+    """A device's copy of the allocation behind a NumPy array, moved to align that array."""
+
+    def __init__(self, array, device=0):
+        self.host = owner_of(array).ravel("K").view(np.uint8)
+        self.start = (self.host.ctypes.data - array.ctypes.data) % array.itemsize
+        self.device = device
+        self.buffer = native.DeviceBuffer(self.start + self.host.size, device)
+        self.buffer.upload(np.concatenate([np.zeros(self.start, np.uint8), self.host]))
+
+    def download(self, stream=0):
+        copy = np.empty(self.start + self.host.size, np.uint8)
+        self.buffer.download(copy, stream)
+        self.host[:] = copy[self.start :]
+
+
+def owner_of(array):
+    return owner_of(array.base) if isinstance(array.base, np.ndarray) else array
+
+
+class DeviceArray:
+    """Offers DLPack and nothing else. `get` overwrites the array that it was made from."""
+
+    def __init__(self, array, memory=None):
+        self.host, self.memory = array, memory or Memory(array)
+        self.streams = []
+
+    def get(self, stream=0):
+        self.memory.download(stream)
+        return self.host
+
+    def __dlpack_device__(self):
+        return 2, self.memory.device
+
+    def __dlpack__(self, *, stream=None, max_version=None):
+        self.streams.append(stream)
+        bfloat = self.host.dtype.name == "bfloat16"
+        capsule = (self.host.view(np.uint16) if bfloat else self.host).__dlpack__(
+            max_version=(1, 0)
+        )
+        header, memory = header_of(capsule), self.memory
+        offset = self.host.ctypes.data - memory.host.ctypes.data
+        header.data = memory.buffer.address() + memory.start + offset
+        header.device_type, header.device_id = self.__dlpack_device__()
+        header.code = 4 if bfloat else header.code
+        return capsule
+
+
+class _Device(contextlib.nullcontext):
+    id = 0
+
+
+class CupyLike(DeviceArray):
+    """Has what ringops uses of a CuPy array."""
+
+    device = _Device()
+
+    def __getattr__(self, name):
+        if name not in ("shape", "dtype", "strides", "ndim"):
+            raise AttributeError(name)
+        return getattr(self.host, name)
+
+    def __len__(self):
+        return len(self.host)
+
+
+def as_cupy(current_stream=0):
+    """A context in which ringops takes CupyLike for CuPy's array."""
+    cupy = types.SimpleNamespace(
+        ndarray=CupyLike,
+        empty=lambda shape, dtype: CupyLike(np.full(shape, 77, dtype)),
+        empty_like=lambda like: CupyLike(np.full_like(like.host, 77)),
+        cuda=types.SimpleNamespace(
+            get_current_stream=lambda: types.SimpleNamespace(ptr=current_stream)
+        ),
+    )
+    return _replacing("cupy", cupy)
+
+
+@contextlib.contextmanager
+def _replacing(name, module):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, name, module)
+        yield
+
+
+def on_device(function):
+    def call(*arguments, **options):
+        memories = {}
+
+        def there(value):
+            if isinstance(value, np.ndarray):
+                key = id(owner_of(value))
+                memories[key] = memories.get(key) or Memory(value)
+                return CupyLike(value, memories[key])
+            return type(value)(map(there, value)) if type(value) in (tuple, list) else value
+
+        def back(value):
+            if type(value) in (tuple, list):
+                return type(value)(map(back, value))
+            return value.get() if isinstance(value, DeviceArray) else value
+
+        # The arrays must outlive the queued work, which a real allocator would see to.
+        arguments, options = there(arguments), {name: there(v) for name, v in options.items()}
+        with as_cupy():
+            result = function(*arguments, **options)
+        for memory in memories.values():
+            memory.download()
+        return back(result)
+
+    return call
+
+
+class OnDevice:
+    """An object whose functions all run on the device."""
+
+    def __init__(self, target):
+        self._target = target
+
+    def __getattr__(self, name):
+        return on_device(getattr(self._target, name))
+
+
+ops = OnDevice(ringops) if DEVICE else ringops

@@ -1,0 +1,154 @@
+"""CUDA with no GPU: the kernels on an emulator, and what a machine without them says."""
+
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ringops
+from ringops._tagged import header_of
+
+HERE = Path(__file__).parent
+NATIVE = HERE.parents[1] / "native"
+CXX = os.environ.get("CXX", "g++")
+OP_TESTS = [f"test_ops_{name}.py" for name in ("forward", "backward", "reduce")]
+
+# Each is a header, a piece of it, the fault to put there, and what must then be reported.
+FAULTS = {
+    "no barrier before reading": ("fold.cuh", "__syncthreads();  // Every", "//", "AssertionError"),
+    "no barrier after reading": (
+        "fold.cuh",
+        "__syncthreads();  // No warp",
+        "//",
+        "AssertionError",
+    ),
+    "a lane too many": (
+        "elements.cuh",
+        "int(end - first)",
+        "int(end - first) + 1",
+        "heap-buffer-overflow",
+    ),
+    "too little shared memory": (
+        "fold.cuh",
+        "shared[kThreads]",
+        "shared[kThreads - 1]",
+        "global-buffer-overflow",
+    ),
+}
+
+
+def output_of(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+def build(folder, *variables):
+    jobs = f"-j{len(os.sched_getaffinity(0))}"
+    output_of("make", jobs, "-C", HERE / "emulator", f"OUT={folder}", f"CXX={CXX}", *variables)
+    return folder
+
+
+def run_tests(folder, *arguments, share=1.0):
+    runtimes = [
+        output_of(CXX, f"-print-file-name=lib{name}.so").strip() for name in ("asan", "stdc++")
+    ]
+    variables = {
+        "LD_PRELOAD": " ".join([*runtimes, str(folder / "emulator.so")]),
+        "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0",
+        "RINGOPS_TEST_DEVICE": "emulator",
+        "RINGOPS_TEST_SHARE": str(share),
+    }
+    # The sanitizer's shadow memory can collide with a randomised address space.
+    command = ["setarch", "-R", sys.executable, "-m", "pytest", "-qx", "--capture=sys"]
+    command += ["-p", "no:cacheprovider", *arguments]
+    return subprocess.run(
+        command, cwd=HERE, env=os.environ | variables, capture_output=True, text=True
+    )
+
+
+@pytest.fixture(scope="module")
+def emulator(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("emulator"))
+
+
+def test_the_op_tests_pass_on_the_emulator(emulator):
+    result = run_tests(emulator, *OP_TESTS, share=0.2)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.slow
+def test_every_draw_passes_on_the_emulator(emulator):
+    result = run_tests(emulator, *OP_TESTS)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_the_device_tests_pass_on_the_emulator(emulator):
+    result = run_tests(emulator, "test_device.py")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert ", 2 skipped" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [pytest.param(name, marks=[pytest.mark.slow] * (i % 2)) for i, name in enumerate(FAULTS)],
+)
+def test_the_emulator_catches(emulator, tmp_path, fault):
+    header, right, wrong, report = FAULTS[fault]
+    source = (NATIVE / "src" / "cuda" / header).read_text()
+    assert source.count(right) == 1
+    (tmp_path / "cuda").mkdir()
+    (tmp_path / "cuda" / header).write_text(source.replace(right, wrong))
+    for built in emulator.glob("*.o"):
+        if built.name != "kernels_float.o":
+            shutil.copy(built, tmp_path)
+    result = run_tests(build(tmp_path, f"CHANGED={tmp_path}"), "test_device.py", "-k", "limits")
+    assert result.returncode != 0
+    assert report in result.stdout + result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+def test_no_kernel_spills_registers(require, tmp_path, architecture):
+    def report(element):
+        flags = ["-std=c++17", "-fmad=false", f"-arch={architecture}", "-Xptxas", "-v", "-cubin"]
+        flags += [f"-I{NATIVE}/include", f"-I{NATIVE}/src", f"-DRINGOPS_ELEMENT={element}"]
+        return output_of(nvcc, *flags, NATIVE / "src/cuda/kernels.cu", "-o", tmp_path / element)
+
+    nvcc = require.program("nvcc")
+    elements = ["float16", "bfloat16", "float", "double", "uint8_t"]
+    elements += [f"int{bits}_t" for bits in (8, 16, 32, 64)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        lines = [line for text in pool.map(report, elements) for line in text.splitlines()]
+    spills = [line.split(", ", 1)[1] for line in lines if "spill" in line]
+    assert len(spills) > 50
+    assert set(spills) == {"0 bytes spill stores, 0 bytes spill loads"}
+
+
+class ClaimsToBeOnADevice:
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, **_):
+        capsule = np.ones(3, np.float32).__dlpack__(max_version=(1, 0))
+        header_of(capsule).device_type = 2
+        return capsule
+
+
+@pytest.mark.skipif(shutil.which("nvidia-smi") is not None, reason="this machine has a driver")
+def test_a_device_array_is_told_what_is_missing():
+    x, info = ClaimsToBeOnADevice(), ringops.info()
+    missing = "no NVIDIA driver is installed" if info["cuda_built"] else "built without CUDA"
+    assert info["cuda_devices"] == 0
+    for call in (
+        lambda: ringops.add(x, 1, out=x, stream=0),
+        lambda: ringops.reduce_workspace_bytes(x, "sum"),
+        lambda: ringops.init().allreduce(x),
+    ):
+        with pytest.raises(RuntimeError, match=f"is on CUDA device 0, but .*{missing}"):
+            call()
