@@ -57,7 +57,7 @@ def shared(own: range, other: range) -> slice:
 
 
 def with_numpy_and_mpi(matrix: DistMatrix, layout: str, *, keep: bool) -> Callable[[], Any]:
-    """The slices are made beforehand, and with `keep` the staging buffers too. The result is new."""
+    """The slices are made beforehand, and with `keep` the staging buffers too."""
     from mpi4py import MPI
 
     grid, rank = matrix.grid, matrix.grid.group.rank

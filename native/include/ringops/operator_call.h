@@ -24,6 +24,9 @@ class OperatorCall {
   void forward(const AnyOperator& op) const;
   void backward(const AnyOperator& op) const;
 
+  /// Makes it ready for another pass.
+  void clear();
+
  private:
   std::vector<Operand> inputs_, output_grads_, results_;
   std::vector<Form> outputs_;

@@ -3,7 +3,8 @@
 import functools
 import operator
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -16,7 +17,8 @@ from ringops._group import Group
 _layout_named = functools.cache(native.layout_named)
 
 
-class Placement(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Placement:
     """Where a matrix of one shape lies, and which part of it this rank holds."""
 
     distribution: native.Distribution

@@ -19,11 +19,15 @@ from ringops._arrays import (
     empty_like,
     repeats,
 )
-from ringops._dist import DistMatrix, empty_matrix, numpy_dtype
+from ringops._dist import DistMatrix, Grid, Placement, empty_matrix, numpy_dtype
 from ringops._errors import reraise
 
 Operand: TypeAlias = Array | DistMatrix
-_Call = native.shortcut.OperatorCall
+_Call: TypeAlias = native.shortcut.OperatorCall
+
+_REMEMBERED_FORMS = 8
+# Making one and dropping it would be a quarter of a small call.
+_idle_calls: list[_Call] = []
 
 
 @dataclass(frozen=True)
@@ -77,32 +81,57 @@ class NativeOperator(Operator):
     def __init__(self, name: str, made: native.AnyOperator) -> None:
         self._name, self._native = name, made
         self.traits = _traits_of(type(made))
+        self._matrices: dict[object, list[tuple[Grid, Placement, np.dtype[Any]]]] = {}
 
     def forward(self, inputs: Sequence[Operand]) -> list[Operand]:
+        call = _take_call()
         try:
-            call = _Call()
             operands = _add(call.add_input, inputs, "inputs")
-            count = call.infer(self._native)
-            outputs = [_empty_output(call, place, operands) for place in range(count)]
-            _add(call.add_result, outputs, "outputs")
+            outputs = _add(call.add_result, self._empty_outputs(call, operands), "outputs")
             call.forward(self._native)
         except (ValueError, RuntimeError) as error:
             _raise_public(error)
+        _put_back(call)
         return outputs
 
     def backward(self, inputs: Sequence[Operand], output_grads: Sequence[Operand]) -> list[Operand]:
+        call = _take_call()
         try:
-            call = _Call()
             operands = _add(call.add_input, inputs, "inputs")
             _kept = _add(call.add_output_grad, output_grads, "output_grads", operands)
             input_grads = _add(call.add_result, [*map(_empty_like, operands)], "input_grads")
             call.backward(self._native)
         except (ValueError, RuntimeError) as error:
             _raise_public(error)
+        _put_back(call)
         return input_grads
+
+    def _empty_outputs(self, call: _Call, inputs: list[Operand]) -> list[Operand]:
+        """The library checks the inputs again when it runs, so it need not see them here twice."""
+        key = tuple([m._placement if type(m) is DistMatrix else m.shape for m in inputs])
+        if known := self._matrices.get(key):
+            return [empty_matrix(*each) for each in known]
+        outputs = [_empty_output(call, n, inputs) for n in range(call.infer(self._native))]
+        if all(type(each) is DistMatrix for each in outputs):
+            if len(self._matrices) >= _REMEMBERED_FORMS:
+                self._matrices.clear()
+            self._matrices[key] = [(m._grid, m._placement, m.dtype) for m in outputs]
+        return outputs
 
     def __repr__(self) -> str:
         return f"<ringops.Operator {self._name} of {self.traits.input_dtype}>"
+
+
+def _take_call() -> _Call:
+    try:
+        return _idle_calls.pop()
+    except IndexError:
+        return _Call()
+
+
+def _put_back(call: _Call) -> None:
+    call.clear()
+    _idle_calls.append(call)
 
 
 def _add(
@@ -138,7 +167,7 @@ def _as_array(operand: Array, name: str, company: Sequence[Operand]) -> Array:
     raise TypeError(f"at least one of the {name} must be an array")
 
 
-def _empty_output(call: native.shortcut.OperatorCall, place: int, inputs: list[Operand]) -> Operand:
+def _empty_output(call: _Call, place: int, inputs: list[Operand]) -> Operand:
     """A tensor if any input is one, and laid out like an input of its shape and dtype."""
     shape, dtype = tuple(call.shape_of(place)), call.dtype_of(place)
     if call.is_distributed(place):

@@ -50,6 +50,11 @@ void OperatorCall::backward(const AnyOperator& op) const {
   op.backward(inputs_, output_grads_, results_);
 }
 
+void OperatorCall::clear() {
+  for (auto* operands : {&inputs_, &output_grads_, &results_}) operands->clear();
+  outputs_.clear();
+}
+
 void reserve_operator(const std::string& name, Device device, const std::string& engine) {
   register_factories(name, device, engine, {});
 }
