@@ -2269,6 +2269,19 @@ class shortcut_OperatorCall(_rt.Object):
         finally:
             _self = _0 = None
 
+    def clear(self) -> None:
+        """Makes it ready for another pass.
+
+        clear() -> None
+        """
+        try:
+            _self = _class_shortcut_OperatorCall.mutable(self)
+            _lib.bg_ringops_shortcut_OperatorCall_clear_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
     def __init__(self) -> None:
         """__init__() -> None"""
         _result = _lib.bindgen_new_ringops_shortcut_OperatorCall_3f8c3705()
@@ -3954,7 +3967,7 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, 195, (
+_rt.add_entries(_ffi, _builtins.globals(), _census, 196, (
     (None, 'reduce_op_named', '(name)', (0, '_as_ringops_ReduceOp', ('_as_string',))),
     (None, 'algorithm_named', '(name)', (1, '_as_ringops_Algorithm', ('_as_string',))),
     (None, 'barrier', '(context, algorithm=0)', (2, None, ('_as_ringops_Context', '_as_ringops_Algorithm'), ('blocking', True))),
@@ -4109,38 +4122,39 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 195, (
     ('shortcut_OperatorCall', 'layout_of', '($self, /, output)', (157, '_as_ringops_Layout', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
     ('shortcut_OperatorCall', 'forward', '($self, /, op)', (158, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
     ('shortcut_OperatorCall', 'backward', '($self, /, op)', (159, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('shortcut_OperatorCall', '__init__', '($self, /)', (160, None, (), ('makes', '_class_shortcut_OperatorCall'))),
-    ('DeviceBuffer', '__init__', '($self, /, bytes, device=0)', (161, None, ('_as_size_t', '_as_int'), ('makes', '_class_DeviceBuffer'))),
-    ('DeviceBuffer', 'address', '($self, /)', (162, '_as_uintptr_t', ('_as_const_ringops_DeviceBuffer',))),
-    ('DeviceBuffer', 'upload', '($self, /, data, stream=0)', (163, None, ('_as_ringops_DeviceBuffer', ('_as_const_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
-    ('DeviceBuffer', 'download', '($self, /, data, stream=0)', (164, None, ('_as_const_ringops_DeviceBuffer', ('_as_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
-    ('DeviceBuffer', 'copy_from', '($self, /, other, stream=0)', (165, None, ('_as_ringops_DeviceBuffer', '_as_const_ringops_DeviceBuffer', '_as_uintptr_t'))),
-    ('Reduction', 'output_shape', '($self, /, shape)', (166, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
-    ('Reduction', 'output_dtype', '($self, /, input)', (167, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
-    ('Reduction', 'workspace_bytes', '($self, /, x)', (168, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
-    ('Reduction', 'run', '($self, /, x, out, stream=0)', (169, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    ('Reduction', 'run_in', '($self, /, x, out, workspace, stream=0)', (170, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    ('Reduction', '__copy__', '($self, /)', (171, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
-    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (172, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
-    ('ReductionFunctionFloat16', 'op', '($self, /)', (173, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (174, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (175, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
-    ('ReductionFunctionFloat32', 'op', '($self, /)', (176, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (177, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (178, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
-    ('ReductionFunctionInt32', 'op', '($self, /)', (179, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt32', '__copy__', '($self, /)', (180, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (181, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
-    ('ReductionFunctionInt64', 'op', '($self, /)', (182, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
-    ('ReductionFunctionInt64', '__copy__', '($self, /)', (183, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
-    ('AllgatherRingFloat16', 'run', '($self, /)', (184, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
-    ('AllgatherRingFloat32', 'run', '($self, /)', (185, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
-    ('AllgatherRingInt32', 'run', '($self, /)', (186, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
-    ('AllgatherRingInt64', 'run', '($self, /)', (187, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
-    ('AllreduceRingFloat16', 'run', '($self, /)', (188, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
-    ('AllreduceRingFloat32', 'run', '($self, /)', (189, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
-    ('AllreduceRingInt32', 'run', '($self, /)', (190, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
-    ('AllreduceRingInt64', 'run', '($self, /)', (191, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
+    ('shortcut_OperatorCall', 'clear', '($self, /)', (160, None, ('_as_ringops_shortcut_OperatorCall',))),
+    ('shortcut_OperatorCall', '__init__', '($self, /)', (161, None, (), ('makes', '_class_shortcut_OperatorCall'))),
+    ('DeviceBuffer', '__init__', '($self, /, bytes, device=0)', (162, None, ('_as_size_t', '_as_int'), ('makes', '_class_DeviceBuffer'))),
+    ('DeviceBuffer', 'address', '($self, /)', (163, '_as_uintptr_t', ('_as_const_ringops_DeviceBuffer',))),
+    ('DeviceBuffer', 'upload', '($self, /, data, stream=0)', (164, None, ('_as_ringops_DeviceBuffer', ('_as_const_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
+    ('DeviceBuffer', 'download', '($self, /, data, stream=0)', (165, None, ('_as_const_ringops_DeviceBuffer', ('_as_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
+    ('DeviceBuffer', 'copy_from', '($self, /, other, stream=0)', (166, None, ('_as_ringops_DeviceBuffer', '_as_const_ringops_DeviceBuffer', '_as_uintptr_t'))),
+    ('Reduction', 'output_shape', '($self, /, shape)', (167, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
+    ('Reduction', 'output_dtype', '($self, /, input)', (168, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
+    ('Reduction', 'workspace_bytes', '($self, /, x)', (169, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
+    ('Reduction', 'run', '($self, /, x, out, stream=0)', (170, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    ('Reduction', 'run_in', '($self, /, x, out, workspace, stream=0)', (171, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    ('Reduction', '__copy__', '($self, /)', (172, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
+    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (173, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
+    ('ReductionFunctionFloat16', 'op', '($self, /)', (174, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (175, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (176, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
+    ('ReductionFunctionFloat32', 'op', '($self, /)', (177, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (178, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (179, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
+    ('ReductionFunctionInt32', 'op', '($self, /)', (180, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt32', '__copy__', '($self, /)', (181, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (182, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
+    ('ReductionFunctionInt64', 'op', '($self, /)', (183, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
+    ('ReductionFunctionInt64', '__copy__', '($self, /)', (184, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
+    ('AllgatherRingFloat16', 'run', '($self, /)', (185, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
+    ('AllgatherRingFloat32', 'run', '($self, /)', (186, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
+    ('AllgatherRingInt32', 'run', '($self, /)', (187, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
+    ('AllgatherRingInt64', 'run', '($self, /)', (188, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
+    ('AllreduceRingFloat16', 'run', '($self, /)', (189, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
+    ('AllreduceRingFloat32', 'run', '($self, /)', (190, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
+    ('AllreduceRingInt32', 'run', '($self, /)', (191, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
+    ('AllreduceRingInt64', 'run', '($self, /)', (192, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
 ))
 _like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
 _virtuals_Store_list = [

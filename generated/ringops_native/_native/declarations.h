@@ -164,6 +164,7 @@ _Bool bg_ringops_shortcut_OperatorCall_is_distributed_fn(uintptr_t object, size_
 int bg_ringops_shortcut_OperatorCall_layout_of_fn(uintptr_t object, size_t a0);
 void bg_ringops_shortcut_OperatorCall_forward_fn(uintptr_t object, uintptr_t a0);
 void bg_ringops_shortcut_OperatorCall_backward_fn(uintptr_t object, uintptr_t a0);
+void bg_ringops_shortcut_OperatorCall_clear_fn(uintptr_t object);
 uintptr_t bg_ringops_CudaError_CudaError_fn(const char* a0);
 uintptr_t bg_ringops_DeviceBuffer_DeviceBuffer_fn(size_t a0, int a1);
 uintptr_t bg_ringops_DeviceBuffer_address_fn(uintptr_t object);

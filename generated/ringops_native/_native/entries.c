@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 29339487814602626; }
+uint64_t bindgen_fingerprint(void) { return 202145359088067281; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {
@@ -410,6 +410,7 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bg_ringops_shortcut_OperatorCall_layout_of_fn, invoke49},
     {(bindgen_function)bg_ringops_shortcut_OperatorCall_forward_fn, invoke50},
     {(bindgen_function)bg_ringops_shortcut_OperatorCall_backward_fn, invoke50},
+    {(bindgen_function)bg_ringops_shortcut_OperatorCall_clear_fn, invoke15},
     {(bindgen_function)bindgen_new_ringops_shortcut_OperatorCall_3f8c3705, invoke24},
     {(bindgen_function)bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke51},
     {(bindgen_function)bg_ringops_DeviceBuffer_address_fn, invoke29},
@@ -484,6 +485,7 @@ BINDGEN_DOOR(175) BINDGEN_DOOR(176) BINDGEN_DOOR(177) BINDGEN_DOOR(178) BINDGEN_
 BINDGEN_DOOR(180) BINDGEN_DOOR(181) BINDGEN_DOOR(182) BINDGEN_DOOR(183) BINDGEN_DOOR(184)
 BINDGEN_DOOR(185) BINDGEN_DOOR(186) BINDGEN_DOOR(187) BINDGEN_DOOR(188) BINDGEN_DOOR(189)
 BINDGEN_DOOR(190) BINDGEN_DOOR(191) BINDGEN_DOOR(192) BINDGEN_DOOR(193) BINDGEN_DOOR(194)
+BINDGEN_DOOR(195)
 
 const bindgen_door bindgen_doors[] = {
     door0, door1, door2, door3, door4, door5, door6, door7, door8, door9,
@@ -505,7 +507,7 @@ const bindgen_door bindgen_doors[] = {
     door160, door161, door162, door163, door164, door165, door166, door167, door168, door169,
     door170, door171, door172, door173, door174, door175, door176, door177, door178, door179,
     door180, door181, door182, door183, door184, door185, door186, door187, door188, door189,
-    door190, door191, door192, door193, door194,
+    door190, door191, door192, door193, door194, door195,
     NULL,
 };
 #endif

@@ -1361,6 +1361,14 @@ BINDGEN_API void bg_ringops_shortcut_OperatorCall_backward_fn(uintptr_t object, 
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_shortcut_OperatorCall_clear_fn */
+BINDGEN_API void bg_ringops_shortcut_OperatorCall_clear_fn(uintptr_t object) try {
+  ::ringops::shortcut::OperatorCall* self = (::ringops::shortcut::OperatorCall*)object;
+  self->clear();
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_CudaError_CudaError_fn */
 BINDGEN_API uintptr_t bg_ringops_CudaError_CudaError_fn(const char* a0) try {
   return (uintptr_t) new ::ringops::CudaError(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
