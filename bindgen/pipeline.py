@@ -96,12 +96,8 @@ class _Build:
     """One package's way through the stages. It skips what the folder's record shows to be done."""
 
     def __init__(self, settings: Settings, parents: list[Product], folder: Path, job: Job) -> None:
-        self.settings, self.parents, self.folder, self.python = (
-            settings,
-            parents,
-            folder,
-            job.python,
-        )
+        self.settings, self.parents = settings, parents
+        self.folder, self.python = folder, job.python
         self.progress: Callable[[str], None] = lambda step: job.progress(f"{settings.name}: {step}")
 
     def run(self) -> Product:
@@ -119,11 +115,8 @@ class _Build:
             if self.python:
                 record.save(folder)
         extension = folder / extension_name(self.python) if self.python else None
-        return Product(
-            *record.product,
-            extension,
-            digest(setup, rules, record.inputs.get(_SHIMS), record.refused),
-        )
+        revision = digest(setup, rules, record.inputs.get(_SHIMS), record.refused)
+        return Product(*record.product, extension, revision)
 
     def _compile(self, record: Record) -> tuple[Plan, emit.Files]:
         """Plans again, without the shims that the compiler or linker refused, until none is."""

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 import ringops_native as native
 from ringops._arrays import Array, adopt
+from ringops._devices import device_of
 from ringops._errors import reraise
 from ringops._group import Group
 
@@ -206,8 +207,8 @@ def _checked_placement(grid: Grid, layout: str, shape: Sequence[int]) -> Placeme
 
 def _as_numpy(array: Array, name: str) -> NDArray[Any]:
     adopted = adopt(array, name)
-    if not getattr(adopted, "is_cpu", True):
-        raise ValueError(f"{name} is on {adopted.device}; distributed matrices live on the CPU")
+    if device_of(adopted) is not None:
+        raise ValueError(f"{name} is on a CUDA device; distributed matrices live on the CPU")
     result = adopted if type(adopted) is np.ndarray else np.from_dlpack(adopted)
     dtype = result.dtype
     is_number = dtype.char in "?bBhHiIlLqQefdFD" and dtype.type.__module__ == "numpy"

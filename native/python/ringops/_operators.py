@@ -19,6 +19,7 @@ from ringops._arrays import (
     empty_like,
     repeats,
 )
+from ringops._devices import device_of
 from ringops._dist import DistMatrix, Grid, Placement, empty_matrix, numpy_dtype
 from ringops._errors import reraise
 
@@ -159,7 +160,12 @@ def _add(
 def _as_array(operand: Array, name: str, company: Sequence[Operand]) -> Array:
     """A Python number takes the dtype of the operands beside it."""
     if type(operand) not in NUMBERS:
-        return adopt(operand, f"each of the {name}")
+        array = adopt(operand, f"each of the {name}")
+        if device_of(array) is not None:
+            raise ValueError(
+                f"one of the {name} is on a CUDA device; this operator runs on the CPU"
+            )
+        return array
     for other in company:
         if type(other) not in NUMBERS:
             like = other._local if type(other) is DistMatrix else adopt(other, "an operand")
