@@ -235,7 +235,6 @@ _as_ringops_Indices = _rt.Reference(_class_Indices, const=True)
 _as_ringops_Indices_2 = _rt.Reference(_class_Indices)
 _as_ringops_Grid = _rt.Value(_class_Grid)
 _as_ringops_Indices_3 = _rt.Value(_class_Indices)
-_as_ringops_Context_ptr = _rt.Pointer(_class_Context)
 _as_const_ringops_Distribution_ptr = _rt.Pointer(_class_Distribution, const=True)
 _as_ringops_shortcut_OperatorCall = _rt.Reference(_class_shortcut_OperatorCall)
 _as_const_ringops_AnyOperator = _rt.Reference(_class_AnyOperator, const=True)
@@ -1094,9 +1093,7 @@ class JoinOptions(_rt.Object):
 @_class_Grid
 @_rt.public(__package__, 'Grid')
 class Grid(_rt.Object):
-    """The ranks of a group in column-major order: rank q is at row q % height and column q / height.
-    Copies share their state.
-    """
+    """The ranks of a group in column-major order: rank q is at row q % height and column q / height."""
 
     __slots__ = ()
 
@@ -1165,46 +1162,6 @@ class Grid(_rt.Object):
             if _pending:
                 _rt.raise_pending()
             return _as_ringops_Context.lift(_result, (self,))
-        finally:
-            _self = None
-
-    def column_context(self) -> Context:
-        """The ranks of this rank's column, ordered by row, and of its row. The first use of either is a
-        collective of the whole group.
-
-        column_context() -> Context
-        """
-        try:
-            _self = _class_Grid.address(self)
-            _result = _lib.bg_ringops_Grid_column_context_fn(_self)
-            if _pending:
-                _rt.raise_pending()
-            return _as_ringops_Context.lift(_result, (self,))
-        finally:
-            _self = None
-
-    def row_context(self) -> Context:
-        """row_context() -> Context"""
-        try:
-            _self = _class_Grid.address(self)
-            _result = _lib.bg_ringops_Grid_row_context_fn(_self)
-            if _pending:
-                _rt.raise_pending()
-            return _as_ringops_Context.lift(_result, (self,))
-        finally:
-            _self = None
-
-    def abandon(self, reason: str | bytes) -> None:
-        """As Context::abandon, for those groups too.
-
-        abandon(reason: str | bytes) -> None
-        """
-        try:
-            _self = _class_Grid.address(self)
-            _0 = _as_string.lend(reason)
-            _lib.bg_ringops_Grid_abandon_fn(_self, _0)
-            if _pending:
-                _rt.raise_pending()
         finally:
             _self = None
 
@@ -1381,18 +1338,18 @@ class Distribution(_rt.Object):
         finally:
             _self = None
 
-    def sharers(self, axis: int) -> Context | None:
+    def sharers(self, axis: int) -> list[int]:
         """The ranks that between them hold the whole of an axis, and the same part of the other one as
-        this rank. Null if this rank holds it alone.
+        this rank, in the order of their first indices.
 
-        sharers(axis: int) -> Context | None
+        sharers(axis: int) -> list[int]
         """
         try:
             _self = _class_Distribution.address(self)
             _result = _lib.bg_ringops_Distribution_sharers_fn(_self, _index(axis))
             if _pending:
-                _rt.raise_pending()
-            return _as_ringops_Context_ptr.lift(_result, (self,))
+                _as_vector_int.abandon(_result)
+            return _as_vector_int.lift(_result)
         finally:
             _self = None
 
@@ -3793,6 +3750,22 @@ def set_interrupt_hook(keep_waiting: _abc.Callable[[], bool] | None) -> None:
         _rt.raise_pending()
 
 
+@_rt.public(__package__ + '.shortcut', 'refuse_call')
+def shortcut_refuse_call(group: Context, reason: str | bytes) -> None:
+    """A collective that stands in for a call of Allgather or Allreduce which this rank has rejected.
+
+    refuse_call(group: Context, reason: str | bytes) -> None
+    """
+    try:
+        _0 = _as_ringops_Context.lower(group)
+        _1 = _as_string.lend(reason)
+        _lib.bg_ringops_shortcut_refuse_call_fn(_0, _1)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = None
+
+
 @_rt.public(__package__ + '.shortcut', 'reserve_operator')
 def shortcut_reserve_operator(name: str | bytes, device: Device | int, engine: str | bytes) -> None:
     """Takes a place in the registry for an operator that is written in Python.
@@ -3967,7 +3940,7 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, 196, (
+_rt.add_entries(_ffi, _builtins.globals(), _census, 194, (
     (None, 'reduce_op_named', '(name)', (0, '_as_ringops_ReduceOp', ('_as_string',))),
     (None, 'algorithm_named', '(name)', (1, '_as_ringops_Algorithm', ('_as_string',))),
     (None, 'barrier', '(context, algorithm=0)', (2, None, ('_as_ringops_Context', '_as_ringops_Algorithm'), ('blocking', True))),
@@ -4008,153 +3981,151 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 196, (
     (None, 'get_num_threads', '()', (37, '_as_int', ())),
     (None, 'active_isa', '()', (38, '_as_string', ())),
     (None, 'available_isas', '()', (39, '_as_vector_string', ())),
-    (None, 'shortcut_reserve_operator', '(name, device, engine)', (40, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
-    (None, 'shortcut_forward', '(op, a, b, out, guessed)', (41, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
-    (None, 'shortcut_advise_huge_pages', '(address, bytes)', (42, None, ('_as_uintptr_t', '_as_size_t'))),
-    ('Context', '__init__', '($self, /)', (43, None, (), ('makes', '_class_Context'))),
-    ('Context', 'rank', '($self, /)', (44, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'size', '($self, /)', (45, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'transport_to', '($self, /, peer)', (46, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
-    ('Context', 'abandon', '($self, /, reason)', (47, None, ('_as_ringops_Context', '_as_string'))),
-    ('Context', 'close', '($self, /)', (48, None, ('_as_ringops_Context',))),
-    ('Context', '__len__', '($self, /)', (45, '_as_int', ('_as_const_ringops_Context',))),
-    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (49, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
-    ('Reducer', 'op', '($self, /)', (50, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
-    ('Reducer', '__copy__', '($self, /)', (51, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
-    ('Store', 'set', '($self, /, key, value)', (52, '_as_bool', ('_as_ringops_Store', '_as_string', '_as_string'))),
-    ('Store', 'get', '($self, /, key)', (53, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
-    ('Store', 'remove', '($self, /, key)', (54, '_as_bool', ('_as_ringops_Store', '_as_string'))),
-    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (55, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
-    ('FileStore', 'set', '($self, /, key, value)', (56, '_as_bool', ('_as_ringops_FileStore', '_as_string', '_as_string'))),
-    ('FileStore', 'get', '($self, /, key)', (57, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', 'remove', '($self, /, key)', (58, '_as_bool', ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', '__copy__', '($self, /)', (59, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
-    ('Transport', 'rank', '($self, /)', (60, '_as_int', ('_as_const_ringops_Transport',))),
-    ('Transport', 'size', '($self, /)', (61, '_as_int', ('_as_const_ringops_Transport',))),
-    ('Transport', 'name', '($self, /)', (62, '_as_string', ('_as_const_ringops_Transport',))),
-    ('Transport', 'post', '($self, /, peer, lane, data)', (63, '_as_bool', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', 'unsent', '($self, /, peer, lane)', (64, '_as_optional_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
-    ('Transport', 'sender', '($self, /, lane)', (65, '_as_optional_int', ('_as_ringops_Transport', '_as_int'))),
-    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (66, '_as_optional_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', '__len__', '($self, /)', (61, '_as_int', ('_as_const_ringops_Transport',))),
-    ('JoinOptions', 'rank', '($self, /)', ((67, '_as_int', ('_as_const_ringops_JoinOptions',)), (68, None, ('_as_ringops_JoinOptions', '_as_int')))),
-    ('JoinOptions', 'size', '($self, /)', ((69, '_as_int', ('_as_const_ringops_JoinOptions',)), (70, None, ('_as_ringops_JoinOptions', '_as_int')))),
-    ('JoinOptions', 'timeout', '($self, /)', ((71, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
-    ('JoinOptions', 'links', '($self, /)', ((72, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (73, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
-    ('JoinOptions', 'token', '($self, /)', ((74, '_as_string', ('_as_const_ringops_JoinOptions',)), (75, None, ('_as_ringops_JoinOptions', '_as_string')))),
-    ('JoinOptions', 'interface', '($self, /)', ((76, '_as_string', ('_as_const_ringops_JoinOptions',)), (77, None, ('_as_ringops_JoinOptions', '_as_string')))),
-    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (78, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
-    ('JoinOptions', '__copy__', '($self, /)', (79, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
-    ('Grid', 'height', '($self, /)', (80, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'width', '($self, /)', (81, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'row', '($self, /)', (82, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'col', '($self, /)', (83, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'context', '($self, /)', (84, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
-    ('Grid', 'column_context', '($self, /)', (85, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
-    ('Grid', 'row_context', '($self, /)', (86, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
-    ('Grid', 'abandon', '($self, /, reason)', (87, None, ('_as_const_ringops_Grid', '_as_string'))),
-    ('Grid', '__eq__', '($self, /, other)', ('_overloads_Grid_eq', (88, '_as_bool', ('_as_const_ringops_Grid', '_as_const_ringops_Grid')))),
-    ('Grid', '__copy__', '($self, /)', (89, '_as_ringops_Grid', ('_as_const_ringops_Grid',))),
-    ('Indices', 'first', '($self, /)', ((90, '_as_int64_t', ('_as_ringops_Indices',)), (91, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', 'step', '($self, /)', ((92, '_as_int64_t', ('_as_ringops_Indices',)), (93, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', 'count', '($self, /)', ((94, '_as_int64_t', ('_as_ringops_Indices',)), (95, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', '__init__', '($self, /, first=..., step=..., count=...)', (96, None, (), ('makes', '_class_Indices'), ('sets_fields', True))),
-    ('Indices', '__copy__', '($self, /)', (97, '_as_ringops_Indices_3', ('_as_ringops_Indices',))),
-    ('Distribution', '__init__', '($self, /, grid, layout, height, width)', (98, None, ('_as_ringops_Grid', '_as_ringops_Layout', '_as_int64_t', '_as_int64_t'), ('makes', '_class_Distribution'))),
-    ('Distribution', 'grid', '($self, /)', (99, '_as_const_ringops_Grid', ('_as_const_ringops_Distribution',), ('lenders', (0,)))),
-    ('Distribution', 'layout', '($self, /)', (100, '_as_ringops_Layout', ('_as_const_ringops_Distribution',))),
-    ('Distribution', 'extent', '($self, /, axis)', (101, '_as_int64_t', ('_as_const_ringops_Distribution', '_as_int'))),
-    ('Distribution', 'owner', '($self, /, i, j)', (102, '_as_int', ('_as_const_ringops_Distribution', '_as_int64_t', '_as_int64_t'))),
-    ('Distribution', 'sharers', '($self, /, axis)', (103, '_as_ringops_Context_ptr', ('_as_const_ringops_Distribution', '_as_int'), ('lenders', (0,)))),
-    ('Distribution', '__eq__', '($self, /, other)', ('_overloads_Distribution_eq', (104, '_as_bool', ('_as_const_ringops_Distribution', '_as_const_ringops_Distribution')))),
-    ('Distribution', '__copy__', '($self, /)', (105, '_as_ringops_Distribution', ('_as_const_ringops_Distribution',))),
-    ('OperatorTraitsFloat16', 'input_dtype', '()', (106, '_as_string', ())),
-    ('OperatorTraitsFloat16', 'output_dtype', '()', (107, '_as_string', ())),
-    ('OperatorTraitsFloat16', '__init__', '($self, /)', (108, None, (), ('makes', '_class_OperatorTraitsFloat16'), ('sets_fields', True))),
-    ('OperatorTraitsFloat16', '__copy__', '($self, /)', (109, '_as_ringops_OperatorTraits_ringops_Operator', ('_as_const_ringops_OperatorTraits_ringops_Ope',))),
-    ('OperatorTraitsBFloat16', 'input_dtype', '()', (110, '_as_string', ())),
-    ('OperatorTraitsBFloat16', 'output_dtype', '()', (111, '_as_string', ())),
-    ('OperatorTraitsBFloat16', '__init__', '($self, /)', (112, None, (), ('makes', '_class_OperatorTraitsBFloat16'), ('sets_fields', True))),
-    ('OperatorTraitsBFloat16', '__copy__', '($self, /)', (113, '_as_ringops_OperatorTraits_ringops_Operator_2', ('_as_const_ringops_OperatorTraits_ringops_Ope_2',))),
-    ('OperatorTraitsFloat32', 'input_dtype', '()', (114, '_as_string', ())),
-    ('OperatorTraitsFloat32', 'output_dtype', '()', (115, '_as_string', ())),
-    ('OperatorTraitsFloat32', '__init__', '($self, /)', (116, None, (), ('makes', '_class_OperatorTraitsFloat32'), ('sets_fields', True))),
-    ('OperatorTraitsFloat32', '__copy__', '($self, /)', (117, '_as_ringops_OperatorTraits_ringops_Operator_3', ('_as_const_ringops_OperatorTraits_ringops_Ope_3',))),
-    ('OperatorTraitsFloat64', 'input_dtype', '()', (118, '_as_string', ())),
-    ('OperatorTraitsFloat64', 'output_dtype', '()', (119, '_as_string', ())),
-    ('OperatorTraitsFloat64', '__init__', '($self, /)', (120, None, (), ('makes', '_class_OperatorTraitsFloat64'), ('sets_fields', True))),
-    ('OperatorTraitsFloat64', '__copy__', '($self, /)', (121, '_as_ringops_OperatorTraits_ringops_Operator_4', ('_as_const_ringops_OperatorTraits_ringops_Ope_4',))),
-    ('OperatorTraitsInt8', 'input_dtype', '()', (122, '_as_string', ())),
-    ('OperatorTraitsInt8', 'output_dtype', '()', (123, '_as_string', ())),
-    ('OperatorTraitsInt8', '__init__', '($self, /)', (124, None, (), ('makes', '_class_OperatorTraitsInt8'), ('sets_fields', True))),
-    ('OperatorTraitsInt8', '__copy__', '($self, /)', (125, '_as_ringops_OperatorTraits_ringops_Operator_5', ('_as_const_ringops_OperatorTraits_ringops_Ope_5',))),
-    ('OperatorTraitsUInt8', 'input_dtype', '()', (126, '_as_string', ())),
-    ('OperatorTraitsUInt8', 'output_dtype', '()', (127, '_as_string', ())),
-    ('OperatorTraitsUInt8', '__init__', '($self, /)', (128, None, (), ('makes', '_class_OperatorTraitsUInt8'), ('sets_fields', True))),
-    ('OperatorTraitsUInt8', '__copy__', '($self, /)', (129, '_as_ringops_OperatorTraits_ringops_Operator_6', ('_as_const_ringops_OperatorTraits_ringops_Ope_6',))),
-    ('OperatorTraitsInt16', 'input_dtype', '()', (130, '_as_string', ())),
-    ('OperatorTraitsInt16', 'output_dtype', '()', (131, '_as_string', ())),
-    ('OperatorTraitsInt16', '__init__', '($self, /)', (132, None, (), ('makes', '_class_OperatorTraitsInt16'), ('sets_fields', True))),
-    ('OperatorTraitsInt16', '__copy__', '($self, /)', (133, '_as_ringops_OperatorTraits_ringops_Operator_7', ('_as_const_ringops_OperatorTraits_ringops_Ope_7',))),
-    ('OperatorTraitsInt32', 'input_dtype', '()', (134, '_as_string', ())),
-    ('OperatorTraitsInt32', 'output_dtype', '()', (135, '_as_string', ())),
-    ('OperatorTraitsInt32', '__init__', '($self, /)', (136, None, (), ('makes', '_class_OperatorTraitsInt32'), ('sets_fields', True))),
-    ('OperatorTraitsInt32', '__copy__', '($self, /)', (137, '_as_ringops_OperatorTraits_ringops_Operator_8', ('_as_const_ringops_OperatorTraits_ringops_Ope_8',))),
-    ('OperatorTraitsInt64', 'input_dtype', '()', (138, '_as_string', ())),
-    ('OperatorTraitsInt64', 'output_dtype', '()', (139, '_as_string', ())),
-    ('OperatorTraitsInt64', '__init__', '($self, /)', (140, None, (), ('makes', '_class_OperatorTraitsInt64'), ('sets_fields', True))),
-    ('OperatorTraitsInt64', '__copy__', '($self, /)', (141, '_as_ringops_OperatorTraits_ringops_Operator_9', ('_as_const_ringops_OperatorTraits_ringops_Ope_9',))),
-    ('OperatorTraitsComplex64', 'input_dtype', '()', (142, '_as_string', ())),
-    ('OperatorTraitsComplex64', 'output_dtype', '()', (143, '_as_string', ())),
-    ('OperatorTraitsComplex64', '__init__', '($self, /)', (144, None, (), ('makes', '_class_OperatorTraitsComplex64'), ('sets_fields', True))),
-    ('OperatorTraitsComplex64', '__copy__', '($self, /)', (145, '_as_ringops_OperatorTraits_ringops_Operator_10', ('_as_const_ringops_OperatorTraits_ringops_Ope_10',))),
-    ('OperatorTraitsComplex128', 'input_dtype', '()', (146, '_as_string', ())),
-    ('OperatorTraitsComplex128', 'output_dtype', '()', (147, '_as_string', ())),
-    ('OperatorTraitsComplex128', '__init__', '($self, /)', (148, None, (), ('makes', '_class_OperatorTraitsComplex128'), ('sets_fields', True))),
-    ('OperatorTraitsComplex128', '__copy__', '($self, /)', (149, '_as_ringops_OperatorTraits_ringops_Operator_11', ('_as_const_ringops_OperatorTraits_ringops_Ope_11',))),
-    ('shortcut_OperatorCall', 'add_input', '($self, /, local, distribution)', (150, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('shortcut_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (151, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('shortcut_OperatorCall', 'add_result', '($self, /, local, distribution)', (152, None, ('_as_ringops_shortcut_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('shortcut_OperatorCall', 'infer', '($self, /, op)', (153, '_as_size_t', ('_as_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'))),
-    ('shortcut_OperatorCall', 'dtype_of', '($self, /, output)', (154, '_as_string', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'shape_of', '($self, /, output)', (155, '_as_vector_int64_t', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'is_distributed', '($self, /, output)', (156, '_as_bool', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'layout_of', '($self, /, output)', (157, '_as_ringops_Layout', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'forward', '($self, /, op)', (158, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('shortcut_OperatorCall', 'backward', '($self, /, op)', (159, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('shortcut_OperatorCall', 'clear', '($self, /)', (160, None, ('_as_ringops_shortcut_OperatorCall',))),
-    ('shortcut_OperatorCall', '__init__', '($self, /)', (161, None, (), ('makes', '_class_shortcut_OperatorCall'))),
-    ('DeviceBuffer', '__init__', '($self, /, bytes, device=0)', (162, None, ('_as_size_t', '_as_int'), ('makes', '_class_DeviceBuffer'))),
-    ('DeviceBuffer', 'address', '($self, /)', (163, '_as_uintptr_t', ('_as_const_ringops_DeviceBuffer',))),
-    ('DeviceBuffer', 'upload', '($self, /, data, stream=0)', (164, None, ('_as_ringops_DeviceBuffer', ('_as_const_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
-    ('DeviceBuffer', 'download', '($self, /, data, stream=0)', (165, None, ('_as_const_ringops_DeviceBuffer', ('_as_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
-    ('DeviceBuffer', 'copy_from', '($self, /, other, stream=0)', (166, None, ('_as_ringops_DeviceBuffer', '_as_const_ringops_DeviceBuffer', '_as_uintptr_t'))),
-    ('Reduction', 'output_shape', '($self, /, shape)', (167, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
-    ('Reduction', 'output_dtype', '($self, /, input)', (168, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
-    ('Reduction', 'workspace_bytes', '($self, /, x)', (169, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
-    ('Reduction', 'run', '($self, /, x, out, stream=0)', (170, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    ('Reduction', 'run_in', '($self, /, x, out, workspace, stream=0)', (171, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    ('Reduction', '__copy__', '($self, /)', (172, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
-    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (173, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
-    ('ReductionFunctionFloat16', 'op', '($self, /)', (174, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (175, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (176, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
-    ('ReductionFunctionFloat32', 'op', '($self, /)', (177, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (178, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (179, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
-    ('ReductionFunctionInt32', 'op', '($self, /)', (180, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt32', '__copy__', '($self, /)', (181, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (182, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
-    ('ReductionFunctionInt64', 'op', '($self, /)', (183, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
-    ('ReductionFunctionInt64', '__copy__', '($self, /)', (184, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
-    ('AllgatherRingFloat16', 'run', '($self, /)', (185, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
-    ('AllgatherRingFloat32', 'run', '($self, /)', (186, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
-    ('AllgatherRingInt32', 'run', '($self, /)', (187, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
-    ('AllgatherRingInt64', 'run', '($self, /)', (188, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
-    ('AllreduceRingFloat16', 'run', '($self, /)', (189, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
-    ('AllreduceRingFloat32', 'run', '($self, /)', (190, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
-    ('AllreduceRingInt32', 'run', '($self, /)', (191, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
-    ('AllreduceRingInt64', 'run', '($self, /)', (192, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
+    (None, 'shortcut_refuse_call', '(group, reason)', (40, None, ('_as_ringops_Context', '_as_string'), ('blocking', True))),
+    (None, 'shortcut_reserve_operator', '(name, device, engine)', (41, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
+    (None, 'shortcut_forward', '(op, a, b, out, guessed)', (42, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
+    (None, 'shortcut_advise_huge_pages', '(address, bytes)', (43, None, ('_as_uintptr_t', '_as_size_t'))),
+    ('Context', '__init__', '($self, /)', (44, None, (), ('makes', '_class_Context'))),
+    ('Context', 'rank', '($self, /)', (45, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'size', '($self, /)', (46, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'transport_to', '($self, /, peer)', (47, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
+    ('Context', 'abandon', '($self, /, reason)', (48, None, ('_as_ringops_Context', '_as_string'))),
+    ('Context', 'close', '($self, /)', (49, None, ('_as_ringops_Context',))),
+    ('Context', '__len__', '($self, /)', (46, '_as_int', ('_as_const_ringops_Context',))),
+    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (50, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
+    ('Reducer', 'op', '($self, /)', (51, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
+    ('Reducer', '__copy__', '($self, /)', (52, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
+    ('Store', 'set', '($self, /, key, value)', (53, '_as_bool', ('_as_ringops_Store', '_as_string', '_as_string'))),
+    ('Store', 'get', '($self, /, key)', (54, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
+    ('Store', 'remove', '($self, /, key)', (55, '_as_bool', ('_as_ringops_Store', '_as_string'))),
+    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (56, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
+    ('FileStore', 'set', '($self, /, key, value)', (57, '_as_bool', ('_as_ringops_FileStore', '_as_string', '_as_string'))),
+    ('FileStore', 'get', '($self, /, key)', (58, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', 'remove', '($self, /, key)', (59, '_as_bool', ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', '__copy__', '($self, /)', (60, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
+    ('Transport', 'rank', '($self, /)', (61, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'size', '($self, /)', (62, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'name', '($self, /)', (63, '_as_string', ('_as_const_ringops_Transport',))),
+    ('Transport', 'post', '($self, /, peer, lane, data)', (64, '_as_bool', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', 'unsent', '($self, /, peer, lane)', (65, '_as_optional_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
+    ('Transport', 'sender', '($self, /, lane)', (66, '_as_optional_int', ('_as_ringops_Transport', '_as_int'))),
+    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (67, '_as_optional_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', '__len__', '($self, /)', (62, '_as_int', ('_as_const_ringops_Transport',))),
+    ('JoinOptions', 'rank', '($self, /)', ((68, '_as_int', ('_as_const_ringops_JoinOptions',)), (69, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'size', '($self, /)', ((70, '_as_int', ('_as_const_ringops_JoinOptions',)), (71, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'timeout', '($self, /)', ((72, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
+    ('JoinOptions', 'links', '($self, /)', ((73, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (74, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
+    ('JoinOptions', 'token', '($self, /)', ((75, '_as_string', ('_as_const_ringops_JoinOptions',)), (76, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', 'interface', '($self, /)', ((77, '_as_string', ('_as_const_ringops_JoinOptions',)), (78, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (79, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
+    ('JoinOptions', '__copy__', '($self, /)', (80, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
+    ('Grid', 'height', '($self, /)', (81, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'width', '($self, /)', (82, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'row', '($self, /)', (83, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'col', '($self, /)', (84, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'context', '($self, /)', (85, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
+    ('Grid', '__eq__', '($self, /, other)', ('_overloads_Grid_eq', (86, '_as_bool', ('_as_const_ringops_Grid', '_as_const_ringops_Grid')))),
+    ('Grid', '__copy__', '($self, /)', (87, '_as_ringops_Grid', ('_as_const_ringops_Grid',))),
+    ('Indices', 'first', '($self, /)', ((88, '_as_int64_t', ('_as_ringops_Indices',)), (89, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', 'step', '($self, /)', ((90, '_as_int64_t', ('_as_ringops_Indices',)), (91, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', 'count', '($self, /)', ((92, '_as_int64_t', ('_as_ringops_Indices',)), (93, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', '__init__', '($self, /, first=..., step=..., count=...)', (94, None, (), ('makes', '_class_Indices'), ('sets_fields', True))),
+    ('Indices', '__copy__', '($self, /)', (95, '_as_ringops_Indices_3', ('_as_ringops_Indices',))),
+    ('Distribution', '__init__', '($self, /, grid, layout, height, width)', (96, None, ('_as_ringops_Grid', '_as_ringops_Layout', '_as_int64_t', '_as_int64_t'), ('makes', '_class_Distribution'))),
+    ('Distribution', 'grid', '($self, /)', (97, '_as_const_ringops_Grid', ('_as_const_ringops_Distribution',), ('lenders', (0,)))),
+    ('Distribution', 'layout', '($self, /)', (98, '_as_ringops_Layout', ('_as_const_ringops_Distribution',))),
+    ('Distribution', 'extent', '($self, /, axis)', (99, '_as_int64_t', ('_as_const_ringops_Distribution', '_as_int'))),
+    ('Distribution', 'owner', '($self, /, i, j)', (100, '_as_int', ('_as_const_ringops_Distribution', '_as_int64_t', '_as_int64_t'))),
+    ('Distribution', 'sharers', '($self, /, axis)', (101, '_as_vector_int', ('_as_const_ringops_Distribution', '_as_int'))),
+    ('Distribution', '__eq__', '($self, /, other)', ('_overloads_Distribution_eq', (102, '_as_bool', ('_as_const_ringops_Distribution', '_as_const_ringops_Distribution')))),
+    ('Distribution', '__copy__', '($self, /)', (103, '_as_ringops_Distribution', ('_as_const_ringops_Distribution',))),
+    ('OperatorTraitsFloat16', 'input_dtype', '()', (104, '_as_string', ())),
+    ('OperatorTraitsFloat16', 'output_dtype', '()', (105, '_as_string', ())),
+    ('OperatorTraitsFloat16', '__init__', '($self, /)', (106, None, (), ('makes', '_class_OperatorTraitsFloat16'), ('sets_fields', True))),
+    ('OperatorTraitsFloat16', '__copy__', '($self, /)', (107, '_as_ringops_OperatorTraits_ringops_Operator', ('_as_const_ringops_OperatorTraits_ringops_Ope',))),
+    ('OperatorTraitsBFloat16', 'input_dtype', '()', (108, '_as_string', ())),
+    ('OperatorTraitsBFloat16', 'output_dtype', '()', (109, '_as_string', ())),
+    ('OperatorTraitsBFloat16', '__init__', '($self, /)', (110, None, (), ('makes', '_class_OperatorTraitsBFloat16'), ('sets_fields', True))),
+    ('OperatorTraitsBFloat16', '__copy__', '($self, /)', (111, '_as_ringops_OperatorTraits_ringops_Operator_2', ('_as_const_ringops_OperatorTraits_ringops_Ope_2',))),
+    ('OperatorTraitsFloat32', 'input_dtype', '()', (112, '_as_string', ())),
+    ('OperatorTraitsFloat32', 'output_dtype', '()', (113, '_as_string', ())),
+    ('OperatorTraitsFloat32', '__init__', '($self, /)', (114, None, (), ('makes', '_class_OperatorTraitsFloat32'), ('sets_fields', True))),
+    ('OperatorTraitsFloat32', '__copy__', '($self, /)', (115, '_as_ringops_OperatorTraits_ringops_Operator_3', ('_as_const_ringops_OperatorTraits_ringops_Ope_3',))),
+    ('OperatorTraitsFloat64', 'input_dtype', '()', (116, '_as_string', ())),
+    ('OperatorTraitsFloat64', 'output_dtype', '()', (117, '_as_string', ())),
+    ('OperatorTraitsFloat64', '__init__', '($self, /)', (118, None, (), ('makes', '_class_OperatorTraitsFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsFloat64', '__copy__', '($self, /)', (119, '_as_ringops_OperatorTraits_ringops_Operator_4', ('_as_const_ringops_OperatorTraits_ringops_Ope_4',))),
+    ('OperatorTraitsInt8', 'input_dtype', '()', (120, '_as_string', ())),
+    ('OperatorTraitsInt8', 'output_dtype', '()', (121, '_as_string', ())),
+    ('OperatorTraitsInt8', '__init__', '($self, /)', (122, None, (), ('makes', '_class_OperatorTraitsInt8'), ('sets_fields', True))),
+    ('OperatorTraitsInt8', '__copy__', '($self, /)', (123, '_as_ringops_OperatorTraits_ringops_Operator_5', ('_as_const_ringops_OperatorTraits_ringops_Ope_5',))),
+    ('OperatorTraitsUInt8', 'input_dtype', '()', (124, '_as_string', ())),
+    ('OperatorTraitsUInt8', 'output_dtype', '()', (125, '_as_string', ())),
+    ('OperatorTraitsUInt8', '__init__', '($self, /)', (126, None, (), ('makes', '_class_OperatorTraitsUInt8'), ('sets_fields', True))),
+    ('OperatorTraitsUInt8', '__copy__', '($self, /)', (127, '_as_ringops_OperatorTraits_ringops_Operator_6', ('_as_const_ringops_OperatorTraits_ringops_Ope_6',))),
+    ('OperatorTraitsInt16', 'input_dtype', '()', (128, '_as_string', ())),
+    ('OperatorTraitsInt16', 'output_dtype', '()', (129, '_as_string', ())),
+    ('OperatorTraitsInt16', '__init__', '($self, /)', (130, None, (), ('makes', '_class_OperatorTraitsInt16'), ('sets_fields', True))),
+    ('OperatorTraitsInt16', '__copy__', '($self, /)', (131, '_as_ringops_OperatorTraits_ringops_Operator_7', ('_as_const_ringops_OperatorTraits_ringops_Ope_7',))),
+    ('OperatorTraitsInt32', 'input_dtype', '()', (132, '_as_string', ())),
+    ('OperatorTraitsInt32', 'output_dtype', '()', (133, '_as_string', ())),
+    ('OperatorTraitsInt32', '__init__', '($self, /)', (134, None, (), ('makes', '_class_OperatorTraitsInt32'), ('sets_fields', True))),
+    ('OperatorTraitsInt32', '__copy__', '($self, /)', (135, '_as_ringops_OperatorTraits_ringops_Operator_8', ('_as_const_ringops_OperatorTraits_ringops_Ope_8',))),
+    ('OperatorTraitsInt64', 'input_dtype', '()', (136, '_as_string', ())),
+    ('OperatorTraitsInt64', 'output_dtype', '()', (137, '_as_string', ())),
+    ('OperatorTraitsInt64', '__init__', '($self, /)', (138, None, (), ('makes', '_class_OperatorTraitsInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt64', '__copy__', '($self, /)', (139, '_as_ringops_OperatorTraits_ringops_Operator_9', ('_as_const_ringops_OperatorTraits_ringops_Ope_9',))),
+    ('OperatorTraitsComplex64', 'input_dtype', '()', (140, '_as_string', ())),
+    ('OperatorTraitsComplex64', 'output_dtype', '()', (141, '_as_string', ())),
+    ('OperatorTraitsComplex64', '__init__', '($self, /)', (142, None, (), ('makes', '_class_OperatorTraitsComplex64'), ('sets_fields', True))),
+    ('OperatorTraitsComplex64', '__copy__', '($self, /)', (143, '_as_ringops_OperatorTraits_ringops_Operator_10', ('_as_const_ringops_OperatorTraits_ringops_Ope_10',))),
+    ('OperatorTraitsComplex128', 'input_dtype', '()', (144, '_as_string', ())),
+    ('OperatorTraitsComplex128', 'output_dtype', '()', (145, '_as_string', ())),
+    ('OperatorTraitsComplex128', '__init__', '($self, /)', (146, None, (), ('makes', '_class_OperatorTraitsComplex128'), ('sets_fields', True))),
+    ('OperatorTraitsComplex128', '__copy__', '($self, /)', (147, '_as_ringops_OperatorTraits_ringops_Operator_11', ('_as_const_ringops_OperatorTraits_ringops_Ope_11',))),
+    ('shortcut_OperatorCall', 'add_input', '($self, /, local, distribution)', (148, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('shortcut_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (149, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('shortcut_OperatorCall', 'add_result', '($self, /, local, distribution)', (150, None, ('_as_ringops_shortcut_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('shortcut_OperatorCall', 'infer', '($self, /, op)', (151, '_as_size_t', ('_as_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'))),
+    ('shortcut_OperatorCall', 'dtype_of', '($self, /, output)', (152, '_as_string', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'shape_of', '($self, /, output)', (153, '_as_vector_int64_t', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'is_distributed', '($self, /, output)', (154, '_as_bool', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'layout_of', '($self, /, output)', (155, '_as_ringops_Layout', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
+    ('shortcut_OperatorCall', 'forward', '($self, /, op)', (156, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('shortcut_OperatorCall', 'backward', '($self, /, op)', (157, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('shortcut_OperatorCall', 'clear', '($self, /)', (158, None, ('_as_ringops_shortcut_OperatorCall',))),
+    ('shortcut_OperatorCall', '__init__', '($self, /)', (159, None, (), ('makes', '_class_shortcut_OperatorCall'))),
+    ('DeviceBuffer', '__init__', '($self, /, bytes, device=0)', (160, None, ('_as_size_t', '_as_int'), ('makes', '_class_DeviceBuffer'))),
+    ('DeviceBuffer', 'address', '($self, /)', (161, '_as_uintptr_t', ('_as_const_ringops_DeviceBuffer',))),
+    ('DeviceBuffer', 'upload', '($self, /, data, stream=0)', (162, None, ('_as_ringops_DeviceBuffer', ('_as_const_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
+    ('DeviceBuffer', 'download', '($self, /, data, stream=0)', (163, None, ('_as_const_ringops_DeviceBuffer', ('_as_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
+    ('DeviceBuffer', 'copy_from', '($self, /, other, stream=0)', (164, None, ('_as_ringops_DeviceBuffer', '_as_const_ringops_DeviceBuffer', '_as_uintptr_t'))),
+    ('Reduction', 'output_shape', '($self, /, shape)', (165, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
+    ('Reduction', 'output_dtype', '($self, /, input)', (166, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
+    ('Reduction', 'workspace_bytes', '($self, /, x)', (167, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
+    ('Reduction', 'run', '($self, /, x, out, stream=0)', (168, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    ('Reduction', 'run_in', '($self, /, x, out, workspace, stream=0)', (169, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    ('Reduction', '__copy__', '($self, /)', (170, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
+    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (171, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
+    ('ReductionFunctionFloat16', 'op', '($self, /)', (172, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (173, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (174, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
+    ('ReductionFunctionFloat32', 'op', '($self, /)', (175, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (176, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (177, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
+    ('ReductionFunctionInt32', 'op', '($self, /)', (178, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt32', '__copy__', '($self, /)', (179, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (180, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
+    ('ReductionFunctionInt64', 'op', '($self, /)', (181, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
+    ('ReductionFunctionInt64', '__copy__', '($self, /)', (182, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
+    ('AllgatherRingFloat16', 'run', '($self, /)', (183, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
+    ('AllgatherRingFloat32', 'run', '($self, /)', (184, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
+    ('AllgatherRingInt32', 'run', '($self, /)', (185, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
+    ('AllgatherRingInt64', 'run', '($self, /)', (186, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
+    ('AllreduceRingFloat16', 'run', '($self, /)', (187, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
+    ('AllreduceRingFloat32', 'run', '($self, /)', (188, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
+    ('AllreduceRingInt32', 'run', '($self, /)', (189, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
+    ('AllreduceRingInt64', 'run', '($self, /)', (190, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
 ))
 _like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
 _virtuals_Store_list = [

@@ -13,7 +13,7 @@ except ModuleNotFoundError as missing:
         raise
     raise ImportError(f"{__package__} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 202145359088067281:
+if extension.lib.bindgen_fingerprint() != 1057777539786556064:
     raise ImportError(f"the extension of {__package__} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:

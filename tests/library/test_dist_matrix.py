@@ -99,6 +99,13 @@ def test_owners_and_dtypes():
     on(6, body)
 
 
+def test_tensors(require):
+    torch, grid = require.module("torch"), Grid(ringops.init())
+    for tensor in (-torch.ones(2, 3, dtype=torch.bfloat16), torch.full((2, 3), 1j).conj().imag):
+        assert DistMatrix.from_global(grid, tensor, "mc_mr").local.tolist() == [[-1] * 3] * 2
+    assert grid == Grid(grid.group) != Grid(ringops.init())
+
+
 def test_who_owns_the_memory():
     grid, block = Grid(ringops.init()), np.zeros((2, 3), order="F")
     shared = DistMatrix.from_local(grid, block, (2, 3), "mc_mr")

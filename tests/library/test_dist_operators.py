@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from layouts import ALL_DTYPES
-from ranks import on, run_group
+from ranks import assert_faults, on, run_group
 from test_dist_matrix import LAYOUTS, expected_block
 from test_operators import MODES
 
@@ -99,21 +99,44 @@ def test_reduce_in_every_dtype_and_over_nothing():
     on(4, body)
 
 
-def test_only_those_who_share_a_row_or_column_communicate():
+def test_an_elementwise_operator_does_not_communicate():
     def body(group):
-        grid, op = Grid(group), create_operator("Reduce", "f8", axis=0)
-        x = DistMatrix.from_global(grid, np.ones((4, 4)), "mc_mr")
-        op.forward([x])
-        # The other ranks make neither call, and would be waited for if they were needed.
-        if grid.col == 0:
-            (sums,) = op.forward([x])
-            assert sums.local.tolist() == [[4, 4]] * (grid.row == 0)
-            create_operator("Mul", "f8").backward([x, sums], [x])
+        x = DistMatrix.from_global(Grid(group), np.ones((4, 4)), "mc_mr")
+        # The other ranks do not make the call, and would be waited for if they were needed.
         if group.rank == 3:
-            assert create_operator("Add", "f8").forward([x, x])[0].local.sum() == 8
+            add = create_operator("Add", "f8")
+            assert add.forward([x, x])[0].local.sum() == add.forward([x, np.ones(4)])[0].local.sum()
         group.barrier()
 
     on(4, body)
+
+
+def test_a_fault_in_one_column_is_named_to_all(tmp_path):
+    def body(group):
+        x = DistMatrix.from_global(Grid(group), np.ones((4, 4)), "mc_mr")
+        op = create_operator("Reduce", "f8", axis=0)
+        op.forward([x])
+        group.close() if group.rank == 3 else op.forward([x])
+
+    assert_faults(run_group(tmp_path, 4, body, silent=[3]), ringops.PeerLostError, [3], "rank 3")
+
+
+def test_ranks_that_reduce_differently_are_told(tmp_path):
+    def body(group):
+        x = DistMatrix.from_global(Grid(group), np.ones((4, 4)), "mc_mr")
+        create_operator("Reduce", "f8", mode="mean" if group.rank == 1 else "sum").forward([x])
+
+    assert_faults(run_group(tmp_path, 4, body), ringops.MismatchError, [1], "take the mean")
+
+
+def test_one_rank_rejects_its_input_to_a_collective(tmp_path):
+    def body(group):
+        op = create_operator("Allreduce", "f8", group=group)
+        op.forward([np.ones(2, "f4" if group.rank == 1 else "f8")])
+
+    outcomes = run_group(tmp_path, 3, body)
+    assert type(outcomes.pop(1)) is TypeError
+    assert_faults(outcomes, ringops.PeerLostError, [1], "float32")
 
 
 def test_a_refusal_names_the_call_that_mends_it():

@@ -113,6 +113,8 @@ def test_traits_come_from_the_bindings():
         "cpu",
     )
     assert create_operator("Add", "bfloat16").traits.output_dtype == ml_dtypes.bfloat16
+    (gradient,) = create_operator("Abs", "c8").backward([np.complex64(3 + 4j)], [5.0])
+    assert gradient == pytest.approx(3 + 4j)
     assert native.OperatorTraitsComplex64.base_type is native.OperatorComplex64
 
 
@@ -123,7 +125,7 @@ ONES = np.ones(3, np.float32)
     ("call", "error", "message"),
     [
         (lambda: create_operator("Ad", "f4"), ValueError, "no operator 'Ad'.*'Abs', 'Add'"),
-        (lambda: create_operator("Add", "f4", engine="x"), ValueError, "engine 'x'.*the default"),
+        (lambda: create_operator("Add", "f4", engine="x"), ValueError, "engine 'x'.*'default'"),
         (lambda: create_operator("Allgather", "f4", engine="rng"), ValueError, "'rng'.*'ring'"),
         (lambda: create_operator("Add", "f4", device="tpu"), ValueError, "'tpu'.*cpu, cuda"),
         (lambda: create_operator("Reduce", "c8"), TypeError, "dtype 'complex64'.*'float32'"),
@@ -134,6 +136,7 @@ ONES = np.ones(3, np.float32)
         (lambda: create_operator("Allreduce", "f4"), ValueError, "'group' is missing"),
         (lambda: create_operator("Add", "f8").forward([ONES, ONES]), TypeError, "float32.*float64"),
         (lambda: create_operator("Add", "f4").forward([ONES]), ValueError, "1 inputs; expected 2"),
+        (lambda: create_operator("Abs", "f4").forward([np.array(["a"])]), TypeError, "<U1"),
         (lambda: create_operator("Abs", "f4").forward(ONES), TypeError, "must be a list"),
         (lambda: create_operator("Abs", "f4").backward([ONES], [ONES[:2]]), ValueError, r"\(2,\)"),
         (lambda: create_operator("Reduce", "f4", axis=1).forward([ONES]), ValueError, "axis 1"),
@@ -199,7 +202,7 @@ def test_an_operator_written_in_python():
     )
     assert op.forward([ONES])[0].tolist() == [2, 2, 2] and op.factor == 2
     assert (op.traits.input_dtype, other.traits.output_dtype) == ("float32", "int64")
-    with pytest.raises(ValueError, match=r"Scale has no engine 'fast'.*the default, 'shape'"):
+    with pytest.raises(ValueError, match=r"Scale has no engine 'fast'.*'default', 'shape'"):
         create_operator("Scale", "f4", engine="fast")
     with pytest.raises(TypeError, match="flaot"):
         create_operator("Scale", "flaot", factor=2)

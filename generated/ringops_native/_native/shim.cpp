@@ -348,6 +348,13 @@ BINDGEN_API int bg_ringops_device_named_fn(const char* a0) try {
   return {};
 }
 
+/* bindgen: bg_ringops_shortcut_refuse_call_fn */
+BINDGEN_API void bg_ringops_shortcut_refuse_call_fn(uintptr_t a0, const char* a1) try {
+  (::ringops::shortcut::refuse_call)((*(::ringops::Context*)a0), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_shortcut_reserve_operator_fn */
 BINDGEN_API void bg_ringops_shortcut_reserve_operator_fn(const char* a0, int a1, const char* a2) try {
   (::ringops::shortcut::reserve_operator)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), (::ringops::Device)a1, static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a2)));
@@ -948,32 +955,6 @@ BINDGEN_API uintptr_t bg_ringops_Grid_context_fn(uintptr_t object) try {
   return {};
 }
 
-/* bindgen: bg_ringops_Grid_column_context_fn */
-BINDGEN_API uintptr_t bg_ringops_Grid_column_context_fn(uintptr_t object) try {
-  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
-  return bindgen::address(self->column_context());
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Grid_row_context_fn */
-BINDGEN_API uintptr_t bg_ringops_Grid_row_context_fn(uintptr_t object) try {
-  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
-  return bindgen::address(self->row_context());
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bg_ringops_Grid_abandon_fn */
-BINDGEN_API void bg_ringops_Grid_abandon_fn(uintptr_t object, const char* a0) try {
-  const ::ringops::Grid* self = (const ::ringops::Grid*)object;
-  self->abandon(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
-} catch (...) {
-  bindgen::report_current();
-}
-
 /* bindgen: bg_ringops_Grid_operator_fn */
 BINDGEN_API BINDGEN_BOOL bg_ringops_Grid_operator_fn(uintptr_t object, uintptr_t a0) try {
   const ::ringops::Grid* self = (const ::ringops::Grid*)object;
@@ -1083,9 +1064,9 @@ BINDGEN_API int bg_ringops_Distribution_owner_fn(uintptr_t object, int64_t a0, i
 }
 
 /* bindgen: bg_ringops_Distribution_sharers_fn */
-BINDGEN_API uintptr_t bg_ringops_Distribution_sharers_fn(uintptr_t object, int a0) try {
+BINDGEN_API char* bg_ringops_Distribution_sharers_fn(uintptr_t object, int a0) try {
   const ::ringops::Distribution* self = (const ::ringops::Distribution*)object;
-  return (uintptr_t)(self->sharers((int)a0));
+  return bindgen::pack<bindgen::Sequence<std::vector<int>, bindgen::Number<int, int>>>(self->sharers((int)a0));
 } catch (...) {
   bindgen::report_current();
   return {};

@@ -8,6 +8,7 @@ from .._bindings import (
     shortcut_kDone as kDone,
     shortcut_kTooLarge as kTooLarge,
     shortcut_kUnsuitable as kUnsuitable,
+    shortcut_refuse_call as refuse_call,
     shortcut_reserve_operator as reserve_operator,
     shortcut_forward as forward,
     shortcut_advise_huge_pages as advise_huge_pages,
@@ -21,5 +22,6 @@ __all__ = [
     "kUnsuitable",
     "OperatorCall",
     "Outcome",
+    "refuse_call",
     "reserve_operator",
 ]

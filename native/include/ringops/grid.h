@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ringops/context.h"
 #include "ringops/dlpack.h"
@@ -12,34 +13,24 @@
 namespace ringops {
 
 /// The ranks of a group in column-major order: rank q is at row q % height and column q / height.
-/// Copies share their state.
 class Grid {
  public:
   /// `height` divides the group's size. By default it is the first divisor at or above the size's
   /// square root, rounded down.
   explicit Grid(std::shared_ptr<Context> context, std::optional<int> height = std::nullopt);
 
-  int height() const;
-  int width() const;
-  int row() const;
-  int col() const;
-
-  Context& context() const;
-
-  /// The ranks of this rank's column, ordered by row, and of its row. The first use of either is a
-  /// collective of the whole group.
-  Context& column_context() const;
-  Context& row_context() const;
-
-  /// As Context::abandon, for those groups too.
-  void abandon(const std::string& reason) const;
+  int height() const { return height_; }
+  int width() const { return context_->size() / height_; }
+  int row() const { return context_->rank() % height_; }
+  int col() const { return context_->rank() / height_; }
+  Context& context() const { return *context_; }
 
   /// Whether both arrange one group in one way.
   bool operator==(const Grid& other) const;
 
  private:
-  struct State;
-  std::shared_ptr<State> state_;
+  std::shared_ptr<Context> context_;
+  int height_;
 };
 
 /// Each name says how row indices are dealt, and then how column indices are: not at all (star),
@@ -77,8 +68,8 @@ class Distribution {
   int owner(int64_t i, int64_t j) const;
 
   /// The ranks that between them hold the whole of an axis, and the same part of the other one as
-  /// this rank. Null if this rank holds it alone.
-  Context* sharers(int axis) const;
+  /// this rank, in the order of their first indices.
+  std::vector<int> sharers(int axis) const;
 
   bool operator==(const Distribution& other) const;
 

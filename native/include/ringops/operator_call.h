@@ -32,6 +32,9 @@ class OperatorCall {
   std::vector<Form> outputs_;
 };
 
+/// A collective that stands in for a call of Allgather or Allreduce which this rank has rejected.
+void refuse_call(Context& group, const std::string& reason);
+
 /// Takes a place in the registry for an operator that is written in Python.
 void reserve_operator(const std::string& name, Device device, const std::string& engine);
 

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -65,6 +66,12 @@ class Grid:
         """This rank's column, from 0."""
         return self._native.col()
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Grid) and self._native == other._native
+
+    def __hash__(self) -> int:
+        return hash((self._group, self.height))
+
     def __repr__(self) -> str:
         return f"<ringops.Grid {self.height} x {self.width}, at ({self.row}, {self.col})>"
 
@@ -108,14 +115,14 @@ class DistMatrix:
     def from_local(
         cls, grid: Grid, block: Array, shape: Sequence[int], layout: str
     ) -> "DistMatrix":
-        """Takes this rank's part of a matrix of `shape`. It is copied unless it is column-major."""
+        """Takes this rank's part of a matrix of `shape`. A writable column-major one is shared."""
         local, placement = _as_numpy(block, "block"), _checked_placement(grid, layout, shape)
         if local.shape != placement.local_shape:
             raise ValueError(
                 f"block has shape {local.shape}, but of a {placement.shape} matrix in {layout} "
                 f"rank {grid.group.rank} holds {placement.local_shape}"
             )
-        return matrix_of(grid, placement, np.asfortranarray(local))
+        return matrix_of(grid, placement, np.require(local, requirements=["F", "W", "A"]))
 
     @classmethod
     def zeros(cls, grid: Grid, shape: Sequence[int], dtype: DTypeLike, layout: str) -> "DistMatrix":
@@ -205,11 +212,18 @@ def _checked_placement(grid: Grid, layout: str, shape: Sequence[int]) -> Placeme
     return grid._placement(layout, extents)
 
 
+def _tensor_as_numpy(tensor: Array) -> Any:
+    plain, torch = tensor.resolve_conj().resolve_neg(), sys.modules["torch"]
+    if plain.dtype is torch.bfloat16:
+        return plain.view(torch.int16).numpy().view(numpy_dtype("bfloat16"))
+    return plain.numpy()
+
+
 def _as_numpy(array: Array, name: str) -> NDArray[Any]:
     adopted = adopt(array, name)
     if device_of(adopted) is not None:
         raise ValueError(f"{name} is on a CUDA device; distributed matrices live on the CPU")
-    result = adopted if type(adopted) is np.ndarray else np.from_dlpack(adopted)
+    result = adopted if type(adopted) is np.ndarray else _tensor_as_numpy(adopted)
     dtype = result.dtype
     is_number = dtype.char in "?bBhHiIlLqQefdFD" and dtype.type.__module__ == "numpy"
     if not (dtype.isnative and (is_number or dtype.name == "bfloat16")):

@@ -1,6 +1,7 @@
 """Operators, as `create_operator` gives them."""
 
 import abc
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from ringops._arrays import (
 from ringops._devices import device_of
 from ringops._dist import DistMatrix, Grid, Placement, empty_matrix, numpy_dtype
 from ringops._errors import reraise
+from ringops._group import Group
 
 Operand: TypeAlias = Array | DistMatrix
 _Call: TypeAlias = native.shortcut.OperatorCall
@@ -79,8 +81,8 @@ def _traits_of(base_type: type) -> OperatorTraits:
 class NativeOperator(Operator):
     """One of the library's. It says what its results are like, and Python allocates them."""
 
-    def __init__(self, name: str, made: native.AnyOperator) -> None:
-        self._name, self._native = name, made
+    def __init__(self, name: str, made: native.AnyOperator, group: Group | None) -> None:
+        self._name, self._native, self._group = name, made, group
         self.traits = _traits_of(type(made))
         self._matrices: dict[object, list[tuple[Grid, Placement, np.dtype[Any]]]] = {}
 
@@ -90,8 +92,8 @@ class NativeOperator(Operator):
             operands = _add(call.add_input, inputs, "inputs")
             outputs = _add(call.add_result, self._empty_outputs(call, operands), "outputs")
             call.forward(self._native)
-        except (ValueError, RuntimeError) as error:
-            _raise_public(error)
+        except (TypeError, ValueError, RuntimeError, OverflowError) as error:
+            self._fail(error)
         _put_back(call)
         return outputs
 
@@ -99,13 +101,25 @@ class NativeOperator(Operator):
         call = _take_call()
         try:
             operands = _add(call.add_input, inputs, "inputs")
-            _kept = _add(call.add_output_grad, output_grads, "output_grads", operands)
+            require_list(output_grads, "output_grads")
+            dtype = self.traits.output_dtype
+            seeds = [np.array(g, dtype) if type(g) in NUMBERS else g for g in output_grads]
+            _kept = _add(call.add_output_grad, seeds, "output_grads")
             input_grads = _add(call.add_result, [*map(_empty_like, operands)], "input_grads")
             call.backward(self._native)
-        except (ValueError, RuntimeError) as error:
-            _raise_public(error)
+        except (TypeError, ValueError, RuntimeError, OverflowError) as error:
+            self._fail(error)
         _put_back(call)
         return input_grads
+
+    def _fail(self, error: Exception) -> NoReturn:
+        if self._group and not isinstance(error, native.CollectiveError):
+            # The group may be closed or broken, which says less than `error` does.
+            with contextlib.suppress(ValueError, RuntimeError):
+                native.shortcut.refuse_call(self._group._context, str(error))
+        if isinstance(error, native.DivisionByZero):
+            raise ZeroDivisionError(str(error)) from None
+        reraise(error)
 
     def _empty_outputs(self, call: _Call, inputs: list[Operand]) -> list[Operand]:
         """The library checks the inputs again when it runs, so it need not see them here twice."""
@@ -139,7 +153,6 @@ def _add(
     add: Callable[[Array, native.Distribution | None], None],
     operands: Sequence[Operand],
     name: str,
-    others: Sequence[Operand] = (),
 ) -> list[Operand]:
     """Returns the operands as the call has them. It borrows their memory, so keep the list."""
     require_list(operands, name)
@@ -149,7 +162,9 @@ def _add(
             add(operand._local, operand._placement.distribution)
         else:
             if type(operand) is not np.ndarray:
-                operand = _as_array(operand, name, [*operands, *others])
+                operand = _as_array(operand, name, operands)
+            elif operand.dtype.kind in "OSUMm":
+                raise TypeError(f"one of the {name} has dtype {operand.dtype}; expected numbers")
             elif not operand.flags.aligned:
                 operand = operand.copy()
             add(operand, None)
@@ -192,9 +207,3 @@ def _empty_like(operand: Operand) -> Operand:
     if type(operand) is DistMatrix:
         return empty_matrix(operand._grid, operand._placement, operand._local.dtype)
     return empty(operand, operand.shape) if repeats(operand) else empty_like(operand)
-
-
-def _raise_public(error: Exception) -> NoReturn:
-    if isinstance(error, native.DivisionByZero):
-        raise ZeroDivisionError(str(error)) from None
-    reraise(error)

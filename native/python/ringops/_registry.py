@@ -33,7 +33,7 @@ def create_operator(
     `keepdims`; "Allgather" takes `group`, and "Allreduce" `group` and `op`.
     """
     dtype_name = _name_of(dtype)
-    if factory := _factories.get((name, device, engine or "")):
+    if factory := _factories.get((name, device, engine or "default")):
         element = dtype_called(dtype_name)
         return _PythonOperator(name, factory(element, **params), element, device)
     given = {key: _parameter(key, value) for key, value in params.items() if value is not None}
@@ -43,7 +43,7 @@ def create_operator(
     except ValueError as error:
         reraise(error)
     assert made is not None
-    return NativeOperator(name, made)
+    return NativeOperator(name, made, params.get("group"))
 
 
 def register_operator(
@@ -58,7 +58,7 @@ def register_operator(
     if not callable(factory):
         raise TypeError(f"factory must be callable, not {type(factory).__name__}")
     native.shortcut.reserve_operator(name, native.device_named(device), engine or "")
-    _factories[name, device, engine or ""] = factory
+    _factories[name, device, engine or "default"] = factory
 
 
 def _name_of(dtype: DTypeLike) -> str:

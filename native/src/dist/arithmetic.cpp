@@ -44,7 +44,8 @@ void backward_pass(const Kernels& kernels, const Operand& dc, const Operand& a, 
     kernels.backward(dc, left, right, own_da, own_db);
   } catch (const std::exception& error) {
     // The others may have no zero divisor, and would wait for this rank's contribution.
-    if (first.shares_gradient() || second.shares_gradient()) result->grid().abandon(error.what());
+    if (first.shares_gradient() || second.shares_gradient())
+      result->grid().context().abandon(error.what());
     throw;
   }
   first.finish(own_da, da);

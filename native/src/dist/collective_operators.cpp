@@ -2,6 +2,7 @@
 // losses.
 #include "core/dtypes.h"
 #include "core/text.h"
+#include "dist/agreement.h"
 #include "dist/builtin.h"
 #include "dist/operands.h"
 #include "ringops/collectives.h"
@@ -77,10 +78,12 @@ class Allgather final : public Collective<T> {
   }
 
   void compute_forward(const Inputs& in, const Results& out) const override {
+    require_agreement(*this->group_, "run Allgather");
     allgather_many(*this->group_, tensors_of(in), Output(out[0]), A);
   }
 
   void compute_backward(const Inputs&, const Inputs& dy, const Results& grads) const override {
+    require_agreement(*this->group_, "differentiate Allgather");
     scatter_gradient(*this->group_, dy[0], {grads.begin(), grads.end()}, A);
   }
 };
@@ -101,6 +104,7 @@ class Allreduce final : public Collective<T> {
   }
 
   void compute_forward(const Inputs& in, const Results& out) const override {
+    require_agreement(*this->group_, text("run Allreduce on ", in.size(), " inputs"));
     for (size_t place = 0; place < in.size(); ++place) {
       if (!same_elements(View(out[place].local(), "out"), View(in[place].local(), "x")))
         assign(out[place], in[place]);

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "dist/agreement.h"
 #include "dist/layouts.h"
 
 namespace ringops {
@@ -28,59 +27,17 @@ Dealing dealing(Layout layout, int axis) {
 
 }  // namespace
 
-struct Grid::State {
-  std::shared_ptr<Context> context;
-  int height;
-  // Each new group has staging memory and links, so only a grid that needs them makes them.
-  std::shared_ptr<Context> column, row;
-
-  void split() {
-    if (column && row) return;
-    const int width = context->size() / height, rank = context->rank();
-    if (height == 1 || width == 1) {
-      column = height == 1 ? std::make_shared<Context>() : context;
-      row = height == 1 ? context : std::make_shared<Context>();
-      return;
-    }
-    require_agreement(*context, text("use a ", height, " x ", width, " grid"));
-    column = context->split(rank / height);
-    row = context->split(rank % height);
-  }
-};
-
-Grid::Grid(std::shared_ptr<Context> context, std::optional<int> height) {
+Grid::Grid(std::shared_ptr<Context> context, std::optional<int> height) : context_(context) {
   if (!context) reject("a grid needs a group");
   const int size = context->size();
   if (height && (*height < 1 || size % *height != 0)) {
     reject("height is ", *height, "; expected a divisor of the group's size, ", size);
   }
-  state_ = std::make_shared<State>(State{context, height.value_or(default_height(size)), {}, {}});
-}
-
-int Grid::height() const { return state_->height; }
-int Grid::width() const { return context().size() / height(); }
-int Grid::row() const { return context().rank() % height(); }
-int Grid::col() const { return context().rank() / height(); }
-Context& Grid::context() const { return *state_->context; }
-
-Context& Grid::column_context() const {
-  state_->split();
-  return *state_->column;
-}
-
-Context& Grid::row_context() const {
-  state_->split();
-  return *state_->row;
-}
-
-void Grid::abandon(const std::string& reason) const {
-  for (const auto& group : {state_->context, state_->column, state_->row}) {
-    if (group) group->abandon(reason);
-  }
+  height_ = height.value_or(default_height(size));
 }
 
 bool Grid::operator==(const Grid& other) const {
-  return state_->context == other.state_->context && height() == other.height();
+  return context_ == other.context_ && height_ == other.height_;
 }
 
 Layout layout_named(const std::string& name) {
@@ -121,12 +78,13 @@ int Distribution::owner(int64_t i, int64_t j) const {
   return i % rows + rows * (j % held(1).step);
 }
 
-Context* Distribution::sharers(int axis) const {
-  if (held(axis).step == 1) return nullptr;
-  const Dealing how = dealing(layout_, axis);
-  return how == Dealing::vc   ? &grid_.context()
-         : how == Dealing::mc ? &grid_.column_context()
-                              : &grid_.row_context();
+std::vector<int> Distribution::sharers(int axis) const {
+  const Indices own = held(axis);
+  const int apart = dealing(layout_, axis) == Dealing::mr ? grid_.height() : 1;
+  std::vector<int> ranks;
+  for (int place = 0; place < own.step; ++place)
+    ranks.push_back(grid_.context().rank() + (place - own.first) * apart);
+  return ranks;
 }
 
 bool Distribution::operator==(const Distribution& other) const {

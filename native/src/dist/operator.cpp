@@ -37,6 +37,10 @@ void require_form(const Form& given, const Form& expected, const char* list, siz
                   name_of(expected.distribution->layout()),
                   same_grid ? "\")" : "\", grid=...) with that grid");
   }
+  if (expected.distribution && !given.distribution) {
+    remedy = text(": call DistMatrix.from_global(grid, array, \"",
+                  name_of(expected.distribution->layout()), "\")");
+  }
   reject(list, "[", place, "] is ", describe_form(given), "; expected ", describe_form(expected),
          remedy);
 }
@@ -62,25 +66,6 @@ void require_results(const std::vector<Operand>& results, const std::vector<Form
   }
 }
 
-/// A fault in one row or column must reach the ranks that wait in the others.
-template <typename Body>
-void spreading_faults(const std::vector<Operand>& inputs, Body body) {
-  const auto spread = [&](const std::exception& error) {
-    for (const Operand& input : inputs) {
-      if (input.form().distribution) input.form().distribution->grid().abandon(error.what());
-    }
-  };
-  try {
-    body();
-  } catch (const CollectiveError& error) {
-    spread(error);
-    throw;
-  } catch (const Cancelled& error) {
-    spread(error);
-    throw;
-  }
-}
-
 }  // namespace
 
 std::vector<Form> AnyOperator::output_forms(const std::vector<Form>& inputs) const {
@@ -93,7 +78,7 @@ void AnyOperator::forward(const std::vector<Operand>& inputs,
   const std::vector<Form> forms = forms_of(inputs), results = output_forms(forms);
   require_forms(inputs, forms, "inputs", runs_on());
   require_results(outputs, results, "outputs", runs_on());
-  spreading_faults(inputs, [&] { run_forward(inputs, outputs); });
+  run_forward(inputs, outputs);
 }
 
 void AnyOperator::backward(const std::vector<Operand>& inputs,
@@ -103,7 +88,7 @@ void AnyOperator::backward(const std::vector<Operand>& inputs,
   require_forms(inputs, forms, "inputs", runs_on());
   require_forms(output_grads, results, "output_grads", runs_on());
   require_results(input_grads, forms, "input_grads", runs_on());
-  spreading_faults(inputs, [&] { run_backward(inputs, output_grads, input_grads); });
+  run_backward(inputs, output_grads, input_grads);
 }
 
 void AnyOperator::require_type(DLDataType input, DLDataType expected) {

@@ -1,5 +1,6 @@
 #include "ringops/operator_call.h"
 
+#include "dist/agreement.h"
 #include "ringops/registry.h"
 
 namespace ringops::shortcut {
@@ -54,6 +55,8 @@ void OperatorCall::clear() {
   for (auto* operands : {&inputs_, &output_grads_, &results_}) operands->clear();
   outputs_.clear();
 }
+
+void refuse_call(Context& group, const std::string& reason) { announce_refusal(group, reason); }
 
 void reserve_operator(const std::string& name, Device device, const std::string& engine) {
   register_factories(name, device, engine, {});

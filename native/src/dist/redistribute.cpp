@@ -33,11 +33,6 @@ Operand shared_part(const Operand& block, const Distribution& other, int rank) {
   return block.part(0, places(0)).part(1, places(1)).transposed();
 }
 
-std::string placing(const Distribution& distribution) {
-  return text(name_of(distribution.layout()), " on ", distribution.grid().height(), " x ",
-              distribution.grid().width());
-}
-
 }  // namespace
 
 void redistribute(const Distribution& from, const DLTensor& block, const Distribution& to,

@@ -4,10 +4,11 @@
 #include "core/dtypes.h"
 #include "cpu/kernels.h"
 #include "dist/builtin.h"
+#include "dist/line.h"
 #include "dist/numbers.h"
 #include "dist/operands.h"
 #include "dist/stretch.h"
-#include "ringops/collectives.h"
+
 #include "ringops/ops.h"
 
 namespace ringops {
@@ -29,8 +30,11 @@ Operand converted(const Operand& from, DType to, int64_t divisor = 1) {
 /// One reduction of one input. Its results keep every axis, and each sharer gets them.
 class Folding {
  public:
-  Folding(const Form& input, const std::optional<Extents>& axes)
-      : input_(input), dtype_(computable(input.dtype)), shape_(input.local_shape()) {
+  Folding(const Form& input, const std::optional<Extents>& axes, std::string purpose)
+      : input_(input),
+        purpose_(std::move(purpose)),
+        dtype_(computable(input.dtype)),
+        shape_(input.local_shape()) {
     const int64_t ndim = shape_.size();
     for (int64_t axis = 0; axis < ndim; ++axis) {
       const auto names_it = [&](int64_t named) { return named == axis || named == axis - ndim; };
@@ -91,18 +95,16 @@ class Folding {
   }
 
   Operand combined(Operand partial, ReduceMode mode) const {
-    const ReduceOp op = mode == ReduceMode::product ? ReduceOp::product
-                        : mode == ReduceMode::min   ? ReduceOp::min
-                        : mode == ReduceMode::max   ? ReduceOp::max
-                                                    : ReduceOp::sum;
     for (int64_t axis : axes_) {
-      Context* sharers = input_.distribution ? input_.distribution->sharers(axis) : nullptr;
-      if (sharers) allreduce(*sharers, Output(partial), op);
+      if (!input_.distribution || input_.distribution->held(axis).step == 1) continue;
+      Line(*input_.distribution, axis, purpose_)
+          .allreduce(partial, mode == ReduceMode::sum_sqr ? ReduceMode::sum : mode);
     }
     return partial;
   }
 
   const Form& input_;
+  std::string purpose_;
   DType dtype_;
   Extents shape_, axes_;
   int64_t length_ = 1;
@@ -152,7 +154,7 @@ void product_gradient(const Folding& folding, const Operand& x, const Operand& d
 class ReduceRule {
  public:
   explicit ReduceRule(Parameters& parameters)
-      : mode(reduce_mode_named(parameters.get<std::string>("mode", "sum"))) {
+      : name(parameters.get<std::string>("mode", "sum")), mode(reduce_mode_named(name)) {
     if (const Parameter* axis = parameters.find("axis")) {
       const bool is_list = std::holds_alternative<Extents>(*axis);
       axes = is_list ? std::get<Extents>(*axis) : Extents{parameters.get<int64_t>("axis")};
@@ -171,7 +173,7 @@ class ReduceRule {
 
   void forward(const Operand& x, const Operand& y) const {
     if (!x.form().distribution) return Reduction(mode, axes, keepdims).run(x.local(), Output(y));
-    assign(y, Folding(x.form(), axes).result(x, mode));
+    assign(y, Folding(x.form(), axes, "take the " + name).result(x, mode));
   }
 
   /// An output's gradient in a shape that broadcasts over this rank's part of the input.
@@ -181,6 +183,7 @@ class ReduceRule {
     return dy;
   }
 
+  std::string name;
   ReduceMode mode;
   std::optional<Extents> axes;
   bool keepdims;
@@ -207,7 +210,7 @@ class Reduce final : public Operator<T, T, Device::cpu> {
   void compute_backward(const Inputs& in, const Inputs& output_grads,
                         const Results& grads) const override {
     const Operand &x = in[0], &dx = grads[0];
-    const Folding folding(x.form(), rule_.axes);
+    const Folding folding(x.form(), rule_.axes, "differentiate the " + rule_.name);
     const Operand dy = rule_.spread(folding, x.form(), output_grads[0]);
     switch (rule_.mode) {
       case ReduceMode::sum:

@@ -25,15 +25,16 @@ Registry& registry() {
   return instance;
 }
 
-std::string quoted(const std::string& key) { return key.empty() ? "the default" : "'" + key + "'"; }
+std::string plain(const std::string& engine) { return engine == "default" ? "" : engine; }
+
+std::string quoted(const std::string& key) { return key.empty() ? "'default'" : "'" + key + "'"; }
 
 template <typename Error = std::invalid_argument, typename Table>
 const auto& look_up(const Table& table, const std::string& key, const std::string& missing) {
   if (const auto found = table.find(key); found != table.end()) return found->second;
   std::vector<std::string> keys;
   for (const auto& entry : table) keys.push_back(quoted(entry.first));
-  reject<Error>(missing, key.empty() ? " by default" : " " + quoted(key), "; expected one of ",
-                join(keys));
+  reject<Error>(missing, " ", quoted(key), "; expected one of ", join(keys));
 }
 
 OperatorFactory find_factory(const std::string& name, const std::string& dtype, Device device,
@@ -41,7 +42,7 @@ OperatorFactory find_factory(const std::string& name, const std::string& dtype, 
   const std::lock_guard lock(registry().mutex);
   const ByDevice& devices = look_up(registry().by_name, name, "there is no operator");
   const ByEngine& engines = look_up(devices, name_of(device), name + " has no device");
-  const ByType& types = look_up(engines, engine, name + " has no engine");
+  const ByType& types = look_up(engines, plain(engine), name + " has no engine");
   if (types.empty()) reject(name, " is written in Python, and only Python can create it");
   return look_up<DTypeError>(types, dtype, name + " has no dtype");
 }
@@ -78,7 +79,10 @@ void register_factories(const std::string& name, Device device, const std::strin
                         ByType factories) {
   if (name.empty()) reject("an operator needs a name");
   const std::lock_guard lock(registry().mutex);
-  if (!registry().by_name[name][name_of(device)].emplace(engine, std::move(factories)).second) {
+  if (!registry()
+           .by_name[name][name_of(device)]
+           .emplace(plain(engine), std::move(factories))
+           .second) {
     reject(name, " is already registered for '", name_of(device), "' and ", quoted(engine),
            " engine");
   }

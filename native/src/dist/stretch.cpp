@@ -6,8 +6,8 @@
 
 #include "core/text.h"
 #include "dist/layouts.h"
+#include "dist/line.h"
 #include "dist/operands.h"
-#include "ringops/collectives.h"
 #include "ringops/ops.h"
 
 namespace ringops {
@@ -94,8 +94,7 @@ Operand Stretch::values(const Operand& input) const {
     Extents extents = values.form().local_shape();
     const bool holds_it = std::exchange(extents[axis], 1) == 1;
     if (!holds_it) values = new_array(input.form().dtype, extents);
-    // The root only reads it.
-    broadcast(*result_.sharers(axis), Output(values), 0);
+    Line(result_, axis, "broadcast a vector").broadcast(values);
   }
   return values;
 }
@@ -112,7 +111,9 @@ Operand Stretch::contribution(const Operand& gradient) const {
 void Stretch::finish(const Operand& contribution, const Operand& gradient) const {
   if (!shares_gradient()) return;
   for (int axis : {0, 1}) {
-    if (is_dealt(axis) && stretched_[axis]) allreduce(*result_.sharers(axis), Output(contribution));
+    if (is_dealt(axis) && stretched_[axis]) {
+      Line(result_, axis, "sum a gradient").allreduce(contribution, ReduceMode::sum);
+    }
   }
   Operand sum = contribution;
   for (int axis : {0, 1}) {
@@ -124,7 +125,7 @@ void Stretch::finish(const Operand& contribution, const Operand& gradient) const
     for (int64_t first = 0; first < step; ++first) {
       parts.push_back(whole.part(axis, {first, step, (extent - first + step - 1) / step}));
     }
-    allgatherv(*result_.sharers(axis), sum.local(), tensors_of(parts));
+    Line(result_, axis, "gather a gradient").allgather(sum, parts);
     sum = whole;
   }
   assign(as_matrix(gradient), sum);
