@@ -38,7 +38,7 @@ FLOOR_STYLES = range(3)
 
 @dataclass(frozen=True)
 class Result:
-    """Median seconds. Only large plain cases have a floor."""
+    """Median seconds. Only large plain cases have a floor and a measure of memory."""
 
     label: str
     shapes: str
@@ -48,6 +48,8 @@ class Result:
     ours: float
     rival: float
     floor: float | None
+    extra_bytes: tuple[int, int] | None
+    """The memory that one call takes: ours, then PyTorch's."""
 
     @property
     def speedup(self) -> float:
@@ -94,6 +96,19 @@ def turn(call: Call, torch_threads: int | None = None) -> float:
     return (time.perf_counter() - start) / len(repeats)
 
 
+def extra_bytes(call: Call) -> int:
+    """How far a call raises the process's peak of resident memory."""
+
+    def peak() -> int:
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) << 10
+
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = peak()
+    call()
+    return peak() - before
+
+
 def check(label: str, case: Case) -> None:
     """Compares floats with float64, and integers with PyTorch."""
     expected = case.expected() if case.expected else case.torch[0]()
@@ -136,6 +151,7 @@ def race(label: str, case: Case, rounds: int) -> Result:
         fastest([ours]),
         fastest(rivals),
         floor,
+        (extra_bytes(case.ours), extra_bytes(case.torch[0])) if has_floor else None,
     )
 
 
@@ -176,6 +192,9 @@ def print_summary(groups: dict[str, list[Result]]) -> None:
     for result in groups["All"]:
         if result.speedup < 1:
             print(f"- Slower: {' '.join(result.label.split())}, {result.speedup:.2f}x.")
+    if memory := [result.extra_bytes for result in groups["All"] if result.extra_bytes]:
+        ours, theirs = (max(column) / 2**20 for column in zip(*memory, strict=True))
+        print(f"- The most extra memory in a large case: {ours:.1f} MiB; PyTorch {theirs:.0f} MiB.")
     for name, short in ("of 8 or more", False), ("under 8", True):
         ratios = [
             result.ours / result.floor

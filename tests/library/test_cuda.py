@@ -54,7 +54,7 @@ def build(folder, *variables):
     return folder
 
 
-def run_tests(folder, *arguments, share=1.0):
+def run_python(folder, *arguments, share=1.0):
     runtimes = [
         output_of(CXX, f"-print-file-name=lib{name}.so").strip() for name in ("asan", "stdc++")
     ]
@@ -65,11 +65,15 @@ def run_tests(folder, *arguments, share=1.0):
         "RINGOPS_TEST_SHARE": str(share),
     }
     # The sanitizer's shadow memory can collide with a randomised address space.
-    command = ["setarch", "-R", sys.executable, "-m", "pytest", "-qx", "--capture=sys"]
-    command += ["-p", "no:cacheprovider", *arguments]
+    command = ["setarch", "-R", sys.executable, *arguments]
     return subprocess.run(
         command, cwd=HERE, env=os.environ | variables, capture_output=True, text=True
     )
+
+
+def run_tests(folder, *arguments, share=1.0):
+    pytest_arguments = "-m", "pytest", "-qx", "--capture=sys", "-p", "no:cacheprovider"
+    return run_python(folder, *pytest_arguments, *arguments, share=share)
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +90,14 @@ def test_the_op_tests_pass_on_the_emulator(emulator):
 def test_every_draw_passes_on_the_emulator(emulator):
     result = run_tests(emulator, *OP_TESTS)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.slow
+def test_the_benchmark_runs_and_checks_its_results(emulator):
+    script = HERE.parents[1] / "benchmarks" / "cuda.py"
+    result = run_python(emulator, script, "--mib=0.1", "--rounds=1", "--repeats=1")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("| float16 | mul backward |") == 4
 
 
 def test_the_device_tests_pass_on_the_emulator(emulator):

@@ -97,6 +97,18 @@ def test_calls_from_several_threads(restore_threads):
         assert all(pool.map(large_ops_are_right, range(8)))
 
 
+def test_a_thread_with_the_documented_stack():
+    script = """if True:
+        import threading, numpy as np, ringops
+        def work():
+            x = np.broadcast_to(np.ones(8192, np.float32), (20_000, 8192))[:, ::-1]
+            print(ringops.reduce(x, "sum", 0)[0], ringops.div_backward(x, x[:, :1], x[0])[1][0])
+        threading.stack_size(1 << 20)
+        threading.Thread(target=work).start()
+    """
+    assert python("-c", script, RINGOPS_NUM_THREADS="1").stdout == "20000.0 -20000.0\n"
+
+
 def test_a_forked_child_gets_a_pool_of_its_own(restore_threads):
     def child():
         assert large_ops_are_right(1)

@@ -115,7 +115,9 @@ def export(array: Any, stream: int) -> Any:
 
 def describe(array: Any) -> Any:
     """As `export`, for a call that reads the layout alone."""
-    return _capsule(array.array if type(array) is Foreign else array, _UNORDERED)
+    if type(array) is Foreign or is_cupy(array):
+        return _capsule(array.array if type(array) is Foreign else array, _UNORDERED)
+    return sys.modules["torch"].to_dlpack(array)
 
 
 def _capsule(array: Any, stream: int) -> object:

@@ -107,7 +107,7 @@ struct Divide {
     constexpr int bits = 8 * sizeof(a[0]);
     Vector<uint32_t> result{};
     RINGOPS_UNROLL for (int low = 0; low < 32; low += bits) {
-      const auto field = [low](V packed) {
+      const auto field = [=](V packed) {
         const Words raised = (Words)((Vector<uint32_t>)packed << (32 - bits - low));
         return __builtin_convertvector((Vector<int32_t>)(raised >> (32 - bits)), Vector<float>);
       };
