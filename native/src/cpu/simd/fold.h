@@ -131,9 +131,10 @@ class Fold {
     const int64_t bytes = block.width * item, stride = block.depth_stride;
     const int64_t group = rows_at_once(bytes);
     const bool adjacent = stride == bytes && bytes < kPrefetchDistance;
-    const int64_t ahead = adjacent               ? group * stride + kPrefetchDistance
-                          : block.depth >= group ? group * stride
-                                                 : kPrefetchDistance;
+    // Whole groups are likely to go on in the next block. Past other depths there may be nothing.
+    const int64_t ahead = adjacent                   ? group * stride + kPrefetchDistance
+                          : block.depth % group == 0 ? group * stride
+                                                     : kPrefetchDistance / kChains;
 
     for (int64_t entry = 0; entry < block.batch; ++entry, to += block.width * kSize<T>) {
       V tail = identity();  // The last vector steps back to end with the row.

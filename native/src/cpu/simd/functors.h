@@ -95,7 +95,7 @@ struct Divide {
       const V large = ((a + exact) | (b + exact)) & -(2 * exact);
       if (!_mm512_test_epi64_mask((__m512i)large, (__m512i)large)) return through_doubles(a, b);
 #endif
-      return b == -1 ? -a : a / ((b == 0) | (b == -1) ? 1 : b);
+      return b == -1 ? -a : a / (((b == 0) | (b == -1)) ? 1 : b);
     }
   }
 
