@@ -41,6 +41,7 @@ elseif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
+set_target_properties(ringops PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 
 function(ringops_cuda_objects target)
   add_library(${target} OBJECT ${ARGN})
