@@ -78,6 +78,6 @@ requirements = @echo "Installing into .venv" && $(BIN)/python -c "import tomllib
 	@echo $(PYTHON_FILES) | cmp -s - $@ || echo $(PYTHON_FILES) > $@
 
 .venv/installed: .venv/requirements .venv/python-files $(INSTALL_INPUTS)
-	@echo "Building ringops; the first time takes about a minute."
+	@echo "Building ringops; the first time takes a few minutes."
 	@$(PIP) --no-build-isolation --no-deps --editable .
 	@touch $@

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-TOPICS = ("lifetimes", "rules", "c_rules", "modern", "classes", "containers", "plain_c")
+TOPICS = ("lifetimes", "rules", "c_rules", "modern", "classes", "containers", "plain_c", "entries")
 
 
 def runtime_library(name):
@@ -32,7 +32,9 @@ def test_no_error_and_no_leak(require, tmp_path):
         "ASAN_OPTIONS": f"detect_leaks=1:log_path={tmp_path}/report:exitcode=0",
     }
     files = [HERE / f"test_{topic}.py" for topic in TOPICS]
-    command = [sys.executable, "-m", "pytest", "-q", "-k", "not dlpack_buffers", *files]
+    # These import PyTorch, or count Python's own allocations.
+    chosen = "not (dlpack_buffers or tensors_are_those or leak_no_references)"
+    command = [sys.executable, "-m", "pytest", "-q", "-k", chosen, *files]
     result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     reports = "".join(path.read_text() for path in tmp_path.glob("report.*"))
     assert "ERROR: AddressSanitizer" not in reports, reports[:4000]

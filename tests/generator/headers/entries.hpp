@@ -38,7 +38,7 @@ inline std::vector<int16_t> same_shorts(std::vector<int16_t> values) { return va
 inline std::vector<uint64_t> same_longs(const std::vector<uint64_t>& values) { return values; }
 inline std::vector<float> same_floats(const std::vector<float>& values) { return values; }
 inline std::array<double, 2> same_pair(std::array<double, 2> values) { return values; }
-inline double first_double(const double* values) { return values ? *values : -1; }
+inline double first_double(const double values[1]) { return values ? *values : -1; }
 inline size_t count_floats(float*, uint8_t count) { return count; }
 inline size_t count_bytes(const void*, size_t count) { return count; }
 
