@@ -13,14 +13,14 @@ except ModuleNotFoundError as missing:
         raise
     raise ImportError(f"{__package__} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 1057777539786556064:
+if extension.lib.bindgen_fingerprint() != 128044374430724415:
     raise ImportError(f"the extension of {__package__} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:
     from . import _runtime as runtime
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
-    _KEY = "_bindgen_runtime_e621563e9cc3f30"
+    _KEY = "_bindgen_runtime_edfa96b1596d59c"
     if _KEY not in sys.modules:
         sys.modules[_KEY] = import_module("._runtime", __package__)
     runtime = sys.modules[_KEY]

@@ -6,6 +6,16 @@
 
 void bindgen_find_errno_hooks(void (**restore)(void), void (**save)(void));
 
+/* Chained, since only Python's integers may refer to it, and a leak checker cannot read those. */
+static void* allocate_for_ever(size_t size) {
+  static void** newest;
+  void** block = malloc(sizeof *block + size);
+  if (!block) return NULL;
+  *block = newest;
+  newest = block;
+  return block + 1;
+}
+
 static int as_pointer(PyObject* address, void* target) {
   *(void**)target = PyLong_AsVoidPtr(address);
   return !PyErr_Occurred();
@@ -112,14 +122,14 @@ static PyObject* prepare_class(PyObject* module, PyObject* args) {
   }
   if ((PyObject*)head.python == Py_None) head.python = NULL;
   head.upcast_count = Py_SIZE(upcasts);
-  bindgen_class* kind = malloc(sizeof head + head.upcast_count * sizeof(bindgen_upcast));
+  bindgen_class* kind = allocate_for_ever(sizeof head + head.upcast_count * sizeof(bindgen_upcast));
   if (!kind) return PyErr_NoMemory();
   *kind = head;
   for (Py_ssize_t place = 0; place < head.upcast_count; place++) {
     bindgen_upcast* upcast = &kind->upcasts[place];
     if (!PyArg_ParseTuple(PyList_GetItem(upcasts, place), "O&O&", as_pointer, &upcast->base,
                           as_pointer, &upcast->cast))
-      return free(kind), NULL;
+      return NULL;
   }
   Py_INCREF(args);
   return PyLong_FromVoidPtr(kind);
@@ -151,14 +161,13 @@ static PyObject* prepare_call(PyObject* module, PyObject* args) {
   head.count = Py_SIZE(head.names);
   head.required = head.count - Py_SIZE(head.defaults);
   Py_ssize_t count = Py_SIZE(parameters);
-  bindgen_call* call = malloc(sizeof head + count * sizeof(bindgen_parameter));
+  bindgen_call* call = allocate_for_ever(sizeof head + count * sizeof(bindgen_parameter));
   if (!call) return PyErr_NoMemory();
   *call = head;
   call->first_object = call->parameters;
   call->end = call->parameters + count;
   for (int place = 0; place < count; place++) {
-    if (!read_parameter(PyList_GetItem(parameters, place), &call->parameters[place]))
-      return free(call), NULL;
+    if (!read_parameter(PyList_GetItem(parameters, place), &call->parameters[place])) return NULL;
     call->first_object += call->parameters[place].takes != TAKES_OBJECT;
   }
   Py_INCREF(args);
