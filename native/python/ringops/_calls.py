@@ -4,7 +4,6 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import ringops_native as native
 from ringops._devices import device_of, export
 from ringops._errors import reraise
 from ringops._tagged import lend
@@ -26,8 +25,6 @@ def call(
                 raise
         # The bindings could not describe an array, so the library has seen nothing yet.
         return function(*lent, *options)
-    except native.DivisionByZero as error:
-        raise ZeroDivisionError(str(error)) from None
     except ValueError as error:
         reraise(error)
 

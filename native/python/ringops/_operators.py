@@ -117,8 +117,6 @@ class NativeOperator(Operator):
             # The group may be closed or broken, which says less than `error` does.
             with contextlib.suppress(ValueError, RuntimeError):
                 native.shortcut.refuse_call(self._group._context, str(error))
-        if isinstance(error, native.DivisionByZero):
-            raise ZeroDivisionError(str(error)) from None
         reraise(error)
 
     def _empty_outputs(self, call: _Call, inputs: list[Operand]) -> list[Operand]:
