@@ -25,6 +25,7 @@ from .model.declarations import Template
 from .plan.output import Plan
 from .plan.planner import make_plan
 from .preset.rules import Rules
+from .preset.search import find_sources
 from .preset.settings import Settings
 from .preset.starter import starter_text
 
@@ -103,7 +104,8 @@ class _Build:
     def run(self) -> Product:
         settings, folder = self.settings, self.folder
         record = Record.load(folder)
-        tools, setup = describe_tools(settings), describe_setup(settings)
+        tools = describe_tools(settings)
+        setup = describe_setup(settings, next(find_sources(settings)))
         written = [(r.table.model_dump(exclude_unset=True), r.location) for r in settings.rules]
         rules = digest(written, [parent.revision for parent in self.parents])
         if not still_holds(record, tools, setup, folder):
@@ -123,7 +125,7 @@ class _Build:
         self.progress("reading the headers")
         settings, started = self.settings, time.time_ns()
         rules, parents = Rules(settings.rules), [parent.plan for parent in self.parents]
-        model, source = read_headers(settings, rules)
+        model, source = read_headers(settings, find_sources(settings), rules)
         # One that was saved while it was being read counts as changed.
         record.inputs[_SHIMS] = {
             path: stamp if stamp and stamp[0] < started else None
@@ -207,7 +209,7 @@ def write_wheels(settings: Settings, job: Job) -> list[Path]:
 
 
 def write_starter(settings: Settings, folder: Path) -> Path:
-    model, _ = read_headers(settings, Rules(()))
+    model, _ = read_headers(settings, find_sources(settings), Rules(()))
     templates = [each.qualified[0] for each in model.declarations if isinstance(each, Template)]
     path = folder / f"{settings.name}.toml"
     text = starter_text(settings, folder, list(dict.fromkeys(templates))[:_SUGGESTED_TEMPLATES])

@@ -15,7 +15,7 @@ from .. import toolchain
 from ..emit import TEMPLATES, Files
 from ..plan.context import Refusal
 from ..plan.output import Plan
-from ..preset.headers import candidate_languages, locate
+from ..preset.headers import Source
 from ..preset.settings import Settings
 from ..toolchain import Language
 from .ninja_files import is_up_to_date
@@ -81,8 +81,7 @@ def describe_tools(settings: Settings) -> str:
     return digest(programs, [os.environ.get(name) for name in _SEARCH_PATHS])
 
 
-def describe_setup(settings: Settings) -> str:
-    source = locate(settings, candidate_languages(settings)[0])
+def describe_setup(settings: Settings, source: Source) -> str:
     variables = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "LIBCLANG_LIBRARY_FILE")
     environment = [os.environ.get(name) for name in variables]
     places = settings.own_sources, settings.scope_roots

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -12,7 +13,7 @@ from clang.cindex import Cursor, CursorKind, TypeKind
 from ..diagnostics import BindgenError
 from ..model.declarations import Alias, Declaration, Function, Model, Unreadable, Variable
 from ..model.types import EnumType, Scalar
-from ..preset.headers import Source, candidate_languages, locate
+from ..preset.headers import Source
 from ..preset.rules import Rules
 from ..preset.settings import Settings
 from . import libclang, names
@@ -35,8 +36,10 @@ FUNCTIONS = (
 )
 
 
-def read_headers(settings: Settings, rules: Rules) -> tuple[Model, Source]:
-    unit = _parse(settings)
+def read_headers(
+    settings: Settings, sources: Iterable[Source], rules: Rules
+) -> tuple[Model, Source]:
+    unit = _parse(settings, sources)
     files = bound_files(unit, settings)
     read = {each.include.name: None for each in unit.translation_unit.get_includes()}
     private = has_private_state(unit.translation_unit.cursor)
@@ -46,11 +49,10 @@ def read_headers(settings: Settings, rules: Rules) -> tuple[Model, Source]:
             return replace(model, files=tuple(read), has_private_state=private), unit.source
 
 
-def _parse(settings: Settings) -> Unit:
+def _parse(settings: Settings, sources: Iterable[Source]) -> Unit:
     """A `.h` file is C unless it parses only as C++."""
     failures = []
-    for language in candidate_languages(settings):
-        source = locate(settings, language)
+    for source in sources:
         try:
             return Unit(source, settings.where("cpp"))
         except BindgenError as failure:

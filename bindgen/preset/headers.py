@@ -1,18 +1,11 @@
-"""Finds the named headers, and writes the lines that include them."""
+"""The headers, once they are found."""
 
 from __future__ import annotations
 
-import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import toolchain
-from ..diagnostics import BindgenError, Problem, error
 from ..toolchain import Language
-from .settings import Header, Settings
-
-DEFAULT_STANDARD: dict[Language, str] = {"c": "gnu17", "c++": "gnu++17"}
 
 
 @dataclass(frozen=True)
@@ -26,77 +19,3 @@ class Source:
     includes: str
     flags: tuple[str, ...]
     search_path: tuple[Path, ...]
-
-
-def candidate_languages(settings: Settings) -> list[Language]:
-    module = settings.module
-    if module.language:
-        return [module.language]
-    if module.std:
-        return ["c++" if "++" in module.std else "c"]
-    return ["c", "c++"] if all(h.name.lower().endswith(".h") for h in settings.headers) else ["c++"]
-
-
-def _flag_folders(flags: list[str]) -> list[Path]:
-    folders = []
-    for flag, following in zip(flags, [*flags[1:], ""], strict=False):
-        if found := re.fullmatch(r"(?:-I|-isystem)(.*)", flag, re.DOTALL):
-            folders.append(Path(found[1] or following).absolute())
-    return folders
-
-
-def _find(header: Header, search_path: list[Path]) -> Path | Problem:
-    for folder in (header.folder, *search_path):
-        if os.path.isfile(path := folder / header.name):
-            with path.open("rb") as file:
-                if b"\0" in file.read(4096):
-                    message = f"{header.name} is not a header: it is binary, or saved as UTF-16"
-                    return Problem(message, header.named_at)
-            return Path(os.path.normpath(path))
-    hint = "install the library's development files, or add its folder with -I or include_dirs"
-    return Problem(f"the header {header.name!r} was not found", header.named_at, hint)
-
-
-def locate(settings: Settings, language: Language) -> Source:
-    flags = settings.compile_flags()
-    search_path = [*_flag_folders(flags), *toolchain.compiler(language).include_dirs]
-    try:
-        found = [_find(header, search_path) for header in settings.headers]
-    except OSError as problem:
-        raise error(f"cannot read {problem.filename}: {problem.strerror}") from None
-    if problems := [each for each in found if isinstance(each, Problem)]:
-        raise BindgenError(*problems)
-    paths = list(dict.fromkeys(each for each in found if isinstance(each, Path)))
-
-    names = {path: _name_on(search_path, path) for path in paths}
-    loose = [path for path in paths if names[path] is None]
-    base = Path(os.path.commonpath([path.parent for path in loose])) if loose else None
-    lines = []
-    for name, value in settings.defines.items():
-        lines.append(f"#undef {name.partition('(')[0]}")
-        lines += [] if value is None else [f"#define {name} {value}"]
-    defines = "".join(f"{line}\n" for line in lines)
-    lines = []
-    for path, found_as in names.items():
-        relative = found_as or os.path.relpath(path, base)
-        if re.search(r'[">\r\n]' if found_as else r'["\r\n]', relative):
-            raise error(f"#include cannot name {relative!r}: rename the file")
-        lines.append(f"#include <{relative}>" if found_as else f'#include "{relative}"')
-    flags = [f"-std={settings.module.std or DEFAULT_STANDARD[language]}", *flags]
-    return Source(
-        language,
-        tuple(paths),
-        defines,
-        "\n".join([*lines, *settings.module.cpp]) + "\n",
-        (*flags, *(["-iquote", str(base)] if base else [])),
-        tuple(search_path),
-    )
-
-
-def _name_on(search_path: list[Path], path: Path) -> str | None:
-    """The shortest name by which the include path leads to this very file."""
-    names = [str(path.relative_to(folder)) for folder in search_path if path.is_relative_to(folder)]
-    for name in sorted(names, key=len):
-        if next(folder / name for folder in search_path if (folder / name).is_file()) == path:
-            return name
-    return None
