@@ -13,6 +13,7 @@ from ._bindings import (
     Reducer as Reducer,
     DType as DType,
     DTypeError as DTypeError,
+    DivisionByZero as DivisionByZero,
     CollectiveError as CollectiveError,
     MismatchError as MismatchError,
     PeerLostError as PeerLostError,
@@ -53,7 +54,6 @@ from ._bindings import (
     OperatorTraitsComplex128 as OperatorTraitsComplex128,
     CudaError as CudaError,
     DeviceBuffer as DeviceBuffer,
-    DivisionByZero as DivisionByZero,
     ReduceMode as ReduceMode,
     DataType as DataType,
     Reduction as Reduction,
@@ -126,10 +126,11 @@ from ._bindings import (
     AllreduceRing as AllreduceRing,
 )
 from . import (
-    shortcut as shortcut,
+    _detail as _detail,
 )
 
 __all__ = [
+    "_detail",
     "active_isa",
     "add",
     "add_backward",
@@ -244,7 +245,6 @@ __all__ = [
     "set_collective_stream",
     "set_interrupt_hook",
     "set_num_threads",
-    "shortcut",
     "Store",
     "Stream",
     "sub",

@@ -111,8 +111,8 @@ class DataType(_rt.IntEnum):
     float_o16xc32 = 2
 
 
-@_rt.public(__package__ + '.shortcut', 'Outcome')
-class shortcut_Outcome(_rt.IntEnum):
+@_rt.public(__package__ + '._detail', 'Outcome')
+class _detail_Outcome(_rt.IntEnum):
     kDone = 0
     kTooLarge = 1
     kUnsuitable = 2
@@ -121,6 +121,7 @@ class shortcut_Outcome(_rt.IntEnum):
 _class_Context = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Context_f3eda119, share=_lib.bindgen_share_ringops_Context_f3eda119, size=_lib.bindgen_size_ringops_Context_f3eda119)
 _class_Reducer = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reducer_7351df5a, size=_lib.bindgen_size_ringops_Reducer_7351df5a)
 _class_DTypeError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DTypeError_3e59f389, size=_lib.bindgen_size_ringops_DTypeError_3e59f389, virtual_destructor=True)
+_class_DivisionByZero = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DivisionByZero_a40a0ced, size=_lib.bindgen_size_ringops_DivisionByZero_a40a0ced, virtual_destructor=True)
 _class_CollectiveError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CollectiveError_b559ff34, size=_lib.bindgen_size_ringops_CollectiveError_b559ff34, virtual_destructor=True)
 _class_MismatchError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_MismatchError_f66a9558, size=_lib.bindgen_size_ringops_MismatchError_f66a9558, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_MismatchError_f66a9558}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_MismatchError_f66a9558})
 _class_PeerLostError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_PeerLostError_d108dc37, size=_lib.bindgen_size_ringops_PeerLostError_d108dc37, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_PeerLostError_d108dc37}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_PeerLostError_d108dc37})
@@ -156,10 +157,9 @@ _class_OperatorTraitsInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_rin
 _class_OperatorTraitsInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__5ecc9682, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__5ecc9682, plain=True, trivial=True)
 _class_OperatorTraitsComplex64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__52c0fafa, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__52c0fafa, plain=True, trivial=True)
 _class_OperatorTraitsComplex128 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__d82572ca, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__d82572ca, plain=True, trivial=True)
-_class_shortcut_OperatorCall = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_shortcut_OperatorCall_3f8c3705, size=_lib.bindgen_size_ringops_shortcut_OperatorCall_3f8c3705)
+_class__detail_OperatorCall = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_detail_OperatorCall_294391df, size=_lib.bindgen_size_ringops_detail_OperatorCall_294391df)
 _class_CudaError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CudaError_9787ee5b, size=_lib.bindgen_size_ringops_CudaError_9787ee5b, virtual_destructor=True)
 _class_DeviceBuffer = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DeviceBuffer_e88eb70b, size=_lib.bindgen_size_ringops_DeviceBuffer_e88eb70b)
-_class_DivisionByZero = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DivisionByZero_a40a0ced, size=_lib.bindgen_size_ringops_DivisionByZero_a40a0ced, virtual_destructor=True)
 _class_Reduction = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reduction_a7585c69, size=_lib.bindgen_size_ringops_Reduction_a7585c69)
 _class_ReductionFunctionFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_ringops_float1_34cc48b7, size=_lib.bindgen_size_ringops_ReductionFunction_ringops_float1_34cc48b7, plain=True, trivial=True)
 _class_ReductionFunctionFloat32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_float_f4ee04e0, size=_lib.bindgen_size_ringops_ReductionFunction_float_f4ee04e0, plain=True, trivial=True)
@@ -236,9 +236,9 @@ _as_ringops_Indices_2 = _rt.Reference(_class_Indices)
 _as_ringops_Grid = _rt.Value(_class_Grid)
 _as_ringops_Indices_3 = _rt.Value(_class_Indices)
 _as_const_ringops_Distribution_ptr = _rt.Pointer(_class_Distribution, const=True)
-_as_ringops_shortcut_OperatorCall = _rt.Reference(_class_shortcut_OperatorCall)
+_as_ringops_detail_OperatorCall = _rt.Reference(_class__detail_OperatorCall)
 _as_const_ringops_AnyOperator = _rt.Reference(_class_AnyOperator, const=True)
-_as_const_ringops_shortcut_OperatorCall = _rt.Reference(_class_shortcut_OperatorCall, const=True)
+_as_const_ringops_detail_OperatorCall = _rt.Reference(_class__detail_OperatorCall, const=True)
 _as_const_ringops_DeviceBuffer = _rt.Reference(_class_DeviceBuffer, const=True)
 _as_ringops_DeviceBuffer = _rt.Reference(_class_DeviceBuffer)
 _as_optional_vector_int64_t = _rt.Optional(_as_vector_int64_t)
@@ -276,6 +276,8 @@ _as_ringops_AllreduceRing_int = _rt.Reference(_class_AllreduceRingInt32)
 _as_ringops_AllreduceRing_long = _rt.Reference(_class_AllreduceRingInt64)
 _as_ringops_DTypeError = _rt.Value(_class_DTypeError)
 _as_const_ringops_DTypeError = _rt.Reference(_class_DTypeError, const=True)
+_as_ringops_DivisionByZero = _rt.Value(_class_DivisionByZero)
+_as_const_ringops_DivisionByZero = _rt.Reference(_class_DivisionByZero, const=True)
 _as_ringops_CollectiveError = _rt.Value(_class_CollectiveError)
 _as_ringops_MismatchError = _rt.Value(_class_MismatchError)
 _as_const_ringops_MismatchError = _rt.Reference(_class_MismatchError, const=True)
@@ -313,11 +315,9 @@ _as_ringops_OperatorTraits_ringops_Operator_10 = _rt.Value(_class_OperatorTraits
 _as_const_ringops_OperatorTraits_ringops_Ope_10 = _rt.Reference(_class_OperatorTraitsComplex64, const=True)
 _as_ringops_OperatorTraits_ringops_Operator_11 = _rt.Value(_class_OperatorTraitsComplex128)
 _as_const_ringops_OperatorTraits_ringops_Ope_11 = _rt.Reference(_class_OperatorTraitsComplex128, const=True)
-_as_ringops_shortcut_OperatorCall_2 = _rt.Value(_class_shortcut_OperatorCall, borrows=True)
+_as_ringops_detail_OperatorCall_2 = _rt.Value(_class__detail_OperatorCall, borrows=True)
 _as_ringops_CudaError = _rt.Value(_class_CudaError)
 _as_const_ringops_CudaError = _rt.Reference(_class_CudaError, const=True)
-_as_ringops_DivisionByZero = _rt.Value(_class_DivisionByZero)
-_as_const_ringops_DivisionByZero = _rt.Reference(_class_DivisionByZero, const=True)
 _as_ringops_Reduction = _rt.Value(_class_Reduction)
 _as_ringops_ReductionFunction_ringops_float1 = _rt.Value(_class_ReductionFunctionFloat16)
 _as_ringops_ReductionFunction_float = _rt.Value(_class_ReductionFunctionFloat32)
@@ -520,6 +520,30 @@ class DTypeError(_rt.Error, ValueError):
             if _pending:
                 _as_ringops_DTypeError.abandon(_result)
             return _as_ringops_DTypeError.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_DivisionByZero
+@_rt.public(__package__, 'DivisionByZero')
+class DivisionByZero(_rt.Error, ValueError):
+    """An integer division met a zero divisor. Nothing was written."""
+
+
+    def __init__(self, message: str | bytes) -> None:
+        """__init__(message: str | bytes) -> None"""
+        _0 = _as_string.lend(message)
+        _result = _lib.bg_ringops_DivisionByZero_DivisionByZero_fn(_0)
+        _class_DivisionByZero.start(self, _result)
+
+    def __copy__(self) -> DivisionByZero:
+        """__copy__() -> DivisionByZero"""
+        try:
+            _self = _class_DivisionByZero.address(self)
+            _result = _lib.bindgen_copy_ringops_DivisionByZero_a40a0ced(_self)
+            if _pending:
+                _as_ringops_DivisionByZero.abandon(_result)
+            return _as_ringops_DivisionByZero.lift(_result)
         finally:
             _self = None
 
@@ -2097,9 +2121,9 @@ class OperatorTraitsComplex128(_rt.Object):
             _self = None
 
 
-@_class_shortcut_OperatorCall
-@_rt.public(__package__ + '.shortcut', 'OperatorCall')
-class shortcut_OperatorCall(_rt.Object):
+@_class__detail_OperatorCall
+@_rt.public(__package__ + '._detail', 'OperatorCall')
+class _detail_OperatorCall(_rt.Object):
     """Gathers one pass's operands an array at a time, which the bindings do far sooner than they
     convert a list. The caller keeps the arrays alive, and allocates the results.
     """
@@ -2112,10 +2136,10 @@ class shortcut_OperatorCall(_rt.Object):
         add_input(local: Array, distribution: Distribution | None) -> None
         """
         try:
-            _self = _class_shortcut_OperatorCall.mutable(self)
+            _self = _class__detail_OperatorCall.mutable(self)
             _0 = _as_const_DLTensor.lower(local)
             _1 = _as_const_ringops_Distribution_ptr.lower(distribution)
-            _lib.bg_ringops_shortcut_OperatorCall_add_input_fn(_self, _0, _1)
+            _lib.bg_ringops_detail_OperatorCall_add_input_fn(_self, _0, _1)
             if _pending:
                 _rt.raise_pending()
         finally:
@@ -2124,10 +2148,10 @@ class shortcut_OperatorCall(_rt.Object):
     def add_output_grad(self, local: _rt.Array, distribution: Distribution | None) -> None:
         """add_output_grad(local: Array, distribution: Distribution | None) -> None"""
         try:
-            _self = _class_shortcut_OperatorCall.mutable(self)
+            _self = _class__detail_OperatorCall.mutable(self)
             _0 = _as_const_DLTensor.lower(local)
             _1 = _as_const_ringops_Distribution_ptr.lower(distribution)
-            _lib.bg_ringops_shortcut_OperatorCall_add_output_grad_fn(_self, _0, _1)
+            _lib.bg_ringops_detail_OperatorCall_add_output_grad_fn(_self, _0, _1)
             if _pending:
                 _rt.raise_pending()
         finally:
@@ -2136,10 +2160,10 @@ class shortcut_OperatorCall(_rt.Object):
     def add_result(self, local: _rt.Array, distribution: Distribution | None) -> None:
         """add_result(local: Array, distribution: Distribution | None) -> None"""
         try:
-            _self = _class_shortcut_OperatorCall.mutable(self)
+            _self = _class__detail_OperatorCall.mutable(self)
             _0 = _as_DLTensor.lower(local)
             _1 = _as_const_ringops_Distribution_ptr.lower(distribution)
-            _lib.bg_ringops_shortcut_OperatorCall_add_result_fn(_self, _0, _1)
+            _lib.bg_ringops_detail_OperatorCall_add_result_fn(_self, _0, _1)
             if _pending:
                 _rt.raise_pending()
         finally:
@@ -2151,9 +2175,9 @@ class shortcut_OperatorCall(_rt.Object):
         infer(op: AnyOperator) -> int
         """
         try:
-            _self = _class_shortcut_OperatorCall.mutable(self)
+            _self = _class__detail_OperatorCall.mutable(self)
             _0 = _as_const_ringops_AnyOperator.lower(op)
-            _result = _lib.bg_ringops_shortcut_OperatorCall_infer_fn(_self, _0)
+            _result = _lib.bg_ringops_detail_OperatorCall_infer_fn(_self, _0)
             if _pending:
                 _rt.raise_pending()
             return _result
@@ -2163,8 +2187,8 @@ class shortcut_OperatorCall(_rt.Object):
     def dtype_of(self, output: int) -> str:
         """dtype_of(output: int) -> str"""
         try:
-            _self = _class_shortcut_OperatorCall.address(self)
-            _result = _lib.bg_ringops_shortcut_OperatorCall_dtype_of_fn(_self, _index(output))
+            _self = _class__detail_OperatorCall.address(self)
+            _result = _lib.bg_ringops_detail_OperatorCall_dtype_of_fn(_self, _index(output))
             if _pending:
                 _as_string.abandon(_result)
             return _as_string.lift(_result)
@@ -2174,8 +2198,8 @@ class shortcut_OperatorCall(_rt.Object):
     def shape_of(self, output: int) -> list[int]:
         """shape_of(output: int) -> list[int]"""
         try:
-            _self = _class_shortcut_OperatorCall.address(self)
-            _result = _lib.bg_ringops_shortcut_OperatorCall_shape_of_fn(_self, _index(output))
+            _self = _class__detail_OperatorCall.address(self)
+            _result = _lib.bg_ringops_detail_OperatorCall_shape_of_fn(_self, _index(output))
             if _pending:
                 _as_vector_int64_t.abandon(_result)
             return _as_vector_int64_t.lift(_result)
@@ -2185,8 +2209,8 @@ class shortcut_OperatorCall(_rt.Object):
     def is_distributed(self, output: int) -> bool:
         """is_distributed(output: int) -> bool"""
         try:
-            _self = _class_shortcut_OperatorCall.address(self)
-            _result = _lib.bg_ringops_shortcut_OperatorCall_is_distributed_fn(_self, _index(output))
+            _self = _class__detail_OperatorCall.address(self)
+            _result = _lib.bg_ringops_detail_OperatorCall_is_distributed_fn(_self, _index(output))
             if _pending:
                 _rt.raise_pending()
             return _result
@@ -2196,8 +2220,8 @@ class shortcut_OperatorCall(_rt.Object):
     def layout_of(self, output: int) -> Layout:
         """layout_of(output: int) -> Layout"""
         try:
-            _self = _class_shortcut_OperatorCall.address(self)
-            _result = _lib.bg_ringops_shortcut_OperatorCall_layout_of_fn(_self, _index(output))
+            _self = _class__detail_OperatorCall.address(self)
+            _result = _lib.bg_ringops_detail_OperatorCall_layout_of_fn(_self, _index(output))
             if _pending:
                 _rt.raise_pending()
             return _as_ringops_Layout.lift(_result)
@@ -2207,9 +2231,9 @@ class shortcut_OperatorCall(_rt.Object):
     def forward(self, op: AnyOperator) -> None:
         """forward(op: AnyOperator) -> None"""
         try:
-            _self = _class_shortcut_OperatorCall.address(self)
+            _self = _class__detail_OperatorCall.address(self)
             _0 = _as_const_ringops_AnyOperator.lower(op)
-            _lib.bg_ringops_shortcut_OperatorCall_forward_fn(_self, _0)
+            _lib.bg_ringops_detail_OperatorCall_forward_fn(_self, _0)
             if _pending:
                 _rt.raise_pending()
         finally:
@@ -2218,9 +2242,9 @@ class shortcut_OperatorCall(_rt.Object):
     def backward(self, op: AnyOperator) -> None:
         """backward(op: AnyOperator) -> None"""
         try:
-            _self = _class_shortcut_OperatorCall.address(self)
+            _self = _class__detail_OperatorCall.address(self)
             _0 = _as_const_ringops_AnyOperator.lower(op)
-            _lib.bg_ringops_shortcut_OperatorCall_backward_fn(_self, _0)
+            _lib.bg_ringops_detail_OperatorCall_backward_fn(_self, _0)
             if _pending:
                 _rt.raise_pending()
         finally:
@@ -2232,8 +2256,8 @@ class shortcut_OperatorCall(_rt.Object):
         clear() -> None
         """
         try:
-            _self = _class_shortcut_OperatorCall.mutable(self)
-            _lib.bg_ringops_shortcut_OperatorCall_clear_fn(_self)
+            _self = _class__detail_OperatorCall.mutable(self)
+            _lib.bg_ringops_detail_OperatorCall_clear_fn(_self)
             if _pending:
                 _rt.raise_pending()
         finally:
@@ -2241,16 +2265,16 @@ class shortcut_OperatorCall(_rt.Object):
 
     def __init__(self) -> None:
         """__init__() -> None"""
-        _result = _lib.bindgen_new_ringops_shortcut_OperatorCall_3f8c3705()
-        _class_shortcut_OperatorCall.start(self, _result)
+        _result = _lib.bindgen_new_ringops_detail_OperatorCall_294391df()
+        _class__detail_OperatorCall.start(self, _result)
 
-    def __copy__(self) -> shortcut_OperatorCall:
+    def __copy__(self) -> _detail_OperatorCall:
         try:
-            _self = _class_shortcut_OperatorCall.address(self)
-            _result = _lib.bindgen_copy_ringops_shortcut_OperatorCall_3f8c3705(_self)
+            _self = _class__detail_OperatorCall.address(self)
+            _result = _lib.bindgen_copy_ringops_detail_OperatorCall_294391df(_self)
             if _pending:
-                _as_ringops_shortcut_OperatorCall_2.abandon(_result)
-            return _rt.copied(_as_ringops_shortcut_OperatorCall_2.lift(_result), self)
+                _as_ringops_detail_OperatorCall_2.abandon(_result)
+            return _rt.copied(_as_ringops_detail_OperatorCall_2.lift(_result), self)
         finally:
             _self = None
 
@@ -2343,30 +2367,6 @@ class DeviceBuffer(_rt.Object):
                 _rt.raise_pending()
         finally:
             _self = _0 = None
-
-
-@_class_DivisionByZero
-@_rt.public(__package__, 'DivisionByZero')
-class DivisionByZero(_rt.Error, ValueError):
-    """An integer division met a zero divisor. Nothing was written."""
-
-
-    def __init__(self, message: str | bytes) -> None:
-        """__init__(message: str | bytes) -> None"""
-        _0 = _as_string.lend(message)
-        _result = _lib.bg_ringops_DivisionByZero_DivisionByZero_fn(_0)
-        _class_DivisionByZero.start(self, _result)
-
-    def __copy__(self) -> DivisionByZero:
-        """__copy__() -> DivisionByZero"""
-        try:
-            _self = _class_DivisionByZero.address(self)
-            _result = _lib.bindgen_copy_ringops_DivisionByZero_a40a0ced(_self)
-            if _pending:
-                _as_ringops_DivisionByZero.abandon(_result)
-            return _as_ringops_DivisionByZero.lift(_result)
-        finally:
-            _self = None
 
 
 @_class_Reduction
@@ -3750,8 +3750,8 @@ def set_interrupt_hook(keep_waiting: _abc.Callable[[], bool] | None) -> None:
         _rt.raise_pending()
 
 
-@_rt.public(__package__ + '.shortcut', 'refuse_call')
-def shortcut_refuse_call(group: Context, reason: str | bytes) -> None:
+@_rt.public(__package__ + '._detail', 'refuse_call')
+def _detail_refuse_call(group: Context, reason: str | bytes) -> None:
     """A collective that stands in for a call of Allgather or Allreduce which this rank has rejected.
 
     refuse_call(group: Context, reason: str | bytes) -> None
@@ -3759,15 +3759,15 @@ def shortcut_refuse_call(group: Context, reason: str | bytes) -> None:
     try:
         _0 = _as_ringops_Context.lower(group)
         _1 = _as_string.lend(reason)
-        _lib.bg_ringops_shortcut_refuse_call_fn(_0, _1)
+        _lib.bg_ringops_detail_refuse_call_fn(_0, _1)
         if _pending:
             _rt.raise_pending()
     finally:
         _0 = None
 
 
-@_rt.public(__package__ + '.shortcut', 'reserve_operator')
-def shortcut_reserve_operator(name: str | bytes, device: Device | int, engine: str | bytes) -> None:
+@_rt.public(__package__ + '._detail', 'reserve_operator')
+def _detail_reserve_operator(name: str | bytes, device: Device | int, engine: str | bytes) -> None:
     """Takes a place in the registry for an operator that is written in Python.
 
     reserve_operator(name: str | bytes, device: Device | int, engine: str | bytes) -> None
@@ -3775,24 +3775,24 @@ def shortcut_reserve_operator(name: str | bytes, device: Device | int, engine: s
     _0 = _as_string.lend(name)
     _1 = _as_ringops_Device.lower(device)
     _2 = _as_string.lend(engine)
-    _lib.bg_ringops_shortcut_reserve_operator_fn(_0, _1, _2)
+    _lib.bg_ringops_detail_reserve_operator_fn(_0, _1, _2)
     if _pending:
         _rt.raise_pending()
 
 
-@_rt.public(__package__ + '.shortcut', 'forward')
-def shortcut_forward(op: int, a: _rt.Array, b: _rt.Array, out: _rt.Array, guessed: bool) -> int:
+@_rt.public(__package__ + '._detail', 'try_forward')
+def _detail_try_forward(op: int, a: _rt.Array, b: _rt.Array, out: _rt.Array, guessed: bool) -> int:
     """Runs add, sub, mul or div, by its place in that list, if the call is small and on the CPU, and
     returns an Outcome. A `guessed` output was made like `a`, which may have been wrong.
 
-    forward(op: int, a: Array, b: Array, out: Array, guessed: bool) -> int
+    try_forward(op: int, a: Array, b: Array, out: Array, guessed: bool) -> int
     """
     try:
         _1 = _as_const_DLTensor.lower(a)
         _2 = _as_const_DLTensor.lower(b)
         _3 = _as_DLTensor.lower(out)
         _4 = _as_bool.lower(guessed)
-        _result = _lib.bg_ringops_shortcut_forward_fn(_index(op), _1, _2, _3, _4)
+        _result = _lib.bg_ringops_detail_try_forward_fn(_index(op), _1, _2, _3, _4)
         if _pending:
             _rt.raise_pending()
         return _result
@@ -3800,14 +3800,14 @@ def shortcut_forward(op: int, a: _rt.Array, b: _rt.Array, out: _rt.Array, guesse
         _1 = _2 = _3 = None
 
 
-@_rt.public(__package__ + '.shortcut', 'advise_huge_pages')
-def shortcut_advise_huge_pages(address: int, bytes: int) -> None:
+@_rt.public(__package__ + '._detail', 'advise_huge_pages')
+def _detail_advise_huge_pages(address: int, bytes: int) -> None:
     """Asks for huge pages behind a new array, as NumPy does for its own. They make its first
     use several times faster.
 
     advise_huge_pages(address: int, bytes: int) -> None
     """
-    _lib.bg_ringops_shortcut_advise_huge_pages_fn(_index(address), _index(bytes))
+    _lib.bg_ringops_detail_advise_huge_pages_fn(_index(address), _index(bytes))
     if _pending:
         _rt.raise_pending()
 
@@ -3981,10 +3981,10 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 194, (
     (None, 'get_num_threads', '()', (37, '_as_int', ())),
     (None, 'active_isa', '()', (38, '_as_string', ())),
     (None, 'available_isas', '()', (39, '_as_vector_string', ())),
-    (None, 'shortcut_refuse_call', '(group, reason)', (40, None, ('_as_ringops_Context', '_as_string'), ('blocking', True))),
-    (None, 'shortcut_reserve_operator', '(name, device, engine)', (41, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
-    (None, 'shortcut_forward', '(op, a, b, out, guessed)', (42, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
-    (None, 'shortcut_advise_huge_pages', '(address, bytes)', (43, None, ('_as_uintptr_t', '_as_size_t'))),
+    (None, '_detail_refuse_call', '(group, reason)', (40, None, ('_as_ringops_Context', '_as_string'), ('blocking', True))),
+    (None, '_detail_reserve_operator', '(name, device, engine)', (41, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
+    (None, '_detail_try_forward', '(op, a, b, out, guessed)', (42, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
+    (None, '_detail_advise_huge_pages', '(address, bytes)', (43, None, ('_as_uintptr_t', '_as_size_t'))),
     ('Context', '__init__', '($self, /)', (44, None, (), ('makes', '_class_Context'))),
     ('Context', 'rank', '($self, /)', (45, '_as_int', ('_as_const_ringops_Context',))),
     ('Context', 'size', '($self, /)', (46, '_as_int', ('_as_const_ringops_Context',))),
@@ -4083,18 +4083,18 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 194, (
     ('OperatorTraitsComplex128', 'output_dtype', '()', (145, '_as_string', ())),
     ('OperatorTraitsComplex128', '__init__', '($self, /)', (146, None, (), ('makes', '_class_OperatorTraitsComplex128'), ('sets_fields', True))),
     ('OperatorTraitsComplex128', '__copy__', '($self, /)', (147, '_as_ringops_OperatorTraits_ringops_Operator_11', ('_as_const_ringops_OperatorTraits_ringops_Ope_11',))),
-    ('shortcut_OperatorCall', 'add_input', '($self, /, local, distribution)', (148, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('shortcut_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (149, None, ('_as_ringops_shortcut_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('shortcut_OperatorCall', 'add_result', '($self, /, local, distribution)', (150, None, ('_as_ringops_shortcut_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('shortcut_OperatorCall', 'infer', '($self, /, op)', (151, '_as_size_t', ('_as_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'))),
-    ('shortcut_OperatorCall', 'dtype_of', '($self, /, output)', (152, '_as_string', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'shape_of', '($self, /, output)', (153, '_as_vector_int64_t', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'is_distributed', '($self, /, output)', (154, '_as_bool', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'layout_of', '($self, /, output)', (155, '_as_ringops_Layout', ('_as_const_ringops_shortcut_OperatorCall', '_as_size_t'))),
-    ('shortcut_OperatorCall', 'forward', '($self, /, op)', (156, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('shortcut_OperatorCall', 'backward', '($self, /, op)', (157, None, ('_as_const_ringops_shortcut_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('shortcut_OperatorCall', 'clear', '($self, /)', (158, None, ('_as_ringops_shortcut_OperatorCall',))),
-    ('shortcut_OperatorCall', '__init__', '($self, /)', (159, None, (), ('makes', '_class_shortcut_OperatorCall'))),
+    ('_detail_OperatorCall', 'add_input', '($self, /, local, distribution)', (148, None, ('_as_ringops_detail_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('_detail_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (149, None, ('_as_ringops_detail_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('_detail_OperatorCall', 'add_result', '($self, /, local, distribution)', (150, None, ('_as_ringops_detail_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('_detail_OperatorCall', 'infer', '($self, /, op)', (151, '_as_size_t', ('_as_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'))),
+    ('_detail_OperatorCall', 'dtype_of', '($self, /, output)', (152, '_as_string', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'shape_of', '($self, /, output)', (153, '_as_vector_int64_t', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'is_distributed', '($self, /, output)', (154, '_as_bool', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'layout_of', '($self, /, output)', (155, '_as_ringops_Layout', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'forward', '($self, /, op)', (156, None, ('_as_const_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('_detail_OperatorCall', 'backward', '($self, /, op)', (157, None, ('_as_const_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('_detail_OperatorCall', 'clear', '($self, /)', (158, None, ('_as_ringops_detail_OperatorCall',))),
+    ('_detail_OperatorCall', '__init__', '($self, /)', (159, None, (), ('makes', '_class__detail_OperatorCall'))),
     ('DeviceBuffer', '__init__', '($self, /, bytes, device=0)', (160, None, ('_as_size_t', '_as_int'), ('makes', '_class_DeviceBuffer'))),
     ('DeviceBuffer', 'address', '($self, /)', (161, '_as_uintptr_t', ('_as_const_ringops_DeviceBuffer',))),
     ('DeviceBuffer', 'upload', '($self, /, data, stream=0)', (162, None, ('_as_ringops_DeviceBuffer', ('_as_const_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
@@ -4145,9 +4145,9 @@ _virtuals_Transport_list = [
 MAX_RANKS: _typing.Final = 4096
 kOnDeviceThreshold: _typing.Final = 262144
 MAX_THREADS: _typing.Final = 1024
-shortcut_kDone: _typing.Final = shortcut_Outcome.kDone
-shortcut_kTooLarge: _typing.Final = shortcut_Outcome.kTooLarge
-shortcut_kUnsuitable: _typing.Final = shortcut_Outcome.kUnsuitable
+_detail_kDone: _typing.Final = _detail_Outcome.kDone
+_detail_kTooLarge: _typing.Final = _detail_Outcome.kTooLarge
+_detail_kUnsuitable: _typing.Final = _detail_Outcome.kUnsuitable
 _class_Reducer.implicit = [_as_ringops_ReduceOp]
 Extents = list[int]
 Stream = int
@@ -4321,4 +4321,4 @@ AllreduceRing = _rt.Template(
     ('int32_t', [['int32_t', 'int', 'int32']], AllreduceRingInt32),
     ('int64_t', [['int64_t', 'long', 'int64']], AllreduceRingInt64),
 )
-_rt.connect(_lib, _census, [_class_MismatchError, _class_PeerLostError, _class_CollectiveTimeout, _class_DTypeError, _class_CollectiveError, _class_Cancelled, _class_CudaError, _class_DivisionByZero])
+_rt.connect(_lib, _census, [_class_MismatchError, _class_PeerLostError, _class_CollectiveTimeout, _class_DTypeError, _class_DivisionByZero, _class_CollectiveError, _class_Cancelled, _class_CudaError])

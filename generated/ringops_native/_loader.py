@@ -13,7 +13,7 @@ except ModuleNotFoundError as missing:
         raise
     raise ImportError(f"{__package__} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 128044374430724415:
+if extension.lib.bindgen_fingerprint() != 884415554516849489:
     raise ImportError(f"the extension of {__package__} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ import pytest
 
 import ringops
 import ringops_native as native
-from ringops._tagged import header_of
+from ringops._dlpack import header_of
 
 DEVICE = os.environ.get("RINGOPS_TEST_DEVICE")
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import ringops
-from ringops._tagged import header_of
+from ringops._dlpack import header_of
 
 HERE = Path(__file__).parent
 NATIVE = HERE.parents[1] / "native"

@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 128044374430724415; }
+uint64_t bindgen_fingerprint(void) { return 884415554516849489; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {
@@ -286,10 +286,10 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bg_ringops_get_num_threads_fn, invoke14},
     {(bindgen_function)bg_ringops_active_isa_fn, invoke20},
     {(bindgen_function)bg_ringops_available_isas_fn, invoke20},
-    {(bindgen_function)bg_ringops_shortcut_refuse_call_fn, invoke21},
-    {(bindgen_function)bg_ringops_shortcut_reserve_operator_fn, invoke22},
-    {(bindgen_function)bg_ringops_shortcut_forward_fn, invoke23},
-    {(bindgen_function)bg_ringops_shortcut_advise_huge_pages_fn, invoke24},
+    {(bindgen_function)bg_ringops_detail_refuse_call_fn, invoke21},
+    {(bindgen_function)bg_ringops_detail_reserve_operator_fn, invoke22},
+    {(bindgen_function)bg_ringops_detail_try_forward_fn, invoke23},
+    {(bindgen_function)bg_ringops_detail_advise_huge_pages_fn, invoke24},
     {(bindgen_function)bg_ringops_Context_Context_fn, invoke25},
     {(bindgen_function)bg_ringops_Context_rank_fn, invoke26},
     {(bindgen_function)bg_ringops_Context_size_fn, invoke26},
@@ -394,18 +394,18 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn, invoke20},
     {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke25},
     {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke29},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_add_input_fn, invoke44},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_add_output_grad_fn, invoke44},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_add_result_fn, invoke44},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_infer_fn, invoke45},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_dtype_of_fn, invoke46},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_shape_of_fn, invoke46},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_is_distributed_fn, invoke47},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_layout_of_fn, invoke48},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_forward_fn, invoke49},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_backward_fn, invoke49},
-    {(bindgen_function)bg_ringops_shortcut_OperatorCall_clear_fn, invoke15},
-    {(bindgen_function)bindgen_new_ringops_shortcut_OperatorCall_3f8c3705, invoke25},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_input_fn, invoke44},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke44},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_result_fn, invoke44},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_infer_fn, invoke45},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_dtype_of_fn, invoke46},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_shape_of_fn, invoke46},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_is_distributed_fn, invoke47},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_layout_of_fn, invoke48},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_forward_fn, invoke49},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_backward_fn, invoke49},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_clear_fn, invoke15},
+    {(bindgen_function)bindgen_new_ringops_detail_OperatorCall_294391df, invoke25},
     {(bindgen_function)bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke50},
     {(bindgen_function)bg_ringops_DeviceBuffer_address_fn, invoke29},
     {(bindgen_function)bg_ringops_DeviceBuffer_upload_fn, invoke51},

@@ -29,24 +29,24 @@ BINDGEN_API bool bindgen_catch_ringops_DTypeError_3e59f389() {
   return bindgen::report_as<::ringops::DTypeError>(3);
 }
 
+/* bindgen: bindgen_catch_ringops_DivisionByZero_a40a0ced */
+BINDGEN_API bool bindgen_catch_ringops_DivisionByZero_a40a0ced() {
+  return bindgen::report_as<::ringops::DivisionByZero>(4);
+}
+
 /* bindgen: bindgen_catch_ringops_CollectiveError_b559ff34 */
 BINDGEN_API bool bindgen_catch_ringops_CollectiveError_b559ff34() {
-  return bindgen::report_as<::ringops::CollectiveError>(4);
+  return bindgen::report_as<::ringops::CollectiveError>(5);
 }
 
 /* bindgen: bindgen_catch_ringops_Cancelled_ef4af3c6 */
 BINDGEN_API bool bindgen_catch_ringops_Cancelled_ef4af3c6() {
-  return bindgen::report_as<::ringops::Cancelled>(5);
+  return bindgen::report_as<::ringops::Cancelled>(6);
 }
 
 /* bindgen: bindgen_catch_ringops_CudaError_9787ee5b */
 BINDGEN_API bool bindgen_catch_ringops_CudaError_9787ee5b() {
-  return bindgen::report_as<::ringops::CudaError>(6);
-}
-
-/* bindgen: bindgen_catch_ringops_DivisionByZero_a40a0ced */
-BINDGEN_API bool bindgen_catch_ringops_DivisionByZero_a40a0ced() {
-  return bindgen::report_as<::ringops::DivisionByZero>(7);
+  return bindgen::report_as<::ringops::CudaError>(7);
 }
 
 /* bindgen:  */
@@ -55,10 +55,10 @@ void bindgen::report_current() {
   if (bindgen_catch_ringops_PeerLostError_d108dc37()) return;
   if (bindgen_catch_ringops_CollectiveTimeout_e39a367c()) return;
   if (bindgen_catch_ringops_DTypeError_3e59f389()) return;
+  if (bindgen_catch_ringops_DivisionByZero_a40a0ced()) return;
   if (bindgen_catch_ringops_CollectiveError_b559ff34()) return;
   if (bindgen_catch_ringops_Cancelled_ef4af3c6()) return;
   if (bindgen_catch_ringops_CudaError_9787ee5b()) return;
-  if (bindgen_catch_ringops_DivisionByZero_a40a0ced()) return;
   report_builtin();
 }
 
@@ -348,16 +348,16 @@ BINDGEN_API int bg_ringops_device_named_fn(const char* a0) try {
   return {};
 }
 
-/* bindgen: bg_ringops_shortcut_refuse_call_fn */
-BINDGEN_API void bg_ringops_shortcut_refuse_call_fn(uintptr_t a0, const char* a1) try {
-  (::ringops::shortcut::refuse_call)((*(::ringops::Context*)a0), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
+/* bindgen: bg_ringops_detail_refuse_call_fn */
+BINDGEN_API void bg_ringops_detail_refuse_call_fn(uintptr_t a0, const char* a1) try {
+  (::ringops::detail::refuse_call)((*(::ringops::Context*)a0), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
 } catch (...) {
   bindgen::report_current();
 }
 
-/* bindgen: bg_ringops_shortcut_reserve_operator_fn */
-BINDGEN_API void bg_ringops_shortcut_reserve_operator_fn(const char* a0, int a1, const char* a2) try {
-  (::ringops::shortcut::reserve_operator)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), (::ringops::Device)a1, static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a2)));
+/* bindgen: bg_ringops_detail_reserve_operator_fn */
+BINDGEN_API void bg_ringops_detail_reserve_operator_fn(const char* a0, int a1, const char* a2) try {
+  (::ringops::detail::reserve_operator)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), (::ringops::Device)a1, static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a2)));
 } catch (...) {
   bindgen::report_current();
 }
@@ -472,17 +472,17 @@ BINDGEN_API int bg_ringops_data_type_named_fn(const char* a0) try {
   return {};
 }
 
-/* bindgen: bg_ringops_shortcut_forward_fn */
-BINDGEN_API int bg_ringops_shortcut_forward_fn(int a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, BINDGEN_BOOL a4) try {
-  return (::ringops::shortcut::forward)((int)a0, (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (bool)a4);
+/* bindgen: bg_ringops_detail_try_forward_fn */
+BINDGEN_API int bg_ringops_detail_try_forward_fn(int a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, BINDGEN_BOOL a4) try {
+  return (::ringops::detail::try_forward)((int)a0, (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (bool)a4);
 } catch (...) {
   bindgen::report_current();
   return {};
 }
 
-/* bindgen: bg_ringops_shortcut_advise_huge_pages_fn */
-BINDGEN_API void bg_ringops_shortcut_advise_huge_pages_fn(uintptr_t a0, size_t a1) try {
-  (::ringops::shortcut::advise_huge_pages)((uintptr_t)a0, (size_t)a1);
+/* bindgen: bg_ringops_detail_advise_huge_pages_fn */
+BINDGEN_API void bg_ringops_detail_advise_huge_pages_fn(uintptr_t a0, size_t a1) try {
+  (::ringops::detail::advise_huge_pages)((uintptr_t)a0, (size_t)a1);
 } catch (...) {
   bindgen::report_current();
 }
@@ -631,6 +631,14 @@ BINDGEN_API int bg_ringops_Reducer_op_fn(uintptr_t object) try {
 /* bindgen: bg_ringops_DTypeError_DTypeError_fn */
 BINDGEN_API uintptr_t bg_ringops_DTypeError_DTypeError_fn(const char* a0) try {
   return (uintptr_t) new ::ringops::DTypeError(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_DivisionByZero_DivisionByZero_fn */
+BINDGEN_API uintptr_t bg_ringops_DivisionByZero_DivisionByZero_fn(const char* a0) try {
+  return (uintptr_t) new ::ringops::DivisionByZero(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -1257,94 +1265,94 @@ BINDGEN_API char* bg_ringops_OperatorTraits_Operator_complex_double_double_Devic
   return {};
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_add_input_fn */
-BINDGEN_API void bg_ringops_shortcut_OperatorCall_add_input_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
-  ::ringops::shortcut::OperatorCall* self = (::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_add_input_fn */
+BINDGEN_API void bg_ringops_detail_OperatorCall_add_input_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
+  ::ringops::detail::OperatorCall* self = (::ringops::detail::OperatorCall*)object;
   self->add_input((*(const struct ::DLTensor*)a0), (const ::ringops::Distribution*)a1);
 } catch (...) {
   bindgen::report_current();
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_add_output_grad_fn */
-BINDGEN_API void bg_ringops_shortcut_OperatorCall_add_output_grad_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
-  ::ringops::shortcut::OperatorCall* self = (::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_add_output_grad_fn */
+BINDGEN_API void bg_ringops_detail_OperatorCall_add_output_grad_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
+  ::ringops::detail::OperatorCall* self = (::ringops::detail::OperatorCall*)object;
   self->add_output_grad((*(const struct ::DLTensor*)a0), (const ::ringops::Distribution*)a1);
 } catch (...) {
   bindgen::report_current();
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_add_result_fn */
-BINDGEN_API void bg_ringops_shortcut_OperatorCall_add_result_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
-  ::ringops::shortcut::OperatorCall* self = (::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_add_result_fn */
+BINDGEN_API void bg_ringops_detail_OperatorCall_add_result_fn(uintptr_t object, uintptr_t a0, uintptr_t a1) try {
+  ::ringops::detail::OperatorCall* self = (::ringops::detail::OperatorCall*)object;
   self->add_result((*(struct ::DLTensor*)a0), (const ::ringops::Distribution*)a1);
 } catch (...) {
   bindgen::report_current();
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_infer_fn */
-BINDGEN_API size_t bg_ringops_shortcut_OperatorCall_infer_fn(uintptr_t object, uintptr_t a0) try {
-  ::ringops::shortcut::OperatorCall* self = (::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_infer_fn */
+BINDGEN_API size_t bg_ringops_detail_OperatorCall_infer_fn(uintptr_t object, uintptr_t a0) try {
+  ::ringops::detail::OperatorCall* self = (::ringops::detail::OperatorCall*)object;
   return self->infer((*(const ::ringops::AnyOperator*)a0));
 } catch (...) {
   bindgen::report_current();
   return {};
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_dtype_of_fn */
-BINDGEN_API char* bg_ringops_shortcut_OperatorCall_dtype_of_fn(uintptr_t object, size_t a0) try {
-  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_dtype_of_fn */
+BINDGEN_API char* bg_ringops_detail_OperatorCall_dtype_of_fn(uintptr_t object, size_t a0) try {
+  const ::ringops::detail::OperatorCall* self = (const ::ringops::detail::OperatorCall*)object;
   return bindgen::pack<bindgen::Text<std::string>>(self->dtype_of((size_t)a0));
 } catch (...) {
   bindgen::report_current();
   return {};
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_shape_of_fn */
-BINDGEN_API char* bg_ringops_shortcut_OperatorCall_shape_of_fn(uintptr_t object, size_t a0) try {
-  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_shape_of_fn */
+BINDGEN_API char* bg_ringops_detail_OperatorCall_shape_of_fn(uintptr_t object, size_t a0) try {
+  const ::ringops::detail::OperatorCall* self = (const ::ringops::detail::OperatorCall*)object;
   return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(self->shape_of((size_t)a0));
 } catch (...) {
   bindgen::report_current();
   return {};
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_is_distributed_fn */
-BINDGEN_API BINDGEN_BOOL bg_ringops_shortcut_OperatorCall_is_distributed_fn(uintptr_t object, size_t a0) try {
-  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_is_distributed_fn */
+BINDGEN_API BINDGEN_BOOL bg_ringops_detail_OperatorCall_is_distributed_fn(uintptr_t object, size_t a0) try {
+  const ::ringops::detail::OperatorCall* self = (const ::ringops::detail::OperatorCall*)object;
   return (BINDGEN_BOOL)(self->is_distributed((size_t)a0));
 } catch (...) {
   bindgen::report_current();
   return {};
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_layout_of_fn */
-BINDGEN_API int bg_ringops_shortcut_OperatorCall_layout_of_fn(uintptr_t object, size_t a0) try {
-  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_layout_of_fn */
+BINDGEN_API int bg_ringops_detail_OperatorCall_layout_of_fn(uintptr_t object, size_t a0) try {
+  const ::ringops::detail::OperatorCall* self = (const ::ringops::detail::OperatorCall*)object;
   return (int)(self->layout_of((size_t)a0));
 } catch (...) {
   bindgen::report_current();
   return {};
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_forward_fn */
-BINDGEN_API void bg_ringops_shortcut_OperatorCall_forward_fn(uintptr_t object, uintptr_t a0) try {
-  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_forward_fn */
+BINDGEN_API void bg_ringops_detail_OperatorCall_forward_fn(uintptr_t object, uintptr_t a0) try {
+  const ::ringops::detail::OperatorCall* self = (const ::ringops::detail::OperatorCall*)object;
   self->forward((*(const ::ringops::AnyOperator*)a0));
 } catch (...) {
   bindgen::report_current();
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_backward_fn */
-BINDGEN_API void bg_ringops_shortcut_OperatorCall_backward_fn(uintptr_t object, uintptr_t a0) try {
-  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_backward_fn */
+BINDGEN_API void bg_ringops_detail_OperatorCall_backward_fn(uintptr_t object, uintptr_t a0) try {
+  const ::ringops::detail::OperatorCall* self = (const ::ringops::detail::OperatorCall*)object;
   self->backward((*(const ::ringops::AnyOperator*)a0));
 } catch (...) {
   bindgen::report_current();
 }
 
-/* bindgen: bg_ringops_shortcut_OperatorCall_clear_fn */
-BINDGEN_API void bg_ringops_shortcut_OperatorCall_clear_fn(uintptr_t object) try {
-  ::ringops::shortcut::OperatorCall* self = (::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bg_ringops_detail_OperatorCall_clear_fn */
+BINDGEN_API void bg_ringops_detail_OperatorCall_clear_fn(uintptr_t object) try {
+  ::ringops::detail::OperatorCall* self = (::ringops::detail::OperatorCall*)object;
   self->clear();
 } catch (...) {
   bindgen::report_current();
@@ -1397,14 +1405,6 @@ BINDGEN_API void bg_ringops_DeviceBuffer_copy_from_fn(uintptr_t object, uintptr_
   self->copy_from((*(const ::ringops::DeviceBuffer*)a0), (uintptr_t)a1);
 } catch (...) {
   bindgen::report_current();
-}
-
-/* bindgen: bg_ringops_DivisionByZero_DivisionByZero_fn */
-BINDGEN_API uintptr_t bg_ringops_DivisionByZero_DivisionByZero_fn(const char* a0) try {
-  return (uintptr_t) new ::ringops::DivisionByZero(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
-} catch (...) {
-  bindgen::report_current();
-  return {};
 }
 
 /* bindgen: bg_ringops_Reduction_Reduction_fn */
@@ -1721,6 +1721,15 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_DTypeError_3e59f389(uintptr_t object)
   return {};
 }
 
+/* bindgen: bindgen_copy_ringops_DivisionByZero_a40a0ced */
+BINDGEN_API uintptr_t bindgen_copy_ringops_DivisionByZero_a40a0ced(uintptr_t object) try {
+  const ::ringops::DivisionByZero* self = (const ::ringops::DivisionByZero*)object;
+  return (uintptr_t) new ::ringops::DivisionByZero(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bindgen_copy_ringops_CollectiveError_b559ff34 */
 BINDGEN_API uintptr_t bindgen_copy_ringops_CollectiveError_b559ff34(uintptr_t object) try {
   const ::ringops::CollectiveError* self = (const ::ringops::CollectiveError*)object;
@@ -2030,18 +2039,18 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__d825
   return {};
 }
 
-/* bindgen: bindgen_new_ringops_shortcut_OperatorCall_3f8c3705 */
-BINDGEN_API uintptr_t bindgen_new_ringops_shortcut_OperatorCall_3f8c3705(void) try {
-  return (uintptr_t) new ::ringops::shortcut::OperatorCall();
+/* bindgen: bindgen_new_ringops_detail_OperatorCall_294391df */
+BINDGEN_API uintptr_t bindgen_new_ringops_detail_OperatorCall_294391df(void) try {
+  return (uintptr_t) new ::ringops::detail::OperatorCall();
 } catch (...) {
   bindgen::report_current();
   return {};
 }
 
-/* bindgen: bindgen_copy_ringops_shortcut_OperatorCall_3f8c3705 */
-BINDGEN_API uintptr_t bindgen_copy_ringops_shortcut_OperatorCall_3f8c3705(uintptr_t object) try {
-  const ::ringops::shortcut::OperatorCall* self = (const ::ringops::shortcut::OperatorCall*)object;
-  return (uintptr_t) new ::ringops::shortcut::OperatorCall(*self);
+/* bindgen: bindgen_copy_ringops_detail_OperatorCall_294391df */
+BINDGEN_API uintptr_t bindgen_copy_ringops_detail_OperatorCall_294391df(uintptr_t object) try {
+  const ::ringops::detail::OperatorCall* self = (const ::ringops::detail::OperatorCall*)object;
+  return (uintptr_t) new ::ringops::detail::OperatorCall(*self);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -2051,15 +2060,6 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_shortcut_OperatorCall_3f8c3705(uintpt
 BINDGEN_API uintptr_t bindgen_copy_ringops_CudaError_9787ee5b(uintptr_t object) try {
   const ::ringops::CudaError* self = (const ::ringops::CudaError*)object;
   return (uintptr_t) new ::ringops::CudaError(*self);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_copy_ringops_DivisionByZero_a40a0ced */
-BINDGEN_API uintptr_t bindgen_copy_ringops_DivisionByZero_a40a0ced(uintptr_t object) try {
-  const ::ringops::DivisionByZero* self = (const ::ringops::DivisionByZero*)object;
-  return (uintptr_t) new ::ringops::DivisionByZero(*self);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -2230,6 +2230,21 @@ BINDGEN_API void bindgen_destroy_ringops_DTypeError_3e59f389(uintptr_t object) t
 /* bindgen: bindgen_size_ringops_DTypeError_3e59f389 */
 BINDGEN_API size_t bindgen_size_ringops_DTypeError_3e59f389(void) try {
   return sizeof(::ringops::DTypeError);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_DivisionByZero_a40a0ced */
+BINDGEN_API void bindgen_destroy_ringops_DivisionByZero_a40a0ced(uintptr_t object) try {
+  delete (::ringops::DivisionByZero*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_DivisionByZero_a40a0ced */
+BINDGEN_API size_t bindgen_size_ringops_DivisionByZero_a40a0ced(void) try {
+  return sizeof(::ringops::DivisionByZero);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -3008,16 +3023,16 @@ BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__d82572c
   return {};
 }
 
-/* bindgen: bindgen_destroy_ringops_shortcut_OperatorCall_3f8c3705 */
-BINDGEN_API void bindgen_destroy_ringops_shortcut_OperatorCall_3f8c3705(uintptr_t object) try {
-  delete (::ringops::shortcut::OperatorCall*)object;
+/* bindgen: bindgen_destroy_ringops_detail_OperatorCall_294391df */
+BINDGEN_API void bindgen_destroy_ringops_detail_OperatorCall_294391df(uintptr_t object) try {
+  delete (::ringops::detail::OperatorCall*)object;
 } catch (...) {
   bindgen::report_current();
 }
 
-/* bindgen: bindgen_size_ringops_shortcut_OperatorCall_3f8c3705 */
-BINDGEN_API size_t bindgen_size_ringops_shortcut_OperatorCall_3f8c3705(void) try {
-  return sizeof(::ringops::shortcut::OperatorCall);
+/* bindgen: bindgen_size_ringops_detail_OperatorCall_294391df */
+BINDGEN_API size_t bindgen_size_ringops_detail_OperatorCall_294391df(void) try {
+  return sizeof(::ringops::detail::OperatorCall);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -3048,21 +3063,6 @@ BINDGEN_API void bindgen_destroy_ringops_DeviceBuffer_e88eb70b(uintptr_t object)
 /* bindgen: bindgen_size_ringops_DeviceBuffer_e88eb70b */
 BINDGEN_API size_t bindgen_size_ringops_DeviceBuffer_e88eb70b(void) try {
   return sizeof(::ringops::DeviceBuffer);
-} catch (...) {
-  bindgen::report_current();
-  return {};
-}
-
-/* bindgen: bindgen_destroy_ringops_DivisionByZero_a40a0ced */
-BINDGEN_API void bindgen_destroy_ringops_DivisionByZero_a40a0ced(uintptr_t object) try {
-  delete (::ringops::DivisionByZero*)object;
-} catch (...) {
-  bindgen::report_current();
-}
-
-/* bindgen: bindgen_size_ringops_DivisionByZero_a40a0ced */
-BINDGEN_API size_t bindgen_size_ringops_DivisionByZero_a40a0ced(void) try {
-  return sizeof(::ringops::DivisionByZero);
 } catch (...) {
   bindgen::report_current();
   return {};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
 #include <string>
 #include <type_traits>
 
@@ -39,19 +40,21 @@ constexpr DLDataType dlpack_type() {
   }
 }
 
-/// Describes dense row-major memory as a tensor, which borrows both `data` and `shape`.
-template <typename T, int Dims>
-DLTensor tensor_view(const T* data, const int64_t (&shape)[Dims]) {
-  DLTensor tensor{};
-  tensor.data = const_cast<T*>(data);
-  tensor.device = {kDLCPU, 0};
-  tensor.ndim = Dims;
-  tensor.dtype = dlpack_type<T>();
-  tensor.shape = const_cast<int64_t*>(shape);
-  return tensor;
+/// Describes one element on the CPU as a tensor of shape (), which borrows it.
+template <typename T>
+DLTensor tensor_view(const T* data) {
+  return {const_cast<T*>(data), {kDLCPU, 0}, 0, dlpack_type<T>(), nullptr, nullptr, 0};
 }
 
-template <typename T, int Dims>
-DLTensor tensor_view(const T* data, const int64_t (&&shape)[Dims]) = delete;
+/// Describes dense row-major memory on the CPU as a tensor, which borrows both `data` and `shape`.
+/// `shape` is an array or a vector of int64_t.
+template <typename T, typename Extents>
+DLTensor tensor_view(const T* data, Extents&& shape) {
+  static_assert(std::is_lvalue_reference_v<Extents>, "the shape must outlive the tensor");
+  DLTensor tensor = tensor_view(data);
+  tensor.ndim = static_cast<int32_t>(std::size(shape));
+  tensor.shape = const_cast<int64_t*>(std::data(shape));
+  return tensor;
+}
 
 }  // namespace ringops

@@ -14,6 +14,12 @@ class DTypeError : public std::invalid_argument {
   explicit DTypeError(const std::string& message) : std::invalid_argument(message) {}
 };
 
+/// An integer division met a zero divisor. Nothing was written.
+class DivisionByZero : public std::domain_error {
+ public:
+  explicit DivisionByZero(const std::string& message) : std::domain_error(message) {}
+};
+
 /// A collective failed. Its output is unspecified, and every later call on the group throws.
 class CollectiveError : public std::runtime_error {
  public:

@@ -3,7 +3,7 @@
 
 #include "ringops/operator.h"
 
-namespace ringops::shortcut {
+namespace ringops::detail {
 
 /// Gathers one pass's operands an array at a time, which the bindings do far sooner than they
 /// convert a list. The caller keeps the arrays alive, and allocates the results.
@@ -38,4 +38,4 @@ void refuse_call(Context& group, const std::string& reason);
 /// Takes a place in the registry for an operator that is written in Python.
 void reserve_operator(const std::string& name, Device device, const std::string& engine);
 
-}  // namespace ringops::shortcut
+}  // namespace ringops::detail

@@ -1,7 +1,8 @@
 // Broadcast arithmetic and reductions.
 //
-// Tensors may have any strides and alignment. Every function checks all of its arguments before it
-// writes anything, and may be called from several threads at once and after fork.
+// Tensors may have any strides and alignment, and up to 64 dimensions and 2^40 elements. Every
+// function checks all of its arguments before it writes anything, and may be called from several
+// threads at once and after fork.
 //
 // A call on CUDA tensors is queued on `stream`, and does not wait for it. They are all on one
 // device and aligned to their elements, but an operand of shape () may be on the CPU.
@@ -10,23 +11,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "ringops/cuda.h"
 #include "ringops/dtype.h"
+#include "ringops/errors.h"
 
 namespace ringops {
 
 /// The shape that `a` and `b` broadcast to, by NumPy's rule.
 std::vector<int64_t> broadcast_shapes(const std::vector<int64_t>& a, const std::vector<int64_t>& b);
-
-/// An integer division met a zero divisor. Nothing was written.
-class DivisionByZero : public std::domain_error {
- public:
-  explicit DivisionByZero(const std::string& message) : std::domain_error(message) {}
-};
 
 /// Writes a + b to `out`, which has the broadcast shape and may overlap either operand.
 /// Integers wrap.
@@ -110,19 +105,19 @@ class Reduction {
   DataType data_type_;
 };
 
-/// For the Python package alone, whose small calls take less time than checking their shapes in
-/// Python, or releasing the GIL, would.
-namespace shortcut {
+// Not public. The Python package uses these, since its small calls take less time than checking
+// their shapes in Python, or releasing the GIL, would.
+namespace detail {
 
 enum Outcome { kDone, kTooLarge, kUnsuitable };
 
 /// Runs add, sub, mul or div, by its place in that list, if the call is small and on the CPU, and
 /// returns an Outcome. A `guessed` output was made like `a`, which may have been wrong.
-int forward(int op, const DLTensor& a, const DLTensor& b, DLTensor& out, bool guessed);
+int try_forward(int op, const DLTensor& a, const DLTensor& b, DLTensor& out, bool guessed);
 
 /// Asks for huge pages behind a new array, as NumPy does for its own. They make its first
 /// use several times faster.
 void advise_huge_pages(uintptr_t address, size_t bytes);
 
-}  // namespace shortcut
+}  // namespace detail
 }  // namespace ringops

@@ -1,16 +1,16 @@
 """Taking the caller's arrays, and making results of the same kind."""
 
 import functools
-import importlib
 import inspect
+import operator
 import sys
 from typing import Any, TypeAlias
 
 import numpy as np
 
 import ringops_native as native
-from ringops._calls import call
 from ringops._devices import Foreign, is_cuda, is_cupy
+from ringops._dlpack import as_numpy, numpy_dtype
 
 Array: TypeAlias = Any
 """A NumPy, PyTorch or CuPy array, or anything else with the buffer protocol or DLPack."""
@@ -36,6 +36,7 @@ def adopt(array: Array, name: str) -> Array:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(array, torch.Tensor):
         TENSOR_TYPES.add(torch.Tensor)
+        _require_memory(array, name, torch)
         return array.detach() if array.requires_grad else array
     if isinstance(array, np.ndarray):
         if isinstance(array, np.ma.MaskedArray):
@@ -48,7 +49,7 @@ def adopt(array: Array, name: str) -> Array:
     if type(array) is Foreign or is_cupy(array):
         return array
     if hasattr(array, "__dlpack__"):
-        return Foreign(array) if is_cuda(array) else np.from_dlpack(array)
+        return Foreign(array) if is_cuda(array) else as_numpy(array, name)
     try:
         return np.asarray(memoryview(array))
     except TypeError:
@@ -56,6 +57,21 @@ def adopt(array: Array, name: str) -> Array:
             f"{name} must be an array, with the buffer protocol or DLPack, "
             f"not {type(array).__name__}"
         ) from None
+
+
+def _require_memory(tensor: Array, name: str, torch: Any) -> None:
+    """A subclass with a dispatch of its own, such as DTensor, keeps its values somewhere else."""
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        kind = f"a {type(tensor).__name__}"
+    elif tensor.is_nested:
+        kind = "a nested one"
+    elif tensor.layout is not torch.strided:
+        kind = f"one of layout {tensor.layout}"
+    elif not (tensor.is_cpu or tensor.is_cuda):
+        kind = f"one on {tensor.device}"
+    else:
+        return
+    raise TypeError(f"{name} must be a plain dense tensor on the CPU or CUDA, not {kind}")
 
 
 def empty(like: Array, shape: Shape, dtype: str | None = None) -> Array:
@@ -84,13 +100,24 @@ def empty_like(like: Array) -> Array:
 
 def _advised(tensor: Array) -> Array:
     if tensor.nbytes >= _HUGE_BYTES and tensor.is_cpu:
-        native.shortcut.advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
+        native._detail.advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
     return tensor
 
 
 def repeats(array: Array) -> bool:
     """Whether it may be a broadcast view, whose layout is no guide for a new array."""
     return 0 in (array.stride() if hasattr(array, "stride") else array.strides)
+
+
+def integers(value: Any, expectation: str) -> tuple[int, ...]:
+    """One int or a list of them, as a tuple. As in NumPy, a bool is taken for a mistake."""
+    values = value if isinstance(value, (tuple, list)) else (value,)
+    try:
+        if bool not in map(type, values):
+            return tuple(map(operator.index, values))
+    except TypeError:
+        pass
+    raise TypeError(f"{expectation}, not {value!r}")
 
 
 def as_element_of(number: float, array: Array) -> Array:
@@ -100,8 +127,8 @@ def as_element_of(number: float, array: Array) -> Array:
         raise TypeError(f"the float {number!r} cannot be combined with an array of dtype {name}")
     if isinstance(array.dtype, np.dtype):
         return np.array(number, array.dtype)
-    if name == "bfloat16" and type(array) is Foreign:
-        return np.array(number, importlib.import_module("ml_dtypes").bfloat16)
+    if type(array) is Foreign:
+        return np.array(number, numpy_dtype(name))
     if name == "bfloat16":
         return sys.modules["torch"].tensor(float(number), dtype=array.dtype, device="cpu")
     return np.array(number, name)
@@ -121,4 +148,7 @@ def dtype_name(dtype: object) -> str:
 @functools.lru_cache(maxsize=64)
 def native_dtype(dtype: object) -> native.DType:
     """The library's form of a NumPy or PyTorch dtype that it computes on."""
-    return call(native.dtype_named, (dtype_name(dtype),), ())
+    try:
+        return native.dtype_named(dtype_name(dtype))
+    except native.DTypeError as error:
+        raise TypeError(str(error)) from None

@@ -1,6 +1,5 @@
 """The backward passes of broadcast arithmetic."""
 
-import operator
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -16,10 +15,11 @@ from ringops._arrays import (
     dtype_name,
     empty,
     empty_like,
+    integers,
     numpy_empty_like,
     repeats,
 )
-from ringops._calls import call_on
+from ringops._calls import REFUSALS, call_on
 from ringops._devices import Stream, device_of, stream_for
 from ringops._ops import broadcast
 
@@ -85,17 +85,18 @@ def _from_shapes(
             if out is None or (da.shape == a.shape and db.shape == b.shape):
                 kernel(dc, da, db)
                 return da, db
-        except (TypeError, ValueError):
-            pass  # Nothing was written. The general path copes, or says what is wrong.
+        except REFUSALS:
+            pass
 
     dc = adopt(dc, "dc")
     a, left = _operand_and_shape(a, "a", dc)
     b, right = _operand_and_shape(b, "b", dc)
-    queue = stream_for((dc, *(() if out is None else _adopt_pair(out))), stream, out is not None)
+    given = () if out is None else _adopt_pair(out)
+    queue = stream_for((dc, *given), stream, out is not None)
     if out is None:
         _require_shape(dc, left, right)
         out = _empty_gradient(dc, a, left), _empty_gradient(dc, b, right)
-    da, db = _adopt_pair(out)
+    da, db = given or out
     for name, gradient, shape in (("da", da, left), ("db", db, right)):
         if gradient.shape != shape:
             raise ValueError(f"{name} has shape {tuple(gradient.shape)}; expected {shape}")
@@ -116,7 +117,7 @@ def _from_values(
             da, db = _plain_gradients(a, b, out)
             kernel(dc, a, b, da, db)
             return da, db
-        except (TypeError, ValueError):
+        except REFUSALS:
             pass
 
     dc = adopt(dc, "dc")
@@ -143,7 +144,7 @@ def _plain_gradients(a: Array, b: Array, out: Gradients | None) -> Gradients:
 
 def _operand_and_shape(operand: Array | Shape, name: str, dc: Array) -> tuple[Array | None, Shape]:
     if isinstance(operand, (tuple, list)):
-        return None, tuple(map(operator.index, operand))
+        return None, integers(operand, f"{name} must be an array, a number or a shape")
     if isinstance(operand, NUMBERS):
         return None, ()
     array = adopt(operand, name)

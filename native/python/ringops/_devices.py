@@ -7,11 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ringops._tagged import header_of
-
-# DLPack's device types.
-_CUDA, _CUDA_MANAGED = 2, 13
-_STEMS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
+from ringops._dlpack import CUDA, capsule_of, header_of
 
 LEGACY_STREAM = 1
 """The default stream. CUDA also calls it 0, which DLPack does not allow."""
@@ -33,12 +29,11 @@ class Foreign:
     def __init__(self, array: Any) -> None:
         self.array = array
         self.device_id = int(array.__dlpack_device__()[1])
-        capsule = _capsule(array, _UNORDERED)
+        capsule = capsule_of(array, _UNORDERED)
         header = header_of(capsule)
         self.ndim = header.ndim
-        self.shape = tuple(header.shape[axis] for axis in range(header.ndim))
-        stem = _STEMS.get(header.code)
-        self.dtype = sys.intern(f"{stem}{header.bits}" if stem else f"DLPack type {header.code}")
+        self.shape = tuple(header.shape[: header.ndim])
+        self.dtype = sys.intern(header.dtype_name())
 
     def __len__(self) -> int:
         return int(self.shape[0])
@@ -52,10 +47,7 @@ def is_cupy(array: Any) -> bool:
 
 def is_cuda(array: Any) -> bool:
     """For anything with DLPack."""
-    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in (
-        _CUDA,
-        _CUDA_MANAGED,
-    )
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in CUDA
 
 
 def device_of(array: Any) -> int | None:
@@ -98,33 +90,29 @@ def stream_for(arrays: Iterable[Any], stream: Stream | None, has_out: bool) -> i
 
 
 def export(array: Any, stream: int) -> Any:
-    """An adopted device array in a form that the bindings take, ready for use on `stream`."""
+    """An adopted device array in a form that the bindings take, ready for use on `stream`.
+
+    Both libraries order `stream` after the current device's stream, and not the array's device's.
+    """
     if type(array) is Foreign:
-        return _capsule(array.array, stream)
+        return capsule_of(array.array, stream)
     if is_cupy(array):
-        return _capsule(array, stream)
+        with array.device:
+            return capsule_of(array, stream)
     if array.is_neg() or array.is_conj():
         raise ValueError(
             "this tensor is lazily negated: call resolve_neg() or resolve_conj() first"
         )
-    torch = sys.modules["torch"]
-    if stream == _number(torch.cuda.current_stream(array.get_device())):
+    torch, device = sys.modules["torch"], array.get_device()
+    if stream == _UNORDERED or stream == _number(torch.cuda.current_stream(device)):
         return torch.to_dlpack(array)  # There is nothing to order, which makes this much quicker.
-    return _capsule(array, stream)
+    with torch.cuda.device(device):
+        return capsule_of(array, stream)
 
 
 def describe(array: Any) -> Any:
-    """As `export`, for a call that reads the layout alone."""
-    if type(array) is Foreign or is_cupy(array):
-        return _capsule(array.array if type(array) is Foreign else array, _UNORDERED)
-    return sys.modules["torch"].to_dlpack(array)
-
-
-def _capsule(array: Any, stream: int) -> object:
-    try:
-        return array.__dlpack__(stream=stream, max_version=(1, 0))
-    except TypeError:
-        return array.__dlpack__(stream=stream)
+    """As `export`, for a call that reads the layout alone, and for CPU arrays too."""
+    return array if device_of(array) is None else export(array, _UNORDERED)
 
 
 def _number(stream: Any) -> int:

@@ -26,7 +26,7 @@ from ringops._errors import reraise
 from ringops._group import Group
 
 Operand: TypeAlias = Array | DistMatrix
-_Call: TypeAlias = native.shortcut.OperatorCall
+_Call: TypeAlias = native._detail.OperatorCall
 
 _REMEMBERED_FORMS = 8
 # Making one and dropping it would be a quarter of a small call.
@@ -116,7 +116,7 @@ class NativeOperator(Operator):
         if self._group and not isinstance(error, native.CollectiveError):
             # The group may be closed or broken, which says less than `error` does.
             with contextlib.suppress(ValueError, RuntimeError):
-                native.shortcut.refuse_call(self._group._context, str(error))
+                native._detail.refuse_call(self._group._context, str(error))
         reraise(error)
 
     def _empty_outputs(self, call: _Call, inputs: list[Operand]) -> list[Operand]:

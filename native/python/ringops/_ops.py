@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import TypeAlias, TypeVar, cast
 
-from numpy import ndarray
+from numpy import generic, ndarray
 
 import ringops_native as native
 from ringops._arrays import (
@@ -19,19 +19,19 @@ from ringops._arrays import (
     numpy_empty_like,
     repeats,
 )
-from ringops._calls import call, call_on
+from ringops._calls import REFUSALS, call, call_on
 from ringops._devices import Stream, device_of, stream_for
 
 Kernel: TypeAlias = Callable[..., None]
 Op = TypeVar("Op", bound=Callable[..., Array])
 
 _KERNELS: list[Kernel] = [native.add, native.sub, native.mul, native.div]
-_TOO_LARGE = int(native.shortcut.Outcome.kTooLarge)
+_TOO_LARGE = int(native._detail.Outcome.kTooLarge)
 
 
 def _with_shortcut(kernel: Kernel) -> Callable[[Op], Op]:
     """Takes the usual calls straight to the library, since any helper would double a small one."""
-    code, attempt = _KERNELS.index(kernel), native.shortcut.forward
+    code, attempt = _KERNELS.index(kernel), native._detail.try_forward
 
     def decorate(general: Op) -> Op:
         @functools.wraps(general)
@@ -54,6 +54,8 @@ def _with_shortcut(kernel: Kernel) -> Callable[[Op], Op]:
                     and (out is not None or not (a.requires_grad or b.requires_grad))
                 ):
                     right = None
+                if not (out is None or type(out) is ndarray or type(out) in TENSOR_TYPES):
+                    right = None
 
                 while right is not None:
                     if result is None:
@@ -67,8 +69,8 @@ def _with_shortcut(kernel: Kernel) -> Callable[[Op], Op]:
                     if not guessed:
                         break
                     result, guessed = None, False
-            except (TypeError, ValueError, BufferError):
-                pass  # Nothing was written. The general path copes, or says what is wrong.
+            except REFUSALS:
+                pass
             return general(a, b, out=out, stream=stream)
 
         return cast(Op, op)
@@ -110,11 +112,12 @@ def div(a: Array, b: Array, *, out: Array | None = None, stream: Stream | None =
 @functools.lru_cache(maxsize=1024)
 def broadcast(a: Shape, b: Shape) -> Shape:
     """The shape that `a` and `b` broadcast to."""
-    return tuple(call(native.broadcast_shapes, (), (), list(a), list(b)))
+    return tuple(call(native.broadcast_shapes, list(a), list(b)))
 
 
 def _forward(kernel: Kernel, a: Array, b: Array, out: Array | None, stream: Stream | None) -> Array:
-    if isinstance(b, NUMBERS):
+    # A float64 scalar of NumPy's is both a number and an array.
+    if isinstance(b, NUMBERS) and not (type(a) in NUMBERS and isinstance(b, generic)):
         a = adopt(a, "a")
         b = as_element_of(b, a)
     else:

@@ -1,7 +1,6 @@
 """Reductions."""
 
 import functools
-import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -9,9 +8,9 @@ import numpy as np
 from numpy import ndarray
 
 import ringops_native as native
-from ringops._arrays import TENSOR_TYPES, Array, Shape, adopt, empty, native_dtype
-from ringops._calls import call, call_on
-from ringops._devices import Stream, describe, device_of, stream_for
+from ringops._arrays import TENSOR_TYPES, Array, Shape, adopt, empty, integers, native_dtype
+from ringops._calls import REFUSALS, call, call_on
+from ringops._devices import Stream, describe, stream_for
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
@@ -49,11 +48,11 @@ def reduce(
             if type(out) is type(x):
                 _runner(mode, axis, keepdims, data_type)(x, out)
                 return out
-        except (TypeError, ValueError, BufferError):
-            pass  # Nothing was written. The general path copes, or says what is wrong.
+        except REFUSALS:
+            pass
 
     x = adopt(x, "x")
-    options = mode, _axes(axis), bool(keepdims), data_type
+    options = _name(mode), _axes(axis), bool(keepdims), _name(data_type)
     reduction = _reduction(*options)
     given = [
         adopt(a, name) for a, name in ((out, "out"), (workspace, "workspace")) if a is not None
@@ -73,27 +72,27 @@ def reduce_workspace_bytes(
     x: Array, mode: str, axis: Axis = None, *, data_type: str = "default"
 ) -> int:
     """The bytes of `workspace` that `reduce` needs for an array with x's shape and strides."""
-    reduction = _reduction(mode, _axes(axis), False, data_type)
+    reduction = _reduction(_name(mode), _axes(axis), False, _name(data_type))
     x = adopt(x, "x")
-    return call(reduction.workspace_bytes, (x if device_of(x) is None else describe(x),), ())
+    native_dtype(x.dtype)
+    return call(reduction.workspace_bytes, describe(x))
 
 
 def _axes(axis: Axis) -> tuple[int, ...] | None:
-    if axis is None:
-        return None
-    try:
-        if isinstance(axis, (tuple, list)):
-            return tuple(map(operator.index, axis))
-        return (operator.index(axis),)
-    except TypeError:
-        raise TypeError(f"axis must be an int, a tuple of ints or None, not {axis!r}") from None
+    return None if axis is None else integers(axis, "axis must be an int, a tuple of ints or None")
+
+
+def _name(value: object) -> str:
+    """So that a dtype or a function, given for a name, is answered with the names."""
+    return value if isinstance(value, str) else repr(value)
 
 
 @functools.lru_cache(maxsize=256)
 def _reduction(
     mode: str, axes: tuple[int, ...] | None, keepdims: bool, data_type: str
 ) -> native.Reduction:
-    return native.Reduction(
+    return call(
+        native.Reduction,
         native.reduce_mode_named(mode),
         None if axes is None else list(axes),
         keepdims,
@@ -111,7 +110,7 @@ def _result_of(
     mode: str, axes: Shape | None, keepdims: bool, data_type: str, shape: Shape, dtype: object
 ) -> tuple[Shape, str]:
     reduction = _reduction(mode, axes, keepdims, data_type)
-    result_dtype = call(reduction.output_dtype, (), (), native_dtype(dtype))
+    result_dtype = call(reduction.output_dtype, native_dtype(dtype))
     return tuple(reduction.output_shape(list(shape))), result_dtype.name
 
 

@@ -57,7 +57,7 @@ def register_operator(
     """
     if not callable(factory):
         raise TypeError(f"factory must be callable, not {type(factory).__name__}")
-    native.shortcut.reserve_operator(name, native.device_named(device), engine or "")
+    native._detail.reserve_operator(name, native.device_named(device), engine or "")
     _factories[name, device, engine or "default"] = factory
 
 

@@ -14,8 +14,12 @@ class Info(TypedDict):
 
 
 def set_num_threads(n: int) -> None:
-    """Sets how many threads an op may use. Results do not depend on it."""
-    native.set_num_threads(n)
+    """Sets how many threads an op may use, from 1 to 1,024. Results do not depend on it."""
+    try:
+        native.set_num_threads(n)
+    except OverflowError:
+        limit = native.MAX_THREADS
+        raise ValueError(f"the number of threads is {n}; expected 1 to {limit}") from None
 
 
 def get_num_threads() -> int:
@@ -27,7 +31,7 @@ def get_num_threads() -> int:
 
 
 def info() -> Info:
-    """What the ops run on."""
+    """The instruction sets, threads and CUDA devices that ops run on."""
     return {
         "isa": native.active_isa(),
         "available_isas": list(native.available_isas()),

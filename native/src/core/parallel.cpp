@@ -11,7 +11,7 @@
 #include <cfenv>
 #include <csignal>
 #include <cstdlib>
-#include <system_error>
+#include <exception>
 #include <thread>
 
 #include "core/loops.h"
@@ -116,8 +116,8 @@ class Pool {
       for (; workers_ < helpers; ++workers_) {
         std::thread(&Pool::serve, this, workers_ + 1, generation_.load()).detach();
       }
-    } catch (const std::system_error&) {
-      // At the system's thread limit, fewer threads give the same result.
+    } catch (const std::exception&) {
+      // At the system's limit on threads or memory, fewer threads give the same result.
     }
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   }
@@ -176,21 +176,21 @@ Pool pool;
 
 std::atomic<int> thread_count{0};
 
-// The variable's number, or 0 if it is not a thread count. OpenMP allows a list, outermost first.
-int count_in(const char* value) {
+/// 0 if `value` is not a thread count.
+int count_in(const std::string& value) {
   char* end;
-  const long count = std::strtol(value, &end, 10);
-  return (*end == '\0' || *end == ',') && count >= 1 && count <= kMaxThreads ? count : 0;
+  const long count = std::strtol(value.c_str(), &end, 10);
+  return *end == '\0' && count >= 1 && count <= kMaxThreads ? count : 0;
 }
 
 int default_thread_count() {
-  if (const char* value = std::getenv("RINGOPS_NUM_THREADS"); value && *value) {
+  if (const std::string value = setting("RINGOPS_NUM_THREADS"); !value.empty()) {
     if (const int count = count_in(value)) return count;
     reject("RINGOPS_NUM_THREADS is '", value, "'; expected a number from 1 to ", kMaxThreads);
   }
-  if (const char* value = std::getenv("OMP_NUM_THREADS")) {
-    if (const int count = count_in(value)) return count;
-  }
+  // OpenMP allows a list, outermost first. A bad value may be meant for another library.
+  const std::string list = setting("OMP_NUM_THREADS");
+  if (const int count = count_in(list.substr(0, list.find(',')))) return count;
   return std::min(allowed_cpus(), kMaxThreads);
 }
 

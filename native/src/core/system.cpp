@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 namespace ringops {
@@ -26,6 +27,14 @@ void futex_wait(std::atomic<uint32_t>& word, uint32_t expected, std::chrono::nan
 
 void futex_wake(std::atomic<uint32_t>& word, int waiters) {
   syscall(SYS_futex, &word, FUTEX_WAKE, waiters, nullptr, nullptr, 0);
+}
+
+std::string setting(const char* name) {
+  constexpr char kWrapping[] = " \t\r\n\"'";
+  const char* const found = std::getenv(name);
+  std::string value = found ? found : "";
+  value.erase(value.find_last_not_of(kWrapping) + 1);
+  return value.erase(0, value.find_first_not_of(kWrapping));
 }
 
 int allowed_cpus() {

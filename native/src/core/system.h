@@ -36,6 +36,10 @@ class Descriptor {
 void futex_wait(std::atomic<uint32_t>& word, uint32_t expected, std::chrono::nanoseconds limit);
 void futex_wake(std::atomic<uint32_t>& word, int waiters);
 
+/// An environment variable, without the blanks, carriage return or quotes that a file of settings
+/// can leave round it. Empty if it is not set.
+std::string setting(const char* name);
+
 /// How many CPUs this process may run on.
 int allowed_cpus();
 

@@ -28,8 +28,13 @@ std::string join(const Range& items) {
   return joined;
 }
 
-/// "rank 2", or "ranks 0, 3".
+/// "rank 2", or "ranks 0, 3". A long list is cut, so that it leaves room for the rest of a message.
 inline std::string describe_ranks(const std::vector<int>& ranks) {
+  constexpr size_t kListed = 32;
+  if (ranks.size() > kListed) {
+    return text(describe_ranks({ranks.begin(), ranks.begin() + kListed}), " and ",
+                ranks.size() - kListed, " more");
+  }
   return (ranks.size() == 1 ? "rank " : "ranks ") + join(ranks);
 }
 

@@ -28,26 +28,34 @@ int device_of(const DLTensor& tensor, const char* name) {
          "); expected the CPU or a CUDA device");
 }
 
+[[noreturn]] void reject_size(const View& view) {
+  reject(view.name, " has shape ", describe(view.shape), "; the limit is 2^", kMaxCountBits,
+         " elements");
+}
+
 struct Span {
   intptr_t begin;
   intptr_t end;
 };
 
-Span span_of(const View& view) {
+/// With a `period`, it leaves out the axes that step by whole periods.
+Span span_of(const View& view, int64_t period = 0) {
   const auto start = reinterpret_cast<intptr_t>(view.data);
   Span span{start, start + view.item};
   for (int axis = 0; axis < view.shape.ndim(); ++axis) {
+    if (period != 0 && view.strides[axis] % period == 0) continue;
     const int64_t reach = (view.shape[axis] - 1) * view.strides[axis];
     (reach < 0 ? span.begin : span.end) += reach;
   }
   return span;
 }
 
-int64_t common_stride(const View& view, int64_t divisor) {
-  for (int back = 0; back < view.shape.ndim(); ++back) {
-    divisor = std::gcd(divisor, view.stride_from_end(back));
-  }
-  return divisor;
+/// Whether the views keep to different parts of every `period` bytes, as columns of a matrix do.
+bool interleaved(const View& a, const View& b, int64_t period) {
+  if (period == 0) return false;
+  const Span first = span_of(a, period), second = span_of(b, period);
+  const int64_t phase = ((second.begin - first.begin) % period + period) % period;
+  return first.end - first.begin <= phase && second.end - second.begin <= period - phase;
 }
 
 bool may_overlap_itself(const View& view) {
@@ -67,9 +75,12 @@ bool may_overlap_itself(const View& view) {
 
 }  // namespace
 
+void Shape::reject_ndim(int64_t ndim) {
+  reject("a shape has ", ndim, " dimensions; the limit is ", kMaxDims);
+}
+
 void Shape::reject_extent(int64_t extent) {
-  if (extent < 0) reject("a shape cannot hold the negative size ", extent);
-  reject("a shape has at most ", kMaxDims, " dimensions");
+  reject("a shape cannot hold the negative size ", extent);
 }
 
 std::string describe(const Shape& shape) {
@@ -91,19 +102,21 @@ View::View(const DLTensor& tensor, const char* name, AnyDevice)
   if (item == 0 || dtype.bits % 8 != 0 || dtype.lanes != 1) {
     reject<DTypeError>(name, " has dtype ", describe(dtype), ", which is not a whole-byte scalar");
   }
-  int64_t capacity = item;
+  int64_t capacity = item;  // Even an empty array's strides must fit.
   for (int64_t extent : shape) {
     if (__builtin_mul_overflow(capacity, std::max<int64_t>(extent, 1), &capacity)) {
-      reject(name, " has shape ", describe(shape), ", which is too large");
+      reject_size(*this);
     }
     count *= extent;
   }
+  if (count > int64_t{1} << kMaxCountBits) reject_size(*this);
   if (count != 0 && !tensor.data) reject(name, " has no data");
   if (!tensor.strides) {
     set_dense_strides(*this);
     return;
   }
-  const int64_t unit = tensor.device.device_id == kByteStridesDeviceId ? 1 : item;
+  // CuPy divides a negative stride by the item size as unsigned, which multiplying so undoes.
+  const uint64_t unit = tensor.device.device_id == kByteStridesDeviceId ? 1 : item;
   for (int axis = 0; axis < shape.ndim(); ++axis) {
     strides[axis] = shape[axis] > 1 ? tensor.strides[axis] * unit : 0;
   }
@@ -141,12 +154,17 @@ bool may_overlap(const View& a, const View& b) {
   const Span first = span_of(a);
   const Span second = span_of(b);
   if (first.end <= second.begin || second.end <= first.begin) return false;
+  if (a.data == b.data) return true;
 
-  // Interleaved views, such as two columns of a matrix, occupy different parts of each period.
-  const int64_t period = common_stride(a, common_stride(b, 0));
-  if (period == 0) return true;
-  const int64_t phase = ((second.begin - first.begin) % period + period) % period;
-  return phase < a.item || period - phase < b.item;
+  int64_t common = 0;
+  for (const View* view : {&a, &b}) {
+    for (int back = 0; back < view->shape.ndim(); ++back) {
+      const int64_t stride = std::abs(view->stride_from_end(back));
+      if (interleaved(a, b, stride)) return false;
+      common = std::gcd(common, stride);
+    }
+  }
+  return !interleaved(a, b, common);
 }
 
 bool same_elements(const View& a, const View& b) {

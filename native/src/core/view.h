@@ -13,6 +13,10 @@
 
 namespace ringops {
 
+/// Strides of 0 let a few bytes pose as any number of elements, which no op could finish walking.
+/// The limit also bounds the stack that a pairwise sum takes.
+constexpr int kMaxCountBits = 40;
+
 using AxisSet = std::bitset<kMaxDims>;
 
 /// A shape that needs no heap.
@@ -20,6 +24,7 @@ class Shape {
  public:
   Shape() {}
   Shape(const int64_t* extents, int64_t ndim) {
+    if (uint64_t(ndim) > kMaxDims) reject_ndim(ndim);
     for (int64_t axis = 0; axis < ndim; ++axis) push(extents[axis]);
   }
   Shape(const Shape& other) : Shape(other.extents_, other.ndim_) {}
@@ -43,11 +48,13 @@ class Shape {
   int64_t from_end(int back) const { return back < ndim_ ? extents_[ndim_ - 1 - back] : 1; }
 
   void push(int64_t extent) {
-    if (ndim_ == kMaxDims || extent < 0) reject_extent(extent);
+    if (ndim_ == kMaxDims) reject_ndim(ndim_ + 1);
+    if (extent < 0) reject_extent(extent);
     extents_[ndim_++] = extent;
   }
 
  private:
+  [[noreturn]] static void reject_ndim(int64_t ndim);
   [[noreturn]] static void reject_extent(int64_t extent);
 
   int ndim_ = 0;

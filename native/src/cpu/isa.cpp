@@ -1,8 +1,8 @@
 // Chooses the instruction set.
 #include <atomic>
-#include <cstdlib>
-#include <cstring>
+#include <cctype>
 
+#include "core/system.h"
 #include "core/text.h"
 #include "cpu/kernels.h"
 #include "ringops/runtime.h"
@@ -47,9 +47,15 @@ constexpr Isa kIsas[] = {
 };
 
 const Isa* choose() {
-  const char* wanted = std::getenv("RINGOPS_ISA");
+  // Every op comes here before it writes, so a bad thread count fails small ones and large alike.
+  get_num_threads();
+  const std::string wanted = setting("RINGOPS_ISA");
+  std::string name;  // "AVX-512" is "avx512".
+  for (const unsigned char letter : wanted) {
+    if (letter != '-' && letter != '_') name += std::tolower(letter);
+  }
   for (const Isa& isa : kIsas) {
-    if (isa.supported() && (!wanted || !*wanted || std::strcmp(wanted, isa.name) == 0)) return &isa;
+    if (isa.supported() && (wanted.empty() || name == isa.name)) return &isa;
   }
   reject("RINGOPS_ISA is '", wanted, "'; this CPU runs ", join(available_isas()));
 }

@@ -35,6 +35,7 @@ constexpr int kWarp = 32;
 
 template <typename Job>
 void launch(void (*kernel)(Job), int64_t tasks, Stream stream, const Job& job) {
+  static_assert(sizeof job <= 4096, "the limit on a kernel's arguments before CUDA 12.1");
   if (tasks == 0) return;
   const unsigned blocks = tasks < RINGOPS_MOST_BLOCKS ? tasks : RINGOPS_MOST_BLOCKS;
   void* arguments[] = {const_cast<Job*>(&job)};

@@ -3,7 +3,7 @@
 #include "dist/agreement.h"
 #include "ringops/registry.h"
 
-namespace ringops::shortcut {
+namespace ringops::detail {
 namespace {
 
 Operand operand_of(const DLTensor& local, const Distribution* distribution) {
@@ -62,4 +62,4 @@ void reserve_operator(const std::string& name, Device device, const std::string&
   register_factories(name, device, engine, {});
 }
 
-}  // namespace ringops::shortcut
+}  // namespace ringops::detail

@@ -129,16 +129,15 @@ std::vector<int64_t> broadcast_shapes(const std::vector<int64_t>& a,
   return {shape.begin(), shape.end()};
 }
 
-int shortcut::forward(int op, const DLTensor& a_tensor, const DLTensor& b_tensor,
-                      DLTensor& out_tensor, bool guessed) {
+int detail::try_forward(int op, const DLTensor& a_tensor, const DLTensor& b_tensor,
+                        DLTensor& out_tensor, bool guessed) {
   constexpr int64_t kMostBytes = 64 << 10;
   const View a(a_tensor, "a", kAnyDevice), b(b_tensor, "b", kAnyDevice);
   const View out(out_tensor, "out", kAnyDevice);
   if (a.device != kHost || b.device != kHost || out.device != kHost) return kUnsuitable;
-  if (op < 0 || op > int(Arithmetic::divide) || (guessed && !guides_result(a, b)))
-    return kUnsuitable;
+  if (guessed && !guides_result(a, b)) return kUnsuitable;
   if (out.bytes() > kMostBytes) return kTooLarge;
-  ringops::forward(Arithmetic(op), a, b, out, 0);
+  forward(Arithmetic(op), a, b, out, 0);
   return kDone;
 }
 

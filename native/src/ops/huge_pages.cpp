@@ -5,7 +5,7 @@
 
 namespace ringops {
 
-void shortcut::advise_huge_pages(uintptr_t address, size_t bytes) {
+void detail::advise_huge_pages(uintptr_t address, size_t bytes) {
   const size_t skipped = -address % sysconf(_SC_PAGESIZE);
   if (bytes <= skipped) return;
   // It is only advice, so a refusal does not matter.
