@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import inspect
 import json
+import signal
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from rich.console import Console
+from typer import Argument, Option
 
 from . import pipeline
 from .diagnostics import BindgenError, error
+from .pipeline import Job, Request
 from .plan.output import Entry
-from .preset import settings
 
 app = typer.Typer(
     help="Typed cffi packages from C and C++ headers.",
+    epilog="Example: bindgen build tinyxml2.h -l tinyxml2",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -28,35 +32,44 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+Words = list[str] | None
 Sources = Annotated[
     list[str],
-    typer.Argument(metavar="SOURCE...", help="One .toml preset, or headers by path or by name."),
+    Argument(metavar="SOURCE", help="One .toml preset, or headers by path or by name."),
 ]
-Output = Annotated[
-    Path, typer.Option("-o", "--output", metavar="DIR", help="Where the package goes.")
-]
-Name = Annotated[str | None, typer.Option("-n", "--name", help="The package's name.")]
-Includes = Annotated[
-    list[str] | None, typer.Option("-I", metavar="DIR", help="Look for headers here.")
-]
-Defines = Annotated[
-    list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")
-]
-LibraryDirs = Annotated[
-    list[str] | None, typer.Option("-L", metavar="DIR", help="Look for libraries here.")
-]
-Libraries = Annotated[
-    list[str] | None, typer.Option("-l", metavar="NAME", help="Link this library.")
-]
-LanguageName = Annotated[
-    Literal["c", "c++"] | None, typer.Option("-x", help="The headers' language.")
-]
-Standard = Annotated[
-    str | None, typer.Option("--std", help="The language standard, such as c++20.")
-]
+Output = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write into.")]
 Python = Annotated[
-    str | None, typer.Option("--python", metavar="INTERPRETER", help="Build for this Python.")
+    str | None, Option("--python", metavar="INTERPRETER", help="Build for this Python.")
 ]
+# So that one list of flags serves build, generate and report.
+UnusedPython = Annotated[
+    str | None,
+    Option("--python", metavar="INTERPRETER", help="No effect: the sources suit every Python."),
+]
+_PRESET_FLAGS = {
+    "name": Annotated[str | None, Option("-n", "--name", help="The package's name.")],
+    "include_dirs": Annotated[Words, Option("-I", metavar="DIR", help="Look for headers here.")],
+    "defines": Annotated[Words, Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")],
+    "library_dirs": Annotated[Words, Option("-L", metavar="DIR", help="Look for libraries here.")],
+    "libraries": Annotated[Words, Option("-l", metavar="NAME", help="Link this library.")],
+    "language": Annotated[Literal["c", "c++"] | None, Option("-x", help="The headers' language.")],
+    "std": Annotated[str | None, Option("--std", help="The language standard, such as c++20.")],
+}
+
+
+def _command(example: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Registers a function whose `**flags` are those that add to a preset."""
+
+    def register(function: Callable[..., None]) -> Callable[..., None]:
+        *own, _ = inspect.signature(function, eval_str=True).parameters.values()
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for name, kind in _PRESET_FLAGS.items()
+        ]
+        vars(function)["__signature__"] = inspect.Signature([*own, *shared])
+        return app.command(epilog=f"Example: bindgen {function.__name__} {example}")(function)
+
+    return register
 
 
 def _show_version(wanted: bool) -> None:
@@ -68,40 +81,22 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def _options(
     version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     pass
 
 
 @contextmanager
-def _reporting_errors() -> Iterator[None]:
-    try:
-        yield
-    except BindgenError as failure:
-        for problem in failure.problems:
-            print(f"bindgen: error: {problem}", file=sys.stderr)
-        raise typer.Exit(1) from None
-
-
-def _flags(context: typer.Context) -> settings.Flags:
-    given = context.params
-    return settings.Flags(
-        **{key: given[key] for key in settings.Flags.__annotations__ if given[key]}
-    )
-
-
-@contextmanager
-def _running(job: pipeline.Job) -> Iterator[None]:
-    with _reporting_errors(), Console(stderr=True).status("reading the preset") as status:
+def _showing_progress(job: Job) -> Iterator[Job]:
+    with Console(stderr=True).status("reading the preset") as status:
         job.progress = status.update
-        yield
+        yield job
 
 
-def _run(job: pipeline.Job, sources: Sequence[str], context: typer.Context) -> pipeline.Product:
-    with _running(job):
-        return job.run(settings.load(sources, _flags(context)))
+def _run(job: Job, request: Request) -> pipeline.Product:
+    with _showing_progress(job):
+        return job.run(request)
 
 
 def _counts(entries: Sequence[Entry]) -> str:
@@ -111,84 +106,58 @@ def _counts(entries: Sequence[Entry]) -> str:
     )
 
 
-def _summarise(job: pipeline.Job) -> None:
-    for name, product in job.products.items():
-        entries = product.plan.entries
-        if missing := sum(entry.reason.startswith("not exported") for entry in entries):
-            note = f"skipped because no library exports them: {missing}; -l names a library"
-            print(f"bindgen: note: {note}", file=sys.stderr)
-        print(f"{job.output / name}: {_counts(entries)}")
+def _note(text: str) -> None:
+    print(f"bindgen: note: {text}", file=sys.stderr)
 
 
-@app.command(epilog="Example: bindgen build zlib.h -l z -n zlib_c")
-def build(
-    context: typer.Context,
-    sources: Sources,
-    output: Output = Path(),
-    name: Name = None,
-    include_dirs: Includes = None,
-    defines: Defines = None,
-    library_dirs: LibraryDirs = None,
-    libraries: Libraries = None,
-    language: LanguageName = None,
-    std: Standard = None,
-    python: Python = None,
-) -> None:
+def _summarise(product: pipeline.Product, path: Path) -> None:
+    name, entries = product.plan.package, product.plan.entries
+    if missing := sum(entry.reason.startswith("not exported") for entry in entries):
+        _note(f"skipped because no library exports them: {missing}; -l names a library")
+    if name in sys.stdlib_module_names:
+        _note(f"Python has its own {name}, and one will hide the other; -n gives another name")
+    print(f"{path}: {_counts(entries)}")
+
+
+@_command("zlib.h -l z -n zlib_c")
+def build(sources: Sources, output: Output = Path(), python: Python = None, **flags: Any) -> None:
     """Generate and compile the package DIR/NAME."""
-    job = pipeline.Job(output, python or sys.executable)
-    _run(job, sources, context)
-    _summarise(job)
+    job = Job(output, python or sys.executable)
+    _run(job, Request(sources, flags))
+    for name, product in job.products.items():
+        _summarise(product, output / name)
 
 
-@app.command(epilog="Example: bindgen generate preset.toml -o generated --check")
+@_command("preset.toml -o generated --check")
 def generate(
-    context: typer.Context,
     sources: Sources,
     output: Output = Path(),
-    check: Annotated[
-        bool, typer.Option("--check", help="Write nothing; fail if out of date.")
-    ] = False,
-    name: Name = None,
-    include_dirs: Includes = None,
-    defines: Defines = None,
-    library_dirs: LibraryDirs = None,
-    libraries: Libraries = None,
-    language: LanguageName = None,
-    std: Standard = None,
-    python: Python = None,
+    check: Annotated[bool, Option("--check", help="Write nothing; fail if out of date.")] = False,
+    python: UnusedPython = None,
+    **flags: Any,
 ) -> None:
     """Write the package's sources, without an extension."""
-    job = pipeline.Job(output, write=not check)
-    _run(job, sources, context)
+    job = Job(output, write=not check)
+    _run(job, Request(sources, flags))
     if check and (stale := pipeline.outdated_files(job)):
         more = f" and {len(stale) - 1} more" * (len(stale) > 1)
-        with _reporting_errors():
-            raise error(f"out of date: {stale[0]}{more}", hint="run the command without --check")
-    _summarise(job)
+        raise error(f"out of date: {stale[0]}{more}", hint="run the command without --check")
+    for name, product in job.products.items():
+        _summarise(product, output / name)
 
 
-@app.command(epilog="Example: bindgen report sqlite3.h -l sqlite3 --json")
+@_command("sqlite3.h -l sqlite3 --json")
 def report(
-    context: typer.Context,
     sources: Sources,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
-    name: Name = None,
-    include_dirs: Includes = None,
-    defines: Defines = None,
-    library_dirs: LibraryDirs = None,
-    libraries: Libraries = None,
-    language: LanguageName = None,
-    std: Standard = None,
-    python: Python = None,
+    as_json: Annotated[bool, Option("--json", help="Print a list of objects.")] = False,
+    python: UnusedPython = None,
+    **flags: Any,
 ) -> None:
     """Say what became of every public declaration."""
-    entries = _run(pipeline.Job(Path(), write=False), sources, context).plan.entries
+    entries = _run(Job(Path(), write=False), Request(sources, flags)).plan.entries
     if as_json:
-        print(
-            json.dumps(
-                [{**vars(each), "location": str(each.location)} for each in entries], indent=2
-            )
-        )
+        objects = [{**vars(each), "location": str(each.location)} for each in entries]
+        print(json.dumps(objects, indent=2))
         return
     for each in entries:
         line = f"{each.status:<12}{each.kind} {each.name} ({each.location})"
@@ -196,51 +165,39 @@ def report(
     print(_counts(entries))
 
 
-@app.command(epilog="Example: bindgen init sqlite3.h -l sqlite3")
+@_command("sqlite3.h -l sqlite3 -n sqlite")
 def init(
-    context: typer.Context,
-    headers: Annotated[
-        list[str], typer.Argument(metavar="HEADER...", help="Headers, by path or by name.")
-    ],
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="Where NAME.toml goes.")
-    ] = Path(),
-    name: Name = None,
-    include_dirs: Includes = None,
-    defines: Defines = None,
-    library_dirs: LibraryDirs = None,
-    libraries: Libraries = None,
-    language: LanguageName = None,
-    std: Standard = None,
-) -> None:
-    """Write a commented starter preset."""
-    with _reporting_errors():
-        print(pipeline.write_starter(settings.load(headers, _flags(context)), output))
-
-
-@app.command(epilog="Example: bindgen wheel preset.toml -o dist")
-def wheel(
-    context: typer.Context,
-    sources: Sources,
+    headers: Annotated[list[str], Argument(metavar="HEADER", help="By path or by name.")],
     output: Output = Path(),
-    name: Name = None,
-    include_dirs: Includes = None,
-    defines: Defines = None,
-    library_dirs: LibraryDirs = None,
-    libraries: Libraries = None,
-    language: LanguageName = None,
-    std: Standard = None,
-    python: Python = None,
+    **flags: Any,
 ) -> None:
-    """Build an abi3 wheel that needs only cffi and the bound library."""
-    job = pipeline.Job(output, python or sys.executable, write=False)
-    with _running(job):
-        wheels = pipeline.write_wheels(settings.load(sources, _flags(context)), job)
+    """Write a commented starter preset, DIR/NAME.toml."""
+    print(pipeline.write_starter(Request(headers, flags), output))
+
+
+@_command("preset.toml -o dist")
+def wheel(sources: Sources, output: Output = Path(), python: Python = None, **flags: Any) -> None:
+    """Build an abi3 wheel that needs only cffi and the library."""
+    with _showing_progress(Job(output, python or sys.executable, write=False)) as job:
+        wheels = pipeline.write_wheels(Request(sources, flags), job)
     for path, product in zip(wheels, job.products.values(), strict=True):
-        print(f"{path}: {_counts(product.plan.entries)}")
+        _summarise(product, path)
+
+
+@app.command(epilog="Example: bindgen schema > preset.schema.json")
+def schema() -> None:
+    """Print the presets' JSON schema, for editors."""
+    print(json.dumps(pipeline.preset_schema(), indent=2))
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app(prog_name="bindgen")
+    # Unwinding stops the compilers and removes what is half written.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        app(prog_name="bindgen")
+    except BindgenError as failure:
+        for problem in failure.problems:
+            print(f"bindgen: error: {problem}", file=sys.stderr)
+        sys.exit(1)

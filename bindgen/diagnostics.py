@@ -6,6 +6,9 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+# More than these would only scroll the first away.
+MAX_PROBLEMS = 20
+
 
 @dataclass(frozen=True)
 class Location:
@@ -28,9 +31,11 @@ class Problem:
 
 
 class BindgenError(Exception):
-    """Bad input or a failed build. `problems` holds everything that was found wrong."""
+    """Bad input or a failed build. `problems` lists what was found wrong."""
 
     def __init__(self, *problems: Problem) -> None:
+        if len(problems) > MAX_PROBLEMS:
+            problems = (*problems[:MAX_PROBLEMS], Problem("there are more problems"))
         super().__init__(*problems)
         self.problems = problems
 

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from . import emit
-from .builder import blame, install
+from .builder import blame, cache, install
+from .builder.install import Extension
 from .builder.record import Record, describe_setup, describe_tools, digest, stamps, still_holds
 from .builder.units import ShimText
 from .builder.wheel import DEFAULT_VERSION, write_wheel
@@ -24,6 +27,8 @@ from .frontend.reader import read_headers
 from .model.declarations import Template
 from .plan.output import Plan
 from .plan.planner import make_plan
+from .preset import loader
+from .preset.json_schema import json_schema
 from .preset.rules import Rules
 from .preset.search import find_sources
 from .preset.settings import Settings
@@ -43,12 +48,25 @@ def _reporting_file_errors() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
+class Request:
+    """One preset or some headers, and the flags that were given."""
+
+    sources: Sequence[str]
+    flags: Mapping[str, Any]
+
+    def settings(self) -> Settings:
+        given = {key: value for key, value in self.flags.items() if value is not None}
+        with _reporting_file_errors():
+            return loader.load(self.sources, loader.Flags(**given))
+
+
+@dataclass(frozen=True)
 class Product:
     """One package, ready to be written."""
 
     plan: Plan
     files: emit.Files
-    extension: Path | None
+    extension: Extension | None
     # Changes whenever the plan may have.
     revision: str
 
@@ -64,16 +82,16 @@ class Job:
     progress: Callable[[str], None] = lambda _step: None
     products: dict[str, Product] = field(default_factory=dict)
 
-    def run(self, settings: Settings) -> Product:
-        with _reporting_file_errors():
-            return self._produce(settings)
+    def run(self, request: Request) -> Product:
+        return self.produce(request.settings())
 
-    def _produce(self, settings: Settings) -> Product:
+    @_reporting_file_errors()
+    def produce(self, settings: Settings) -> Product:
         if settings.name not in self.products:
             package = self.output / settings.name
             if self.write:
                 install.check_replaceable(package)
-            parents = [self._produce(parent) for parent in settings.parents]
+            parents = [self.produce(parent) for parent in settings.parents]
             with self._folder(package) as folder:
                 product = _Build(settings, parents, folder, self).run()
                 if self.write:
@@ -84,9 +102,7 @@ class Job:
     @contextmanager
     def _folder(self, package: Path) -> Iterator[Path]:
         if self.python:
-            with install.locked(
-                install.cache_folder("build", package.resolve(), self.python)
-            ) as folder:
+            with cache.workspace(os.path.realpath(package), self.python) as folder:
                 yield folder
         else:
             with tempfile.TemporaryDirectory(prefix="bindgen-") as scratch:
@@ -116,7 +132,10 @@ class _Build:
             record.product, record.rules = self._compile(record), rules
             if self.python:
                 record.save(folder)
-        extension = folder / extension_name(self.python) if self.python else None
+        extension = None
+        if self.python:
+            name = extension_name(self.python)
+            extension = Extension(name, (folder / name).read_bytes())
         revision = digest(setup, rules, record.inputs.get(_SHIMS), record.refused)
         return Product(*record.product, extension, revision)
 
@@ -171,6 +190,7 @@ class _Build:
         self.progress(f"{doing}, {detail}")
 
 
+@_reporting_file_errors()
 def outdated_files(job: Job) -> list[Path]:
     return [
         job.output / name / file
@@ -179,17 +199,21 @@ def outdated_files(job: Job) -> list[Path]:
     ]
 
 
-def load(settings: Settings) -> ModuleType:
+@_reporting_file_errors()
+def load(request: Request) -> ModuleType:
+    settings = request.settings()
     identity = settings.name, settings.headers, settings.module, settings.defines, settings.lines
-    job = Job(install.cache_folder("packages", *identity), sys.executable)
-    job.run(settings)
-    modules = [install.import_package(job.output / name) for name in job.products]
+    job = Job(cache.folder_for("packages", *identity), sys.executable)
+    job.produce(settings)
+    modules = [cache.import_package(job.output / name) for name in job.products]
     return modules[-1]
 
 
-def write_wheels(settings: Settings, job: Job) -> list[Path]:
+@_reporting_file_errors()
+def write_wheels(request: Request, job: Job) -> list[Path]:
     """One wheel for the package, and one for each that it inherits. `job` must not write."""
-    job.run(settings)
+    settings = request.settings()
+    job.produce(settings)
     versions = {name: each.plan.version or DEFAULT_VERSION for name, each in job.products.items()}
     wheels = []
     for name, product in job.products.items():
@@ -199,22 +223,26 @@ def write_wheels(settings: Settings, job: Job) -> list[Path]:
         if not (product.extension and ".abi3." in product.extension.name):
             raise error("a wheel can be built only for CPython")
         parents = [f"{each.strip('_')}=={versions[each]}" for each in product.plan.parents]
-        with _reporting_file_errors():
-            wheels.append(
-                write_wheel(
-                    job.output, name, versions[name], parents, product.files, product.extension
-                )
-            )
+        wheels.append(
+            write_wheel(job.output, name, versions[name], parents, product.files, product.extension)
+        )
     return wheels
 
 
-def write_starter(settings: Settings, folder: Path) -> Path:
+@_reporting_file_errors()
+def write_starter(request: Request, folder: Path) -> Path:
+    settings = request.settings()
+    if settings.lines:
+        raise error("init takes headers, and writes a preset for them")
     model, _ = read_headers(settings, find_sources(settings), Rules(()))
     templates = [each.qualified[0] for each in model.declarations if isinstance(each, Template)]
     path = folder / f"{settings.name}.toml"
     text = starter_text(settings, folder, list(dict.fromkeys(templates))[:_SUGGESTED_TEMPLATES])
-    with _reporting_file_errors():
-        folder.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8", errors="surrogateescape") as file:
-            file.write(text)
+    folder.mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8", errors="surrogateescape") as file:
+        file.write(text)
     return path
+
+
+def preset_schema() -> dict[str, Any]:
+    return json_schema()

@@ -36,9 +36,13 @@ def run(
         encoding="utf-8",
         errors="surrogateescape",
     ) as process:
-        for line in process.stdout or ():
-            lines.append(line)
-            watch(line)
+        try:
+            for line in process.stdout or ():
+                lines.append(line)
+                watch(line)
+        except BaseException:
+            process.terminate()
+            raise
     return subprocess.CompletedProcess(command, process.returncode, "".join(lines))
 
 

@@ -1,5 +1,6 @@
 import importlib
 import os
+import resource
 import shutil
 import subprocess
 
@@ -14,6 +15,9 @@ class Requirements:
         if os.environ.get("CI") == "true":
             pytest.fail(reason)
         pytest.skip(reason)
+
+    def that(self, condition, reason):
+        return condition or self._missing(reason)
 
     def module(self, name):
         try:
@@ -34,3 +38,20 @@ class Requirements:
 @pytest.fixture(scope="session")
 def require():
     return Requirements()
+
+
+@pytest.fixture(scope="session")
+def capped():
+    """Runs a command with 2 GiB of memory and 20 s of CPU time, which load does not shorten."""
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+    def run(*command, cwd=None, **environment):
+        # OpenBLAS reserves address space for each core.
+        env = os.environ | {"OPENBLAS_NUM_THREADS": "1"} | environment
+        options = {"capture_output": True, "text": True, "timeout": 120, "preexec_fn": cap}
+        return subprocess.run(list(map(str, command)), cwd=cwd, env=env, **options)
+
+    return run

@@ -15,7 +15,9 @@ from .. import toolchain
 from ..diagnostics import error
 
 JOBS = len(os.sched_getaffinity(0))
-RULES = """rule run
+# A path cannot escape a |, but it can take one from a variable.
+RULES = """bar = |
+rule run
   command = $line
   description = $out
 rule compile
@@ -37,12 +39,12 @@ class Outcome:
 
 
 def _escape(path: str) -> str:
-    return path.replace("$", "$$").replace(" ", "$ ").replace(":", "$:")
+    return path.replace("$", "$$").replace(" ", "$ ").replace(":", "$:").replace("|", "${bar}")
 
 
 def step(rule: str, output: str, inputs: Sequence[str], command: Sequence[str]) -> str:
-    if any("\n" in word or "|" in word for word in inputs) or any("\n" in word for word in command):
-        raise error("a path or a flag holds a line break or a |, which ninja cannot pass on")
+    if re.search(r"[\r\n]", "".join([*inputs, *command])):
+        raise error("a path or a flag holds a line break, which ninja cannot pass on")
     lines = [
         f"build {output}: {rule} {' '.join(map(_escape, inputs))}",
         f"  line = {shlex.join(command).replace('$', '$$')}",

@@ -10,6 +10,9 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from .install import Extension
+from .workspace import encode
+
 DEFAULT_VERSION = "0.1.0"
 _CFFI = "cffi>=2.0"
 
@@ -25,7 +28,7 @@ def write_wheel(
     version: str,
     requirements: Sequence[str],
     files: Mapping[str, str],
-    extension: Path,
+    extension: Extension,
 ) -> Path:
     tag = f"cp311-abi3-{sysconfig.get_platform().replace('-', '_')}"
     stem = f"{name.strip('_').lower()}-{version}"
@@ -36,11 +39,11 @@ def write_wheel(
     ]
     wheel = ["Wheel-Version: 1.0", "Generator: bindgen", "Root-Is-Purelib: false", f"Tag: {tag}"]
     contents = {
-        f"{name}/{path}": text.encode("utf-8", "surrogateescape")
+        f"{name}/{path}": encode(text)
         for path, text in files.items()
         if not path.startswith("_native/")
     }
-    contents[f"{name}/{extension.name}"] = extension.read_bytes()
+    contents[f"{name}/{extension.name}"] = extension.data
     for file, lines in (("METADATA", metadata), ("WHEEL", wheel)):
         contents[f"{stem}.dist-info/{file}"] = "".join(f"{line}\n" for line in lines).encode()
     record = f"{stem}.dist-info/RECORD"

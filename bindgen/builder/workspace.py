@@ -25,8 +25,13 @@ _MAX_UNITS = 2 * ninja_files.JOBS
 _DEFINED_TWICE = re.compile("multiple definition of|duplicate symbol")
 
 
+def encode(text: str) -> bytes:
+    """A header's name, which the sources repeat, need not be UTF-8."""
+    return text.encode("utf-8", "surrogateescape")
+
+
 def write_if_changed(path: Path, text: str) -> None:
-    data = text.encode("utf-8", "surrogateescape")
+    data = encode(text)
     if not path.is_file() or path.read_bytes() != data:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)

@@ -2,37 +2,18 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ..diagnostics import Location
+from .patterns import Patterns
+from .patterns import normalise as normalise
 from .schema import Effects, RuleTable
 
 NO_EFFECTS = Effects()
-
-
-def normalise(text: str) -> str:
-    """C++ text without the spaces, and the leading `::`, that do not change its meaning."""
-    return re.sub(r"(?<![\w>*])::", "", re.sub(r"\s*(\W)\s*", r"\1", text.strip()))
-
-
-def _matches(pattern: str, name: str) -> bool:
-    # The star of `operator*` is part of a name.
-    first, *rest = re.split(r"(?<!\boperator)\*", pattern)
-    if not rest:
-        return pattern == name
-    if not name.startswith(first):
-        return False
-    position = len(first)
-    for piece in rest[:-1]:
-        position = name.find(piece, position)
-        if position < 0:
-            return False
-        position += len(piece)
-    return name[position:].endswith(rest[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +26,13 @@ class Rule:
     def patterns(self) -> list[str]:
         return [normalise(pattern) for pattern in self.table.match]
 
-    def matching(self, names: Iterable[str]) -> list[str]:
+    @cached_property
+    def _index(self) -> Patterns:
+        return Patterns(self.patterns)
+
+    def matching(self, names: Iterable[str]) -> set[str]:
         """Those of its patterns that match one of `names`, which are normalised."""
-        return [each for each in self.patterns if any(_matches(each, name) for name in names)]
+        return {each for name in names for each in self._index.matching(name)}
 
 
 @dataclass(frozen=True)
@@ -59,36 +44,45 @@ class Request:
     rule: Rule
 
 
-@dataclass
 class Rules:
-    rules: Sequence[Rule]
-    used: set[tuple[Rule, str]] = field(default_factory=set)
+    """The rules in order, and which of their patterns have matched anything."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = rules
+        self._used: set[tuple[Rule, str]] = set()
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for place, rule in enumerate(rules):
+            for pattern in rule.patterns:
+                self._places[pattern].append(place)
+        self._patterns = Patterns(self._places)
+
+    def _matching(self, names: Sequence[str]) -> Iterator[tuple[Rule, str]]:
+        found = {each for name in names for each in self._patterns.matching(normalise(name))}
+        for place, pattern in sorted((p, each) for each in found for p in self._places[each]):
+            yield self.rules[place], pattern
 
     def applying(self, names: Sequence[str], overloads: Sequence[str] = ()) -> list[Rule]:
         """`overloads` are the spellings of a function's parameter list."""
         if not self.rules:
             return []
-        names = [normalise(name) for name in names]
-        found = []
-        for rule in self.rules:
-            patterns = rule.matching(names)
-            wanted = rule.table.overload
-            if patterns and (wanted is None or normalise(wanted) in map(normalise, overloads)):
-                self.used.update((rule, pattern) for pattern in patterns)
-                found.append(rule)
-        return found
+        found = [
+            (rule, pattern)
+            for rule, pattern in self._matching(names)
+            if rule.table.overload is None
+            or normalise(rule.table.overload) in map(normalise, overloads)
+        ]
+        self._used.update(found)
+        return list(dict.fromkeys(rule for rule, _ in found))
 
     def requests(self, names: Sequence[str]) -> list[Request]:
         requests: dict[str, Request] = {}
-        normalised = [normalise(name) for name in names]
-        for rule in self.rules:
-            if rule.table.instantiate and rule.matching(normalised):
-                for entry in rule.table.instantiate:
-                    named = entry.items() if isinstance(entry, dict) else [(None, entry)]
-                    for name, arguments in named:
-                        key = normalise(str(arguments))
-                        if name or key not in requests:
-                            requests[key] = Request(str(arguments), name, rule)
+        for rule in dict.fromkeys(rule for rule, _ in self._matching(names)):
+            for entry in rule.table.instantiate:
+                named = entry.items() if isinstance(entry, dict) else [(None, entry)]
+                for name, arguments in named:
+                    key = normalise(str(arguments))
+                    if name or key not in requests:
+                        requests[key] = Request(str(arguments), name, rule)
         return list(requests.values())
 
     def unused(self) -> list[tuple[Rule, str]]:
@@ -97,7 +91,7 @@ class Rules:
             for rule in self.rules
             if not (rule.table.optional or rule.inherited)
             for pattern in rule.patterns
-            if (rule, pattern) not in self.used
+            if (rule, pattern) not in self._used
         ]
 
 

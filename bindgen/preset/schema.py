@@ -1,22 +1,42 @@
-"""What a preset may say."""
+"""What a preset may say. Editors show the descriptions, through the JSON schema."""
 
 from __future__ import annotations
 
-from typing import Annotated, Literal, TypeVar
+import re
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+# Rises only if a preset that was written before would mean something else.
+FORMAT = 1
+PLATFORMS = ("linux", "linux-x86_64", "linux-arm64", "macos", "macosx", "darwin", "windows")
+
+
+def _checked(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it holds a NUL")
+    # The reader lets other bytes through, for the sake of comments.
+    if re.search(r"[\udc80-\udcff]", text):
+        raise ValueError("it is not UTF-8, which TOML requires")
+    return text
+
 
 _Item = TypeVar("_Item")
 # A lone value stands for a list of one.
 Many = Annotated[
     list[_Item], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 ]
+Text = Annotated[str, AfterValidator(_checked)]
 # A parameter's name, or its index.
-ParameterName = str | int
+ParameterName = Text | int
 Number = Literal[
     "float16", "bfloat16", "float32", "float64", "int8", "int16", "int32", "int64",
     "uint8", "uint16", "uint32", "uint64",
 ]  # fmt: skip
+
+
+def _key(default: object, description: str, **options: Any) -> Any:
+    return Field(default, description=description, **options)
 
 
 class _Table(BaseModel):
@@ -24,79 +44,102 @@ class _Table(BaseModel):
 
 
 class View(_Table):
-    type: Literal["bytes", "str"]
-    data: str = "data()"
-    size: str = "size()"
+    """A class that is a pointer and a size."""
+
+    type: Literal["bytes", "str"] = _key(..., "What its results are copied to.")
+    data: Text = _key("data()", "The member that gives the pointer.")
+    size: Text = _key("size()", "The member that gives the size.")
 
 
 class Buffer(_Table):
-    pointer: ParameterName
-    length: ParameterName
-    capacity: str | None = None
-    used: Literal["return"] | None = None
+    """A pointer and a length that are one argument, or one result."""
+
+    pointer: ParameterName = _key(..., "The pointer parameter's name or index.")
+    length: ParameterName = _key(..., "The length parameter's name or index.")
+    capacity: Text | None = _key(None, "A C expression: the buffer is a result with this room.")
+    used: Literal["return"] | None = _key(None, "The function's result says how much was filled.")
 
 
 class Raises(_Table):
-    ok: Many[str | int] = []
-    check: str | None = None
-    message: str | None = None
+    """When a result is an exception."""
+
+    ok: Many[Text | int] = _key([], "The results that mean success.")
+    check: Text | None = _key(None, "A C expression of `result` that is true on success.")
+    message: Text | None = _key(None, "A C expression that gives the exception's text.")
 
 
 class Effects(_Table):
     """Everything that rules can say about one declaration."""
 
-    skip: bool = False
-    rename: str | None = None
-    python: str | None = None
-    instantiate: Many[str | int | dict[str, str | int]] = []
-    as_: Number | View | None = Field(default=None, alias="as")
-    shared: bool = False
-    out: Many[ParameterName] = []
-    inout: Many[ParameterName] = []
-    buffer: Many[Buffer] = []
-    owned: Many[ParameterName] = []
-    free: str | None = None
-    keep_alive: Many[ParameterName] = []
-    scoped: Many[ParameterName] = []
-    raises: Raises | None = None
-    blocking: bool = False
-    overridable: bool = False
-    signature: str | None = None
-    bytes: bool = False
-    flags: bool = False
-    readonly: bool = False
-    nonnull: bool | Many[ParameterName] = False
+    skip: bool = _key(False, "Leave it out.")
+    rename: Text | None = _key(None, "Its Python name.")
+    python: Text | None = _key(None, "Python text to stand in its place.")
+    instantiate: Many[Text | int | dict[Text, Text | int]] = _key(
+        [], "A template's instances: a list of their arguments, or a table that names each."
+    )
+    as_: Number | View | None = _key(
+        None, "The class is laid out as this number, or is a view.", alias="as"
+    )
+    shared: bool = _key(False, "Objects that Python makes are held by shared_ptr.")
+    out: Many[ParameterName] = _key([], "Parameters that become results.")
+    inout: Many[ParameterName] = _key([], "Parameters that are both arguments and results.")
+    buffer: Many[Buffer] = _key([], "Pointers and lengths that belong together.")
+    owned: Many[ParameterName] = _key([], 'What the caller owns: "return", or T** parameters.')
+    free: Text | None = _key(None, "The function that releases what the caller owns.")
+    keep_alive: Many[ParameterName] = _key([], "Arguments that live as long as the object called.")
+    scoped: Many[ParameterName] = _key([], "Callbacks that are needed only during the call.")
+    raises: Raises | None = _key(None, "Turns a status result into an exception.")
+    blocking: bool = _key(False, "The call releases the GIL.")
+    overridable: bool = _key(False, "Python subclasses may override the virtual methods.")
+    signature: Text | None = _key(None, 'Binds a function-like macro: "int(int a, int b)".')
+    bytes: bool = _key(False, "String results are bytes.")
+    flags: bool = _key(False, "The enum is an IntFlag.")
+    readonly: bool = _key(False, "The field or variable has no setter.")
+    nonnull: bool | Many[ParameterName] = _key(False, "Parameters that refuse None, or all.")
 
 
 class RuleTable(Effects):
-    match: Many[str] = Field(min_length=1)
-    overload: str | None = None
-    optional: bool = False
+    """Later rules override earlier ones key by key, and lists accumulate."""
+
+    match: Many[Text] = _key(..., "Qualified C++ names, where * is a wildcard.", min_length=1)
+    overload: Text | None = _key(None, 'One overload\'s parameter types: "(const char*, int)".')
+    optional: bool = _key(False, "The rule may match nothing.")
 
 
 class ModuleTable(_Table):
-    name: str | None = None
-    version: str | None = None
-    headers: Many[str] = []
-    inherit: Many[str] = []
-    language: Literal["c", "c++"] | None = None
-    std: str | None = None
-    include_dirs: Many[str] = []
-    libraries: Many[str] = []
-    library_dirs: Many[str] = []
-    pkg_config: Many[str] = []
-    sources: Many[str] = []
-    compile_args: Many[str] = []
-    link_args: Many[str] = []
-    scope: Many[str] = []
-    cpp: Many[str] = []
-    root_namespace: str | None = None
-    naming: Literal["keep", "pep8"] | None = None
-    check_symbols: bool | None = None
+    """The package, and where its library is. Paths are relative to the preset."""
+
+    name: Text | None = _key(None, "The package's name. The default is the first header's stem.")
+    version: Text | None = _key(None, "Its __version__, and its wheel's version.")
+    headers: Many[Text] = _key([], "Paths, or names on the include path.")
+    inherit: Many[Text] = _key([], "Parent presets, whose packages this one builds on.")
+    language: Literal["c", "c++"] | None = _key(None, "The headers' language.")
+    std: Text | None = _key(None, 'The language standard, such as "c++20".')
+    include_dirs: Many[Text] = _key([], "Folders of headers.")
+    libraries: Many[Text] = _key([], "Libraries to link, as -l names them.")
+    library_dirs: Many[Text] = _key([], "Folders of libraries, also searched at run time.")
+    pkg_config: Many[Text] = _key([], "Packages whose flags pkg-config supplies.")
+    sources: Many[Text] = _key([], "C and C++ files to compile into the extension.")
+    compile_args: Many[Text] = _key([], "Further arguments for the compiler, one word each.")
+    link_args: Many[Text] = _key([], "Further arguments for the linker, one word each.")
+    scope: Many[Text] = _key([], "Globs of further included headers to bind.")
+    cpp: Many[Text] = _key([], "Helper declarations, compiled after the headers and bound.")
+    root_namespace: Text | None = _key(None, "Its contents become the package's top level.")
+    naming: Literal["keep", "pep8"] | None = _key(None, "How C++ names become Python names.")
+    check_symbols: bool | None = _key(None, "false trusts that every declaration is defined.")
 
 
 class PresetFile(_Table):
-    module: ModuleTable = ModuleTable()
-    platform: dict[str, ModuleTable] = {}
-    define: dict[str, bool | int | float | str] = {}
-    rule: list[RuleTable] = []
+    """A preset for cffi-bindgen."""
+
+    format: Literal[1] = _key(FORMAT, "The preset format. A preset without this key is format 1.")
+    module: ModuleTable = _key(ModuleTable(), "The package, and where its library is.")
+    platform: dict[str, ModuleTable] = _key(
+        {},
+        "Additions to [module] on one platform.",
+        json_schema_extra={"propertyNames": {"enum": list(PLATFORMS)}},
+    )
+    define: dict[Text, bool | int | float | Text] = _key(
+        {}, "Macros: true defines, false undefines, and anything else is the value."
+    )
+    rule: list[RuleTable] = _key([], "What to do with the declarations that each matches.")

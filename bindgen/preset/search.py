@@ -41,12 +41,14 @@ def _flag_folders(flags: list[str]) -> list[Path]:
 
 def _find(header: Header, search_path: list[Path]) -> Path | Problem:
     for folder in (header.folder, *search_path):
-        if os.path.isfile(path := folder / header.name):
+        if os.path.isfile(path := folder / os.path.expanduser(header.name)):
             with path.open("rb") as file:
                 if b"\0" in file.read(4096):
                     message = f"{header.name} is not a header: it is binary, or saved as UTF-16"
                     return Problem(message, header.named_at)
             return Path(os.path.normpath(path))
+    if os.path.isdir(header.folder / header.name):
+        return Problem(f"{header.name!r} is a folder: name the headers in it", header.named_at)
     hint = "install the library's development files, or add its folder with -I or include_dirs"
     return Problem(f"the header {header.name!r} was not found", header.named_at, hint)
 
@@ -54,10 +56,7 @@ def _find(header: Header, search_path: list[Path]) -> Path | Problem:
 def _locate(settings: Settings, language: Language) -> Source:
     flags = settings.compile_flags()
     search_path = [*_flag_folders(flags), *toolchain.compiler(language).include_dirs]
-    try:
-        found = [_find(header, search_path) for header in settings.headers]
-    except OSError as problem:
-        raise error(f"cannot read {problem.filename}: {problem.strerror}") from None
+    found = [_find(header, search_path) for header in settings.headers]
     if problems := [each for each in found if isinstance(each, Problem)]:
         raise BindgenError(*problems)
     paths = list(dict.fromkeys(each for each in found if isinstance(each, Path)))
@@ -65,26 +64,27 @@ def _locate(settings: Settings, language: Language) -> Source:
     names = {path: _name_on(search_path, path) for path in paths}
     loose = [path for path in paths if names[path] is None]
     base = Path(os.path.commonpath([path.parent for path in loose])) if loose else None
-    lines = []
-    for name, value in settings.defines.items():
-        lines.append(f"#undef {name.partition('(')[0]}")
-        lines += [] if value is None else [f"#define {name} {value}"]
-    defines = "".join(f"{line}\n" for line in lines)
-    lines = []
-    for path, found_as in names.items():
-        relative = found_as or os.path.relpath(path, base)
-        if re.search(r'[">\r\n]' if found_as else r'["\r\n]', relative):
-            raise error(f"#include cannot name {relative!r}: rename the file")
-        lines.append(f"#include <{relative}>" if found_as else f'#include "{relative}"')
     flags = [f"-std={settings.module.std or DEFAULT_STANDARD[language]}", *flags]
-    return Source(
-        language,
-        tuple(paths),
-        defines,
-        "\n".join([*lines, *settings.module.cpp]) + "\n",
-        (*flags, *(["-iquote", str(base)] if base else [])),
-        tuple(search_path),
+    flags += ["-iquote", str(base)] * bool(base)
+    includes = []
+    for path, found_as in names.items():
+        includes.append(_directive(found_as or os.path.relpath(path, base), bool(found_as)))
+        if not found_as and includes[-1].endswith(">"):
+            flags += ["-idirafter", str(base)]
+    defines = "".join(
+        f"#undef {name.partition('(')[0]}\n" + f"#define {name} {value}\n" * (value is not None)
+        for name, value in settings.defines.items()
     )
+    text = "\n".join([*includes, *settings.module.cpp]) + "\n"
+    return Source(language, tuple(paths), defines, text, tuple(flags), tuple(search_path))
+
+
+def _directive(name: str, on_search_path: bool) -> str:
+    """A directive has no escapes, so the name gets the brackets that it does not hold."""
+    for opening, closing in ("<>", '""') if on_search_path else ('""', "<>"):
+        if not re.search(rf"[{closing}\r\n]", name):
+            return f"#include {opening}{name}{closing}"
+    raise error(f"#include cannot name {name!r}: rename the file")
 
 
 def _name_on(search_path: list[Path], path: Path) -> str | None:

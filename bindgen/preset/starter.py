@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from .schema import FORMAT
 from .settings import Settings
 
 _ADVICE = """
@@ -35,7 +36,7 @@ def _toml(value: object) -> str:
 
 def starter_text(settings: Settings, folder: Path, templates: Sequence[str]) -> str:
     """`folder` is where the preset will be, and `templates` are names to suggest rules for."""
-    module = settings.module
+    module, folder = settings.module, folder.resolve()
     headers = [
         os.path.relpath(each.folder / each.name, folder)
         if (each.folder / each.name).is_file()
@@ -51,7 +52,8 @@ def starter_text(settings: Settings, folder: Path, templates: Sequence[str]) -> 
         "library_dirs": [os.path.relpath(each, folder) for each in module.library_dirs],
         "libraries": module.libraries,
     }
-    lines = [f"# Build it with: bindgen build {settings.name}.toml", "", "[module]"]
+    lines = [f"# Build it with: bindgen build {settings.name}.toml", f"format = {FORMAT}"]
+    lines += ["", "[module]"]
     lines += [f"{key} = {_toml(value)}" for key, value in values.items() if value]
     lines += [line for line in _ADVICE.split("\n") if not values.get(line[2:].partition(" ")[0])]
     for name in templates:

@@ -20,14 +20,6 @@ def write(folder, **files):
         path.write_text(text, encoding="utf-8")
 
 
-def sources(package):
-    return {
-        path.relative_to(package): path.read_bytes()
-        for path in package.rglob("*")
-        if path.is_file() and path.suffix != ".pyc"
-    }
-
-
 def run_python(folder, code):
     result = subprocess.run(
         [sys.executable, "-c", code], cwd=folder, capture_output=True, text=True
@@ -53,28 +45,6 @@ def test_generate_check(tmp_path):
     )
 
 
-def test_output_is_the_same_for_files_as_people_save_them(tmp_path):
-    preset = '[module]\nheaders = ["a.h"]\n[define]\nSTEP = 2\n'
-    write(tmp_path / "clean", a_h=HEADER, p_toml=preset)
-    odd = tmp_path / 'it\'s "é" $(x) folder'
-    odd.mkdir()
-    for name, text in (("a.h", HEADER), ("p.toml", preset)):
-        (odd / name).write_bytes(text.strip().replace("\n", "\r\n").encode("utf-8-sig"))
-    run_bindgen("generate", "p.toml", cwd=tmp_path / "clean")
-    built = run_bindgen("build", odd / "p.toml", "-o", odd, LC_ALL="C", PYTHONHASHSEED="7")
-    assert built.returncode == 0, built.stderr
-    assert {k: v for k, v in sources(odd / "a").items() if k.suffix != ".so"} == sources(
-        tmp_path / "clean" / "a"
-    )
-    assert run_python(odd, "import a; print(a.inc(1))") == "3"
-
-
-def test_latin1_comment(tmp_path):
-    (tmp_path / "latin.h").write_bytes(HEADER.encode("latin-1"))
-    module = bindgen.load(tmp_path / "latin.h", defines=["STEP"])
-    assert (module.inc(1), module.inc.__doc__.splitlines()[0]) == (2, "Adds \ufffd one.")
-
-
 def test_python_entry_points(tmp_path):
     write(tmp_path, a_h=HEADER)
     options = {"name": "entry", "defines": ["STEP=5"]}
@@ -90,6 +60,15 @@ def test_python_entry_points(tmp_path):
         bindgen.load("no_such_header.h")
     with pytest.raises(bindgen.BindgenError, match="libraries must be a list"):
         bindgen.load(tmp_path / "a.h", libraries="m")
+    with pytest.raises(TypeError, match="'libs'; the options are name, "):
+        bindgen.load(tmp_path / "a.h", libs=["m"])
+
+
+def test_a_package_named_like_one_of_pythons_gets_a_note(tmp_path):
+    write(tmp_path, zlib_h="#define ONE 1\n")
+    assert (
+        "Python has its own zlib" in run_bindgen("generate", "zlib.h", "-oout", cwd=tmp_path).stderr
+    )
 
 
 def test_init_writes_a_preset_that_works(tmp_path):

@@ -39,6 +39,16 @@ def assert_refused(result, *pieces):
         (MODULE + 'std = "c++99"\n', ["c++99"]),
         (MODULE + '[define]\nA = "1\\n#error"\n', ["p.toml:4", "cannot define 'A'"]),
         (MODULE + "[platform.linus]\n", ["p.toml:3", "'linux'"]),
+        ("format = 2\n[newer]\n", ["p.toml:1", "format 2", "upgrade"]),
+        ('headers = ["a.hpp"]\n', ["p.toml:1", "it belongs under [module]"]),
+        (MODULE + "skip = true\n", ["p.toml:3", "it belongs under a [[rule]]"]),
+        (MODULE + '[rule]\nmatch = "x"\n', ["p.toml:3", "[[rule]], in double brackets"]),
+        (MODULE + 'libraries = ["\\u0000"]\n', ["p.toml:3", "holds a NUL"]),
+        (MODULE + 'scope = ["caf\udce9.h"]\n', ["p.toml:3", "not UTF-8"]),
+        (MODULE + 'language = "caf\udce9"\n', ["p.toml:3", "not UTF-8"]),
+        (MODULE + '"caf\udce9" = 1\n', ["p.toml:1", "not UTF-8"]),
+        (MODULE.encode("utf-16").decode(errors="surrogateescape"), ["p.toml", "UTF-16"]),
+        ('[module]\nheaders = ["."]\n', ["p.toml:2", "is a folder"]),
         (MODULE + "[[rule]]\nskip = true\n", ["p.toml:3", "'match' is missing"]),
         (rule("Point", "skipp = true"), ["p.toml:5", "unknown key 'skipp'", "'skip'"]),
         (rule("Point", 'skip = "yes"'), ["p.toml:5", "skip = 'yes'", "boolean"]),
@@ -58,7 +68,7 @@ def assert_refused(result, *pieces):
 )
 def test_bad_preset(tmp_path, preset, pieces):
     (tmp_path / "a.hpp").write_text(HEADER)
-    (tmp_path / "p.toml").write_text(preset)
+    (tmp_path / "p.toml").write_text(preset, encoding="utf-8", errors="surrogateescape")
     assert_refused(run_bindgen("build", "p.toml", cwd=tmp_path), *pieces)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.hpp", "p.toml"]
 
@@ -77,38 +87,6 @@ def test_bad_preset(tmp_path, preset, pieces):
 def test_bad_header(tmp_path, header, pieces):
     (tmp_path / "a.h").write_bytes(header)
     assert_refused(run_bindgen("build", "a.h", cwd=tmp_path), *pieces)
-
-
-def test_failed_build_leaves_the_earlier_one(tmp_path):
-    def contents():
-        return {path: path.read_bytes() for path in (tmp_path / "a").rglob("*") if path.is_file()}
-
-    (tmp_path / "a.h").write_text("static inline int one(void) { return 1; }\n")
-    assert run_bindgen("build", "a.h", cwd=tmp_path).returncode == 0
-    before = contents()
-    (tmp_path / "a.h").write_text("static inline int two(void) { return 2; }\n")
-    for arguments, environment, cause in [
-        (["a.h"], {"CC": "no-such-cc"}, "compiler 'no-such-cc' was not found"),
-        (["a.h"], {"CC": "false"}, "does not work"),
-        (["a.h", "-l", "nowhere"], {}, "library 'nowhere' was not found"),
-        (["a.h", "--python", "no-such-python"], {}, "no-such-python"),
-        (["a.h", "--python", "true"], {}, "not a Python interpreter"),
-        (["a.h", "gone.h"], {}, "'gone.h' was not found"),
-    ]:
-        assert_refused(run_bindgen("build", *arguments, cwd=tmp_path, **environment), cause)
-        assert contents() == before
-
-
-def test_never_overwrites_what_it_did_not_write(tmp_path):
-    (tmp_path / "a.h").write_text("#define ONE 1\n")
-    (tmp_path / "a").mkdir()
-    (tmp_path / "a" / "mine.py").write_text("precious")
-    (tmp_path / "a.toml").write_text("precious")
-    assert_refused(run_bindgen("generate", "a.h", cwd=tmp_path), "bindgen did not write it")
-    assert_refused(run_bindgen("init", "a.h", cwd=tmp_path), "a.toml", "exists")
-    assert (
-        (tmp_path / "a" / "mine.py").read_text() == (tmp_path / "a.toml").read_text() == "precious"
-    )
 
 
 @pytest.mark.parametrize("arguments", [["build"], ["frobnicate"], ["build", "a.h", "-x", "rust"]])

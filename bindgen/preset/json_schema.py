@@ -1,0 +1,36 @@
+"""The preset's JSON schema, for editors."""
+
+from __future__ import annotations
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from .schema import PresetFile
+
+
+class _ForToml(GenerateJsonSchema):
+    # The draft that TOML editors implement.
+    schema_dialect = "http://json-schema.org/draft-07/schema#"
+
+    def function_before_schema(
+        self, schema: core_schema.BeforeValidatorFunctionSchema
+    ) -> JsonSchemaValue:
+        many = self.generate_inner(schema["schema"])
+        return {"anyOf": [many["items"], many]}
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def json_schema() -> JsonSchemaValue:
+    schema = PresetFile.model_json_schema(
+        ref_template="#/definitions/{model}", schema_generator=_ForToml
+    )
+    definitions = schema.pop("$defs")
+    return {"$schema": _ForToml.schema_dialect, **schema, "definitions": definitions}
