@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..model.types import Array, Pointer, Reference, Standard, Type, Unmapped, Void, referent
+from ..model.types import (
+    Array,
+    Pointer,
+    Reference,
+    Standard,
+    Type,
+    Unmapped,
+    Void,
+    is_nameable,
+    referent,
+)
 from .base import (
     ADDRESS,
     ARENA,
@@ -37,7 +47,7 @@ def convert_indirect(type_: Type, use: Use, catalogue: Catalogue) -> Converter |
         if not item.direct and item.word == "double":
             return None
         return referenced(catalogue, target, use, annotation=annotation, codec=codec)
-    if isinstance(type_, Pointer) and isinstance(target, Array | Unmapped):
+    if isinstance(type_, Pointer) and isinstance(target, Array | Unmapped) and is_nameable(target):
         # Python cannot look inside, but it can carry the address.
         untyped = catalogue.convert(Pointer(Void(const=target.const)), use)
         return replace(untyped, native=f"({type_.plain()}){VALUE}") if use.to_native else untyped

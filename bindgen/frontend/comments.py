@@ -26,7 +26,8 @@ def documentation(cursor: Cursor) -> str:
 
 def strip_markers(raw: str) -> str:
     lines: list[str] = []
-    for block, line in re.findall(r"/\*(.*?)\*/|//([^\n]*)", raw.replace("\r", ""), re.DOTALL):
+    text = re.sub(r"\r\n?", "\n", raw)
+    for block, line in re.findall(r"/\*(.*?)\*/|//([^\n]*)", text, re.DOTALL):
         if not block:
             lines.append(re.sub(r"^(/+|!)?<?", "", line))
             continue

@@ -80,7 +80,7 @@ def read_function(
         if source and not name and len(defined) == len(typed):
             name = defined[place].spelling
         default = _default(source, type_, bindings) if source and cpp else None
-        marked = place in nonnull or "_Nonnull" in parameter.type.spelling
+        marked = place in nonnull or "_Nonnull" in names.spelling(parameter.type)
         parameters.append(Parameter(name, type_, default, marked))
     role = identity.pop("role", None) or role_of(pattern)
     member = role in ("method", "constructor")
@@ -90,7 +90,7 @@ def read_function(
         role=role,
         result=Void() if role == "constructor" else types.read(cursor.result_type).plain(),
         parameters=tuple(parameters),
-        written_parameters=", ".join(each.type.spelling for each in written),
+        written_parameters=", ".join(names.spelling(each.type) for each in written),
         variadic=variadic,
         c_linkage=not cpp
         or (variadic and role == "function" and not cursor.mangled_name.startswith("_Z")),
@@ -106,20 +106,13 @@ def read_function(
     )
 
 
-def _printed(cursor: Cursor) -> str:
-    policy = cindex.PrintingPolicy.create(cursor)
-    policy.set_property(
-        cindex.PrintingPolicyProperty.TerseOutput, cursor.kind != CursorKind.PARM_DECL
-    )
-    return str(cursor.pretty_printed(policy))
-
-
 def _nonnull_places(function: Cursor, count: int) -> set[int]:
     places = set()
     # In the attribute, parameters count from one, and `this` is the first.
     first = 2 if role_of(function) in ("method", "constructor") else 1
     if function.has_attrs():
-        for listed in re.findall(r"\bnonnull\b(?:\(([\d, ]*)\))?", _printed(function)):
+        printed = libclang.printed(function, terse=True)
+        for listed in re.findall(r"\bnonnull\b(?:\(([\d, ]*)\))?", printed):
             places |= {int(n) - first for n in re.findall(r"\d+", listed)} or set(range(count))
     return places
 
@@ -128,9 +121,9 @@ def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Defaul
     expression = libclang.initialiser(parameter)
     if expression is None:
         return None
-    text = " ".join(_printed(parameter).partition(" = ")[2].splitlines())
+    text = " ".join(libclang.printed(parameter).partition(" = ")[2].splitlines())
     qualified = {}
-    for node in expression.walk_preorder():
+    for node in libclang.walk(expression):
         target = node.referenced if node.kind in _NAMING else None
         if (
             target

@@ -8,11 +8,12 @@ from functools import cache
 from typing import Any
 
 from clang import cindex
-from clang.cindex import Cursor, CursorKind, SourceRange, Type
+from clang.cindex import Cursor, CursorKind, SourceRange, Type, TypeKind
 
 from ..diagnostics import error
 
 _EVALUATED_INTEGER, _EVALUATED_FLOAT = 1, 2
+_VISIT_CHILDREN_TOO = 2
 _HANDLE = ctypes.c_void_p
 _REINSTALL = (
     "pip uninstall clang libclang libclang-ng, then pip install 'libclang-ng>=22.1.4.2,<23'"
@@ -57,10 +58,15 @@ def load() -> Any:
     return library
 
 
+def is_wide(cursor: Cursor) -> bool:
+    """libclang would give only the low 64 bits of its value."""
+    return cursor.type.get_canonical().kind in (TypeKind.INT128, TypeKind.UINT128)
+
+
 def evaluate(cursor: Cursor) -> int | float | None:
     """The value of a constant expression, or of a variable's initialiser."""
     library = load()
-    result = library.clang_Cursor_Evaluate(cursor)
+    result = None if is_wide(cursor) else library.clang_Cursor_Evaluate(cursor)
     if not result:
         return None
     try:
@@ -80,10 +86,30 @@ def is_transparent(namespace: Cursor) -> bool:
     return not namespace.spelling or bool(load().clang_Cursor_isInlineNamespace(namespace))
 
 
-def is_function_like(macro: Cursor) -> bool:
-    tokens = list(macro.get_tokens())[:2]
-    touching = len(tokens) == 2 and tokens[0].extent.end.offset == tokens[1].extent.start.offset
-    return touching and tokens[1].spelling == "("
+def walk(root: Cursor) -> list[Cursor]:
+    """`root` and all below it. cindex's own walk recurses, and loses what is too deep for that."""
+    found = [root]
+
+    def visit(child: Cursor, _parent: Cursor, _data: None) -> int:
+        child._tu = root.translation_unit
+        found.append(child)
+        return _VISIT_CHILDREN_TOO
+
+    cindex.conf.lib.clang_visitChildren(root, cindex.cursor_visit_callback(visit), None)
+    return found
+
+
+def identity(type_: Type) -> int:
+    """Equal for equal canonical types of one parse, and cheap however long their spelling is."""
+    return int(type_.get_canonical().data[0] or 0)
+
+
+def printed(subject: Cursor | Type, *, terse: bool = False) -> str:
+    """A type or a declaration as C++, without the path that clang gives an unnamed type."""
+    policy = cindex.PrintingPolicy.create(subject.translation_unit.cursor)
+    policy.set_property(cindex.PrintingPolicyProperty.AnonymousTagLocations, False)
+    policy.set_property(cindex.PrintingPolicyProperty.TerseOutput, terse)
+    return str(subject.pretty_printed(policy))
 
 
 def initialiser(variable: Cursor) -> Cursor | None:
@@ -99,7 +125,7 @@ def template_kind(template: Cursor) -> CursorKind:
 
 
 def unqualified(type_: Type) -> Type:
-    if type_.kind == cindex.TypeKind.INVALID:
+    if type_.kind == TypeKind.INVALID:
         return type_  # libclang would crash.
     return Type.from_result(load().clang_getUnqualifiedType(type_), type_)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from clang.cindex import Cursor, CursorKind
+from clang.cindex import CursorKind
 
 from ..diagnostics import error
 from ..model.declarations import Alias, Declaration, Unreadable, Variable
@@ -14,13 +14,11 @@ from ..model.types import EnumType, Pointer, Scalar
 from ..preset.rules import Rules, origin
 from . import libclang
 from .functions import read_function
-from .literals import string_value
+from .limits import MAX_MACRO_TOKENS
+from .literals import string_value, unwrapped
+from .macro_table import Macro
 from .types import TypeReader
-from .unit import PROBE, Unit, location_of
-
-# These would derail the parse of the probes, or differ from one run to the next.
-_NOT_IN_VALUES = {";", "#", "##", "_Pragma", "__attribute__", "extern", "namespace"}
-_NOT_IN_VALUES |= {"__DATE__", "__TIME__", "__TIMESTAMP__", "__FILE__", "__LINE__", "__COUNTER__"}
+from .unit import PROBE, Unit
 
 
 class MacroReader:
@@ -30,26 +28,27 @@ class MacroReader:
         self.rules = rules
         self.cpp = unit.source.language == "c++"
 
-    def read(self, definitions: Iterable[Cursor], functions: set[str]) -> Iterator[Declaration]:
+    def read(self, macros: Iterable[Macro], functions: set[str]) -> Iterator[Declaration]:
         """`functions` names the global functions, which a macro may give another name."""
-        latest = {definition.spelling: definition for definition in definitions}
-        bodies = {
-            name: [token.spelling for token in definition.get_tokens()][1:]
-            for name, definition in latest.items()
-        }
-        for name, definition in latest.items():
+        for macro in macros:
+            name, body, expansion = macro.name, macro.body, macro.expansion
             identity: dict[str, Any] = {
                 "name": name,
                 "qualified": (name,),
-                "location": location_of(definition.location),
+                "location": macro.location,
             }
-            body = bodies[name]
-            if libclang.is_function_like(definition):
+            if macro.function_like:
                 yield from self._function(name, identity, shadows=name in functions)
-            elif len(body) == 1 and body[0] in functions and body[0] != name:
+            elif body == [name]:
+                continue
+            elif len(body) == 1 and body[0] in functions:
                 yield Alias(target=body[0], **identity)
-            elif body != [name]:
-                value = self._value(name, identity) if _may_be_value(name, bodies) else None
+            elif expansion.tokens > MAX_MACRO_TOKENS and not expansion.derails:
+                reason = f"it expands to more than {MAX_MACRO_TOKENS} tokens"
+                yield Unreadable(of="macro", reason=reason, **identity)
+            else:
+                may_be_value = body and body[0] != "{" and not expansion.derails
+                value = self._value(name, identity) if may_be_value else None
                 reason = "a macro that is no value"
                 yield value or Unreadable(of="macro", reason=reason, harmless=True, **identity)
 
@@ -62,20 +61,18 @@ class MacroReader:
         expression = libclang.initialiser(answer) if answer else None
         if answer is None or expression is None:
             return None
-        inner = [*expression.walk_preorder()]
-        if any(
-            each.kind == CursorKind.BINARY_OPERATOR and each.spelling == "," for each in inner[:3]
-        ):
+        outermost = unwrapped(expression)
+        if outermost.kind == CursorKind.BINARY_OPERATOR and outermost.spelling == ",":
             return None  # A list, not the comma operator.
         type_ = self.types.read(answer.type)
-        if any(each.spelling.startswith('L"') for each in inner[:3]):
+        if outermost.spelling.startswith('L"'):
             type_ = Pointer(Scalar("wchar_t", "wchar_t", "char", 4, const=True))
         value = string_value(expression)
         if value is None and isinstance(type_, Scalar | EnumType):
-            if (number := libclang.evaluate(expression)) is None:
+            if (number := libclang.evaluate(expression)) is None and not libclang.is_wide(answer):
                 return None
             return Variable(type=type_, expression=name, value=number, macro=True, **identity)
-        calls = any(node.kind == CursorKind.CALL_EXPR for node in expression.walk_preorder())
+        calls = any(node.kind == CursorKind.CALL_EXPR for node in libclang.walk(expression))
         if calls and isinstance(type_, Pointer):
             return None
         return Variable(type=type_, expression=f"({name})", value=value, macro=True, **identity)
@@ -106,20 +103,3 @@ class MacroReader:
                 callee=name,
                 **identity,
             )
-
-
-def _may_be_value(name: str, bodies: dict[str, list[str]]) -> bool:
-    seen, waiting = {name}, [name]
-    while waiting:
-        body = bodies[current := waiting.pop()]
-        forbidden = _NOT_IN_VALUES if current == name else _NOT_IN_VALUES - {"#", "##"}
-        if forbidden.intersection(body) or not _is_balanced(body):
-            return False
-        fresh = (set(body) & bodies.keys()) - seen
-        seen |= fresh
-        waiting += fresh
-    return bool(bodies[name]) and bodies[name][0] != "{"
-
-
-def _is_balanced(body: list[str]) -> bool:
-    return body.count("(") == body.count(")") and body.count("{") == body.count("}")

@@ -8,10 +8,17 @@ from collections.abc import Iterator
 from clang.cindex import Cursor, CursorKind, Type
 
 from . import libclang
+from .sizes import is_oversized
 
 RECORDS = (CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.UNION_DECL)
 KEYWORDS = dict(
     zip((*RECORDS, CursorKind.ENUM_DECL), ("struct", "class", "union", "enum"), strict=True)
+)
+FUNCTIONS = (
+    CursorKind.FUNCTION_DECL,
+    CursorKind.CXX_METHOD,
+    CursorKind.CONSTRUCTOR,
+    CursorKind.CONVERSION_FUNCTION,
 )
 TYPEDEFS = (CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL)
 
@@ -33,8 +40,13 @@ def enclosing_record(cursor: Cursor) -> Cursor | None:
     return next((each for each in records if not each.is_anonymous_record_decl()), None)
 
 
+def is_local(cursor: Cursor) -> bool:
+    """Whether it is declared in a function's body."""
+    return any(each.kind in FUNCTIONS for each in parents(cursor))
+
+
 def is_unnamed(tag: Cursor) -> bool:
-    return not re.fullmatch(r"\w+", tag.spelling)
+    return not re.fullmatch(r"[\w$]+", tag.spelling)
 
 
 def has_tag(tag: Cursor) -> bool:
@@ -42,9 +54,18 @@ def has_tag(tag: Cursor) -> bool:
     return not is_unnamed(tag) and not re.search(r"@[SUE]A@\w+$", tag.get_usr())
 
 
+def spelling(type_: Type) -> str:
+    return "..." if is_oversized(type_) else libclang.printed(type_)
+
+
 def canonical_spelling(type_: Type) -> str:
-    text = libclang.unqualified(type_.get_canonical()).spelling
-    return str(text).replace("(anonymous namespace)::", "")
+    text = spelling(libclang.unqualified(type_.get_canonical()))
+    return text.replace("(anonymous namespace)::", "")
+
+
+def is_nameable(spelling: str) -> bool:
+    """False if it mentions a lambda or a type with no name, which code cannot spell."""
+    return not re.search(r"\((lambda|unnamed|anonymous)\b", spelling)
 
 
 def is_standard(cursor: Cursor) -> bool:
@@ -59,10 +80,15 @@ def standard_name(cursor: Cursor) -> str:
     return "::".join((*namespace[1:], cursor.spelling))
 
 
+def _masked(text: str) -> str:
+    """With blanks for its character literals, which may be brackets or commas."""
+    return re.sub(r"'(?:\\.|[^'\\])+'", lambda found: " " * len(found[0]), text)
+
+
 def split_arguments(text: str) -> list[str]:
     """Splits at the commas that are outside any brackets."""
     pieces, depth, start = [], 0, 0
-    for place, character in enumerate(text):
+    for place, character in enumerate(_masked(text)):
         depth += (character in "<([{") - (character in ">)]}")
         if character == "," and depth == 0:
             pieces.append(text[start:place].strip())
@@ -73,8 +99,8 @@ def split_arguments(text: str) -> list[str]:
 def argument_text(spelling: str) -> str:
     """What stands between the last angle brackets of a type's spelling."""
     depth = 0
-    for place in range(len(spelling) - 1, -1, -1):
-        depth += (spelling[place] == ">") - (spelling[place] == "<")
+    for place, character in reversed(list(enumerate(_masked(spelling)))):
+        depth += (character == ">") - (character == "<")
         if depth == 0:
             return spelling[place + 1 : -1]
     return ""

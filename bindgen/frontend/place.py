@@ -4,6 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from clang.cindex import Cursor
+
+from ..diagnostics import error
+from .limits import MAX_NESTING
+from .unit import location_of
+
 
 @dataclass(frozen=True)
 class Place:
@@ -28,6 +34,12 @@ class Place:
         if self.owner:
             return f"{scope_name(self.owner)}::{name}"
         return "::".join(("", *self.namespace, name)) if cpp else name
+
+
+def check_nesting(depth: int, cursor: Cursor) -> None:
+    if depth > MAX_NESTING:
+        message = f"namespaces and classes are nested more than {MAX_NESTING} deep"
+        raise error(message, location_of(cursor.location))
 
 
 def scope_name(key: str) -> str:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from itertools import chain
 from typing import Any
 
 from clang.cindex import Cursor, CursorKind, TypeKind
 
-from ..diagnostics import BindgenError
+from ..diagnostics import BindgenError, Location
 from ..model.declarations import Alias, Declaration, Function, Model, Unreadable, Variable
 from ..model.types import EnumType, Scalar
 from ..preset.headers import Source
@@ -18,35 +17,38 @@ from ..preset.rules import Rules
 from ..preset.settings import Settings
 from . import libclang, names
 from .comments import documentation
+from .confinement import confined
 from .functions import read_function
+from .macro_table import Macro, bound_macros
 from .macros import MacroReader
-from .place import Place
-from .scope import bound_files
+from .place import Place, check_nesting
+from .scope import bound_cursors
 from .statics import has_private_state
 from .tags import TagReader
 from .templates import TEMPLATES, TemplateReader, is_template
 from .types import TypeReader, declared_tag
 from .unit import PROBE, Unit, location_of
 
-FUNCTIONS = (
-    CursorKind.FUNCTION_DECL,
-    CursorKind.CXX_METHOD,
-    CursorKind.CONSTRUCTOR,
-    CursorKind.CONVERSION_FUNCTION,
-)
-
 
 def read_headers(
     settings: Settings, sources: Iterable[Source], rules: Rules
 ) -> tuple[Model, Source]:
+    libclang.load()
+    first = next(sources := iter(sources))
+    header = Location(str(first.paths[0])) if first.paths else settings.where("cpp")
+    return confined(lambda: _read(settings, chain([first], sources), rules), header)
+
+
+def _read(settings: Settings, sources: Iterable[Source], rules: Rules) -> tuple[Model, Source]:
     unit = _parse(settings, sources)
-    files = bound_files(unit, settings)
-    read = {each.include.name: None for each in unit.translation_unit.get_includes()}
+    is_bound = bound_cursors(unit, settings)
+    macros = bound_macros(unit, is_bound)
+    files = unit.included_files()
     private = has_private_state(unit.translation_unit.cursor)
     while True:
-        model = Reader(unit, files, rules).read()
+        model = Reader(unit, is_bound, rules).read(macros)
         if not unit.answer_questions():
-            return replace(model, files=tuple(read), has_private_state=private), unit.source
+            return replace(model, files=files, has_private_state=private), unit.source
 
 
 def _parse(settings: Settings, sources: Iterable[Source]) -> Unit:
@@ -62,38 +64,33 @@ def _parse(settings: Settings, sources: Iterable[Source]) -> Unit:
 
 
 class Reader:
-    def __init__(self, unit: Unit, files: set[str], rules: Rules) -> None:
+    def __init__(self, unit: Unit, is_bound: Callable[[Cursor], bool], rules: Rules) -> None:
         self.unit = unit
         self.rules = rules
         self.cpp = unit.source.language == "c++"
-        self._is_bound_file = cache(lambda name: os.path.realpath(name) in files)
+        self.is_bound = is_bound
         self.tags = TagReader(self)
         self.types = TypeReader(unit.source.language, self.tags.key)
         self.templates = TemplateReader(self)
         self.declarations: list[Declaration] = []
         self._seen: set[tuple[Place, str]] = set()
-        self._macros: list[Cursor] = []
         self._positions: dict[tuple[tuple[str, ...], str], int] = {}
 
-    def read(self) -> Model:
+    def read(self, macros: Iterable[Macro]) -> Model:
         self._walk(self.unit.translation_unit.cursor, Place())
         functions = {
             each.name
             for each in self.declarations
             if isinstance(each, Function) and not each.namespace and not each.owner
         }
-        macros = MacroReader(self.unit, self.types, self.rules).read(self._macros, functions)
-        self.declarations += macros
+        self.declarations += MacroReader(self.unit, self.types, self.rules).read(macros, functions)
         self.tags.read_waiting()
         self.templates.check_requests()
         language = self.unit.source.language
         return Model(language, tuple(self.declarations), self.tags.records)
 
-    def is_bound(self, cursor: Cursor) -> bool:
-        place = cursor.location
-        return place.file is not None and self._is_bound_file(location_of(place).file)
-
     def _walk(self, parent: Cursor, place: Place) -> None:
+        check_nesting(len(place.namespace), parent)
         for cursor in parent.get_children():
             kind = cursor.kind
             if kind == CursorKind.LINKAGE_SPEC:
@@ -103,12 +100,7 @@ class Reader:
                 if not self.unit.is_probe(cursor) and cursor.spelling not in ("std", "__gnu_cxx"):
                     inner = () if libclang.is_transparent(cursor) else (cursor.spelling,)
                     self._walk(cursor, Place((*place.namespace, *inner)))
-            elif not self.is_bound(cursor):
-                continue
-            elif kind == CursorKind.MACRO_DEFINITION:
-                if not self.unit.is_preset_define(cursor):
-                    self._macros.append(cursor)
-            elif kind.is_declaration() and not self.unit.is_probe(cursor):
+            elif kind.is_declaration() and self.is_bound(cursor) and not self.unit.is_probe(cursor):
                 # The definition of a member, outside its class, adds nothing.
                 outer = cursor.semantic_parent
                 if kind in names.KEYWORDS or outer.kind not in (*names.RECORDS, *TEMPLATES):
@@ -150,7 +142,7 @@ class Reader:
                 self._redeclare(cursor, place)
         elif is_template(cursor):
             self.templates.read(cursor, place)
-        elif kind in FUNCTIONS:
+        elif kind in names.FUNCTIONS:
             if cursor.get_num_template_arguments() <= 0:
                 self.add_function(cursor, place)
         elif kind == CursorKind.VAR_DECL:
@@ -244,7 +236,7 @@ class Reader:
             if used.kind == CursorKind.CONSTRUCTOR:
                 if used.access_specifier.name == "PUBLIC" and not _is_special(used):
                     self.add_function(used, place, name=place.class_name)
-            elif used.kind in FUNCTIONS:
+            elif used.kind in names.FUNCTIONS:
                 self.add_function(used, place)
             elif used.kind == CursorKind.VAR_DECL:
                 self.add_variable(used, used, place)

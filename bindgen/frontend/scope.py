@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
@@ -22,7 +23,14 @@ _PLATFORM_HEADER = re.compile(
 )
 
 
-def bound_files(unit: Unit, settings: Settings) -> set[str]:
+def bound_cursors(unit: Unit, settings: Settings) -> Callable[[Cursor], bool]:
+    """A test of whether a declaration stands in a bound file."""
+    files = _bound_files(unit, settings)
+    is_bound = cache(lambda name: os.path.realpath(name) in files)
+    return lambda cursor: bool(cursor.location.file) and is_bound(location_of(cursor.location).file)
+
+
+def _bound_files(unit: Unit, settings: Settings) -> set[str]:
     """Real paths of the named headers and of what they bring with them."""
     real = cache(os.path.realpath)
     system = [str(folder) for folder in toolchain.compiler(unit.source.language).include_dirs]

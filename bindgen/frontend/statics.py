@@ -8,31 +8,37 @@ from __future__ import annotations
 from clang import cindex
 from clang.cindex import Cursor, CursorKind, LinkageKind, StorageClass, TypeKind
 
+from . import libclang
+
 _FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.FUNCTION_TEMPLATE)
 _NUMBERS = range(TypeKind.BOOL.value, TypeKind.NULLPTR.value + 1)
 
 
-def has_private_state(parent: Cursor) -> bool:
-    return any(map(_is_private_state, parent.get_children()))
+def has_private_state(root: Cursor) -> bool:
+    waiting = list(root.get_children())
+    while waiting:
+        cursor = waiting.pop()
+        if cursor.kind not in (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC):
+            if _is_private_state(cursor):
+                return True
+        elif cursor.kind == CursorKind.NAMESPACE and cursor.is_anonymous():
+            # Even a type is another type in each unit, if its namespace has no name.
+            return True
+        elif cursor.spelling not in ("std", "__gnu_cxx"):
+            waiting += cursor.get_children()
+    return False
 
 
 def _is_private_state(cursor: Cursor) -> bool:
-    kind = cursor.kind
-    if kind == CursorKind.LINKAGE_SPEC:
-        return has_private_state(cursor)
-    if kind == CursorKind.NAMESPACE:
-        # Even a type is another type in each unit, if its namespace has no name.
-        name = "" if cursor.is_anonymous() else cursor.spelling
-        return not name or (name not in ("std", "__gnu_cxx") and has_private_state(cursor))
     if cursor.linkage in (LinkageKind.EXTERNAL, LinkageKind.INVALID, LinkageKind.NO_LINKAGE):
         return False
-    if kind not in _FUNCTIONS:
+    if cursor.kind not in _FUNCTIONS:
         return not _is_plain_constant(cursor)
     # The intrinsics are thousands of static functions.
     file = cursor.location.file
     if file and file.name.startswith(str(cindex.Config.resource_dir)):
         return False
-    parts = list(cursor.walk_preorder())
+    parts = libclang.walk(cursor)
     return any(map(_is_state_in_function, parts)) or _takes_private_address(parts)
 
 
@@ -68,7 +74,7 @@ def _is_plain_constant(variable: Cursor) -> bool:
         is_plain = type_.get_pointee().spelling == "const char"
     else:
         is_plain = type_.kind == TypeKind.ENUM or type_.kind.value in _NUMBERS
-    runs = any(each.kind == CursorKind.CALL_EXPR for each in variable.walk_preorder())
+    runs = any(each.kind == CursorKind.CALL_EXPR for each in libclang.walk(variable))
     if runs and not any(token.spelling == "constexpr" for token in variable.get_tokens()):
         return False
     return bool(is_const and is_plain)

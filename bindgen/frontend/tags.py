@@ -6,24 +6,22 @@ from collections import deque
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from clang.cindex import AccessSpecifier, Cursor, CursorKind, Type, TypeKind
+from clang.cindex import Cursor, CursorKind, Type, TypeKind
 
+from ..diagnostics import error
 from ..model import types as model
-from ..model.declarations import Enum, Field, Instance, Record, Trait
+from ..model.declarations import Enum, Field, Instance, Record, Trait, Unreadable
 from ..model.types import RecordType, Scalar
 from . import names
-from .place import Place
-from .traits import read_traits
+from .limits import MAX_ANCESTORS, MAX_INSTANCE_DEPTH, MAX_INSTANCES
+from .place import Place, check_nesting
+from .sizes import PUBLIC, ancestors, is_oversized, public_bases
+from .traits import TraitReader
 from .types import declared_tag
-from .unit import PROBE
+from .unit import PROBE, location_of
 
 if TYPE_CHECKING:
     from .reader import Reader
-
-# An instance's members may mention further instances without end: `Box<T>::wrap()` gives a
-# `Box<Box<T>>`. Those further than this from a declaration that was written stay opaque.
-MAX_INSTANCE_DEPTH = 2
-_PUBLIC = (AccessSpecifier.PUBLIC, AccessSpecifier.INVALID)
 
 
 class TagReader:
@@ -38,18 +36,34 @@ class TagReader:
         self._waiting: deque[tuple[Cursor, str, int]] = deque()
         self._read: set[str] = set()
         self._depth = 0
+        self._instances = 0
+        self._traits = TraitReader(reader.unit)
 
     def key(self, tag: Cursor) -> str:
+        """Empty if code cannot name the type."""
         if tag.canonical not in self._keys:
+            self._check_limits(tag)
             self._keys[tag.canonical] = key = self._spell(tag)
-            self._waiting.append((tag, key, self._depth))
+            if key:
+                self._waiting.append((tag, key, self._depth))
         return self._keys[tag.canonical]
+
+    def _check_limits(self, tag: Cursor) -> None:
+        check_nesting(sum(1 for _ in names.parents(tag)), tag)
+        self._instances += tag.type.get_num_template_arguments() >= 0
+        if self._instances > MAX_INSTANCES:
+            message = f"the headers use more than {MAX_INSTANCES} template instances"
+            raise error(message, location_of(tag.location), "bind fewer headers at once")
 
     def _spell(self, tag: Cursor) -> str:
         keyword = names.KEYWORDS[tag.kind]
+        if names.is_unnamed(tag) or is_oversized(tag.type):
+            return ""
         if not self.reader.cpp:
             return f"{keyword} {tag.spelling}" if names.has_tag(tag) else str(tag.spelling)
         spelling = names.canonical_spelling(tag.type)
+        if not names.is_nameable(spelling) or names.is_local(tag):
+            return ""
         # The keyword gets past a function or a variable of the same name, as C headers have.
         if spelling == tag.spelling and names.has_tag(tag):
             return f"{keyword} ::{spelling}"
@@ -58,18 +72,18 @@ class TagReader:
     def declare(self, tag: Cursor) -> None:
         if not names.is_unnamed(tag):
             self.key(tag)
-        elif tag.kind == CursorKind.ENUM_DECL and tag.canonical not in self._keys:
+        elif tag.kind == CursorKind.ENUM_DECL:
             self._read_enum(tag, "")
 
     def name_after(self, declarator: Cursor, expression: str, place: Place) -> None:
         """Gives a type with no name one, from the field, variable or typedef that introduces it."""
         type_ = declarator.type.get_canonical()
         tag = declared_tag(type_)
-        if tag is None or not names.is_unnamed(tag) or tag.canonical in self._keys:
+        if tag is None or not names.is_unnamed(tag) or self._keys.get(tag.canonical):
             return
         if tag.kind == CursorKind.ENUM_DECL:
-            self._keys[tag.canonical] = ""
             return
+        self._check_limits(tag)
         while type_.kind != TypeKind.RECORD:
             expression = f"{expression}[0]"
             type_ = type_.get_pointee() if "ARRAY" not in type_.kind.name else type_.element_type
@@ -84,7 +98,6 @@ class TagReader:
         self._waiting.append((tag, key, self._depth))
 
     def read_waiting(self) -> None:
-        depth = self._depth
         while self._waiting:
             tag, key, self._depth = self._waiting.popleft()
             if key not in self._read:
@@ -92,9 +105,8 @@ class TagReader:
                 tag = tag.get_definition() or tag
                 if tag.kind != CursorKind.ENUM_DECL:
                     self._read_record(tag, key)
-                elif self._is_offered(tag) and not names.is_unnamed(tag):
+                elif self._is_offered(tag):
                     self._read_enum(tag, key)
-        self._depth = depth
 
     def place_of(self, tag: Cursor) -> Place:
         if tag.canonical in self._unnamed:
@@ -127,7 +139,7 @@ class TagReader:
         if not self.reader.is_bound(written.get_definition() or written) or names.is_standard(tag):
             return False
         scopes = (tag, *(each for each in names.parents(tag) if each.kind in names.RECORDS))
-        return all(each.access_specifier in _PUBLIC for each in scopes)
+        return all(each.access_specifier in PUBLIC for each in scopes)
 
     def _read_enum(self, tag: Cursor, key: str) -> None:
         underlying = self.reader.types.read(tag.enum_type)
@@ -162,22 +174,31 @@ class TagReader:
         is_instance = type_.get_num_template_arguments() >= 0
         requested = self.requested.get(key)
         foreign = not requested and not self._is_offered(tag)
+        # A base is no further from the written declaration than its class is.
+        depth_of_bases = self._depth
         if is_instance and not requested:
             self._depth += 1
             foreign |= self._depth > MAX_INSTANCE_DEPTH
         defined = tag.is_definition() or tag.specialized_template is not None
-        traits = read_traits(reader.unit, key, type_) if defined else Trait(0)
+        lineage = ancestors(type_)
+        traits = self._traits.read(key, type_) if defined and lineage is not None else Trait(0)
         identity: dict[str, Any] = reader.identity(tag, place, self._name(tag))
         identity["qualified"] = self._qualified(tag, place)
         if is_instance:
             identity["instance"] = reader.templates.describe(tag, place, requested, foreign)
+        if lineage is None and not foreign:
+            foreign, reason = True, f"it has more than {MAX_ANCESTORS} base classes"
+            reader.declarations.append(Unreadable(of="class", reason=reason, **identity))
+        standard = (names.standard_name(each.get_declaration()) for each in lineage or ())
+        has_bases = traits and not names.is_standard(tag)
         record = Record(
             key=key,
             keyword=names.KEYWORDS[tag.kind],
             traits=traits,
-            bases=self._bases(type_) if traits and not names.is_standard(tag) else (),
-            standard_ancestors=frozenset(_standard_ancestors(type_)),
+            bases=self._bases(type_, depth_of_bases) if has_bases else (),
+            standard_ancestors=frozenset(filter(None, standard)),
             foreign=foreign,
+            unnamed=tag.canonical in self._unnamed,
             size=type_.get_size() if traits else None,
             **identity,
         )
@@ -190,13 +211,9 @@ class TagReader:
             record = replace(record, item=self._item_type(tag, key))
             self.records[key] = reader.declarations[position] = record
 
-    def _bases(self, type_: Type) -> tuple[RecordType, ...]:
-        public = [base.type for base in type_.get_bases() if base.access_specifier in _PUBLIC]
-        own = [
-            base for base in public if not names.is_standard(base.get_canonical().get_declaration())
-        ]
-        # A base is no further from the written declaration than its class is.
-        depth, self._depth = self._depth, max(0, self._depth - 1)
+    def _bases(self, type_: Type, depth: int) -> tuple[RecordType, ...]:
+        own = [b for b in public_bases(type_) if not names.is_standard(b.get_declaration())]
+        depth, self._depth = self._depth, depth
         read = [self.reader.types.read(base) for base in own]
         self._depth = depth
         return tuple(base for base in read if isinstance(base, RecordType))
@@ -225,7 +242,7 @@ class TagReader:
                 self.add_method(child, child, place)
             elif not child.kind.is_declaration() or child.kind == CursorKind.FIELD_DECL:
                 continue
-            elif child.access_specifier in _PUBLIC or child.kind == CursorKind.FRIEND_DECL:
+            elif child.access_specifier in PUBLIC or child.kind == CursorKind.FRIEND_DECL:
                 self.reader.visit(child, place)
 
     def _read_standard_bases(self, type_: Type, place: Place) -> None:
@@ -234,7 +251,7 @@ class TagReader:
             if names.standard_name(base.get_declaration()) == "pair":
                 self._read_fields(base, place)
             for method in base.get_methods():
-                if method.spelling == "size" and method.access_specifier in _PUBLIC:
+                if method.spelling == "size" and method.access_specifier in PUBLIC:
                     self.reader.add_function(method, place, doc="")
 
     def add_method(self, method: Cursor, pattern: Cursor, place: Place) -> None:
@@ -252,7 +269,7 @@ class TagReader:
 
     def _read_fields(self, type_: Type, place: Place) -> None:
         for field in type_.get_fields():
-            if field.access_specifier not in _PUBLIC:
+            if field.access_specifier not in PUBLIC:
                 continue
             if field.type.get_canonical().get_declaration().is_anonymous_record_decl():
                 self._read_fields(field.type.get_canonical(), place)
@@ -274,16 +291,4 @@ class TagReader:
 
 
 def _standard_bases(type_: Type) -> list[Type]:
-    public = [each for each in type_.get_bases() if each.access_specifier in _PUBLIC]
-    bases = [each.type.get_canonical() for each in public]
-    return [base for base in bases if names.is_standard(base.get_declaration())]
-
-
-def _standard_ancestors(type_: Type) -> list[str]:
-    found = []
-    for base in type_.get_bases():
-        if base.access_specifier in _PUBLIC:
-            canonical = base.type.get_canonical()
-            found += [names.standard_name(canonical.get_declaration())]
-            found += _standard_ancestors(canonical)
-    return [name for name in found if name]
+    return [base for base in public_bases(type_) if names.is_standard(base.get_declaration())]

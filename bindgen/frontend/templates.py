@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from clang.cindex import AccessSpecifier, Cursor, CursorKind, TypeKind
 
-from ..diagnostics import BindgenError, Problem
+from ..diagnostics import BindgenError, Problem, error
 from ..model.declarations import Alias, Instance, Template, Unreadable, Variable
 from ..model.types import EnumType, Scalar, Type
 from ..preset.rules import Request
 from . import libclang, names
 from .functions import bind_parameters, parameter_cursors, role_of
+from .limits import MAX_INSTANCES
 from .place import Place, scope_name
 from .unit import PROBE
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from .reader import Reader
 
 TEMPLATES = (CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION)
-MAX_INSTANCES = 5000
 _KINDS = {
     CursorKind.CLASS_TEMPLATE: "class",
     CursorKind.FUNCTION_TEMPLATE: "function",
@@ -44,6 +44,7 @@ class TemplateReader:
         self.unit = reader.unit
         # For each request, the compiler's objection, or None once a template has taken it.
         self._outcomes: dict[Request, str | None] = {}
+        self._count = 0
 
     def read(self, template: Cursor, place: Place) -> None:
         of = _KINDS[template.kind]
@@ -54,9 +55,10 @@ class TemplateReader:
         identity = self.reader.identity(template.get_definition() or template, place, name)
         self.reader.declarations.append(Template(of=of, **identity))
         for request in self.reader.rules.requests(identity["qualified"]):
-            if len(self._outcomes) > MAX_INSTANCES:
+            self._count += 1
+            if self._count > MAX_INSTANCES:
                 message = f"a preset may ask for at most {MAX_INSTANCES} instances"
-                raise BindgenError(Problem(message, request.rule.location))
+                raise error(message, request.rule.location)
             instance = Instance(
                 identity["qualified"][0],
                 request.arguments,
@@ -317,7 +319,7 @@ def _substitute(type_: str, bindings: dict[str, str]) -> str:
 
 
 def _referenced_function(probe: Cursor) -> Cursor | None:
-    references = [each for each in probe.walk_preorder() if each.kind == CursorKind.DECL_REF_EXPR]
+    references = [each for each in libclang.walk(probe) if each.kind == CursorKind.DECL_REF_EXPR]
     return references[0].referenced if references else None
 
 

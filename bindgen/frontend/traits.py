@@ -8,6 +8,7 @@ from clang.cindex import CursorKind, Type, TypeKind
 
 from ..model.declarations import Trait
 from . import libclang, names
+from .sizes import INDIRECT
 from .types import STANDARD_ARITY
 from .unit import PROBE, Unit
 
@@ -28,30 +29,35 @@ _QUESTIONS = {
 }
 _OF_C_STRUCTS = ~(Trait.ABSTRACT | Trait.POLYMORPHIC | Trait.HOLDS_POINTER | Trait.MAY_REFER)
 _SMART = ("shared_ptr", "unique_ptr", "weak_ptr", "function")
-_INDIRECT = (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE)
 _FUNCTIONS = (TypeKind.FUNCTIONPROTO, TypeKind.FUNCTIONNOPROTO)
 
 
-def traits_probe(key: str) -> str:
-    terms = " | ".join(f"{test} * {trait.value}" for trait, test in _QUESTIONS.items())
-    return f"constexpr int {PROBE} = {names.substitute(terms, {'T': f'bindgen_same<{key}>'})};"
+class TraitReader:
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self._pointers = _Search(_is_pointer)
+        self._smart_pointers = _Search(lambda each: _standard(each) in _SMART or None)
+        self._uncopyables = _Search(_forbids_copy)
 
-
-def read_traits(unit: Unit, key: str, type_: Type) -> Trait:
-    if unit.source.language == "c":
+    def read(self, key: str, type_: Type) -> Trait:
         traits = _OF_C_STRUCTS if type_.get_size() >= 0 else Trait(0)
-    else:
-        answer = unit.ask(traits_probe(key))
-        traits = Trait(int(libclang.evaluate(answer) or 0) if answer else 0)
-    if traits:
-        if _contains(type_, _is_pointer):
-            traits |= Trait.HOLDS_POINTER | Trait.MAY_REFER
-        elif _contains(type_, lambda each: _standard(each) in _SMART or None):
-            traits |= Trait.MAY_REFER
-        # A vector of unique_ptr claims to be copyable, and so does a class that holds one.
-        if _contains(type_, _forbids_copy):
-            traits &= ~Trait.COPYABLE
-    return traits
+        if self.unit.source.language == "c++":
+            terms = " | ".join(f"{test} * {trait.value}" for trait, test in _QUESTIONS.items())
+            terms = names.substitute(terms, {"T": f"bindgen_same<{key}>"})
+            if answer := self.unit.ask(probe := f"constexpr int {PROBE} = {terms};"):
+                traits = Trait(int(libclang.evaluate(answer) or 0))
+            else:
+                # Until the answer comes, this much lets its members ask their own questions.
+                return Trait(0) if self.unit.failure(probe) else traits & Trait.COMPLETE
+        if traits:
+            if self._pointers.finds(type_):
+                traits |= Trait.HOLDS_POINTER | Trait.MAY_REFER
+            elif self._smart_pointers.finds(type_):
+                traits |= Trait.MAY_REFER
+            # A vector of unique_ptr claims to be copyable, and so does a class that holds one.
+            if self._uncopyables.finds(type_):
+                traits &= ~Trait.COPYABLE
+        return traits
 
 
 def _standard(type_: Type) -> str:
@@ -59,7 +65,7 @@ def _standard(type_: Type) -> str:
 
 
 def _is_pointer(type_: Type) -> bool | None:
-    if type_.kind in _INDIRECT:
+    if type_.kind in INDIRECT:
         return type_.get_pointee().get_canonical().kind not in _FUNCTIONS
     name = _standard(type_)
     return True if name in ("basic_string_view", "span") else False if name in _SMART else None
@@ -76,18 +82,26 @@ def _forbids_copy(type_: Type) -> bool | None:
     return None
 
 
-def _contains(type_: Type, verdict: Callable[[Type], bool | None]) -> bool:
-    """Whether anything stored in the type gets True. Where `verdict` gives None, look inside."""
-    seen, waiting = set(), [type_.get_canonical()]
-    while waiting:
-        if (current := waiting.pop()).spelling not in seen:
-            seen.add(current.spelling)
-            found = verdict(current)
-            if found:
-                return True
-            if found is None:
-                waiting += (part.get_canonical() for part in _stored_in(current))
-    return False
+class _Search:
+    """Looks for a stored type to which `verdict` gives True. Where it gives None, looks inside."""
+
+    def __init__(self, verdict: Callable[[Type], bool | None]) -> None:
+        self._verdict = verdict
+        self._known: dict[int, bool] = {}
+
+    def finds(self, type_: Type) -> bool:
+        seen, waiting = set(), [type_.get_canonical()]
+        while waiting:
+            if (key := libclang.identity(current := waiting.pop())) not in seen:
+                seen.add(key)
+                found = self._known[key] if key in self._known else self._verdict(current)
+                if found:
+                    self._known[libclang.identity(type_)] = True
+                    return True
+                if found is None:
+                    waiting += (part.get_canonical() for part in _stored_in(current))
+        self._known |= dict.fromkeys(seen, False)
+        return False
 
 
 def _stored_in(type_: Type) -> Iterator[Type]:

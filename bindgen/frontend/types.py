@@ -13,8 +13,8 @@ from clang.cindex import Cursor, CursorKind, ExceptionSpecificationKind, TypeKin
 from ..model import types as model
 from ..toolchain import Language
 from . import libclang, names
-
-MAX_NESTING = 32
+from .limits import MAX_NESTING, MAX_TYPE_PARTS
+from .sizes import ARRAYS, DEFAULT_POLICIES, is_oversized
 
 _SCALAR_KINDS: dict[str, Any] = {
     "BOOL": "bool",
@@ -26,7 +26,7 @@ _SCALAR_KINDS: dict[str, Any] = {
 }
 _PORTABLE_TYPEDEF = re.compile(r"u?int(8|16|32|64|ptr|max)_t|size_t|ptrdiff_t|wchar_t")
 _VA_LIST = re.compile(r"(struct |std::)?__va_list(_tag)?( ?\*|\[1\])?")
-_ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY, TypeKind.VARIABLEARRAY)
+_OVERSIZED = f"a type of more than {MAX_NESTING} levels or {MAX_TYPE_PARTS} parts"
 NOEXCEPT = (ExceptionSpecificationKind.BASIC_NOEXCEPT, ExceptionSpecificationKind.DYNAMIC_NONE)
 
 # How many template arguments say what the type holds; None for all of them.
@@ -41,7 +41,6 @@ STANDARD_ARITY: dict[str, int | None] = {
     **dict.fromkeys(("tuple", "variant"), None),
     **dict.fromkeys(("monostate", "filesystem::path"), 0),
 }
-_DEFAULT_POLICIES = {"allocator", "char_traits", "less", "hash", "equal_to", "default_delete"}
 
 
 def _desugar_once(type_: cindex.Type) -> cindex.Type | None:
@@ -54,20 +53,15 @@ def _desugar_once(type_: cindex.Type) -> cindex.Type | None:
 
 class TypeReader:
     def __init__(self, language: Language, tag_key: Callable[[Cursor], str]) -> None:
-        """`tag_key` notes that a record or an enum is used, and gives its key."""
+        """`tag_key` notes that a record or an enum is used, and gives its key, if it has one."""
         self.language = language
         self.tag_key = tag_key
-        self._depth = 0
 
     def read(self, type_: cindex.Type) -> model.Type:
-        if self._depth > MAX_NESTING:
-            return model.Unmapped(f"a type nested more than {MAX_NESTING} deep")
-        self._depth += 1
-        try:
-            canonical = type_.get_canonical()
-            read = self._unqualified(type_, canonical)
-        finally:
-            self._depth -= 1
+        canonical = type_.get_canonical()
+        if is_oversized(canonical):
+            return model.Unmapped(_OVERSIZED, nameable=False)
+        read = self._unqualified(type_, canonical)
         return _with_const(read) if canonical.is_const_qualified() else read
 
     def parameter(self, type_: cindex.Type) -> model.Type:
@@ -78,7 +72,9 @@ class TypeReader:
 
     def _unqualified(self, type_: cindex.Type, canonical: cindex.Type) -> model.Type:
         portable = None
-        while (inner := _desugar_once(type_)) is not None:
+        for _ in range(MAX_NESTING):
+            if (inner := _desugar_once(type_)) is None:
+                break
             if type_.kind == TypeKind.TYPEDEF:
                 name = type_.get_typedef_name()
                 portable = portable or (name if _PORTABLE_TYPEDEF.fullmatch(name) else None)
@@ -115,7 +111,7 @@ class TypeReader:
                     if isinstance(target, model.Reference)
                     else model.Reference(target, rvalue)
                 )
-            case kind if kind in _ARRAYS:
+            case kind if kind in ARRAYS:
                 length = type_.get_array_size()
                 return model.Array(self.read(type_.element_type), length if length > 0 else None)
             case TypeKind.FUNCTIONNOPROTO:
@@ -136,22 +132,23 @@ class TypeReader:
                 return self.read(libclang.atomic_value(type_))
             case TypeKind.NULLPTR:
                 return model.Standard("monostate", (), "decltype(nullptr)")
-        return model.Unmapped(names.canonical_spelling(type_))
+        return _unmapped(type_)
 
     def _record(self, written: cindex.Type, canonical: cindex.Type) -> model.Type:
         declaration = canonical.get_declaration()
         template = names.standard_name(declaration)
         if template == "initializer_list":
-            return model.Unmapped(names.canonical_spelling(canonical))
+            return _unmapped(canonical)
         if template not in STANDARD_ARITY:
-            return model.RecordType(self.tag_key(declaration))
+            key = self.tag_key(declaration)
+            return model.RecordType(key) if key else _unmapped(canonical)
         count = max(0, canonical.get_num_template_arguments())
         arity = STANDARD_ARITY[template]
         arity = count if arity is None else arity
         arguments = [self._argument(written, canonical, place) for place in range(arity)]
         policies = [canonical.get_template_argument_type(place) for place in range(arity, count)]
         custom = any(
-            names.standard_name(policy.get_declaration()) not in _DEFAULT_POLICIES
+            names.standard_name(policy.get_declaration()) not in DEFAULT_POLICIES
             or policy.spelling == "std::less<void>"
             for policy in policies
         )
@@ -177,6 +174,11 @@ class TypeReader:
         return self.read(argument)
 
 
+def _unmapped(type_: cindex.Type) -> model.Unmapped:
+    spelling = names.canonical_spelling(type_)
+    return model.Unmapped(spelling, nameable=names.is_nameable(spelling))
+
+
 def _with_const(type_: model.Type) -> model.Type:
     if isinstance(type_, model.Array):
         return replace(type_, element=_with_const(type_.element))
@@ -186,8 +188,8 @@ def _with_const(type_: model.Type) -> model.Type:
 def declared_tag(type_: cindex.Type) -> Cursor | None:
     """The record or enum under any pointers, references and arrays."""
     type_ = type_.get_canonical()
-    while type_.kind in (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, *_ARRAYS):
-        type_ = type_.element_type if type_.kind in _ARRAYS else type_.get_pointee()
+    while type_.kind in (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, *ARRAYS):
+        type_ = type_.element_type if type_.kind in ARRAYS else type_.get_pointee()
     declaration = type_.get_declaration()
     return (
         declaration.canonical

@@ -6,6 +6,7 @@ repeated until it asks nothing new.
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 from codecs import BOM_UTF8
@@ -20,7 +21,7 @@ from clang.cindex import Cursor, CursorKind, Diagnostic, TranslationUnit
 from .. import toolchain
 from ..diagnostics import BindgenError, Location, Problem, error
 from ..preset.headers import Source
-from . import libclang
+from .confinement import parse_deadline
 
 MAIN_FILE = "bindgen_preset.h"
 # Stands for the name of the declaration that a probe makes.
@@ -31,6 +32,7 @@ _PROBE_SUPPORT = (
     "template <class bindgen_type> bindgen_type&& bindgen_value() noexcept;\n"
 )
 _MAX_PROBLEMS = 5
+_MAX_MESSAGE = 300
 # Flags that change what a header declares. GCC has many others that clang would refuse.
 _MEANINGFUL = re.compile(
     r"-(I|D|U|std=|isystem|iquote|idirafter|include|pthread$|m(?!tune)"
@@ -41,7 +43,7 @@ _TAKES_VALUE = ("-I", "-D", "-U", "-isystem", "-iquote", "-idirafter", "-include
 
 def _arguments(source: Source) -> list[str]:
     compiler = toolchain.compiler(source.language)
-    arguments = ["-x", source.language, "-nostdinc", "-w", "-ferror-limit=0"]
+    arguments = ["-x", source.language, "-nostdinc", "-w"]
     arguments += ["-fparse-all-comments", "-fretain-comments-from-system-headers"]
     # GCC accepts these, and the shim is compiled by it.
     arguments += ["-Wno-c++11-narrowing", "-Wno-register", "-Wno-dynamic-exception-spec"]
@@ -68,7 +70,6 @@ def location_of(place: cindex.SourceLocation) -> Location:
 class Unit:
     def __init__(self, source: Source, preset: Location | None) -> None:
         """`preset` is blamed for errors in the prelude."""
-        libclang.load()
         self.source = source
         self._arguments = [os.fsencode(argument) for argument in _arguments(source)]
         self._head = (
@@ -78,11 +79,7 @@ class Unit:
         )
         self.first_probe_line = self._head.count("\n") + 1
         self._last_define_line = source.defines.count("\n")
-        # clang takes a comment that follows a byte-order mark for a trailing one.
-        contents = [(os.fspath(path), path.read_bytes()) for path in source.paths]
-        self._unmarked = [
-            (p, data[len(BOM_UTF8) :]) for p, data in contents if data.startswith(BOM_UTF8)
-        ]
+        self._unmarked: list[tuple[str, bytes]] = []
         self._probes: dict[str, int] = {}
         self._answers: dict[int, Cursor] = {}
         self._failures: dict[str, str] = {}
@@ -90,6 +87,16 @@ class Unit:
         self._parse([])
         if errors := list(self._errors()):
             raise BindgenError(*(_problem(each, preset) for each in errors[:_MAX_PROBLEMS]))
+        # clang takes a comment that follows a byte-order mark for a trailing one.
+        contents = ((name, Path(name).read_bytes()) for name in self.included_files())
+        self._unmarked = [
+            (name, data[len(BOM_UTF8) :]) for name, data in contents if data.startswith(BOM_UTF8)
+        ]
+        if self._unmarked:
+            self._parse([])
+
+    def included_files(self) -> tuple[str, ...]:
+        return tuple({each.include.name: None for each in self.translation_unit.get_includes()})
 
     def ask(self, probe: str) -> Cursor | None:
         """The declaration that `probe` makes; None if it is wrong, or not yet parsed."""
@@ -111,10 +118,15 @@ class Unit:
             probes = [probe for probe in self._probes if probe not in self._failures]
             self._parse(probes)
             known = len(self._failures)
-            for diagnostic in self._errors():
+            errors = list(self._errors())
+            for diagnostic in errors:
                 for line in self._probe_lines(diagnostic):
                     if 0 <= line < len(probes):
-                        self._failures.setdefault(probes[line], diagnostic.spelling)
+                        self._failures.setdefault(probes[line], _message(diagnostic))
+            # After a fatal error, clang neither instantiates templates nor reports anything.
+            fatal = any(each.severity == Diagnostic.Fatal for each in errors)
+            if fatal and len(self._failures) > known:
+                continue
             self._answers = dict(self._find_answers(self.translation_unit.cursor))
             lost = [p for p in probes if self._probes[p] not in self._answers]
             lost = [probe for probe in lost if probe not in self._failures]
@@ -132,20 +144,26 @@ class Unit:
         text = os.fsencode(self._head + "\n".join(lines) + "\n")
         # In a folder of its own, so that the working folder has no say in what is included.
         name = f"/nonexistent/{MAIN_FILE}"
-        options = TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
+        # The first parse has the macros, and checks the bodies. Later ones still keep those that
+        # a type or a constant needs.
+        options, most_errors = TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD, _MAX_PROBLEMS
         if probes:
-            # The first parse checked the bodies. Those that a type or a constant needs are kept.
-            options |= TranslationUnit.PARSE_SKIP_FUNCTION_BODIES
+            options, most_errors = TranslationUnit.PARSE_SKIP_FUNCTION_BODIES, 0
+            self._forget_parse()
+        arguments = [*self._arguments, f"-ferror-limit={most_errors}"]
         try:
-            self.translation_unit = TranslationUnit.from_source(
-                name,
-                self._arguments,
-                [(name, text), *self._unmarked],
-                options,
-            )
+            with parse_deadline():
+                self.translation_unit = TranslationUnit.from_source(
+                    name, arguments, [(name, text), *self._unmarked], options
+                )
         except cindex.TranslationUnitLoadError:
             flags = " ".join(self.source.flags)
             raise error(f"libclang cannot parse {self.source.language} with {flags}") from None
+
+    def _forget_parse(self) -> None:
+        """Frees its memory for the next. The last reader's parts refer to it, and to each other."""
+        self.translation_unit, self._answers = None, {}
+        gc.collect()
 
     def _errors(self) -> Iterator[Diagnostic]:
         return (d for d in self.translation_unit.diagnostics if d.severity >= Diagnostic.Error)
@@ -173,6 +191,11 @@ class Unit:
                     yield from self._find_answers(cursor)
 
 
+def _message(diagnostic: Diagnostic) -> str:
+    text = str(diagnostic.spelling)
+    return text if len(text) <= _MAX_MESSAGE else f"{text[:_MAX_MESSAGE]}..."
+
+
 def _problem(diagnostic: Diagnostic, preset: Location | None) -> Problem:
     location: Location | None = location_of(diagnostic.location)
     hint = ""
@@ -182,4 +205,4 @@ def _problem(diagnostic: Diagnostic, preset: Location | None) -> Problem:
         # An unclosed brace is noticed only at the end of the input, but a note says where it is.
         notes = (location_of(note.location) for note in diagnostic.children)
         location = next((note for note in notes if note.file != MAIN_FILE), preset)
-    return Problem(diagnostic.spelling, location, hint)
+    return Problem(_message(diagnostic), location, hint)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ..diagnostics import Location
@@ -146,6 +146,8 @@ class Record(Declaration):
     bases: tuple[RecordType, ...] = ()
     standard_ancestors: frozenset[str] = frozenset()
     foreign: bool = False
+    # Its `name` is made from that of a field, a variable or a typedef.
+    unnamed: bool = False
     size: int | None = None
     # The type of `*begin()`, for a range.
     item: Type | None = None
@@ -196,14 +198,13 @@ class Model:
     # Every file that was read, and whether one gives each translation unit state of its own.
     files: tuple[str, ...] = ()
     has_private_state: bool = False
+    _ancestors: dict[str, tuple[Record, ...]] = field(default_factory=dict, compare=False)
 
-    def ancestors(self, record: Record) -> list[Record]:
+    def ancestors(self, record: Record) -> tuple[Record, ...]:
         """Public bases at any depth, nearest first, each once."""
-
-        def walk(derived: Record) -> Iterator[Record]:
-            bases = [self.records[base.key] for base in derived.bases]
-            yield from bases
-            for base in bases:
-                yield from walk(base)
-
-        return list({base.key: base for base in walk(record)}.values())
+        if record.key not in self._ancestors:
+            found = {base.key: self.records[base.key] for base in record.bases}
+            for base in list(found.values()):
+                found |= {each.key: each for each in self.ancestors(base)}
+            self._ancestors[record.key] = tuple(found.values())
+        return self._ancestors[record.key]

@@ -157,9 +157,15 @@ class Unmapped(Type):
     """A type that nothing in Python stands for, such as `va_list` or a pointer to a member."""
 
     spelling: str
+    # False if `spelling` only describes it.
+    nameable: bool = True
 
     def specifier(self) -> str:
         return self.spelling
+
+
+def is_nameable(type_: Type) -> bool:
+    return all(part.nameable for part in type_.walk() if isinstance(part, Unmapped))
 
 
 def referent(type_: Type) -> Type:

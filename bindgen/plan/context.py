@@ -5,7 +5,6 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from ..converters import find_converter
 from ..converters.base import ADDRESS, BoundRecord, Converter, UnsupportedError, Use, slug
@@ -17,15 +16,9 @@ from .adapters import adapter_support
 from .effects import RuleBook
 from .layout import Layout
 from .naming import Names
-from .output import Entry, Plan, Shim, Status, Support
+from .output import Entry, Plan, Refusal, Shim, Status, Support
 
-
-@dataclass(frozen=True)
-class Refusal:
-    """Why the compiler or the linker turned a shim down."""
-
-    reason: str
-    not_exported: bool
+__all__ = ["Context", "Refusal"]
 
 
 class Context:

@@ -9,11 +9,14 @@ from ..model.declarations import Alias, Declaration, Enum, Function, Model, Reco
 from ..model.types import EnumType, RecordType
 from ..preset.rules import NO_EFFECTS, Rule, Rules, combine, origin
 from ..preset.schema import Effects
+from .naming import is_python_name
 
 # Given for a typedef, these still mean the type that it names.
 _OF_THE_TYPE = {"as_", "shared", "free", "overridable", "flags"}
 # Given for a class, these mean its constructors.
 _OF_CONSTRUCTORS = {"keep_alive", "scoped", "nonnull", "buffer"}
+# Each takes a look at every name, for a suggestion.
+_MAX_UNUSED = 20
 _NEEDS: dict[str, tuple[tuple[type[Declaration], ...], str]] = {
     "instantiate": ((Template,), "template"),
     "flags": ((Enum, Alias), "enum"),
@@ -60,6 +63,10 @@ class RuleBook:
                 known = {parameter.name for parameter in each.parameters}
                 fitting = [rule for rule in of_class if known.issuperset(_named_parameters(rule))]
                 self._borrow(each, fitting, _OF_CONSTRUCTORS)
+        self._matched: dict[Rule, list[Declaration]] = defaultdict(list)
+        for each in model.declarations:
+            for rule in self._applying[id(each)]:
+                self._matched[rule].append(each)
 
     def _borrow(self, declaration: Declaration, rules: list[Rule], keys: set[str]) -> None:
         own = self._applying[id(declaration)]
@@ -97,20 +104,27 @@ class RuleBook:
         name = getattr(value, "pointer", value)
         return any(
             isinstance(each, Function)
-            and rule in self._applying[id(each)]
             and any(name in (place, p.name) for place, p in enumerate(each.parameters))
-            for each in self._model.declarations
+            for each in self._matched[rule]
         )
 
     def namespace_effects(self, namespace: tuple[str, ...]) -> Effects:
-        return combine(self._rules.applying(["::".join(namespace)]))
+        return self._undeclared(["::".join(namespace)])
 
     def enumerator_effects(self, enum: Enum, name: str) -> Effects:
         if not enum.name:
             return NO_EFFECTS
         outer = enum.qualified[0].rpartition("::")[0]
         names = [f"{enum.qualified[0]}::{name}", *[f"{outer}::{name}"] * (not enum.scoped)]
-        return combine(self._rules.applying(names))
+        return self._undeclared(names)
+
+    def _undeclared(self, names: list[str]) -> Effects:
+        """For what the model has no declaration of."""
+        effects = combine(applying := self._rules.applying(names))
+        if effects.rename is not None and not is_python_name(effects.rename):
+            message = f"{names[0]}: {effects.rename!r} is no Python name"
+            raise error(message, origin(applying, "rename").location)
+        return effects
 
     def check_layout(self, record: Record) -> None:
         number = self.of(record).as_
@@ -119,10 +133,7 @@ class RuleBook:
 
     def _misplaced_keys(self) -> list[Problem]:
         """Keys that do nothing for any of the declarations that their rule matches."""
-        matched: dict[Rule, list[Declaration]] = defaultdict(list)
-        for each in self._model.declarations:
-            for rule in self._applying[id(each)]:
-                matched[rule].append(each)
+        matched = self._matched
         problems = []
         for rule in self._rules.rules:
             for key in sorted(rule.table.model_fields_set & _NEEDS.keys()):
@@ -137,7 +148,7 @@ class RuleBook:
     def check_all_used(self) -> None:
         names = {name for each in self._model.declarations for name in each.qualified}
         problems = self._misplaced_keys()
-        for rule, pattern in self._rules.unused():
+        for rule, pattern in self._rules.unused()[:_MAX_UNUSED]:
             named = [
                 each
                 for each in self._model.declarations

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..model.types import Reference
+from ..model.types import Reference, referent
 from .context import Context
 from .entries import text_signature
 from .functions import Planned
 from .layout import Home
 from .naming import Names
+from .operators import symbol_of
 from .output import Argument, Wrapper
 
 
@@ -20,11 +21,16 @@ def public(path: tuple[str, ...], qualified: str) -> str:
     return f"_rt.public({module}, {qualified!r})"
 
 
-def _takes_rvalue(planned: Planned) -> bool:
-    source = planned.source
-    types = [each.type for each in source.parameters] if source else []
+def _reluctance(planned: Planned) -> tuple[bool, bool, bool]:
+    """Of equal matches the first wins. That should be a function that moves from nothing."""
+    if (source := planned.source) is None:
+        return False, False, False
+    types = [each.type for each in source.parameters]
     by_rvalue = any(isinstance(type_, Reference) and type_.rvalue for type_ in types)
-    return by_rvalue or (source is not None and source.ref_qualifier == "&&")
+    braced = any(getattr(referent(each), "template", "") == "initializer_list" for each in types)
+    # `operator++` is called `increment`, as a method may be.
+    borrows_name = symbol_of(source) is not None and not planned.home.name.startswith("__")
+    return borrows_name, braced, by_rvalue or source.ref_qualifier == "&&"
 
 
 def _describe(name: str, wrapper: Wrapper) -> str:
@@ -56,8 +62,7 @@ class Grouper:
             doc = "\n\n".join(filter(None, [wrapper.doc, _describe(home.name, wrapper)]))
             signature = text_signature(wrapper.arguments, is_method=is_method)
             return replace(wrapper, doc=doc, signature=signature)
-        # Of equal matches the first wins, and that should be one that moves from nothing.
-        overloads = sorted(overloads, key=_takes_rvalue)
+        overloads = sorted(overloads, key=_reluctance)
         stem = "_".join(part.strip("_") for part in (*path, *qualified.split(".")))
         table = self.tables.claim(f"_overloads_{stem}")
         rows = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..converters.base import BoundRecord, slug
 from ..diagnostics import Location, error, suggest
@@ -12,25 +13,24 @@ from ..model.declarations import (
     Alias,
     Declaration,
     Enum,
-    Field,
     Function,
     Model,
     Record,
     Template,
     Trait,
     Unreadable,
-    Variable,
 )
+from ..model.types import EnumType, RecordType, Type, referent
 from ..preset.settings import Settings
 from . import naming
 from .effects import RuleBook
 from .operators import operator_method
 from .output import ExportedRecord, Plan
+from .spelling import Claim, Speller, seniority
 from .survey import converts_implicitly, unobtainable_records
 
 # A module's path, or a class's key.
 Scope = tuple[str, ...] | str
-_CLAIM_ORDER = (Function, Field, Variable, Enum, Record, Template, Alias, Unreadable)
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,14 @@ def identity(declaration: Declaration) -> tuple[str, str, Location]:
     return declaration.kind, declaration.qualified[0] + instance, declaration.location
 
 
+def _type_named(declaration: Declaration) -> str | None:
+    if isinstance(declaration, Record | Enum):
+        return declaration.key
+    target = declaration.target if isinstance(declaration, Alias) else None
+    target = referent(target) if isinstance(target, Type) else None
+    return target.key if isinstance(target, RecordType | EnumType) else None
+
+
 class Layout:
     def __init__(
         self, model: Model, book: RuleBook, settings: Settings, parents: Sequence[Plan]
@@ -52,6 +60,7 @@ class Layout:
         self.book = book
         self.settings = settings
         self.pep8 = settings.module.naming == "pep8"
+        self.speller = Speller(book, self.pep8)
         self.flat = naming.flat_names()
         self.inherited: dict[str, ExportedRecord] = {}
         self.enums: dict[str, str] = {}
@@ -70,7 +79,11 @@ class Layout:
         self._scopes: dict[Scope, naming.Names] = defaultdict(naming.Names)
         self._scopes[()].taken.add("interop")
         self._groups: dict[tuple[Scope, str, bool], str] = {}
+        # The key of the class or enum that has each name.
+        self._types: dict[Home, str] = {}
         self.homes: dict[int, Home] = {}
+        # For each unscoped enum, its enumerators' names in the enclosing scope.
+        self.enumerators: dict[int, dict[str, str]] = defaultdict(dict)
         self.notes: dict[int, str] = {}
         self.skipped: dict[int, str] = {}
         self.own = [each for each in model.declarations if self._is_own(each)]
@@ -142,88 +155,59 @@ class Layout:
             if reason := self._why_skipped(each):
                 self.skipped[id(each)] = reason
 
-        def order(declaration: Declaration) -> tuple[bool, bool, int]:
-            is_macro = declaration.kind == "macro"
-            is_static = isinstance(declaration, Function) and declaration.role == "static"
-            return is_macro, is_static, _CLAIM_ORDER.index(type(declaration))
-
-        for each in sorted(self.own, key=order):
-            if id(each) not in self.skipped and not isinstance(each, Unreadable):
+        speller = self.speller
+        kept = (each for each in self.own if id(each) not in self.skipped)
+        placed = [each for each in kept if not isinstance(each, Unreadable)]
+        claimants: dict[Claim, list[Declaration]] = defaultdict(list)
+        for each in sorted(placed, key=lambda e: (e.namespace != self._root, seniority(e))):
+            claimants[speller.claim(each)].append(each)
+        enumerators = [
+            (wanted, name, each)
+            for each in placed
+            if isinstance(each, Enum) and not each.scoped
+            for name, _ in each.members
+            if (wanted := speller.enumerator(each, name))
+        ]
+        enumerators.sort(key=lambda each: each[1])
+        for claim in Claim:
+            for each in claimants[claim]:
                 self._place(each)
+            for wanted, name, enum in enumerators:
+                if claim == (Claim.WRITTEN if wanted == name else Claim.ADJUSTED):
+                    self._place_enumerator(enum, name, wanted)
 
     def scope_of(self, declaration: Declaration) -> Scope:
         return declaration.owner or self.module_path(declaration.namespace) or ()
 
-    def spell(self, declaration: Declaration) -> str:
-        """The name it would have if nothing else wanted it."""
-        effects, name = self.book.of(declaration), declaration.name
-        if effects.rename is not None and not (
-            isinstance(declaration, Record) and declaration.instance
-        ):
-            if (
-                not effects.rename.isidentifier()
-                or naming.identifier(effects.rename) != effects.rename
-            ):
-                raise self.book.complain(
-                    declaration, "rename", f"{effects.rename!r} is no Python name"
-                )
-            return effects.rename
-        name = effects.rename or name
-        if self.pep8:
-            name = self._case(declaration)(name)
-        return naming.identifier(slug(name) if not name.replace("$", "_").isidentifier() else name)
-
-    def _case(self, declaration: Declaration) -> naming.Case:
-        if isinstance(declaration, Variable) and (declaration.macro or declaration.type.const):
-            return naming.constant_case
-        functional = isinstance(declaration, Template) and declaration.of in (
-            "function",
-            "variable",
-        )
-        if functional or isinstance(declaration, Function | Field | Variable):
-            return naming.snake_case
-        return str if declaration.kind == "macro" else naming.cap_words
-
-    def instance_name(self, declaration: Declaration, stem: str) -> str:
-        instance = declaration.instance
-        assert instance is not None
-        if instance.python_name and not instance.python_name.isidentifier():
-            raise self.book.complain(
-                declaration, "instantiate", f"{instance.python_name!r} is no name"
-            )
-        return naming.identifier(
-            instance.python_name or f"{stem.rstrip('_')}_{slug(instance.written)}"
-        )
+    def _place_enumerator(self, enum: Enum, name: str, wanted: str) -> None:
+        given = self.enumerators[id(enum)][name] = self.claim(self.scope_of(enum), wanted)
+        if given != wanted:
+            self.notes[id(enum)] = f"{name} is named {given}, since {wanted} is taken"
 
     def _place(self, declaration: Declaration) -> None:
         scope = self.scope_of(declaration)
         if isinstance(declaration, Function):
             self._place_function(declaration, scope)
-            return
-        if isinstance(declaration, Template) and declaration.of == "function":
-            return
-        if not declaration.name:
+        elif not declaration.name:
             self.homes[id(declaration)] = Home(scope, "")
-            return
-        wanted = self.spell(declaration)
-        if declaration.instance and not self._renames_one_instance(declaration):
-            wanted = self.instance_name(declaration, wanted)
-        tagged = isinstance(declaration, Record | Enum)
-        other = f"{declaration.kind}_{wanted}" if tagged else f"{wanted}_"
-        self._settle(declaration, scope, wanted, self._scopes[scope].claim(wanted, other))
-
-    def _renames_one_instance(self, declaration: Declaration) -> bool:
-        renamed = self.book.of(declaration).rename is not None
-        return renamed and all(
-            p.endswith(">") for p in self.book.rule(declaration, "rename").patterns
-        )
+        elif not (isinstance(declaration, Template) and declaration.of == "function"):
+            name = wanted = self.speller.wanted(declaration)
+            key = _type_named(declaration)
+            # In `typedef Box<int> Box_int`, both want one name for one class.
+            if key is None or self._types.get(Home(scope, wanted)) != key:
+                tagged = isinstance(declaration, Record | Enum)
+                other = f"{declaration.kind}_{wanted}" if tagged else f"{wanted}_"
+                name = self._scopes[scope].claim(wanted, other)
+            if key:
+                self._types[Home(scope, name)] = key
+            self._settle(declaration, scope, wanted, name)
 
     def _place_function(self, function: Function, scope: Scope) -> None:
         if function.role == "constructor":
             self.homes[id(function)] = Home(scope, "__init__")
             return
-        wanted = self.spell(function)
-        if self.book.of(function).rename is None and (method := operator_method(function)):
+        wanted, renamed = self.speller.stem(function), self.book.of(function).rename is not None
+        if method := None if renamed else operator_method(function):
             owner = method.owner and self.model.records[method.owner]
             if owner and self._is_own(owner) and self._is_left_out(owner):
                 self.skipped[id(function)] = "its class is not bound"
@@ -234,10 +218,8 @@ class Layout:
                 wanted = f"operator_{method.name.strip('_')}"
                 self.notes[id(function)] = f"named {wanted}: no operand is a class of this package"
         # Python cannot overload a static method with an ordinary one.
-        # Nor are two functions one just because a naming style spells them alike.
-        chosen = wanted.startswith("__") or self.book.of(function).rename is not None
-        origin = function.name if self.pep8 and not chosen else wanted
-        group = scope, origin, function.role == "static"
+        # Nor are two functions one just because their names are adjusted alike.
+        group = scope, wanted if renamed or method else function.name, function.role == "static"
         if group not in self._groups:
             other = f"{wanted}_static" if function.role == "static" else f"{wanted}_"
             self._groups[group] = self._scopes[scope].claim(wanted, other)
@@ -249,7 +231,11 @@ class Layout:
             self.notes[id(declaration)] = f"named {name}, since {wanted} is taken: `rename` chooses"
 
     def has_module(self, path: tuple[str, ...]) -> bool:
-        return any(home.scope[: len(path)] == path for home in self.homes.values())
+        return any(scope[: len(path)] == path for scope in self._used_scopes)
+
+    @cached_property
+    def _used_scopes(self) -> set[Scope]:
+        return {home.scope for home in self.homes.values()}
 
     def claim(self, scope: Scope, name: str) -> str:
         return self._scopes[scope].claim(name, f"{name}_")

@@ -6,45 +6,34 @@ import keyword
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 Case = Callable[[str], str]
 
-# The names that generated code uses for itself, in modules, classes and wrappers.
+# The names that generated code uses for itself, in modules, classes and wrappers. To add one
+# would rename what users have bound, so a new one has to fit these patterns.
 _RESERVED = re.compile(
     r"_(\d+(_ref|_count)?|rt|lib|ffi|index|pending|self|result|value|given|arena|link|rest|here|abc|typing|enum|os"
     r"|pathlib|datetime|builtins|bindings|runtime|native|loader|address|roots|const|hash|overrides"
     r"|census|native_class|(class|as|like|from|call|get|set|overloads?|virtuals)_\w*[^_])"
 )
 # Fixed, so that the output does not depend on the Python that ran the generator.
-_BUILTINS_USED = frozenset(
-    [
-        "bool",
-        "bytes",
-        "complex",
-        "dict",
-        "float",
-        "int",
-        "len",
-        "list",
-        "object",
-        "property",
-        "range",
-        "set",
-        "staticmethod",
-        "str",
-        "super",
-        "tuple",
-        "type",
-        "vars",
-        "annotations",
-        "IndexError",
-        "MemoryError",
-        "OverflowError",
-        "RuntimeError",
-        "ValueError",
-    ]
-)
+_BUILTINS_USED = {
+    "bool", "bytes", "complex", "dict", "float", "int", "len", "list", "object", "property",
+    "range", "set", "staticmethod", "str", "super", "tuple", "type", "vars", "annotations",
+    "IndexError", "MemoryError", "OverflowError", "RuntimeError", "ValueError",
+}  # fmt: skip
+# Special names that no method may take over, for a class does not work without its own.
+STRUCTURAL = {
+    "__class__", "__debug__", "__del__", "__dict__", "__doc__", "__init__", "__module__",
+    "__new__", "__qualname__", "__slots__",
+}  # fmt: skip
+
+
+def is_special(name: str) -> bool:
+    """Whether Python gives it a meaning, or may come to."""
+    return bool(re.fullmatch(r"__[a-z]+(_[a-z]+)*__", name))
 
 
 def identifier(name: str) -> str:
@@ -53,6 +42,10 @@ def identifier(name: str) -> str:
         # Python would mangle it inside a class.
         name = "_" + name.lstrip("_")
     return f"{name}_" if keyword.iskeyword(name) or _RESERVED.fullmatch(name) else name
+
+
+def is_python_name(name: str) -> bool:
+    return name.isidentifier() and identifier(name) == name
 
 
 def snake_case(name: str) -> str:
@@ -71,8 +64,10 @@ def constant_case(name: str) -> str:
 
 def enumerator(name: str) -> str:
     """`enum` keeps `mro`, and names with an underscore at each end, for itself."""
-    name = identifier(name)
-    return f"{name.strip('_')}_" if name == "mro" or name[0] == name[-1] == "_" else name
+    if name != "mro" and not name[0] == name[-1] == "_":
+        return name
+    stem = name.strip("_")
+    return f"_{stem}" if stem[:1].isdigit() else f"{stem}_"
 
 
 class Names:
@@ -80,13 +75,15 @@ class Names:
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self.taken = set(taken)
+        self._numbers: Counter[str] = Counter()
 
     def claim(self, *choices: str) -> str:
-        """The first choice that is free, or else the last with a number."""
-        name, number = next((each for each in choices if each not in self.taken), None), 1
+        """The first choice that is free, or else the last with a number, from 2."""
+        name = next((each for each in choices if each not in self.taken), None)
         while name is None or name in self.taken:
-            number += 1
-            name = f"{choices[-1].rstrip('_')}_{number}"
+            stem = choices[-1].rstrip("_")
+            self._numbers[stem] += 1
+            name = f"{stem}_{self._numbers[stem] + 1}"
         self.taken.add(name)
         return name
 

@@ -39,6 +39,14 @@ class Shim:
 
 
 @dataclass(frozen=True)
+class Refusal:
+    """Why the compiler or the linker turned a shim down."""
+
+    reason: str
+    not_exported: bool
+
+
+@dataclass(frozen=True)
 class Support:
     """Native text that shims use: a subclass for overrides, a view's codec or an adapter."""
 
@@ -145,7 +153,6 @@ class Caught:
     """One of the library's exception classes."""
 
     symbol: str
-
     native: str
     runtime: str
 

@@ -122,7 +122,7 @@ def _override(context: Context, method: Function, slot: int) -> tuple[list[str],
 
 def _name(context: Context, method: Function) -> str:
     home = context.layout.homes.get(id(method))
-    return home.name if home else context.layout.spell(method)
+    return home.name if home else context.layout.speller.stem(method)
 
 
 def plan_subclass(

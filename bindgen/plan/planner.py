@@ -29,7 +29,7 @@ from ..preset.rules import Rules
 from ..preset.settings import Settings
 from . import values
 from .calls import Call, plan_call
-from .context import Context, Refusal
+from .context import Context
 from .effects import RuleBook
 from .entries import plan_entries
 from .functions import FunctionPlanner, Invoke, Planned
@@ -38,7 +38,7 @@ from .hierarchy import Hierarchy, builtin_error
 from .layout import Home, Layout, Scope, identity
 from .lookup import index_entry, index_expression
 from .naming import Names
-from .output import ExportedRecord, Plan, PythonClass
+from .output import ExportedRecord, Plan, PythonClass, Refusal
 from .overrides import plan_subclass
 from .protocols import InitialField, ProtocolPlanner
 from .scopes import Scopes
@@ -185,7 +185,7 @@ class _Planner:
             raise self.context.book.complain(
                 declaration, "python", f"not Python: {problem}"
             ) from None
-        fallback = Home(self.layout.scope_of(declaration), self.layout.spell(declaration))
+        fallback = Home(self.layout.scope_of(declaration), self.layout.speller.stem(declaration))
         self.scopes.snippet(self.layout.homes.get(id(declaration), fallback), text)
         self.context.report(declaration, "bound", "replaced by a `python` rule")
 
@@ -305,7 +305,7 @@ class _Planner:
         instances: dict[str, list[Planned]] = defaultdict(list)
         for each in overloads:
             if each.source and each.source.instance and not home.name.startswith("__"):
-                instances[self.layout.instance_name(each.source, home.name)].append(each)
+                instances[self.layout.speller.instance(each.source, home.name)].append(each)
         entries = []
         for name, group in instances.items():
             if name != home.name and group[0].source and group[0].source.instance:

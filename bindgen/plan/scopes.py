@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .context import Context
-from .layout import Home
+from .layout import Home, Scope
 from .naming import unshadow
 from .output import Module, Plan, PythonClass, Wrapper
 from .variables import Accessors
@@ -20,7 +20,7 @@ class Scopes:
         self.layout = context.layout
         self.plan = context.plan
         self.classes: dict[str, PythonClass] = {}
-        self._exports: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+        self._exports: dict[Scope, dict[str, str]] = defaultdict(dict)
         self.module(())
         for parent in parents:
             self._reexport(parent)
@@ -46,14 +46,17 @@ class Scopes:
         assert isinstance(home.scope, str)
         return f"{self.layout.records[home.scope].python}.{home.name}"
 
+    def has(self, home: Home) -> bool:
+        return home.name in self._exports[home.scope]
+
     def export(self, home: Home, flat: str) -> None:
         """Makes a top-level name of `_bindings` available at `home`."""
+        self._exports[home.scope][home.name] = flat
         if isinstance(home.scope, str):
             self.classes[home.scope].declarations.append(f"{home.name} = {flat}")
             self.plan.assignments.append(f"{self.reach(home)} = {flat}")
             return
         module = self.module(home.scope)
-        self._exports[home.scope][home.name] = flat
         source, _, name = flat.rpartition(".")
         origin = (
             f"{source.removeprefix('_from_')}._bindings"
@@ -120,7 +123,6 @@ class Scopes:
             methods.append(
                 replace(accessors.setter, name=home.name, decorators=(f"{home.name}.setter",))
             )
-
         if accessors.initialiser:
             methods.append(replace(accessors.initialiser, name=f"_set_{home.name}"))
 

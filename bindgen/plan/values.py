@@ -26,28 +26,26 @@ def name_enum(context: Context, enum: Enum) -> None:
 def plan_enum(context: Context, scopes: Scopes, enum: Enum) -> None:
     layout = context.layout
     home, flat, names = layout.homes[id(enum)], context.enum(enum.key), naming.Names()
-    members = []
-    for native, value in enum.members:
-        effects = context.book.enumerator_effects(enum, native)
-        wanted = effects.rename or (naming.constant_case(native) if layout.pep8 else native)
-        if not effects.skip:
-            members.append(
-                (names.claim(naming.enumerator(wanted)), naming.identifier(wanted), value)
-            )
-    if renamed := [f"{outer} is {name}" for name, outer, _ in members if flat and name != outer]:
-        layout.notes[id(enum)] = f"Python's enum keeps some names, so {', '.join(renamed)}"
+    wanted = {name: layout.speller.enumerator(enum, name) for name, _ in enum.members}
+    spelled = {name: naming.enumerator(each) for name, each in wanted.items() if each}
+    by_right = sorted(spelled, key=lambda name: (spelled[name] != name, name))
+    inner = {name: names.claim(spelled[name]) for name in by_right}
+    members = [(name, value) for name, value in enum.members if name in inner]
+    renamed = [f"{name} is {inner[name]}" for name, _ in members if inner[name] != wanted[name]]
+    if flat and renamed:
+        layout.notes[id(enum)] = f"in Python's enum, {', '.join(renamed)}"
     if flat:
         base = "_enum.IntFlag" if context.book.of(enum).flags else "_rt.IntEnum"
-        listed = tuple((name, value) for name, _, value in members)
+        listed = tuple((inner[name], value) for name, value in members)
         context.plan.enums.append(
             EnumClass(flat, public(*layout.dotted(home)), base, enum.doc, listed)
         )
         scopes.export(home, flat)
     elif enum.name:
         scopes.define(home, "int")
-    for name, outer_name, value in members if not enum.scoped else ():
-        outer = Home(home.scope, layout.claim(home.scope, outer_name))
-        scopes.constant(outer, f"{flat}.{name}" if flat else str(value))
+    for name, value in members if not enum.scoped else ():
+        outer = Home(home.scope, layout.enumerators[id(enum)][name])
+        scopes.constant(outer, f"{flat}.{inner[name]}" if flat else str(value))
 
 
 def plan_variable(context: Context, scopes: Scopes, variable: Variable, symbol: str) -> str:
@@ -99,5 +97,6 @@ def plan_alias(context: Context, scopes: Scopes, alias: Alias, functions: dict[s
             scopes.use_namespace(home.scope, path)
         return ""
     value = alias_value(context, target)
-    scopes.define(home, value)
+    if not scopes.has(home):
+        scopes.define(home, value)
     return value

@@ -1,0 +1,15 @@
+"""What a header may ask of the generator. docs/commands.md states these; they may only grow."""
+
+# Of namespaces and classes, and of one type's parts.
+MAX_NESTING = 32
+# A few typedefs can make a type of any size, by each using the one before it twice.
+MAX_TYPE_PARTS = 1000
+MAX_ANCESTORS = 128
+MAX_INSTANCES = 5000
+# An instance's members may mention further instances without end: `Box<T>::wrap()` gives a
+# `Box<Box<T>>`. Those further than this from a declaration that was written stay opaque.
+MAX_INSTANCE_DEPTH = 2
+MAX_MACRO_TOKENS = 10_000
+# For what only libclang sees: its memory in all, and its processor time for one parse.
+MAX_BYTES = 3 << 30
+MAX_PARSE_SECONDS = 60
