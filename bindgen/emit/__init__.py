@@ -72,6 +72,10 @@ def render(plan: Plan, parents: dict[str, int]) -> Files:
     def print_(template: str, **values: object) -> str:
         return _environment().get_template(f"{template}.j2").render(plan=plan, **values)
 
+    def macros_clashing_with(code: str) -> list[str]:
+        words = re.findall(r"\w+", code + support["_native/bindgen_shim.h"])
+        return sorted(plan.idle_macros.intersection(words))
+
     support = support_files()
     files = {
         name: text
@@ -79,10 +83,7 @@ def render(plan: Plan, parents: dict[str, int]) -> Files:
         if plan.language == "c++" or not name.endswith(".hpp")
     }
     shim_file = shim_name(plan.language)
-    shim = Path(shim_file).name
-    own_text = print_(shim, clashing_macros=()).replace(plan.includes, "")
-    words = re.findall(r"\w+", own_text + support["_native/bindgen_shim.h"])
-    files[shim_file] = print_(shim, clashing_macros=sorted(plan.idle_macros.intersection(words)))
+    files[shim_file] = print_(Path(shim_file).name, macros_clashing_with=macros_clashing_with)
     runtime_version = _digest(support.values())
     own = fingerprint(plan, files)
     files["_native/cdef.h"] = print_("cdef.h")

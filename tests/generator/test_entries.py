@@ -138,6 +138,39 @@ def test_bfloat16_and_capsules(m):
     assert python_frames(lambda: (m.describe(halves), m.describe(capsule))) == []
 
 
+def altered(array, **fields):
+    """A DLPack capsule of the array, as a producer other than NumPy might fill it in."""
+    layout = {
+        "flags": (24, ctypes.c_uint64),
+        "device": (40, ctypes.c_int32),
+        "code": (52, ctypes.c_uint8),
+        "bits": (53, ctypes.c_uint8),
+        "strides": (64, ctypes.c_uint64),
+        "offset": (72, ctypes.c_uint64),
+    }
+    capsule = array.__dlpack__(max_version=(1, 0))
+    open_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    start = open_capsule(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    for name, value in fields.items():
+        offset, ctype = layout[name]
+        ctype.from_address(start + offset).value = value
+    return capsule
+
+
+@pytest.mark.parametrize("has_entries", [True, False])
+def test_unusual_dlpack_tensors(m, pure, has_entries):
+    module, floats = m if has_entries else pure, np.zeros((2, 3), np.float32)
+    start = floats.ctypes.data
+    assert module.describe(altered(floats, strides=0, offset=4)) == f"2/32 2:3 3:1 @{start + 4}"
+    for code, bits in ((0, 4), (10, 8)):  # int4 and a float8
+        assert module.describe(altered(floats, code=code, bits=bits)).startswith(f"{code}/{bits} ")
+    assert module.count_floats(altered(floats, device=3)) == 6  # CUDA's pinned memory
+    with pytest.raises(ValueError, match="not in CPU memory"):
+        module.count_floats(altered(floats, device=2))
+    with pytest.raises(ValueError, match="read-only"):
+        module.axes_of_output(altered(floats, flags=2))  # the producer's copy
+
+
 def test_tensors_are_those_of_the_wrapper(m, pure, require):
     torch = require.module("torch")
     dense = torch.arange(12.0)

@@ -2,7 +2,6 @@
 #pragma once
 #include <cxxabi.h>
 
-#include <atomic>
 #include <exception>
 #include <memory>
 #include <new>
@@ -19,6 +18,7 @@ namespace bindgen {
 enum Builtin { kRuntimeError, kValueError, kIndexError, kOverflowError, kMemoryError };
 enum Outcome { kFailed, kNotOverridden, kAnswered };
 
+// Once Python has shut down, these do nothing and give zero.
 struct Hooks {
   void (*report)(int kind, const char* message, uintptr_t object, uintptr_t owner);
   void (*claim)(uintptr_t token);
@@ -27,7 +27,6 @@ struct Hooks {
                 void (*receive)(void*, const char*), void* receiver);
 };
 inline Hooks hooks;
-inline std::atomic<bool> connected{false};
 
 template <class T>
 using Same = T;
@@ -45,13 +44,11 @@ inline Owner& owner_at(uintptr_t owner) { return *reinterpret_cast<Owner*>(owner
 // Keeps a Python object alive until the last copy of the result is gone.
 inline Owner claim(uintptr_t token) {
   hooks.claim(token);
-  return Owner(reinterpret_cast<void*>(token), [](void* held) {
-    if (connected) hooks.release(reinterpret_cast<uintptr_t>(held));
-  });
+  return Owner(reinterpret_cast<void*>(token),
+               [](void* held) { hooks.release(reinterpret_cast<uintptr_t>(held)); });
 }
 
 inline void report(int kind, const char* message, uintptr_t object = 0) {
-  if (!connected) return;
   uintptr_t owner = 0;
   if (object) owner = new_owner(std::make_shared<std::exception_ptr>(std::current_exception()));
   hooks.report(kind, message ? message : "", object, owner);
@@ -97,13 +94,19 @@ bool report_as(int kind) {
   try {
     throw;
   } catch (const Error& error) {
-    report(kind, error.what(), address(error));
+    report(kind, nullptr, address(error));
     return true;
   } catch (abi::__forced_unwind&) {
     throw;
   } catch (...) {
     return false;
   }
+}
+
+template <class Error>
+const char* what(uintptr_t object) {
+  const char* text = reinterpret_cast<const Error*>(object)->what();
+  return text ? text : "";
 }
 
 // Each shim defines it, to report the library's own exception classes first.

@@ -42,7 +42,8 @@ static int is_false(PyObject* answer) {
 
 static int describe_tensor(bindgen_array* array, const bindgen_tensor* source, uint64_t flags) {
   if (source->lanes != 1 || source->ndim < 0 || source->ndim > MAX_AXES || !source->bits ||
-      source->bits % 8 || source->code > BINDGEN_TRUTH)
+      source->bits % 8 || source->code > BINDGEN_TRUTH ||
+      (source->byte_offset && source->device_type != BINDGEN_CPU))
     return 0;
   for (int axis = 0; axis < source->ndim; axis++) {
     array->shape[axis] = source->shape[axis];
@@ -54,7 +55,7 @@ static int describe_tensor(bindgen_array* array, const bindgen_tensor* source, u
   array->tensor.byte_offset = 0;
   array->tensor.shape = array->shape;
   array->tensor.strides = array->strides;
-  array->readonly = flags & BINDGEN_READ_ONLY;
+  array->readonly = flags & (BINDGEN_READ_ONLY | BINDGEN_COPIED);
   return 1;
 }
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "bindgen_dlpack.h"
+#include "bindgen_gates.h"
 #include "declarations.h"
 
 static void bindgen_free(void* memory) { free(memory); }

@@ -134,6 +134,8 @@ class WordCodec(Codec):
     """A type that is its own word, and so can also be read and written in native memory."""
 
     ctype = "uintptr_t"
+    # Whether a result becomes the caller's to release.
+    hands_over = False
 
     def size(self) -> int:
         return int(ffi.sizeof(self.ctype))

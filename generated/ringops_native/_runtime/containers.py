@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 
 from . import arrays
 from .codec import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, Writer, ffi
-from .errors import ConstError
+from .common import ConstError
+from .errors import ArgumentError
 from .forms import Gives, ParameterForm, ResultForm, Takes
 from .hints import Any, NoReturn
 from .scalars import Character, Enum, Float, Integer, Number
@@ -30,7 +31,9 @@ def _plus(rank: int | None, cost: int) -> int | None:
 
 
 def _is_collection(value: Any) -> bool:
-    return isinstance(value, Collection) and not isinstance(value, _NOT_SEQUENCES)
+    listed = isinstance(value, Collection) and not isinstance(value, _NOT_SEQUENCES)
+    # An array with no axes has the methods, but no length.
+    return listed and getattr(value, "ndim", 1) != 0
 
 
 class List(Codec):
@@ -51,7 +54,7 @@ class List(Codec):
         if not isinstance(item, Number) or isinstance(value, (list, tuple)):
             return None
         array = arrays.inspect(value)
-        if not array or len(array.shape) != 1 or array.device[0] != arrays.CPU:
+        if not array or len(array.shape) != 1 or array.device[0] not in arrays.HOST_DEVICES:
             return None
         same = array.kind == item.kind or (array.kind == "u" and isinstance(item, Character))
         if not (same and array.itemsize == item.size() and array.contiguous):
@@ -62,6 +65,9 @@ class List(Codec):
     def rank(self, value: Any) -> int | None:
         if raw := self._raw_items(value):
             return PROMOTED if self.length in (None, raw[0]) else None
+        if isinstance(value, Iterator):
+            # Looking at its items would use them up.
+            return CONVERTED + 2 * PROMOTED
         if not _is_collection(value) or self.length not in (None, len(value)):
             return None
         cost = EXACT if isinstance(value, self.python) else PROMOTED
@@ -77,7 +83,7 @@ class List(Codec):
         items = [] if raw else list(value)
         count = raw[0] if raw else len(items)
         if self.length not in (None, count):
-            raise LengthError(f"expected {self.length} items, got {count}")
+            raise ArgumentError(f"expected {self.length} items, got {count}")
         out.word(count)
         if raw:
             out.parts.append(raw[1])
@@ -102,10 +108,6 @@ class List(Codec):
         if self.python is list and type(item) in (Integer, Float):
             return ResultForm(Gives.NUMBERS, element=item.element())
         return ResultForm(Gives.LIFTED)
-
-
-class LengthError(TypeError, ValueError):
-    """A sequence of the wrong length for a `std::array` or a tuple."""
 
 
 def _hashable(value: Any) -> Any:
@@ -139,7 +141,7 @@ class Tuple(Codec):
         if not _is_collection(value):
             raise self.refuse(value)
         if len(value) != len(self.items):
-            raise LengthError(f"expected {len(self.items)} items, got {len(value)}")
+            raise ArgumentError(f"expected {len(self.items)} items, got {len(value)}")
         for codec, item in zip(self.items, value):
             codec.write(out, item)
 
@@ -246,7 +248,8 @@ class Complex(Codec):
         self.part = part
 
     def rank(self, value: Any) -> int | None:
-        if isinstance(value, complex):
+        dtype = getattr(value, "dtype", None)
+        if isinstance(value, complex) or getattr(dtype, "kind", None) == "c":
             return self.part.rank(value.real)
         cost = self.part.rank(value)
         return (

@@ -10,19 +10,11 @@ import gc
 import sys
 from _thread import get_ident
 
-pending: dict[int, BaseException] = {}
+from .common import pending as pending
 
 
-class ConstError(TypeError, AttributeError):
-    """Something tried to change a const object or a snapshot of a field."""
-
-
-class StatusError(RuntimeError):
-    """A function under a `raises` rule reported failure; `code` is what it returned."""
-
-    def __init__(self, message: str, code: object = None) -> None:
-        super().__init__(message)
-        self.code = code
+class ArgumentError(TypeError, ValueError):
+    """Both: the value matches no overload, and Python's own calls would raise ValueError."""
 
 
 def is_pending() -> bool:

@@ -188,6 +188,8 @@ class Value(ConstReference):
 class Owned(Pointer):
     """A pointer result that the caller must release, with `free` or else with `delete`."""
 
+    hands_over = True
+
     def __init__(
         self, kind: Class, free: Callable[[int], None] | None = None, *, const: bool = False
     ) -> None:

@@ -1,4 +1,4 @@
-"""Pointers to things that are not objects: buffers, and `Ref`s that receive a result."""
+"""Pointers to things that are not objects: buffers."""
 
 from __future__ import annotations
 
@@ -18,59 +18,15 @@ from .codec import (
     ffi,
     refuse_null,
 )
+from .common import Ref
+from .errors import ArgumentError
 from .forms import ParameterForm, Takes
-from .hints import Any, Generic, TypeVar
-from .instances import Owned
-from .lifetime import forever, pin
+from .hints import Any
+from .lifetime import pin
 from .objects import Native, pin_object, roots_of
+from .refs import address_of_ref, rank_ref
 from .scalars import Character, Enum, Number
 from .strings import encode
-
-_T = TypeVar("_T")
-_UNSET: Any = object()
-
-
-class Ref(Generic[_T]):
-    """Passes a value by address: `value` holds what native code left there.
-
-    `Ref()` starts as zero, empty or null.
-    """
-
-    def __init__(self, value: _T = _UNSET) -> None:
-        self._value = value
-        # A number stays in native memory, so a pointer that the library keeps remains live.
-        self._cell: tuple[Number, Any] | None = None
-
-    @property
-    def value(self) -> _T:
-        if self._cell:
-            number, cell = self._cell
-            return number.lift(cell[0])  # type: ignore[no-any-return]
-        return None if self._value is _UNSET else self._value  # type: ignore[return-value]
-
-    @value.setter
-    def value(self, value: _T) -> None:
-        if self._cell:
-            number, cell = self._cell
-            cell[0] = number.lower(value)
-        self._value = value
-
-    def __repr__(self) -> str:
-        return f"Ref({self.value!r})"
-
-    def _is_unset(self) -> bool:
-        return self._value is _UNSET and not self._cell
-
-    def _address_as(self, number: Number) -> int:
-        if not self._cell or self._cell[0].layout.format != number.layout.format:
-            start = 0 if self._is_unset() else number.lower(self.value)
-            self._cell = number, ffi.new(number.ctype + " *", start)
-        self._cell = number, self._cell[1]
-        return pin(address_of(self._cell[1]), [self._cell[1]])
-
-
-def _rank_ref(value: Ref[Any], item: Codec) -> int | None:
-    return PROMOTED if value._is_unset() else item.rank(value.value)
 
 
 class Buffer(WordCodec):
@@ -91,7 +47,7 @@ class Buffer(WordCodec):
 
     def rank(self, value: Any) -> int | None:
         if isinstance(value, Ref):
-            rank = None if self.item is None else _rank_ref(value, self.item)
+            rank = None if self.item is None else rank_ref(value, self.item)
             return None if rank is None else rank + PROMOTED * self.const
         try:
             self.lower(value)
@@ -138,7 +94,7 @@ class Buffer(WordCodec):
         if value is None and self.nullable:
             return 0
         if isinstance(value, Ref) and self.item and self.least <= 1:
-            return value._address_as(self.item)
+            return address_of_ref(value, self.item)
         if isinstance(value, ffi.CData) and self._takes_pointer(ffi.typeof(value)):
             refuse_null(value, self.nullable)
             return pin(address_of(value), [value])
@@ -162,21 +118,21 @@ class Buffer(WordCodec):
             if (array.kind, array.itemsize) != (self.item.kind, self.item.size()):
                 raise TypeError(f"expected {self.expected}, got one of {array.describe()}")
             if array.address % (array.itemsize // (1 + (array.kind == "c"))) and array.length():
-                raise BufferLayoutError("this array is not aligned to its element size")
+                raise ArgumentError("this array is not aligned to its element size")
         if getattr(array.owner, "format", "") == "O":
             raise TypeError("this array holds Python objects")
-        if array.device[0] != arrays.CPU:
-            raise BufferLayoutError("this array is not in CPU memory")
+        if array.device[0] not in arrays.HOST_DEVICES:
+            raise ArgumentError("this array is not in CPU memory")
         if not array.contiguous:
-            raise BufferLayoutError("this array is not contiguous")
+            raise ArgumentError("this array is not contiguous")
         if array.readonly and not self.const:
-            raise BufferLayoutError(f"expected {self.expected}, got a read-only one")
+            raise ArgumentError(f"expected {self.expected}, got a read-only one")
         count = array.length() * (array.itemsize if self.any_bytes else 1)
         return self._checked(pin(array.address, [array.owner]), count)
 
     def _checked(self, address: int, count: int) -> tuple[int, int]:
         if count < self.least:
-            raise BufferLayoutError(f"expected at least {self.least} elements, got {count}")
+            raise ArgumentError(f"expected at least {self.least} elements, got {count}")
         return address, count
 
     def _takes_pointer(self, ctype: Any) -> bool:
@@ -215,10 +171,6 @@ class Buffer(WordCodec):
             ffi.cast("char *", pointer) if self.any_bytes else pointer, max(0, count)
         )
         return items if self.item is None or self.any_bytes else [*map(self.item.lift, items)]
-
-
-class BufferLayoutError(TypeError, ValueError):
-    """An array of the right type that native code cannot use as it is."""
 
 
 class CharBuffer(Buffer):
@@ -277,6 +229,8 @@ class NumberRef(Buffer):
 class Freed(WordCodec):
     """Text or a buffer that the caller must release."""
 
+    hands_over = True
+
     def __init__(self, inner: WordCodec, free: Callable[[int], None]) -> None:
         self.inner = inner
         self.free = free
@@ -290,115 +244,3 @@ class Freed(WordCodec):
             return ffi.gc(value, lambda _pointer: self.free(address))
         self.free(address)
         return value
-
-
-class PointerRef(WordCodec):
-    """`T **` and `T *&`. A list passes an array of pointers, with a null after the last."""
-
-    def __init__(self, item: WordCodec, *, nullable: bool = True) -> None:
-        self.item = item
-        self.nullable = nullable
-
-    @property
-    def expected(self) -> str:  # type: ignore[override]
-        return f"a Ref of {self.item.expected}"
-
-    def rank(self, value: Any) -> int | None:
-        if isinstance(value, Ref):
-            return _rank_ref(value, self.item)
-        if isinstance(value, (list, tuple)):
-            return None if any(self.item.rank(item) is None for item in value) else CONVERTED
-        raw = isinstance(value, (ffi.CData, Indirect)) or (value is None and self.nullable)
-        return CONVERTED if raw else None
-
-    def lower(self, value: Any) -> Any:
-        if value is None and self.nullable:
-            return 0
-        if isinstance(value, ffi.CData):
-            refuse_null(value, self.nullable)
-            return pin(address_of(value), [value])
-        if isinstance(value, Indirect):
-            return pin(value._start, [value])
-        if isinstance(value, Ref):
-            # What the call will hand over must not be confused with what was there before.
-            fresh = value.value is None or isinstance(self.item, (Owned, Freed))
-            value = [] if fresh else [value.value]
-        elif not isinstance(value, (list, tuple)):
-            raise self.refuse(value)
-        slots = ffi.new("uintptr_t[]", len(value) + 1)
-        start = address_of(slots)
-        kept = [self.item.store(start + 8 * place, item) for place, item in enumerate(value)]
-        return pin(start, [slots, slots[0], *kept])
-
-    def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
-        if isinstance(value, Ref):
-            slots, before = word.kept[:2]
-            if slots[0] != before or value._is_unset():
-                value._value = self.item.load(word, lenders)
-
-    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
-        return Indirect(self.item, int(word), roots_of(lenders)) if word else None
-
-
-class Indirect:
-    """A `T **` from native code. Its length is unknown, so indexing is as unchecked as in C."""
-
-    __iter__ = None
-
-    def __init__(self, item: WordCodec, address: int, roots: tuple[Any, ...]) -> None:
-        self._item, self._start, self._roots = item, address, roots
-
-    def __getitem__(self, place: Any) -> Any:
-        if isinstance(place, slice):
-            return [self[i] for i in range(place.start or 0, place.stop, place.step or 1)]
-        return self._item.load(self._start + 8 * place, self._roots)
-
-    def __setitem__(self, place: int, value: Any) -> None:
-        from_python = self._item.store(self._start + 8 * place, value)
-        forever.keep(self._start + 8 * place, from_python)
-
-
-class MessageRef(WordCodec):
-    """A non-const pointer or reference to a string, a container or a smart pointer.
-
-    The word addresses two slots: the message going in (null for an empty value), and the reply.
-    """
-
-    def __init__(
-        self, item: Codec, reply: Codec, *, nullable: bool = False, plain: bool = False
-    ) -> None:
-        """With `plain`, a bare value is taken too, and what the call does to it is dropped."""
-        self.item = item
-        self.reply = reply
-        self.nullable = nullable
-        self.plain = plain
-
-    @property
-    def expected(self) -> str:  # type: ignore[override]
-        return f"a Ref of {self.item.expected}"
-
-    def rank(self, value: Any) -> int | None:
-        if isinstance(value, Ref):
-            return _rank_ref(value, self.item)
-        if value is None and self.nullable:
-            return CONVERTED
-        return self.item.rank(value) if self.plain else None
-
-    def lower(self, value: Any) -> Any:
-        if value is None and self.nullable:
-            return 0
-        if not isinstance(value, Ref):
-            if not self.plain:
-                raise self.refuse(value)
-            value = Ref(value)
-        slots = ffi.new("char *[2]")
-        message = None if value._is_unset() else self.item.lower(value.value)
-        if message is not None:
-            slots[0] = ffi.from_buffer(message)
-        return pin(address_of(slots), [slots, message])
-
-    def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
-        if word and word.kept[0][1]:
-            result = self.reply.lift(word.kept[0][1], lenders)
-            if isinstance(value, Ref):
-                value._value, value._cell = result, None

@@ -258,6 +258,10 @@ class IntEnum(enum.IntEnum):
         member._name_, member._value_ = str(value), value
         return member
 
+    def __reduce_ex__(self, _protocol: object) -> Any:
+        # Some Pythons go by name, which an unlisted value lacks.
+        return type(self), (int(self),)
+
 
 class Enum(Integer):
     def __init__(self, members: type[enum.IntEnum], ctype: str, bits: int | None = None) -> None:

@@ -48,6 +48,10 @@ class Template:
         listed = ", ".join(f"<{written}>" for written, _, _ in self._instances)
         raise KeyError(f"{self.__name__} has no instance for {key!r}; it has {listed}")
 
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        example = f"{self.__name__}[{self._instances[0][0]!r}]"
+        raise TypeError(f"{self.__name__} is a template: choose an instance, as in {example}")
+
     def __iter__(self) -> Any:
         return (value for _, _, value in self._instances)
 
@@ -58,16 +62,28 @@ class Template:
 class FunctionTemplate(Template):
     """Called, its instances are overloads. Indexed, it gives those of one instance."""
 
+    # The class or object that it was found on.
+    _home: object = None
+
     def __init__(self, function: Any, *instances: tuple[str, list[list[Any]], Any]) -> None:
-        super().__init__(function.__name__, *instances)
-        self.__wrapped__ = function
-        self.__doc__ = function.__doc__
+        # Python 3.9's `staticmethod` has no name of its own.
+        named = getattr(function, "__func__", function)
+        super().__init__(named.__name__, *instances)
+        self.__wrapped__, self.__doc__ = function, named.__doc__
+        self.__qualname__ = named.__qualname__
+        self.__module__ = getattr(named, "__module__", "")
+
+    def __reduce__(self) -> Any:
+        return self.__qualname__ if self._home is None else (getattr, (self._home, self.__name__))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.__wrapped__(*args, **kwargs)
 
-    def __get__(self, instance: object, _owner: object = None) -> FunctionTemplate:
-        if instance is None:
-            return self
-        bound = [(text, names, value.__get__(instance)) for text, names, value in self._instances]
-        return FunctionTemplate(self.__wrapped__.__get__(instance), *bound)
+    def __get__(self, instance: object, owner: object = None) -> FunctionTemplate:
+        def bind(function: Any) -> Any:
+            return function.__get__(instance, owner) if hasattr(function, "__get__") else function
+
+        instances = [(text, names, bind(value)) for text, names, value in self._instances]
+        bound = FunctionTemplate(bind(self.__wrapped__), *instances)
+        bound._home = owner if instance is None else instance
+        return bound

@@ -45,9 +45,10 @@ def _is_in_a_call(hold: Hold) -> bool:
 
 
 def _lowered_arguments(frame: FrameType) -> list[Any]:
-    if frame.f_globals.get("__name__", "").endswith("._bindings"):
+    module = frame.f_globals.get("__name__", "")
+    if module.endswith("._bindings"):
         return [value for value in frame.f_locals.values() if not isinstance(value, list)]
-    if frame.f_globals.get("__package__") == __package__:
+    if module.rpartition(".")[0] == __name__.rpartition(".")[0]:
         # A bare Hold here is being inspected, and not used.
         return [value.kept for value in frame.f_locals.values() if hasattr(type(value), "kept")]
     return []

@@ -78,7 +78,6 @@ struct Call {
   // `otherwise` runs if Python has no override.
   template <class Otherwise, class... Arguments>
   static Result make(uintptr_t token, int slot, Otherwise otherwise, Arguments&&... arguments) {
-    if (!connected) return zero<Result>();
     using Stored = std::conditional_t<std::is_reference_v<Result>, std::remove_reference_t<Result>*,
                                       std::conditional_t<std::is_void_v<Result>, int, Result>>;
     std::optional<Stored> result;
@@ -139,7 +138,7 @@ class Link {
     active_ = active;
   }
   ~Link() {
-    if (token_ && connected) hooks.release(token_);
+    if (token_) hooks.release(token_);
   }
   uintptr_t token() const { return token_; }
   bool overrides(size_t slot) const { return slot < active_.size() && active_[slot] == '1'; }

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-enum { BINDGEN_CPU = 1, BINDGEN_READ_ONLY = 1 };
+enum { BINDGEN_CPU = 1, BINDGEN_READ_ONLY = 1, BINDGEN_COPIED = 2 };
 enum {
   BINDGEN_INT,
   BINDGEN_UINT,

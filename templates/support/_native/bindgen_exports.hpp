@@ -8,10 +8,7 @@ BINDGEN_API void bindgen_connect(uintptr_t report, uintptr_t claim, uintptr_t re
   using bindgen::hooks;
   hooks = {decltype(hooks.report)(report), decltype(hooks.claim)(claim),
            decltype(hooks.release)(release), decltype(hooks.invoke)(invoke)};
-  bindgen::connected = true;
 }
-
-BINDGEN_API void bindgen_disconnect(void) { bindgen::connected = false; }
 
 BINDGEN_API void bindgen_release_shared(uintptr_t owner) { delete &bindgen::owner_at(owner); }
 

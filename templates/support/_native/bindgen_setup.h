@@ -28,7 +28,7 @@ static PyObject* join_runtime(PyObject* module, PyObject* args) {
   if (!PyArg_ParseTuple(args, "OOOOOO", &storage, &hold, &pending, &raise, &set_aside, &restore))
     return NULL;
   if (runtime.storage)
-    return Py_NewRef(runtime.pending == pending ? (PyObject*)runtime.storage : Py_None);
+    return Py_NewRef((PyObject*)runtime.hold == hold ? (PyObject*)runtime.storage : Py_None);
   if (find_constructor_offset() < 0) return NULL;
   if (storage == Py_None && !(storage = PyType_FromSpec(&object_spec))) return NULL;
   Py_INCREF(args);

@@ -16,15 +16,18 @@ from .calls import check_index as check_index
 from .calls import check_same_length as check_same_length
 from .calls import check_status as check_status
 from .calls import checked as checked
+from .calls import close as close
 from .calls import disown as disown
 from .calls import iterate as iterate
 from .calls import new_arena as new_arena
 from .calls import no_default as no_default
 from .calls import public as public
 from .calls import share_symbols as share_symbols
-from .census import census_of as census_of
 from .classes import Class as Class
 from .codec import ffi as ffi
+from .common import ConstError as ConstError
+from .common import Ref as Ref
+from .common import StatusError as StatusError
 from .containers import Complex as Complex
 from .containers import Dict as Dict
 from .containers import Duration as Duration
@@ -36,8 +39,6 @@ from .containers import Tuple as Tuple
 from .containers import Variant as Variant
 from .containers import snapshot as snapshot
 from .entries import add_entries as add_entries
-from .errors import ConstError as ConstError
-from .errors import StatusError as StatusError
 from .errors import pending as pending
 from .errors import raise_pending as raise_pending
 from .fixed_arrays import ArrayView as ArrayView
@@ -47,6 +48,7 @@ from .hints import TYPE_CHECKING as TYPE_CHECKING
 from .hints import Any
 from .hints import LazyModule as LazyModule
 from .hints import NumberArray as NumberArray
+from .hooks import census_of as census_of
 from .hooks import connect as connect
 from .instances import ConstReference as ConstReference
 from .instances import Owned as Owned
@@ -60,7 +62,6 @@ from .objects import Error as Error
 from .objects import Native as Native
 from .objects import Object as Object
 from .objects import assigned as assigned
-from .objects import close as close
 from .objects import copied as copied
 from .objects import keep_as as keep_as
 from .objects import keep_with as keep_with
@@ -82,11 +83,10 @@ from .overrides import refuse_slicing as refuse_slicing
 from .pointers import Buffer as Buffer
 from .pointers import CharBuffer as CharBuffer
 from .pointers import Freed as Freed
-from .pointers import MessageRef as MessageRef
 from .pointers import NumberRef as NumberRef
-from .pointers import PointerRef as PointerRef
-from .pointers import Ref as Ref
 from .pointers import Span as Span
+from .refs import MessageRef as MessageRef
+from .refs import PointerRef as PointerRef
 from .scalars import Bool as Bool
 from .scalars import BrainHalf as BrainHalf
 from .scalars import Character as Character

@@ -14,13 +14,18 @@ from .lifetime import pin
 from .storage import capi
 
 CPU = 1
-_READ_ONLY_FLAG = 1
+# With CUDA's and ROCm's pinned memory, which the CPU reads as its own.
+HOST_DEVICES = (CPU, 3, 11)
+# OpenCL, Vulkan, Metal and WebGPU name their memory by a handle, to which no offset can be added.
+_HANDLE_DEVICES = (4, 7, 8, 15)
+# The second marks a copy that the producer made: what the call wrote there would be lost.
+_UNWRITABLE_FLAGS = 1 | 2
 # NumPy's letters for kinds of number, with "V" for bfloat16, in the order of DLPack's codes.
 KINDS = "iuf?Vcb"
 _FORMAT_KINDS = {
     **dict.fromkeys("bhilqn", "i"),
     **dict.fromkeys("BHILQNc", "u"),
-    **dict.fromkeys("efdg", "f"),
+    **dict.fromkeys("efd", "f"),
     **dict.fromkeys(("Zf", "Zd"), "c"),
     "?": "b",
 }
@@ -33,6 +38,9 @@ def dtype_name(kind: str, itemsize: int) -> str:
 
 
 class Array:
+    # What a DLPack producer gave.
+    tensor: Any = None
+
     def __init__(
         self,
         address: int,
@@ -51,9 +59,11 @@ class Array:
         self.readonly, self.device, self.owner = readonly, device, owner
 
     def describe(self) -> str:
-        if self.kind is None or self.kind == "?":
-            return f"format {getattr(self.owner, 'format', '?')!r}"
-        return dtype_name(self.kind, self.itemsize)
+        if self.kind is not None:
+            return dtype_name(self.kind, self.itemsize)
+        if self.tensor is None:
+            return f"format {self.owner.format!r}"
+        return f"DLPack type {(self.tensor.code, self.tensor.bits, self.tensor.lanes)}"
 
     def length(self) -> int:
         return prod(self.shape)
@@ -63,7 +73,8 @@ def inspect(value: Any) -> Array | None:
     """None if `value` is no array."""
     try:
         view = memoryview(value)
-    except TypeError:
+    except (TypeError, BufferError):
+        # JAX has the buffer protocol, but refuses it for what is on a device.
         if type(value).__name__ == "PyCapsule":
             return _from_capsule(value)
         return _from_capsule(_export(value)) if hasattr(value, "__dlpack__") else None
@@ -116,7 +127,7 @@ def _from_capsule(capsule: Any) -> Array:
         managed = ffi.cast("bindgen_versioned_tensor *", versioned)
         if managed.major != 1:
             raise TypeError(f"DLPack {managed.major}.x is not supported")
-        tensor, readonly = managed.tensor, bool(managed.flags & _READ_ONLY_FLAG)
+        tensor, readonly = managed.tensor, bool(managed.flags & _UNWRITABLE_FLAGS)
     else:
         legacy = capi().capsule_address(capsule, "dltensor")
         if not legacy:
@@ -126,9 +137,10 @@ def _from_capsule(capsule: Any) -> Array:
     shape = tuple(tensor.shape[0 : tensor.ndim]) if tensor.ndim else ()
     dense = _dense_strides(shape[::-1], itemsize)[::-1]
     strides = [itemsize * tensor.strides[i] for i in range(len(shape))] if tensor.strides else dense
-    return Array(
+    kind = KINDS[tensor.code] if tensor.code < len(KINDS) else "?"
+    array = Array(
         tensor.data + tensor.byte_offset,
-        KINDS[tensor.code] if tensor.code < len(KINDS) and tensor.lanes == 1 else None,
+        None if kind == "?" or tensor.lanes != 1 or tensor.bits % 8 else kind,
         itemsize,
         shape,
         tuple(strides),
@@ -137,6 +149,8 @@ def _from_capsule(capsule: Any) -> Array:
         (tensor.device_type, tensor.device_id),
         capsule,
     )
+    array.tensor = tensor
+    return array
 
 
 class Tensor(WordCodec):
@@ -159,7 +173,8 @@ class Tensor(WordCodec):
         array = inspect(value)
         if array is None:
             raise self.refuse(value)
-        if array.kind is None:
+        given = array.tensor
+        if given is None and array.kind is None:
             raise TypeError(f"an array of {array.describe()} is not one of native-endian numbers")
         if self.writable and array.readonly:
             raise ValueError("this array is read-only, and the call writes to it")
@@ -168,8 +183,13 @@ class Tensor(WordCodec):
             raise ValueError(f"strides {array.strides} are not multiples of the item size {size}")
         ndim = len(array.shape)
         sizes = ffi.new("int64_t[]", [*array.shape, *[step // size for step in array.strides]])
-        code = KINDS.index(array.kind)
-        fields = (array.address, *array.device, ndim, code, 8 * size, 1, sizes, sizes + ndim, 0)
+        if given is None:
+            element, offset = (KINDS.index(array.kind or "?"), 8 * size, 1), 0
+        else:
+            element = given.code, given.bits, given.lanes
+            offset = given.byte_offset if array.device[0] in _HANDLE_DEVICES else 0
+        start = array.address - offset
+        fields = (start, *array.device, ndim, *element, sizes, sizes + ndim, offset)
         tensor = ffi.new("bindgen_tensor *", fields)
         return pin(address_of(tensor), [tensor, sizes, array.owner])
 

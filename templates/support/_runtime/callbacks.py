@@ -19,11 +19,11 @@ from .codec import (
     cpp,
     ffi,
 )
+from .common import Ref
 from .hints import Any
 from .instances import Shared, Unique, Value
 from .lifetime import Token, own, pin
-from .objects import Native, pin_object, roots_of
-from .pointers import Ref
+from .objects import Native, pin_object, refuse_pickling, roots_of
 from .shutdown import lasting
 
 
@@ -70,6 +70,7 @@ class NativeFunction:
     """A native function pointer or `std::function`. It can be called, and passed back."""
 
     _overrides = None
+    __reduce__ = refuse_pickling
 
     def __init__(
         self, codec: FunctionPointer | Function, address: int, lenders: Lenders = ()
@@ -90,6 +91,14 @@ class NativeFunction:
 
     def __hash__(self) -> int:
         return hash(self._address)
+
+    def __deepcopy__(self, _memo: object = None) -> NativeFunction:
+        return self
+
+    __copy__ = __deepcopy__
+
+    def __repr__(self) -> str:
+        return f"<native {self._codec.name} at {self._address:#x}>"
 
 
 def _rank_callable(value: Any, nullable: bool, arity: int) -> int | None:
@@ -178,13 +187,13 @@ class FunctionPointer(WordCodec):
         words = ", ".join(codec.ctype for codec in parameters)
         ctype = f"{'void' if result is None else result.ctype} (*)({words})"
         callback = ffi.callback(ctype, call, onerror=errors.on_callback_error)
-        address, closure = address_of(callback), (callback, Ticket(self.census))
+        closure = self.census.gates.guard(callback, Ticket(self.census))
         if self.adapt is None:
-            return pin(address, [closure])
-        adapt, adapter = self.adapt, self.adapt(0, address)
+            return closure
+        adapt, adapter = self.adapt, self.adapt(0, closure)
         if not adapter:
             raise RuntimeError(f"too many live callbacks of type {self.name}: use a scoped rule")
-        slot = own(adapter, lambda old: adapt(old, 0), address)
+        slot = own(adapter, lambda old: adapt(old, 0), int(closure))
         slot.keep("closure", closure)
         return slot
 

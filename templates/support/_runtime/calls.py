@@ -9,6 +9,7 @@ from operator import index
 
 from . import errors
 from .codec import Codec, Reader, cpp, ffi, lib
+from .common import StatusError
 from .hints import Any, NoReturn, TypeVar
 from .lifetime import Hold, own
 from .objects import Native, pin_object
@@ -63,7 +64,7 @@ def check_status(message: Any, code: object, function: str) -> None:
     if message:
         text = decode(ffi.string(message))
         lib.bindgen_free(message)
-        raise errors.StatusError(text or f"{function} returned {code!r}", code)
+        raise StatusError(text or f"{function} returned {code!r}", code)
     if errors.pending:
         errors.raise_pending()
 
@@ -128,6 +129,14 @@ def _variadic_argument(value: Any) -> Any:
         raise OverflowError(f"{value} does not fit in 64 bits")
     # Every integer takes a whole 64-bit slot on the supported processors.
     return ffi.cast("int64_t", value)
+
+
+def close(obj: Any, /) -> None:
+    """Destroys a bound object now, or when the calls and native objects that use it end."""
+    # Not `isinstance`: it may come from a package of another release.
+    if not hasattr(type(obj), "_native_class"):
+        raise errors.mismatch("an object of a bound class", obj)
+    obj._native_class.close(obj)
 
 
 def cast(target: Any, value: Any) -> Any:

@@ -3,29 +3,25 @@ native thread may need it to call back."""
 
 from __future__ import annotations
 
+from .hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .gates import Gates
+
 
 class Census:
-    def __init__(self, *parents: Census) -> None:
+    def __init__(self, gates: Gates, *parents: Census) -> None:
         """Packages related by `inherit` call into each other, and so share their counts."""
         # Its length is the count: C reads that cheaply, and one list operation needs no lock.
         self.live: list[None] = []
         self.family = [self]
+        self.gates = gates
         for parent in parents:
             if parent not in self.family:
                 total = self.live + parent.live
                 family = self.family + parent.family
                 for member in family:
                     member.live[:], member.family = total, family
-
-
-_by_file: dict[str, Census] = {}
-
-
-def census_of(file: str, *parents: Census) -> Census:
-    """A package that is imported again has the same extension, and so the same callbacks."""
-    if file not in _by_file:
-        _by_file[file] = Census(*parents)
-    return _by_file[file]
 
 
 class Ticket:

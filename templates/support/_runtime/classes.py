@@ -8,10 +8,11 @@ from weakref import WeakValueDictionary
 
 from .census import Census
 from .codec import Codec, Lenders, address_of, cpp, ffi
-from .errors import ConstError, mismatch, pending, raise_pending
+from .common import ConstError
+from .errors import mismatch, pending, raise_pending
 from .hints import Any, TypeVar
 from .lifetime import Hold, Token, own, pin, simple_hold
-from .objects import Native, borrow, keep, pin_object, roots_of
+from .objects import Native, borrow, close, keep, pin_object, roots_of, set_message
 from .storage import NATIVE_STORAGE, Storage, capi
 
 _Wrapper = TypeVar("_Wrapper", bound="type[Native]")
@@ -20,6 +21,9 @@ Cast = Callable[[int], int]
 
 class Class:
     """The native side of one class: how to cast, destroy and share its objects."""
+
+    # Any release's `interop.close` calls this.
+    close = staticmethod(close)
 
     def __init__(
         self,
@@ -54,6 +58,8 @@ class Class:
         self._for_entries = 0
         # Entries lend without saying so.
         self.may_have_lent = bool(NATIVE_STORAGE)
+        self.what: Callable[[int], Any] | None = None
+        self.constants: set[str] = set()
         self._simple_hold: type[Hold] | None = None
         for base, downcast in (downcasts or {}).items():
             base._subclasses.append((self, downcast))
@@ -64,6 +70,11 @@ class Class:
         """Decorates the Python class."""
         self.python: type[Native] = python
         type.__setattr__(python, "_native_class", self)
+        if notes := vars(python).get("__annotations__"):
+            # Moved, since `typing.get_type_hints` would look for `_typing` in the public module.
+            self.constants = {name for name, note in notes.items() if note == "_typing.Final"}
+            for name in self.constants:
+                del notes[name]
         return python
 
     @cached_property
@@ -139,6 +150,8 @@ class Class:
         wrapper = self.python.__new__(self.python)
         wrapper._address, wrapper._roots = address, roots
         wrapper._const, wrapper._overrides = const, None
+        if self.what:
+            set_message(wrapper, self.what(address))
         return wrapper
 
     def part_of(self, whole: Any, address: int) -> Any:
@@ -184,7 +197,7 @@ class Class:
             holding
             and address
             and type(wrapper) is self.python
-            and not (pending or self.may_have_lent)
+            and not (pending or self.may_have_lent or self.what)
         ):
             wrapper._address = holding(address)
             wrapper._roots, wrapper._const, wrapper._overrides = (), False, None
@@ -210,6 +223,8 @@ class Class:
             # What it has lent points into the earlier object.
             hold.keep("earlier", pin_object(wrapper))
         wrapper._address, wrapper._roots, wrapper._const, wrapper._overrides = hold, (), False, link
+        if self.what and not link:
+            set_message(wrapper, self.what(address))
         if kept:
             keep(wrapper, *kept)
         if link:

@@ -6,7 +6,6 @@ any other call to the wrapper. It learns its conversions from the codecs when it
 
 from __future__ import annotations
 
-import atexit
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import FunctionType
@@ -18,6 +17,7 @@ from .forms import Gives, ResultForm, Takes
 from .hints import Any
 from .objects import lenders as method_lenders
 from .overloads import DEFAULT
+from .shutdown import last_steps
 from .storage import NATIVE_STORAGE, capi, join
 from .variables import constructors
 
@@ -37,7 +37,7 @@ def add_entries(
         count, partial(_prepare, module, namespace, {}), DEFAULT, census.live
     ):
         return
-    atexit.register(module.forget_types)
+    last_steps.append(module.forget_types)
     # `StaticsMeta.__setattr__` would slow the import down.
     make, assign = module.make_entry, type.__setattr__
     for home, name, signature, plan in rows:

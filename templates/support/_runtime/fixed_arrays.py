@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from operator import index
 
-from .codec import CONVERTED, Lenders, WordCodec, ffi
-from .errors import ConstError
+from .codec import CONVERTED, Lenders, WordCodec, address_of, ffi
+from .common import ConstError
 from .hints import Any, TypeVar
 from .instances import Value
 from .lifetime import claim
@@ -46,7 +46,7 @@ class FixedArray(WordCodec):
             raise ValueError(f"{len(items)} items do not fit in an array of {self.length}")
         # Staged, so that a bad item changes nothing.
         staging = ffi.new("char[]", self.size())
-        start, step = int(ffi.cast("uintptr_t", staging)), self.item.size()
+        start, step = address_of(staging), self.item.size()
         kept = [self.item.store(start + step * place, item) for place, item in enumerate(items)]
         ffi.memmove(ffi.cast("char *", address), staging, self.size())
         return kept
@@ -66,19 +66,15 @@ class CharArray(FixedArray):
 
     def lift(self, word: Any, lenders: Lenders = ()) -> Any:
         start = ffi.cast("char *", word)
-        return (
-            ffi.unpack(start, self.length) if self.as_bytes else decode(_text(start, self.length))
-        )
+        if self.as_bytes:
+            return ffi.unpack(start, self.length)
+        return decode(ffi.string(start, self.length))
 
     def store(self, address: int, value: Any) -> Any:
         data = encode(value)
         if len(data) > self.length:
             raise ValueError(f"{len(data)} bytes do not fit in char[{self.length}]")
         ffi.memmove(ffi.cast("char *", address), data.ljust(self.length, b"\0"), self.length)
-
-
-def _text(start: Any, length: int) -> bytes:
-    return bytes(ffi.string(start, length))
 
 
 class ArrayView(Sequence[_T]):
@@ -145,6 +141,9 @@ class ArrayView(Sequence[_T]):
         return list(self) == list(other)
 
     __hash__ = None  # type: ignore[assignment]
+
+    def __reduce__(self) -> Any:
+        return list, (list(self),)
 
     def __repr__(self) -> str:
         return repr(list(self))

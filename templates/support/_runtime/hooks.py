@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import atexit
 from collections.abc import Sequence
 
 from . import errors
 from .census import Census
 from .classes import Class
-from .codec import Reader, address_of, cpp, ffi
+from .codec import Reader, cpp, ffi
+from .gates import Gates
 from .hints import Any
 from .lifetime import own, retained, tokens
 from .strings import decode
@@ -16,7 +16,22 @@ from .strings import decode
 # In the order of `bindgen::Builtin`.
 _BUILTIN_ERRORS = (RuntimeError, ValueError, IndexError, OverflowError, MemoryError)
 _NOT_OVERRIDDEN, _ANSWERED = 1, 2
+_SHARED_FUNCTIONS = (
+    "release_shared",
+    "is_sole_owner",
+    "disown_shared",
+    "new_arena",
+    "delete_arena",
+)
 _connected: list[Any] = []
+_censuses: dict[str, Census] = {}
+
+
+def census_of(extension: Any, *parents: Census) -> Census:
+    """A package that is imported again has the same extension, and so the same callbacks."""
+    if extension.__file__ not in _censuses:
+        _censuses[extension.__file__] = Census(Gates(extension.lib), *parents)
+    return _censuses[extension.__file__]
 
 
 def _release(number: int) -> None:
@@ -44,17 +59,19 @@ def _invoke(number: int, slot: int, arguments: Any, receive: Any, receiver: Any)
         errors.restore(outer)
 
 
-def connect(shim: Any, census: Census, error_classes: Sequence[Class]) -> None:
-    """Gives a package's shim its hooks. `error_classes` are numbered as in its catch list."""
+def connect(shim: Any, census: Census, error_classes: Sequence[tuple[Class, Any]]) -> None:
+    """Gives a package's shim its hooks.
+
+    `error_classes` are numbered as in its catch list, and each comes with its `what()`.
+    """
+    for kind, what in error_classes:
+        kind.what = what
 
     def report(kind: int, message: Any, address: int, owner: int) -> None:
-        text = decode(ffi.string(message))
-        if not address:
-            errors.park(_BUILTIN_ERRORS[kind](text))
-            return
-        error = error_classes[kind].wrap(own(address, cpp.release_shared, owner))
-        error.args = (text,)
-        errors.park(error)
+        if address:
+            errors.park(error_classes[kind][0].wrap(own(address, cpp.release_shared, owner)))
+        else:
+            errors.park(_BUILTIN_ERRORS[kind](decode(ffi.string(message))))
 
     hooks = [
         ffi.callback(ctype, hook, onerror=errors.on_callback_error)
@@ -66,15 +83,7 @@ def connect(shim: Any, census: Census, error_classes: Sequence[Class]) -> None:
         )
     ]
     if not _connected:
-        for name in (
-            "release_shared",
-            "is_sole_owner",
-            "disown_shared",
-            "new_arena",
-            "delete_arena",
-        ):
+        for name in _SHARED_FUNCTIONS:
             setattr(cpp, name, getattr(shim, f"bindgen_{name}"))
     _connected.append(hooks)
-    shim.bindgen_connect(*map(address_of, hooks))
-    # Static destructors and native threads outlive the interpreter.
-    atexit.register(shim.bindgen_disconnect)
+    shim.bindgen_connect(*census.gates.guard_hooks(hooks))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from types import MemberDescriptorType
 from weakref import WeakSet, ref
 
-from .codec import Lenders
-from .hints import TYPE_CHECKING, Any
+from .codec import Lenders, ffi
+from .hints import TYPE_CHECKING, Any, NoReturn
 from .lifetime import COUNTS_REFERENCES, Hold, Token, claim, forever, pin
 from .storage import Storage
+from .strings import decode
 from .usage import release_if_idle
 from .variables import Metaclass
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from .classes import Class
 
 _NATIVE_STATE = ("_address", "_const", "_overrides", "_roots")
+# A library's exception class may have an `args` of its own.
+_ARGS = vars(BaseException)["args"]
 
 
 class Native(metaclass=Metaclass):
@@ -45,14 +49,53 @@ def refuse_construction(self: Native, /, *_args: Any, **_kwargs: Any) -> None:
     raise TypeError(f"{type(self).__qualname__} {self._native_class.unconstructible}")
 
 
+def refuse_pickling(self: object) -> NoReturn:
+    """`copy` ends up here too, for what has no `__copy__`."""
+    uses = "pickled" if getattr(self, "__copy__", None) else "pickled or copied"
+    raise TypeError(f"a native {type(self).__qualname__} cannot be {uses}")
+
+
+def _copy_of_subclass(self: Any) -> Any:
+    """The copy constructor makes an object of the bound class, with no Python attributes."""
+    subclass: Any = type(self)
+    made, copy = self._native_class.python.__copy__(self), subclass.__new__(subclass)
+    for name in _NATIVE_STATE:
+        setattr(copy, name, getattr(made, name))
+    for name in _own_attributes(self):
+        object.__setattr__(copy, name, getattr(self, name))
+    return copy
+
+
+def _own_attributes(wrapper: Native) -> list[str]:
+    """Those that a Python subclass has added."""
+    members = (vars(each).items() for each in type(wrapper).__mro__ if each is not Storage)
+    slots = [name for each in members for name, it in each if type(it) is MemberDescriptorType]
+    return [*getattr(wrapper, "__dict__", ()), *(name for name in slots if hasattr(wrapper, name))]
+
+
 class Object(Native, Storage):
     __slots__ = ()
+    __reduce__ = refuse_pickling
 
     if not TYPE_CHECKING:
         __init__ = refuse_construction
 
-        def __deepcopy__(self, _memo):
-            return self.__copy__() if getattr(self, "__copy__", None) else self.__reduce__()
+        def __init_subclass__(cls, **options):
+            super().__init_subclass__(**options)
+            if not cls.__module__.endswith("._bindings"):
+                bound = getattr(cls._native_class.python, "__copy__", None)
+                if bound and cls.__copy__ is bound:
+                    cls.__copy__ = _copy_of_subclass
+
+        def __deepcopy__(self, memo):
+            from copy import deepcopy
+
+            if not getattr(self, "__copy__", None):
+                refuse_pickling(self)
+            copy = memo[id(self)] = self.__copy__()
+            for name in _own_attributes(copy):
+                object.__setattr__(copy, name, deepcopy(getattr(copy, name), memo))
+            return copy
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Native):
@@ -76,9 +119,6 @@ class Object(Native, Storage):
         state = "(closed)" if address is None else f"at {address:#x}"
         return f"<{type(self).__module__}.{type(self).__qualname__} {state}>"
 
-    def __reduce__(self) -> Any:
-        raise TypeError(f"a native {type(self).__qualname__} cannot be pickled or copied")
-
 
 class Error(Native, Exception):
     """The base of a library's own exception classes."""
@@ -86,12 +126,17 @@ class Error(Native, Exception):
     _address = None
 
     def what(self) -> str:
+        """The message."""
         return str(self)
 
     def __reduce__(self) -> Any:
         # The C++ object stays behind: the class, the message and Python attributes travel.
         state = {key: value for key, value in vars(self).items() if key not in _NATIVE_STATE}
-        return _bare_error, (type(self), self.args), state
+        return _bare_error, (type(self), _ARGS.__get__(self)), state
+
+
+def set_message(error: Any, what: Any) -> None:
+    _ARGS.__set__(error, (decode(ffi.string(what)),))
 
 
 def _bare_error(kind: type[Error], args: tuple[Any, ...]) -> Error:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import atexit
 from collections.abc import Callable
 
 from .codec import CONSTRUCTED, Codec, WordCodec
 from .hints import Any
 from .likeness import UNKNOWN, is_array, likeness, most_acceptable
 from .objects import Object
+from .shutdown import last_steps
 from .strings import String
 
 # Stands for a default argument that C++ evaluates.
@@ -159,12 +159,14 @@ class Overloads:
 _remembering: set[Overloads] = set()
 
 
-@atexit.register
 def _forget_types() -> None:
     """A class that the program defined keeps its module's globals from being finalised."""
     for table in _remembering:
         table._by_types.clear()
         table._by_likeness.clear()
+
+
+last_steps.append(_forget_types)
 
 
 def _has_one_rank(codec: Codec, value: Any) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import sys
+from collections.abc import Callable
 from types import ModuleType
 
 from .hints import Any
@@ -13,40 +14,62 @@ from .storage import capi
 
 # Containers of what native code may still use, or of what users have put into bound classes.
 lasting: list[Any] = [retained]
+# To run once the program's own `atexit` functions have.
+last_steps: list[Callable[[], object]] = []
 
 
-@atexit.register
-def _prepare_for_exit() -> None:
+class _AfterHandlers:
+    """CPython lets go of the arguments of `atexit` functions only after it has called them all."""
+
+    def __del__(self) -> None:
+        # With a caller, this is `multiprocessing` clearing a child's handlers.
+        if sys._getframe().f_back is None:
+            _keep_what_is_lasting()
+            _take_last_steps()
+
+
+def _take_last_steps() -> None:
+    for step in last_steps:
+        step()
+
+
+if COUNTS_REFERENCES:
+    atexit.register(id, _AfterHandlers())
+else:
+    atexit.register(_take_last_steps)
+
+
+def _keep_what_is_lasting() -> None:
     """Destructors and threads may use what is lasting, so it must never be freed.
 
     A function in it refers to its module's globals, where an unflushed file may be. CPython
     empties those only if the module itself is still alive.
     """
-    # It would also empty this package's modules, which destructors need, if it found them listed.
-    for name, module in list(sys.modules.items()):
-        if getattr(module, "__dict__", {}).get("__package__") == __package__:
-            del sys.modules[name]
-    roots = [each for each in (*lasting, forever.needs) if each]
-    if roots and COUNTS_REFERENCES:
-        capi().keep_forever((roots, _modules_reached_from(roots)))
+    modules = {name: each for name, each in sys.modules.copy().items() if type(each) is ModuleType}
+    ours = [name for name, module in modules.items() if _is_ours(vars(module))]
+    roots = [*lasting, forever.needs]
+    reached = _modules_reached_from(roots, {id(vars(each)): each for each in modules.values()})
+    # It would also empty our own modules, which finalisers need, if it found them listed.
+    capi().keep_forever((roots, reached, [sys.modules.pop(name) for name in ours]))
 
 
-def _modules_reached_from(roots: list[Any]) -> list[ModuleType]:
-    modules = {
-        id(vars(each)): each for each in list(sys.modules.values()) if type(each) is ModuleType
-    }
+def _is_ours(namespace: dict[str, Any]) -> bool:
+    package, _, name = str(namespace.get("__name__")).rpartition(".")
+    runtime = __name__.rpartition(".")[0]
+    if name == "_bindings":
+        return getattr(namespace.get("_rt"), "__name__", None) == runtime
+    return runtime in (package, f"{package}.{name}")
+
+
+def _modules_reached_from(roots: list[Any], by_globals: dict[int, ModuleType]) -> list[ModuleType]:
     reached, seen, waiting = [], set(), [*roots]
     while waiting:
         current = waiting.pop()
         if id(current) in seen or isinstance(current, ModuleType):
             continue
         seen.add(id(current))
-        if id(current) not in modules:
+        if id(current) not in by_globals:
             waiting += filter(gc.is_tracked, gc.get_referents(current))
-        elif _is_users(modules[id(current)].__name__):
-            reached.append(modules[id(current)])
+        elif str(current.get("__name__")).partition(".")[0] not in sys.stdlib_module_names:
+            reached.append(by_globals[id(current)])
     return reached
-
-
-def _is_users(name: str) -> bool:
-    return name.partition(".")[0] not in sys.stdlib_module_names and not name.endswith("._bindings")

@@ -17,7 +17,7 @@ from .codec import (
     ffi,
     refuse_null,
 )
-from .errors import mismatch
+from .errors import ArgumentError, mismatch
 from .forms import Gives, ParameterForm, ResultForm, Takes
 from .hints import Any
 from .lifetime import pin
@@ -76,7 +76,7 @@ class CString(WordCodec):
         else:
             data = encode(value)
         if 0 in data:
-            raise NulError("text with a NUL in it cannot be passed as const char *")
+            raise ArgumentError("text with a NUL in it cannot be passed as const char *")
         return data
 
     def parameter_form(self) -> ParameterForm:
@@ -113,10 +113,6 @@ class WideCString(WordCodec):
 
     def lift(self, word: Any, lenders: Lenders = ()) -> Any:
         return ffi.string(ffi.cast("wchar_t *", word)) if word else None
-
-
-class NulError(TypeError, ValueError):
-    """Both: the text matches no `const char *`, and Python's own calls raise ValueError."""
 
 
 class String(Codec):

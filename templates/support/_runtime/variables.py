@@ -38,7 +38,7 @@ class _ClassSignature:
 
 # The wrapper behind each entry that is an `__init__`.
 constructors: dict[object, Any] = {}
-# Entries keep their classes for ever, and so whatever is put into those.
+# Bound classes are kept for ever, and so is whatever is put into them.
 _assigned: dict[tuple[int, str], Any] = {}
 lasting.append(_assigned)
 
@@ -53,14 +53,11 @@ class StaticsMeta(type):
             member = vars(owner).get(name)
             if isinstance(member, Variable):
                 return member.__set__(None, value)
-            if (
-                member is not None
-                and getattr(owner, "__annotations__", {}).get(name) == "_typing.Final"
-            ):
+            if name in getattr(vars(owner).get("_native_class"), "constants", ()):
                 raise AttributeError(f"{cls.__qualname__}.{name} is a constant")
         if name in ("__init__", "__new__"):
             cls._call_as_usual()
-        if NATIVE_STORAGE and "_native_class" in vars(cls):
+        if "_native_class" in vars(cls):
             _assigned[id(cls), name] = value
         return super().__setattr__(name, value)
 
