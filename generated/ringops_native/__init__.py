@@ -130,7 +130,6 @@ from . import (
 )
 
 __all__ = [
-    "_detail",
     "active_isa",
     "add",
     "add_backward",

@@ -20,10 +20,12 @@ if _rt.TYPE_CHECKING:
 else:
     _datetime, _os, _pathlib, _typing = _builtins.map(_rt.LazyModule, ("datetime", "os", "pathlib", "typing"))
 
+# Python is to stop setting this.
+__package__ = __name__.rpartition(".")[0]
 _lib = _ffi.lib
 _index = _rt.index
 _pending = _rt.pending
-_census = _rt.census_of(_ffi.__file__)
+_census = _rt.census_of(_ffi)
 
 
 @_rt.public(__package__, 'ReduceOp')
@@ -4321,4 +4323,13 @@ AllreduceRing = _rt.Template(
     ('int32_t', [['int32_t', 'int', 'int32']], AllreduceRingInt32),
     ('int64_t', [['int64_t', 'long', 'int64']], AllreduceRingInt64),
 )
-_rt.connect(_lib, _census, [_class_MismatchError, _class_PeerLostError, _class_CollectiveTimeout, _class_DTypeError, _class_DivisionByZero, _class_CollectiveError, _class_Cancelled, _class_CudaError])
+_rt.connect(_lib, _census, [
+    (_class_MismatchError, _lib.bindgen_catch_ringops_MismatchError_f66a9558_what),
+    (_class_PeerLostError, _lib.bindgen_catch_ringops_PeerLostError_d108dc37_what),
+    (_class_CollectiveTimeout, _lib.bindgen_catch_ringops_CollectiveTimeout_e39a367c_what),
+    (_class_DTypeError, _lib.bindgen_catch_ringops_DTypeError_3e59f389_what),
+    (_class_DivisionByZero, _lib.bindgen_catch_ringops_DivisionByZero_a40a0ced_what),
+    (_class_CollectiveError, _lib.bindgen_catch_ringops_CollectiveError_b559ff34_what),
+    (_class_Cancelled, _lib.bindgen_catch_ringops_Cancelled_ef4af3c6_what),
+    (_class_CudaError, _lib.bindgen_catch_ringops_CudaError_9787ee5b_what),
+])

@@ -5,24 +5,25 @@ import sys
 from importlib import import_module
 
 TYPE_CHECKING = False
+_PACKAGE = __name__.rpartition(".")[0]
 
 try:
-    extension = import_module("._ffi", __package__)
+    extension = import_module("._ffi", _PACKAGE)
 except ModuleNotFoundError as missing:
-    if missing.name != f"{__package__}._ffi":
+    if missing.name != f"{_PACKAGE}._ffi":
         raise
-    raise ImportError(f"{__package__} has no extension for this Python: run `bindgen build`") from None
+    raise ImportError(f"{_PACKAGE} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 884415554516849489:
-    raise ImportError(f"the extension of {__package__} is out of date: run `bindgen build` again")
+if extension.lib.bindgen_fingerprint() != 20793081483464341:
+    raise ImportError(f"the extension of {_PACKAGE} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:
     from . import _runtime as runtime
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
-    _KEY = "_bindgen_runtime_edfa96b1596d59c"
+    _KEY = "_bindgen_runtime_2da0e729c2d46e0"
     if _KEY not in sys.modules:
-        sys.modules[_KEY] = import_module("._runtime", __package__)
+        sys.modules[_KEY] = import_module("._runtime", _PACKAGE)
     runtime = sys.modules[_KEY]
 
 __all__ = ["extension", "runtime"]

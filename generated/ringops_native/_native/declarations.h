@@ -5,12 +5,19 @@
 #pragma GCC visibility push(hidden)
 uint64_t bindgen_fingerprint(void);
 void bindgen_connect(uintptr_t report, uintptr_t claim, uintptr_t release, uintptr_t invoke);
-void bindgen_disconnect(void);
 void bindgen_release_shared(uintptr_t owner);
 int bindgen_is_sole_owner(uintptr_t owner);
 void bindgen_disown_shared(uintptr_t owner);
 uintptr_t bindgen_new_arena(void);
 void bindgen_delete_arena(uintptr_t arena);
+const char* bindgen_catch_ringops_MismatchError_f66a9558_what(uintptr_t object);
+const char* bindgen_catch_ringops_PeerLostError_d108dc37_what(uintptr_t object);
+const char* bindgen_catch_ringops_CollectiveTimeout_e39a367c_what(uintptr_t object);
+const char* bindgen_catch_ringops_DTypeError_3e59f389_what(uintptr_t object);
+const char* bindgen_catch_ringops_DivisionByZero_a40a0ced_what(uintptr_t object);
+const char* bindgen_catch_ringops_CollectiveError_b559ff34_what(uintptr_t object);
+const char* bindgen_catch_ringops_Cancelled_ef4af3c6_what(uintptr_t object);
+const char* bindgen_catch_ringops_CudaError_9787ee5b_what(uintptr_t object);
 int bg_ringops_reduce_op_named_fn(const char* a0);
 int bg_ringops_algorithm_named_fn(const char* a0);
 void bg_ringops_barrier_fn(uintptr_t a0, int a1);

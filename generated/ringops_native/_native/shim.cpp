@@ -13,40 +13,64 @@
 BINDGEN_API bool bindgen_catch_ringops_MismatchError_f66a9558() {
   return bindgen::report_as<::ringops::MismatchError>(0);
 }
+BINDGEN_API const char* bindgen_catch_ringops_MismatchError_f66a9558_what(uintptr_t object) {
+  return bindgen::what<::ringops::MismatchError>(object);
+}
 
 /* bindgen: bindgen_catch_ringops_PeerLostError_d108dc37 */
 BINDGEN_API bool bindgen_catch_ringops_PeerLostError_d108dc37() {
   return bindgen::report_as<::ringops::PeerLostError>(1);
+}
+BINDGEN_API const char* bindgen_catch_ringops_PeerLostError_d108dc37_what(uintptr_t object) {
+  return bindgen::what<::ringops::PeerLostError>(object);
 }
 
 /* bindgen: bindgen_catch_ringops_CollectiveTimeout_e39a367c */
 BINDGEN_API bool bindgen_catch_ringops_CollectiveTimeout_e39a367c() {
   return bindgen::report_as<::ringops::CollectiveTimeout>(2);
 }
+BINDGEN_API const char* bindgen_catch_ringops_CollectiveTimeout_e39a367c_what(uintptr_t object) {
+  return bindgen::what<::ringops::CollectiveTimeout>(object);
+}
 
 /* bindgen: bindgen_catch_ringops_DTypeError_3e59f389 */
 BINDGEN_API bool bindgen_catch_ringops_DTypeError_3e59f389() {
   return bindgen::report_as<::ringops::DTypeError>(3);
+}
+BINDGEN_API const char* bindgen_catch_ringops_DTypeError_3e59f389_what(uintptr_t object) {
+  return bindgen::what<::ringops::DTypeError>(object);
 }
 
 /* bindgen: bindgen_catch_ringops_DivisionByZero_a40a0ced */
 BINDGEN_API bool bindgen_catch_ringops_DivisionByZero_a40a0ced() {
   return bindgen::report_as<::ringops::DivisionByZero>(4);
 }
+BINDGEN_API const char* bindgen_catch_ringops_DivisionByZero_a40a0ced_what(uintptr_t object) {
+  return bindgen::what<::ringops::DivisionByZero>(object);
+}
 
 /* bindgen: bindgen_catch_ringops_CollectiveError_b559ff34 */
 BINDGEN_API bool bindgen_catch_ringops_CollectiveError_b559ff34() {
   return bindgen::report_as<::ringops::CollectiveError>(5);
+}
+BINDGEN_API const char* bindgen_catch_ringops_CollectiveError_b559ff34_what(uintptr_t object) {
+  return bindgen::what<::ringops::CollectiveError>(object);
 }
 
 /* bindgen: bindgen_catch_ringops_Cancelled_ef4af3c6 */
 BINDGEN_API bool bindgen_catch_ringops_Cancelled_ef4af3c6() {
   return bindgen::report_as<::ringops::Cancelled>(6);
 }
+BINDGEN_API const char* bindgen_catch_ringops_Cancelled_ef4af3c6_what(uintptr_t object) {
+  return bindgen::what<::ringops::Cancelled>(object);
+}
 
 /* bindgen: bindgen_catch_ringops_CudaError_9787ee5b */
 BINDGEN_API bool bindgen_catch_ringops_CudaError_9787ee5b() {
   return bindgen::report_as<::ringops::CudaError>(7);
+}
+BINDGEN_API const char* bindgen_catch_ringops_CudaError_9787ee5b_what(uintptr_t object) {
+  return bindgen::what<::ringops::CudaError>(object);
 }
 
 /* bindgen:  */
