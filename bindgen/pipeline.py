@@ -15,7 +15,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from . import emit
 from .builder import blame, cache, install
 from .builder.install import Extension
 from .builder.record import Record, describe_setup, describe_tools, digest, stamps, still_holds
@@ -23,6 +22,8 @@ from .builder.units import ShimText
 from .builder.wheel import DEFAULT_VERSION, write_wheel
 from .builder.workspace import Workspace, extension_name
 from .diagnostics import Location, error
+from .emit.files import Files
+from .emit.render import fingerprint, render
 from .frontend.reader import read_headers
 from .model.declarations import Template
 from .plan.output import Plan
@@ -65,7 +66,7 @@ class Product:
     """One package, ready to be written."""
 
     plan: Plan
-    files: emit.Files
+    files: Files
     extension: Extension | None
     # Changes whenever the plan may have.
     revision: str
@@ -139,7 +140,7 @@ class _Build:
         revision = digest(setup, rules, record.inputs.get(_SHIMS), record.refused)
         return Product(*record.product, extension, revision)
 
-    def _compile(self, record: Record) -> tuple[Plan, emit.Files]:
+    def _compile(self, record: Record) -> tuple[Plan, Files]:
         """Plans again, without the shims that the compiler or linker refused, until none is."""
         self.progress("reading the headers")
         settings, started = self.settings, time.time_ns()
@@ -153,12 +154,12 @@ class _Build:
         workspace = Workspace(self.folder, settings, source, self.python)
         workspace.units = record.units
         workspace.divisible = not (model.has_private_state or record.indivisible)
-        inherited = {p.plan.package: emit.fingerprint(p.plan, p.files) for p in self.parents}
+        inherited = {p.plan.package: fingerprint(p.plan, p.files) for p in self.parents}
         known, record.refused = record.refused, {}
         while True:
             refused = {symbol: refusal for symbol, (_, refusal) in record.refused.items()}
             plan = make_plan(model, source, settings, rules, parents, refused)
-            files = emit.render(plan, inherited)
+            files = render(plan, inherited)
             shim = ShimText.parse(files[workspace.shim])
             found = {
                 symbol: refusal

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .. import toolchain
 from ..diagnostics import BindgenError, Location, error
-from ..emit import NOTICE
+from ..emit.files import NOTICE
 from .workspace import encode
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2

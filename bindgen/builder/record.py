@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from .. import toolchain
-from ..emit import TEMPLATES, Files
+from ..emit.files import TEMPLATES, Files
 from ..plan.context import Refusal
 from ..plan.output import Plan
 from ..preset.headers import Source

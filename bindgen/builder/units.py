@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from ..emit import MARKER
+from ..emit.files import MARKER
 
 # Each unit parses the headers again, which fewer functions than this would not repay.
 _FUNCTIONS_PER_UNIT = 150

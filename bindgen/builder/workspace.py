@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .. import toolchain
 from ..diagnostics import error
-from ..emit import shim_name
+from ..emit.files import shim_name
 from ..plan.output import Plan
 from ..preset.headers import Source
 from ..preset.settings import Settings
