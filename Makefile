@@ -24,12 +24,14 @@ lint: .venv/installed .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(FORMATTED_CPP)
 	$(BIN)/bindgen generate native/ringops.toml -o generated --check
 
 # Needs no native build, which a stale generated/ could fail.
 generate: .venv/requirements
 	$(BIN)/python -m bindgen generate native/ringops.toml -o generated
+	$(BIN)/python -m bindgen schema > docs/preset.schema.json
 
 check-full: test
 	$(PYTEST) -m slow

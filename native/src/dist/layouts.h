@@ -12,8 +12,8 @@ inline constexpr std::array kLayoutNames = {"star_vc", "mc_mr", "vc_star", "star
 inline const char* name_of(Layout layout) { return kLayoutNames.at(size_t(layout)); }
 
 inline std::string placing(const Distribution& distribution) {
-  return text(name_of(distribution.layout()), " on ", distribution.grid().height(), " x ",
-              distribution.grid().width());
+  return text(name_of(distribution.layout()), " on a ", distribution.grid().height(), " x ",
+              distribution.grid().width(), " grid");
 }
 
 }  // namespace ringops

@@ -19,9 +19,7 @@ std::vector<Form> forms_of(const std::vector<Operand>& operands) {
 std::string describe_form(const Form& form) {
   const std::string shape = describe(Shape(form.shape));
   if (!form.distribution) return "an array of shape " + shape;
-  const Grid& grid = form.distribution->grid();
-  return text("a ", shape, " matrix in ", name_of(form.distribution->layout()), " on a ",
-              grid.height(), " x ", grid.width(), " grid");
+  return text("a ", shape, " matrix in ", placing(*form.distribution));
 }
 
 void require_form(const Form& given, const Form& expected, const char* list, size_t place) {
