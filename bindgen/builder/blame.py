@@ -13,7 +13,7 @@ from typing import TypeGuard
 
 from .. import toolchain
 from ..diagnostics import BindgenError, Location, Problem, error
-from ..plan.context import Refusal
+from ..plan.output import Refusal
 from .units import REGION_FOLDER, ShimText
 from .workspace import Workspace
 

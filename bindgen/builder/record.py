@@ -13,8 +13,7 @@ from pathlib import Path
 
 from .. import toolchain
 from ..emit.files import TEMPLATES, Files
-from ..plan.context import Refusal
-from ..plan.output import Plan
+from ..plan.output import Plan, Refusal
 from ..preset.headers import Source
 from ..preset.settings import Settings
 from ..toolchain import Language

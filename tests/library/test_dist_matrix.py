@@ -142,4 +142,6 @@ def test_ranks_that_ask_for_different_layouts_are_told(tmp_path):
         matrix = DistMatrix.zeros(Grid(group), (8, 8), "f4", "star_vc")
         matrix.redistribute("mc_mr" if group.rank == 2 else "vc_star")
 
-    assert_faults(run_group(tmp_path, 4, body), ringops.MismatchError, [2], "to mc_mr on 2 x 2")
+    assert_faults(
+        run_group(tmp_path, 4, body), ringops.MismatchError, [2], "to mc_mr on a 2 x 2 grid"
+    )
