@@ -1,6 +1,7 @@
 """What a group holds while it runs, and what it leaves behind."""
 
 import os
+import time
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,44 @@ def test_many_mixed_collectives_hold_steady(transport):
         assert memory_after - memory_before < 1 << 20
 
     on(2, body, transport)
+
+
+def test_a_fast_sender_cannot_fill_its_receivers_memory(transport):
+    def body(group):
+        item = np.zeros(1 << 20, np.uint8)
+        if group.rank == 0:
+            for _ in range(256):
+                group.send(item, 1)
+        elif group.rank == 2:
+            time.sleep(0.5)
+            group.send(item, 1)
+        else:
+            before = resident_bytes()
+            group.recv(item, 2)
+            held = resident_bytes() - before
+            for _ in range(256):
+                group.recv(item, 0)
+            assert held < 100 << 20
+
+    on(3, body, transport)
+
+
+def test_ranks_that_wait_in_a_circle_hold_all_that_they_must(transport):
+    def body(group):
+        """Rank 1 waits for rank 2, and that for rank 3, and that for rank 0 to finish sending."""
+        item, turns = np.zeros(1 << 18, np.int32), range(160)
+        if group.rank == 0:
+            for turn in turns:
+                item[-1] = turn
+                group.send(item, 1)
+        else:
+            group.recv(item, (group.rank + 1) % 4)
+        if group.rank == 1:
+            assert [group.recv(item, 0)[-1] for _ in turns] == list(turns)
+        else:
+            group.send(item, (group.rank - 1) % 4)
+
+    on(4, body, transport)
 
 
 @pytest.mark.slow

@@ -67,6 +67,11 @@ def every_call(torch, dist, rank):
     dist.all_to_all_single(results.setdefault("even", torch.zeros(6)), values(6))
     uneven = results["uneven"] = torch.zeros(3 * rank)
     dist.all_to_all_single(uneven, values(3), [rank] * 3, [0, 1, 2])
+    ragged = [values(length) for length in (1, 2, 3)]
+    dist.reduce_scatter(results.setdefault("ragged", torch.zeros(rank + 1)), ragged)
+    dist.reduce_scatter_tensor(results.setdefault("complex", torch.zeros(2) * 1j), values(6) * 1j)
+    results["coalesced"] = [[torch.zeros(2), torch.zeros(3)] for _ in range(3)]
+    dist.all_gather_coalesced(results["coalesced"], [values(2), values(3)])
     dist.all_gather_object(results.setdefault("objects", [None] * 3), "x" * rank)
 
     first, second = torch.zeros(10**6), torch.zeros(10**6)
@@ -96,3 +101,35 @@ def test_a_fault_is_raised_by_the_call(job):
         "ringops", 3, lambda torch, dist, rank: dist.all_reduce(torch.ones(1 + rank // 2))
     )
     assert_faults(outcomes, ringops.MismatchError, [2], "ranks differ in count")
+
+
+def test_a_rank_with_a_wrong_shape_tells_the_others(job):
+    def body(torch, dist, rank):
+        dist.all_gather_into_tensor(torch.zeros(4 + rank), torch.ones(2))
+
+    outcomes = job("ringops", 2, body)
+    assert type(outcomes.pop(1)) is RuntimeError
+    assert_faults(outcomes, ringops.PeerLostError, [1], "gave up: RuntimeError")
+
+
+def test_a_receive_can_be_polled(job):
+    def body(torch, dist, rank):
+        received = torch.zeros(2, 10**5)
+        requests = [dist.irecv(row, 1 - rank, tag=7) for row in received]
+        early = requests[0].is_completed()
+        dist.barrier()
+        for tag, value in ((8, 0), (7, 1), (7, 2)):
+            dist.send(torch.full([10**5], float(value + 10 * rank)), 1 - rank, tag=tag)
+        while not requests[1].is_completed():
+            pass
+        dist.barrier()
+        if rank == 1:
+            dist.destroy_process_group()
+        else:
+            with pytest.raises(ringops.PeerLostError):
+                request = dist.irecv(torch.zeros(1), 1)
+                while not request.is_completed():
+                    pass
+        return early, received[:, -1].tolist(), requests[0]._source_rank()
+
+    assert job("ringops", 2, body) == {0: (False, [11, 12], 1), 1: (False, [1, 2], 0)}

@@ -112,11 +112,18 @@ void alltoallv(Context& context, const std::vector<DLTensor>& blocks,
                const std::vector<DLTensor>& outputs, const char* type_name = nullptr);
 
 /// Returns when `x` may be changed: at once if it is small, and otherwise when `dst` is waiting in
-/// any call on this group. Messages with one tag arrive in order.
+/// any call on this group and has room to hold it. Messages with one tag arrive in order.
 void send(Context& context, const DLTensor& x, int dst, int tag = 0,
           const char* type_name = nullptr);
 
 /// Takes the oldest message from `src` that has this tag.
 void recv(Context& context, DLTensor& out, int src, int tag = 0, const char* type_name = nullptr);
+
+namespace detail {
+
+/// Whether that message has begun to arrive, or never will. For PyTorch's `irecv`.
+bool recv_would_start(Context& context, int src, int tag);
+
+}  // namespace detail
 
 }  // namespace ringops

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy import ndarray
 
 import ringops_native as native
 from ringops._arrays import Array, dtype_name, native_dtype
@@ -18,6 +19,7 @@ Arrays: TypeAlias = tuple[Array | list[Array] | None, ...]
 """The array arguments of a native collective, already adopted."""
 
 _DLPACK_LETTERS = "?bBhHiIlLqQefdFD"
+_MOST_AXES = 64
 
 
 def is_plain(*arrays: Array) -> bool:
@@ -26,14 +28,9 @@ def is_plain(*arrays: Array) -> bool:
 
 
 def compute(
-    function: Callable[..., T],
-    context: native.Context,
-    inputs: Arrays,
-    outputs: Arrays,
-    *options: object,
+    function: Callable[..., T], context: native.Context, arrays: Arrays, *options: object
 ) -> T:
-    """Calls a collective that reduces. An array that changes in place is an output."""
-    arrays = inputs + outputs
+    """Calls a collective that reduces."""
     for array in arrays:
         if array is not None:
             native_dtype(array.dtype)  # type: ignore[union-attr]
@@ -41,14 +38,9 @@ def compute(
 
 
 def move(
-    function: Callable[..., T],
-    context: native.Context,
-    inputs: Arrays,
-    outputs: Arrays,
-    *options: object,
+    function: Callable[..., T], context: native.Context, arrays: Arrays, *options: object
 ) -> T:
     """Calls a collective that only moves data, and so takes any dtype of a fixed size."""
-    arrays = inputs + outputs
     dtypes = [array.dtype for array in _each(arrays)]
     type_name = next(filter(None, map(_type_name, dtypes)), None)
     if type_name is None:
@@ -57,6 +49,23 @@ def move(
         if _type_name(dtype) != type_name:
             raise TypeError(f"an array has dtype {dtype_name(dtype)} but another has {type_name}")
     return _run(function, context, tuple(map(_as_bytes, arrays)), (*options, type_name))
+
+
+def direct(
+    general: Callable[..., T],
+    function: Callable[..., T],
+    context: native.Context,
+    arrays: Arrays,
+    *options: object,
+) -> T:
+    """Like `compute` or `move`, for one or two arrays, but quicker if they are plain."""
+    if type(arrays[0]) is ndarray and (arrays[-1] is None or type(arrays[-1]) is ndarray):
+        try:
+            return function(context, *arrays, *options)
+        except (TypeError, ValueError):
+            if is_plain(*(array for array in arrays if array is not None)):
+                raise
+    return general(function, context, arrays, *options)
 
 
 def _run(
@@ -110,6 +119,8 @@ def _as_bytes(array: Any) -> Any:
         return None
     if type(array) is list:
         return list(map(_as_bytes, array))
+    if array.ndim >= _MOST_AXES:
+        raise ValueError(f"an array of dtype {array.dtype} has at most {_MOST_AXES - 1} dimensions")
     return array[..., None].view(
         np.uint8 if isinstance(array.dtype, np.dtype) else sys.modules["torch"].uint8
     )

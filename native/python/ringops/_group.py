@@ -7,47 +7,27 @@ before the library sees anything, so such a call can safely start again on the g
 import atexit
 import functools
 import weakref
-from collections.abc import Callable, Sequence
-from typing import NoReturn, Self, TypeAlias, TypeVar
+from collections.abc import Sequence
+from typing import NoReturn, Self, TypeAlias
 
 import numpy as np
 from numpy import ndarray
 
 import ringops_native as native
 from ringops._arrays import Array, adopt, empty
-from ringops._crossing import Arrays, compute, is_plain, move
+from ringops._crossing import compute, direct, is_plain, move
 from ringops._custom import ReductionFunction, reducer_for
 from ringops._errors import reraise
 from ringops._scattered import describe_row, empty_row, require_row_shape
 
-T = TypeVar("T")
 Op: TypeAlias = str | ReductionFunction
 
-
+_LONGEST_REASON = 1000
 _REDUCERS: dict[object, native.Reducer] = {
     op.name: native.Reducer(op) for op in native.ReduceOp if op != native.ReduceOp.custom
 }
 _route = functools.cache(native.algorithm_named)
 _allreduce, _allgather, _broadcast = native.allreduce, native.allgather, native.broadcast
-
-
-def _direct(
-    general: Callable[..., T],
-    function: Callable[..., T],
-    context: native.Context,
-    inputs: Arrays,
-    outputs: Arrays,
-    *options: object,
-) -> T:
-    """Like `general`, for one or two arrays, but quicker if they are plain."""
-    arrays = inputs + outputs
-    if type(arrays[0]) is ndarray and (arrays[-1] is None or type(arrays[-1]) is ndarray):
-        try:
-            return function(context, *arrays, *options)
-        except (TypeError, ValueError):
-            if is_plain(*(array for array in arrays if array is not None)):
-                raise
-    return general(function, context, inputs, outputs, *options)
 
 
 def _reducer(op: Op, x: Array) -> native.Reducer:
@@ -100,7 +80,7 @@ class Group:
                         raise
             data = adopt(x, "x")
             options = _reducer(op, data), _route(algorithm)
-            compute(native.allreduce, self._context, (), (data,), *options)
+            compute(native.allreduce, self._context, (data,), *options)
         except BaseException as error:
             self._give_up(error)
         return x
@@ -114,9 +94,7 @@ class Group:
             if out is None:
                 out = empty(x, (len(x) // self._size, *x.shape[1:]) if x.ndim else ())
             options = _reducer(op, x), _route(algorithm)
-            _direct(
-                compute, native.reduce_scatter, self._context, (x,), (adopt(out, "out"),), *options
-            )
+            direct(compute, native.reduce_scatter, self._context, (x, adopt(out, "out")), *options)
         except BaseException as error:
             self._give_up(error)
         return out
@@ -129,7 +107,7 @@ class Group:
             data = adopt(x, "x")
             result = data if root == self._rank else None
             options = root, _reducer(op, data), _route(algorithm)
-            _direct(compute, native.reduce_to_root, self._context, (data,), (result,), *options)
+            direct(compute, native.reduce_to_root, self._context, (data, result), *options)
         except BaseException as error:
             self._give_up(error)
         return None if result is None else x
@@ -160,12 +138,12 @@ class Group:
         if not isinstance(x, (list, tuple)):
             x = adopt(x, "x")
             out = empty(x, (self._size, *x.shape)) if out is None else out
-            move(native.allgather, self._context, (x,), (adopt(out, "out"),), route)
+            move(native.allgather, self._context, (x, adopt(out, "out")), route)
             return out
         if not (inputs := [adopt(array, "each input") for array in x]):
             raise ValueError("allgather needs at least one input")
         out = empty(inputs[0], (self._size, len(x), *inputs[0].shape)) if out is None else out
-        move(native.allgather_many, self._context, (inputs,), (adopt(out, "out"),), route)
+        move(native.allgather_many, self._context, (inputs, adopt(out, "out")), route)
         return out
 
     def broadcast(self, x: Array, *, root: int = 0, algorithm: str = "auto") -> Array:
@@ -179,7 +157,7 @@ class Group:
                     if is_plain(x):
                         raise
             options = root, _route(algorithm)
-            move(native.broadcast, self._context, (), (adopt(x, "x"),), *options)
+            move(native.broadcast, self._context, (adopt(x, "x"),), *options)
         except BaseException as error:
             self._give_up(error)
         return x
@@ -192,9 +170,9 @@ class Group:
             _route(algorithm)
             x = adopt(x, "x")
             if root != self._rank:
-                return _direct(move, native.gather, self._context, (x,), (None,), root)
+                return direct(move, native.gather, self._context, (x, None), root)
             out = empty(x, (self._size, *x.shape)) if out is None else out
-            _direct(move, native.gather, self._context, (x,), (adopt(out, "out"),), root)
+            direct(move, native.gather, self._context, (x, adopt(out, "out")), root)
         except BaseException as error:
             self._give_up(error)
         return out
@@ -211,7 +189,7 @@ class Group:
             if out is None:
                 out = empty_row(row) if x is None else empty(x, x.shape[1:])
             require_row_shape(result := adopt(out, "out"), row)
-            _direct(move, native.scatter, self._context, (x,), (result,), root)
+            direct(move, native.scatter, self._context, (x, result), root)
         except BaseException as error:
             self._give_up(error)
         return out
@@ -222,7 +200,7 @@ class Group:
             _route(algorithm)
             x = adopt(x, "x")
             out = empty(x, x.shape) if out is None else out
-            _direct(move, native.alltoall, self._context, (x,), (adopt(out, "out"),))
+            direct(move, native.alltoall, self._context, (x, adopt(out, "out")))
         except BaseException as error:
             self._give_up(error)
         return out
@@ -231,9 +209,9 @@ class Group:
         """Returns a list of every rank's `x`. They may differ in the length of the first axis."""
         try:
             x, route = adopt(x, "x"), _route(algorithm)
-            lengths = move(native.allgatherv_lengths, self._context, (x,), ())
+            lengths = move(native.allgatherv_lengths, self._context, (x,))
             outputs = [empty(x, (length, *x.shape[1:])) for length in lengths]
-            move(native.allgatherv, self._context, (x,), (outputs,), route)
+            move(native.allgatherv, self._context, (x, outputs), route)
         except BaseException as error:
             self._give_up(error)
         return outputs
@@ -246,9 +224,9 @@ class Group:
         try:
             _route(algorithm)
             inputs = [adopt(block, "each block") for block in blocks]
-            lengths = move(native.alltoallv_lengths, self._context, (inputs,), ())
+            lengths = move(native.alltoallv_lengths, self._context, (inputs,))
             outputs = [empty(inputs[0], (length, *inputs[0].shape[1:])) for length in lengths]
-            move(native.alltoallv, self._context, (inputs,), (outputs,))
+            move(native.alltoallv, self._context, (inputs, outputs))
         except BaseException as error:
             self._give_up(error)
         return outputs
@@ -263,7 +241,7 @@ class Group:
                 except (TypeError, ValueError):
                     if is_plain(x):
                         raise
-            move(native.send, self._context, (adopt(x, "x"),), (), dst, tag)
+            move(native.send, self._context, (adopt(x, "x"),), dst, tag)
         except BaseException as error:
             self._give_up(error)
 
@@ -277,7 +255,7 @@ class Group:
                 except (TypeError, ValueError):
                     if is_plain(out):
                         raise
-            move(native.recv, self._context, (), (adopt(out, "out"),), src, tag)
+            move(native.recv, self._context, (adopt(out, "out"),), src, tag)
         except BaseException as error:
             self._give_up(error)
         return out
@@ -322,7 +300,9 @@ class Group:
 
 
 def _reason(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+    """Text that any rank can be sent and can print, whatever the exception holds."""
+    reason = f"{type(error).__name__}: {error}".removesuffix(": ")[:_LONGEST_REASON]
+    return reason.encode(errors="backslashreplace").decode()
 
 
 _groups: weakref.WeakSet[Group] = weakref.WeakSet()

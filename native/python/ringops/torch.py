@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict, deque
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -15,11 +15,14 @@ import ringops_native as native
 from ringops._arrays import adopt
 from ringops._crossing import move
 from ringops._custom import ReductionFunction
+from ringops._errors import reraise
 from ringops._group import Group, Op
 from ringops._join import join_through
 from ringops._torch_store import TorchStore
 
 __all__: list[str] = []
+
+_Method: TypeAlias = Callable[..., "_Work"]
 
 _OPS: dict[Any, Op] = {
     dist.ReduceOp.SUM: "sum",
@@ -34,22 +37,20 @@ _OPS: dict[Any, Op] = {
 
 
 class _Work(dist.Work):  # type: ignore[misc]
-    """A call that has finished, or a receive, which `complete` carries out when it is awaited."""
+    """A call that has finished."""
 
-    def __init__(self, result: list[Any], complete: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, result: list[Any]) -> None:
         super().__init__()
         self._result = result
-        self._complete = complete
 
     def wait(self, timeout: timedelta | None = None) -> bool:
-        self._complete()
         return True
 
     def is_completed(self) -> bool:
-        return self.wait()
+        return True
 
     def result(self) -> list[Any]:
-        self._complete()
+        self.wait()
         return self._result
 
     def get_future(self) -> Any:
@@ -58,15 +59,75 @@ class _Work(dist.Work):  # type: ignore[misc]
         return future
 
 
+class _Receive(_Work):
+    """Deferred until it is awaited, so that two ranks can each start one before they send."""
+
+    def __init__(
+        self, tensors: list[Tensor], group: Group, src: int, tag: int, queue: deque["_Receive"]
+    ) -> None:
+        super().__init__(tensors)
+        self._group, self._src, self._tag = group, src, tag
+        self._queue = queue  # The unfinished receives with this source and tag, oldest first.
+        self._done = False
+        queue.append(self)
+
+    def wait(self, timeout: timedelta | None = None) -> bool:
+        while not self._done:
+            self._finish_oldest()
+        return True
+
+    def is_completed(self) -> bool:
+        place = self._group._context, self._src, self._tag
+        try:
+            while not self._done and native._detail.recv_would_start(*place):
+                self._finish_oldest()
+        except native.CollectiveError as error:
+            reraise(error)
+        return self._done
+
+    def source_rank(self) -> int:
+        return self._src
+
+    _source_rank = source_rank
+
+    def _finish_oldest(self) -> None:
+        oldest = self._queue[0]
+        for tensor in oldest._result:
+            self._group.recv(tensor, self._src, tag=self._tag)
+        oldest._done = True
+        self._queue.popleft()
+
+
 def _op_for(tensor: Tensor, options: Any) -> Op:
     kind = dist.ReduceOp.SUM if options is None else options.reduceOp.op
-    # One that is not in the table is refused by the group, which also tells the other ranks.
+    # One that is not in the table is refused by the group.
     op = _OPS.get(kind) or str(kind)
+    if tensor.is_complex() and op not in ("sum", "mean"):
+        raise ValueError(f"complex tensors cannot be reduced with {kind}")
     return "max" if op == "sum" and tensor.dtype == torch.bool else op
 
 
 def _numeric(tensor: Tensor) -> Tensor:
+    if tensor.is_complex():
+        return torch.view_as_real(tensor)
     return tensor.view(torch.uint8) if tensor.dtype == torch.bool else tensor
+
+
+def _adopt_all(tensors: list[Tensor]) -> list[Tensor]:
+    return [adopt(tensor, "each tensor") for tensor in tensors]
+
+
+def _collective(method: _Method) -> _Method:
+    """Tells the other ranks if it fails, even before it has reached the group."""
+
+    @functools.wraps(method)
+    def call(self: "_ProcessGroup", *arguments: Any, **options: Any) -> _Work:
+        try:
+            return method(self, *arguments, **options)
+        except BaseException as error:
+            self._group._give_up(error)
+
+    return call
 
 
 class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
@@ -78,7 +139,7 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
         self._store = store
         self._name = ""
         self._description = ""
-        self._receives: dict[tuple[int, int], deque[list[Tensor]]] = defaultdict(deque)
+        self._receives: dict[tuple[int, int], deque[_Receive]] = defaultdict(deque)
 
     def getBackendName(self) -> str:
         return "ringops"
@@ -95,6 +156,9 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
     def setGroupDesc(self, description: str) -> None:
         self._description = description
 
+    def get_group_store(self) -> Any:
+        return self._store
+
     def shutdown(self) -> None:
         self._group.close()
 
@@ -104,6 +168,7 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
         self._group.barrier()
         return _Work([])
 
+    @_collective
     def allreduce(self, tensors: list[Tensor], opts: Any = None) -> _Work:
         for tensor in tensors:
             self._group.allreduce(_numeric(tensor), _op_for(tensor, opts))
@@ -111,6 +176,7 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
 
     allreduce_coalesced = allreduce
 
+    @_collective
     def reduce(self, tensors: list[Tensor], opts: Any) -> _Work:
         for tensor in tensors:
             self._group.reduce(_numeric(tensor), _op_for(tensor, opts), root=opts.rootRank)
@@ -121,17 +187,29 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
             self._group.broadcast(tensor, root=opts.rootRank)
         return _Work(tensors)
 
+    @_collective
     def allgather(
         self, outputs: list[list[Tensor]], inputs: list[Tensor], opts: Any = None
     ) -> _Work:
         for blocks, tensor in zip(outputs, inputs, strict=True):
-            self._fill(native.allgatherv, tensor, blocks, native.Algorithm.automatic)
+            # PyTorch knows every block's length, which spares the ranks telling each other.
+            arrays = adopt(tensor, "tensor"), _adopt_all(blocks)
+            move(native.allgatherv, self._group._context, arrays, native.Algorithm.automatic)
         return _Work([block for blocks in outputs for block in blocks])
 
+    @_collective
+    def allgather_coalesced(
+        self, outputs: list[list[Tensor]], inputs: list[Tensor], opts: Any = None
+    ) -> _Work:
+        """Here the outputs are listed by rank, and then by input."""
+        return self.allgather(list(map(list, zip(*outputs, strict=True))), inputs)
+
+    @_collective
     def all_gather_single(self, output: Tensor, tensor: Tensor, opts: Any = None) -> _Work:
         self._group.allgather(tensor, out=output.view(self._group.size, *tensor.shape))
         return _Work([output])
 
+    @_collective
     def all_gather_single_coalesced(
         self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = None
     ) -> _Work:
@@ -139,16 +217,26 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
             self.all_gather_single(output, tensor)
         return _Work(outputs)
 
+    @_collective
     def reduce_scatter(
         self, outputs: list[Tensor], inputs: list[list[Tensor]], opts: Any = None
     ) -> _Work:
-        return self.reduce_scatter_single_coalesced(outputs, list(map(torch.stack, inputs)), opts)
+        for output, shares in zip(outputs, inputs, strict=True):
+            if len({share.shape for share in shares}) == 1:
+                self.reduce_scatter_single(output, torch.stack(shares), opts)
+                continue
+            for root, share in zip(range(self._group.size), shares, strict=True):
+                values = output.detach().copy_(share) if root == self._group.rank else share
+                self._group.reduce(_numeric(values), _op_for(share, opts), root=root)
+        return _Work(outputs)
 
+    @_collective
     def reduce_scatter_single(self, output: Tensor, tensor: Tensor, opts: Any = None) -> _Work:
-        shares = _numeric(tensor).reshape(self._group.size, *output.shape)
+        shares = _numeric(tensor.reshape(self._group.size, *output.shape))
         self._group.reduce_scatter(shares, _op_for(tensor, opts), out=_numeric(output)[None])
         return _Work([output])
 
+    @_collective
     def reduce_scatter_single_coalesced(
         self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = None
     ) -> _Work:
@@ -156,6 +244,7 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
             self.reduce_scatter_single(output, tensor, opts)
         return _Work(outputs)
 
+    @_collective
     def gather(self, outputs: list[list[Tensor]], inputs: list[Tensor], opts: Any) -> _Work:
         gathered = self._group.gather(inputs[0], root=opts.rootRank)
         if gathered is None:
@@ -164,15 +253,18 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
             block.detach().copy_(row)
         return _Work(outputs[0])
 
+    @_collective
     def scatter(self, outputs: list[Tensor], inputs: list[list[Tensor]], opts: Any) -> _Work:
         rows = torch.stack(inputs[0]) if opts.rootRank == self._group.rank else None
         self._group.scatter(rows, root=opts.rootRank, out=outputs[0])
         return _Work(outputs)
 
+    @_collective
     def alltoall(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = None) -> _Work:
-        self._fill(native.alltoallv, inputs, outputs)
+        move(native.alltoallv, self._group._context, (_adopt_all(inputs), _adopt_all(outputs)))
         return _Work(outputs)
 
+    @_collective
     def all_to_all_single(
         self,
         output: Tensor,
@@ -197,35 +289,14 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
         return _Work(tensors)
 
     def recv(self, tensors: list[Tensor], src: int, tag: int) -> _Work:
-        """Deferred, so that two ranks can each start a receive before they send."""
-        self._receives[src, tag].append(tensors := list(tensors))
-        return _Work(tensors, functools.partial(self._receive_up_to, tensors, src, tag))
+        return _Receive(list(tensors), self._group, src, tag, self._receives[src, tag])
 
     def recv_anysource(self, tensors: list[Tensor], tag: int) -> _Work:
         raise NotImplementedError("the ringops backend needs the source rank of a receive")
 
-    def _receive_up_to(self, tensors: list[Tensor], src: int, tag: int) -> None:
-        queue = self._receives[src, tag]
-        while any(waiting is tensors for waiting in queue):
-            for tensor in queue[0]:
-                self._group.recv(tensor, src, tag=tag)
-            queue.popleft()
-
     def _cut(self, tensor: Tensor, lengths: list[int]) -> list[Tensor]:
         size = self._group.size
         return list(tensor.detach().split(lengths or [len(tensor) // size] * size))
-
-    def _fill(
-        self, function: Callable[..., None], source: Any, blocks: list[Tensor], *options: object
-    ) -> None:
-        """PyTorch knows every block's length, which spares the ranks telling each other."""
-        try:
-            listed = isinstance(source, list)
-            source = [adopt(x, "an input") for x in source] if listed else adopt(source, "tensor")
-            outputs = [adopt(block, "an output") for block in blocks]
-            move(function, self._group._context, (source,), (outputs,), *options)
-        except BaseException as error:
-            self._group._give_up(error)
 
 
 dist.Backend.register_backend("ringops", _ProcessGroup, devices=["cpu", "cuda"])

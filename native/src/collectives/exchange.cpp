@@ -84,18 +84,29 @@ void Exchange::check(int peer, const Envelope& envelope, size_t bytes) {
 }
 
 // Messages that were sent for a later recv are put aside.
+const Envelope* Exchange::next_envelope(int peer, Link& link) {
+  while (const Envelope* envelope = link.peek()) {
+    const Call& theirs = envelope->call;
+    if (theirs.collective != Collective::send) return envelope;
+    if (call_.collective == Collective::send && theirs.detail == call_.detail) return envelope;
+    if (!group_.mailbox.collect(peer, link)) break;
+  }
+  return nullptr;
+}
+
 void Exchange::await_message(int peer, size_t bytes) {
   const Envelope* envelope;
-  persist(peer, Need::message, [&](Link& link) {
-    while ((envelope = link.peek())) {
-      const Call& theirs = envelope->call;
-      if (theirs.collective != Collective::send) return true;
-      if (call_.collective == Collective::send && theirs.detail == call_.detail) return true;
-      if (!group_.mailbox.collect(peer, link)) break;
-    }
-    return false;
-  });
+  persist(peer, Need::message,
+          [&](Link& link) { return (envelope = next_envelope(peer, link)) != nullptr; });
   check(peer, *envelope, bytes);
+}
+
+// A message of a collective stays where it is, since this rank may make that call first.
+bool Exchange::poll(int peer) {
+  network_->attend();
+  Link* link = network_->link(peer);
+  const Envelope* envelope = link ? next_envelope(peer, *link) : nullptr;
+  return (envelope && envelope->call.collective == Collective::send) || has_departed(peer);
 }
 
 const char* Exchange::receive(int peer, size_t bytes) {
@@ -121,11 +132,15 @@ void Exchange::receive_into(int peer, const Span& place, bool bypass_cache) {
   release(peer);
 }
 
+bool Exchange::has_departed(int peer) const {
+  if (!network_->board().anyone_departed()) return false;
+  const std::vector<Departure> departures = network_->board().departures();
+  return std::any_of(departures.begin(), departures.end(),
+                     [&](const Departure& departure) { return departure.rank == peer; });
+}
+
 void Exchange::require_present(int peer) {
-  if (!network_->board().anyone_departed()) return;
-  for (const Departure& departure : network_->board().departures()) {
-    if (departure.rank == peer) fail(departed(sequence_, {peer}, call_));
-  }
+  if (has_departed(peer)) fail(departed(sequence_, {peer}, call_));
 }
 
 void Exchange::finish() {

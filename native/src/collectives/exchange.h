@@ -42,6 +42,9 @@ class Exchange {
   void release(int peer);
   void receive_into(int peer, const Span& place, bool bypass_cache = false);
 
+  /// Whether receiving from `peer` would now give data or an exception, without a wait for it.
+  bool poll(int peer);
+
   /// Throws MismatchError unless `peer` sent that for this very call.
   void check(int peer, const Envelope& envelope, size_t bytes);
 
@@ -56,7 +59,9 @@ class Exchange {
 
   template <typename Try>
   Link& persist(int peer, Need need, Try attempt);
+  const Envelope* next_envelope(int peer, Link& link);
   void await_message(int peer, size_t bytes);
+  bool has_departed(int peer) const;
   void note_sent(int peer, Link& link);
 
   // In waiting.cpp.

@@ -152,7 +152,8 @@ Watchdog::Watchdog(Network& network, const Call& call, uint64_t sequence, int pe
       peer_(peer),
       need_(need),
       timeout_(timeout),
-      end_(Clock::now() + timeout) {}
+      end_(Clock::now() + timeout),
+      last_circle_(end_ - timeout) {}
 
 std::optional<Fault> Watchdog::check(uint64_t pieces) {
   board_.heartbeat(peer_);
@@ -178,6 +179,22 @@ std::optional<Fault> Watchdog::check(uint64_t pieces) {
   for (int rank = 0; rank < board_.size(); ++rank) all.push_back(board_.inquire(rank));
   if (Clock::now() < end_) return std::nullopt;
   return timed_out(sequence_, silent_ranks(all, inquest), timeout_, "in " + title_of(call_));
+}
+
+std::optional<int> Watchdog::end_of_circle() {
+  // Old answers are followed too, so that all the ranks of a long chain are asked at once.
+  bool recent = true;
+  for (int rank = peer_, steps = 0; rank >= 0 && steps < board_.size(); ++steps) {
+    const RankStatus status = board_.inquire(rank);
+    recent &= status.waiting_at >= last_circle_;
+    if (status.awaited == board_.rank()) {
+      if (!recent) break;
+      last_circle_ = Clock::now();
+      return rank;
+    }
+    rank = status.awaited;
+  }
+  return std::nullopt;
 }
 
 std::vector<int> Watchdog::lost_ranks() {

@@ -28,6 +28,10 @@ class Watchdog {
   /// caller tries the link again between checks. `pieces` of the peer's sends have arrived.
   std::optional<Fault> check(uint64_t pieces);
 
+  /// If the peer waits, through any others, for this rank: the last of them. Each must have been
+  /// waiting since this one began to, and since the last circle was found.
+  std::optional<int> end_of_circle();
+
  private:
   std::vector<int> lost_ranks();
   std::vector<int> silent_ranks(const std::vector<RankStatus>& all, Clock::time_point since) const;
@@ -40,6 +44,7 @@ class Watchdog {
   const Need need_;
   const std::chrono::milliseconds timeout_;
   const Clock::time_point end_;
+  Clock::time_point last_circle_;
   bool peer_exhausted_ = false;
 };
 

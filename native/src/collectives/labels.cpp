@@ -3,7 +3,6 @@
 #include "core/dtypes.h"
 #include "rendezvous/crypto.h"
 #include "ringops/collectives.h"
-#include "transport/socket.h"
 #include "transport/wire.h"
 
 namespace ringops {

@@ -18,6 +18,7 @@ void send(Context& context, const DLTensor& tensor, int dst, int tag, const char
       return exchange.mailbox().put(dst, std::move(whole));
     }
     exchange.require_present(dst);
+    exchange.mailbox().expect(x.bytes());
     in_pieces(0, x.bytes(), exchange.geometry().message_bytes,
               [&](size_t at, size_t bytes) { exchange.send(dst, flat.span().part(at, bytes)); });
     exchange.finish();
@@ -42,6 +43,17 @@ void recv(Context& context, DLTensor& tensor, int src, int tag, const char* type
       if (own) reject("this rank has sent itself nothing with tag ", tag);
       exchange.receive_into(src, place, size_t(out.bytes()) >= kBypassBytes);
     });
+  });
+}
+
+bool detail::recv_would_start(Context& context, int src, int tag) {
+  return abandon_on_error(context, [&] {
+    require_rank(context, "src", src);
+    Call call;
+    call.collective = Collective::send;
+    call.detail = tag;
+    Exchange exchange(context, call);
+    return exchange.mailbox().holds(src, tag) || (src != context.rank() && exchange.poll(src));
   });
 }
 

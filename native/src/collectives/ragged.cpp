@@ -67,6 +67,11 @@ void require_own_count(const View& out, const View& x) {
 
 Span span_of(int64_t& length) { return {reinterpret_cast<char*>(&length), sizeof length}; }
 
+std::vector<int64_t> checked(std::vector<int64_t> lengths) {
+  if (*std::min_element(lengths.begin(), lengths.end()) < 0) Reader::garbled();
+  return lengths;
+}
+
 }  // namespace
 
 std::string announce_scatter(Context& context, const std::string& description, int root) {
@@ -100,7 +105,7 @@ std::vector<int64_t> allgatherv_lengths(Context& context, const DLTensor& tensor
     const auto block = [&](int rank) { return span_of(lengths[rank]); };
     gather_blocks(exchange, block(context.rank()), block, sizeof(int64_t), Algorithm::automatic);
     exchange.finish();
-    return lengths;
+    return checked(std::move(lengths));
   });
 }
 
@@ -147,7 +152,7 @@ std::vector<int64_t> alltoallv_lengths(Context& context, const std::vector<DLTen
         exchange, [&](int rank) { return span_of(sent[rank]); },
         [&](int rank) { return span_of(lengths[rank]); });
     exchange.finish();
-    return lengths;
+    return checked(std::move(lengths));
   });
 }
 

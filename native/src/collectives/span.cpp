@@ -52,8 +52,9 @@ Flat::Flat(const View& view)
 
 void Flat::move(size_t offset, size_t bytes, char* dense, bool to_dense) const {
   if (bytes == 0) return;
-  if (stager_)
+  if (stager_) {
     return to_dense ? stager_->read(offset, bytes, dense) : stager_->write(offset, bytes, dense);
+  }
   move_range(loops_.size() - 1, data_, offset / item_, (offset + bytes) / item_, dense, to_dense);
 }
 

@@ -44,8 +44,8 @@ bool Exchange::collect_mail(int awaited, Need need) {
   bool collected = false;
   for (int peer = 0; peer < size(); ++peer) {
     Link* link = network_->link(peer);
-    if (!link || (peer == awaited && need == Need::message)) continue;
-    collected |= group_.mailbox.collect(peer, *link);
+    if (!link || (peer == awaited && need == Need::message) || mailbox().is_full(peer)) continue;
+    collected |= mailbox().collect(peer, *link);
   }
   return collected;
 }
@@ -116,6 +116,8 @@ void Exchange::wait(int peer, Need need, Attempt attempt) {
     if (Clock::now() - *last_look_ < slice) continue;
     look_up();
     if (const std::optional<Fault> fault = watchdog.check(mailbox().arrivals(peer))) fail(*fault);
+    if (!mailbox().any_full()) continue;
+    if (const std::optional<int> sender = watchdog.end_of_circle()) mailbox().make_room(*sender);
   }
 }
 

@@ -94,8 +94,9 @@ class Follower final : public Meeting {
     for (bool complained = false;; check_interrupt()) {
       if (const std::optional<std::string> note = leader_->next_note()) return hear(Reader(*note));
       if (leader_->has_ended()) throw_fault(peers_lost(0, {0}, "left while the group was forming"));
-      if (Clock::now() >= end_ + kVerdict)
-        throw_fault(timed_out(0, {0}, options_.timeout, "to join"));
+      if (Clock::now() >= end_ + kVerdict) {
+        throw_fault(timed_out(0, {0}, options_.timeout, venue_.purpose()));
+      }
       if (Clock::now() >= end_ && !std::exchange(complained, true)) {
         leader_->post(pack(Remark::time_is_up, int64_t(options_.timeout.count())));
       }
@@ -113,7 +114,7 @@ class Follower final : public Meeting {
  private:
   std::vector<std::string> hear(Reader note) const {
     const Remark remark = note.get<Remark>();
-    if (remark == Remark::fault) throw_fault(note.get_fault());
+    if (remark == Remark::fault) throw_fault(note.get_fault(kMaxRanks));
     if (remark == Remark::rank_taken) {
       reject("another process has joined this group as rank ", options_.rank);
     }
@@ -193,7 +194,7 @@ class Follower final : public Meeting {
       }
       room_.look_round();
     }
-    throw_fault(timed_out(0, room_.absent(), options_.timeout, "to join" + obstacle()));
+    throw_fault(timed_out(0, room_.absent(), options_.timeout, venue_.purpose() + obstacle()));
   }
 
   const Venue venue_;

@@ -107,16 +107,18 @@ Endpoint interface_address(const std::string& name) {
 }
 
 MeetingPoint::MeetingPoint(const std::string& address) {
-  const size_t colon = address.rfind(':');
-  std::string host = address.substr(0, colon);
+  std::string place = address.substr(address.find("//") + 2);
+  if (!place.empty() && place.back() == '/') place.pop_back();
+  const size_t colon = place.rfind(':');
+  std::string host = place.substr(0, colon);
   if (host.size() > 2 && host.front() == '[' && host.back() == ']') {
     host = host.substr(1, host.size() - 2);
   }
   uint16_t port = 0;
-  const char* end = address.data() + address.size();
+  const char* end = place.data() + place.size();
   if (colon == std::string::npos || host.empty() ||
-      std::from_chars(&address[colon] + 1, end, port).ptr != end || port == 0) {
-    reject("address is 'tcp://", address, "'; expected a host and a port from 1 to 65535");
+      std::from_chars(&place[colon] + 1, end, port).ptr != end || port == 0) {
+    reject("address is '", address, "'; expected a host and a port from 1 to 65535");
   }
   endpoint = resolve(host).with_port(port);
   loopback_alias = endpoint.is_local() && !parse_numeric(host) && host != "localhost";

@@ -22,7 +22,7 @@ inline Endpoint local_endpoint(const Nonce& name) { return {AF_UNIX, 0, name}; }
 /// holds the default route, or else the first that is up and is not loopback.
 Endpoint interface_address(const std::string& name);
 
-/// A "host:port" that the user gave.
+/// A "tcp://host:port" that the user gave.
 struct MeetingPoint {
   explicit MeetingPoint(const std::string& address);
 

@@ -87,15 +87,15 @@ std::shared_ptr<Context> meet_at_port(const std::string& address, const JoinOpti
   Endpoint endpoint = point.endpoint;
   if (!options.token.empty()) {
     if (point.loopback_alias && options.rank == 0) endpoint.address = {};  // Every interface.
-    return meet({nullptr, endpoint}, options);
+    return meet({nullptr, endpoint, address}, options);
   }
   if (!endpoint.is_local()) {
-    reject("address 'tcp://", address, "' is beyond loopback, so every rank needs the same secret",
+    reject("address '", address, "' is beyond loopback, so every rank needs the same secret",
            " in RINGOPS_TOKEN");
   }
   FileStore store(std::filesystem::temp_directory_path(),
                   text("ringops-", geteuid(), "-", to_hex(pack(this_host(), endpoint)), "-"));
-  return meet({&store, endpoint}, options);
+  return meet({&store, endpoint, address}, options);
 }
 
 }  // namespace
@@ -103,17 +103,17 @@ std::shared_ptr<Context> meet_at_port(const std::string& address, const JoinOpti
 std::shared_ptr<Context> join_at(const std::string& address, const JoinOptions& options) {
   check(options);
   const bool whole = address.find('\0') == std::string::npos;
-  if (whole && address.rfind("tcp://", 0) == 0) return meet_at_port(address.substr(6), options);
+  if (whole && address.rfind("tcp://", 0) == 0) return meet_at_port(address, options);
   if (!whole || address.rfind("file:///", 0) != 0) {
     reject("address is '", address.c_str(), "'; expected 'tcp://host:port' or 'file:///folder'");
   }
   FileStore store(address.substr(7));
-  return meet({&store, {}}, options);
+  return meet({&store, {}, address}, options);
 }
 
 std::shared_ptr<Context> join_through(Store& store, const JoinOptions& options) {
   check(options);
-  return meet({&store, {}}, options);
+  return meet({&store, {}, ""}, options);
 }
 
 std::shared_ptr<Context> join_over(std::shared_ptr<Transport> transport,

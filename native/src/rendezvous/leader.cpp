@@ -16,6 +16,7 @@ class Leader final : public Meeting {
  public:
   Leader(const Venue& venue, const JoinOptions& options)
       : store_(venue.store),
+        purpose_(venue.purpose()),
         options_(options),
         end_(Clock::now() + options.timeout),
         announcement_{random_nonce(), this_host(), random_nonce(), venue.endpoint},
@@ -138,7 +139,7 @@ class Leader final : public Meeting {
     for (int rank = 0; rank < options_.size; ++rank) {
       if (!words_.count(rank)) absent.push_back(rank);
     }
-    fail(timed_out(0, absent, timeout, "to join"));
+    fail(timed_out(0, absent, timeout, purpose_));
   }
 
   [[noreturn]] void fail(const Fault& fault) {
@@ -148,6 +149,7 @@ class Leader final : public Meeting {
   }
 
   const Noticeboard store_;
+  const std::string purpose_;
   const JoinOptions options_;
   const Clock::time_point end_;
   Announcement announcement_;

@@ -34,10 +34,14 @@ class Noticeboard {
   Store* store_;
 };
 
-/// How rank 0 is found. At least one of the two is given.
+/// How rank 0 is found. At least one of the first two is given.
 struct Venue {
-  Noticeboard store;  // Where rank 0 announces a secret, and where it listens.
-  Endpoint endpoint;  // Where it must listen.
+  Noticeboard store;    // Where rank 0 announces a secret, and where it listens.
+  Endpoint endpoint;    // Where it must listen.
+  std::string address;  // As the user gave it, if at all.
+
+  /// What a rank that timed out was waiting for the others to do.
+  std::string purpose() const { return address.empty() ? "to join" : "to join at " + address; }
 };
 
 class Meeting {

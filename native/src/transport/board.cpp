@@ -12,6 +12,15 @@ enum class Note : uint8_t { question, status, departure, fault };
 // A reason may quote anything that a user's exception held.
 constexpr size_t kLongestMessage = 4096;
 
+RankStatus read_status(Reader& reader, int size) {
+  RankStatus status{reader.get<Call>(), reader.get<uint64_t>(), reader.get<int>()};
+  const Clock::duration age(reader.get<Clock::rep>());
+  if (status.awaited < -1 || status.awaited >= size || age.count() < 0) Reader::garbled();
+  status.waiting_at = Clock::now() - age;
+  status.pieces = reader.get<uint64_t>();
+  return status;
+}
+
 }  // namespace
 
 Board::Board(int rank, int size, Courier& courier)
@@ -118,17 +127,14 @@ void Board::hear(int from, std::string_view note) {
           from, pack(Note::status, call, finished(), own.awaited, age, pieces_[from].load()));
     }
     case Note::status:
-      peers_[from] = {{reader.get<Call>(), reader.get<uint64_t>(), reader.get<int>(),
-                       Clock::now() - Clock::duration(reader.get<Clock::rep>()),
-                       reader.get<uint64_t>()}};
-      if (peers_[from].status.awaited >= size_) Reader::garbled();
+      peers_[from] = {read_status(reader, size_)};
       return;
     case Note::departure: {
       const int rank = reader.get_rank(size_);
       return note_departure(rank, reader.get<uint64_t>(), true);
     }
     case Note::fault:
-      return adopt(reader.get_fault(), true);
+      return adopt(reader.get_fault(size_), true);
   }
   Reader::garbled();
 }

@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <mutex>
 #include <set>
 
@@ -175,22 +174,5 @@ void Poller::wait(std::chrono::nanoseconds limit) {
 }
 
 bool Poller::ready(int fd) const { return std::binary_search(ready_.begin(), ready_.end(), fd); }
-
-std::string to_hex(const std::string& bytes) {
-  constexpr char kDigits[] = "0123456789abcdef";
-  std::string digits;
-  for (const uint8_t byte : bytes) digits += {kDigits[byte >> 4], kDigits[byte & 15]};
-  return digits;
-}
-
-std::string from_hex(const std::string& digits) {
-  std::string bytes;
-  for (size_t i = 0; i + 2 <= digits.size(); i += 2) {
-    uint8_t byte = 0;
-    if (std::from_chars(&digits[i], &digits[i] + 2, byte, 16).ptr != &digits[i] + 2) break;
-    bytes += char(byte);
-  }
-  return bytes;
-}
 
 }  // namespace ringops

@@ -84,9 +84,4 @@ class Poller {
   std::vector<int> ready_;
 };
 
-std::string to_hex(const std::string& bytes);
-
-/// Stops at the first pair that is not hexadecimal.
-std::string from_hex(const std::string& digits);
-
 }  // namespace ringops

@@ -1,6 +1,7 @@
 // Packing values into the notes that ranks exchange. Every supported CPU is little-endian.
 #pragma once
 
+#include <charconv>
 #include <cstring>
 #include <stdexcept>
 #include <string>
@@ -65,9 +66,9 @@ class Reader {
     return rank;
   }
 
-  Fault get_fault() {
+  Fault get_fault(int size) {
     Fault fault{get<FaultKind>(), get<uint64_t>(), {}, get_string()};
-    for (uint32_t left = get<uint32_t>(); left != 0; --left) fault.ranks.push_back(get<int>());
+    for (uint32_t left = get<uint32_t>(); left != 0; --left) fault.ranks.push_back(get_rank(size));
     return fault;
   }
 
@@ -85,5 +86,23 @@ class Reader {
 
   std::string_view rest_;
 };
+
+inline std::string to_hex(const std::string& bytes) {
+  constexpr char kDigits[] = "0123456789abcdef";
+  std::string digits;
+  for (const uint8_t byte : bytes) digits += {kDigits[byte >> 4], kDigits[byte & 15]};
+  return digits;
+}
+
+/// Stops at the first pair that is not hexadecimal.
+inline std::string from_hex(const std::string& digits) {
+  std::string bytes;
+  for (size_t i = 0; i + 2 <= digits.size(); i += 2) {
+    uint8_t byte = 0;
+    if (std::from_chars(&digits[i], &digits[i] + 2, byte, 16).ptr != &digits[i] + 2) break;
+    bytes += char(byte);
+  }
+  return bytes;
+}
 
 }  // namespace ringops

@@ -1,0 +1,248 @@
+// Feeds arbitrary bytes to what reads from another rank. FUZZ_READER, or else the first byte, picks
+// the reader. It uses only local sockets of its own, and never calls an address from the input.
+//
+// As a program it runs a number of seeded inputs. With clang, -DRINGOPS_LIBFUZZER and
+// -fsanitize=fuzzer make it a libFuzzer target instead.
+#include <cstdio>
+#include <cstdlib>
+#include <future>
+#include <random>
+
+#include "rendezvous/connection.h"
+#include "rendezvous/meeting.h"
+#include "ringops/ringops.h"
+#include "transport/board.h"
+#include "transport/tcp_link.h"
+#include "transport/wire.h"
+
+namespace ringops {
+namespace {
+
+using namespace std::chrono_literals;
+
+const Key kKey{"a secret"};
+
+void require(bool holds, const char* what) {
+  if (holds) return;
+  std::fprintf(stderr, "failed: %s\n", what);
+  std::abort();
+}
+
+/// Gives zeros once it is used up.
+struct Input {
+  std::string take(size_t bytes) {
+    const std::string part(rest.substr(0, bytes));
+    rest.remove_prefix(part.size());
+    return part;
+  }
+  uint8_t byte() { return take(1)[0]; }
+
+  std::string_view rest;
+};
+
+/// The input as it is, or more often cut into notes, since chance seldom gives a right length.
+std::string as_notes(Input input) {
+  if (input.byte() % 4 == 3) return std::string(input.rest);
+  std::string bytes;
+  while (!input.rest.empty()) {
+    std::string note(1, input.byte() % 5);
+    bytes += pack(note + input.take(input.byte()));
+  }
+  return bytes;
+}
+
+struct Listener {
+  Socket accept() const {
+    for (;; yield_cpu()) {
+      if (Socket caller = socket.accept()) return caller;
+    }
+  }
+
+  const Endpoint endpoint = local_endpoint(random_nonce());
+  const Socket socket = Socket::listen(endpoint);
+};
+
+/// Writes the rest of the input in pieces of one length, and calls `after` for each.
+template <typename After>
+void feed(const Socket& socket, Input input, size_t piece, After after) {
+  while (!input.rest.empty()) {
+    const std::string bytes = input.take(piece);
+    ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    after();
+  }
+}
+
+void handshake(Input input, bool as_caller) {
+  const Listener listener;
+  Socket stranger = as_caller ? Socket() : Socket::dial(listener.endpoint);
+  Connection connection = as_caller ? Connection::dial(listener.endpoint, kKey, 1, 0, Purpose::join)
+                                    : Connection::answer(listener.accept(), kKey);
+  if (as_caller) stranger = listener.accept();
+  const size_t piece = 1 + input.byte();
+  feed(stranger, input, piece, [&] { connection.advance(); });
+  stranger = Socket();
+  for (int step = 0; step < 64; ++step) connection.advance();
+  require(connection.has_ended() && !connection.hung_up(), "a stranger is never let in");
+  require(!connection.next_note(), "a stranger's bytes are no note");
+}
+
+struct Nobody final : Courier {
+  void tell(int, const std::string&) override {}
+  void spread(const std::string&, bool) override {}
+};
+
+void notes(Input input) {
+  const Listener listener;
+  Connection caller = Connection::dial(listener.endpoint, kKey, 1, 0, Purpose::notes);
+  Connection answerer = Connection::answer(listener.accept(), kKey);
+  while (!caller.is_open()) caller.advance(), answerer.advance();
+  Nobody nobody;
+  Board board(0, 4, nobody);
+  const size_t piece = 1 + input.byte();
+  const std::string bytes = as_notes(input);
+  Reader expected(bytes);
+  feed(caller.socket(), {bytes}, piece, [&] {
+    answerer.advance();
+    while (const std::optional<std::string> note = answerer.next_note()) {
+      require(*note == expected.get_string(), "a note arrives as it was sent");
+      board.hear(1, *note);
+      const int awaited = board.inquire(1).awaited;
+      require(awaited >= -1 && awaited < 4, "the awaited rank is in the group");
+      for (int rank : board.fault().ranks) require(rank >= 0 && rank < 4, "so is one at fault");
+    }
+  });
+}
+
+void framing(Input input) {
+  const Listener listener;
+  const Socket sender = Socket::dial(listener.endpoint);
+  const std::unique_ptr<Link> link = make_tcp_link(listener.accept(), {9 << 10, 4, 4, 0, 0});
+  const size_t piece = 1 + 64 * (input.byte() % 128) + input.byte();
+  uint8_t ways = input.byte();
+  Input expected = input;
+  std::vector<char> data;
+  feed(sender, input, piece, [&] {
+    while (const Envelope* envelope = link->peek()) {
+      data.resize(envelope->bytes);
+      if (ways % 2 && !link->read_into(data.data(), data.size(), false)) return;
+      const char* bytes = ways % 2 ? data.data() : link->read();
+      if (!bytes && !data.empty()) return;
+      expected.take(64);
+      require(std::string_view(bytes, data.size()) == expected.take(data.size()), "data is whole");
+      link->release();
+      ways = ways >> 1 | ways << 7;
+    }
+  });
+}
+
+/// The other party proves the secret, says what the input says, and hangs up.
+void meeting(Input input, bool as_leader) {
+  std::optional<Listener> listener(std::in_place);
+  const Venue venue{nullptr, listener->endpoint, ""};
+  if (as_leader) listener.reset();
+  const JoinOptions options{!as_leader, 2 + input.byte() % 2, 10s, Links::shm, kKey.secret, ""};
+  std::unique_ptr<Meeting> own = (as_leader ? lead_meeting : attend_meeting)(venue, options);
+  auto heard = std::async(std::launch::async, [&] { return own->exchange("words", false); });
+  {
+    const int rank = 1 + input.byte() % 3;
+    Connection other = as_leader ? Connection::dial(venue.endpoint, kKey, rank, 0, Purpose::join)
+                                 : Connection::answer(listener->accept(), kKey);
+    for (; !other.is_open(); yield_cpu()) other.advance();
+    feed(other.socket(), {as_notes(input)}, 4096, [] {});
+  }
+  require(int(heard.get().size()) == options.size, "every rank has said something");
+}
+
+/// Plays all the other ranks. Some of its messages start with the call of the last that it got.
+struct Script final : Transport {
+  explicit Script(Input all)
+      : input(all), ranks(2 + input.byte() % 10), own(input.byte() % ranks) {}
+
+  int rank() const override { return own; }
+  int size() const override { return ranks; }
+  std::string name() const override { return "script"; }
+  std::optional<int> unsent(int, int) override { return 0; }
+
+  bool post(int, int lane, const uint8_t* data, size_t) override {
+    if (lane % 2 == 0) header.assign(data, data + header.size());
+    return true;
+  }
+
+  std::optional<int> sender(int) override {
+    if (input.rest.empty()) return std::nullopt;
+    return input.byte() % (ranks + 1) - 1;
+  }
+
+  std::optional<size_t> fetch(int, int lane, uint8_t* buffer, size_t) override {
+    if (input.rest.empty()) return std::nullopt;
+    std::string message = lane % 2 == 0 && input.byte() % 4 != 3 ? header : "";
+    const size_t length = input.byte();
+    message += input.take(length == 255 ? 256 : length);
+    return message.copy(reinterpret_cast<char*>(buffer), message.size());
+  }
+
+  Input input;
+  const int ranks, own;
+  std::string header = std::string(64, '\0');
+};
+
+void collectives(Input input) {
+  const int kind = input.byte() % 9;
+  const Algorithm algorithm = Algorithm(input.byte() % 2);
+  const std::shared_ptr<Context> context = join_over(std::make_shared<Script>(input), 1ms);
+  int64_t shape[] = {context->size(), 2};
+  std::vector<float> row(2), rows(2 * context->size());
+  DLTensor x{row.data(), {kDLCPU, 0}, 1, dlpack_type<float>(), shape + 1, nullptr, 0};
+  DLTensor all{rows.data(), {kDLCPU, 0}, 2, dlpack_type<float>(), shape, nullptr, 0};
+  const int other = context->rank() == 0;
+  if (kind == 0) allreduce(*context, x, Reducer(), algorithm);
+  if (kind == 1) allgather(*context, x, all, algorithm);
+  if (kind == 2) broadcast(*context, x, 0, algorithm);
+  if (kind == 3) alltoall(*context, all, all);
+  if (kind == 4) announce_scatter(*context, "rows", 0);
+  if (kind == 5) context->split(0);
+  if (kind == 6) ringops::send(*context, x, other), ringops::recv(*context, x, other);
+  if (kind == 7) {
+    for (int64_t length : allgatherv_lengths(*context, x)) require(length >= 0, "it is a length");
+  }
+  if (kind == 8) {
+    for (int64_t length : alltoallv_lengths(*context, std::vector(context->size(), x))) {
+      require(length >= 0, "it is a length");
+    }
+  }
+  barrier(*context);
+}
+
+void run(Input input) try {
+  static const char* const only = std::getenv("FUZZ_READER");
+  const int reader = only ? std::atoi(only) : input.byte() % 7;
+  if (reader < 2) handshake(input, reader == 1);
+  if (reader == 2) notes(input);
+  if (reader == 3) framing(input);
+  if (reader == 4 || reader == 5) meeting(input, reader == 4);
+  if (reader == 6) collectives(input);
+} catch (const std::runtime_error&) {
+} catch (const std::invalid_argument&) {
+}
+
+}  // namespace
+}  // namespace ringops
+
+#ifdef RINGOPS_LIBFUZZER
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t bytes) {
+  ringops::run({{reinterpret_cast<const char*>(data), bytes}});
+  return 0;
+}
+#else
+int main(int count, char** arguments) {
+  std::mt19937 draw(1);
+  for (int left = count > 1 ? std::atoi(arguments[1]) : 20000; left > 0; --left) {
+    std::string input(draw() % 400, '\0');
+    // Mostly zeros, since lengths must be small to be believed.
+    for (size_t i = 0; i < input.size(); ++i) {
+      if (i < 4 || draw() % 5 == 0) input[i] = draw() % (draw() % 2 ? 16 : 256);
+    }
+    ringops::run({input});
+  }
+}
+#endif
