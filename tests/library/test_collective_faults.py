@@ -258,6 +258,27 @@ def test_a_reduction_that_raises_gives_nobody_a_result(job):
     assert_faults(outcomes, PeerLostError, [CULPRIT], "the reduction function failed")
 
 
+def test_a_reduction_that_only_returns_its_result_is_refused():
+    def body(group):
+        return group.allreduce(ones(SMALL), ringops.ReductionFunction(np.add))
+
+    with pytest.raises(TypeError, match="must update acc in place"):
+        ringops.spawn(body, 2)
+
+
+def test_any_text_can_be_the_reason_for_giving_up(tmp_path):
+    def body(group):
+        with group:
+            if group.rank == 1:
+                raise OSError("\ud800" + "é" * 5000)
+            group.barrier()
+
+    outcomes = run_group(tmp_path, 2, body)
+    assert type(outcomes.pop(1)) is OSError
+    assert_faults(outcomes, PeerLostError, [1], "gave up: OSError: \\ud800é")
+    assert str(outcomes[0]).endswith("é")
+
+
 def test_a_rank_killed_in_the_middle_of_a_call(job):
     outcomes = job(4, fold_with(kill_self), silent=[CULPRIT])
     assert_faults(outcomes, PeerLostError, [CULPRIT], "without finishing allreduce")

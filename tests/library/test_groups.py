@@ -159,7 +159,7 @@ def test_one_port_serves_groups_back_to_back(monkeypatch, tmp_path, host, token)
     assert os.listdir(tmp_path) == []
 
 
-@pytest.mark.parametrize("name", ["a b é", "a%20b"])
+@pytest.mark.parametrize("name", ["a b é", "a%20b", "Latin-1 \udce9"])
 def test_a_folder_may_be_written_as_a_uri_or_as_it_is(tmp_path, name):
     folder = tmp_path / name
     folder.mkdir()
@@ -232,6 +232,14 @@ def test_spawn_names_a_rank_that_dies():
     assert caught.value.ranks == [1]
 
 
-def test_spawn_refuses_a_bad_count():
-    with pytest.raises(ValueError, match="n is 0; expected 1 to 4096"):
-        ringops.spawn(gather_ranks, 0)
+def test_spawn_sees_a_death_while_the_ranks_child_lives():
+    def body(group):
+        if os.fork() == 0:
+            os.close(writer)
+            os.read(reader, 1)
+        os._exit(3)
+
+    reader, writer = os.pipe()
+    with open(reader), open(writer, "w"):
+        outcomes = run_ranks({0: lambda: ringops.spawn(body, 1)})
+    assert "rank 0 ended with exit code 3" in str(outcomes[0])

@@ -51,8 +51,8 @@ def hosts(require, monkeypatch):
     monkeypatch.setenv("RINGOPS_TOKEN", "a secret")
     try:
         for host, name in enumerate(hosts.names):
-            if subprocess.run([hosts.program, "netns", "add", name]).returncode:
-                require._missing("needs the right to make network namespaces")
+            made = subprocess.run([hosts.program, "netns", "add", name]).returncode == 0
+            require.that(made, "needs the right to make network namespaces")
             hosts.ip(host, "link set lo up")
         hosts.add_network("first", "10.77.0")
         yield hosts

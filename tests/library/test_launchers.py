@@ -113,18 +113,6 @@ def test_ranks_end_with_ringops_run(tmp_path, number, status):
     assert_all_end(pids)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["-n", 0, "true"], "a job has 1 to 4096 ranks"),
-        (["-n", 2, "absent.py"], "there is no script or command 'absent.py'"),
-        (["-n", 2, "--hosts", 2, "true"], "several hosts need --address"),
-    ],
-)
-def test_ringops_run_refuses(arguments, message):
-    assert message in launch(BIN / "ringops", "run", *arguments, status=2)[1]
-
-
 def test_ringops_info():
     lines, _ = launch(BIN / "ringops", "info")
     assert f"isa: {ringops.info()['isa']}" in lines
@@ -150,6 +138,14 @@ def test_torchrun_with_a_restart(require, script):
 
 def test_mpirun(mpirun, script):
     assert launch(*mpirun, "-n", 3, sys.executable, script(REPORT))[0] == REPORTS
+
+
+def test_the_mpi_transport_does_not_run_alone_under_another_launcher(mpirun, script):
+    job = script("import ringops; ringops.init(transport='mpi')")
+    quiet = {"OMPI_MCA_btl": "self", "OMPI_MCA_ess_singleton_isolated": "1"}
+    hydra = {"PMI_RANK": "1", "PMI_SIZE": "2"}
+    _, errors = launch(sys.executable, job, status=1, env=os.environ | quiet | hydra)
+    assert "this is rank 1 of 2, but MPI has rank 0 of 1" in errors
 
 
 def test_the_mpi_transport(mpirun, script):

@@ -24,7 +24,7 @@ class ReductionFunction:
     def __init__(self, fn: Fold) -> None:
         if not callable(fn):
             raise TypeError(f"fn must be callable, not {type(fn).__name__}")
-        self.fn = fn
+        self._fn = fn
 
 
 def reducer_for(reduction: ReductionFunction, array: Array) -> native.Reducer:
@@ -40,8 +40,19 @@ def reducer_for(reduction: ReductionFunction, array: Array) -> native.Reducer:
         x = np.frombuffer(interop.ffi.buffer(x_pointer, size), element)
         # Copies: the function or a traceback may keep them after the group's memory is gone.
         result = acc.copy()
-        reduction.fn(result, x.copy())
+        returned = reduction._fn(result, x.copy())
+        if _only_returns(returned, result, acc):
+            raise TypeError(
+                "the reduction function returned a new array and left acc as it was; "
+                "it must update acc in place, as np.add(acc, x, out=acc) does"
+            )
         acc[:] = result
         return True
 
     return native.Reducer(fold)
+
+
+def _only_returns(returned: object, after: NDArray[Any], before: NDArray[Any]) -> bool:
+    if returned is after or not isinstance(returned, np.ndarray) or returned.shape != after.shape:
+        return False
+    return before.tobytes() == after.tobytes() != returned.astype(after.dtype).tobytes()

@@ -1,7 +1,8 @@
 """The package's exceptions, and their translation from the library's."""
 
+import operator
 from collections.abc import Iterable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import ringops_native as native
 
@@ -26,7 +27,7 @@ class PeerLostError(CollectiveError):
 
 
 class CollectiveTimeout(CollectiveError):
-    """A rank froze, or did not reach the call in time."""
+    """A rank froze, was cut off, or did not join or reach the call in time."""
 
 
 for _public in (CollectiveError, MismatchError, PeerLostError, CollectiveTimeout):
@@ -48,3 +49,13 @@ def reraise(error: BaseException) -> NoReturn:
     if isinstance(error, native.CollectiveError):
         raise _FAULTS.get(type(error), CollectiveError)(str(error), error.ranks()) from None
     raise error
+
+
+def checked_integer(name: str, value: Any, lowest: int, highest: int) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if not lowest <= number <= highest:
+        raise ValueError(f"{name} is {number}; expected {lowest} to {highest}")
+    return number

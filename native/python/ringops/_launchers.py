@@ -2,45 +2,57 @@
 
 import os
 from dataclasses import dataclass
-from typing import Literal
+
+# Launchers nest, as when srun starts torchrun, so the innermost kinds come first.
+_LAUNCHERS = (
+    ("ringops run", "RINGOPS_RANK", "RINGOPS_SIZE"),
+    ("torchrun", "RANK", "WORLD_SIZE"),
+    ("mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("mpirun", "PMI_RANK", "PMI_SIZE"),
+    ("srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+    ("srun", "SLURM_PROCID", "SLURM_NTASKS"),
+)
 
 
 @dataclass(frozen=True)
 class Job:
-    launcher: Literal["ringops run", "torchrun", "mpirun", "srun"]
+    launcher: str
+    rank_variable: str
+    size_variable: str
     rank: int
     size: int
 
 
+def variable(name: str) -> str:
+    """Its value, or nothing. Files of variables leave spaces and carriage returns round them."""
+    return os.environ.get(name, "").strip()
+
+
 def find_job() -> Job | None:
-    """Launchers nest, as when srun starts torchrun, so the innermost kinds come first."""
-    if place := _place("RINGOPS_RANK", "RINGOPS_SIZE"):
-        return Job("ringops run", *place)
-    if place := _place("RANK", "WORLD_SIZE"):
-        return Job("torchrun", *place)
-    if place := _place("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"):
-        return Job("mpirun", *place)
-    if place := _place("PMI_RANK", "PMI_SIZE"):
-        return Job("mpirun", *place)
-    if place := _place("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"):
-        return Job("srun", *place)
-    place = _place("SLURM_PROCID", "SLURM_NTASKS")
-    # A batch script is itself task 0 of its allocation, though no other task is running.
-    alone = "SLURM_JOB_ID" in os.environ and "RINGOPS_ADDRESS" not in os.environ
-    if place and not (alone and place[0] == 0):
-        return Job("srun", *place)
-    if os.environ.get("WORLD_SIZE", "1") not in ("", "1"):
-        raise ValueError(f"WORLD_SIZE={os.environ['WORLD_SIZE']} is set, but RANK is not")
+    for launcher, *names in _LAUNCHERS:
+        if all(map(variable, names)):
+            job = Job(launcher, names[0], names[1], _number(names[0]), _number(names[1]))
+            if not _is_batch_script(job):
+                return job
+    # Each rank would otherwise run alone, and reduce nothing.
+    for present, absent, alone in (
+        ("RINGOPS_RANK", "RINGOPS_SIZE", "0"),
+        ("RINGOPS_SIZE", "RINGOPS_RANK", "1"),
+        ("WORLD_SIZE", "RANK", "1"),
+    ):
+        if variable(present) not in ("", alone):
+            raise ValueError(f"{present}={variable(present)} is set, but {absent} is not")
     return None
 
 
-def _place(rank_variable: str, size_variable: str) -> tuple[int, int] | None:
-    rank, size = os.environ.get(rank_variable), os.environ.get(size_variable)
-    if not rank or not size:
-        return None
+def _is_batch_script(job: Job) -> bool:
+    """Slurm makes one task 0 of its allocation, though no other task is running."""
+    alone = variable("SLURM_JOB_ID") and not variable("RINGOPS_ADDRESS")
+    return bool(alone) and (job.size_variable, job.rank) == ("SLURM_NTASKS", 0)
+
+
+def _number(name: str) -> int:
     try:
-        return int(rank), int(size)
+        return int(variable(name))
     except ValueError:
-        raise ValueError(
-            f"{rank_variable}={rank!r} and {size_variable}={size!r} must be whole numbers"
-        ) from None
+        raise ValueError(f"{name} is {variable(name)!r}; expected a whole number") from None

@@ -3,10 +3,12 @@
 import importlib
 import time
 from collections import defaultdict, deque
+from datetime import timedelta
 from typing import Any
 
 import ringops_native as native
 from ringops._errors import CollectiveTimeout
+from ringops._launchers import find_job
 
 # The highest tag that every MPI allows. Only a roll call uses it on COMM_WORLD.
 _ROLL_CALL = 32767
@@ -102,25 +104,25 @@ class MpiStore(native.Store):
         return True
 
 
-def connect(rank: int | None, size: int | None, timeout: float) -> MpiTransport:
+def connect(rank: int | None, size: int | None, timeout: timedelta) -> MpiTransport:
     """The ranks of COMM_WORLD, once all have called this."""
     try:
         mpi = importlib.import_module("mpi4py.MPI")
-    except ImportError as error:
+    except (ImportError, RuntimeError) as error:  # The second, if it finds no MPI library.
         raise ImportError(
-            "transport 'mpi' needs mpi4py, and so does mpirun unless RINGOPS_ADDRESS is set"
+            "transport 'mpi' needs a working mpi4py, and so does mpirun unless RINGOPS_ADDRESS "
+            f"is set: {error}"
         ) from error
     world = mpi.COMM_WORLD
-    if rank not in (None, world.rank) or size not in (None, world.size):
+    # Under a launcher that is not its own, MPI makes each process a world of one.
+    if size is None and world.size == 1 and (job := find_job()) and job.size > 1:
+        rank, size = job.rank, job.size
+    if size is not None and (rank, size) != (world.rank, world.size):
         raise ValueError(
-            f"expected {rank=} and {size=}, but MPI has rank {world.rank} of {world.size}; "
-            "is mpi4py built for the MPI that started this job?"
+            f"this is rank {rank} of {size}, but MPI has rank {world.rank} of {world.size}; "
+            "start the job with the mpirun of the MPI that mpi4py loads"
         )
-    return MpiTransport(mpi, _duplicate(world, timeout))
-
-
-def open_store(size: int, timeout: float) -> MpiStore:
-    return MpiStore(connect(None, size, timeout))
+    return MpiTransport(mpi, _duplicate(world, timeout.total_seconds()))
 
 
 def _duplicate(world: Any, timeout: float) -> Any:

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from ringops._processes import die_with
+from ringops._processes import allow_open_files, die_with
 
 # After a failure the other ranks get this long to end by themselves, and again after SIGTERM.
 _GRACE_SECONDS = 1.5
@@ -68,6 +68,8 @@ class _Job:
         self._signals: list[int] = []
 
     def start(self, rank: int, command: Sequence[str], environment: dict[str, str]) -> None:
+        if self._signals:
+            return
         # A session of its own lets the rank be stopped together with whatever it has started.
         process = subprocess.Popen(
             command,
@@ -151,6 +153,7 @@ class _Job:
 
 def run(command: Sequence[str], placement: Placement) -> int:
     """Runs `command` once for each rank, and returns the job's exit status."""
+    allow_open_files(placement.count, each=2)
     with contextlib.ExitStack() as stack:
         address = placement.address
         if address is None:

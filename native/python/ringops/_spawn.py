@@ -2,7 +2,6 @@
 
 import functools
 import multiprocessing
-import operator
 import os
 import pickle
 import sys
@@ -16,10 +15,10 @@ from multiprocessing.process import BaseProcess
 from typing import Any, Literal, TypeVar
 
 import ringops_native as native
-from ringops._errors import CollectiveError, PeerLostError
+from ringops._errors import CollectiveError, PeerLostError, checked_integer
 from ringops._group import Group
-from ringops._join import init
-from ringops._processes import die_with
+from ringops._join import init, rehearse
+from ringops._processes import allow_open_files, die_with
 
 T = TypeVar("T")
 
@@ -47,17 +46,22 @@ def spawn(
     and `timeout` are the group's. With `start_method="spawn"` each rank is a fresh interpreter, so
     `fn` must be importable.
     """
-    if not 1 <= operator.index(n) <= native.MAX_RANKS:
-        raise ValueError(f"n is {n}; expected 1 to {native.MAX_RANKS}")
+    if not callable(fn):
+        raise TypeError(f"fn must be callable, not {fn!r}")
+    n = checked_integer("n", n, 1, native.MAX_RANKS)
+    if start_method not in ("fork", "spawn"):
+        raise ValueError(f"unknown start_method {start_method!r}; expected fork or spawn")
     if transport == "mpi":
         raise ValueError("transport 'mpi' needs ranks that mpirun has started")
+    rehearse(None, transport, timeout)
+    allow_open_files(n, each=3)
     context: Any = multiprocessing.get_context(start_method)
     ranks: dict[Connection, BaseProcess] = {}
     with tempfile.TemporaryDirectory(prefix="ringops-") as folder:
+        address = f"file://{folder}"
         try:
             for rank in range(n):
                 reader, writer = context.Pipe(duplex=False)
-                address = f"file://{folder}"
                 join = functools.partial(
                     init, rank, n, address, transport=transport, timeout=timeout
                 )
@@ -120,6 +124,8 @@ def _run_rank(
     args: tuple[object, ...],
 ) -> None:
     die_with(parent)
+    # A child that outlived this rank would hold the pipe open, and so hide its death.
+    os.register_at_fork(after_in_child=writer.close)
     # PyTorch's OpenMP threads do not survive a fork, and an op would wait for them for ever.
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)

@@ -30,14 +30,14 @@ class TorchStore(native.Store):
         return self.set(key, "")
 
 
-def launchers_store(timeout: float) -> TorchStore | None:
+def launchers_store(timeout: timedelta) -> TorchStore | None:
     """The store that already listens on MASTER_PORT, if there is one."""
     # The agent's store outlives the ranks of an attempt that failed.
     prefix = f"ringops/{os.environ.get('TORCHELASTIC_RESTART_COUNT', '0')}/"
     if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
         address = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
         distributed = importlib.import_module("torch.distributed")
-        store = distributed.TCPStore(*address, is_master=False, timeout=timedelta(seconds=timeout))
+        store = distributed.TCPStore(*address, is_master=False, timeout=timeout)
         return TorchStore(store, prefix)
     c10d = sys.modules.get("torch.distributed.distributed_c10d")
     if c10d is not None and c10d.is_initialized():
