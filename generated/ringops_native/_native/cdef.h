@@ -55,6 +55,7 @@ char* bg_ringops_alltoallv_lengths_fn(uintptr_t a0, const char* a1, const char* 
 void bg_ringops_alltoallv_fn(uintptr_t a0, const char* a1, const char* a2, const char* a3);
 void bg_ringops_send_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4);
 void bg_ringops_recv_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4);
+_Bool bg_ringops_detail_recv_would_start_fn(uintptr_t a0, int a1, int a2);
 int bg_ringops_dtype_named_fn(const char* a0);
 char* bg_ringops_join_at_fn(const char* a0, uintptr_t a1);
 char* bg_ringops_join_through_fn(uintptr_t a0, uintptr_t a1);

@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 20793081483464341; }
+uint64_t bindgen_fingerprint(void) { return 719386492064059004; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {
@@ -102,146 +102,150 @@ static void invoke20(bindgen_function function, bindgen_word* words) {
 }
 
 static void invoke21(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((_Bool (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
+}
+
+static void invoke22(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
   words[0].integer = 0;
 }
 
-static void invoke22(bindgen_function function, bindgen_word* words) {
+static void invoke23(bindgen_function function, bindgen_word* words) {
   ((void (*)(const char*, int, const char*))function)(words[1].pointer, words[2].integer, words[3].pointer);
   words[0].integer = 0;
 }
 
-static void invoke23(bindgen_function function, bindgen_word* words) {
+static void invoke24(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(int, uintptr_t, uintptr_t, uintptr_t, _Bool))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer);
 }
 
-static void invoke24(bindgen_function function, bindgen_word* words) {
+static void invoke25(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke25(bindgen_function function, bindgen_word* words) {
+static void invoke26(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(void))function)();
 }
 
-static void invoke26(bindgen_function function, bindgen_word* words) {
+static void invoke27(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke27(bindgen_function function, bindgen_word* words) {
+static void invoke28(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke28(bindgen_function function, bindgen_word* words) {
+static void invoke29(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(int))function)(words[1].integer);
 }
 
-static void invoke29(bindgen_function function, bindgen_word* words) {
+static void invoke30(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke30(bindgen_function function, bindgen_word* words) {
+static void invoke31(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t, const char*, const char*))function)(words[1].integer, words[2].pointer, words[3].pointer);
 }
 
-static void invoke31(bindgen_function function, bindgen_word* words) {
+static void invoke32(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
-static void invoke32(bindgen_function function, bindgen_word* words) {
+static void invoke33(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
-static void invoke33(bindgen_function function, bindgen_word* words) {
+static void invoke34(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(const char*, const char*, int))function)(words[1].pointer, words[2].pointer, words[3].integer);
 }
 
-static void invoke34(bindgen_function function, bindgen_word* words) {
+static void invoke35(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke35(bindgen_function function, bindgen_word* words) {
+static void invoke36(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
 }
 
-static void invoke36(bindgen_function function, bindgen_word* words) {
+static void invoke37(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
 }
 
-static void invoke37(bindgen_function function, bindgen_word* words) {
+static void invoke38(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
 }
 
-static void invoke38(bindgen_function function, bindgen_word* words) {
+static void invoke39(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke39(bindgen_function function, bindgen_word* words) {
+static void invoke40(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int64_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke40(bindgen_function function, bindgen_word* words) {
+static void invoke41(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, int64_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke41(bindgen_function function, bindgen_word* words) {
+static void invoke42(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(uintptr_t, int, int64_t, int64_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
 }
 
-static void invoke42(bindgen_function function, bindgen_word* words) {
+static void invoke43(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int64_t (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke43(bindgen_function function, bindgen_word* words) {
+static void invoke44(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t, int64_t, int64_t))function)(words[1].integer, words[2].integer, words[3].integer);
 }
 
-static void invoke44(bindgen_function function, bindgen_word* words) {
+static void invoke45(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer);
   words[0].integer = 0;
 }
 
-static void invoke45(bindgen_function function, bindgen_word* words) {
+static void invoke46(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((size_t (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke46(bindgen_function function, bindgen_word* words) {
+static void invoke47(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke47(bindgen_function function, bindgen_word* words) {
+static void invoke48(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke48(bindgen_function function, bindgen_word* words) {
+static void invoke49(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke49(bindgen_function function, bindgen_word* words) {
+static void invoke50(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke50(bindgen_function function, bindgen_word* words) {
+static void invoke51(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(size_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke51(bindgen_function function, bindgen_word* words) {
+static void invoke52(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, void*, size_t, uintptr_t))function)(words[1].integer, words[2].pointer, words[3].integer, words[4].integer);
   words[0].integer = 0;
 }
 
-static void invoke52(bindgen_function function, bindgen_word* words) {
+static void invoke53(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke53(bindgen_function function, bindgen_word* words) {
+static void invoke54(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer);
   words[0].integer = 0;
 }
 
-static void invoke54(bindgen_function function, bindgen_word* words) {
+static void invoke55(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(int, int))function)(words[1].integer, words[2].integer);
 }
 
@@ -286,149 +290,150 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bg_ringops_get_num_threads_fn, invoke14},
     {(bindgen_function)bg_ringops_active_isa_fn, invoke20},
     {(bindgen_function)bg_ringops_available_isas_fn, invoke20},
-    {(bindgen_function)bg_ringops_detail_refuse_call_fn, invoke21},
-    {(bindgen_function)bg_ringops_detail_reserve_operator_fn, invoke22},
-    {(bindgen_function)bg_ringops_detail_try_forward_fn, invoke23},
-    {(bindgen_function)bg_ringops_detail_advise_huge_pages_fn, invoke24},
-    {(bindgen_function)bg_ringops_Context_Context_fn, invoke25},
-    {(bindgen_function)bg_ringops_Context_rank_fn, invoke26},
-    {(bindgen_function)bg_ringops_Context_size_fn, invoke26},
-    {(bindgen_function)bg_ringops_Context_transport_to_fn, invoke27},
-    {(bindgen_function)bg_ringops_Context_abandon_fn, invoke21},
+    {(bindgen_function)bg_ringops_detail_recv_would_start_fn, invoke21},
+    {(bindgen_function)bg_ringops_detail_refuse_call_fn, invoke22},
+    {(bindgen_function)bg_ringops_detail_reserve_operator_fn, invoke23},
+    {(bindgen_function)bg_ringops_detail_try_forward_fn, invoke24},
+    {(bindgen_function)bg_ringops_detail_advise_huge_pages_fn, invoke25},
+    {(bindgen_function)bg_ringops_Context_Context_fn, invoke26},
+    {(bindgen_function)bg_ringops_Context_rank_fn, invoke27},
+    {(bindgen_function)bg_ringops_Context_size_fn, invoke27},
+    {(bindgen_function)bg_ringops_Context_transport_to_fn, invoke28},
+    {(bindgen_function)bg_ringops_Context_abandon_fn, invoke22},
     {(bindgen_function)bg_ringops_Context_close_fn, invoke15},
-    {(bindgen_function)bg_ringops_Reducer_Reducer_fn, invoke28},
-    {(bindgen_function)bg_ringops_Reducer_op_fn, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_Reducer_7351df5a, invoke29},
-    {(bindgen_function)bg_ringops_Store_set_fn, invoke30},
-    {(bindgen_function)bg_ringops_Store_get_fn, invoke31},
-    {(bindgen_function)bg_ringops_Store_remove_fn, invoke32},
-    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke33},
-    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke30},
-    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke31},
-    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke32},
-    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke29},
-    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke26},
-    {(bindgen_function)bg_ringops_Transport_size_fn, invoke26},
-    {(bindgen_function)bg_ringops_Transport_name_fn, invoke34},
-    {(bindgen_function)bg_ringops_Transport_post_fn, invoke35},
-    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke36},
-    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke27},
-    {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke37},
-    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke26},
+    {(bindgen_function)bg_ringops_Reducer_Reducer_fn, invoke29},
+    {(bindgen_function)bg_ringops_Reducer_op_fn, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_Reducer_7351df5a, invoke30},
+    {(bindgen_function)bg_ringops_Store_set_fn, invoke31},
+    {(bindgen_function)bg_ringops_Store_get_fn, invoke32},
+    {(bindgen_function)bg_ringops_Store_remove_fn, invoke33},
+    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke34},
+    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke31},
+    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke32},
+    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke33},
+    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke30},
+    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke27},
+    {(bindgen_function)bg_ringops_Transport_size_fn, invoke27},
+    {(bindgen_function)bg_ringops_Transport_name_fn, invoke35},
+    {(bindgen_function)bg_ringops_Transport_post_fn, invoke36},
+    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke37},
+    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke28},
+    {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke38},
+    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke27},
     {(bindgen_function)bg_ringops_JoinOptions_rank_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke26},
+    {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke27},
     {(bindgen_function)bg_ringops_JoinOptions_size_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke34},
-    {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke26},
+    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke35},
+    {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke27},
     {(bindgen_function)bg_ringops_JoinOptions_links_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke34},
-    {(bindgen_function)bg_ringops_JoinOptions_token_fn_set, invoke21},
-    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke34},
-    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_set, invoke21},
-    {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke29},
-    {(bindgen_function)bg_ringops_Grid_height_fn, invoke26},
-    {(bindgen_function)bg_ringops_Grid_width_fn, invoke26},
-    {(bindgen_function)bg_ringops_Grid_row_fn, invoke26},
-    {(bindgen_function)bg_ringops_Grid_col_fn, invoke26},
-    {(bindgen_function)bg_ringops_Grid_context_fn, invoke29},
-    {(bindgen_function)bg_ringops_Grid_operator_fn, invoke38},
-    {(bindgen_function)bindgen_copy_ringops_Grid_487c44c4, invoke29},
-    {(bindgen_function)bg_ringops_Indices_first_fn_get, invoke39},
-    {(bindgen_function)bg_ringops_Indices_first_fn_set, invoke40},
-    {(bindgen_function)bg_ringops_Indices_step_fn_get, invoke39},
-    {(bindgen_function)bg_ringops_Indices_step_fn_set, invoke40},
-    {(bindgen_function)bg_ringops_Indices_count_fn_get, invoke39},
-    {(bindgen_function)bg_ringops_Indices_count_fn_set, invoke40},
-    {(bindgen_function)bindgen_new_ringops_Indices_11873f1c, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_Indices_11873f1c, invoke29},
-    {(bindgen_function)bg_ringops_Distribution_Distribution_fn, invoke41},
-    {(bindgen_function)bg_ringops_Distribution_grid_fn, invoke29},
-    {(bindgen_function)bg_ringops_Distribution_layout_fn, invoke26},
-    {(bindgen_function)bg_ringops_Distribution_extent_fn, invoke42},
-    {(bindgen_function)bg_ringops_Distribution_owner_fn, invoke43},
-    {(bindgen_function)bg_ringops_Distribution_sharers_fn, invoke27},
-    {(bindgen_function)bg_ringops_Distribution_operator_fn, invoke38},
-    {(bindgen_function)bindgen_copy_ringops_Distribution_368d79b5, invoke29},
+    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke35},
+    {(bindgen_function)bg_ringops_JoinOptions_token_fn_set, invoke22},
+    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke35},
+    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_set, invoke22},
+    {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke30},
+    {(bindgen_function)bg_ringops_Grid_height_fn, invoke27},
+    {(bindgen_function)bg_ringops_Grid_width_fn, invoke27},
+    {(bindgen_function)bg_ringops_Grid_row_fn, invoke27},
+    {(bindgen_function)bg_ringops_Grid_col_fn, invoke27},
+    {(bindgen_function)bg_ringops_Grid_context_fn, invoke30},
+    {(bindgen_function)bg_ringops_Grid_operator_fn, invoke39},
+    {(bindgen_function)bindgen_copy_ringops_Grid_487c44c4, invoke30},
+    {(bindgen_function)bg_ringops_Indices_first_fn_get, invoke40},
+    {(bindgen_function)bg_ringops_Indices_first_fn_set, invoke41},
+    {(bindgen_function)bg_ringops_Indices_step_fn_get, invoke40},
+    {(bindgen_function)bg_ringops_Indices_step_fn_set, invoke41},
+    {(bindgen_function)bg_ringops_Indices_count_fn_get, invoke40},
+    {(bindgen_function)bg_ringops_Indices_count_fn_set, invoke41},
+    {(bindgen_function)bindgen_new_ringops_Indices_11873f1c, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_Indices_11873f1c, invoke30},
+    {(bindgen_function)bg_ringops_Distribution_Distribution_fn, invoke42},
+    {(bindgen_function)bg_ringops_Distribution_grid_fn, invoke30},
+    {(bindgen_function)bg_ringops_Distribution_layout_fn, invoke27},
+    {(bindgen_function)bg_ringops_Distribution_extent_fn, invoke43},
+    {(bindgen_function)bg_ringops_Distribution_owner_fn, invoke44},
+    {(bindgen_function)bg_ringops_Distribution_sharers_fn, invoke28},
+    {(bindgen_function)bg_ringops_Distribution_operator_fn, invoke39},
+    {(bindgen_function)bindgen_copy_ringops_Distribution_368d79b5, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, invoke29},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke29},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, invoke29},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke29},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke29},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke29},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke29},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke29},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke29},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke29},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke30},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke25},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke29},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_add_input_fn, invoke44},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke44},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_add_result_fn, invoke44},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_infer_fn, invoke45},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_dtype_of_fn, invoke46},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_shape_of_fn, invoke46},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_is_distributed_fn, invoke47},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_layout_of_fn, invoke48},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_forward_fn, invoke49},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_backward_fn, invoke49},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke30},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_input_fn, invoke45},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke45},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_result_fn, invoke45},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_infer_fn, invoke46},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_dtype_of_fn, invoke47},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_shape_of_fn, invoke47},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_is_distributed_fn, invoke48},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_layout_of_fn, invoke49},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_forward_fn, invoke50},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_backward_fn, invoke50},
     {(bindgen_function)bg_ringops_detail_OperatorCall_clear_fn, invoke15},
-    {(bindgen_function)bindgen_new_ringops_detail_OperatorCall_294391df, invoke25},
-    {(bindgen_function)bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke50},
-    {(bindgen_function)bg_ringops_DeviceBuffer_address_fn, invoke29},
-    {(bindgen_function)bg_ringops_DeviceBuffer_upload_fn, invoke51},
-    {(bindgen_function)bg_ringops_DeviceBuffer_download_fn, invoke51},
-    {(bindgen_function)bg_ringops_DeviceBuffer_copy_from_fn, invoke44},
-    {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke31},
-    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke52},
-    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke45},
+    {(bindgen_function)bindgen_new_ringops_detail_OperatorCall_294391df, invoke26},
+    {(bindgen_function)bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke51},
+    {(bindgen_function)bg_ringops_DeviceBuffer_address_fn, invoke30},
+    {(bindgen_function)bg_ringops_DeviceBuffer_upload_fn, invoke52},
+    {(bindgen_function)bg_ringops_DeviceBuffer_download_fn, invoke52},
+    {(bindgen_function)bg_ringops_DeviceBuffer_copy_from_fn, invoke45},
+    {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke32},
+    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke53},
+    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke46},
     {(bindgen_function)bg_ringops_Reduction_run_fn, invoke12},
-    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke53},
-    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke29},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke54},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke29},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke54},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke29},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke54},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke29},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke54},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke29},
+    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke54},
+    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke30},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke55},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke30},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke55},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke30},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke55},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke30},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke55},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke30},
     {(bindgen_function)bg_ringops_AllgatherRing_ringops_float16_run_fn, invoke15},
     {(bindgen_function)bg_ringops_AllgatherRing_float_run_fn, invoke15},
     {(bindgen_function)bg_ringops_AllgatherRing_int32_t_run_fn, invoke15},
@@ -478,7 +483,7 @@ BINDGEN_DOOR(170) BINDGEN_DOOR(171) BINDGEN_DOOR(172) BINDGEN_DOOR(173) BINDGEN_
 BINDGEN_DOOR(175) BINDGEN_DOOR(176) BINDGEN_DOOR(177) BINDGEN_DOOR(178) BINDGEN_DOOR(179)
 BINDGEN_DOOR(180) BINDGEN_DOOR(181) BINDGEN_DOOR(182) BINDGEN_DOOR(183) BINDGEN_DOOR(184)
 BINDGEN_DOOR(185) BINDGEN_DOOR(186) BINDGEN_DOOR(187) BINDGEN_DOOR(188) BINDGEN_DOOR(189)
-BINDGEN_DOOR(190) BINDGEN_DOOR(191) BINDGEN_DOOR(192) BINDGEN_DOOR(193)
+BINDGEN_DOOR(190) BINDGEN_DOOR(191) BINDGEN_DOOR(192) BINDGEN_DOOR(193) BINDGEN_DOOR(194)
 
 const bindgen_door bindgen_doors[] = {
     door0, door1, door2, door3, door4, door5, door6, door7, door8, door9,
@@ -500,7 +505,7 @@ const bindgen_door bindgen_doors[] = {
     door160, door161, door162, door163, door164, door165, door166, door167, door168, door169,
     door170, door171, door172, door173, door174, door175, door176, door177, door178, door179,
     door180, door181, door182, door183, door184, door185, door186, door187, door188, door189,
-    door190, door191, door192, door193,
+    door190, door191, door192, door193, door194,
     NULL,
 };
 #endif

@@ -317,6 +317,14 @@ BINDGEN_API void bg_ringops_recv_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, 
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_detail_recv_would_start_fn */
+BINDGEN_API BINDGEN_BOOL bg_ringops_detail_recv_would_start_fn(uintptr_t a0, int a1, int a2) try {
+  return (BINDGEN_BOOL)((::ringops::detail::recv_would_start)((*(::ringops::Context*)a0), (int)a1, (int)a2));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_dtype_named_fn */
 BINDGEN_API int bg_ringops_dtype_named_fn(const char* a0) try {
   return (int)((::ringops::dtype_named)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
