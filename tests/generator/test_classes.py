@@ -4,6 +4,7 @@ import inspect
 import io
 import pickle
 import sys
+import tempfile
 
 import numpy as np
 import pytest
@@ -143,6 +144,12 @@ def test_other_operators(m):
 
 def test_safe_bool_idiom(m):
     assert m.SafeBool(True) and not m.SafeBool(False)
+
+
+def test_streams_take_wrappers_of_text_files(m):
+    with tempfile.NamedTemporaryFile("w+", encoding="utf-8") as file:
+        m.shout(io.StringIO("é"), file)
+        assert (file.seek(0), file.read()) == (0, "é1!")
 
 
 def test_streams_take_files(m):

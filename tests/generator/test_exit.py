@@ -19,6 +19,17 @@ called = threading.Event()
 m.busy_{}(lambda: called.set() or 1)
 called.wait()
 """
+DAEMON = """
+import contextlib, exit as m, threading
+def loop():
+    while True:
+        with contextlib.suppress(ValueError):
+            {}
+        started.set()
+started = threading.Event()
+threading.Thread(target=loop, daemon=True).start()
+started.wait()
+"""
 PROGRAMS = {
     "earlier handler": (
         f"from os import write; import atexit\n{TRY_BOTH}"
@@ -47,14 +58,8 @@ PROGRAMS = {
     ),
     "thread with a function": (BUSY.format("function"), "joined\n"),
     "thread with a pointer": (BUSY.format("pointer"), "joined\n"),
-    "daemon thread": (
-        "import contextlib, threading, exit as m\n"
-        "def loop():\n  while True:\n    assert m.call(lambda: started.set() or 5) == 5\n"
-        "    with contextlib.suppress(ValueError): m.fail()\n"
-        "started = threading.Event(); threading.Thread(target=loop, daemon=True).start()\n"
-        "started.wait()",
-        "",
-    ),
+    "daemon that calls back": (DAEMON.format("assert m.call(lambda: 5) == 5"), ""),
+    "daemon that fails": (DAEMON.format("m.fail()"), ""),
 }
 
 

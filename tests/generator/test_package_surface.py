@@ -117,6 +117,11 @@ def test_a_copy_of_a_subclass_is_whole(m):
     assert shallow.itself is first and deep.itself is deep
 
 
+def test_a_subclass_has_one_bound_class(m):
+    with pytest.raises(TypeError, match="cannot be both Point and Row"):
+        type("Both", (m.Point, m.Row), {})
+
+
 def test_addresses_are_never_copied_or_pickled(m):
     add, cells = m.adder(1), m.Row([1, 2, 3]).cells
     assert copy.deepcopy(add) is add

@@ -67,7 +67,6 @@ from .objects import keep_as as keep_as
 from .objects import keep_with as keep_with
 from .objects import lenders as lenders
 from .objects import refuse_construction as refuse_construction
-from .objects import roots_of as roots_of
 from .objects import until_assigned as until_assigned
 from .objects import with_kept as with_kept
 from .overloads import DEFAULT as DEFAULT

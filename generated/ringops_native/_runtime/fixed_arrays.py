@@ -7,7 +7,7 @@ from operator import index
 
 from .codec import CONVERTED, Lenders, WordCodec, address_of, ffi
 from .common import ConstError
-from .hints import Any, TypeVar
+from .hints import Any, TypeVar, overload
 from .instances import Value
 from .lifetime import claim
 from .objects import Native, keep_as, pin_object
@@ -109,7 +109,11 @@ class ArrayView(Sequence[_T]):
     def __len__(self) -> int:
         return self._array.length
 
-    def __getitem__(self, place: Any) -> Any:
+    @overload
+    def __getitem__(self, place: int) -> _T: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[_T]: ...  # noqa: F811
+    def __getitem__(self, place: Any) -> Any:  # noqa: F811
         if isinstance(place, slice):
             return [self[i] for i in range(*place.indices(len(self)))]
         item, address = self._array.item, self._address(self._place(place))

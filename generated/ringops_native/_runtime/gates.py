@@ -7,7 +7,7 @@ from .hints import Any
 from .lifetime import own, pin
 from .shutdown import last_steps
 
-# The first gates are for the shim's own hooks.
+# The first gates are for the shim's own hooks, starting with the one for errors.
 _HOOKS, _INTEGER_GATES, _ALL_GATES = 4, 64, 72
 _MAX_PARAMETERS = 6
 

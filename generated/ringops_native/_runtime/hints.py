@@ -5,12 +5,21 @@ from __future__ import annotations
 from importlib import import_module
 from types import GenericAlias
 
-__all__ = ["TYPE_CHECKING", "Any", "Generic", "LazyModule", "NoReturn", "NumberArray", "TypeVar"]
+__all__ = [
+    "TYPE_CHECKING",
+    "Any",
+    "Generic",
+    "LazyModule",
+    "NoReturn",
+    "NumberArray",
+    "TypeVar",
+    "overload",
+]
 
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
-    from typing import Any, Generic, NoReturn, Protocol, TypeVar
+    from typing import Any, Generic, NoReturn, Protocol, TypeVar, overload
 
     class NumberArray(Protocol):
         def __dlpack__(self) -> Any: ...
@@ -20,6 +29,9 @@ else:
 
     def TypeVar(_name, bound=None):
         return object
+
+    def overload(function):
+        return function
 
     class Generic:
         __class_getitem__ = classmethod(GenericAlias)

@@ -55,6 +55,16 @@ def refuse_pickling(self: object) -> NoReturn:
     raise TypeError(f"a native {type(self).__qualname__} cannot be {uses}")
 
 
+def _prepare_subclass(subclass: Any) -> None:
+    bound = subclass._native_class.python
+    for base in subclass.__mro__:
+        if "_native_class" in vars(base) and not issubclass(bound, base):
+            names = f"{bound.__qualname__} and {base.__qualname__}"
+            raise TypeError(f"a Python class has one native object, so cannot be both {names}")
+    if getattr(bound, "__copy__", None) and subclass.__copy__ is bound.__copy__:
+        subclass.__copy__ = _copy_of_subclass
+
+
 def _copy_of_subclass(self: Any) -> Any:
     """The copy constructor makes an object of the bound class, with no Python attributes."""
     subclass: Any = type(self)
@@ -83,9 +93,7 @@ class Object(Native, Storage):
         def __init_subclass__(cls, **options):
             super().__init_subclass__(**options)
             if not cls.__module__.endswith("._bindings"):
-                bound = getattr(cls._native_class.python, "__copy__", None)
-                if bound and cls.__copy__ is bound:
-                    cls.__copy__ = _copy_of_subclass
+                _prepare_subclass(cls)
 
         def __deepcopy__(self, memo):
             from copy import deepcopy

@@ -289,4 +289,5 @@ class Enum(Integer):
         return ParameterForm(Takes.ENUM, low=self.low, high=self.high, members=self.members)
 
     def result_form(self) -> ResultForm:
-        return ResultForm(Gives.ENUM, members=self.members._value2member_map_)
+        # Private to `enum`, but it also has the combinations of flags. Without it, `lift` is asked.
+        return ResultForm(Gives.ENUM, members=getattr(self.members, "_value2member_map_", {}))

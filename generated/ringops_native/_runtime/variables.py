@@ -73,6 +73,7 @@ class StaticsMeta(type):
 Metaclass = StaticsMeta
 if NATIVE_STORAGE and not TYPE_CHECKING:
     Metaclass = capi().make_metaclass(StaticsMeta)
+    Metaclass.__module__ = __name__
 
 
 def expose_variables(module_name: str, variables: dict[str, Variable]) -> None:

@@ -7,46 +7,52 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #ifdef PYPY_VERSION
-/* PyPy never takes itself apart. */
-#define BINDGEN_IS_RUNNING() 1
-#define BINDGEN_IS_ABOUT_TO_STOP() 0
+/* PyPy never takes itself apart: it runs until C's own exit functions do. */
+static atomic_int bindgen_stopped;
+static void bindgen_stop(void) { bindgen_stopped = 1; }
+#define BINDGEN_IS_RUNNING() (!bindgen_stopped)
 #define BINDGEN_HAS_THREAD_STATE() 1
 #else
 #define BINDGEN_IS_RUNNING() Py_IsInitialized()
-#define BINDGEN_IS_ABOUT_TO_STOP() Py_IsInitialized()
 #define BINDGEN_HAS_THREAD_STATE() (PyGILState_GetThisThreadState() != NULL)
 #endif
 
-enum { BINDGEN_GATE_COUNT = 72, BINDGEN_DRAIN_MILLISECONDS = 1000 };
+enum { BINDGEN_ERROR_GATE = 0, BINDGEN_GATE_COUNT = 72 };
+/* In milliseconds. */
+enum { BINDGEN_PATIENCE = 1000 };
 
 static uintptr_t bindgen_closures[BINDGEN_GATE_COUNT];
 static atomic_int bindgen_closed, bindgen_inside;
 static pthread_t bindgen_exiting_thread;
 static __thread int bindgen_depth;
 
-static int bindgen_admit(void) {
+static int bindgen_admit(int gate) {
   bindgen_inside++;
-  /* The exiting thread goes on running finalisers, and a callback under way is let finish. */
+  /* The exiting thread goes on running finalisers, and a callback under way is let finish. Errors
+     are reported by threads of Python's own, which may be holding the GIL. */
   int is_exiting = bindgen_closed && pthread_equal(pthread_self(), bindgen_exiting_thread);
-  if (is_exiting ? BINDGEN_HAS_THREAD_STATE()
-                 : (!bindgen_closed || bindgen_depth) && BINDGEN_IS_RUNNING()) {
+  int is_open = !bindgen_closed || bindgen_depth || gate == BINDGEN_ERROR_GATE;
+  if (is_exiting ? BINDGEN_HAS_THREAD_STATE() : is_open && BINDGEN_IS_RUNNING())
     return ++bindgen_depth;
-  }
   bindgen_inside--;
   /* A daemon thread must not get to act on the zero. */
-  while (BINDGEN_IS_ABOUT_TO_STOP()) usleep(1000);
+  for (int waited = 0; BINDGEN_IS_RUNNING() && waited < 5 * BINDGEN_PATIENCE; waited++)
+    usleep(1000);
   return 0;
 }
 
 /* Waits for the callbacks of other threads, but a stuck one must not keep the process alive. */
 static void bindgen_close_gates(void) {
+#ifdef PYPY_VERSION
+  atexit(bindgen_stop);
+#endif
   bindgen_exiting_thread = pthread_self();
   bindgen_closed = 1;
-  for (int waited = 0; bindgen_inside && waited < BINDGEN_DRAIN_MILLISECONDS; waited++)
-    usleep(1000);
+  for (int waited = 0; bindgen_inside && waited < BINDGEN_PATIENCE; waited++) usleep(1000);
 }
 
 /* clang-format off */
@@ -57,7 +63,7 @@ static void bindgen_close_gates(void) {
 
 #define BINDGEN_PASSAGE(Result)                                                            \
   static Result bindgen_pass_##Result(BINDGEN_PARAMETERS, int gate) {                      \
-    if (!bindgen_admit()) return 0;                                                        \
+    if (!bindgen_admit(gate)) return 0;                                                    \
     Result result = ((Result (*)(BINDGEN_PARAMETERS))bindgen_closures[gate])(BINDGEN_ARGUMENTS); \
     bindgen_depth--;                                                                       \
     bindgen_inside--;                                                                      \

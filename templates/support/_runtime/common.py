@@ -23,7 +23,7 @@ class ConstError(TypeError, AttributeError):
 class StatusError(RuntimeError):
     """A function under a `raises` rule reported failure; `code` is what it returned."""
 
-    def __init__(self, message: str, code: object = None) -> None:
+    def __init__(self, message: str, code: Any = None) -> None:
         super().__init__(message)
         self.code = code
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import io
 
 from .callbacks import Function, Signature
 from .codec import EXACT, Codec, Writer
@@ -58,7 +57,8 @@ class OutputStream(_Stream):
         super().__init__(Signature(None, String(as_bytes=True)), handle)
 
     def transfer(self, file: Any) -> Any:
-        if not isinstance(file, io.TextIOBase):
+        # Wrappers of text files, such as `tempfile`'s, are no `TextIOBase`.
+        if not hasattr(file, "encoding"):
             return file.write
         # C++ may write one character's bytes in separate calls.
         decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
