@@ -70,14 +70,36 @@ class DeviceArray:
         return capsule
 
 
-class _Device(contextlib.nullcontext):
-    id = 0
+class _Device:
+    """Makes a device the current one of the stand-ins."""
+
+    selected = (0,)
+
+    def __init__(self, number):
+        self.id = number
+
+    def __enter__(self):
+        _Device.selected += (self.id,)
+
+    def __exit__(self, *_):
+        _Device.selected = _Device.selected[:-1]
 
 
 class CupyLike(DeviceArray):
     """Has what ringops uses of a CuPy array."""
 
-    device = _Device()
+    @property
+    def device(self):
+        return _Device(self.memory.device)
+
+    def __dlpack__(self, **options):
+        assert _Device.selected[-1] == self.memory.device, "it orders another device's stream"
+        capsule = super().__dlpack__(**options)
+        # CuPy's capsules have strides that were divided as unsigned numbers.
+        for axis, stride in enumerate(self.strides):
+            if stride < 0:
+                header_of(capsule).strides[axis] = stride % 2**64 // self.host.itemsize
+        return capsule
 
     def __getattr__(self, name):
         if name not in ("shape", "dtype", "strides", "ndim"):
@@ -99,6 +121,44 @@ def as_cupy(current_stream=0):
         ),
     )
     return _replacing("cupy", cupy)
+
+
+class TensorLike(CupyLike):
+    """Has what ringops uses of a PyTorch tensor on a device."""
+
+    __torch_dispatch__ = layout = None
+    requires_grad = is_nested = is_cpu = False
+    is_cuda = True
+    nbytes = 0
+
+    def is_neg(self):
+        return False
+
+    is_conj = is_neg
+
+    def get_device(self):
+        return self.memory.device
+
+    def new_empty(self, shape):
+        array = np.full(shape, 77, self.dtype)
+        return TensorLike(array, Memory(array, self.memory.device))
+
+
+def as_torch(current_streams):
+    """A context in which ringops takes TensorLike for a tensor, with a stream for each device."""
+    torch = types.SimpleNamespace(
+        Tensor=TensorLike,
+        strided=None,
+        to_dlpack=DeviceArray.__dlpack__,
+        empty_like=lambda like: like.new_empty(like.shape),
+        cuda=types.SimpleNamespace(
+            device=_Device,
+            current_stream=lambda device: types.SimpleNamespace(
+                cuda_stream=current_streams[device]
+            ),
+        ),
+    )
+    return _replacing("torch", torch)
 
 
 @contextlib.contextmanager

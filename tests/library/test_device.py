@@ -5,7 +5,18 @@ import functools
 
 import numpy as np
 import pytest
-from device import DEVICE, CupyLike, DeviceArray, Memory, OnDevice, as_cupy, needs_device, ops
+from device import (
+    DEVICE,
+    CupyLike,
+    DeviceArray,
+    Memory,
+    OnDevice,
+    TensorLike,
+    as_cupy,
+    as_torch,
+    needs_device,
+    ops,
+)
 from layouts import assert_same, assert_sum_close, draws, exact_mean
 
 import ringops
@@ -137,6 +148,29 @@ def test_another_device_is_selected_and_then_put_back():
     assert out.get().tolist() == [2, 4, 6, 8, 10]
     with pytest.raises(ValueError, match="a is on CUDA device 0 but out is on CUDA device 1"):
         ringops.add(DeviceArray(counting(5)), x, out=out, stream=0)
+
+
+@emulated
+def test_tensors_use_their_own_devices_current_stream():
+    values = counting((2, 3))
+    x = TensorLike(values, Memory(values, 1))
+    with as_torch(current_streams=[0, 0x71]):
+        doubled = ringops.mul(2, x)
+        sums = ringops.reduce(doubled, "sum", 0)
+        assert ringops.reduce_workspace_bytes(x, "sum") == 0
+    assert (type(sums), sums.get_device(), emulator("queued", 0x71)) == (TensorLike, 1, 2)
+    assert sums.get(0x71).tolist() == [10, 14, 18]
+
+
+@emulated
+@pytest.mark.parametrize("kind", [CupyLike, TensorLike])
+def test_another_stream_on_a_device_that_is_not_current(kind):
+    values = counting(3)
+    x = kind(values, Memory(values, 1))
+    with as_cupy() if kind is CupyLike else as_torch(current_streams=[0, 0]):
+        ringops.add(x, x, out=x, stream=0x72)
+    assert set(x.streams) == {0x72}
+    assert x.get(0x72).tolist() == [2, 4, 6]
 
 
 @emulated

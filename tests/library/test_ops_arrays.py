@@ -1,6 +1,7 @@
 """Kinds of array, and the kinds and layouts of results."""
 
 import array
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -30,16 +31,81 @@ def torch(require):
     return module
 
 
-def test_buffers_and_dlpack_arrays_are_used_in_place():
-    class OnlyDLPack:
-        def __init__(self, values):
-            self.__dlpack__ = values.__dlpack__
-            self.__dlpack_device__ = values.__dlpack_device__
+class OnlyDLPack:
+    def __init__(self, values):
+        self.__dlpack__ = values.__dlpack__
+        self.__dlpack_device__ = values.__dlpack_device__
 
+
+class OnlyOldDLPack(OnlyDLPack):
+    def __init__(self, values):
+        super().__init__(values)
+        self.__dlpack__ = lambda stream=None: values.__dlpack__()
+
+
+def test_buffers_and_dlpack_arrays_are_used_in_place():
     buffer = array.array("f", [1, 2, 3])
     assert_same(ringops.add(buffer, OnlyDLPack(np.ones(3, np.float32))), np.float32([2, 3, 4]))
     assert ringops.add(buffer, 0.5, out=buffer) is buffer
     assert buffer.tolist() == [1.5, 2.5, 3.5]
+
+
+@pytest.mark.parametrize("kind", [OnlyDLPack, OnlyOldDLPack])
+@pytest.mark.parametrize("name", TORCH_DTYPES)
+def test_dlpack_arrays_of_every_dtype_are_read_and_written(require, torch, kind, name):
+    require.module("ml_dtypes")
+    x = torch.arange(12).to(getattr(torch, name)).reshape(3, 4)
+    for view in (x.T[1:], x[1, 2], x[:0]):
+        result = ringops.add(kind(view), 1)
+        assert (result.dtype.name, result.tolist()) == (name, (view + 1).tolist())
+        ringops.add(kind(view), 1, out=kind(view))
+        assert view.tolist() == result.tolist()
+
+
+def test_a_read_only_dlpack_array_stays_so():
+    x = OnlyDLPack(np.broadcast_to(np.arange(3.0)[::-1], (1, 3)))
+    assert ringops.add(x, x).tolist() == [[4, 2, 0]]
+    with pytest.raises(ValueError, match="read-only"):
+        ringops.add(x, x, out=x)
+
+
+def test_numpy_scalars_are_arrays_of_no_dimensions():
+    for kind in (np.float32, np.float64, np.int8):
+        for a, b in ((kind(5), 2), (5, kind(2)), (kind(5), kind(2))):
+            assert_same(ringops.sub(a, b), kind(3))
+
+
+def test_inputs_whose_elements_share_memory():
+    for draw in draws(40):
+        x = draw.random.integers(-9, 9, draw.one_of(40, 3000)).astype(draw.one_of("f4", "i2"))
+        windows = np.lib.stride_tricks.sliding_window_view(x, draw.one_of(2, 5, 33))
+        x = np.broadcast_to(windows, (draw.one_of(1, 3, 20), *windows.shape))
+        x, axis = x.transpose(draw.random.permutation(3)), draw.axis(x.shape)
+        assert_same(ringops.reduce(x, "sum", axis), x.sum(axis, x.dtype))
+        assert_same(ringops.sub(x, x[::-1]), x - x[::-1])
+        assert_same(ringops.mul_backward(x, x, x[0])[1], (x * x).sum(0, x.dtype))
+
+
+def test_gradients_in_blocks_of_one_array_are_refused_only_if_they_overlap():
+    whole, dc = np.zeros((3, 4, 7), np.float32), np.ones((3, 2, 3), np.float32)
+    blocks = [whole[:, i : i + 2, j : j + 3] for i in range(3) for j in range(5)]
+    for da, db in itertools.product(blocks, [block[::-1, :, ::-1] for block in blocks]):
+        if np.shares_memory(da, db):
+            with pytest.raises(ValueError, match="da may overlap db"):
+                ringops.sub_backward(dc, dc, dc, out=(da, db))
+        else:
+            ringops.sub_backward(dc, dc, dc, out=(da, db))
+            assert np.all(da == 1) and np.all(db == -1)
+
+
+def test_the_most_dimensions():
+    x = np.zeros((2,) * 12 + (1,) * 52, [("tag", np.uint8), ("x", np.int32)])["x"].T
+    x[...] = np.arange(x.size).reshape(x.shape)
+    odd = tuple(range(1, 64, 2))
+    sums = x.sum(odd, np.int32, keepdims=True)
+    assert_same(ringops.reduce(x, "sum", odd, keepdims=True), sums)
+    assert_same(ringops.add(x, sums), x + sums)
+    assert_same(ringops.add_backward(x, x, sums)[1], sums)
 
 
 @pytest.mark.parametrize("name", ["float32", "int16", "bfloat16"])
@@ -120,9 +186,31 @@ def test_a_lazily_negated_tensor_is_not_misread(torch):
             call()
 
 
+def test_tensors_with_no_plain_memory_are_refused(torch):
+    class Wrapper(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, *arguments, **options):
+            raise NotImplementedError
+
+    x = torch.ones(2, 3)
+    ringops.add(x, x)  # From here on, tensors try the fast paths first.
+    for kind, odd in {
+        "one of layout torch.sparse_coo": x.to_sparse(),
+        "one on meta": x.to("meta"),
+        "a Wrapper": torch.Tensor._make_wrapper_subclass(Wrapper, (2, 3)),
+    }.items():
+        for arguments in ((odd, odd, None), (x, odd, None), (x, x, odd)):
+            with pytest.raises(TypeError, match=f"must be a plain dense tensor .*, not {kind}"):
+                ringops.add(*arguments[:2], out=arguments[2])
+        with pytest.raises(TypeError, match=kind):
+            ringops.reduce(odd, "sum")
+
+
 def test_a_masked_array_is_not_misread():
-    with pytest.raises(TypeError, match="masked"):
-        ringops.reduce(np.ma.array([1.0, 2.0], mask=[True, False]), "sum")
+    x = np.ma.array([1.0, 2.0], mask=[True, False])
+    for call in (lambda: ringops.reduce(x, "sum"), lambda: ringops.add(x.data, 1, out=x)):
+        with pytest.raises(TypeError, match="masked"):
+            call()
 
 
 def test_an_array_of_more_than_two_billion_elements():

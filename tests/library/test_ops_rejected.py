@@ -67,6 +67,10 @@ WRONG_TYPE = {
         X.astype("i4"), "sum", data_type="float_o16xc32"
     ),
     "axis must be an int, a tuple of ints or None, not 1.0": lambda out: reduce(X, "sum", 1.0),
+    "axis must be an int, a tuple of ints or None, not True": lambda out: reduce(X, "sum", True),
+    "b must be an array, a number or a shape, not (3.0,)": lambda out: add_backward(X, X, (3.0,)),
+    "unsupported dtype >f4": lambda out: add(X, X.astype(">f4"), out=out),
+    "unsupported dtype datetime64[s]": lambda out: mul_backward(X, X, X.astype("M8[s]")),
 }
 
 WRONG_VALUE = {
@@ -95,6 +99,10 @@ WRONG_VALUE = {
         X, "sum", (), data_type="float_io16xc32", out=out
     ),
     "axis 2 is out of range for shape (2, 3)": lambda out: reduce(X, "sum", 2, out=out),
+    f"out of range: {2**70}": lambda out: reduce(X, "sum", 2**70),
+    f"out of range: {2**64}": lambda out: add_backward(X, X, (2**64,)),
+    "unknown mode '0'; expected one of sum": lambda out: reduce(X, 0),
+    "float32'>'; expected one of default": lambda out: reduce(X, "sum", data_type=np.float32),
     "axis -3 is out of range": lambda out: reduce(X, "sum", (0, -3)),
     "axis 1 is repeated in (1, -1)": lambda out: reduce(X, "sum", (1, -1), out=out),
     "out has shape (2, 3); expected (2, 3, 1)": lambda out: reduce(
@@ -109,6 +117,7 @@ WRONG_VALUE = {
     "workspace may overlap out": lambda out: reduce(X, "sum", (), out=out, workspace=out),
     "out may overlap x": lambda out: reduce(out, "sum", 0, out=out[0], workspace=bytearray(8)),
     "the number of threads is 0; expected 1 to 1024": lambda out: ringops.set_num_threads(0),
+    f"threads is {2**40}; expected 1 to 1024": lambda out: ringops.set_num_threads(2**40),
 }
 
 

@@ -53,6 +53,13 @@ def test_a_cpu_with_no_avx_runs_the_baseline(require):
     assert result.stdout == "baseline", result.stderr
 
 
+def test_an_isa_as_people_type_it():
+    best = ringops.info()["available_isas"][0]
+    assert info_with("isa", RINGOPS_ISA=" ").stdout == best
+    assert info_with("isa", RINGOPS_ISA=best.upper().replace("X", "X-")).stdout == best
+    assert info_with("isa", RINGOPS_ISA='"Baseline"\r').stdout == "baseline"
+
+
 def test_an_unknown_isa_lists_the_choices():
     error = info_with("isa", RINGOPS_ISA="mmx").stderr
     assert "ValueError: RINGOPS_ISA is 'mmx'; this CPU runs" in error
@@ -63,7 +70,9 @@ def test_an_unknown_isa_lists_the_choices():
     ("variables", "threads"),
     [
         ({"RINGOPS_NUM_THREADS": "7", "OMP_NUM_THREADS": "3"}, 7),
-        ({"OMP_NUM_THREADS": "5,2"}, 5),
+        ({"RINGOPS_NUM_THREADS": " '7' \r"}, 7),
+        ({"RINGOPS_NUM_THREADS": " ", "OMP_NUM_THREADS": "5, 2"}, 5),
+        ({"OMP_NUM_THREADS": "auto"}, len(os.sched_getaffinity(0))),
         ({}, len(os.sched_getaffinity(0))),
     ],
 )
@@ -71,10 +80,53 @@ def test_default_threads(variables, threads):
     assert info_with("threads", **variables).stdout == str(threads)
 
 
-def test_a_bad_thread_variable_is_quoted():
+@pytest.mark.parametrize("value", ["many", "0", "1,000", "1025"])
+def test_a_bad_thread_variable_fails_even_a_small_op(value):
+    script = "import ringops; ringops.add(b'x', 1)"
+    error = python("-c", script, RINGOPS_NUM_THREADS=value).stderr
     assert (
-        "RINGOPS_NUM_THREADS is 'many'" in info_with("threads", RINGOPS_NUM_THREADS="many").stderr
+        f"ValueError: RINGOPS_NUM_THREADS is '{value}'; expected a number from 1 to 1024" in error
     )
+
+
+def test_the_limits_hold_under_a_cap_on_memory_and_time():
+    script = """if True:
+        import resource, numpy as np, ringops
+        in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        uncapped = resource.getrlimit(resource.RLIMIT_AS)
+        resource.setrlimit(resource.RLIMIT_AS, (in_use + (256 << 20), uncapped[1]))
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+        one = np.ones((), np.int8)
+        vast = np.broadcast_to(one, (2**20 + 1, 2**20))
+        for call in (
+            lambda: ringops.reduce(vast, "sum"),
+            lambda: ringops.reduce_workspace_bytes(vast, "sum"),
+            lambda: ringops.add_backward(vast, vast[0].shape, vast[:, :1].shape),
+            lambda: ringops.div(one, vast, out=one),
+            lambda: ringops.add_backward(one, (1,) * 65, ()),
+            lambda: ringops.add(vast, 1),
+        ):
+            try:
+                call()
+            except (ValueError, MemoryError) as error:
+                print(error if isinstance(error, ValueError) else "no memory")
+        print(ringops.reduce_workspace_bytes(vast[1:], "sum", 0) <= 2 << 20)
+
+        # The stacks of so many threads do not fit.
+        ringops.set_num_threads(1024)
+        sums = ringops.reduce(np.broadcast_to(np.ones(16384, "i4"), (4096, 16384)), "sum", 1)
+        resource.setrlimit(resource.RLIMIT_AS, uncapped)
+        print({*sums.tolist()})
+    """
+    result = python("-c", script)
+    too_many = "has shape (1048577, 1048576); the limit is 2^40 elements"
+    assert result.stdout.splitlines() == [
+        *(f"{name} {too_many}" for name in ("x", "x", "dc", "b")),
+        "a shape has 65 dimensions; the limit is 64",
+        "no memory",
+        "True",
+        "{16384}",
+    ], result.stderr
 
 
 def test_set_num_threads(restore_threads):
