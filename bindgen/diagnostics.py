@@ -48,5 +48,6 @@ def error(message: str, location: Location | None = None, hint: str = "") -> Bin
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0.3)
-    return f"did you mean {nearest[0]!r}?" if nearest else ""
+    folded = {each.casefold(): each for each in sorted(known)}
+    nearest = difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=0.3)
+    return f"did you mean {folded[nearest[0]]!r}?" if nearest else ""

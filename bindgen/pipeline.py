@@ -121,7 +121,7 @@ class _Build:
     def run(self) -> Product:
         settings, folder = self.settings, self.folder
         record = Record.load(folder)
-        tools = describe_tools(settings)
+        tools = describe_tools()
         setup = describe_setup(settings, next(find_sources(settings)))
         written = [(r.table.model_dump(exclude_unset=True), r.location) for r in settings.rules]
         rules = digest(written, [parent.revision for parent in self.parents])
@@ -221,6 +221,8 @@ def write_wheels(request: Request, job: Job) -> list[Path]:
         if not re.fullmatch(r"\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?", versions[name]):
             message = f"a wheel's version cannot be {versions[name]!r}"
             raise error(message, settings.where("version"), "write it as 1.2.0 or 1.2rc1")
+        if not name.strip("_"):
+            raise error(f"a wheel cannot be called {name!r}", hint="choose another name with -n")
         if not (product.extension and ".abi3." in product.extension.name):
             raise error("a wheel can be built only for CPython")
         parents = [f"{each.strip('_')}=={versions[each]}" for each in product.plan.parents]

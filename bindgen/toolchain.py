@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -16,6 +17,8 @@ from .diagnostics import Location, error
 
 Language = Literal["c", "c++"]
 _VARIABLES = {"c": "CC", "c++": "CXX"}
+_SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
+_FOLDER_FLAG = re.compile(r"(-I|-L|-isystem|-iquote|-idirafter|--sysroot=?)(.*)", re.DOTALL)
 
 
 def run(
@@ -29,7 +32,7 @@ def run(
     with subprocess.Popen(
         command,
         cwd=cwd,
-        env={**os.environ, "LC_ALL": "C", **environment},
+        env={**os.environ, **search_paths(), "LC_ALL": "C", **environment},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -46,9 +49,30 @@ def run(
     return subprocess.CompletedProcess(command, process.returncode, "".join(lines))
 
 
+def search_paths() -> dict[str, str]:
+    """The variables that tell a compiler where to look, made to hold in any folder."""
+    listed = {name: os.environ[name].split(":") for name in _SEARCH_PATHS if os.environ.get(name)}
+    return {name: ":".join(map(os.path.abspath, paths)) for name, paths in listed.items()}
+
+
+def anchored(words: Sequence[str], folder: Path) -> list[str]:
+    """A command's words, with their paths taken from `folder`: compilers run in another."""
+    result = []
+    for before, word in zip(["", *words], words, strict=False):
+        earlier, found = _FOLDER_FLAG.fullmatch(before), _FOLDER_FLAG.fullmatch(word)
+        if found and found[2]:
+            word = f"{found[1]}{folder / found[2]}"
+        elif (earlier and not earlier[2]) or (
+            re.match(r"[^-].*[./]|\./", word) and os.path.isfile(folder / word)
+        ):
+            word = str(folder / word)
+        result.append(word)
+    return result
+
+
 def environment_flags(variable: str) -> tuple[str, ...]:
     try:
-        return tuple(shlex.split(os.environ.get(variable, "")))
+        return tuple(anchored(shlex.split(os.environ.get(variable, "")), Path.cwd()))
     except ValueError as problem:
         raise error(f"cannot read {variable}: {problem}") from None
 
@@ -75,12 +99,12 @@ def compiler(language: Language) -> Compiler:
             hint=f"install one (g++ or clang++), or name it in {variable}",
         )
     flags = environment_flags("CFLAGS" if language == "c" else "CXXFLAGS")
-    return _query(command, flags, language, os.environ.get("CPATH", ""))
+    return _query(command, flags, language, str(search_paths()))
 
 
 @cache
 def _query(
-    command: tuple[str, ...], flags: tuple[str, ...], language: str, _cpath: str
+    command: tuple[str, ...], flags: tuple[str, ...], language: str, _search_paths: str
 ) -> Compiler:
     result = run([*command, *flags, "-E", "-v", "-x", language, os.devnull])
     _, found, listing = result.stdout.partition("#include <...> search starts here:\n")
@@ -106,7 +130,7 @@ def pkg_config(packages: Sequence[str], query: str, location: Location | None) -
     result = run(["pkg-config", query, "--", *packages])
     if result.returncode:
         raise error(f"pkg-config failed: {result.stdout.splitlines()[0]}", location)
-    return tuple(shlex.split(result.stdout))
+    return tuple(anchored(shlex.split(result.stdout), Path.cwd()))
 
 
 @dataclass(frozen=True)

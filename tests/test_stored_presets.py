@@ -27,11 +27,13 @@ def test_format_1(tmp_path, monkeypatch):
     assert (m.fill(4), m.divide(9, 1)) == ((2, b"xx"), (4, 10))
     assert isinstance(m.READ | m.WRITE, m.Mode) and m.status(0) is None
     for failing in (lambda: m.status(3), lambda: m.succeed(False)):
-        pytest.raises(m.interop.StatusError, failing)
+        with pytest.raises(m.interop.StatusError):
+            failing()
 
     node = m.make_node()
     node.link(m.make_node())
-    pytest.raises(AttributeError, setattr, node, "id", 1)
+    with pytest.raises(AttributeError):
+        node.id = 1
     assert (node.next.id, m.freed) == (7, 0)
     del node
     assert m.freed == 2
@@ -41,7 +43,8 @@ def test_format_1(tmp_path, monkeypatch):
             return 2
 
     assert m.count_legs(Bird()) == 2
-    pytest.raises(TypeError, m.count_legs, None)
+    with pytest.raises(TypeError):
+        m.count_legs(None)
 
 
 def test_the_schema_accepts_every_preset_of_the_project():
@@ -57,4 +60,5 @@ def test_the_schema_accepts_every_preset_of_the_project():
     ["module.librarys = []", "rule = [{ skip = true }]", "platform.linus = {}", "format = 2"],
 )
 def test_the_schema_refuses(text):
-    pytest.raises(jsonschema.ValidationError, jsonschema.validate, tomllib.loads(text), SCHEMA)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(tomllib.loads(text), SCHEMA)

@@ -50,6 +50,8 @@ def _not_ours(path: Path, hint: str) -> BindgenError:
 
 
 def check_replaceable(package: Path) -> None:
+    if package.parent.is_file():
+        raise error("it is a file, where a folder is needed", Location(str(package.parent)))
     if not os.path.lexists(package) or _has_notice(package / "_loader.py"):
         return
     if not package.is_dir() or any(package.iterdir()):

@@ -21,7 +21,6 @@ from .ninja_files import is_up_to_date
 from .workspace import discard
 
 Stamps = dict[str, tuple[int, int] | None]
-_SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 
 def stamps(paths: Iterable[str | Path]) -> Stamps:
@@ -72,17 +71,17 @@ class Record:
         partial.rename(folder / f"record-{_generator()[:16]}")
 
 
-def describe_tools(settings: Settings) -> str:
+def describe_tools() -> str:
     """What decides how a file compiles and links, besides the command that ninja compares."""
     languages: tuple[Language, ...] = ("c", "c++")
     commands = [toolchain.compiler_command(language)[0] for language in languages]
     programs = stamps(os.path.realpath(shutil.which(each) or each) for each in commands)
-    return digest(programs, [os.environ.get(name) for name in _SEARCH_PATHS])
+    return digest(programs, toolchain.search_paths())
 
 
 def describe_setup(settings: Settings, source: Source) -> str:
-    variables = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "LIBCLANG_LIBRARY_FILE")
-    environment = [os.environ.get(name) for name in variables]
+    variables = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS")
+    environment = [*map(toolchain.environment_flags, variables), os.getenv("LIBCLANG_LIBRARY_FILE")]
     places = settings.own_sources, settings.scope_roots
     return digest(
         settings.name, settings.module, source, places, settings.link_flags(), environment

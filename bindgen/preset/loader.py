@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..diagnostics import Location, error, suggest
-from ..toolchain import Language
+from ..toolchain import Language, anchored
 from .reader import read_preset
 from .rules import Rule
 from .schema import PLATFORMS, ModuleTable, PresetFile
@@ -134,6 +134,7 @@ def _where(lines: Lines | None, key: str) -> Location | None:
 def _layer(preset: PresetFile, lines: Lines | None, folder: Path) -> _Layer:
     module = _for_this_platform(preset, lines)
     paths = {key: _absolute(folder, getattr(module, key)) for key in _PATH_KEYS}
+    paths |= {key: anchored(getattr(module, key), folder) for key in ("compile_args", "link_args")}
     if not module.headers and not module.inherit:
         raise error("[module] names no headers", _where(lines, "headers"))
     return _Layer(

@@ -13,7 +13,9 @@ from ..toolchain import Language
 from .headers import Source
 from .settings import Header, Settings
 
-DEFAULT_STANDARD: dict[Language, str] = {"c": "gnu17", "c++": "gnu++17"}
+_DEFAULT_STANDARD: dict[Language, str] = {"c": "gnu17", "c++": "gnu++17"}
+# The shims need these, and nearly all older code compiles under them.
+_STANDARDS = {"c": r"(c|gnu)(99|[1-3]\w)", "c++": r"(c|gnu)\+\+(17|1z|[23]\w)"}
 
 
 def find_sources(settings: Settings) -> Iterator[Source]:
@@ -29,6 +31,15 @@ def _candidate_languages(settings: Settings) -> list[Language]:
     if module.std:
         return ["c++" if "++" in module.std else "c"]
     return ["c", "c++"] if all(h.name.lower().endswith(".h") for h in settings.headers) else ["c++"]
+
+
+def _standard(settings: Settings, language: Language) -> str:
+    standard = settings.module.std or _DEFAULT_STANDARD[language]
+    if not re.fullmatch(_STANDARDS[language], standard):
+        least = "c++17" if language == "c++" else "c99"
+        message = f"the {language.upper()} standard cannot be {standard!r}"
+        raise error(message, settings.where("std"), f"use {least} or later, or leave it out")
+    return standard
 
 
 def _flag_folders(flags: list[str]) -> list[Path]:
@@ -64,7 +75,7 @@ def _locate(settings: Settings, language: Language) -> Source:
     names = {path: _name_on(search_path, path) for path in paths}
     loose = [path for path in paths if names[path] is None]
     base = Path(os.path.commonpath([path.parent for path in loose])) if loose else None
-    flags = [f"-std={settings.module.std or DEFAULT_STANDARD[language]}", *flags]
+    flags = [f"-std={_standard(settings, language)}", *flags]
     flags += ["-iquote", str(base)] * bool(base)
     includes = []
     for path, found_as in names.items():

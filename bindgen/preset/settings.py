@@ -63,6 +63,6 @@ class Settings:
         flags = []
         for folder in self.module.library_dirs:
             flags += [f"-L{folder}", "-Xlinker", f"-rpath={folder}"]
-        flags += [f"-l{library}" for library in self.module.libraries]
+        flags += [f"-l{library}" for library in self.module.libraries if library]
         packaged = toolchain.pkg_config(self.module.pkg_config, "--libs", self.where("pkg_config"))
         return [*flags, *packaged, *self.module.link_args]

@@ -1,6 +1,7 @@
 """Files as people save and name them give the same bindings as clean ones."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 import bindgen
 
 from .conftest import run_bindgen
-from .test_commands import run_python
+from .test_commands import run_python, write
 
 HEADER = "#pragma once\n// Adds one step.\nint inc(int n);\n\n/* \xa9 \xb1 */\n\n#define LAST 7\n"
 SOURCE = '#include "a.h"\nint inc(int n) { return n + STEP; }  // \xb1\n'
@@ -86,6 +87,25 @@ def test_paths_lead_from_where_a_linked_folder_really_is(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "real" / "presets")
     (preset := tmp_path / "link" / "p.toml").write_text('[module]\nheaders = ["../include/a.h"]\n')
     assert "1 bound, 1 skipped" in run_bindgen("report", preset).stdout
+
+
+def test_relative_paths_in_flags(tmp_path):
+    """Those of a preset lead from its folder, and those of a variable from the working one."""
+    included = "".join(f"#include <{name}.h>\n" for name in "bcd")
+    write(
+        tmp_path,
+        p__a_h=f"{included}int e(void);\nstatic int f(void) {{ return B + C + D + e(); }}\n",
+        p__p_toml='[module]\nheaders = "a.h"\ncompile_args = ["-isystem", "b"]\nlink_args = "e.o"',
+        p__b__b_h="#define B 1",
+        c__c_h="#define C 2",
+        d__d_h="#define D 4",
+        p__e_c="int e(void) { return 8; }",
+        cc_sh='#!/bin/sh\nexec cc "$@"',
+    )
+    (tmp_path / "cc.sh").chmod(0o755)
+    subprocess.run(["cc", "-fPIC", "-c", "e.c"], cwd=tmp_path / "p", check=True)
+    built = run_bindgen("build", "p/p.toml", cwd=tmp_path, CC="./cc.sh", CFLAGS="-Ic", CPATH="d")
+    assert built.stderr == "" and run_python(tmp_path, "import a; print(a.f())") == "15"
 
 
 def test_a_latin1_comment_is_still_a_docstring(tmp_path):
