@@ -6,7 +6,7 @@ from ..model.types import Type
 from .base import Catalogue, Converter, UnsupportedError, Use
 from .buffers import convert_array, convert_buffer, convert_span, convert_tensor
 from .callbacks import convert_function_pointer, convert_std_function
-from .containers import convert_container
+from .containers import convert_container, convert_initializer_list
 from .objects import convert_object, convert_smart_pointer
 from .references import convert_indirect
 from .scalars import convert_number
@@ -25,6 +25,7 @@ _FAMILIES = (
     convert_object,
     convert_smart_pointer,
     convert_container,
+    convert_initializer_list,
     convert_function_pointer,
     convert_std_function,
     convert_indirect,

@@ -30,6 +30,17 @@ def convert_container(type_: Type, use: Use, catalogue: Catalogue) -> Converter 
     return converter
 
 
+def convert_initializer_list(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
+    """A parameter only: the list refers to a vector that lasts as long as the call."""
+    if not (isinstance(type_, Standard) and type_.template == "initializer_list"):
+        return None
+    if not use.to_native or use.nested or use.field:
+        return None
+    element = type_.parts()[0].plain()
+    vector = catalogue.convert(Standard("vector", (element,), f"std::vector<{element}>"), use)
+    return replace(vector, native=f"bindgen::listed({vector.native})")
+
+
 Shape = tuple[str, str, str]
 
 
@@ -104,11 +115,12 @@ def _nothing(type_: Standard, items: list[Converter], _use: Use) -> Shape:
 
 
 _SHAPES = {
-    **dict.fromkeys(("vector", "deque", "list", "multiset", "array"), _sequence),
+    **dict.fromkeys(("vector", "deque", "list", "array"), _sequence),
+    **dict.fromkeys(("multiset", "unordered_multiset"), _sequence),
     **dict.fromkeys(("set", "unordered_set"), _set),
     **dict.fromkeys(("map", "unordered_map"), _map),
     **dict.fromkeys(("pair", "tuple"), _tuple),
-    "multimap": _entries,
+    **dict.fromkeys(("multimap", "unordered_multimap"), _entries),
     "optional": _optional,
     "variant": _variant,
     "complex": _complex,

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn, TypeVar
 
 from ..diagnostics import BindgenError, Location, error
-from .limits import MAX_BYTES, MAX_PARSE_SECONDS
+from .limits import MAX_BYTES
 
 _Result = TypeVar("_Result")
 _PR_SET_PDEATHSIG = 1
@@ -47,7 +47,7 @@ def confined(work: Callable[[], _Result], header: Location | None) -> _Result:
         finally:
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status == -signal.SIGPROF:
-        raise error(f"parsing it takes more than {MAX_PARSE_SECONDS} s", header, _HINT)
+        raise error("libclang takes too long to parse it", header, _HINT)
     if status:
         message = f"libclang ran out of stack or memory (it gets at most {MAX_BYTES >> 30} GiB)"
         raise error(f"{message}, or crashed", header, _HINT)
@@ -90,9 +90,9 @@ def _confine() -> None:
 
 
 @contextmanager
-def parse_deadline() -> Iterator[None]:
+def deadline(seconds: float) -> Iterator[None]:
     """Counts processor time, so that a busy machine refuses no more than an idle one."""
-    signal.setitimer(signal.ITIMER_PROF, MAX_PARSE_SECONDS)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
         yield
     finally:

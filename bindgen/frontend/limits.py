@@ -11,5 +11,6 @@ MAX_INSTANCES = 5000
 MAX_INSTANCE_DEPTH = 2
 MAX_MACRO_TOKENS = 10_000
 # For what only libclang sees: its memory in all, and its processor time for one parse.
+# torch/torch.h needs about a third of each.
 MAX_BYTES = 3 << 30
-MAX_PARSE_SECONDS = 60
+MAX_PARSE_SECONDS = 120

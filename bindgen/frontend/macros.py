@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from clang.cindex import CursorKind
 
 from ..diagnostics import error
-from ..model.declarations import Alias, Declaration, Unreadable, Variable
+from ..model.declarations import Alias, Constant, Declaration, Function, Unreadable, Variable
 from ..model.types import EnumType, Pointer, Scalar
 from ..preset.rules import Rules, origin
 from . import libclang
@@ -22,14 +23,17 @@ from .unit import PROBE, Unit
 
 
 class MacroReader:
-    def __init__(self, unit: Unit, types: TypeReader, rules: Rules) -> None:
+    def __init__(
+        self, unit: Unit, types: TypeReader, rules: Rules, globals_: Mapping[str, Declaration]
+    ) -> None:
+        """`globals_` are the functions and variables, which a macro may give another name."""
+        self.globals = globals_
         self.unit = unit
         self.types = types
         self.rules = rules
         self.cpp = unit.source.language == "c++"
 
-    def read(self, macros: Iterable[Macro], functions: set[str]) -> Iterator[Declaration]:
-        """`functions` names the global functions, which a macro may give another name."""
+    def read(self, macros: Iterable[Macro]) -> Iterator[Declaration]:
         for macro in macros:
             name, body, expansion = macro.name, macro.body, macro.expansion
             identity: dict[str, Any] = {
@@ -38,11 +42,13 @@ class MacroReader:
                 "location": macro.location,
             }
             if macro.function_like:
-                yield from self._function(name, identity, shadows=name in functions)
+                yield from self._function(name, identity)
             elif body == [name]:
                 continue
-            elif len(body) == 1 and body[0] in functions:
-                yield Alias(target=body[0], **identity)
+            elif len(body) == 1 and isinstance(named := self.globals.get(body[0]), Function):
+                yield Alias(target=named.name, **identity)
+            elif len(body) == 1 and isinstance(named, Variable) and named.value is None:
+                yield replace(named, macro=True, **identity)
             elif expansion.tokens > MAX_MACRO_TOKENS and not expansion.derails:
                 reason = f"it expands to more than {MAX_MACRO_TOKENS} tokens"
                 yield Unreadable(of="macro", reason=reason, **identity)
@@ -52,7 +58,7 @@ class MacroReader:
                 reason = "a macro that is no value"
                 yield value or Unreadable(of="macro", reason=reason, harmless=True, **identity)
 
-    def _value(self, name: str, identity: dict[str, Any]) -> Variable | None:
+    def _value(self, name: str, identity: dict[str, Any]) -> Declaration | None:
         declared = "constexpr auto" if self.cpp else "static __auto_type"
         answer = self.unit.ask(f"{declared} {PROBE} = ({name});")
         if self.cpp and self.unit.failure(f"{declared} {PROBE} = ({name});"):
@@ -64,25 +70,28 @@ class MacroReader:
         outermost = unwrapped(expression)
         if outermost.kind == CursorKind.BINARY_OPERATOR and outermost.spelling == ",":
             return None  # A list, not the comma operator.
+        is_name = outermost.kind == CursorKind.DECL_REF_EXPR
+        if is_name and isinstance(named := self.globals.get(outermost.spelling), Function):
+            return Alias(target=named.name, **identity)
         type_ = self.types.read(answer.type)
         if outermost.spelling.startswith('L"'):
             type_ = Pointer(Scalar("wchar_t", "wchar_t", "char", 4, const=True))
-        value = string_value(expression)
+        value: Constant | None = string_value(expression)
         if value is None and isinstance(type_, Scalar | EnumType):
-            if (number := libclang.evaluate(expression)) is None and not libclang.is_wide(answer):
+            value = libclang.evaluate(expression)
+            if value is None and not libclang.is_wide(answer):
                 return None
-            return Variable(type=type_, expression=name, value=number, macro=True, **identity)
         calls = any(node.kind == CursorKind.CALL_EXPR for node in libclang.walk(expression))
         if calls and isinstance(type_, Pointer):
             return None
-        return Variable(type=type_, expression=f"({name})", value=value, macro=True, **identity)
+        return Variable(
+            type=type_, expression=f"({name})", value=value, macro=True, stored=False, **identity
+        )
 
-    def _function(
-        self, name: str, identity: dict[str, Any], shadows: bool
-    ) -> Iterator[Declaration]:
+    def _function(self, name: str, identity: dict[str, Any]) -> Iterator[Declaration]:
         rules = [rule for rule in self.rules.applying([name]) if rule.table.signature]
         if not rules:
-            if not shadows:
+            if not isinstance(self.globals.get(name), Function):
                 reason = "a function-like macro: a `signature` rule binds it"
                 yield Unreadable(of="macro", reason=reason, harmless=True, **identity)
             return

@@ -78,12 +78,12 @@ class Reader:
 
     def read(self, macros: Iterable[Macro]) -> Model:
         self._walk(self.unit.translation_unit.cursor, Place())
-        functions = {
-            each.name
+        globals_ = {
+            each.name: each
             for each in self.declarations
-            if isinstance(each, Function) and not each.namespace and not each.owner
+            if isinstance(each, Function | Variable) and not each.namespace and not each.owner
         }
-        self.declarations += MacroReader(self.unit, self.types, self.rules).read(macros, functions)
+        self.declarations += MacroReader(self.unit, self.types, self.rules, globals_).read(macros)
         self.tags.read_waiting()
         self.templates.check_requests()
         language = self.unit.source.language
@@ -192,7 +192,7 @@ class Reader:
             self.tags.ranges |= {declared_tag(each.type) for each in cursor.get_arguments()}
 
     def add_variable(self, typed: Cursor, written: Cursor, place: Place, **overrides: Any) -> None:
-        type_ = self.types.read(typed.type)
+        type_ = self.types.stored(typed.type)
         constant = type_.const and isinstance(type_, Scalar | EnumType)
         fields = self.identity(written, place)
         fields["expression"] = place.reach(written.spelling, self.cpp)

@@ -283,7 +283,7 @@ class TagReader:
             self._read_enum(tag, "")
         self.reader.declarations.append(
             Field(
-                type=self.reader.types.read(field.type),
+                type=self.reader.types.stored(field.type),
                 bits=field.get_bitfield_width() if field.is_bitfield() else None,
                 **self.reader.identity(field, place),
             )

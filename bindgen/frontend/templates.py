@@ -117,7 +117,7 @@ class TemplateReader:
     ) -> str | None:
         answer, problem = self._ask(f"using {PROBE} = decltype({reach});", place)
         if answer:
-            type_ = self.reader.types.read(answer.underlying_typedef_type)
+            type_ = self.reader.types.stored(answer.underlying_typedef_type)
             constant = None
             if isinstance(type_, Scalar | EnumType):
                 constant = self._ask(f"constexpr auto {PROBE} = {reach};", place)[0]

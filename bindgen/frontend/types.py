@@ -32,9 +32,8 @@ NOEXCEPT = (ExceptionSpecificationKind.BASIC_NOEXCEPT, ExceptionSpecificationKin
 # How many template arguments say what the type holds; None for all of them.
 STANDARD_ARITY: dict[str, int | None] = {
     **dict.fromkeys(("vector", "deque", "list", "set", "unordered_set", "optional"), 1),
-    "multiset": 1,
-    "span": 2,
-    "multimap": 2,
+    **dict.fromkeys(("multiset", "unordered_multiset", "initializer_list"), 1),
+    **dict.fromkeys(("span", "multimap", "unordered_multimap"), 2),
     **dict.fromkeys(("basic_string", "basic_string_view", "complex", "function"), 1),
     **dict.fromkeys(("shared_ptr", "weak_ptr", "unique_ptr"), 1),
     **dict.fromkeys(("map", "unordered_map", "pair", "array", "chrono::duration", "ratio"), 2),
@@ -63,6 +62,16 @@ class TypeReader:
             return model.Unmapped(_OVERSIZED, nameable=False)
         read = self._unqualified(type_, canonical)
         return _with_const(read) if canonical.is_const_qualified() else read
+
+    def stored(self, type_: cindex.Type) -> model.Type:
+        """The type of a field or a variable. An atomic number is read and written as a number."""
+        canonical = type_.get_canonical()
+        is_record = canonical.kind == TypeKind.RECORD
+        if is_record and names.standard_name(canonical.get_declaration()) == "atomic":
+            value = self._argument(type_, canonical, 0)
+            if isinstance(value, model.Scalar):
+                return replace(value, const=canonical.is_const_qualified())
+        return self.read(type_)
 
     def parameter(self, type_: cindex.Type) -> model.Type:
         read = self.read(type_)
@@ -137,8 +146,6 @@ class TypeReader:
     def _record(self, written: cindex.Type, canonical: cindex.Type) -> model.Type:
         declaration = canonical.get_declaration()
         template = names.standard_name(declaration)
-        if template == "initializer_list":
-            return _unmapped(canonical)
         if template not in STANDARD_ARITY:
             key = self.tag_key(declaration)
             return model.RecordType(key) if key else _unmapped(canonical)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import gc
 import os
 import re
+import time
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import cache
@@ -21,7 +22,8 @@ from clang.cindex import Cursor, CursorKind, Diagnostic, TranslationUnit
 from .. import toolchain
 from ..diagnostics import BindgenError, Location, Problem, error
 from ..preset.headers import Source
-from .confinement import parse_deadline
+from .confinement import deadline
+from .limits import MAX_PARSE_SECONDS
 
 MAIN_FILE = "bindgen_preset.h"
 # Stands for the name of the declaration that a probe makes.
@@ -85,6 +87,7 @@ class Unit:
         self._failures: dict[str, str] = {}
         self._unanswered = False
         self._parse([])
+        self._seconds_for_headers = time.process_time()
         if errors := list(self._errors()):
             raise BindgenError(*(_problem(each, preset) for each in errors[:_MAX_PROBLEMS]))
         # clang takes a comment that follows a byte-order mark for a trailing one.
@@ -147,12 +150,15 @@ class Unit:
         # The first parse has the macros, and checks the bodies. Later ones still keep those that
         # a type or a constant needs.
         options, most_errors = TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD, _MAX_PROBLEMS
+        seconds: float = MAX_PARSE_SECONDS
         if probes:
+            # A probe may instantiate what the headers only mention, and that may never end.
+            seconds = 10 + 10 * self._seconds_for_headers + len(probes) / 20
             options, most_errors = TranslationUnit.PARSE_SKIP_FUNCTION_BODIES, 0
             self._forget_parse()
         arguments = [*self._arguments, f"-ferror-limit={most_errors}"]
         try:
-            with parse_deadline():
+            with deadline(seconds):
                 self.translation_unit = TranslationUnit.from_source(
                     name, arguments, [(name, text), *self._unmarked], options
                 )

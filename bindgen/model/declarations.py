@@ -94,6 +94,8 @@ class Variable(Declaration):
     expression: str
     value: Constant | None = None
     macro: bool = False
+    # False if `expression` gives a temporary.
+    stored: bool = True
 
     @property
     def kind(self) -> str:

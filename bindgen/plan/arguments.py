@@ -93,6 +93,7 @@ class Roles:
             length = None if pointer is None else self._place("buffer", buffer.length, None)
             if pointer is not None and length is not None:
                 self.buffers[pointer] = length, buffer
+        self.joined = {*self.buffers, *(length for length, _ in self.buffers.values())}
 
     def _places(self, key: str, names: Sequence[str | int]) -> set[int]:
         return {place for name in names if (place := self._place(key, name, name)) is not None}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ..converters.base import ADDRESS, VALUE, UnsupportedError, call, flag
 from ..converters.buffers import buffer_item
@@ -13,9 +12,7 @@ from .arguments import Roles, Slot, mentioned
 from .context import Context
 from .output import Argument
 from .rule_text import capacity_call
-
-if TYPE_CHECKING:
-    from .calls import Call
+from .spec import Call
 
 
 def buffer_codec(context: Context, pointer: Pointer) -> tuple[str, str]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 from ..converters.base import (
     ADDRESS,
     ARENA,
-    PASSED,
     VALUE,
     Converter,
     UnsupportedError,
@@ -16,49 +15,16 @@ from ..converters.base import (
     call,
     flag,
 )
-from ..model.declarations import Declaration, Parameter, Trait
-from ..model.types import Pointer, RecordType, Reference, Type, Void, referent
-from ..preset.rules import NO_EFFECTS
-from ..preset.schema import Effects
+from ..model.declarations import Trait
+from ..model.types import Pointer, Reference, Void
 from . import arguments
-from .arguments import OMITTED, RECEIVER, Roles, Slot
-from .buffer_rules import allocate_result, join_buffers
+from .arguments import OMITTED, RECEIVER, Slot
 from .context import Context
-from .output import Argument, PlainCall, Shim, Wrapper
-from .overrides import Subclass
-from .plain import lend_arguments, plain_call
+from .output import Argument, Shim, Wrapper
+from .plain import is_plain, lend_arguments, plain_call
 from .rule_text import status_check
-
-
-@dataclass(frozen=True)
-class Construction:
-    """What a constructor does with the address that its shim returns."""
-
-    record: RecordType
-    subclass: Subclass | None = None
-    copies: bool = False
-
-
-@dataclass(frozen=True)
-class Call:
-    symbol: str
-    parameters: tuple[Parameter, ...]
-    result: Type
-    # Makes the native expression from those of the arguments. `self` points at the receiver.
-    invoke: Callable[[list[str]], str]
-    receiver: RecordType | None = None
-    source: Declaration | None = None
-    effects: Effects = NO_EFFECTS
-    # The parameter of a free operator that Python passes as `self`.
-    self_place: int | None = None
-    construction: Construction | None = None
-    variadic: bool = False
-    # The C function that a `free` rule names must end Python's ownership of its argument.
-    releases: bool = False
-    returns_self: bool = False
-    result_use: Use | None = None
-    # Python statements that run just before the native call.
-    preamble: tuple[str, ...] = ()
+from .slots import plan_slots
+from .spec import Call, Construction
 
 
 def plan_call(context: Context, spec: Call) -> Wrapper:
@@ -80,110 +46,31 @@ class _CallPlanner:
         self.context = context
         self.spec = spec
         self.effects = spec.effects
-        self.roles = Roles(context, spec.source, spec.effects, spec.parameters)
         if spec.source is not None and (self.effects.owned or self.effects.free):
             context.rule_in_force = context.book.where(
                 spec.source, "free" if self.effects.free else "owned"
             )
-        self.slots = self._slots()
-        self._apply_roles()
-        use = spec.result_use or arguments.result_use(self.effects)
+        self.slots = plan_slots(context, spec)
+        use = arguments.result_use(self.effects)
         self.result = context.convert(Void() if spec.returns_self else spec.result, use)
         self.optional = [s for s in self.slots if s.argument and s.argument.default == OMITTED]
         self.needs_arena = any(slot.kept and slot.converter.lasting for slot in self.slots)
-
-    def _use(self, place: int) -> Use:
-        roles = self.roles
-        return replace(
-            PASSED,
-            nonnull=self.spec.parameters[place].nonnull or place in roles.nonnull,
-            bounded=place in roles.scoped or place in roles.kept,
-            owned=place in roles.owned,
-            free=self.effects.free if place in roles.owned else None,
-            as_bytes=self.effects.bytes,
-        )
-
-    def _slots(self) -> list[Slot]:
-        spec, context = self.spec, self.context
-        has_self = spec.receiver or spec.construction or spec.self_place is not None
-        names = arguments.python_names(
-            spec.parameters, ["self"] * bool(has_self), context.layout.pep8
-        )
-        if spec.self_place is not None:
-            names[spec.self_place] = "self"
-        slots: list[Slot] = []
-        for place, (parameter, name) in enumerate(zip(spec.parameters, names, strict=True)):
-            if place in self.roles.buffers:
-                parameter = replace(parameter, default=None)
-            try:
-                slots.append(arguments.plan_slot(context, place, parameter, name, self._use(place)))
-            except UnsupportedError as reason:
-                if parameter.default is None:
-                    raise UnsupportedError(f"{name}: {reason}", harmless=reason.harmless) from None
-                # C++ supplies this one, and those after it.
-                break
-        return slots
-
-    def _apply_roles(self) -> None:
-        context, roles, spec = self.context, self.roles, self.spec
-        for place, slot in enumerate(self.slots):
-            slot.kept = place in roles.kept or (
-                self._is_retained(slot) and place not in roles.scoped
-            )
-            if slot.converter.shortcut and not slot.converter.lasting:
-                slot.kept = False
-        if spec.releases and self.slots and self.slots[0].is_object:
-            slot, target = self.slots[0], referent(self.slots[0].parameter.type)
-            assert isinstance(target, RecordType) and slot.argument is not None
-            codec = context.codec(target, call("Released", context.record(target.key).runtime))
-            slot.converter = replace(slot.converter, codec=codec, settles=True)
-            slot.before = [f"_0 = {codec}.lower({slot.argument.name})"]
-        elif spec.releases and self.slots and (argument := self.slots[0].argument):
-            self.slots[0].before.append(f"_rt.disown({argument.name})")
-        key = "out"
-        try:
-            for key, places in (("out", roles.out), ("inout", roles.inout)):
-                joined = {
-                    n for pointer, (length, _) in roles.buffers.items() for n in (pointer, length)
-                }
-                for place in sorted(places & set(range(len(self.slots))) - joined):
-                    slot = self.slots[place]
-                    if key == "out" and (extent := getattr(slot.parameter.type, "extent", 0)) > 1:
-                        allocate_result(context, slot, str(extent))
-                    else:
-                        arguments.make_result(context, slot, self._use(place), given=key == "inout")
-            key = "buffer"
-            join_buffers(context, spec, self.slots, roles)
-        except UnsupportedError as reason:
-            if spec.source is None or reason.harmless:
-                raise
-            raise context.book.complain(spec.source, key, str(reason)) from None
-
-    def _is_retained(self, slot: Slot) -> bool:
-        """Whether the object being constructed may go on using this argument."""
-        construction = self.spec.construction
-        if construction is None or construction.copies:
-            return False
-        if isinstance(slot.parameter.type, Pointer):
-            return slot.converter.refers or slot.converter.lasting is not None
-        may_refer = self.context.record(construction.record.key).has(Trait.MAY_REFER)
-        return may_refer and (slot.converter.refers or slot.converter.lasting is not None)
 
     def plan(self) -> Wrapper:
         spec = self.spec
         if spec.variadic:
             return self._variadic()
-        if plain := self._plain(self._shim()):
+        gives_address = self._gives_address()
+        if plain := is_plain(self.context, spec, self.slots, self.result, gives_address):
             lend_arguments(self.slots)
-            plain = replace(plain, shim=self._shim())
-        target = self.context.add(plain.shim if plain else self._shim())
+        shim, listed = self._shim(), self._arguments()
+        target = self.context.add(shim)
         body = self._before()
         words = [*["_self"] * bool(spec.receiver), *(slot.passed for slot in self.slots)]
         words += ["_given"] * bool(self.optional) + ["_arena"] * self.needs_arena
-        if spec.construction and spec.construction.subclass:
-            body.append(
-                f"_link = _rt.link_overrides(self, _census, {spec.construction.subclass.virtuals})"
-            )
+        if spec.construction and (subclass := spec.construction.subclass):
+            this = spec.construction.this
+            body.append(f"_link = _rt.link_overrides({this}, _census, {subclass.virtuals})")
             words.append("*_rt.link_words(_link)")
         has_word = spec.construction or self.result.word != "void"
         body += [*spec.preamble, f"{'_result = ' if has_word else ''}{target}({', '.join(words)})"]
@@ -193,19 +80,13 @@ class _CallPlanner:
         )
         pins = ["_self"] * bool(spec.receiver)
         pins += [slot.passed for slot in self.slots if slot.holds_objects]
-        return Wrapper("", self._arguments(), returns, tuple(body), pins=tuple(pins), plain=plain)
-
-    def _plain(self, shim: Shim) -> PlainCall | None:
-        construction, gives_address = self.spec.construction, self._gives_address()
-        plain = plain_call(
-            self.spec, shim, self.slots, self._arguments(), self.result, gives_address=gives_address
+        wrapper = Wrapper("", listed, returns, tuple(body), pins=tuple(pins))
+        if not plain:
+            return wrapper
+        described = plain_call(
+            self.context, spec, shim, self.slots, listed, self.result, gives_address
         )
-        if plain is None or construction is None:
-            return plain
-        bound = self.context.record(construction.record.key)
-        if construction.copies and bound.has(Trait.HOLDS_POINTER):
-            return None
-        return replace(plain, options=plain.options | {"makes": bound.runtime})
+        return replace(wrapper, plain=described)
 
     def _arguments(self) -> tuple[Argument, ...]:
         spec = self.spec
@@ -222,9 +103,9 @@ class _CallPlanner:
             reference = call("Reference", runtime, const=flag(spec.receiver.const))
             codec = self.context.codec(spec.receiver, reference)
             return (Argument("self", codec=codec), *listed)
-        return (
-            (Argument("self", codec="_rt.Anything()"), *listed) if spec.construction else (*listed,)
-        )
+        if spec.construction:
+            return (Argument(spec.construction.this, codec="_rt.Anything()"), *listed)
+        return tuple(listed)
 
     def _before(self) -> list[str]:
         spec, body = self.spec, []
@@ -340,7 +221,7 @@ class _CallPlanner:
         subclass = construction.subclass
         options = ["link=_link", f"free={subclass.free}"] if subclass else []
         bound = self.context.record(construction.record.key)
-        listed = ", ".join(["self", "_result", *self._kept_words(), *options])
+        listed = ", ".join([construction.this, "_result", *self._kept_words(), *options])
         verb = "construct" if subclass or self._kept_words() else "start"
         body.append(f"{bound.runtime}.{verb}({listed})")
         if construction.copies and bound.has(Trait.HOLDS_POINTER) and self.slots[0].argument:
@@ -350,6 +231,8 @@ class _CallPlanner:
     def _lifted(self, result: Converter) -> str:
         if result.shortcut:
             return result.shortcut.format("_result")
+        if self.spec.copies and result.refers:
+            return f"_rt.copied({result.codec}.lift(_result), self)"
         return f"{result.codec}.lift(_result{f', {self._lenders()}' if result.refers else ''})"
 
     def _finish(self, body: list[str]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ..diagnostics import BindgenError, Location, Problem, error, suggest
+from ..diagnostics import MAX_PROBLEMS, BindgenError, Location, Problem, error, suggest
 from ..model.declarations import Alias, Declaration, Enum, Function, Model, Record, Template
 from ..model.types import EnumType, RecordType
 from ..preset.rules import NO_EFFECTS, Rule, Rules, combine, origin
@@ -15,8 +15,6 @@ from .naming import is_python_name
 _OF_THE_TYPE = {"as_", "shared", "free", "overridable", "flags"}
 # Given for a class, these mean its constructors.
 _OF_CONSTRUCTORS = {"keep_alive", "scoped", "nonnull", "buffer"}
-# Each takes a look at every name, for a suggestion.
-_MAX_UNUSED = 20
 _NEEDS: dict[str, tuple[tuple[type[Declaration], ...], str]] = {
     "instantiate": ((Template,), "template"),
     "flags": ((Enum, Alias), "enum"),
@@ -148,7 +146,8 @@ class RuleBook:
     def check_all_used(self) -> None:
         names = {name for each in self._model.declarations for name in each.qualified}
         problems = self._misplaced_keys()
-        for rule, pattern in self._rules.unused()[:_MAX_UNUSED]:
+        # Each takes a look at every name, for a suggestion.
+        for rule, pattern in self._rules.unused()[: MAX_PROBLEMS + 1]:
             named = [
                 each
                 for each in self._model.declarations

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ..converters.base import UnsupportedError
 from ..model.declarations import Function, Parameter, Record, Trait
 from ..model.types import Pointer, RecordType, Reference, Scalar, Standard, Void
 from .arguments import unchecked_pairs
-from .calls import Call, Construction, plan_call
+from .calls import plan_call
 from .context import Context
 from .layout import Home
 from .operators import COMPARISONS, OperatorMethod, operator_method, prints_to_stream, symbol_of
 from .output import Wrapper
-from .overrides import Subclass
+from .spec import Call, Construction, Invoke, Subclass
 from .survey import copies_or_moves
 
 STRING = Standard("basic_string", (Scalar("char", "char", "char", 1),), "std::string")
 BOOL = Scalar("bool", "bool", "bool", 1)
-Invoke = Callable[[list[str]], str]
 
 
 @dataclass(frozen=True)
@@ -106,9 +105,9 @@ class FunctionPlanner:
         named = {each.pointer for each in buffers}
         joined = {n for n, each in enumerate(function.parameters) if named & {n, each.name}}
         loose = unchecked_pairs(function.parameters, joined)
-        return f"the length of {', '.join(loose)} is unchecked: a `buffer` rule ties them" * bool(
-            loose
-        )
+        if not loose:
+            return ""
+        return f"the length of {', '.join(loose)} is unchecked: a `buffer` rule ties them"
 
     def _constructor(self, function: Function, spec: Call) -> Call:
         record = self.context.model.records[function.owner or ""]

@@ -78,6 +78,9 @@ class Layout:
         self._root = self._root_namespace()
         self._scopes: dict[Scope, naming.Names] = defaultdict(naming.Names)
         self._scopes[()].taken.add("interop")
+        for record in model.records.values():
+            if "exception" in record.standard_ancestors:
+                self._scopes[record.key].taken |= {"args", "add_note", "with_traceback"}
         self._groups: dict[tuple[Scope, str, bool], str] = {}
         # The key of the class or enum that has each name.
         self._types: dict[Home, str] = {}
@@ -215,7 +218,7 @@ class Layout:
             if owner and self._is_own(owner):
                 scope, wanted = owner.key, method.name
             else:
-                wanted = f"operator_{method.name.strip('_')}"
+                wanted = f"operator_{method.unreflected or method.name.strip('_')}"
                 self.notes[id(function)] = f"named {wanted}: no operand is a class of this package"
         # Python cannot overload a static method with an ordinary one.
         # Nor are two functions one just because their names are adjusted alike.

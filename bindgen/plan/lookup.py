@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..model.declarations import Instance
 from ..model.types import EnumType, RecordType, Scalar, Standard, Type
-from ..preset.rules import normalise
+from ..preset.patterns import normalise
 from .context import Context
 
 

@@ -50,6 +50,8 @@ class OperatorMethod:
     # Python tries the other operand if this one gives NotImplemented.
     binary: bool = False
     in_place: bool = False
+    # Its name as a function of a module, whose operands are never swapped.
+    unreflected: str = ""
 
 
 def symbol_of(function: Function) -> str | None:
@@ -89,15 +91,17 @@ def operator_method(function: Function) -> OperatorMethod | None:
         return OperatorMethod(_UNARY.get(symbol, "unary"), owner)
     reflected = not function.owner and _is_standard(operands[0])
     if symbol in COMPARISONS:
-        name = COMPARISONS[symbol]
-        name = _MIRRORED.get(name, name) if reflected else name
+        stem = COMPARISONS[symbol]
+        name = _MIRRORED.get(stem, stem) if reflected else stem
     elif symbol in _ARITHMETIC:
-        name = "r" * reflected + _ARITHMETIC[symbol]
+        stem = _ARITHMETIC[symbol]
+        name = "r" * reflected + stem
     elif symbol[:-1] in _ARITHMETIC and symbol.endswith("="):
         return OperatorMethod(f"__i{_ARITHMETIC[symbol[:-1]]}__", owner, binary=True, in_place=True)
     else:
         return OperatorMethod(_OTHER.get(symbol, "binary"), owner, binary=symbol == "<=>")
-    return OperatorMethod(f"__{name}__", operands[reflected], int(reflected), binary=True)
+    owner = operands[reflected]
+    return OperatorMethod(f"__{name}__", owner, int(reflected), binary=True, unreflected=stem)
 
 
 def _conversion(result: Type, spelled: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..converters.base import ADDRESS, PASSED, UnsupportedError, call
 from ..converters.callbacks import Incoming, incoming
@@ -22,15 +22,7 @@ from .arguments import RESULT, Roles
 from .buffer_rules import buffer_codec
 from .context import Context
 from .output import Shim, Support
-
-
-@dataclass(frozen=True)
-class Subclass:
-    native: str
-    # The Python list that describes its slots.
-    virtuals: str
-    # Destroys it, if the base's destructor would not.
-    free: str | None
+from .spec import Subclass
 
 
 def _virtual_methods(

@@ -4,38 +4,54 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ..converters.base import Converter
-from ..model.declarations import Function
+from ..model.declarations import Function, Trait
 from .arguments import OMITTED, Slot
+from .context import Context
 from .output import Argument, PlainCall, Shim
-
-if TYPE_CHECKING:
-    from .calls import Call
+from .spec import Call
 
 # One less than in `bindgen_arguments.h`, which leaves room to count the defaults.
 MAX_WORDS = 15
 
 
+def _given(slots: Sequence[Slot]) -> list[Slot]:
+    """All but the lengths that `buffer` rules supply."""
+    lengths = [slot.length for slot in slots if slot.length]
+    return [slot for slot in slots if slot not in lengths]
+
+
+def _count_optional(slots: Sequence[Slot]) -> int:
+    return sum(bool(slot.argument and slot.argument.default == OMITTED) for slot in slots)
+
+
+def is_plain(
+    context: Context, spec: Call, slots: Sequence[Slot], result: Converter, gives_address: bool
+) -> bool:
+    construction, effects, given = spec.construction, spec.effects, _given(slots)
+    if spec.releases or spec.self_place or effects.raises or effects.keep_alive:
+        return False
+    if bool(spec.receiver) + len(slots) + bool(_count_optional(slots)) > MAX_WORDS:
+        return False
+    if not all(s.argument and s.converter.simple and not (s.kept or s.result) for s in given):
+        return False
+    if construction:
+        holds_pointer = context.record(construction.record.key).has(Trait.HOLDS_POINTER)
+        return not (construction.subclass or (construction.copies and holds_pointer))
+    return not (result.refers and (spec.copies or _lenders(spec, given, gives_address) is None))
+
+
 def plain_call(
+    context: Context,
     spec: Call,
     shim: Shim,
     slots: Sequence[Slot],
     arguments: Sequence[Argument],
     result: Converter,
-    *,
     gives_address: bool,
-) -> PlainCall | None:
-    construction, effects = spec.construction, spec.effects
-    if spec.releases or spec.self_place or effects.raises or effects.keep_alive:
-        return None
-    if (construction and construction.subclass) or len(shim.parameters) > MAX_WORDS:
-        return None
-    lengths = [slot.length for slot in slots if slot.length]
-    given = [slot for slot in slots if slot not in lengths]
-    if not all(s.argument and s.converter.simple and not (s.kept or s.result) for s in given):
-        return None
+) -> PlainCall:
+    construction, effects, given = spec.construction, spec.effects, _given(slots)
     first_word = 1 + bool(spec.receiver)
     parameters: list[str | tuple[str, int, str]] = [arguments[0].codec] if spec.receiver else []
     parameters += [
@@ -45,15 +61,14 @@ def plain_call(
         for slot in given
     ]
     options: dict[str, object] = {
-        "optional": sum(bool(s.argument and s.argument.default == OMITTED) for s in given),
+        "optional": _count_optional(given),
         "blocking": effects.blocking,
         "errno": isinstance(spec.source, Function) and spec.source.c_linkage,
         "returns_self": spec.returns_self,
     }
-    if result.refers and not construction:
-        lenders = _lenders(spec, given, gives_address)
-        if lenders is None:
-            return None
+    if construction:
+        options["makes"] = context.record(construction.record.key).runtime
+    elif result.refers and (lenders := _lenders(spec, given, gives_address)):
         options |= {"lenders": lenders, "method": bool(spec.receiver) and len(lenders) > 1}
     codec = None if construction or result.word == "void" else result.codec
     return PlainCall(shim, codec, tuple(parameters), {k: v for k, v in options.items() if v})

@@ -28,11 +28,11 @@ from ..preset.headers import Source
 from ..preset.rules import Rules
 from ..preset.settings import Settings
 from . import values
-from .calls import Call, plan_call
+from .calls import plan_call
 from .context import Context
 from .effects import RuleBook
 from .entries import plan_entries
-from .functions import FunctionPlanner, Invoke, Planned
+from .functions import FunctionPlanner, Planned
 from .groups import Grouper, public
 from .hierarchy import Hierarchy, builtin_error
 from .layout import Home, Layout, Scope, identity
@@ -42,6 +42,7 @@ from .output import ExportedRecord, Plan, PythonClass, Refusal
 from .overrides import plan_subclass
 from .protocols import InitialField, ProtocolPlanner
 from .scopes import Scopes
+from .spec import Call, Invoke
 from .survey import converts_implicitly, idle_macros, key_records
 from .variables import plan_accessors
 

@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from ..converters.base import ADDRESS, RETURNED
 from ..model.declarations import Alias, Declaration, Field, Function, Parameter, Record, Trait
-from ..model.types import RecordType, Reference, Scalar, Standard, referent
+from ..model.types import RecordType, Reference, Scalar, Standard, Type, referent
 from .arguments import OMITTED
-from .calls import Call, Construction, plan_call
+from .calls import plan_call
 from .context import Context
 from .functions import FunctionPlanner, Planned
 from .layout import Home
 from .output import Argument, Shim, Wrapper
 from .plain import MAX_WORDS
+from .spec import Call, Construction
 
 Members = dict[str, list[Planned]]
 
@@ -39,6 +40,8 @@ class ProtocolPlanner:
         self.declared = declared
         self.bound = context.record(record.key)
         self.type = RecordType(record.key)
+        lineage = (record, *context.model.ancestors(record))
+        self.item = next((each.item for each in lineage if each.item), None)
 
     def _symbol(self, verb: str) -> str:
         return self.context.helper_symbol(verb, self.record.key)
@@ -73,12 +76,13 @@ class ProtocolPlanner:
         else:
             allocate = f"bindgen_allocate(sizeof({self.type}), __alignof__({self.type}))"
             spec = replace(spec, invoke=lambda _: allocate, construction=Construction(self.type))
-        wrapper = plan_call(self.context, spec)
         if not self.bound.has(Trait.AGGREGATE):
-            return wrapper
+            return plan_call(self.context, spec)
+        assert spec.construction is not None
         this = "_self" if any(field.name == "self" for field, _ in settable) else "self"
-        arguments = [replace(wrapper.arguments[0], name=this)]
-        body = [line.replace("(self,", f"({this},") for line in wrapper.body]
+        spec = replace(spec, construction=replace(spec.construction, this=this))
+        wrapper = plan_call(self.context, spec)
+        arguments, body = list(wrapper.arguments), list(wrapper.body)
         for field, const in settable:
             name = field.name
             arguments.append(replace(field, default=OMITTED))
@@ -106,17 +110,12 @@ class ProtocolPlanner:
     def add_copy(self, members: Members) -> None:
         if not self.bound.has(Trait.COPYABLE | Trait.DESTRUCTIBLE):
             return
-        receiver = replace(self.type, const=True)
+        symbol, receiver = self._symbol("copy"), replace(self.type, const=True)
         with self.context.attempt(None):
-            spec = Call(self._symbol("copy"), (), self.type, lambda _: "*self", receiver)
+            spec = Call(symbol, (), self.type, lambda _: "*self", receiver, copies=True)
             if self.record.key in self.functions.subclasses:
                 spec = replace(spec, preamble=("_rt.refuse_slicing(self)",))
-            wrapper = plan_call(self.context, spec)
-            if self.bound.has(Trait.HOLDS_POINTER):
-                lifted = wrapper.body[-1].removeprefix("return ").replace(", (self,))", ")")
-                body = (*wrapper.body[:-1], f"return _rt.copied({lifted}, self)")
-                wrapper = replace(wrapper, body=body, plain=None)
-            self._add(members, "__copy__", wrapper)
+            self._add(members, "__copy__", plan_call(self.context, spec))
 
     def add_hash(self, members: Members) -> None:
         """For a key with `==`, which Python would otherwise make unhashable."""
@@ -145,9 +144,10 @@ class ProtocolPlanner:
         if sized:
             self._add(members, "__len__", replace(sized.wrapper, doc=""))
         checked = sized is not None and not self._is_keyed() and self._check_indices(members)
-        if self.record.item is not None:
+        # A base's iteration is inherited, unless the next lines would hide it.
+        if self.item is not None and (self.record.item or "__getitem__" in members):
             with self.context.attempt(None):
-                self._add(members, "__iter__", self._iterator())
+                self._add(members, "__iter__", self._iterator(self.item))
         if "__iter__" in members or "__getitem__" not in members:
             return []
         if checked:
@@ -160,7 +160,7 @@ class ProtocolPlanner:
 
     def _is_keyed(self) -> bool:
         """Whether its integers are keys, which its size does not bound."""
-        item = referent(self.record.item) if self.record.item else None
+        item = referent(self.item) if self.item else None
         return (isinstance(item, Standard) and item.template == "pair") or any(
             isinstance(each, Alias) and each.name in ("key_type", "mapped_type")
             for each in self.declared
@@ -191,9 +191,8 @@ class ProtocolPlanner:
     def _any_index(self) -> str:
         return self.context.convert(Scalar("int64_t", "long", "signed", 8), RETURNED).codec
 
-    def _iterator(self) -> Wrapper:
-        context, item = self.context, self.record.item
-        assert item is not None
+    def _iterator(self, item: Type) -> Wrapper:
+        context = self.context
         converter = context.convert(item, RETURNED.inner())
         cursor = f"bindgen::Cursor<{self.type}>"
         start = Shim(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ..converters.base import PASSED, Converter
 from ..model.types import Pointer, RecordType
@@ -11,9 +10,7 @@ from ..preset.schema import Raises
 from .arguments import Slot, mentioned
 from .context import Context
 from .output import Shim
-
-if TYPE_CHECKING:
-    from .calls import Call
+from .spec import Call
 
 
 def _locals(context: Context, slots: Sequence[Slot]) -> list[str]:

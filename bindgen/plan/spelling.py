@@ -70,6 +70,7 @@ class Speller:
                 raise self._book.complain(declaration, "instantiate", f"{chosen!r} is no name")
             return naming.identifier(chosen)
         written = re.sub(r"\bbasic_(string(_view)?)<char>", r"\1", declaration.instance.written)
+        written = re.sub(r"'(\W)'", lambda character: str(ord(character[1])), written)
         return naming.identifier(f"{stem.rstrip('_')}_{slug(written)}")
 
     def enumerator(self, enum: Enum, name: str) -> str | None:

@@ -65,7 +65,8 @@ def shared_records(model: Model) -> set[str]:
 
 def idle_macros(model: Model, plan: Plan) -> set[str]:
     macros = [each for each in model.declarations if each.kind == "macro"]
-    read = {each.name for each in macros if isinstance(each, Variable) and each.value is None}
+    values = (each for each in macros if isinstance(each, Variable))
+    read = {each.name for each in values if each.value is None and not each.stored}
     from_rules = [shim.body for shim in plan.shims.values() if shim.rule]
     mentioned = set(re.findall(r"\w+", " ".join(line for body in from_rules for line in body)))
     return {each.name for each in macros} - read - mentioned

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..converters.base import RETURNED, UnsupportedError
 from ..model.declarations import Alias, Enum, Variable
-from ..model.types import EnumType, RecordType, Signature, Standard, Type, referent
+from ..model.types import Array, EnumType, RecordType, Signature, Standard, Type, referent
 from . import naming
 from .arguments import python_value
 from .context import Context
@@ -64,7 +64,9 @@ def plan_variable(context: Context, scopes: Scopes, variable: Variable, symbol: 
 
 def alias_value(context: Context, target: Type) -> str:
     """The Python type whose instances stand for values of `target`."""
-    named = referent(target)
+    # `typedef struct number number_t[1]` is C's way to have a struct passed by address.
+    is_single = isinstance(target, Array) and target.length == 1
+    named = target.parts()[0] if is_single else referent(target)
     if isinstance(named, Signature) or (
         isinstance(named, Standard) and named.template == "function"
     ):

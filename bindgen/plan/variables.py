@@ -50,9 +50,9 @@ class _AccessorPlanner:
 
     def plan(self) -> Accessors:
         type_, context = self.type, self.context
-        is_macro = isinstance(self.source, Variable) and self.source.macro
-        in_place = isinstance(type_, RecordType) and not context.mapping(type_.key) and not is_macro
-        use = replace(RETURNED, stays=True, field=not is_macro, as_bytes=self.effects.bytes)
+        stored = isinstance(self.source, Field) or self.source.stored
+        in_place = isinstance(type_, RecordType) and not context.mapping(type_.key) and stored
+        use = replace(RETURNED, stays=True, field=stored, as_bytes=self.effects.bytes)
         seen = context.convert(Reference(type_) if in_place else type_, use)
         body = (f"return {seen.convert(self.place)};",)
         shim = Shim(f"{self.symbol}_get", seen.word, self.words, body)
@@ -67,7 +67,7 @@ class _AccessorPlanner:
                 getter, plain=self._plain_get(shim, seen, in_place), signature="($self, /)"
             )
         setter = None
-        if not (_is_const(type_) or self.effects.readonly or is_macro):
+        if stored and not (_is_const(type_) or self.effects.readonly):
             with context.attempt(None):
                 setter = replace(self._setter(seen, target), pins=("_self",) * self.is_field)
         if type_.const and self.is_field and type_ is self.source.type and not self.bits:
