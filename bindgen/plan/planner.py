@@ -23,7 +23,7 @@ from ..model.declarations import (
     Unreadable,
     Variable,
 )
-from ..model.types import Pointer, Scalar
+from ..model.types import Pointer, Scalar, Signature, Type
 from ..preset.headers import Source
 from ..preset.rules import Rules
 from ..preset.settings import Settings
@@ -341,21 +341,24 @@ class _Planner:
         """Wrappers that call the function pointers and `std::function`s that Python was given."""
         context, done = self.context, set[str]()
         while waiting := [name for name in context.callers if name not in done]:
-            done.add(name := waiting[0])
-            type_, signature = context.callers[name]
-            cast = f"({type_})" if isinstance(type_, Pointer) else f"*({type_}*)"
-            address = Parameter("function", Scalar(ADDRESS, "unsigned long", "unsigned", 8))
-            spec = Call(
-                f"bindgen{name}",
-                (address, *(Parameter("", each) for each in signature.parameters)),
-                signature.result,
-                _calling_first(cast),
-            )
-            wrapper = None
-            with context.attempt(None):
-                wrapper = plan_call(context, spec)
-                self.plan.functions.append(replace(wrapper, name=name))
-            self.plan.assignments += [f"{name} = None"] * (wrapper is None)
+            done.update(waiting)
+            for name in waiting:
+                self._plan_caller(name, *context.callers[name])
+
+    def _plan_caller(self, name: str, type_: Type, signature: Signature) -> None:
+        cast = f"({type_})" if isinstance(type_, Pointer) else f"*({type_}*)"
+        address = Parameter("function", Scalar(ADDRESS, "unsigned long", "unsigned", 8))
+        spec = Call(
+            f"bindgen{name}",
+            (address, *(Parameter("", each) for each in signature.parameters)),
+            signature.result,
+            _calling_first(cast),
+        )
+        wrapper = None
+        with self.context.attempt(None):
+            wrapper = plan_call(self.context, spec)
+            self.plan.functions.append(replace(wrapper, name=name))
+        self.plan.assignments += [f"{name} = None"] * (wrapper is None)
 
     def _close_classes(self, records: list[Record]) -> None:
         self.plan.caught = self.hierarchy.caught()

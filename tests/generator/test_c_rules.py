@@ -30,7 +30,8 @@ def test_free_function_of_the_wrong_type(tmp_path):
     header = json.dumps(str(HEADERS / "c_rules.h"))
     (tmp_path / "p.toml").write_text(preset.replace('"c_rules.h"', header))
     result = run_bindgen("report", tmp_path / "p.toml")
-    assert result.returncode == 1 and "p.toml:15" in result.stderr and "note_clear" in result.stderr
+    assert result.returncode == 1 and "p.toml:15" in result.stderr
+    assert "incompatible pointer type" in result.stderr
 
 
 def test_pure_cffi(run_again_with_pure_cffi):
