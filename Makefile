@@ -36,7 +36,9 @@ generate: .venv/requirements
 check-full: test
 	$(PYTEST) -m slow
 
+# PyTorch is a rival too. Install the build that suits the machine into .venv first.
 benchmark: .venv/installed .venv/extra-test .venv/extra-benchmark
+	$(BIN)/python -c 'import torch'
 	$(BIN)/python benchmarks/calls.py
 	$(BIN)/python benchmarks/builds.py
 	$(BIN)/python benchmarks/ops.py
