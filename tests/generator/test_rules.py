@@ -161,6 +161,9 @@ def test_super_reaches_a_protected_method(m):
             return 10 * super().mood(n)
 
     assert (m.Pet().play(), Puppy().play()) == (2, 20)
+    with pytest.raises(OverflowError):
+        (puppy := Puppy()).mood(2**40)
+    assert puppy.play() == 20
 
 
 def test_an_override_is_not_sliced_away(m):

@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 140798138175643182; }
+uint64_t bindgen_fingerprint(void) { return 452021054421672919; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {

@@ -71,6 +71,8 @@ def _copy_of_subclass(self: Any) -> Any:
     made, copy = self._native_class.python.__copy__(self), subclass.__new__(subclass)
     for name in _NATIVE_STATE:
         setattr(copy, name, getattr(made, name))
+    if roots := (holder_of(copy).needs or {}).get("roots"):
+        roots[0].wrapper = ref(copy)
     for name in _own_attributes(self):
         object.__setattr__(copy, name, getattr(self, name))
     return copy

@@ -5,6 +5,7 @@ Such an object is made as a generated C++ subclass, whose methods ask Python by 
 
 from __future__ import annotations
 
+import sys
 from _thread import get_ident
 from weakref import ref
 
@@ -14,8 +15,9 @@ from .codec import Message, Reader
 from .lifetime import Hold, Token, retained
 from .objects import Native
 
-# The method for which each thread has asked for the C++ implementation, as `super()` does.
-_bypassed: dict[int, tuple[int, str]] = {}
+# The method for which each thread has asked for the C++ implementation, as `super()` does, and the
+# code that asked. A request is left behind if that code then refuses an argument.
+_bypassed: dict[int, tuple[int, str, object]] = {}
 
 
 class Virtual:
@@ -56,7 +58,10 @@ class Overrides:
     def invoke(self, slot: int, source: Reader) -> Message | None:
         """None asks for the C++ implementation."""
         wrapper, virtual = self.wrapper(), self.virtuals[slot]
-        if wrapper is None or _bypassed.pop(get_ident(), None) == (id(wrapper), virtual.name):
+        request = _bypassed.pop(get_ident(), None)
+        # Past `hooks._invoke` is the Python code that called into C++.
+        caller = request and getattr(sys._getframe(1).f_back, "f_code", None)
+        if wrapper is None or request == (id(wrapper), virtual.name, caller):
             if virtual.pure:
                 raise NotImplementedError(f"{virtual.name} is pure virtual")
             return None
@@ -107,4 +112,4 @@ def refuse_slicing(wrapper: Native) -> None:
 def bypass(wrapper: Native, name: str) -> None:
     """Reaching a wrapper's own method means that Python's, if any, has been passed over."""
     if _is_overridden(type(wrapper), name):
-        _bypassed[get_ident()] = id(wrapper), name
+        _bypassed[get_ident()] = id(wrapper), name, sys._getframe(1).f_code
