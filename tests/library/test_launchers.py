@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import textwrap
@@ -237,6 +238,25 @@ def test_the_variables_of_pytorch_set_by_hand():
     job = {"WORLD_SIZE": 2, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
     ranks = {rank: place_under(job | {"RANK": rank}) for rank in range(2)}
     assert run_ranks(ranks) == {0: (0, 2), 1: (1, 2)}
+
+
+def test_torchrun_on_hosts_that_have_restarted_unequally(require):
+    distributed = require.module("torch.distributed")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        host, port = server.getsockname()
+        job = {"WORLD_SIZE": 2, "MASTER_ADDR": host, "MASTER_PORT": port}
+        job["TORCHELASTIC_USE_AGENT_STORE"] = True
+
+        def agent():
+            store = distributed.TCPStore(
+                host, port, is_master=True, wait_for_workers=False, master_listen_fd=server.fileno()
+            )
+            store.wait(["never"])
+
+        ranks = {
+            r: place_under(job | {"RANK": r, "TORCHELASTIC_RESTART_COUNT": r}) for r in range(2)
+        }
+        assert run_ranks(ranks | {"agent": agent}, silent=["agent"]) == {0: (0, 2), 1: (1, 2)}
 
 
 def test_srun_needs_an_address_but_a_batch_script_is_alone():

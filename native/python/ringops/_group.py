@@ -310,7 +310,7 @@ _groups: weakref.WeakSet[Group] = weakref.WeakSet()
 
 # A process can linger after its program ends: MPI_Finalize waits for the ranks that wait for it.
 @atexit.register
-def _close_groups() -> None:
+def close_groups() -> None:
     native.set_interrupt_hook(None)  # A daemon thread may still be waiting.
     for group in list(_groups):
         group.close()

@@ -1,5 +1,6 @@
 """Meeting, and carrying messages, through mpi4py. Nothing here blocks inside MPI."""
 
+import atexit
 import importlib
 import time
 from collections import defaultdict, deque
@@ -8,14 +9,17 @@ from typing import Any
 
 import ringops_native as native
 from ringops._errors import CollectiveTimeout
+from ringops._group import close_groups
 from ringops._launchers import find_job
 
 # The highest tag that every MPI allows. Only a roll call uses it on COMM_WORLD.
 _ROLL_CALL = 32767
 _POLL_SECONDS = 0.001
+_FAREWELL_SECONDS = 1.0
 
 # Requests whose owners have gone, and whose memory MPI may still use.
 _orphans: list[object] = []
+_communicators: list[Any] = []
 
 
 class MpiTransport(native.Transport):
@@ -122,7 +126,25 @@ def connect(rank: int | None, size: int | None, timeout: timedelta) -> MpiTransp
             f"this is rank {rank} of {size}, but MPI has rank {world.rank} of {world.size}; "
             "start the job with the mpirun of the MPI that mpi4py loads"
         )
-    return MpiTransport(mpi, _duplicate(world, timeout.total_seconds()))
+    _communicators.append(_duplicate(world, timeout.total_seconds()))
+    if len(_communicators) == 1:
+        atexit.register(_discard_unread, mpi)
+    return MpiTransport(mpi, _communicators[-1])
+
+
+def _discard_unread(mpi: Any) -> None:
+    """MPI wants every message received before it ends, even the news of a departure.
+
+    UCX warns of each one left. The wait is short, since `python -m mpi4py` may be about to abort.
+    """
+    close_groups()
+    if mpi.Is_finalized():
+        return
+    end, status = time.monotonic() + _FAREWELL_SECONDS, mpi.Status()
+    for communicator, barrier in [(each, each.Ibarrier()) for each in _communicators]:
+        _completes(barrier, end - time.monotonic())
+        while message := communicator.Improbe(status=status):
+            _completes(message.Irecv(bytearray(status.count)), end - time.monotonic())
 
 
 def _duplicate(world: Any, timeout: float) -> Any:

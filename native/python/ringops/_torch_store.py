@@ -8,21 +8,23 @@ from typing import Any
 
 import ringops_native as native
 
+# The same for every attempt of a job, since each host's torchrun counts only its own restarts.
+_PREFIX = "ringops/"
+
 
 class TorchStore(native.Store):
     """Keeps its keys apart from PyTorch's own."""
 
-    def __init__(self, store: Any, prefix: str = "ringops/") -> None:
+    def __init__(self, store: Any) -> None:
         super().__init__()
         self._store = store
-        self._prefix = prefix
 
     def set(self, key: str | bytes, value: str | bytes) -> bool:
-        self._store.set(f"{self._prefix}{key!s}", value)
+        self._store.set(f"{_PREFIX}{key!s}", value)
         return True
 
     def get(self, key: str | bytes) -> str:
-        name = f"{self._prefix}{key!s}"
+        name = f"{_PREFIX}{key!s}"
         return self._store.get(name).decode() if self._store.check([name]) else ""
 
     def remove(self, key: str | bytes) -> bool:
@@ -32,14 +34,12 @@ class TorchStore(native.Store):
 
 def launchers_store(timeout: timedelta) -> TorchStore | None:
     """The store that already listens on MASTER_PORT, if there is one."""
-    # The agent's store outlives the ranks of an attempt that failed.
-    prefix = f"ringops/{os.environ.get('TORCHELASTIC_RESTART_COUNT', '0')}/"
     if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
         address = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
         distributed = importlib.import_module("torch.distributed")
         store = distributed.TCPStore(*address, is_master=False, timeout=timeout)
-        return TorchStore(store, prefix)
+        return TorchStore(store)
     c10d = sys.modules.get("torch.distributed.distributed_c10d")
     if c10d is not None and c10d.is_initialized():
-        return TorchStore(c10d._get_default_store(), prefix)
+        return TorchStore(c10d._get_default_store())
     return None
