@@ -122,8 +122,8 @@ def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Defaul
     if expression is None:
         return None
     text = " ".join(libclang.printed(parameter).partition(" = ")[2].splitlines())
-    qualified = {}
-    for node in libclang.walk(expression):
+    qualified, nodes = {}, libclang.walk(expression)
+    for node in nodes:
         target = node.referenced if node.kind in _NAMING else None
         if (
             target
@@ -139,7 +139,9 @@ def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Defaul
         return Default(text, null=text == "nullptr")
     # Evaluating an expression that still depends on a template parameter crashes libclang.
     literal = not bindings or re.fullmatch(r"-?[\d.]+\w*|true|false", text)
-    if isinstance(target_type, Scalar | EnumType) and literal:
+    # libclang would drop what stands before a comma, with its effects.
+    has_comma = any(n.kind == CursorKind.BINARY_OPERATOR and n.spelling == "," for n in nodes)
+    if isinstance(target_type, Scalar | EnumType) and literal and not has_comma:
         return Default(text, libclang.evaluate(expression))
     return Default(text)
 

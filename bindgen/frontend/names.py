@@ -40,6 +40,13 @@ def enclosing_record(cursor: Cursor) -> Cursor | None:
     return next((each for each in records if not each.is_anonymous_record_decl()), None)
 
 
+def values_in(scope: Cursor) -> set[str]:
+    """The names of its functions, variables and fields, which hide a type of the same name."""
+    kinds = (*FUNCTIONS, CursorKind.VAR_DECL, CursorKind.FIELD_DECL)
+    children = () if is_standard(scope) or scope.spelling == "std" else scope.get_children()
+    return {each.spelling for each in children if each.kind in kinds}
+
+
 def is_local(cursor: Cursor) -> bool:
     """Whether it is declared in a function's body."""
     return any(each.kind in FUNCTIONS for each in parents(cursor))

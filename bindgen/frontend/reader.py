@@ -73,8 +73,8 @@ class Reader:
         self.types = TypeReader(unit.source.language, self.tags.key)
         self.templates = TemplateReader(self)
         self.declarations: list[Declaration] = []
-        self._seen: set[tuple[Place, str]] = set()
-        self._positions: dict[tuple[tuple[str, ...], str], int] = {}
+        self._seen: set[tuple[Place, Cursor]] = set()
+        self._positions: dict[tuple[tuple[str, ...], Cursor], int] = {}
 
     def read(self, macros: Iterable[Macro]) -> Model:
         self._walk(self.unit.translation_unit.cursor, Place())
@@ -118,7 +118,8 @@ class Reader:
         }
 
     def first_sight(self, cursor: Cursor, place: Place) -> bool:
-        key = place, cursor.get_usr() or str(cursor.location)
+        # Not by USR, which is the same for conversions to two instances of a template.
+        key = place, cursor.canonical
         fresh = key not in self._seen
         self._seen.add(key)
         return fresh
@@ -156,7 +157,7 @@ class Reader:
 
     def _redeclare(self, cursor: Cursor, place: Place) -> None:
         """A later declaration may add parameter names, defaults and a comment."""
-        position = self._positions.get((place.namespace, cursor.get_usr()))
+        position = self._positions.get((place.namespace, cursor.canonical))
         if position is not None:
             self.add_function(cursor, place)
             later, first = self.declarations.pop(), self.declarations[position]
@@ -172,17 +173,14 @@ class Reader:
     def add_function(self, cursor: Cursor, place: Place, **overrides: Any) -> None:
         pattern = overrides.pop("pattern", None) or cursor
         bindings = {**dict(place.bindings), **overrides.pop("bindings", {})}
-        identity = self.identity(pattern, place, overrides.pop("name", cursor.spelling))
-        if cursor.kind == CursorKind.CONVERSION_FUNCTION:
-            identity = self.identity(
-                pattern, place, f"operator {self.types.read(cursor.result_type)}"
-            )
-        name = identity["name"]
+        name = overrides.pop("name", cursor.spelling)
         callee = name if place.owner else f"({place.reach(name, self.cpp)})"
         if cursor.kind == CursorKind.CONVERSION_FUNCTION:
-            callee = f"operator bindgen::Same<{self.types.read(cursor.result_type)}>"
+            result = self.types.read(cursor.result_type)
+            name, callee = f"operator {result}", f"operator bindgen::Same<{result}>"
+        identity = self.identity(pattern, place, name)
         identity |= {"callee": callee, **overrides}
-        self._positions.setdefault((place.namespace, cursor.get_usr()), len(self.declarations))
+        self._positions.setdefault((place.namespace, cursor.canonical), len(self.declarations))
         self.declarations.append(
             read_function(
                 self.types, cursor, pattern=pattern, bindings=bindings, cpp=self.cpp, **identity

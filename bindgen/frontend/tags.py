@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from clang.cindex import Cursor, CursorKind, Type, TypeKind
@@ -37,6 +38,7 @@ class TagReader:
         self._read: set[str] = set()
         self._depth = 0
         self._instances = 0
+        self._values = cache(names.values_in)
         self._traits = TraitReader(reader.unit)
 
     def key(self, tag: Cursor) -> str:
@@ -65,7 +67,8 @@ class TagReader:
         if not names.is_nameable(spelling) or names.is_local(tag):
             return ""
         # The keyword gets past a function or a variable of the same name, as C headers have.
-        if spelling == tag.spelling and names.has_tag(tag):
+        is_hidden = spelling == tag.spelling or tag.spelling in self._values(tag.semantic_parent)
+        if is_hidden and names.has_tag(tag):
             return f"{keyword} ::{spelling}"
         return f"::{spelling}"
 

@@ -204,7 +204,10 @@ def _message(diagnostic: Diagnostic) -> str:
 
 def _problem(diagnostic: Diagnostic, preset: Location | None) -> Problem:
     location: Location | None = location_of(diagnostic.location)
-    hint = ""
+    # An error inside a template is likelier the fault of whatever first used it.
+    users = [note for note in diagnostic.children if note.spelling.endswith("requested here")]
+    user = location_of(users[-1].location) if users else location
+    hint = f"required from {user}" if user != location else ""
     if diagnostic.spelling.endswith("file not found"):
         hint = "add its folder with -I or include_dirs"
     if location and location.file == MAIN_FILE:

@@ -18,8 +18,6 @@ from .layout import Layout
 from .naming import Names
 from .output import Entry, Plan, Refusal, Shim, Status, Support
 
-__all__ = ["Context", "Refusal"]
-
 
 class Context:
     def __init__(

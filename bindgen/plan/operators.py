@@ -114,4 +114,4 @@ def _conversion(result: Type, spelled: str) -> str:
     text = isinstance(target, Standard) and target.template.startswith("basic_string")
     if text or (isinstance(target, Pointer) and getattr(referent(target), "builtin", "") == "char"):
         return "__str__"
-    return f"to_{slug(spelled.rpartition('::')[2])}"
+    return "to_" + slug(re.sub(r"\w*::", "", spelled))

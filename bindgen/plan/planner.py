@@ -264,8 +264,12 @@ class _Planner:
         if Trait.COMPLETE not in record.traits:
             return
         members = self.groups[record.key]
-        protocols = ProtocolPlanner(self.context, self.functions, record, self.members[record.key])
-        lineage = [*reversed(self.context.model.ancestors(record)), record]
+        ancestors = self.context.model.ancestors(record)
+        inherited = [member for each in ancestors for member in self.members[each.key]]
+        protocols = ProtocolPlanner(
+            self.context, self.functions, record, self.members[record.key], inherited
+        )
+        lineage = [*reversed(ancestors), record]
         lineage.sort(key=lambda each: len(self.context.model.ancestors(each)))
         fields = {
             field.argument.name: field for each in lineage for field in self.settable[each.key]
@@ -275,7 +279,8 @@ class _Planner:
         if "__eq__" in members and record.key in self.keys:
             protocols.add_hash(members)
         statements = self.scopes.classes[record.key].statements
-        statements += protocols.add_sequence_methods(members)
+        sized = any("__len__" in self.groups.get(each.key, ()) for each in ancestors)
+        statements += protocols.add_sequence_methods(members, inherits_length=sized)
         if record.bases:
             # C++ inherits neither.
             statements += ["__init__ = _rt.refuse_construction"] * (not members.get("__init__"))

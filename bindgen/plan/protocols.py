@@ -33,11 +33,13 @@ class ProtocolPlanner:
         functions: FunctionPlanner,
         record: Record,
         declared: Sequence[Declaration],
+        inherited: Sequence[Declaration],
     ) -> None:
         self.context = context
         self.functions = functions
         self.record = record
         self.declared = declared
+        self.inherited = inherited
         self.bound = context.record(record.key)
         self.type = RecordType(record.key)
         lineage = (record, *context.model.ancestors(record))
@@ -127,7 +129,7 @@ class ProtocolPlanner:
         with self.context.attempt(None):
             self._add(members, "__hash__", plan_call(self.context, spec))
 
-    def add_sequence_methods(self, members: Members) -> list[str]:
+    def add_sequence_methods(self, members: Members, inherits_length: bool) -> list[str]:
         """Returns statements for the class's body."""
         sized = next(
             (
@@ -143,7 +145,8 @@ class ProtocolPlanner:
         )
         if sized:
             self._add(members, "__len__", replace(sized.wrapper, doc=""))
-        checked = sized is not None and not self._is_keyed() and self._check_indices(members)
+        has_length = sized is not None or inherits_length
+        checked = has_length and not self._is_keyed() and self._check_indices(members)
         # A base's iteration is inherited, unless the next lines would hide it.
         if self.item is not None and (self.record.item or "__getitem__" in members):
             with self.context.attempt(None):
@@ -163,7 +166,7 @@ class ProtocolPlanner:
         item = referent(self.item) if self.item else None
         return (isinstance(item, Standard) and item.template == "pair") or any(
             isinstance(each, Alias) and each.name in ("key_type", "mapped_type")
-            for each in self.declared
+            for each in (*self.declared, *self.inherited)
         )
 
     def _check_indices(self, members: Members) -> bool:

@@ -31,3 +31,18 @@ struct Glossary : Words { using Words::Words; int operator[](const std::string& 
 inline int which(std::initializer_list<int>) { return 1; }
 inline int which(const std::vector<int>&) { return 2; }
 inline int total(const std::initializer_list<int>& numbers = {4}) { int sum = 0; for (int n : numbers) sum += n; return sum; }
+
+struct Row { int size() const { return 2; } };
+struct Squares : Row { int operator[](int n) const { return n * n; } };
+struct Convertible {
+  operator std::vector<int>() const { return {1}; }
+  operator std::vector<Number>() const { return {{2}}; }
+};
+
+namespace c_style {
+struct status { int code; };
+inline int status(struct status* given) { return given->code; }
+struct Event { enum Type { key, mouse } Type; };
+}
+inline int calls = 0;
+inline int counted(int n = (++calls, 5)) { return n; }
