@@ -123,6 +123,20 @@ def test_a_listener_that_cannot_prove_the_secret_never_learns_it(monkeypatch):
     assert_faults(outcomes, ringops.CollectiveTimeout, [0], "is no rank of this version")
 
 
+def test_a_rank_of_another_release_is_told_so(monkeypatch):
+    monkeypatch.setenv("RINGOPS_TOKEN", "a secret")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+
+        def newer():
+            while True:
+                with server.accept()[0] as caller:
+                    caller.sendall(b"ringops\2" + bytes(16))
+
+        outcomes = run_ranks({0: newer, 1: lambda: ringops.init(1, 2, address)}, silent=[0])
+    assert_faults(outcomes, ringops.MismatchError, [0, 1], "another release of ringops")
+
+
 def test_strangers_do_not_disturb_a_running_job(transport):
     def body(group):
         [(family, address)] = own_listeners()

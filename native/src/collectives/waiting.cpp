@@ -117,7 +117,11 @@ void Exchange::wait(int peer, Need need, Attempt attempt) {
     look_up();
     if (const std::optional<Fault> fault = watchdog.check(mailbox().arrivals(peer))) fail(*fault);
     if (!mailbox().any_full()) continue;
-    if (const std::optional<int> sender = watchdog.end_of_circle()) mailbox().make_room(*sender);
+    if (const std::optional<int> sender = watchdog.end_of_circle()) {
+      mailbox().make_room(*sender);
+      // A Transport names one sender at a time, which may always be the one that has no room.
+      if (!network_->link(*sender)) network_->await_link(*sender, {});
+    }
   }
 }
 

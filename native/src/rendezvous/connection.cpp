@@ -1,5 +1,6 @@
 #include "rendezvous/connection.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "transport/wire.h"
@@ -7,7 +8,7 @@
 namespace ringops {
 namespace {
 
-// The last byte is the protocol's version.
+// The last byte is the protocol's version, which any change to what ranks send must raise.
 constexpr std::array<char, 8> kMagic{'r', 'i', 'n', 'g', 'o', 'p', 's', 1};
 
 // In place of the listener's proof. It tells a wrong secret from a caller that was crowded out.
@@ -104,7 +105,10 @@ void Connection::write_handshake(const std::string& bytes) {
 void Connection::shake_hands() {
   if (state_ == State::challenge && read_exactly(sizeof kMagic + sizeof(Nonce))) {
     Reader reader(inbox_);
-    if (reader.get<std::array<char, 8>>() != kMagic) return end(Failure::not_a_rank);
+    if (const auto magic = reader.get<std::array<char, 8>>(); magic != kMagic) {
+      const bool ours = std::equal(magic.begin(), magic.end() - 1, kMagic.begin());
+      return end(ours ? Failure::other_version : Failure::not_a_rank);
+    }
     challenge_ = reader.get<Nonce>();
     state_ = State::proof;
     write_handshake(pack(greeting_, proof_of('C')));

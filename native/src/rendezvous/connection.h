@@ -28,7 +28,14 @@ class Connection {
   enum class State { challenge, greeting, proof, open, ended };
 
   /// How far a caller got, if it ended before it was open.
-  enum class Failure { none, unreachable, nobody_listens, not_a_rank, secret_refused };
+  enum class Failure {
+    none,
+    unreachable,
+    nobody_listens,
+    not_a_rank,
+    other_version,
+    secret_refused
+  };
 
   static Connection dial(const Endpoint& endpoint, Key key, int own_rank, int peer,
                          Purpose purpose);

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 // How long past its timeout a rank waits for rank 0 to say who is missing.
 constexpr auto kVerdict = 500ms;
 
-// A refusal may be an older job's. One that lasts is about the token.
+// A refusal may be an older job's. One that lasts is this job's.
 constexpr auto kLastingRefusal = 1s;
 
 /// Finds out who else is waiting for a rank 0 that does not come. Each keeps changing a value in
@@ -148,23 +148,27 @@ class Follower final : public Meeting {
     refused_since_.reset();
   }
 
+  /// What this rank and rank 0 differ in, if that is why the last call failed.
+  std::string difference() const {
+    if (failure_ == Connection::Failure::other_version) {
+      return "ranks differ in version: rank 0 runs another release of ringops";
+    }
+    if (failure_ != Connection::Failure::secret_refused) return "";
+    return text("ranks differ in secret: rank 0 refused that of rank ", options_.rank,
+                "; give every rank the same RINGOPS_TOKEN");
+  }
+
   void note_failure(Connection::Failure failure) {
     failure_ = failure;
-    if (failure != Connection::Failure::secret_refused) return refused_since_.reset();
+    if (difference().empty()) return refused_since_.reset();
     if (!refused_since_) refused_since_ = Clock::now();
     if (Clock::now() - *refused_since_ < kLastingRefusal) return;
-    throw_fault({FaultKind::mismatch,
-                 0,
-                 {0, options_.rank},
-                 text("ranks differ in secret: rank 0 refused that of rank ", options_.rank,
-                      "; give every rank the same RINGOPS_TOKEN")});
+    throw_fault({FaultKind::mismatch, 0, {0, options_.rank}, difference()});
   }
 
   std::string obstacle() const {
+    if (!difference().empty()) return "; " + difference();
     const std::string place = endpoint_.describe();
-    if (failure_ == Connection::Failure::secret_refused) {
-      return "; the secret was refused, so check RINGOPS_TOKEN";
-    }
     if (failure_ == Connection::Failure::not_a_rank) {
       return "; what listens on " + place + " is no rank of this version of ringops";
     }
