@@ -30,6 +30,8 @@ function(ringops_kernels isa)
   target_compile_definitions(ringops_${isa} PRIVATE RINGOPS_ISA=${isa})
   # Integers wrap, and every instruction set rounds each operation the same way.
   target_compile_options(ringops_${isa} PRIVATE -fwrapv -ffp-contract=off ${ARGN})
+  # In every type of build, as GCC 12 crashes on unoptimised AVX-512 vectors.
+  target_compile_options(ringops_${isa} PRIVATE -O2)
   target_sources(ringops PRIVATE $<TARGET_OBJECTS:ringops_${isa}>)
 endfunction()
 

@@ -18,9 +18,8 @@ def run(*command, **options):
 
 
 @pytest.fixture(autouse=True)
-def quick_builds(monkeypatch):
+def without_cuda(monkeypatch):
     monkeypatch.setenv("RINGOPS_CUDA", "OFF")
-    monkeypatch.setenv("SKBUILD_CMAKE_BUILD_TYPE", "None")
 
 
 @pytest.fixture
@@ -68,5 +67,6 @@ def test_from_a_distribution(clone, python, tmp_path, kind):
 
 
 def test_from_a_git_url(clone, python):
-    run(python, "-m", "pip", "install", f"git+{clone.as_uri()}")
+    """Unoptimised, as a CMake project that names no type of build has it."""
+    run(python, "-m", "pip", "install", "-Ccmake.build-type=None", f"git+{clone.as_uri()}")
     check(python, clone)
