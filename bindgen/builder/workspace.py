@@ -23,6 +23,9 @@ LINK_CHECK = "link_check.so"
 # More than one to a core evens out their sizes, and makes each smaller to rebuild.
 _MAX_UNITS = 2 * ninja_files.JOBS
 _DEFINED_TWICE = re.compile("multiple definition of|duplicate symbol")
+# Or a call of the library's own `step` or `error` would reach the C library's, which loads first.
+# A child goes without where it could define what its parent does, so that they share one copy.
+_OWN_FIRST = "-fvisibility=protected"
 
 
 def encode(text: str) -> bytes:
@@ -124,6 +127,7 @@ class Workspace:
         flags = ["-fno-plt", "-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=never"]
         # C only warns of what C++ refuses, and -w would silence the few warnings made errors.
         flags.append("-Werror=implicit-function-declaration" if source.language == "c" else "-w")
+        flags += [_OWN_FIRST] * (source.language == "c" and not self.settings.parents)
         steps = [
             self._compile(self._unit_path(unit), output, source.language, [*flags, *source.flags])
             for unit, output in enumerate(shims)
@@ -143,6 +147,7 @@ class Workspace:
             for flag in self.source.flags
             if language == self.source.language or not flag.startswith("-std=")
         ]
+        flags = [_OWN_FIRST] * (language == "c" or not self.settings.parents) + flags
         for name, value in self.settings.defines.items():
             flags.append(f"-U{name}" if value is None else f"-D{name}={value}")
         return self._compile(path, output, language, flags)

@@ -108,8 +108,19 @@ def test_sources_libraries_and_naming(tmp_path, require, bind):
     )
     m = bind(tmp_path / "p.toml")
     assert m.HttpClient(max_retries=1).get_url_count(start_at=1) == 11
-    assert (m.two_ways(), m.two_ways_()) == (1, 2)
+    assert (m.two_ways(), m.two_ways_()) == (2, 1)
     assert (m.MAX_SIZE, m.paint.DARK_RED.name, m.from_c()) == (9, "DARK_RED", 4)
+
+
+def test_own_definitions_come_before_the_c_librarys(tmp_path):
+    write(
+        tmp_path,
+        a_h="int step(int); extern int error; int advance(int n) { return n + 2; }",
+        a_c="int step(int n) { return n + 1; } int error = 3;",
+        p_toml='[module]\nheaders = "a.h"\nsources = "a.c"',
+    )
+    run_bindgen("build", "p.toml", cwd=tmp_path)
+    assert run_python(tmp_path, "import a; print(a.step(0), a.advance(0), a.error)") == "1 2 3"
 
 
 def test_inherit(tmp_path):
