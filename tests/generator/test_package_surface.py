@@ -62,7 +62,7 @@ def test_close_takes_only_bound_objects(m):
 def test_nothing_adds_a_public_name(m):
     assert public(m.Empty) == public(m.Empty()) == set()
     assert public(type(m.Empty)) == public(type)
-    assert public(m.Refusal) - public(Exception) == {"what"}
+    assert public(m.Refusal) - public(Exception) == {"what", "code"}
     assert public(m.Colour) == public(enum.IntEnum("Colour", "red name value"))
     assert public(m.Box) == public(m.twice) == public(m.adder(1)) == public(m.words()) == set()
     assert public(m.Row().cells) == {"count", "index"}
@@ -70,16 +70,27 @@ def test_nothing_adds_a_public_name(m):
 
 def test_a_library_keeps_names_like_ours(m):
     greedy = m.Greedy()
-    names = ("address", "close", "get", "ptr", "_address_", "_roots_", "mro")
-    assert [getattr(greedy, name) for name in names] == [1, 2, 3, 4, 5, 6, 7]
+    names = ("address", "close", "get", "ptr", "mro")
+    assert [getattr(greedy, name) for name in names] == [1, 2, 3, 4, 7]
     assert (m.colour(1).name, m.colour(2).value) == ("name", 2)
+
+
+def test_a_subclass_may_have_private_attributes(m):
+    class Connection(m.Point):
+        def __init__(self):
+            super().__init__(1, 2)
+            self._address = self._roots = self._const = self._hash = 8
+
+    connection = Connection()
+    connection.x = 3
+    assert (connection.x, connection._address, hash(connection) == 8) == (3, 8, False)
 
 
 def test_an_exception_has_its_message_however_it_was_made(m):
     with pytest.raises(m.Refusal) as caught:
         m.refuse()
-    for error in (caught.value, copy.copy(caught.value), m.Refusal(args=7, text="no")):
-        assert (str(error), error.what(), error.args) == ("no", "no", 7)
+    for error in (caught.value, copy.copy(caught.value), m.Refusal(code=7, text="no")):
+        assert (str(error), error.what(), error.code) == ("no", "no", 7)
     assert str(unpickled(caught.value)) == "no"
 
 

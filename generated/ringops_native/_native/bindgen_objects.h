@@ -1,7 +1,8 @@
 /* The storage of a wrapper, which fast entries read directly and `_runtime` through attributes.
 
    Most objects are only ever made, used and dropped, so one that an entry makes starts as the
-   `sole` owner, with no Hold. Reading `_address` makes the Hold, and from then on that decides. */
+   `sole` owner, with no Hold. Reading `_bg_address` makes the Hold, and from then on that decides.
+ */
 #pragma once
 #include <structmember.h>
 
@@ -177,7 +178,7 @@ static int set_address(bindgen_object* self, PyObject* address, void* unused) {
 }
 
 static PyObject* get_roots(bindgen_object* self, void* unused) {
-  if (!self->is_used) return PyErr_Format(PyExc_AttributeError, "_roots");
+  if (!self->is_used) return PyErr_Format(PyExc_AttributeError, "_bg_roots");
   return self->roots ? Py_NewRef(self->roots) : PyTuple_New(0);
 }
 
@@ -231,15 +232,15 @@ static void free_object(bindgen_object* self) {
 }
 
 static PyGetSetDef object_attributes[] = {
-    {"_address", (getter)get_address, (setter)set_address},
-    {"_roots", (getter)get_roots, (setter)set_roots},
-    {"_overrides", (getter)get_overrides, (setter)set_overrides},
+    {"_bg_address", (getter)get_address, (setter)set_address},
+    {"_bg_roots", (getter)get_roots, (setter)set_roots},
+    {"_bg_overrides", (getter)get_overrides, (setter)set_overrides},
     {NULL},
 };
 
 static PyMemberDef object_members[] = {
-    {"_const", T_BOOL, offsetof(bindgen_object, is_const)},
-    {"_hash", T_OBJECT_EX, offsetof(bindgen_object, hash)},
+    {"_bg_const", T_BOOL, offsetof(bindgen_object, is_const)},
+    {"_bg_hash", T_OBJECT_EX, offsetof(bindgen_object, hash)},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(bindgen_object, weak_references), READONLY},
     {NULL},
 };

@@ -69,16 +69,16 @@ class Updated(Codec):
 class NativeFunction:
     """A native function pointer or `std::function`. It can be called, and passed back."""
 
-    _overrides = None
+    _bg_overrides = None
     __reduce__ = refuse_pickling
 
     def __init__(
         self, codec: FunctionPointer | Function, address: int, lenders: Lenders = ()
     ) -> None:
         self._codec = codec
-        self._address = address
+        self._bg_address = address
         # It may have captured `this`, or a reference to an argument.
-        self._roots = roots_of(lenders)
+        self._bg_roots = roots_of(lenders)
 
     def __call__(self, *arguments: Any) -> Any:
         caller = self._codec.caller and self._codec.caller()
@@ -87,10 +87,10 @@ class NativeFunction:
         return caller(pin_object(self), *arguments)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, NativeFunction) and self._address == other._address
+        return isinstance(other, NativeFunction) and self._bg_address == other._bg_address
 
     def __hash__(self) -> int:
-        return hash(self._address)
+        return hash(self._bg_address)
 
     def __deepcopy__(self, _memo: object = None) -> NativeFunction:
         return self
@@ -98,7 +98,7 @@ class NativeFunction:
     __copy__ = __deepcopy__
 
     def __repr__(self) -> str:
-        return f"<native {self._codec.name} at {self._address:#x}>"
+        return f"<native {self._codec.name} at {self._bg_address:#x}>"
 
 
 def _rank_callable(value: Any, nullable: bool, arity: int) -> int | None:
@@ -148,7 +148,7 @@ class FunctionPointer(WordCodec):
         if value is None and self.nullable:
             return 0
         if isinstance(value, NativeFunction) and value._codec.name == self.name:
-            return value._address
+            return value._bg_address
         if isinstance(value, ffi.CData):
             # It may be a callback, and only its maker knows for how long.
             _foreign.setdefault(self.census, Ticket(self.census))

@@ -83,7 +83,7 @@ class ArrayView(Sequence[_T]):
     def __init__(self, array: FixedArray, address: int, lenders: Lenders) -> None:
         self._array, self._start, self._lenders = array, address, lenders
         self._owner = next((lender for lender in lenders if isinstance(lender, Native)), None)
-        self._const = array.const or (self._owner is not None and self._owner._const)
+        self._const = array.const or (self._owner is not None and self._owner._bg_const)
 
     def _address(self, place: int = 0) -> int:
         address = self._start + place * self._array.item.size()

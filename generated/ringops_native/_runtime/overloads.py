@@ -137,7 +137,7 @@ class Overloads:
         return self._rank_and_call(args, kwargs)
 
     def _remember(self, types: object, args: tuple[Any, ...]) -> None:
-        if not any(isinstance(each, Object) and getattr(each, "_const", False) for each in args):
+        if not any(isinstance(each, Object) and getattr(each, "_bg_const", False) for each in args):
             chosen = None if any(map(is_array, args)) else self.choose_for_types(args)
             self._by_types[types] = None if chosen is None else self.overloads[chosen].function
             _remembering.add(self)

@@ -20,6 +20,7 @@ from .codec import (
 )
 from .common import Ref
 from .errors import ArgumentError
+from .fixed_arrays import ArrayView
 from .forms import ParameterForm, Takes
 from .hints import Any
 from .lifetime import pin
@@ -111,7 +112,7 @@ class Buffer(WordCodec):
         if self.const and self.item and isinstance(value, (list, tuple)):
             items = ffi.new(self.item.ctype + "[]", [self.item.lower(item) for item in value])
             return self._checked(pin(address_of(items), [items]), len(value))
-        array = arrays.inspect(getattr(value, "_memory", lambda: value)())
+        array = arrays.inspect(value._memory() if type(value) is ArrayView else value)
         if array is None:
             raise self.refuse(value)
         if self.item and not self.any_bytes:

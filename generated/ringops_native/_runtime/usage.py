@@ -18,14 +18,14 @@ from .storage import Storage
 def is_in_use(wrapper: Any) -> bool:
     """Borrowers do not count: they can be closed instead."""
     if not COUNTS_REFERENCES:
-        hold = wrapper._address
+        hold = wrapper._bg_address
         if hold.claims:
             gc.collect()
         return hold.claims > len(hold.borrowers or ()) or _is_in_a_call(hold)
     idle: Any = Storage()
-    idle._address = own(1, None, 0)
-    extra = sys.getrefcount(wrapper._address) - sys.getrefcount(idle._address)
-    return bool(extra > len(wrapper._address.borrowers or ()))
+    idle._bg_address = own(1, None, 0)
+    extra = sys.getrefcount(wrapper._bg_address) - sys.getrefcount(idle._bg_address)
+    return bool(extra > len(wrapper._bg_address.borrowers or ()))
 
 
 def release_if_idle(hold: Hold) -> None:

@@ -12,8 +12,9 @@ from .common import ConstError
 from .errors import mismatch, pending, raise_pending
 from .hints import Any, TypeVar
 from .lifetime import Hold, Token, own, pin, simple_hold
-from .objects import Native, borrow, close, keep, pin_object, roots_of, set_message
+from .objects import Native, borrow, close, keep, pin_object, roots_of
 from .storage import NATIVE_STORAGE, Storage, capi
+from .strings import decode
 
 _Wrapper = TypeVar("_Wrapper", bound="type[Native]")
 Cast = Callable[[int], int]
@@ -58,7 +59,8 @@ class Class:
         self._for_entries = 0
         # Entries lend without saying so.
         self.may_have_lent = bool(NATIVE_STORAGE)
-        self.what: Callable[[int], Any] | None = None
+        # For an exception class, the shim that calls `what()`.
+        self.what: Any = None
         self.constants: set[str] = set()
         self._simple_hold: type[Hold] | None = None
         for base, downcast in (downcasts or {}).items():
@@ -111,8 +113,8 @@ class Class:
     def address(self, wrapper: Any) -> int:
         """The address of `wrapper` as an object of this class, pinned while it is referenced."""
         try:
-            if type(wrapper) is self.python and not wrapper._roots:
-                return wrapper._address or pin_object(wrapper)
+            if type(wrapper) is self.python and not wrapper._bg_roots:
+                return wrapper._bg_address or pin_object(wrapper)
         except AttributeError:
             return pin_object(wrapper)
         kind = wrapper._native_class if isinstance(wrapper, Native) else None
@@ -123,12 +125,12 @@ class Class:
 
     def mutable(self, wrapper: Any) -> int:
         try:
-            if type(wrapper) is self.python and not (wrapper._roots or wrapper._const):
-                return wrapper._address or pin_object(wrapper)
+            if type(wrapper) is self.python and not (wrapper._bg_roots or wrapper._bg_const):
+                return wrapper._bg_address or pin_object(wrapper)
         except AttributeError:
             pass
         address = self.address(wrapper)
-        if wrapper._const:
+        if wrapper._bg_const:
             raise ConstError(f"this {type(wrapper).__qualname__} is const")
         return address
 
@@ -148,22 +150,25 @@ class Class:
 
     def wrap(self, address: int, roots: tuple[Any, ...] = (), const: bool = False) -> Any:
         wrapper = self.python.__new__(self.python)
-        wrapper._address, wrapper._roots = address, roots
-        wrapper._const, wrapper._overrides = const, None
+        wrapper._bg_address, wrapper._bg_roots = address, roots
+        wrapper._bg_const, wrapper._bg_overrides = const, None
         if self.what:
-            set_message(wrapper, self.what(address))
+            self._set_message(wrapper, address)
         return wrapper
 
+    def _set_message(self, error: Any, address: int) -> None:
+        error.args = (decode(ffi.string(self.what(address))),)
+
     def part_of(self, whole: Any, address: int) -> Any:
-        return self.wrap(address, roots_of((whole,)), whole._const)
+        return self.wrap(address, roots_of((whole,)), whole._bg_const)
 
     def lend(self, address: int, lenders: Lenders = (), const: bool = False) -> Any:
         kind, address = self.most_derived(address)
         if kind.overriding and address in kind.overriding:
             return kind.overriding[address]
         for lender in lenders:
-            same = isinstance(lender, kind.python) and lender._address == address
-            if same and lender._const == const:
+            same = isinstance(lender, kind.python) and lender._bg_address == address
+            if same and lender._bg_const == const:
                 return lender
         return kind.wrap(address, roots_of(lenders), const)
 
@@ -199,8 +204,8 @@ class Class:
             and type(wrapper) is self.python
             and not (pending or self.may_have_lent or self.what)
         ):
-            wrapper._address = holding(address)
-            wrapper._roots, wrapper._const, wrapper._overrides = (), False, None
+            wrapper._bg_address = holding(address)
+            wrapper._bg_roots, wrapper._bg_const, wrapper._bg_overrides = (), False, None
         else:
             self.construct(wrapper, address)
 
@@ -219,12 +224,13 @@ class Class:
         hold = self.hold(address, free if link else None)
         if wrapper._native_class is not self:
             raise TypeError(f"{type(wrapper).__qualname__} cannot be initialised as its base")
-        if self.may_have_lent and hasattr(wrapper, "_roots"):
+        if self.may_have_lent and hasattr(wrapper, "_bg_roots"):
             # What it has lent points into the earlier object.
             hold.keep("earlier", pin_object(wrapper))
-        wrapper._address, wrapper._roots, wrapper._const, wrapper._overrides = hold, (), False, link
+        wrapper._bg_address, wrapper._bg_roots = hold, ()
+        wrapper._bg_const, wrapper._bg_overrides = False, link
         if self.what and not link:
-            set_message(wrapper, self.what(address))
+            self._set_message(wrapper, address)
         if kept:
             keep(wrapper, *kept)
         if link:

@@ -45,7 +45,7 @@ class Reference(WordCodec):
         if isinstance(value, Native):
             kind = value._native_class
             if kind is self.kind or self.kind in kind.upcasts:
-                const = getattr(value, "_const", False)
+                const = getattr(value, "_bg_const", False)
                 if const and not self.const:
                     return None
                 distance = len(kind.upcasts) - len(self.kind.upcasts)
@@ -57,7 +57,7 @@ class Reference(WordCodec):
 
     def like(self, owner: Native) -> Reference:
         """The elements of a const range are const."""
-        return Reference(self.kind, const=True) if owner._const else self
+        return Reference(self.kind, const=True) if owner._bg_const else self
 
     def lower(self, value: Any) -> Any:
         if value is None and self.nullable:
@@ -210,13 +210,13 @@ class Released(Pointer):
 
     def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
         if isinstance(value, Native):
-            if isinstance(value._address, Hold):
-                value._address.destroy = None
+            if isinstance(value._bg_address, Hold):
+                value._bg_address.destroy = None
             close(value)
 
     def lower(self, value: Any) -> Any:
         super().lower(value)
-        if isinstance(getattr(value, "_address", None), Hold):
+        if isinstance(getattr(value, "_bg_address", None), Hold):
             if is_in_use(value):
                 raise ValueError(f"a call or another object still uses this {self.expected}")
             close_borrowers(value)
@@ -253,15 +253,15 @@ class Shared(_SmartPointer):
     def write(self, out: Writer, value: Any) -> None:
         address = self.pointee.lower(value)
         out.address(address)
-        hold = getattr(value, "_address", None)
+        hold = getattr(value, "_bg_address", None)
         shared = isinstance(hold, Hold) and hold.shared
         if value is None:
             owner = token = 0
-        elif shared and not (hold.needs or value._roots or value._overrides):  # type: ignore
+        elif shared and not (hold.needs or value._bg_roots or value._bg_overrides):  # type: ignore
             owner, token = hold.target, 0  # type: ignore[union-attr]
         else:
             # The object depends on Python's, so native code must hold on to those as well.
-            out.kept.append(Token([address, value if value._overrides else roots_of((value,))]))
+            out.kept.append(Token([address, value if value._bg_overrides else roots_of((value,))]))
             owner, token = 0, out.kept[-1].number
         out.word(owner)
         out.word(token)
@@ -291,7 +291,7 @@ class Unique(_SmartPointer):
             return
         self.pointee.lower(value)
         name = type(value).__qualname__
-        if getattr(value._address, "destroy", None) not in _deleters(value._native_class):
+        if getattr(value._bg_address, "destroy", None) not in _deleters(value._native_class):
             raise ValueError(f"this {name} is not Python's to hand over")
         if value._native_class is not self.kind and not self.kind.virtual_destructor:
             raise TypeError(f"{self.expected} has no virtual destructor, so cannot own a {name}")
@@ -299,7 +299,7 @@ class Unique(_SmartPointer):
             raise ValueError(
                 f"a call or another object uses this {name}, so it cannot be handed over"
             )
-        hold = value._address
+        hold = value._bg_address
         if hold.shared and not cpp.is_sole_owner(hold.target):
             raise ValueError(f"this {name} has other owners, so it cannot be handed over")
         out.address(self.pointee.lower(value))
@@ -313,10 +313,10 @@ class Unique(_SmartPointer):
             return None
         hold = self.kind.hold(address)
         override = self.python_override(address)
-        if override is None or override._overrides is None:
+        if override is None or override._bg_overrides is None:
             return self.adopt(hold, lenders)
-        override._address = self.kind.adopt(hold)._address
-        override._overrides.payload.take_back()
+        override._bg_address = self.kind.adopt(hold)._bg_address
+        override._bg_overrides.payload.take_back()
         return override
 
 
@@ -331,9 +331,9 @@ def _hand_over(wrapper: Native, hold: Hold) -> bool:
     if hold.shared:
         cpp.disown_shared(hold.target)
     hold.destroy = None
-    if wrapper._overrides:
-        wrapper._address = int(hold)
-        wrapper._overrides.payload.give_away(wrapper, hold)
+    if wrapper._bg_overrides:
+        wrapper._bg_address = int(hold)
+        wrapper._bg_overrides.payload.give_away(wrapper, hold)
         return False
-    wrapper._address = None
+    wrapper._bg_address = None
     return bool(hold.needs)

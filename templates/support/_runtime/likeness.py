@@ -40,7 +40,7 @@ def likeness(value: Any) -> object:
     """Equal for two values only if a codec that weighs no contents ranks them alike, or UNKNOWN."""
     kind = type(value)
     if isinstance(value, Object):
-        return kind, getattr(value, "_const", False)
+        return kind, getattr(value, "_bg_const", False)
     if isinstance(value, float) or value is None:
         return kind
     if kind is str or kind is bytes:

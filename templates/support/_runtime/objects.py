@@ -6,11 +6,10 @@ from collections.abc import Hashable
 from types import MemberDescriptorType
 from weakref import WeakSet, ref
 
-from .codec import Lenders, ffi
+from .codec import Lenders
 from .hints import TYPE_CHECKING, Any, NoReturn
 from .lifetime import COUNTS_REFERENCES, Hold, Token, claim, forever, pin
 from .storage import Storage
-from .strings import decode
 from .usage import release_if_idle
 from .variables import Metaclass
 
@@ -19,23 +18,23 @@ if TYPE_CHECKING:
 
     from .classes import Class
 
-_NATIVE_STATE = ("_address", "_const", "_overrides", "_roots")
-# A library's exception class may have an `args` of its own.
-_ARGS = vars(BaseException)["args"]
+_NATIVE_STATE = ("_bg_address", "_bg_const", "_bg_overrides", "_bg_roots")
 
 
 class Native(metaclass=Metaclass):
     """What all wrappers share. It has no storage, so that exceptions can derive from it too."""
 
     if TYPE_CHECKING:
+        # Prefixed, to stay clear of the library's members and of a subclass's own attributes.
         _native_class: Class
         # A Hold if the object is owned, a plain int if it is lent, None once it is closed.
-        _address: int | None
-        _roots: tuple[Any, ...]
-        _const: bool
-        _overrides: Token | None
+        _bg_address: int | None
+        _bg_roots: tuple[Any, ...]
+        _bg_const: bool
+        _bg_overrides: Token | None
     else:
         __slots__ = ()
+        _overrides = property(lambda self: self._bg_overrides)
 
     def __enter__(self) -> Self:
         pin_object(self)
@@ -120,12 +119,12 @@ class Object(Native, Storage):
 
     def __hash__(self) -> int:
         # Remembered, so that a wrapper in a set can still be found once it is closed.
-        if not hasattr(self, "_hash"):
-            self._hash = hash(self._address) if is_open(self) else 0
-        return self._hash
+        if not hasattr(self, "_bg_hash"):
+            self._bg_hash = hash(self._bg_address) if is_open(self) else 0
+        return self._bg_hash
 
     def __repr__(self) -> str:
-        address = self._address if is_open(self) else None
+        address = self._bg_address if is_open(self) else None
         state = "(closed)" if address is None else f"at {address:#x}"
         return f"<{type(self).__module__}.{type(self).__qualname__} {state}>"
 
@@ -133,7 +132,7 @@ class Object(Native, Storage):
 class Error(Native, Exception):
     """The base of a library's own exception classes."""
 
-    _address = None
+    _bg_address = None
 
     def what(self) -> str:
         """The message."""
@@ -142,11 +141,7 @@ class Error(Native, Exception):
     def __reduce__(self) -> Any:
         # The C++ object stays behind: the class, the message and Python attributes travel.
         state = {key: value for key, value in vars(self).items() if key not in _NATIVE_STATE}
-        return _bare_error, (type(self), _ARGS.__get__(self)), state
-
-
-def set_message(error: Any, what: Any) -> None:
-    _ARGS.__set__(error, (decode(ffi.string(what)),))
+        return _bare_error, (type(self), self.args), state
 
 
 def _bare_error(kind: type[Error], args: tuple[Any, ...]) -> Error:
@@ -157,12 +152,12 @@ class Anchor(Storage):
     """Stands among the roots for what is no wrapper: Python's memory, or a field's contents."""
 
     def __init__(self, memory: Any) -> None:
-        self._address = pin(1, [memory, claim(memory)])
+        self._bg_address = pin(1, [memory, claim(memory)])
 
 
 def is_open(wrapper: Native) -> bool:
-    return getattr(wrapper, "_address", None) is not None and all(
-        root._address is not None for root in wrapper._roots
+    return getattr(wrapper, "_bg_address", None) is not None and all(
+        root._bg_address is not None for root in wrapper._bg_roots
     )
 
 
@@ -171,10 +166,11 @@ def roots_of(lenders: Lenders) -> tuple[Any, ...]:
     roots: dict[int, Any] = {}
     for lender in lenders:
         if isinstance(lender, Native):
-            if lender._address is None or isinstance(lender._address, Hold) or lender._overrides:
+            address = lender._bg_address
+            if address is None or isinstance(address, Hold) or lender._bg_overrides:
                 roots[id(lender)] = lender
                 lender._native_class.may_have_lent = True
-            roots.update((id(root), root) for root in lender._roots)
+            roots.update((id(root), root) for root in lender._bg_roots)
         elif isinstance(lender, Anchor):
             roots[id(lender)] = lender
         elif lender is not None:
@@ -184,32 +180,32 @@ def roots_of(lenders: Lenders) -> tuple[Any, ...]:
 
 def pin_object(wrapper: Any, address: int | None = None) -> int:
     """An address within `wrapper`, which keeps it and its owners from being destroyed."""
-    own_address = getattr(wrapper, "_address", None)
+    own_address = getattr(wrapper, "_bg_address", None)
     if own_address is None:
         raise ValueError(
             f"this {type(wrapper).__qualname__} was closed, handed over or never initialised"
         )
     # The C++ half of a Python subclass is of no use without the Python half.
-    kept = [own_address, wrapper] if wrapper._overrides else [own_address]
-    for root in wrapper._roots:
-        if root._address is None:
+    kept = [own_address, wrapper] if wrapper._bg_overrides else [own_address]
+    for root in wrapper._bg_roots:
+        if root._bg_address is None:
             name = type(wrapper).__qualname__
             raise ValueError(f"the owner of this {name} was closed, handed over or reassigned")
-        kept.append(root._address)
+        kept.append(root._bg_address)
     return pin(own_address if address is None else address, kept)
 
 
 def close(wrapper: Native) -> None:
     """Destroys an owned object now, or when the calls and native objects that use it end."""
     close_borrowers(wrapper)
-    hold = None if COUNTS_REFERENCES else getattr(wrapper, "_address", None)
-    wrapper._address = None
+    hold = None if COUNTS_REFERENCES else getattr(wrapper, "_bg_address", None)
+    wrapper._bg_address = None
     if isinstance(hold, Hold):
         release_if_idle(hold)
 
 
 def close_borrowers(wrapper: Native) -> None:
-    for borrower in list(getattr(getattr(wrapper, "_address", None), "borrowers", None) or ()):
+    for borrower in list(getattr(getattr(wrapper, "_bg_address", None), "borrowers", None) or ()):
         if (dependant := borrower.wrapper()) is not None:
             close(dependant)
 
@@ -224,9 +220,9 @@ class _Borrower:
 def holder_of(wrapper: Native | None) -> Hold:
     """The Hold that decides how long `wrapper` exists."""
     if wrapper is not None:
-        for candidate in (wrapper, *wrapper._roots):
-            if isinstance(candidate._address, Hold):
-                return candidate._address
+        for candidate in (wrapper, *wrapper._bg_roots):
+            if isinstance(candidate._bg_address, Hold):
+                return candidate._bg_address
     return forever
 
 
@@ -263,16 +259,16 @@ def until_assigned(wrapper: Native | None, key: Hashable) -> Lenders:
 def assigned(wrapper: Native | None, key: Hashable) -> None:
     contents = (holder_of(wrapper).needs or {}).pop(_field_key(wrapper, (key, "contents")), None)
     if contents is not None:
-        contents._address = None
+        contents._bg_address = None
 
 
 def _field_key(wrapper: Native | None, key: Hashable) -> Hashable:
-    return 0 if wrapper is None else int(wrapper._address or 0), key
+    return 0 if wrapper is None else int(wrapper._bg_address or 0), key
 
 
 def lenders(receiver: Native, result: int, *arguments: Any) -> Lenders:
     """A method lends from its object, unless it hands one of its arguments back."""
-    same = [each for each in arguments if getattr(each, "_address", each) == result]
+    same = [each for each in arguments if getattr(each, "_bg_address", each) == result]
     return (
         (*same, receiver) if same and not isinstance(same[0], Native) else (*same,) or (receiver,)
     )
@@ -292,20 +288,20 @@ def borrow(wrapper: Native, lenders: Lenders, *, siblings: bool = False) -> None
     owners: list[Any] = []
     for lender in lenders:
         # A cursor made from a cursor points where that one did: chains must not pile up.
-        if siblings or (type(lender) is type(wrapper) and lender._roots):
-            owners += lender._roots
-            if isinstance(lender._address, Hold):
-                for key, item in (lender._address.needs or {}).items():
+        if siblings or (type(lender) is type(wrapper) and lender._bg_roots):
+            owners += lender._bg_roots
+            if isinstance(lender._bg_address, Hold):
+                for key, item in (lender._bg_address.needs or {}).items():
                     if key != "roots":
                         hold.keep(key, item)
         else:
             owners.append(lender)
-    wrapper._roots = roots_of(tuple(owners))
+    wrapper._bg_roots = roots_of(tuple(owners))
     if hold.trivial:
         return
     # Its destructor may follow those pointers, so it has to run before the owners' do.
     borrower = _Borrower(wrapper)
-    holds = [root._address for root in wrapper._roots]
+    holds = [root._bg_address for root in wrapper._bg_roots]
     hold.keep("roots", [borrower, *holds])
     for owner in holds:
         if isinstance(owner, Hold):

@@ -71,17 +71,17 @@ class Overrides:
 
     def give_away(self, wrapper: Native, hold: Hold) -> None:
         self.given = wrapper, hold
-        if wrapper._overrides:
-            retained[wrapper._overrides.number] = wrapper._overrides
+        if wrapper._bg_overrides:
+            retained[wrapper._bg_overrides.number] = wrapper._bg_overrides
 
     def take_back(self) -> None:
-        if self.given and (token := self.given[0]._overrides):
+        if self.given and (token := self.given[0]._bg_overrides):
             retained.pop(token.number, None)
         self.given = None
 
     def on_destroyed(self) -> None:
         if (wrapper := self.wrapper()) is not None:
-            wrapper._address = None
+            wrapper._bg_address = None
         self.given = self.ticket = None
 
 
@@ -105,7 +105,7 @@ def link_words(link: Token | None) -> tuple[int, bytes]:
 
 
 def refuse_slicing(wrapper: Native) -> None:
-    if getattr(wrapper, "_overrides", None):
+    if getattr(wrapper, "_bg_overrides", None):
         raise TypeError(f"C++ would copy a {type(wrapper).__qualname__} without its overrides")
 
 

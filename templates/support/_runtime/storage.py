@@ -31,7 +31,14 @@ def join(extension: Any, storage: type | None) -> Any:
 
 
 class Storage:
-    __slots__ = ("__weakref__", "_address", "_const", "_hash", "_overrides", "_roots")
+    __slots__ = (
+        "__weakref__",
+        "_bg_address",
+        "_bg_const",
+        "_bg_hash",
+        "_bg_overrides",
+        "_bg_roots",
+    )
 
 
 NATIVE_STORAGE = join(_ffi, None)
