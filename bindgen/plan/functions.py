@@ -161,7 +161,7 @@ class FunctionPlanner:
                 raise UnsupportedError("only a Python subclass could call it", harmless=True)
             invoke = _through_subclass(function)
         # Any class may be the base of an overridable one, if only in a package that inherits this.
-        bypass = ("if self._overrides:", f"    _rt.bypass(self, {home.name!r})")
+        bypass = ("if self._bg_overrides:", f"    _rt.bypass(self, {home.name!r})")
         return replace(
             spec,
             invoke=invoke,

@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterable
 Case = Callable[[str], str]
 
 # The names that generated code uses for itself, in modules, classes and wrappers. To add one
-# would rename what users have bound, so a new one has to fit these patterns.
+# would rename what users have bound, so a new one starts with `_bg_`.
 _RESERVED = re.compile(
     r"_(\d+(_ref|_count)?|rt|lib|ffi|index|pending|self|result|value|given|arena|link|rest|here|abc|typing|enum|os"
-    r"|pathlib|datetime|builtins|bindings|runtime|native|loader|address|roots|const|hash|overrides"
-    r"|census|native_class|(class|as|like|from|call|get|set|overloads?|virtuals)_\w*[^_])"
+    r"|pathlib|datetime|builtins|bindings|runtime|native|loader"
+    r"|census|native_class|(bg|class|as|like|from|call|get|set|overloads?|virtuals)_\w*[^_])"
 )
 # Fixed, so that the output does not depend on the Python that ran the generator.
 _BUILTINS_USED = {

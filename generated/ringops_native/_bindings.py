@@ -708,7 +708,7 @@ class Store(_rt.Object):
             _self = _class_Store.mutable(self)
             _0 = _as_string.lend(key)
             _1 = _as_string.lend(value)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'set')
             _result = _lib.bg_ringops_Store_set_fn(_self, _0, _1)
             if _pending:
@@ -725,7 +725,7 @@ class Store(_rt.Object):
         try:
             _self = _class_Store.mutable(self)
             _0 = _as_string.lend(key)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'get')
             _result = _lib.bg_ringops_Store_get_fn(_self, _0)
             if _pending:
@@ -742,7 +742,7 @@ class Store(_rt.Object):
         try:
             _self = _class_Store.mutable(self)
             _0 = _as_string.lend(key)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'remove')
             _result = _lib.bg_ringops_Store_remove_fn(_self, _0)
             if _pending:
@@ -783,7 +783,7 @@ class FileStore(Store):
             _self = _class_FileStore.mutable(self)
             _0 = _as_string.lend(key)
             _1 = _as_string.lend(value)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'set')
             _result = _lib.bg_ringops_FileStore_set_fn(_self, _0, _1)
             if _pending:
@@ -797,7 +797,7 @@ class FileStore(Store):
         try:
             _self = _class_FileStore.mutable(self)
             _0 = _as_string.lend(key)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'get')
             _result = _lib.bg_ringops_FileStore_get_fn(_self, _0)
             if _pending:
@@ -811,7 +811,7 @@ class FileStore(Store):
         try:
             _self = _class_FileStore.mutable(self)
             _0 = _as_string.lend(key)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'remove')
             _result = _lib.bg_ringops_FileStore_remove_fn(_self, _0)
             if _pending:
@@ -850,7 +850,7 @@ class Transport(_rt.Object):
         """rank() -> int"""
         try:
             _self = _class_Transport.address(self)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'rank')
             _result = _lib.bg_ringops_Transport_rank_fn(_self)
             if _pending:
@@ -863,7 +863,7 @@ class Transport(_rt.Object):
         """size() -> int"""
         try:
             _self = _class_Transport.address(self)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'size')
             _result = _lib.bg_ringops_Transport_size_fn(_self)
             if _pending:
@@ -879,7 +879,7 @@ class Transport(_rt.Object):
         """
         try:
             _self = _class_Transport.address(self)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'name')
             _result = _lib.bg_ringops_Transport_name_fn(_self)
             if _pending:
@@ -896,7 +896,7 @@ class Transport(_rt.Object):
         try:
             _self = _class_Transport.mutable(self)
             _2, _2_count, _2_ref = _as_const_uint8_t_ptr.lend(data, True)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'post')
             _result = _lib.bg_ringops_Transport_post_fn(_self, _index(peer), _index(lane), _2, _2_count)
             if _pending:
@@ -913,7 +913,7 @@ class Transport(_rt.Object):
         """
         try:
             _self = _class_Transport.mutable(self)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'unsent')
             _result = _lib.bg_ringops_Transport_unsent_fn(_self, _index(peer), _index(lane))
             if _pending:
@@ -929,7 +929,7 @@ class Transport(_rt.Object):
         """
         try:
             _self = _class_Transport.mutable(self)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'sender')
             _result = _lib.bg_ringops_Transport_sender_fn(_self, _index(lane))
             if _pending:
@@ -947,7 +947,7 @@ class Transport(_rt.Object):
         try:
             _self = _class_Transport.mutable(self)
             _2, _2_count, _2_ref = _as_uint8_t_ptr.lend(buffer, True)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'fetch')
             _result = _lib.bg_ringops_Transport_fetch_fn(_self, _index(peer), _index(lane), _2, _2_count)
             if _pending:
@@ -965,7 +965,7 @@ class Transport(_rt.Object):
         """__len__() -> int"""
         try:
             _self = _class_Transport.address(self)
-            if self._overrides:
+            if self._bg_overrides:
                 _rt.bypass(self, 'size')
             _result = _lib.bg_ringops_Transport_size_fn(_self)
             if _pending:
