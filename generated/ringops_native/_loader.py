@@ -14,14 +14,14 @@ except ModuleNotFoundError as missing:
         raise
     raise ImportError(f"{_PACKAGE} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 187574642104624895:
+if extension.lib.bindgen_fingerprint() != 243260328651758565:
     raise ImportError(f"the extension of {_PACKAGE} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:
     from . import _runtime as runtime
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
-    _KEY = "_bindgen_runtime_fe538a7e2e605a7"
+    _KEY = "_bindgen_runtime_94bfe1e7cf286e6"
     if _KEY not in sys.modules:
         sys.modules[_KEY] = import_module("._runtime", _PACKAGE)
     runtime = sys.modules[_KEY]

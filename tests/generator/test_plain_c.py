@@ -188,6 +188,7 @@ def test_variadic(m):
     out = bytearray(40)
     size = m.format(out, 40, "%d %s %.1f %llu", -5, "é", 2.5, m.interop.cast("uint64_t", 2**63))
     assert out[:size].decode() == f"-5 é 2.5 {2**63}"
+    assert out[: m.format(out, 40, "%.1f %d", np.float32(0.5), np.int8(3))] == b"0.5 3"
 
 
 def test_foreign_types_are_handles(m):

@@ -118,11 +118,11 @@ def _variadic_argument(value: Any) -> Any:
         return ffi.NULL
     if isinstance(value, (str, bytes)):
         return ffi.new("char[]", encode(value))
-    if isinstance(value, float):
-        return ffi.cast("double", value)
     if isinstance(value, Native):
         return ffi.cast("void *", pin_object(value))
     if not hasattr(value, "__index__"):
+        if hasattr(value, "__float__"):
+            return ffi.cast("double", float(value))
         raise errors.mismatch("int, float, str or the result of interop.cast", value)
     value = index(value)
     if not -(2**63) <= value < 2**64:
