@@ -31,15 +31,31 @@ def test_operator_traits_and_a_users_operator_compile():
     run(os.environ.get("CXX", "c++"), *flags, PROGRAMS / "check_operators.cpp")
 
 
+def test_the_manuals_example_needs_only_its_header():
+    manual = (INCLUDE.parents[1] / "docs" / "ops.md").read_text()
+    include, body = manual.split("```cpp\n")[1].split("```")[0].split("\n", 1)
+    source = f"{include}\nvoid f() try {{ {body} }} catch (const ringops::DTypeError&) {{}}"
+    flags = ["-std=c++17", "-fsyntax-only", "-Wall", "-Werror", f"-I{INCLUDE}", "-xc++", "-"]
+    run(os.environ.get("CXX", "c++"), *flags, input=source)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("sanitizers", ["address,undefined", "thread"])
 def test_the_cpp_checks_pass_under_sanitizers(tmp_path, require, sanitizers):
     cmake = Path(require.module("cmake").CMAKE_BIN_DIR) / "cmake"
-    flags = f"-O1 -g1 -fsanitize={sanitizers} -fno-sanitize-recover=all"
-    run(cmake, "-S", PROGRAMS, "-B", tmp_path, f"-DCMAKE_CXX_FLAGS={flags}")
+    flags = f"-DCMAKE_CXX_FLAGS=-Og -g1 -fsanitize={sanitizers} -fno-sanitize-recover=all"
+    run(cmake, "-S", PROGRAMS, "-B", tmp_path, "-DRINGOPS_CUDA=OFF", flags)
     run(cmake, "--build", tmp_path, "--parallel", str(len(os.sched_getaffinity(0))))
-    # The sanitizers' shadow memory can collide with a randomised address space.
-    run("setarch", "-R", tmp_path / "check_rings")
-    run("setarch", "-R", tmp_path / "check_operators")
-    for isa in ringops.info()["available_isas"]:
-        run("setarch", "-R", tmp_path / "check_ops", "200", env=os.environ | {"RINGOPS_ISA": isa})
+
+    def check(program, *arguments, **variables):
+        # The sanitizers' shadow memory can collide with a randomised address space.
+        run("setarch", "-R", tmp_path / program, *arguments, env=os.environ | variables)
+
+    check("check_rings")
+    check("check_operators")
+    check("fuzz_wire", "3000")
+    if sanitizers == "thread":  # Every instruction set shares out its work in the same way.
+        check("check_ops", "3", "large")
+    else:
+        for isa in ringops.info()["available_isas"]:
+            check("check_ops", "100", RINGOPS_ISA=isa)

@@ -89,13 +89,9 @@ def test_a_bad_thread_variable_fails_even_a_small_op(value):
     )
 
 
-def test_the_limits_hold_under_a_cap_on_memory_and_time():
+def test_the_limits_hold_under_a_cap_on_memory_and_time(capped):
     script = """if True:
-        import resource, numpy as np, ringops
-        in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        uncapped = resource.getrlimit(resource.RLIMIT_AS)
-        resource.setrlimit(resource.RLIMIT_AS, (in_use + (256 << 20), uncapped[1]))
-        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+        import numpy as np, ringops
         one = np.ones((), np.int8)
         vast = np.broadcast_to(one, (2**20 + 1, 2**20))
         for call in (
@@ -114,11 +110,12 @@ def test_the_limits_hold_under_a_cap_on_memory_and_time():
 
         # The stacks of so many threads do not fit.
         ringops.set_num_threads(1024)
+        room_to_print = np.empty(64 << 20, np.uint8)
         sums = ringops.reduce(np.broadcast_to(np.ones(16384, "i4"), (4096, 16384)), "sum", 1)
-        resource.setrlimit(resource.RLIMIT_AS, uncapped)
+        del room_to_print
         print({*sums.tolist()})
     """
-    result = python("-c", script)
+    result = capped(sys.executable, "-c", script)
     too_many = "has shape (1048577, 1048576); the limit is 2^40 elements"
     assert result.stdout.splitlines() == [
         *(f"{name} {too_many}" for name in ("x", "x", "dc", "b")),

@@ -1,5 +1,7 @@
 // Compares the ops with plain loops on random layouts. Each array ends where its allocation does,
-// so AddressSanitizer sees any read or write past it. Usage: check_ops ROUNDS
+// so AddressSanitizer sees any read or write past it.
+//
+// Usage: check_ops ROUNDS [large]. With "large", most shapes are ones that threads share.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -8,6 +10,7 @@
 #include <cstring>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "ringops/ringops.h"
 
@@ -18,6 +21,7 @@ using ringops::ReduceMode;
 
 std::mt19937_64 generator(1);
 std::atomic<long> allocations{0};
+bool large = false;
 
 int64_t below(int64_t limit) { return generator() % limit; }
 
@@ -136,12 +140,13 @@ class Array {
 
 Dims random_shape() {
   Dims shape(below(5));
-  int64_t room = below(12) == 0 ? 600'000 : 20'000;
+  int64_t room = large || below(12) == 0 ? 600'000 : 20'000;
   for (int64_t& extent : shape) {
     const int64_t limits[] = {4, 20, 150, room};
     extent = below(60) == 0 ? 0 : 1 + below(std::min(limits[below(4)], room));
     room /= std::max<int64_t>(extent, 1);
   }
+  if (large) shape.push_back(room);
   std::shuffle(shape.begin(), shape.end(), generator);
   return shape;
 }
@@ -238,6 +243,26 @@ void check_large_output(int64_t columns) {
   require(right, "a large add", {shape[0], columns});
 }
 
+/// Callers that contend for the thread pool.
+void check_callers() {
+  const auto call = [](float value) {
+    const Dims shape{512, 1024};
+    std::vector<float> x(shape[0] * shape[1]);
+    DLTensor tensor = ringops::tensor_view(x.data(), shape);
+    for (int turn = 1; turn <= 8; ++turn) {
+      float sum = 0;
+      DLTensor out = ringops::tensor_view(&sum);
+      ringops::add(tensor, ringops::tensor_view(&value), tensor);
+      ringops::Reduction(ReduceMode::sum).run(tensor, out);
+      require(sum == turn * value * x.size(), "calls from several threads", shape);
+    }
+  };
+  std::thread second(call, 2), third(call, 3);
+  call(1);
+  second.join();
+  third.join();
+}
+
 void start_thread_pool() {
   ringops::set_num_threads(3);
   const int64_t shape[] = {1 << 20};
@@ -260,6 +285,7 @@ void operator delete[](void* memory) noexcept { std::free(memory); }
 int main(int argc, char** argv) {
   start_thread_pool();
   const int rounds = argc > 1 ? std::atoi(argv[1]) : 100;
+  large = argc > 2;
   for (int round = 0; round < rounds; ++round) {
     check_type<ringops::float16>();
     check_type<ringops::bfloat16>();
@@ -272,5 +298,6 @@ int main(int argc, char** argv) {
     check_type<int64_t>();
   }
   for (int64_t columns : {3, 21, 1001}) check_large_output(columns);
+  check_callers();
   std::printf("%d rounds agree on %s\n", rounds, ringops::active_isa().c_str());
 }
