@@ -20,19 +20,6 @@ namespace {
 
 constexpr int64_t kMostPartialBytes = 2 << 20;
 
-/// `out` is the sum, over `axes`, of op(dc, second, third).
-struct Gradient {
-  const View& out;
-  AxisSet axes;
-  BinaryOp op;
-  std::optional<ReduceArray> second = {}, third = {};
-
-  bool computed() const { return second.has_value(); }
-  bool summed() const { return axes.any(); }
-  /// A plain negation waits until the sum is made.
-  int64_t divisor() const { return op == BinaryOp::negate_first ? -1 : 1; }
-};
-
 /// What the threads of one pass share.
 struct Pass {
   Pass(const BackwardProblem& problem, const Gradient& main, const Gradient* side)
@@ -55,7 +42,7 @@ struct Pass {
     const bool both_summed = side && side->summed();
     if (!main.computed()) return both_summed ? ReducePlan::kRows : ReducePlan::kAny;
     if (both_summed || main.op != BinaryOp::multiply) return ReducePlan::kComputed;
-    return main.second == kA ? ReducePlan::kTimesA : ReducePlan::kTimesB;
+    return main.second == problem.a ? ReducePlan::kTimesA : ReducePlan::kTimesB;
   }
 
   int64_t partial_bytes() const { return side_parts * side->out.count * plan.accumulator_item; }
@@ -121,17 +108,19 @@ class BoxGradient {
 
   /// `out` has the strides of the array `place`, or else is dense.
   void map(const Map& map, const ReduceBox& box, char* out, std::optional<ReduceArray> place) {
-    const std::optional<ReduceArray> operands[] = {kX, gradient_.second, gradient_.third};
+    const auto array_of = [&](const View* view) { return view == pass_.problem.a ? kA : kB; };
+    const ReduceArray operands[] = {kX, array_of(gradient_.second), array_of(gradient_.third)};
+    const int count = gradient_.third ? 3 : gradient_.second ? 2 : 1;
     Map::Addresses data{out};
-    for (int i = 0; i < 3 && operands[i]; ++i) {
-      data[i + 1] = plan_.data[*operands[i]] + box.start[*operands[i]];
+    for (int i = 0; i < count; ++i) {
+      data[i + 1] = plan_.data[operands[i]] + box.start[operands[i]];
     }
     Loops<Map::kArrays> loops;
     int64_t packed = map.out_item;
     for (int loop = 0; loop < plan_.loops.size(); packed *= box.extent[loop++]) {
       const auto& strides = plan_.loops.begin()[loop].stride;
       Axis<Map::kArrays> axis{box.extent[loop], {place ? strides[*place] : packed}};
-      for (int i = 0; i < 3 && operands[i]; ++i) axis.stride[i + 1] = strides[*operands[i]];
+      for (int i = 0; i < count; ++i) axis.stride[i + 1] = strides[operands[i]];
       loops.push(axis);
     }
     mapper_.run(map, loops, data);
@@ -222,23 +211,6 @@ void write_both(const Pass& pass) {
     }
     finish_bypassing();
   });
-}
-
-std::pair<Gradient, Gradient> gradients_of(const BackwardProblem& problem) {
-  const auto of = [&](const View& out, BinaryOp op, auto... operands) {
-    return Gradient{out, stretched_axes(out.shape, problem.dc.shape), op, operands...};
-  };
-  switch (problem.op) {
-    case Arithmetic::add:
-      return {of(problem.da, BinaryOp::first), of(problem.db, BinaryOp::first)};
-    case Arithmetic::subtract:
-      return {of(problem.da, BinaryOp::first), of(problem.db, BinaryOp::negate_first)};
-    case Arithmetic::multiply:
-      return {of(problem.da, BinaryOp::multiply, kB), of(problem.db, BinaryOp::multiply, kA)};
-    default:
-      return {of(problem.da, BinaryOp::divide, kB),
-              of(problem.db, BinaryOp::divisor_gradient, kB, kA)};
-  }
 }
 
 /// The longest step through `dc` along the axes that a gradient sums over; -1 if there are none.

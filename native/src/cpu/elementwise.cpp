@@ -63,12 +63,6 @@ void elementwise(BinaryOp op, const View& a, const View& b, const View& out) {
   run_planned({kernel, out.item, out.item, bypass, false}, a, b, out, work);
 }
 
-void elementwise(Arithmetic op, const View& a, const View& b, const View& out) {
-  constexpr BinaryOp kOps[] = {BinaryOp::add, BinaryOp::subtract, BinaryOp::multiply,
-                               BinaryOp::divide};
-  elementwise(kOps[int(op)], a, b, out);
-}
-
 void copy(const View& to, const View& from) {
   const View unread(from.data, from, Shape());
   elementwise(BinaryOp::first, from, unread, to);

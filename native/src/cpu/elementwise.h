@@ -7,7 +7,6 @@ namespace ringops::cpu {
 
 /// out = a op b. The operands broadcast to `out`, and each is apart from it or the same elements.
 void elementwise(BinaryOp op, const View& a, const View& b, const View& out);
-void elementwise(Arithmetic op, const View& a, const View& b, const View& out);
 
 /// Copies `from`, broadcast to the shape of `to`, on the thread pool. They must not overlap.
 void copy(const View& to, const View& from);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "core/binary_op.h"
 #include "ringops/dtype.h"
 
 namespace ringops::cpu {
@@ -14,17 +15,7 @@ constexpr int64_t kMaxVectorBytes = 64;
 /// How far past its last element a kernel may use a buffer of accumulators or gathered elements.
 constexpr int64_t kSlackBytes = 2 * kMaxVectorBytes;
 
-enum class BinaryOp {
-  first,
-  negate_first,
-  add,
-  subtract,
-  multiply,
-  divide,  // A zero integer divisor gives an unspecified value.
-  min,
-  max,
-  divisor_gradient,  // -a * (c / b) / b, and the only op that reads c.
-};
+using ringops::BinaryOp;
 
 struct Operand {
   const char* data;

@@ -24,7 +24,7 @@ void release(int, char*) noexcept {}
 void copy_bytes(int, void*, const void*, size_t, Stream) { absent(); }
 void wait_for(int, Stream) { absent(); }
 std::shared_ptr<char> scratch(int, size_t, Stream) { absent(); }
-void elementwise(Arithmetic, const View&, const View&, const View&, Stream) { absent(); }
+void elementwise(BinaryOp, const View&, const View&, const View&, Stream) { absent(); }
 void copy(const View&, const View&, Stream) { absent(); }
 void backward(const BackwardProblem&, Stream) { absent(); }
 int64_t reduce_workspace_bytes(const ReduceProblem&) { absent(); }

@@ -28,7 +28,7 @@ void wait_for(int device, Stream stream);
 std::shared_ptr<char> scratch(int device, size_t bytes, Stream stream);
 
 /// As their namesakes in cpu/. An operand of one element may be on the host.
-void elementwise(Arithmetic op, const View& a, const View& b, const View& out, Stream stream);
+void elementwise(BinaryOp op, const View& a, const View& b, const View& out, Stream stream);
 void copy(const View& to, const View& from, Stream stream);
 void backward(const BackwardProblem& problem, Stream stream);
 int64_t reduce_workspace_bytes(const ReduceProblem& problem);

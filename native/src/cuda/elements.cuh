@@ -180,7 +180,7 @@ RINGOPS_DEVICE T divide(T a, T b) {
 
 /// Calls each(lane, result) with op of the packs' lanes, in the type that T is computed in.
 template <typename T, typename Each>
-RINGOPS_DEVICE void apply(MapOp op, Pack a, Pack b, Pack c, Each each) {
+RINGOPS_DEVICE void apply(BinaryOp op, Pack a, Pack b, Pack c, Each each) {
   using C = Computed<T>;
   const auto lanewise = [&](auto function) {
     RINGOPS_UNROLL
@@ -190,19 +190,19 @@ RINGOPS_DEVICE void apply(MapOp op, Pack a, Pack b, Pack c, Each each) {
     }
   };
   switch (op) {
-    case MapOp::first:
+    case BinaryOp::first:
       return lanewise([](C x, C, C) { return x; });
-    case MapOp::negate_first:
+    case BinaryOp::negate_first:
       return lanewise([](C x, C, C) { return negate(x); });
-    case MapOp::add:
+    case BinaryOp::add:
       return lanewise([](C x, C y, C) { return add(x, y); });
-    case MapOp::subtract:
+    case BinaryOp::subtract:
       return lanewise([](C x, C y, C) { return add(x, negate(y)); });
-    case MapOp::multiply:
+    case BinaryOp::multiply:
       return lanewise([](C x, C y, C) { return multiply(x, y); });
-    case MapOp::divide:
+    case BinaryOp::divide:
       return lanewise([](C x, C y, C) { return divide(x, y); });
-    case MapOp::divisor_gradient:
+    case BinaryOp::divisor_gradient:
       return lanewise([](C dc, C y, C x) {
         if constexpr (std::is_integral_v<C>) {
           return divide(multiply(negate(dc), divide(x, y)), y);
@@ -210,12 +210,15 @@ RINGOPS_DEVICE void apply(MapOp op, Pack a, Pack b, Pack c, Each each) {
           return -dc * (x / y / y);
         }
       });
+    case BinaryOp::min:
+    case BinaryOp::max:
+      return;
   }
 }
 
 template <typename T>
-RINGOPS_DEVICE Pack mapped(MapOp op, Pack a, Pack b, Pack c) {
-  if (op == MapOp::first) return a;
+RINGOPS_DEVICE Pack mapped(BinaryOp op, Pack a, Pack b, Pack c) {
+  if (op == BinaryOp::first) return a;
   Pack result{0, 0};
   apply<T>(op, a, b, c, [&](int lane, Computed<T> value) { result.set(lane, convert<T>(value)); });
   return result;

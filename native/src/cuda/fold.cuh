@@ -195,13 +195,13 @@ RINGOPS_KERNEL terms_kernel(const __grid_constant__ TermsJob terms) {
       const int count = place.count(job, step);
       const Pack dc = place.load_step(job, job.x, step);
       const Pack a = place.load_step(job, terms.a, step), b = place.load_step(job, terms.b, step);
-      apply<T>(terms.op, dc, terms.of_a ? a : b, a, [&](int lane, Computed<T> term) {
-        if (lane < count) acc[lane] = add(acc[lane], A(term));
-      });
+      apply<T>(terms.op, dc, terms.of_a ? a : b, terms.of_a ? b : a,
+               [&](int lane, Computed<T> term) {
+                 if (lane < count) acc[lane] = add(acc[lane], A(term));
+               });
       if (!terms.side.packs.data) continue;
-      const bool side_of_a = terms.side_op == MapOp::multiply && !terms.of_a;
       store<T>(terms.side.packs, place.start(terms.side, step), place.first(step), count,
-               mapped<T>(terms.side_op, dc, side_of_a ? a : b, a));
+               mapped<T>(terms.side_op, dc, terms.side_of_a ? a : b, terms.side_of_a ? b : a));
     }
     finish(job, place, acc);
   }

@@ -142,7 +142,7 @@ void launch_terms(const Nest& nest, const FoldJob& job, const Terms& terms, Stre
   };
   launch(kernels(nest.dtype).fold_terms[nest.columns()], job.tiles * job.parts, stream,
          TermsJob{job, terms.op, terms.side_op, operand(kA, terms.a), operand(kB, terms.b),
-                  operand(kSide, terms.side), terms.of_a});
+                  operand(kSide, terms.side), terms.of_a, terms.side_of_a});
 }
 
 }  // namespace

@@ -13,8 +13,8 @@ namespace ringops::cuda {
 
 /// What a backward pass computes from `x` on its way.
 struct Terms {
-  MapOp op, side_op;
-  bool of_a;
+  BinaryOp op, side_op;
+  bool of_a, side_of_a;
   const View* a;  // Null if they are not read.
   const View* b;
   const View* side;  // Null, or a gradient of the full shape.

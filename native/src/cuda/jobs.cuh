@@ -5,6 +5,7 @@
 // whatever the others are like.
 #pragma once
 
+#include "core/binary_op.h"
 #include "core/dtypes.h"
 #include "core/loops.h"
 #include "cuda/runtime.cuh"
@@ -53,10 +54,8 @@ struct Packs {
 /// `others` are the array's other loops, which move the start of a walk.
 Packs packs_of(char* data, int64_t item, Loops<1> loops, const Loops<1>& others = {});
 
-enum class MapOp { first, negate_first, add, subtract, multiply, divide, divisor_gradient };
-
 struct MapJob {
-  MapOp op;
+  BinaryOp op;
   int operands;
   int64_t count;
   Packs out, operand[3];
@@ -91,9 +90,10 @@ struct FoldJob {
 /// data.
 struct TermsJob {
   FoldJob fold;
-  MapOp op, side_op;
+  BinaryOp op, side_op;
   Folded a, b, side;
-  bool of_a;  // Whether the terms of a multiplication take a, and its side b.
+  /// Whether each op takes a and then b, or else b and then a.
+  bool of_a, side_of_a;
 };
 
 /// Folds a range of a tensor into partial results: see Stager::queue_fold.

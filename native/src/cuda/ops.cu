@@ -12,7 +12,7 @@ constexpr int kMapArrays = 4;  // The output and three operands.
 using MapViews = std::array<const View*, kMapArrays>;
 
 /// The host takes the outermost loops itself, if there are more than a kernel does.
-void map_loops(MapOp op, const MapViews& views, Loops<kMapArrays> loops,
+void map_loops(BinaryOp op, const MapViews& views, Loops<kMapArrays> loops,
                std::array<int64_t, kMapArrays> start, Stream stream) {
   if (loops.size() > kMostLoops) {
     const Axis<kMapArrays> outer = loops.take(loops.size() - 1);
@@ -35,7 +35,7 @@ void map_loops(MapOp op, const MapViews& views, Loops<kMapArrays> loops,
   launch(kernels(computable(out.dtype)).map, tasks, stream, job);
 }
 
-void map(MapOp op, const MapViews& views, Stream stream) {
+void map(BinaryOp op, const MapViews& views, Stream stream) {
   const View& out = *views[0];
   if (out.count == 0) return;
   Loops<kMapArrays> loops;
@@ -64,7 +64,7 @@ void fill(const View& out, bool one, Stream stream) {
   });
   View value(reinterpret_cast<char*>(&bits), out, Shape());
   value.device = kHost;
-  map(MapOp::first, {&out, &value}, stream);
+  map(BinaryOp::first, {&out, &value}, stream);
 }
 
 Folding folding_of(const ReduceProblem& problem, int64_t divisor) {
@@ -73,52 +73,29 @@ Folding folding_of(const ReduceProblem& problem, int64_t divisor) {
   return {problem.x, problem.axes, op, problem.accumulator, divisor};
 }
 
-/// `out` is the sum, over `axes`, of op(dc, second, third).
-struct Gradient {
-  const View& out;
-  AxisSet axes;
-  MapOp op;
-  const View* second = nullptr;
-  const View* third = nullptr;
-};
-
-std::pair<Gradient, Gradient> gradients_of(const BackwardProblem& problem) {
-  const auto of = [&](const View& out, MapOp op, auto... operands) {
-    return Gradient{out, stretched_axes(out.shape, problem.dc.shape), op, operands...};
-  };
-  switch (problem.op) {
-    case Arithmetic::add:
-      return {of(problem.da, MapOp::first), of(problem.db, MapOp::first)};
-    case Arithmetic::subtract:
-      return {of(problem.da, MapOp::first), of(problem.db, MapOp::negate_first)};
-    case Arithmetic::multiply:
-      return {of(problem.da, MapOp::multiply, problem.b),
-              of(problem.db, MapOp::multiply, problem.a)};
-    default:
-      return {of(problem.da, MapOp::divide, problem.b),
-              of(problem.db, MapOp::divisor_gradient, problem.b, problem.a)};
-  }
-}
-
 /// `side` is null, or a gradient of the full shape that is written on the way.
 void make(const BackwardProblem& problem, const Gradient& main, const Gradient* side,
           Stream stream) {
   const View& dc = problem.dc;
-  if (main.axes.none()) return map(main.op, {&main.out, &dc, main.second, main.third}, stream);
-  const Terms terms{main.op,   side ? side->op : MapOp::first, main.second == problem.a, problem.a,
-                    problem.b, side ? &side->out : nullptr};
-  const bool plain = !side && !main.second;
+  if (!main.summed()) return map(main.op, {&main.out, &dc, main.second, main.third}, stream);
+  const Terms terms{main.op,
+                    side ? side->op : BinaryOp::first,
+                    main.second == problem.a,
+                    side && side->second == problem.a,
+                    problem.a,
+                    problem.b,
+                    side ? &side->out : nullptr};
+  const bool plain = !side && !main.computed();
   fold({dc, main.axes, FoldOp::sum, accumulator_for(computable(dc.dtype), false),
-        plain && main.op == MapOp::negate_first ? -1 : 1, plain ? nullptr : &terms},
+        plain ? main.divisor() : 1, plain ? nullptr : &terms},
        main.out, nullptr, stream);
 }
 
 }  // namespace
 
-void elementwise(Arithmetic op, const View& a, const View& b, const View& out, Stream stream) {
-  constexpr MapOp kOps[] = {MapOp::add, MapOp::subtract, MapOp::multiply, MapOp::divide};
+void elementwise(BinaryOp op, const View& a, const View& b, const View& out, Stream stream) {
   const OnDevice on(out.device);
-  map(kOps[int(op)], {&out, &a, &b}, stream);
+  map(op, {&out, &a, &b}, stream);
 }
 
 // Elements of any size move as the widest integers that their size and addresses allow.
@@ -135,7 +112,7 @@ void copy(const View& to, const View& from, Stream stream) {
     view.dtype = {kDLInt, uint8_t(8 * word), 1};
   }
   const OnDevice on(to.device);
-  map(MapOp::first, {&words[0], &words[1]}, stream);
+  map(BinaryOp::first, {&words[0], &words[1]}, stream);
 }
 
 void backward(const BackwardProblem& problem, Stream stream) {
@@ -147,13 +124,13 @@ void backward(const BackwardProblem& problem, Stream stream) {
   }
   const auto [da, db] = gradients_of(problem);
   // The second is the one that overwrites dc, or else has the full shape.
-  const bool da_second = same_elements(da.out, dc) || db.axes.any();
+  const bool da_second = same_elements(da.out, dc) || db.summed();
   const Gradient& first = da_second ? db : da;
   const Gradient& second = da_second ? da : db;
   const auto made = [&](const Gradient& gradient) {
-    return gradient.op == MapOp::first && same_elements(gradient.out, dc);
+    return gradient.op == BinaryOp::first && same_elements(gradient.out, dc);
   };
-  const bool together = first.axes.any() && second.axes.none() && !made(second);
+  const bool together = first.summed() && !second.summed() && !made(second);
   if (!made(first)) make(problem, first, together ? &second : nullptr, stream);
   if (!made(second) && !together) make(problem, second, nullptr, stream);
 }

@@ -29,20 +29,20 @@ bool clobbers(const View& out, const View& input) {
   return may_overlap(out, input) && !same_elements(out, input);
 }
 
-void require_divisor(Arithmetic op, const View& b, const View& result) {
-  if (op != Arithmetic::divide || result.count == 0 || !is_integer(computable(b.dtype))) return;
+void require_divisor(BinaryOp op, const View& b, const View& result) {
+  if (op != BinaryOp::divide || result.count == 0 || !is_integer(computable(b.dtype))) return;
   if (b.device == kHost && cpu::has_zero(b)) {
     reject<DivisionByZero>("integer division by zero: b, of shape ", describe(b.shape),
                            " and dtype ", describe(b.dtype), ", holds a zero");
   }
 }
 
-void run(Arithmetic op, const View& a, const View& b, const View& out, Stream stream) {
+void run(BinaryOp op, const View& a, const View& b, const View& out, Stream stream) {
   out.device == kHost ? cpu::elementwise(op, a, b, out) : cuda::elementwise(op, a, b, out, stream);
 }
 
 /// An operand that `out` would overwrite too soon is copied first.
-[[gnu::noinline]] void run_on_copies(Arithmetic op, const View& a, const View& b, const View& out,
+[[gnu::noinline]] void run_on_copies(BinaryOp op, const View& a, const View& b, const View& out,
                                      Stream stream) {
   std::optional<Copy> left, right;
   if (clobbers(out, a)) left.emplace(a, stream);
@@ -50,7 +50,7 @@ void run(Arithmetic op, const View& a, const View& b, const View& out, Stream st
   run(op, left ? left->view : a, right ? right->view : b, out, stream);
 }
 
-void forward(Arithmetic op, const View& a, const View& b, const View& out, Stream stream) {
+void forward(BinaryOp op, const View& a, const View& b, const View& out, Stream stream) {
   computable(a.dtype);
   require_same_dtype(a, b);
   require_output(out, broadcast(a.shape, b.shape), a.dtype);
@@ -59,7 +59,7 @@ void forward(Arithmetic op, const View& a, const View& b, const View& out, Strea
   (clobbers(out, a) || clobbers(out, b) ? run_on_copies : run)(op, a, b, out, stream);
 }
 
-void forward(Arithmetic op, const DLTensor& a, const DLTensor& b, const DLTensor& out,
+void forward(BinaryOp op, const DLTensor& a, const DLTensor& b, const DLTensor& out,
              Stream stream) {
   forward(op, View(a, "a", kAnyDevice), View(b, "b", kAnyDevice), View(out, "out", kAnyDevice),
           stream);
@@ -97,13 +97,13 @@ void backward(const BackwardProblem& problem, Stream stream) {
   }
   check_gradient(da, a, problem);
   check_gradient(db, b, problem);
-  if (op != Arithmetic::add || !same_elements(da, dc)) require_disjoint(da, db);
+  if (op != BinaryOp::add || !same_elements(da, dc)) require_disjoint(da, db);
   require_one_device(dc, {&da, &db}, {a, b});
   if (b) require_divisor(op, *b, dc);
   dc.device == kHost ? cpu::backward(problem) : cuda::backward(problem, stream);
 }
 
-void backward(Arithmetic op, const DLTensor& dc, const DLTensor& da, const DLTensor& db,
+void backward(BinaryOp op, const DLTensor& dc, const DLTensor& da, const DLTensor& db,
               Stream stream) {
   backward({op,
             {dc, "dc", kAnyDevice},
@@ -114,7 +114,7 @@ void backward(Arithmetic op, const DLTensor& dc, const DLTensor& da, const DLTen
            stream);
 }
 
-void backward(Arithmetic op, const DLTensor& dc, const DLTensor& a_tensor, const DLTensor& b_tensor,
+void backward(BinaryOp op, const DLTensor& dc, const DLTensor& a_tensor, const DLTensor& b_tensor,
               const DLTensor& da, const DLTensor& db, Stream stream) {
   const View a(a_tensor, "a", kAnyDevice), b(b_tensor, "b", kAnyDevice);
   backward({op, {dc, "dc", kAnyDevice}, &a, &b, {da, "da", kAnyDevice}, {db, "db", kAnyDevice}},
@@ -137,42 +137,42 @@ int detail::try_forward(int op, const DLTensor& a_tensor, const DLTensor& b_tens
   if (a.device != kHost || b.device != kHost || out.device != kHost) return kUnsuitable;
   if (guessed && !guides_result(a, b)) return kUnsuitable;
   if (out.bytes() > kMostBytes) return kTooLarge;
-  forward(Arithmetic(op), a, b, out, 0);
+  forward(BinaryOp(op), a, b, out, 0);
   return kDone;
 }
 
 void add(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream) {
-  forward(Arithmetic::add, a, b, out, stream);
+  forward(BinaryOp::add, a, b, out, stream);
 }
 
 void sub(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream) {
-  forward(Arithmetic::subtract, a, b, out, stream);
+  forward(BinaryOp::subtract, a, b, out, stream);
 }
 
 void mul(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream) {
-  forward(Arithmetic::multiply, a, b, out, stream);
+  forward(BinaryOp::multiply, a, b, out, stream);
 }
 
 void div(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream) {
-  forward(Arithmetic::divide, a, b, out, stream);
+  forward(BinaryOp::divide, a, b, out, stream);
 }
 
 void add_backward(const DLTensor& dc, DLTensor& da, DLTensor& db, Stream stream) {
-  backward(Arithmetic::add, dc, da, db, stream);
+  backward(BinaryOp::add, dc, da, db, stream);
 }
 
 void sub_backward(const DLTensor& dc, DLTensor& da, DLTensor& db, Stream stream) {
-  backward(Arithmetic::subtract, dc, da, db, stream);
+  backward(BinaryOp::subtract, dc, da, db, stream);
 }
 
 void mul_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
                   DLTensor& db, Stream stream) {
-  backward(Arithmetic::multiply, dc, a, b, da, db, stream);
+  backward(BinaryOp::multiply, dc, a, b, da, db, stream);
 }
 
 void div_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
                   DLTensor& db, Stream stream) {
-  backward(Arithmetic::divide, dc, a, b, da, db, stream);
+  backward(BinaryOp::divide, dc, a, b, da, db, stream);
 }
 
 }  // namespace ringops
