@@ -139,8 +139,8 @@ class TensorLike(CupyLike):
     def get_device(self):
         return self.memory.device
 
-    def new_empty(self, shape):
-        array = np.full(shape, 77, self.dtype)
+    def new_empty(self, shape, dtype=None):
+        array = np.full(shape, 77, dtype or self.dtype)
         return TensorLike(array, Memory(array, self.memory.device))
 
 
@@ -149,6 +149,7 @@ def as_torch(current_streams):
     torch = types.SimpleNamespace(
         Tensor=TensorLike,
         strided=None,
+        float32=np.float32,
         to_dlpack=DeviceArray.__dlpack__,
         empty_like=lambda like: like.new_empty(like.shape),
         cuda=types.SimpleNamespace(
