@@ -14,14 +14,14 @@ except ModuleNotFoundError as missing:
         raise
     raise ImportError(f"{_PACKAGE} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 243260328651758565:
+if extension.lib.bindgen_fingerprint() != 845511692795605887:
     raise ImportError(f"the extension of {_PACKAGE} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:
     from . import _runtime as runtime
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
-    _KEY = "_bindgen_runtime_94bfe1e7cf286e6"
+    _KEY = "_bindgen_runtime_ec7cf79391e1f32"
     if _KEY not in sys.modules:
         sys.modules[_KEY] = import_module("._runtime", _PACKAGE)
     runtime = sys.modules[_KEY]

@@ -70,8 +70,8 @@ def test_nothing_adds_a_public_name(m):
 
 def test_a_library_keeps_names_like_ours(m):
     greedy = m.Greedy()
-    names = ("address", "close", "get", "ptr", "mro")
-    assert [getattr(greedy, name) for name in names] == [1, 2, 3, 4, 7]
+    names = ("address", "close", "get", "ptr", "_address", "_roots", "mro")
+    assert [getattr(greedy, name) for name in names] == [1, 2, 3, 4, 5, 6, 7]
     assert (m.colour(1).name, m.colour(2).value) == ("name", 2)
 
 
@@ -79,7 +79,7 @@ def test_a_subclass_may_have_private_attributes(m):
     class Connection(m.Point):
         def __init__(self):
             super().__init__(1, 2)
-            self._address = self._roots = self._const = self._hash = 8
+            self._address = self._roots = self._const = self._hash = self._overrides = 8
 
     connection = Connection()
     connection.x = 3

@@ -34,7 +34,6 @@ class Native(metaclass=Metaclass):
         _bg_overrides: Token | None
     else:
         __slots__ = ()
-        _overrides = property(lambda self: self._bg_overrides)
 
     def __enter__(self) -> Self:
         pin_object(self)

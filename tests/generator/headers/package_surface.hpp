@@ -14,7 +14,7 @@ struct Empty {};
 struct Point { double x, y; static constexpr int kAxes = 2; };
 struct Row { int cells[3]; };
 // Names that a binding tool might want for itself.
-struct Greedy { int address = 1, close = 2, get = 3, ptr = 4, mro = 7; };
+struct Greedy { int address = 1, close = 2, get = 3, ptr = 4, _address = 5, _roots = 6, mro = 7; };
 struct Single { Single() = default; Single(const Single&) = delete; };
 
 struct Refusal : std::runtime_error { int code; Refusal(const std::string& text, int code) : std::runtime_error(text), code(code) {} };
