@@ -11,6 +11,7 @@ import numpy as np
 import ringops_native as native
 from ringops._devices import Foreign, is_cuda, is_cupy
 from ringops._dlpack import as_numpy, numpy_dtype
+from ringops._tagged import is_bfloat16
 
 Array: TypeAlias = Any
 """A NumPy, PyTorch or CuPy array, or anything else with the buffer protocol or DLPack."""
@@ -132,6 +133,12 @@ def as_element_of(number: float, array: Array) -> Array:
     if name == "bfloat16":
         return sys.modules["torch"].tensor(float(number), dtype=array.dtype, device="cpu")
     return np.array(number, name)
+
+
+def has_dlpack_type(dtype: np.dtype[Any]) -> bool:
+    """Whether the library can be told of it: a bool or a number, in native byte order."""
+    standard = dtype.char in "?bBhHiIlLqQefdFD" and dtype.type.__module__ == "numpy"
+    return (standard and dtype.isnative) or is_bfloat16(dtype)
 
 
 @functools.lru_cache(maxsize=64)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 import ringops_native as native
-from ringops._arrays import Array, adopt
+from ringops._arrays import Array, adopt, has_dlpack_type
 from ringops._devices import device_of
 from ringops._errors import reraise
 from ringops._group import Group
@@ -225,7 +225,6 @@ def _as_numpy(array: Array, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} is on a CUDA device; distributed matrices live on the CPU")
     result = adopted if type(adopted) is np.ndarray else _tensor_as_numpy(adopted)
     dtype = result.dtype
-    is_number = dtype.char in "?bBhHiIlLqQefdFD" and dtype.type.__module__ == "numpy"
-    if not (dtype.isnative and (is_number or dtype.name == "bfloat16")):
+    if not has_dlpack_type(dtype):
         raise TypeError(f"{name} has dtype {dtype}; expected numbers, in this machine's byte order")
     return result

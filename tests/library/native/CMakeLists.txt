@@ -20,7 +20,7 @@ target_compile_options(check_ops PRIVATE -O1 -fno-sanitize=all)
 # The kernels are thousands of inlined accesses, all by memcpy. Each is checked by a call, and once.
 foreach(isa baseline avx2 avx512 neon)
   if(TARGET ringops_${isa})
-    target_compile_options(ringops_${isa} PRIVATE
+    target_compile_options(ringops_${isa} PRIVATE -Og
       -fno-sanitize=null,alignment,pointer-overflow,object-size,nonnull-attribute,vptr,bool
       -fno-sanitize-address-use-after-scope
       $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
