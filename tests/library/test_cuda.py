@@ -125,10 +125,11 @@ def test_the_emulator_catches(emulator, tmp_path, fault):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
-def test_no_kernel_spills_registers(require, tmp_path, architecture):
+def test_no_kernel_spills_registers(require, tmp_path):
+    """On sm_80. The build in .ci/run checks sm_90."""
+
     def report(element):
-        flags = ["-std=c++17", "-fmad=false", f"-arch={architecture}", "-Xptxas", "-v", "-cubin"]
+        flags = ["-std=c++17", "-fmad=false", "-arch=sm_80", "-Xptxas", "-v", "-cubin"]
         flags += [f"-I{NATIVE}/include", f"-I{NATIVE}/src", f"-DRINGOPS_ELEMENT={element}"]
         return output_of(nvcc, *flags, NATIVE / "src/cuda/kernels.cu", "-o", tmp_path / element)
 

@@ -36,8 +36,10 @@ def adopt(array: Array, name: str) -> Array:
     # A tensor can exist only if its owner has imported PyTorch.
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(array, torch.Tensor):
-        TENSOR_TYPES.add(torch.Tensor)
-        _require_memory(array, name, torch)
+        usual = type(array) in TENSOR_TYPES and array.is_cpu and array.layout is torch.strided
+        if not usual or array.is_nested:
+            TENSOR_TYPES.add(torch.Tensor)
+            _require_memory(array, name, torch)
         return array.detach() if array.requires_grad else array
     if isinstance(array, np.ndarray):
         if isinstance(array, np.ma.MaskedArray):
