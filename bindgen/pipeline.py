@@ -70,6 +70,8 @@ class Product:
     extension: Extension | None
     # Changes whenever the plan may have.
     revision: str
+    # Of each class, by its key.
+    sizes: dict[str, int]
 
 
 @dataclass
@@ -86,10 +88,13 @@ class Job:
     def run(self, request: Request) -> Product:
         return self.produce(request.settings())
 
+    def place(self, settings: Settings) -> Path:
+        return self.output / settings.name
+
     @_reporting_file_errors()
     def produce(self, settings: Settings) -> Product:
         if settings.name not in self.products:
-            package = self.output / settings.name
+            package = self.place(settings)
             if self.write:
                 install.check_replaceable(package)
             parents = [self.produce(parent) for parent in settings.parents]
@@ -108,6 +113,23 @@ class Job:
         else:
             with tempfile.TemporaryDirectory(prefix="bindgen-") as scratch:
                 yield Path(scratch)
+
+
+class _Loading(Job):
+    """Each package has its own folder in the cache, so a parent is one for all who load it."""
+
+    def place(self, settings: Settings) -> Path:
+        headers = [(header.name, header.folder) for header in settings.headers]
+        preset = settings.lines and os.path.realpath(settings.lines.file)
+        identity = settings.name, headers, settings.module, settings.defines, preset
+        return cache.folder_for("packages", *identity) / settings.name
+
+    def load(self, settings: Settings) -> ModuleType:
+        known = settings.name in self.products
+        for parent in () if known else settings.parents:
+            self.load(parent)
+        self.produce(settings)
+        return cache.import_package(self.place(settings))
 
 
 class _Build:
@@ -138,7 +160,7 @@ class _Build:
             name = extension_name(self.python)
             extension = Extension(name, (folder / name).read_bytes())
         revision = digest(setup, rules, record.inputs.get(_SHIMS), record.refused)
-        return Product(*record.product, extension, revision)
+        return Product(*record.product, extension, revision, record.sizes)
 
     def _compile(self, record: Record) -> tuple[Plan, Files]:
         """Plans again, without the shims that the compiler or linker refused, until none is."""
@@ -146,6 +168,8 @@ class _Build:
         settings, started = self.settings, time.time_ns()
         rules, parents = Rules(settings.rules), [parent.plan for parent in self.parents]
         model, source = read_headers(settings, find_sources(settings), rules)
+        record.sizes = {key: each.size for key, each in model.records.items() if each.size}
+        self._check_parents(source.language, record.sizes)
         # One that was saved while it was being read counts as changed.
         record.inputs[_SHIMS] = {
             path: stamp if stamp and stamp[0] < started else None
@@ -187,6 +211,19 @@ class _Build:
         }
         return plan, files
 
+    def _check_parents(self, language: str, sizes: Mapping[str, int]) -> None:
+        """The child reads their headers again, with its own macros and flags."""
+        where = self.settings.where("inherit")
+        for parent in self.parents:
+            name = parent.plan.package
+            if parent.plan.language != language:
+                message = f"this package is {language.upper()}, but {name} is not"
+                raise error(message, where, 'set language = "c++" here, which holds for both')
+            for key, size in parent.sizes.items():
+                if sizes.get(key, size) != size:
+                    message = f"{key} has {sizes[key]} bytes here, but {size} in {name}"
+                    raise error(message, where, "give both the same macros and flags")
+
     def _report(self, doing: str, detail: str) -> None:
         self.progress(f"{doing}, {detail}")
 
@@ -202,12 +239,7 @@ def outdated_files(job: Job) -> list[Path]:
 
 @_reporting_file_errors()
 def load(request: Request) -> ModuleType:
-    settings = request.settings()
-    identity = settings.name, settings.headers, settings.module, settings.defines, settings.lines
-    job = Job(cache.folder_for("packages", *identity), sys.executable)
-    job.produce(settings)
-    modules = [cache.import_package(job.output / name) for name in job.products]
-    return modules[-1]
+    return _Loading(Path(), sys.executable).load(request.settings())
 
 
 @_reporting_file_errors()

@@ -118,7 +118,7 @@ def explain(workspace: Workspace, output: str) -> BindgenError:
     settings = workspace.settings
     if libraries := re.findall(r"(?:cannot find|unable to find library) -l([^\s:]+)", output):
         hint = "install its development files, or add its folder with -L or library_dirs"
-        if re.search(r"^lib|/|\.(so|a)\b", libraries[0]):
+        if re.search(r"^lib|^-l|/|\.(so|a)\b", libraries[0]):
             hint = "name libz.so as z, with its folder in -L or library_dirs"
         return error(
             f"the library {libraries[0]!r} was not found", settings.where("libraries"), hint

@@ -15,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..diagnostics import BindgenError, Location, error
-from .install import listing
+from .install import has_notice, listing
 
 # The modules of builds that others took the place of. An extension cannot be loaded afresh.
 _replaced: dict[Path, dict[str, ModuleType]] = {}
@@ -63,26 +63,43 @@ def workspace(*identity: object) -> Iterator[Path]:
 
 def import_package(package: Path) -> ModuleType:
     """Imports it from its folder, unless this process already has this very build."""
-    name, sources = package.name, listing(package)
+    # The lock is held against other threads too.
+    with _locked(package.parent):
+        return _import(package.name, _lasting_copy(package))
+
+
+def _lasting_copy(package: Path) -> Path:
+    """The dynamic loader knows a library by its path, so each build needs a path of its own."""
+    sources = listing(package)
     digest = hashlib.sha256(b"".join(sources[each].read_bytes() for each in sorted(sources)))
-    build = package.parent / f"{name}-{digest.hexdigest()[:16]}"
+    build = package.parent / f"{package.name}-{digest.hexdigest()[:16]}"
+    if not build.exists():
+        shutil.copytree(package, build.with_suffix(".part"), dirs_exist_ok=True).rename(build)
+    return build
+
+
+def _unlist(name: str) -> dict[str, ModuleType]:
+    listed = [each for each in list(sys.modules) if each.partition(".")[0] == name]
+    return {each: sys.modules.pop(each) for each in listed}
+
+
+def _import(name: str, build: Path) -> ModuleType:
     if loaded := sys.modules.get(name):
         where = Path(getattr(loaded, "__file__", None) or "").parent
         if where == build:
             return loaded
-        if not (where / "_loader.py").is_file():
+        if not has_notice(where / "_loader.py"):
             raise error(f"a module called {name!r} is already imported", hint="choose another name")
-        earlier = [each for each in sys.modules if each.partition(".")[0] == name]
-        _replaced[where] = {each: sys.modules.pop(each) for each in earlier}
+        _replaced[where] = _unlist(name)
     if build in _replaced:
         sys.modules.update(_replaced[build])
         return sys.modules[name]
-    # The dynamic loader knows a library by its path, so each build needs a path of its own.
-    with _locked(package.parent):
-        if not build.exists():
-            shutil.copytree(package, build.with_suffix(".part"), dirs_exist_ok=True).rename(build)
     spec = importlib.util.spec_from_file_location(name, build / "__init__.py")
     assert spec is not None and spec.loader is not None
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        _unlist(name)
+        raise
     return module

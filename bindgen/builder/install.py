@@ -34,7 +34,7 @@ def listing(package: Path) -> dict[str, Path]:
     return {name: path for name, path in named.items() if "__pycache__" not in name.split("/")}
 
 
-def _has_notice(path: Path) -> bool:
+def has_notice(path: Path) -> bool:
     if path.suffix != ".py" or not path.is_file():
         return False
     with path.open("rb") as file:
@@ -42,7 +42,7 @@ def _has_notice(path: Path) -> bool:
 
 
 def _is_source(name: str, path: Path) -> bool:
-    return bool(_FIXED.fullmatch(name)) or _has_notice(path)
+    return bool(_FIXED.fullmatch(name)) or has_notice(path)
 
 
 def _not_ours(path: Path, hint: str) -> BindgenError:
@@ -52,7 +52,7 @@ def _not_ours(path: Path, hint: str) -> BindgenError:
 def check_replaceable(package: Path) -> None:
     if package.parent.is_file():
         raise error("it is a file, where a folder is needed", Location(str(package.parent)))
-    if not os.path.lexists(package) or _has_notice(package / "_loader.py"):
+    if not os.path.lexists(package) or has_notice(package / "_loader.py"):
         return
     if not package.is_dir() or any(package.iterdir()):
         raise _not_ours(package, "choose another folder with -o, or another name with -n")
@@ -103,6 +103,8 @@ def install(
             toolchain.run([python, "-I", "-m", "compileall", *options, staged])
         for name in kept:
             shutil.copy2(package / name, staged / name, follow_symlinks=False)
+        if found:
+            shutil.copymode(package, staged)
         _put_in_place(staged, package)
 
 

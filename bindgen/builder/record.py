@@ -20,7 +20,7 @@ from ..toolchain import Language
 from .ninja_files import is_up_to_date
 from .workspace import discard
 
-Stamps = dict[str, tuple[int, int] | None]
+Stamps = dict[str, tuple[int, ...] | None]
 
 
 def stamps(paths: Iterable[str | Path]) -> Stamps:
@@ -28,7 +28,7 @@ def stamps(paths: Iterable[str | Path]) -> Stamps:
     found: Stamps = {}
     for path in map(str, paths):
         status = os.stat(path) if os.path.exists(path) else None
-        found[path] = status and (status.st_ctime_ns, status.st_size)
+        found[path] = status and (status.st_ctime_ns, status.st_size, status.st_ino)
     return found
 
 
@@ -53,6 +53,8 @@ class Record:
     inputs: dict[str, Stamps] = field(default_factory=dict)
     # Each refusal, with the text that was refused.
     refused: dict[str, tuple[str, Refusal]] = field(default_factory=dict)
+    # Of each class, by its key.
+    sizes: dict[str, int] = field(default_factory=dict)
     units: dict[str, int] = field(default_factory=dict)
     # Set once the linker has found that the headers define what only one unit may.
     indivisible: bool = False

@@ -23,6 +23,9 @@ LINK_CHECK = "link_check.so"
 # More than one to a core evens out their sizes, and makes each smaller to rebuild.
 _MAX_UNITS = 2 * ninja_files.JOBS
 _DEFINED_TWICE = re.compile("multiple definition of|duplicate symbol")
+_FIRM = ("-std=", "-fno-lto", "-Wno-error")
+# C only warns of what C++ refuses, and -w would silence the few warnings made errors.
+_C_WARNINGS = ("-Wno-error", "-Werror=implicit-function-declaration")
 # Or a call of the library's own `step` or `error` would reach the C library's, which loads first.
 # A child goes without where it could define what its parent does, so that they share one copy.
 _OWN_FIRST = "-fvisibility=protected"
@@ -76,9 +79,8 @@ class Workspace:
     def other_inputs(self) -> dict[str, list[str]]:
         """After a build: the libraries linked, and the files that each of `sources` read."""
         listing = self.folder / f"{LINK_CHECK if self.checks_symbols else self.extension}.inputs"
-        linked = [
-            line for line in os.fsdecode(listing.read_bytes()).splitlines() if line[:1] == "/"
-        ]
+        # Some linkers name an archive's members, in parentheses.
+        linked = re.findall(r"^(/.*?)(?:\([^/()]*\))?$", os.fsdecode(listing.read_bytes()), re.M)
         objects = [f"source{number}.o" for number in range(len(self.settings.module.sources))]
         return {"*.so": linked, **{o: ninja_files.included_files(self.folder, o) for o in objects}}
 
@@ -96,7 +98,9 @@ class Workspace:
         if language == "c++" and not compiler.is_clang:
             # Or two packages that each have an inline function of one name would share its statics.
             command.append("-fno-gnu-unique")
-        command += [*flags, *compiler.flags, "-c", path, "-o", output]
+        # The few that the user's variables must not override come after them.
+        firm = [flag for flag in flags if flag.startswith(_FIRM)]
+        command += [*flags, *compiler.flags, *firm, "-c", path, "-o", output]
         return step("compile", output, [path], command)
 
     def _link(self, output: str, objects: Sequence[str], *extra: str) -> str:
@@ -125,8 +129,8 @@ class Workspace:
     def _steps(self) -> list[str]:
         source, shims = self.source, self.shim_objects
         flags = ["-fno-plt", "-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=never"]
-        # C only warns of what C++ refuses, and -w would silence the few warnings made errors.
-        flags.append("-Werror=implicit-function-declaration" if source.language == "c" else "-w")
+        # Missing symbols are found and traced in real object code.
+        flags += ["-fno-lto", *(_C_WARNINGS if source.language == "c" else ["-w"])]
         flags += [_OWN_FIRST] * (source.language == "c" and not self.settings.parents)
         steps = [
             self._compile(self._unit_path(unit), output, source.language, [*flags, *source.flags])
@@ -157,7 +161,7 @@ class Workspace:
             return []
         inputs = ["_native/cdef.h", "_native/prelude.c"]
         generate = [sys.executable, "-m", "cffi.gen_src", "read-sources"]
-        flags = ["-I_native", f"-I{self.interpreter.include_dir}"]
+        flags = ["-I_native", f"-I{self.interpreter.include_dir}", "-std=gnu17", *_C_WARNINGS]
         flags += ["-DPy_LIMITED_API=0x030B0000"] * (".abi3." in self.extension)
         # cffi's glue is all calls into Python, which optimising would not speed up.
         glue = {
@@ -180,7 +184,7 @@ class Workspace:
         trial = self._unit_path("_trial")
         write_if_changed(self.folder / trial, shim.unit(symbols))
         compiler = toolchain.compiler(self.source.language)
-        command = [*compiler.command, *self.source.flags, *compiler.flags, "-fsyntax-only", trial]
+        command = [*compiler.command, *compiler.flags, *self.source.flags, "-fsyntax-only", trial]
         return toolchain.run(command, self.folder).returncode == 0
 
     def _write_units(self, plan: Plan, shim: ShimText) -> None:

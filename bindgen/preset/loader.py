@@ -17,7 +17,8 @@ from ..toolchain import Language, anchored
 from .reader import read_preset
 from .rules import Rule
 from .schema import PLATFORMS, ModuleTable, PresetFile
-from .settings import Header, Lines, Settings
+from .search import candidate_languages, tidy
+from .settings import Header, KeyPath, Lines, Settings
 
 MAX_PRESETS = 100
 _PATH_KEYS = ("include_dirs", "library_dirs", "sources", "inherit")
@@ -43,6 +44,9 @@ class Flags:
             value, kinds = getattr(self, key), (str, os.PathLike) if "dirs" in key else str
             if not (isinstance(value, list | tuple) and all(isinstance(v, kinds) for v in value)):
                 raise error(f"{key} must be a list of strings, not {value!r}")
+        for key in ("name", "std"):
+            if not isinstance(value := getattr(self, key), str | None):
+                raise error(f"{key} must be a string, not {value!r}")
         if self.language not in (None, "c", "c++"):
             raise error(f"the language must be 'c' or 'c++', not {self.language!r}")
 
@@ -57,6 +61,10 @@ class _Layer:
     defines: dict[str, str | None]
     rules: tuple[Rule, ...]
 
+    @property
+    def needs_cpp(self) -> bool:
+        return "c" not in candidate_languages(self.module)
+
 
 # With the layers that they were made of, parents first.
 _Loaded = tuple[Settings, list[_Layer]]
@@ -70,7 +78,11 @@ def load(names: Sequence[str], flags: Flags) -> Settings:
         return _Family(flags).resolve(preset, None, Path.cwd(), flags.name)[0]
     if len(names) > 1:
         raise error("name one preset, or headers, but not both", hint="list headers in the preset")
-    return _Family(flags).load(Path(names[0]), None, flags.name)[0]
+    settings, layers = _Family(flags).load(Path(names[0]), None, flags.name)
+    if settings.parents and not flags.language and any(each.needs_cpp for each in layers):
+        # Objects pass only between packages of one language.
+        settings, _ = _Family(replace(flags, language="c++")).load(Path(names[0]), None, flags.name)
+    return settings
 
 
 class _Family:
@@ -128,11 +140,12 @@ class _Family:
 
 
 def _where(lines: Lines | None, key: str) -> Location | None:
-    return lines.of("module", key) if lines else None
+    return lines.of_setting(key) if lines else None
 
 
 def _layer(preset: PresetFile, lines: Lines | None, folder: Path) -> _Layer:
-    module = _for_this_platform(preset, lines)
+    tables = _for_this_platform(preset, lines)
+    module = _merge(*tables.values())
     paths = {key: _absolute(folder, getattr(module, key)) for key in _PATH_KEYS}
     paths |= {key: anchored(getattr(module, key), folder) for key in ("compile_args", "link_args")}
     if not module.headers and not module.inherit:
@@ -140,7 +153,11 @@ def _layer(preset: PresetFile, lines: Lines | None, folder: Path) -> _Layer:
     return _Layer(
         folder,
         module.model_copy(update=paths),
-        tuple(Header(name, folder, _where(lines, "headers")) for name in module.headers),
+        tuple(
+            Header(name, folder, lines.of(*path, "headers") if lines else None)
+            for path, table in tables.items()
+            for name in table.headers
+        ),
         _defines(preset.define, lines),
         tuple(Rule(each, lines.of("rule", n)) for n, each in enumerate(preset.rule) if lines),
     )
@@ -160,20 +177,19 @@ def _merge(*tables: ModuleTable) -> ModuleTable:
     return ModuleTable.model_construct(**merged)
 
 
-def _for_this_platform(preset: PresetFile, lines: Lines | None) -> ModuleTable:
+def _for_this_platform(preset: PresetFile, lines: Lines | None) -> dict[KeyPath, ModuleTable]:
     for name in preset.platform:
         if name not in PLATFORMS and lines:
             where = lines.of("platform", name)
             raise error(f"unknown platform {name!r}", where, suggest(name, PLATFORMS))
-    machine = platform.machine().replace("aarch64", "arm64")
-    here = [
-        preset.platform[name] for name in ("linux", f"linux-{machine}") if name in preset.platform
-    ]
-    return _merge(preset.module, *here)
+    here = "linux", f"linux-{platform.machine().replace('aarch64', 'arm64')}"
+    tables: dict[KeyPath, ModuleTable] = {("module",): preset.module}
+    tables.update({("platform", n): preset.platform[n] for n in here if n in preset.platform})
+    return tables
 
 
 def _absolute(folder: Path, paths: Sequence[str | os.PathLike[str]]) -> list[str]:
-    return [os.path.normpath(folder / os.path.expanduser(path)) for path in paths]
+    return [str(tidy(folder / os.path.expanduser(path))) for path in paths]
 
 
 def _defines(given: Mapping[str, object], lines: Lines | None) -> dict[str, str | None]:

@@ -13,14 +13,13 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ..diagnostics import MAX_PROBLEMS, BindgenError, Location, Problem, error, suggest
+from .lines import index_lines
 from .schema import FORMAT, Buffer, ModuleTable, PresetFile, Raises, RuleTable, View
 from .settings import KeyPath, Lines
 
 MAX_CHARACTERS = 4_000_000
-_HEADING = re.compile(r"""\s*\[\[?([\w."' \t-]+)\]\]?\s*(#.*)?$""")
 # tomllib takes quadratic memory for such a key. No preset needs more than three parts.
-_ENDLESS_KEY = re.compile(r"""[\s\[]*+([\w"' \t-]++\.){32}""")
-_KEY = re.compile(r"""\s*["']?([\w-]+)["']?\s*[=.]""")
+_ENDLESS_KEY = re.compile(r"""^[ \t\[]*+([\w"' \t-]++\.){32}""", re.MULTILINE)
 _TABLES: dict[str, type[BaseModel]] = {
     "module": ModuleTable,
     "platform": ModuleTable,
@@ -39,26 +38,6 @@ _SHORT = reprlib.Repr()
 _SHORT.maxstring = 80
 
 
-def _index_lines(file: str, text: str) -> Lines:
-    starts: dict[KeyPath, int] = {}
-    table: KeyPath = ()
-    rules, in_string = -1, False
-    for number, line in enumerate(text.split("\n"), 1):
-        if not in_string and _ENDLESS_KEY.match(line):
-            raise error("tables are nested too deeply", Location(file, number))
-        if not in_string and (heading := _HEADING.match(line)):
-            table = tuple(part.strip("\"' \t") for part in heading[1].split("."))
-            if table[0] == "rule":
-                starts.setdefault(("rule",), number)
-                rules += len(table) == 1
-                table = ("rule", rules, *table[1:])
-            starts.setdefault(table, number)
-        elif not in_string and (key := _KEY.match(line)):
-            starts.setdefault((*table, key[1]), number)
-        in_string ^= (line.count('"""') + line.count("'''")) % 2 == 1
-    return Lines(file, starts)
-
-
 def read_preset(path: Path, named_at: Location | None = None) -> tuple[PresetFile, Lines]:
     try:
         # Bytes that are not UTF-8 do no harm in a comment. The schema refuses them in a value.
@@ -70,8 +49,8 @@ def read_preset(path: Path, named_at: Location | None = None) -> tuple[PresetFil
         raise error("not a preset: it is binary, or saved as UTF-16", Location(str(path)))
     if len(text) > MAX_CHARACTERS:
         raise error(f"a preset may have at most {MAX_CHARACTERS:,} characters", Location(str(path)))
-    lines = _index_lines(str(path), text)
     data = _parse(str(path), text)
+    lines = index_lines(str(path), text)
     if isinstance(number := data.get("format"), int) and number > FORMAT:
         message = f"this preset is in format {number}, and this bindgen reads up to {FORMAT}"
         raise error(message, lines.of("format"), "upgrade cffi-bindgen")
@@ -82,6 +61,9 @@ def read_preset(path: Path, named_at: Location | None = None) -> tuple[PresetFil
 
 
 def _parse(file: str, text: str) -> dict[str, Any]:
+    if endless := _ENDLESS_KEY.search(text):
+        line = text.count("\n", 0, endless.start()) + 1
+        raise error("tables are nested too deeply", Location(file, line))
     try:
         return tomllib.loads(text)
     except RecursionError:
@@ -104,22 +86,32 @@ def _problems(errors: Sequence[ErrorDetails], lines: Lines) -> list[Problem]:
 def _problem(details: ErrorDetails, location: Location) -> Problem:
     path = details["loc"]
     if details["type"] == "extra_forbidden":
-        tables = (_TABLES[str(part)] for part in reversed(path[:-1]) if part in _TABLES)
-        known, key = _keys(next(tables, PresetFile)), str(path[-1])
+        known, key = _keys(_table_of(path)), str(path[-1])
         homes = [home for home, table in _HOMES.items() if key in _keys(table)]
         hint = f"it belongs {homes[0]}" if homes else suggest(key, known)
+        if key.startswith("define"):
+            hint = "macros go in the [define] table, for every platform"
         return Problem(f"unknown key {_SHORT.repr(key)}", location, hint)
     if details["type"] == "missing":
         return Problem(f"the key {path[-1]!r} is missing", location)
     if path == ("rule",):
         return Problem("each rule starts with [[rule]], in double brackets", location)
-    name = path[min(len(path) - 1, 2 if path[0] in ("rule", "platform") else 1)] if path else "key"
+    path = path[: 3 if path and path[0] in ("rule", "platform") else 2] or ("key",)
+    # The description names every form of a value, and pydantic only the first.
+    hint = _keys(_table_of(path)).get(str(path[-1])) or _keys(PresetFile).get(str(path[0]), "")
     reason = details["msg"].removeprefix("Value error, ")
     if details["type"] == "string_unicode":
         reason = "it is not UTF-8, which TOML requires"
+    elif details["type"] == "model_type":
+        reason = "input should be a table"
     value = _SHORT.repr(details["input"])
-    return Problem(f"{name} = {value}: {reason[0].lower()}{reason[1:]}", location)
+    return Problem(f"{path[-1]} = {value}: {reason[0].lower()}{reason[1:]}", location, hint)
 
 
-def _keys(table: type[BaseModel]) -> list[str]:
-    return [field.alias or name for name, field in table.model_fields.items()]
+def _table_of(path: KeyPath) -> type[BaseModel]:
+    return next((_TABLES[str(part)] for part in reversed(path[:-1]) if part in _TABLES), PresetFile)
+
+
+def _keys(table: type[BaseModel]) -> dict[str, str]:
+    """With their descriptions."""
+    return {f.alias or name: f.description or "" for name, f in table.model_fields.items()}

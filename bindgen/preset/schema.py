@@ -21,12 +21,19 @@ def _checked(text: str) -> str:
     return text
 
 
+def _one_word(text: str) -> str:
+    if re.match(r"""-([DILl]|isystem|include) |-[^"']* -\w""", text):
+        raise ValueError("it is several words")
+    return text
+
+
 _Item = TypeVar("_Item")
 # A lone value stands for a list of one.
 Many = Annotated[
     list[_Item], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 ]
 Text = Annotated[str, AfterValidator(_checked)]
+Argument = Annotated[Text, AfterValidator(_one_word)]
 # A parameter's name, or its index.
 ParameterName = Text | int
 Number = Literal[
@@ -78,7 +85,7 @@ class Effects(_Table):
         [], "A template's instances: a list of their arguments, or a table that names each."
     )
     as_: Number | View | None = _key(
-        None, "The class is laid out as this number, or is a view.", alias="as"
+        None, 'The class is laid out as this number, or is a view: { type = "bytes" }.', alias="as"
     )
     shared: bool = _key(False, "Objects that Python makes are held by shared_ptr.")
     out: Many[ParameterName] = _key([], "Parameters that become results.")
@@ -95,7 +102,7 @@ class Effects(_Table):
     bytes: bool = _key(False, "String results are bytes.")
     flags: bool = _key(False, "The enum is an IntFlag.")
     readonly: bool = _key(False, "The field or variable has no setter.")
-    nonnull: bool | Many[ParameterName] = _key(False, "Parameters that refuse None, or all.")
+    nonnull: bool | Many[ParameterName] = _key(False, "The parameters that refuse None, or true.")
 
 
 class RuleTable(Effects):
@@ -120,8 +127,8 @@ class ModuleTable(_Table):
     library_dirs: Many[Text] = _key([], "Folders of libraries, also searched at run time.")
     pkg_config: Many[Text] = _key([], "Packages whose flags pkg-config supplies.")
     sources: Many[Text] = _key([], "C and C++ files to compile into the extension.")
-    compile_args: Many[Text] = _key([], "Further arguments for the compiler, one word each.")
-    link_args: Many[Text] = _key([], "Further arguments for the linker, one word each.")
+    compile_args: Many[Argument] = _key([], "Further arguments for the compiler, one word each.")
+    link_args: Many[Argument] = _key([], "Further arguments for the linker, one word each.")
     scope: Many[Text] = _key([], "Globs of further included headers to bind.")
     cpp: Many[Text] = _key([], "Helper declarations, compiled after the headers and bound.")
     root_namespace: Text | None = _key(None, "Its contents become the package's top level.")

@@ -11,6 +11,7 @@ from .. import toolchain
 from ..diagnostics import BindgenError, Problem, error
 from ..toolchain import Language
 from .headers import Source
+from .schema import ModuleTable
 from .settings import Header, Settings
 
 _DEFAULT_STANDARD: dict[Language, str] = {"c": "gnu17", "c++": "gnu++17"}
@@ -21,25 +22,36 @@ _STANDARDS = {"c": r"(c|gnu)(99|[1-3]\w)", "c++": r"(c|gnu)\+\+(17|1z|[23]\w)"}
 def find_sources(settings: Settings) -> Iterator[Source]:
     """One for each language that the headers may be in, in the order in which to try them."""
     # Lazily, as a C header must not need a C++ compiler.
-    return (_locate(settings, language) for language in _candidate_languages(settings))
+    return (_locate(settings, language) for language in candidate_languages(settings.module))
 
 
-def _candidate_languages(settings: Settings) -> list[Language]:
-    module = settings.module
+def candidate_languages(module: ModuleTable) -> list[Language]:
     if module.language:
         return [module.language]
     if module.std:
         return ["c++" if "++" in module.std else "c"]
-    return ["c", "c++"] if all(h.name.lower().endswith(".h") for h in settings.headers) else ["c++"]
+    return ["c", "c++"] if all(name.lower().endswith(".h") for name in module.headers) else ["c++"]
 
 
 def _standard(settings: Settings, language: Language) -> str:
-    standard = settings.module.std or _DEFAULT_STANDARD[language]
+    standard = settings.module.std
+    # A C parent's standard says nothing of how to read it as C++.
+    if not standard or (
+        settings.module.language == "c++" and re.fullmatch(_STANDARDS["c"], standard)
+    ):
+        flags = toolchain.compiler(language).flags
+        usable = [flag[5:] for flag in flags if re.fullmatch(f"-std={_STANDARDS[language]}", flag)]
+        return usable[-1] if usable else _DEFAULT_STANDARD[language]
     if not re.fullmatch(_STANDARDS[language], standard):
         least = "c++17" if language == "c++" else "c99"
         message = f"the {language.upper()} standard cannot be {standard!r}"
         raise error(message, settings.where("std"), f"use {least} or later, or leave it out")
     return standard
+
+
+def tidy(path: Path) -> Path:
+    """Without `..`, which leads from where a link points. Other links keep their names."""
+    return path.resolve() if ".." in path.parts else path
 
 
 def _flag_folders(flags: list[str]) -> list[Path]:
@@ -57,10 +69,12 @@ def _find(header: Header, search_path: list[Path]) -> Path | Problem:
                 if b"\0" in file.read(4096):
                     message = f"{header.name} is not a header: it is binary, or saved as UTF-16"
                     return Problem(message, header.named_at)
-            return Path(os.path.normpath(path))
+            return tidy(path.parent) / path.name
     if os.path.isdir(header.folder / header.name):
         return Problem(f"{header.name!r} is a folder: name the headers in it", header.named_at)
     hint = "install the library's development files, or add its folder with -I or include_dirs"
+    if "*" in header.name:
+        hint = "name each header: only `scope` takes globs"
     return Problem(f"the header {header.name!r} was not found", header.named_at, hint)
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import toolchain
-from ..diagnostics import Location
+from ..diagnostics import Location, error
 from .rules import Rule
-from .schema import ModuleTable
+from .schema import PLATFORMS, ModuleTable
 
 KeyPath = tuple[str | int, ...]
 
@@ -24,6 +24,11 @@ class Lines:
         while path and path not in self.starts:
             path = path[:-1]
         return Location(self.file, self.starts.get(path, 0))
+
+    def of_setting(self, key: str) -> Location:
+        """A key of `[module]`, or else of a platform's table."""
+        paths = [("module", key), *(("platform", name, key) for name in PLATFORMS)]
+        return self.of(*next((path for path in paths if path in self.starts), paths[0]))
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Settings:
     lines: Lines | None = field(default=None, compare=False)
 
     def where(self, key: str) -> Location | None:
-        return self.lines.of("module", key) if self.lines else None
+        return self.lines.of_setting(key) if self.lines else None
 
     def compile_flags(self) -> list[str]:
         packaged = toolchain.pkg_config(
@@ -62,6 +67,9 @@ class Settings:
     def link_flags(self) -> list[str]:
         flags = []
         for folder in self.module.library_dirs:
+            if ":" in folder and any(Path(folder).glob("*.so")):
+                message = f"{folder} has a colon, so the dynamic loader cannot search it"
+                raise error(message, self.where("library_dirs"))
             flags += [f"-L{folder}", "-Xlinker", f"-rpath={folder}"]
         flags += [f"-l{library}" for library in self.module.libraries if library]
         packaged = toolchain.pkg_config(self.module.pkg_config, "--libs", self.where("pkg_config"))

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
@@ -151,6 +153,43 @@ assert (child.linked(), child.linked(2), child.linked("")) == (7, 2, -1)
 try: child.fail()
 except base.Oops as error: print(error, base.Shape.sides(square), base.count())"""
     assert run_python(tmp_path / "out", script) == "no 4 1"
+
+
+def test_a_c_parent_of_cpp_children(tmp_path):
+    def preset(header, more=""):
+        return f'[module]\nheaders = "{header}"\ninherit = "c_base.toml"\n{more}'
+
+    write(
+        tmp_path,
+        c_base_h="#pragma once\nstruct Q {\n#ifdef BIG\nlong pad;\n#endif\nint x; };",
+        c_base_toml='[module]\nheaders = "c_base.h"\nstd = "c11"',
+        left_hpp="inline Q make() { return {3}; }",
+        right_hpp="inline int x_of(Q* q) { return q->x; }",
+        left_toml=preset("left.hpp"),
+        right_toml=preset("right.hpp"),
+        big_toml=preset("left.hpp", "[define]\nBIG = true"),
+    )
+    left, right = (bindgen.load(tmp_path / f"{name}.toml") for name in ("left", "right"))
+    assert left.Q is right.Q and right.x_of(left.make()) == 3
+    with pytest.raises(bindgen.BindgenError, match="Q has 16 bytes here, but 4 in c_base"):
+        bindgen.load(tmp_path / "big.toml")
+
+
+def test_load_gives_a_whole_module_or_none(tmp_path):
+    rule = '[[rule]]\nmatch = "ONE"\npython = "import time; time.sleep(0.5); import soon; ONE = 1"'
+    write(tmp_path, slow_h="#define ONE 1", p_toml=f'[module]\nheaders = "slow.h"\n{rule}')
+    for _ in range(2):
+        with pytest.raises(ModuleNotFoundError, match="soon"):
+            bindgen.load(tmp_path / "p.toml")
+    with mock.patch.dict(sys.modules, soon=sys), ThreadPoolExecutor() as pool:
+        assert list(pool.map(lambda _: bindgen.load(tmp_path / "p.toml").ONE, range(3))) == [1] * 3
+
+
+def test_a_packagers_flags(tmp_path):
+    write(tmp_path, a_h="int absent(void); static inline int same(int n) { return n; }")
+    built = run_bindgen("build", "a.h", cwd=tmp_path, CFLAGS="-std=c11 -flto -Wall -Wextra -Werror")
+    assert "1 bound, 1 skipped" in built.stdout, built.stderr
+    assert run_python(tmp_path, "import a; print(a.same(2))") == "2"
 
 
 def test_generated_package_needs_only_cffi(tmp_path):

@@ -60,7 +60,8 @@ def test_as_editors_save_them(tmp_path, clean, saver):
 @pytest.mark.parametrize("name", ODD_NAMES, ids=["punctuation", "not UTF-8"])
 def test_in_any_folder_and_locale(tmp_path, clean, name):
     odd = tmp_path / name
-    environment = {"LC_ALL": "C", "PYTHONHASHSEED": "7", "XDG_CACHE_HOME": odd / "cache"}
+    environment = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONHASHSEED": "7"}
+    environment["XDG_CACHE_HOME"] = odd / "cache"
     for cwd in (Path("/"), save(odd).parent / "include"):
         preset = os.path.relpath(odd / "p.toml", cwd)
         built = run_bindgen("build", preset, "-o", odd, cwd=cwd, **environment)
@@ -87,6 +88,7 @@ def test_paths_lead_from_where_a_linked_folder_really_is(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "real" / "presets")
     (preset := tmp_path / "link" / "p.toml").write_text('[module]\nheaders = ["../include/a.h"]\n')
     assert "1 bound, 1 skipped" in run_bindgen("report", preset).stdout
+    assert "1 bound" in run_bindgen("report", tmp_path / "link/../include/a.h").stdout
 
 
 def test_relative_paths_in_flags(tmp_path):

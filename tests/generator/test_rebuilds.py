@@ -136,3 +136,13 @@ def test_a_child_refuses_a_parent_that_was_rebuilt_alone(build, tmp_path):
     assert "many was built for another base" in run_python(tmp_path, "import many")
     build()
     assert run_python(tmp_path, "import many; print(many.x_of(many.p(x=5)))") == "5"
+
+
+def test_a_link_that_is_pointed_elsewhere(build, tmp_path):
+    header = '#include "current/n.h"\nstatic int f(void) { return N; }'
+    write(tmp_path, one__n_h="#define N 1", two__n_h="#define N 2", many_h=header, p_toml=PRESET)
+    for version in ("one", "two"):
+        (tmp_path / "current").unlink(missing_ok=True)
+        (tmp_path / "current").symlink_to(version)
+        build()
+    assert run_python(tmp_path, "import many; print(many.f())") == "2"
