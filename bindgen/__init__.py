@@ -4,7 +4,7 @@ Each function takes one preset, or headers, and the command's flags as keywords:
 `include_dirs`, `defines`, `library_dirs`, `libraries`, `language` and `std`.
 """
 
-from .api import build, generate, load
-from .diagnostics import BindgenError
+from ._api import build, generate, load
+from ._diagnostics import BindgenError
 
 __all__ = ["BindgenError", "build", "generate", "load"]

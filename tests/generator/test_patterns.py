@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bindgen.preset.patterns import Patterns, normalise
+from bindgen._preset.patterns import Patterns, normalise
 
 SEEDED = settings(
     max_examples=int(os.environ.get("BINDGEN_TEST_EXAMPLES", 300)),

@@ -70,7 +70,7 @@ def test_too_many_ancestors(tmp_path, report):
 
 def test_an_ancestor_counts_once_however_many_ways_lead_to_it(tmp_path, capped):
     family(tmp_path, lambda n: [n + 1, n + 2], 100)
-    code = "from bindgen.pipeline import Request as R; print(*R(['p0.toml'], {}).settings()"
+    code = "from bindgen._pipeline import Request as R; print(*R(['p0.toml'], {}).settings()"
     result = capped(sys.executable, "-c", f"{code}.module.compile_args)", cwd=tmp_path)
     assert result.stdout.split() == [f"-DP{n}" for n in reversed(range(100))]
 

@@ -1,0 +1,221 @@
+"""A folder in which ninja compiles one package, and rebuilds only what changed."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+
+from .. import _toolchain as toolchain
+from .._diagnostics import error
+from .._emit.files import shim_name
+from .._plan.output import Plan
+from .._preset.headers import Source
+from .._preset.settings import Settings
+from .._toolchain import Language
+from . import ninja_files
+from .ninja_files import Outcome, step
+from .units import ShimText, deal
+
+LINK_CHECK = "link_check.so"
+# More than one to a core evens out their sizes, and makes each smaller to rebuild.
+_MAX_UNITS = 2 * ninja_files.JOBS
+_DEFINED_TWICE = re.compile("multiple definition of|duplicate symbol")
+_FIRM = ("-std=", "-fno-lto", "-Wno-error")
+# C only warns of what C++ refuses, and -w would silence the few warnings made errors.
+_C_WARNINGS = ("-Wno-error", "-Werror=implicit-function-declaration")
+# Or a call of the library's own `step` or `error` would reach the C library's, which loads first.
+# A child goes without where it could define what its parent does, so that they share one copy.
+_OWN_FIRST = "-fvisibility=protected"
+
+
+def encode(text: str) -> bytes:
+    """A header's name, which the sources repeat, need not be UTF-8."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    data = encode(text)
+    if not path.is_file() or path.read_bytes() != data:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
+def extension_name(python: str) -> str:
+    return f"_ffi{toolchain.interpreter(python).extension_suffix}"
+
+
+def discard(folder: Path, pattern: str) -> None:
+    for path in folder.glob(pattern):
+        path.unlink()
+
+
+class Workspace:
+    def __init__(
+        self, folder: Path, settings: Settings, source: Source, python: str | None
+    ) -> None:
+        """With no `python`, it only checks that the shim compiles and links."""
+        self.folder = folder
+        self.settings = settings
+        self.source = source
+        self.interpreter = toolchain.interpreter(python) if python else None
+        self.extension = extension_name(python) if python else None
+        self._has_failed = False
+        self.checks_symbols = settings.module.check_symbols is not False
+        self.shim = shim_name(source.language)
+        # Each function's unit, and whether there may be more than one.
+        self.units: dict[str, int] = {}
+        self.divisible = True
+        for path in settings.module.sources:
+            if not os.path.isfile(path):
+                raise error(f"the source file {path} was not found", settings.where("sources"))
+
+    @property
+    def shim_objects(self) -> list[str]:
+        return [f"shim{unit}.o" for unit in range(max(self.units.values(), default=0) + 1)]
+
+    def other_inputs(self) -> dict[str, list[str]]:
+        """After a build: the libraries linked, and the files that each of `sources` read."""
+        listing = self.folder / f"{LINK_CHECK if self.checks_symbols else self.extension}.inputs"
+        # Some linkers name an archive's members, in parentheses.
+        linked = re.findall(r"^(/.*?)(?:\([^/()]*\))?$", os.fsdecode(listing.read_bytes()), re.M)
+        objects = [f"source{number}.o" for number in range(len(self.settings.module.sources))]
+        return {"*.so": linked, **{o: ninja_files.included_files(self.folder, o) for o in objects}}
+
+    def _unit_path(self, name: object) -> str:
+        return self.shim.replace("shim", f"shim{name}")
+
+    def _compile(self, path: str, output: str, language: Language, flags: Sequence[str]) -> str:
+        compiler = toolchain.compiler(language)
+        command = [
+            *compiler.command,
+            "-O2" if self.interpreter else "-O0",
+            "-fPIC",
+            "-pthread",
+        ]
+        if language == "c++" and not compiler.is_clang:
+            # Or two packages that each have an inline function of one name would share its statics.
+            command.append("-fno-gnu-unique")
+        # The few that the user's variables must not override come after them.
+        firm = [flag for flag in flags if flag.startswith(_FIRM)]
+        command += [*flags, *compiler.flags, *firm, "-c", path, "-o", output]
+        return step("compile", output, [path], command)
+
+    def _link(self, output: str, objects: Sequence[str], *extra: str) -> str:
+        sources_in_cpp = any(not path.endswith(".c") for path in self.settings.module.sources)
+        compiler = toolchain.compiler("c++" if sources_in_cpp else self.source.language)
+        command = [
+            *compiler.command,
+            "-shared",
+            "-pthread",
+            *compiler.flags,
+            *objects,
+            "-o",
+            output,
+            *extra,
+        ]
+        command += [*self.settings.link_flags(), *toolchain.environment_flags("LDFLAGS"), "-lm"]
+        archives = [
+            str(path)
+            for folder in self.settings.module.library_dirs
+            for library in self.settings.module.libraries
+            for path in (Path(folder, f"lib{library}.a"), Path(folder, f"lib{library}.so"))
+            if path.is_file()
+        ]
+        return step("link", output, [*objects, *archives], command)
+
+    def _steps(self) -> list[str]:
+        source, shims = self.source, self.shim_objects
+        flags = ["-fno-plt", "-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=never"]
+        # Missing symbols are found and traced in real object code.
+        flags += ["-fno-lto", *(_C_WARNINGS if source.language == "c" else ["-w"])]
+        flags += [_OWN_FIRST] * (source.language == "c" and not self.settings.parents)
+        steps = [
+            self._compile(self._unit_path(unit), output, source.language, [*flags, *source.flags])
+            for unit, output in enumerate(shims)
+        ]
+        objects = {path: f"source{n}.o" for n, path in enumerate(self.settings.module.sources)}
+        steps += [self._compile_source(path, output) for path, output in objects.items()]
+        if self.checks_symbols:
+            # Linked alone, since the extension may leave Python's own symbols undefined.
+            strict = ["-Wl,-z,defs", "-Wl,--no-demangle"]
+            steps.append(self._link(LINK_CHECK, [*shims, *objects.values()], *strict))
+        return steps + self._extension_steps([objects[path] for path in self.settings.own_sources])
+
+    def _compile_source(self, path: str, output: str) -> str:
+        language: Language = "c" if path.endswith(".c") else "c++"
+        flags = [
+            flag
+            for flag in self.source.flags
+            if language == self.source.language or not flag.startswith("-std=")
+        ]
+        flags = [_OWN_FIRST] * (language == "c" or not self.settings.parents) + flags
+        for name, value in self.settings.defines.items():
+            flags.append(f"-U{name}" if value is None else f"-D{name}={value}")
+        return self._compile(path, output, language, flags)
+
+    def _extension_steps(self, own_objects: list[str]) -> list[str]:
+        if not (self.interpreter and self.extension):
+            return []
+        inputs = ["_native/cdef.h", "_native/prelude.c"]
+        generate = [sys.executable, "-m", "cffi.gen_src", "read-sources"]
+        flags = ["-I_native", f"-I{self.interpreter.include_dir}", "-std=gnu17", *_C_WARNINGS]
+        flags += ["-DPy_LIMITED_API=0x030B0000"] * (".abi3." in self.extension)
+        # cffi's glue is all calls into Python, which optimising would not speed up.
+        glue = {
+            "ffi.o": ("ffi.c", "-O0"),
+            "entries.o": ("_native/entries.c", "-O1", "-foptimize-sibling-calls"),
+            "module.o": ("_native/bindgen_module.c", "-fno-plt"),
+        }
+        return [
+            step(
+                "run", "ffi.c", inputs, [*generate, f"{self.settings.name}._ffi", *inputs, "ffi.c"]
+            ),
+            *(
+                self._compile(path, name, "c", [*flags, *own])
+                for name, (path, *own) in glue.items()
+            ),
+            self._link(self.extension, [*glue, *self.shim_objects, *own_objects]),
+        ]
+
+    def accepts(self, shim: ShimText, symbols: Collection[str]) -> bool:
+        trial = self._unit_path("_trial")
+        write_if_changed(self.folder / trial, shim.unit(symbols))
+        compiler = toolchain.compiler(self.source.language)
+        command = [*compiler.command, *compiler.flags, *self.source.flags, "-fsyntax-only", trial]
+        return toolchain.run(command, self.folder).returncode == 0
+
+    def _write_units(self, plan: Plan, shim: ShimText) -> None:
+        self.units = deal(list(plan.shims), self.units, _MAX_UNITS if self.divisible else 1)
+        for unit in range(len(self.shim_objects)):
+            symbols = {each for each in shim.regions if self.units.get(each, 0) == unit}
+            text = shim.unit(symbols | plan.supports.keys(), first=unit == 0)
+            write_if_changed(self.folder / self._unit_path(unit), text)
+
+    def make(
+        self, plan: Plan, shim: ShimText, files: Mapping[str, str], progress: Callable[[str], None]
+    ) -> Outcome:
+        for name, text in files.items():
+            if name.startswith("_native/"):
+                write_if_changed(self.folder / name, text)
+        self._write_units(plan, shim)
+        write_if_changed(self.folder / "build.ninja", ninja_files.RULES + "".join(self._steps()))
+        check = [LINK_CHECK] if self.checks_symbols else self.shim_objects
+        extension = [self.extension] if self.extension else []
+        # A shim that has failed once may well fail again, and the extension's work would be lost.
+        outcome = ninja_files.make(
+            self.folder, check if self._has_failed else extension + check, progress
+        )
+        if outcome.succeeded and self._has_failed and extension:
+            outcome = ninja_files.make(self.folder, extension, progress)
+        if (
+            not outcome.succeeded
+            and len(self.shim_objects) > 1
+            and _DEFINED_TWICE.search(outcome.output)
+        ):
+            self.divisible = False
+            return self.make(plan, shim, files, progress)
+        self._has_failed |= not outcome.succeeded
+        return outcome

@@ -1,0 +1,214 @@
+"""The `bindgen` command."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import signal
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from rich.console import Console
+from typer import Argument, Option
+
+from ._diagnostics import BindgenError, error
+from ._pipeline import (
+    Job,
+    Product,
+    Request,
+    outdated_files,
+    preset_schema,
+    write_starter,
+    write_wheels,
+)
+from ._plan.output import Entry
+
+app = typer.Typer(
+    help="Typed cffi packages from C and C++ headers.",
+    epilog="Example: bindgen build tinyxml2.h -l tinyxml2",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Words = list[str] | None
+Sources = Annotated[
+    list[str],
+    Argument(metavar="SOURCE", help="One .toml preset, or headers by path or by name."),
+]
+Output = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write into.")]
+Python = Annotated[
+    str | None, Option("--python", metavar="INTERPRETER", help="Build for this Python.")
+]
+# So that one list of flags serves build, generate and report.
+UnusedPython = Annotated[
+    str | None,
+    Option("--python", metavar="INTERPRETER", help="No effect: the sources suit every Python."),
+]
+_PRESET_FLAGS = {
+    "name": Annotated[str | None, Option("-n", "--name", help="The package's name.")],
+    "include_dirs": Annotated[Words, Option("-I", metavar="DIR", help="Look for headers here.")],
+    "defines": Annotated[Words, Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")],
+    "library_dirs": Annotated[Words, Option("-L", metavar="DIR", help="Look for libraries here.")],
+    "libraries": Annotated[Words, Option("-l", metavar="NAME", help="Link this library.")],
+    "language": Annotated[Literal["c", "c++"] | None, Option("-x", help="The headers' language.")],
+    "std": Annotated[str | None, Option("--std", help="The language standard, such as c++20.")],
+}
+
+
+def _command(example: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Registers a function whose `**flags` are those that add to a preset."""
+
+    def register(function: Callable[..., None]) -> Callable[..., None]:
+        *own, _ = inspect.signature(function, eval_str=True).parameters.values()
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for name, kind in _PRESET_FLAGS.items()
+        ]
+        vars(function)["__signature__"] = inspect.Signature([*own, *shared])
+        return app.command(epilog=f"Example: bindgen {function.__name__} {example}")(function)
+
+    return register
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bindgen {metadata.version('cffi-bindgen')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@contextmanager
+def _showing_progress(job: Job) -> Iterator[Job]:
+    with Console(stderr=True).status("reading the preset") as status:
+        job.progress = status.update
+        yield job
+
+
+def _run(job: Job, request: Request) -> Product:
+    with _showing_progress(job):
+        return job.run(request)
+
+
+def _counts(entries: Sequence[Entry]) -> str:
+    counts = Counter(entry.status for entry in entries)
+    return ", ".join(
+        f"{counts[each]} {each}" for each in ("bound", "skipped", "template", "unsupported")
+    )
+
+
+def _note(text: str) -> None:
+    print(f"bindgen: note: {text}", file=sys.stderr)
+
+
+def _summarise(product: Product, path: Path) -> None:
+    name, entries = product.plan.package, product.plan.entries
+    if missing := sum(entry.reason.startswith("not exported") for entry in entries):
+        _note(f"skipped because no library exports them: {missing}; -l names a library")
+    if name in sys.stdlib_module_names:
+        _note(f"Python has its own {name}, and one will hide the other; -n gives another name")
+    print(f"{path}: {_counts(entries)}")
+
+
+@_command("zlib.h -l z -n zlib_c")
+def build(sources: Sources, output: Output = Path(), python: Python = None, **flags: Any) -> None:
+    """Generate and compile the package DIR/NAME."""
+    job = Job(output, python or sys.executable)
+    _run(job, Request(sources, flags))
+    for name, product in job.products.items():
+        _summarise(product, output / name)
+
+
+@_command("preset.toml -o generated --check")
+def generate(
+    sources: Sources,
+    output: Output = Path(),
+    check: Annotated[bool, Option("--check", help="Write nothing; fail if out of date.")] = False,
+    python: UnusedPython = None,
+    **flags: Any,
+) -> None:
+    """Write the package's sources, without an extension."""
+    job = Job(output, write=not check)
+    _run(job, Request(sources, flags))
+    if check and (stale := outdated_files(job)):
+        more = f" and {len(stale) - 1} more" * (len(stale) > 1)
+        raise error(f"out of date: {stale[0]}{more}", hint="run the command without --check")
+    for name, product in job.products.items():
+        _summarise(product, output / name)
+
+
+@_command("sqlite3.h -l sqlite3 --json")
+def report(
+    sources: Sources,
+    as_json: Annotated[bool, Option("--json", help="Print a list of objects.")] = False,
+    python: UnusedPython = None,
+    **flags: Any,
+) -> None:
+    """Say what became of every public declaration."""
+    entries = _run(Job(Path(), write=False), Request(sources, flags)).plan.entries
+    if as_json:
+        objects = [{**vars(each), "location": str(each.location)} for each in entries]
+        print(json.dumps(objects, indent=2))
+        return
+    for each in entries:
+        line = f"{each.status:<12}{each.kind} {each.name} ({each.location})"
+        print(f"{line}: {each.reason}" if each.reason else line)
+    print(_counts(entries))
+
+
+@_command("sqlite3.h -l sqlite3 -n sqlite")
+def init(
+    headers: Annotated[list[str], Argument(metavar="HEADER", help="By path or by name.")],
+    output: Output = Path(),
+    **flags: Any,
+) -> None:
+    """Write a commented starter preset, DIR/NAME.toml."""
+    print(write_starter(Request(headers, flags), output))
+
+
+@_command("preset.toml -o dist")
+def wheel(sources: Sources, output: Output = Path(), python: Python = None, **flags: Any) -> None:
+    """Build an abi3 wheel that needs only cffi and the library."""
+    with _showing_progress(Job(output, python or sys.executable, write=False)) as job:
+        wheels = write_wheels(Request(sources, flags), job)
+    for path, product in zip(wheels, job.products.values(), strict=True):
+        _summarise(product, path)
+
+
+@app.command(epilog="Example: bindgen schema > preset.schema.json")
+def schema() -> None:
+    """Print the presets' JSON schema, for editors."""
+    print(json.dumps(preset_schema(), indent=2))
+
+
+def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # libclang and TOML spell every path in UTF-8.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Unwinding stops the compilers and removes what is half written.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        app(prog_name="bindgen")
+    except BindgenError as failure:
+        for problem in failure.problems:
+            print(f"bindgen: error: {problem}", file=sys.stderr)
+        sys.exit(1)

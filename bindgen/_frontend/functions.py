@@ -1,0 +1,162 @@
+"""Reads one function, method or constructor."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from clang import cindex
+from clang.cindex import Cursor, CursorKind, RefQualifierKind
+
+from .._model.declarations import Default, Function, Parameter, Role
+from .._model.types import EnumType, Pointer, Reference, Scalar, Standard, Type, Void
+from . import libclang, names
+from .literals import string_value
+from .types import NOEXCEPT, TypeReader
+
+_REF_QUALIFIERS = {RefQualifierKind.LVALUE: "&", RefQualifierKind.RVALUE: "&&"}
+_NAMING = (
+    CursorKind.DECL_REF_EXPR,
+    CursorKind.TYPE_REF,
+    CursorKind.TEMPLATE_REF,
+    CursorKind.NAMESPACE_REF,
+)
+_NULL = re.compile(r"(\([^()]*\)\s*)?\(*(nullptr|NULL|__null|0L?)\)*")
+_TEMPLATE_PARAMETERS = (
+    CursorKind.TEMPLATE_TYPE_PARAMETER,
+    CursorKind.TEMPLATE_NON_TYPE_PARAMETER,
+    CursorKind.TEMPLATE_TEMPLATE_PARAMETER,
+)
+
+
+def parameter_cursors(function: Cursor) -> list[Cursor]:
+    if function.kind == CursorKind.FUNCTION_TEMPLATE:
+        return [each for each in function.get_children() if each.kind == CursorKind.PARM_DECL]
+    return list(function.get_arguments())
+
+
+def bind_parameters(template: Cursor, arguments: list[str]) -> dict[str, str]:
+    """The text that stands for each of a template's parameters in one instance."""
+    parameters = [each for each in template.get_children() if each.kind in _TEMPLATE_PARAMETERS]
+    return {
+        parameter.spelling: argument
+        if parameter.kind != CursorKind.TEMPLATE_TYPE_PARAMETER or re.fullmatch(r"[\w:]+", argument)
+        else f"bindgen_same<{argument}>"
+        for parameter, argument in zip(parameters, arguments, strict=False)
+    }
+
+
+def role_of(function: Cursor) -> Role:
+    kind = function.kind
+    if kind == CursorKind.FUNCTION_TEMPLATE:
+        kind = libclang.template_kind(function)
+    if kind == CursorKind.CONSTRUCTOR:
+        return "constructor"
+    if kind == CursorKind.FUNCTION_DECL:
+        return "function"
+    return "static" if function.is_static_method() else "method"
+
+
+def read_function(
+    types: TypeReader,
+    cursor: Cursor,
+    *,
+    pattern: Cursor,
+    bindings: dict[str, str],
+    cpp: bool,
+    **identity: Any,
+) -> Function:
+    """Types come from `cursor`, and all else from the declaration that was written: `pattern`."""
+    typed, written = parameter_cursors(cursor), parameter_cursors(pattern)
+    definition = pattern.get_definition()
+    defined = parameter_cursors(definition) if definition else []
+    nonnull = _nonnull_places(pattern, len(typed))
+    parameters = []
+    for place, parameter in enumerate(typed):
+        type_ = types.parameter(parameter.type)
+        # A parameter pack makes the two lists differ.
+        source = written[place] if len(written) == len(typed) else None
+        name = source.spelling if source else ""
+        if source and not name and len(defined) == len(typed):
+            name = defined[place].spelling
+        default = _default(source, type_, bindings) if source and cpp else None
+        marked = place in nonnull or "_Nonnull" in names.spelling(parameter.type)
+        parameters.append(Parameter(name, type_, default, marked))
+    role = identity.pop("role", None) or role_of(pattern)
+    member = role in ("method", "constructor")
+    prototyped = cursor.type.get_canonical().kind == cindex.TypeKind.FUNCTIONPROTO
+    variadic = prototyped and cursor.type.get_canonical().is_function_variadic()
+    return Function(
+        role=role,
+        result=Void() if role == "constructor" else types.read(cursor.result_type).plain(),
+        parameters=tuple(parameters),
+        written_parameters=", ".join(names.spelling(each.type) for each in written),
+        variadic=variadic,
+        c_linkage=not cpp
+        or (variadic and role == "function" and not cursor.mangled_name.startswith("_Z")),
+        const=member and pattern.is_const_method(),
+        ref_qualifier=_REF_QUALIFIERS.get(pattern.type.get_ref_qualifier(), "") if member else "",
+        noexcept=cpp and cursor.exception_specification_kind in NOEXCEPT,
+        explicit=member and pattern.is_explicit_method(),
+        deleted=pattern.availability == cindex.AvailabilityKind.NOT_AVAILABLE,
+        virtual=member and cursor.is_virtual_method(),
+        pure=member and cursor.is_pure_virtual_method(),
+        final=member and any(c.kind == CursorKind.CXX_FINAL_ATTR for c in pattern.get_children()),
+        **identity,
+    )
+
+
+def _nonnull_places(function: Cursor, count: int) -> set[int]:
+    places = set()
+    # In the attribute, parameters count from one, and `this` is the first.
+    first = 2 if role_of(function) in ("method", "constructor") else 1
+    if function.has_attrs():
+        printed = libclang.printed(function, terse=True)
+        for listed in re.findall(r"\bnonnull\b(?:\(([\d, ]*)\))?", printed):
+            places |= {int(n) - first for n in re.findall(r"\d+", listed)} or set(range(count))
+    return places
+
+
+def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Default | None:
+    expression = libclang.initialiser(parameter)
+    if expression is None:
+        return None
+    text = " ".join(libclang.printed(parameter).partition(" = ")[2].splitlines())
+    qualified, nodes = {}, libclang.walk(expression)
+    for node in nodes:
+        target = node.referenced if node.kind in _NAMING else None
+        if (
+            target
+            and target.kind not in _TEMPLATE_PARAMETERS
+            and target.location not in expression.extent
+        ):
+            qualified[target.spelling] = _global_name(target, bindings)
+    text = names.substitute(text, bindings | qualified)
+    target_type = type_.target if isinstance(type_, Reference) and type_.target.const else type_
+    if isinstance(target_type, Pointer):
+        return Default(text, string_value(expression), bool(_NULL.fullmatch(text)))
+    if isinstance(target_type, Standard) and target_type.template.endswith("_ptr"):
+        return Default(text, null=text == "nullptr")
+    # Evaluating an expression that still depends on a template parameter crashes libclang.
+    literal = not bindings or re.fullmatch(r"-?[\d.]+\w*|true|false", text)
+    # libclang would drop what stands before a comma, with its effects.
+    has_comma = any(n.kind == CursorKind.BINARY_OPERATOR and n.spelling == "," for n in nodes)
+    if isinstance(target_type, Scalar | EnumType) and literal and not has_comma:
+        return Default(text, libclang.evaluate(expression))
+    return Default(text)
+
+
+def _global_name(target: Cursor, bindings: dict[str, str]) -> str:
+    if target.kind == CursorKind.CLASS_TEMPLATE:
+        return bindings.get(
+            target.spelling, "::".join(("", *names.namespace_of(target), target.spelling))
+        )
+    for parent in names.parents(target):
+        if parent.kind in (
+            CursorKind.CLASS_TEMPLATE,
+            CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION,
+        ):
+            return f"{bindings.get(parent.spelling, parent.spelling)}::{target.spelling}"
+        if parent.kind in names.RECORDS:
+            return f"{names.canonical_spelling(parent.type)}::{target.spelling}"
+    return "::".join(("", *names.namespace_of(target), target.spelling))

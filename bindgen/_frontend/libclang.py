@@ -1,0 +1,142 @@
+"""Loads libclang, and adds the calls that its Python package leaves out."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from clang import cindex
+from clang.cindex import Cursor, CursorKind, SourceRange, Type, TypeKind
+
+from .._diagnostics import error
+
+_EVALUATED_INTEGER, _EVALUATED_FLOAT = 1, 2
+_VISIT_CHILDREN_TOO = 2
+_HANDLE = ctypes.c_void_p
+_REINSTALL = (
+    "pip uninstall clang libclang libclang-ng, then pip install 'libclang-ng>=22.1.4.2,<23'"
+)
+
+
+@cache
+def load() -> Any:
+    if not hasattr(cindex.Config, "resource_dir") or not hasattr(Type, "get_methods"):
+        raise error("the installed `clang` package is not libclang-ng 22", hint=_REINSTALL)
+    try:
+        library = ctypes.CDLL(cindex.conf.lib._name)
+    except cindex.LibclangError:
+        hint = f"check LIBCLANG_LIBRARY_FILE, or {_REINSTALL}"
+        raise error(f"cannot load libclang from {cindex.conf.get_filename()}", hint=hint) from None
+    for name, result, arguments in (
+        ("getCString", ctypes.c_char_p, [cindex._CXString]),
+        ("Cursor_Evaluate", _HANDLE, [Cursor]),
+        ("EvalResult_getKind", ctypes.c_int, [_HANDLE]),
+        ("EvalResult_isUnsignedInt", ctypes.c_uint, [_HANDLE]),
+        ("EvalResult_getAsUnsigned", ctypes.c_ulonglong, [_HANDLE]),
+        ("EvalResult_getAsLongLong", ctypes.c_longlong, [_HANDLE]),
+        ("EvalResult_getAsDouble", ctypes.c_double, [_HANDLE]),
+        ("EvalResult_dispose", None, [_HANDLE]),
+        ("Cursor_isInlineNamespace", ctypes.c_uint, [Cursor]),
+        ("Cursor_getVarDeclInitializer", Cursor, [Cursor]),
+        ("Cursor_getCommentRange", SourceRange, [Cursor]),
+        ("getNumOverloadedDecls", ctypes.c_uint, [Cursor]),
+        ("getOverloadedDecl", Cursor, [Cursor, ctypes.c_uint]),
+        ("getTemplateCursorKind", ctypes.c_int, [Cursor]),
+        ("getUnqualifiedType", Type, [Type]),
+        ("Type_getValueType", Type, [Type]),
+    ):
+        function = getattr(library, f"clang_{name}")
+        function.restype, function.argtypes = result, arguments
+
+    # cindex decodes strictly, so one Latin-1 comment would end the run.
+    def decode(text: Any) -> str:
+        return bytes(library.clang_getCString(text) or b"").decode("utf-8", "surrogateescape")
+
+    cindex._CXString.from_result = staticmethod(decode)
+    return library
+
+
+def is_wide(cursor: Cursor) -> bool:
+    """libclang would give only the low 64 bits of its value."""
+    return cursor.type.get_canonical().kind in (TypeKind.INT128, TypeKind.UINT128)
+
+
+def evaluate(cursor: Cursor) -> int | float | None:
+    """The value of a constant expression, or of a variable's initialiser."""
+    library = load()
+    result = None if is_wide(cursor) else library.clang_Cursor_Evaluate(cursor)
+    if not result:
+        return None
+    try:
+        kind = library.clang_EvalResult_getKind(result)
+        if kind == _EVALUATED_FLOAT:
+            return float(library.clang_EvalResult_getAsDouble(result))
+        if kind != _EVALUATED_INTEGER:
+            return None
+        if library.clang_EvalResult_isUnsignedInt(result):
+            return int(library.clang_EvalResult_getAsUnsigned(result))
+        return int(library.clang_EvalResult_getAsLongLong(result))
+    finally:
+        library.clang_EvalResult_dispose(result)
+
+
+def is_transparent(namespace: Cursor) -> bool:
+    return not namespace.spelling or bool(load().clang_Cursor_isInlineNamespace(namespace))
+
+
+def walk(root: Cursor) -> list[Cursor]:
+    """`root` and all below it. cindex's own walk recurses, and loses what is too deep for that."""
+    found = [root]
+
+    def visit(child: Cursor, _parent: Cursor, _data: None) -> int:
+        child._tu = root.translation_unit
+        found.append(child)
+        return _VISIT_CHILDREN_TOO
+
+    cindex.conf.lib.clang_visitChildren(root, cindex.cursor_visit_callback(visit), None)
+    return found
+
+
+def identity(type_: Type) -> int:
+    """Equal for equal canonical types of one parse, and cheap however long their spelling is."""
+    return int(type_.get_canonical().data[0] or 0)
+
+
+def printed(subject: Cursor | Type, *, terse: bool = False) -> str:
+    """A type or a declaration as C++, without the path that clang gives an unnamed type."""
+    policy = cindex.PrintingPolicy.create(subject.translation_unit.cursor)
+    policy.set_property(cindex.PrintingPolicyProperty.AnonymousTagLocations, False)
+    policy.set_property(cindex.PrintingPolicyProperty.TerseOutput, terse)
+    return str(subject.pretty_printed(policy))
+
+
+def initialiser(variable: Cursor) -> Cursor | None:
+    return Cursor.from_result(load().clang_Cursor_getVarDeclInitializer(variable), variable)
+
+
+def comment_extent(cursor: Cursor) -> SourceRange:
+    return load().clang_Cursor_getCommentRange(cursor)
+
+
+def template_kind(template: Cursor) -> CursorKind:
+    return CursorKind.from_id(load().clang_getTemplateCursorKind(template))
+
+
+def unqualified(type_: Type) -> Type:
+    if type_.kind == TypeKind.INVALID:
+        return type_  # libclang would crash.
+    return Type.from_result(load().clang_getUnqualifiedType(type_), type_)
+
+
+def atomic_value(type_: Type) -> Type:
+    return Type.from_result(load().clang_Type_getValueType(type_), type_)
+
+
+def used_declarations(using: Cursor) -> Iterator[Cursor]:
+    """What a using-declaration brings in."""
+    library, overloads = load(), using.referenced
+    for place in range(library.clang_getNumOverloadedDecls(overloads) if overloads else 0):
+        if used := Cursor.from_result(library.clang_getOverloadedDecl(overloads, place), using):
+            yield used

@@ -1,0 +1,107 @@
+"""The macros' own text, which says whether it is safe to ask the compiler for their values."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from clang.cindex import Cursor, CursorKind, TokenKind
+
+from .._diagnostics import Location
+from .limits import MAX_MACRO_TOKENS
+from .unit import Unit, location_of
+
+# These would derail the parse of the probes, or differ from one run to the next.
+_NOT_IN_VALUES = {";", "_Pragma", "__attribute__", "extern", "namespace"}
+_NOT_IN_VALUES |= {"__DATE__", "__TIME__", "__TIMESTAMP__", "__FILE__", "__LINE__", "__COUNTER__"}
+_TOO_MANY = MAX_MACRO_TOKENS + 1
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """An upper bound on what a macro becomes."""
+
+    tokens: int = 1
+    # How often it repeats an argument.
+    gain: int = 1
+    derails: bool = False
+
+
+_ITSELF = Expansion()
+
+
+@dataclass(frozen=True)
+class Macro:
+    name: str
+    location: Location
+    function_like: bool
+    body: list[str]
+    expansion: Expansion
+
+
+def bound_macros(unit: Unit, is_bound: Callable[[Cursor], bool]) -> list[Macro]:
+    cursors = unit.translation_unit.cursor.get_children()
+    every = [c for c in cursors if c.kind == CursorKind.MACRO_DEFINITION and c.location.file]
+    bound = {c.spelling: c for c in every if is_bound(c) and not unit.is_preset_define(c)}
+    table, macros = _Table({each.spelling: each for each in every} | bound), []
+    for name, definition in bound.items():
+        parameters, body = table.text(name)
+        location = location_of(definition.location)
+        macros.append(Macro(name, location, parameters is not None, body, table.expansion(name)))
+    return macros
+
+
+class _Table:
+    def __init__(self, definitions: dict[str, Cursor]) -> None:
+        self._definitions = definitions
+        self._expansions: dict[str, Expansion] = {}
+        self.text = cache(lambda name: _text(definitions[name]))
+
+    def expansion(self, name: str) -> Expansion:
+        entered, waiting = set(), [name]
+        while waiting:
+            if (current := waiting[-1]) in self._expansions:
+                waiting.pop()
+            elif current in entered:
+                self._expansions[current] = self._measure(*self.text(current))
+            else:
+                entered.add(current)
+                used = (word for word in self.text(current)[1] if word in self._definitions)
+                waiting += (word for word in used if word not in entered)
+        return self._expansions[name]
+
+    def _measure(self, parameters: set[str] | None, body: list[str]) -> Expansion:
+        """The macros that it uses have been measured, but for those that lead back to it."""
+        counts = Counter(body)
+        derails = any(counts[start] != counts[end] for start, end in ("()", "[]", "{}"))
+        tokens, uses = 1, Counter[str]()
+        # For each open parenthesis, how often what stands in it is repeated.
+        repeats, gain = [1], 1
+        for word in body:
+            used = _ITSELF
+            if word == "(":
+                repeats.append(min(repeats[-1] * gain, _TOO_MANY))
+            elif word == ")" and len(repeats) > 1:
+                repeats.pop()
+            elif parameters and word in parameters:
+                uses[word] += repeats[-1]
+            else:
+                used = self._expansions.get(word, _ITSELF)
+                derails |= used.derails or word in _NOT_IN_VALUES
+            tokens, gain = tokens + repeats[-1] * used.tokens, used.gain
+        # A body that ends in another macro's name hands its arguments on.
+        return Expansion(min(tokens, _TOO_MANY), max([gain, *uses.values()]), derails)
+
+
+def _text(definition: Cursor) -> tuple[set[str] | None, list[str]]:
+    """A macro's parameters, if it is function-like, and its body."""
+    name, *rest = (each for each in definition.get_tokens() if each.kind != TokenKind.COMMENT)
+    # A token that follows a backslash at the end of a line is spelled with it.
+    words = [re.sub(r"\\\s*\n", "", token.spelling) for token in rest]
+    if words[:1] != ["("] or name.extent.end.offset != rest[0].extent.start.offset:
+        return None, words
+    end = words.index(")")
+    return {*words[1:end], "__VA_ARGS__"}, words[end + 1 :]

@@ -1,0 +1,114 @@
+"""What can be done with a class: asked of the compiler, or read from all of its fields."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from clang.cindex import CursorKind, Type, TypeKind
+
+from .._model.declarations import Trait
+from . import libclang, names
+from .sizes import INDIRECT
+from .types import STANDARD_ARITY
+from .unit import PROBE, Unit
+
+_QUESTIONS = {
+    Trait.COMPLETE: "(sizeof(T) >= 0)",
+    Trait.DESTRUCTIBLE: "__is_destructible(T)",
+    Trait.TRIVIALLY_DESTRUCTIBLE: "__is_trivially_destructible(T)",
+    Trait.DEFAULT_CONSTRUCTIBLE: "__is_constructible(T)",
+    Trait.COPYABLE: "__is_constructible(T, const T&)",
+    Trait.MOVABLE: "__is_constructible(T, T&&)",
+    Trait.TRIVIALLY_COPYABLE: "__is_trivially_copyable(T)",
+    Trait.ASSIGNABLE: "__is_assignable(T&, T&&)",
+    Trait.ABSTRACT: "__is_abstract(T)",
+    Trait.POLYMORPHIC: "__is_polymorphic(T)",
+    Trait.AGGREGATE: "__is_aggregate(T)",
+    Trait.FINAL: "__is_final(T)",
+    Trait.VIRTUAL_DESTRUCTOR: "__has_virtual_destructor(T)",
+}
+_OF_C_STRUCTS = ~(Trait.ABSTRACT | Trait.POLYMORPHIC | Trait.HOLDS_POINTER | Trait.MAY_REFER)
+_SMART = ("shared_ptr", "unique_ptr", "weak_ptr", "function")
+_FUNCTIONS = (TypeKind.FUNCTIONPROTO, TypeKind.FUNCTIONNOPROTO)
+
+
+class TraitReader:
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self._pointers = _Search(_is_pointer)
+        self._smart_pointers = _Search(lambda each: _standard(each) in _SMART or None)
+        self._uncopyables = _Search(_forbids_copy)
+
+    def read(self, key: str, type_: Type) -> Trait:
+        traits = _OF_C_STRUCTS if type_.get_size() >= 0 else Trait(0)
+        if self.unit.source.language == "c++":
+            terms = " | ".join(f"{test} * {trait.value}" for trait, test in _QUESTIONS.items())
+            terms = names.substitute(terms, {"T": f"bindgen_same<{key}>"})
+            if answer := self.unit.ask(probe := f"constexpr int {PROBE} = {terms};"):
+                traits = Trait(int(libclang.evaluate(answer) or 0))
+            else:
+                # Until the answer comes, this much lets its members ask their own questions.
+                return Trait(0) if self.unit.failure(probe) else traits & Trait.COMPLETE
+        if traits:
+            if self._pointers.finds(type_):
+                traits |= Trait.HOLDS_POINTER | Trait.MAY_REFER
+            elif self._smart_pointers.finds(type_):
+                traits |= Trait.MAY_REFER
+            # A vector of unique_ptr claims to be copyable, and so does a class that holds one.
+            if self._uncopyables.finds(type_):
+                traits &= ~Trait.COPYABLE
+        return traits
+
+
+def _standard(type_: Type) -> str:
+    return names.standard_name(type_.get_declaration()) if type_.kind == TypeKind.RECORD else ""
+
+
+def _is_pointer(type_: Type) -> bool | None:
+    if type_.kind in INDIRECT:
+        return type_.get_pointee().get_canonical().kind not in _FUNCTIONS
+    name = _standard(type_)
+    return True if name in ("basic_string_view", "span") else False if name in _SMART else None
+
+
+def _forbids_copy(type_: Type) -> bool | None:
+    if (name := _standard(type_)) in _SMART:
+        return name == "unique_ptr"
+    if type_.kind == TypeKind.RECORD and name not in STANDARD_ARITY:
+        for method in type_.get_methods():
+            copies = method.kind == CursorKind.CONSTRUCTOR and method.is_copy_constructor()
+            if copies and (method.is_deleted_method() or not method.is_default_method()):
+                return bool(method.is_deleted_method())
+    return None
+
+
+class _Search:
+    """Looks for a stored type to which `verdict` gives True. Where it gives None, looks inside."""
+
+    def __init__(self, verdict: Callable[[Type], bool | None]) -> None:
+        self._verdict = verdict
+        self._known: dict[int, bool] = {}
+
+    def finds(self, type_: Type) -> bool:
+        seen, waiting = set(), [type_.get_canonical()]
+        while waiting:
+            if (key := libclang.identity(current := waiting.pop())) not in seen:
+                seen.add(key)
+                found = self._known[key] if key in self._known else self._verdict(current)
+                if found:
+                    self._known[libclang.identity(type_)] = True
+                    return True
+                if found is None:
+                    waiting += (part.get_canonical() for part in _stored_in(current))
+        self._known |= dict.fromkeys(seen, False)
+        return False
+
+
+def _stored_in(type_: Type) -> Iterator[Type]:
+    if type_.kind == TypeKind.CONSTANTARRAY:
+        yield type_.element_type
+    elif (name := _standard(type_)) in STANDARD_ARITY:
+        count = max(0, type_.get_num_template_arguments())
+        yield from map(type_.get_template_argument_type, range(count)[: STANDARD_ARITY[name]])
+    elif type_.kind == TypeKind.RECORD and not name.endswith(("mutex", "exception", "_error")):
+        yield from (member.type for member in (*type_.get_fields(), *type_.get_bases()))

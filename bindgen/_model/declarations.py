@@ -1,0 +1,212 @@
+"""What the headers declare. The list is flat: a member names its class in `owner`."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .._diagnostics import Location
+from .._toolchain import Language
+from .types import RecordType, Scalar, Type
+
+Constant = int | float | bytes
+
+
+@dataclass(frozen=True)
+class Instance:
+    """Says which template a declaration is an instance of."""
+
+    template: str
+    written: str
+    arguments: tuple[Type | str, ...]
+    python_name: str | None = None
+    requested: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    name: str
+    # The names that rules match: the first has template arguments, and any second has none.
+    qualified: tuple[str, ...]
+    location: Location
+    namespace: tuple[str, ...] = ()
+    owner: str | None = None
+    doc: str = ""
+    instance: Instance | None = None
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__.lower()
+
+
+@dataclass(frozen=True)
+class Default:
+    """`expression` is valid at global scope; `value` is set if it is a constant."""
+
+    expression: str
+    value: Constant | None = None
+    null: bool = False
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: Type
+    default: Default | None = None
+    nonnull: bool = False
+
+
+# A "friend" is found only through its arguments.
+Role = Literal["function", "friend", "macro", "method", "static", "constructor"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Function(Declaration):
+    role: Role
+    callee: str
+    result: Type
+    parameters: tuple[Parameter, ...]
+    written_parameters: str = ""
+    c_linkage: bool = False
+    variadic: bool = False
+    const: bool = False
+    ref_qualifier: str = ""
+    noexcept: bool = False
+    explicit: bool = False
+    deleted: bool = False
+    virtual: bool = False
+    pure: bool = False
+    final: bool = False
+    access: Literal["public", "protected", "private"] = "public"
+
+    @property
+    def kind(self) -> str:
+        return {"friend": "function", "static": "method"}.get(self.role, self.role)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable(Declaration):
+    """A variable, a static member or a macro. `expression` reads it from global scope."""
+
+    type: Type
+    expression: str
+    value: Constant | None = None
+    macro: bool = False
+    # False if `expression` gives a temporary.
+    stored: bool = True
+
+    @property
+    def kind(self) -> str:
+        return "macro" if self.macro else "variable"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field(Declaration):
+    type: Type
+    bits: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enum(Declaration):
+    """An enum with no name has an empty `name`."""
+
+    key: str
+    underlying: Scalar
+    scoped: bool
+    members: tuple[tuple[str, int], ...]
+
+
+class Trait(enum.Flag):
+    COMPLETE = enum.auto()
+    DESTRUCTIBLE = enum.auto()
+    TRIVIALLY_DESTRUCTIBLE = enum.auto()
+    DEFAULT_CONSTRUCTIBLE = enum.auto()
+    COPYABLE = enum.auto()
+    MOVABLE = enum.auto()
+    TRIVIALLY_COPYABLE = enum.auto()
+    ASSIGNABLE = enum.auto()
+    ABSTRACT = enum.auto()
+    POLYMORPHIC = enum.auto()
+    AGGREGATE = enum.auto()
+    FINAL = enum.auto()
+    VIRTUAL_DESTRUCTOR = enum.auto()
+    # Somewhere in it, privately or not, is a raw pointer, a reference or a view.
+    HOLDS_POINTER = enum.auto()
+    # It holds a pointer, or hides its state behind a smart one.
+    MAY_REFER = enum.auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Declaration):
+    """A struct, union or class. One that is `foreign` comes from a header that is not bound."""
+
+    key: str
+    keyword: str
+    traits: Trait
+    bases: tuple[RecordType, ...] = ()
+    standard_ancestors: frozenset[str] = frozenset()
+    foreign: bool = False
+    # Its `name` is made from that of a field, a variable or a typedef.
+    unnamed: bool = False
+    size: int | None = None
+    # The type of `*begin()`, for a range.
+    item: Type | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.keyword
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alias(Declaration):
+    """Another name for a type, a namespace, or (from a macro) a global function."""
+
+    target: Type | tuple[str, ...] | str
+
+    @property
+    def kind(self) -> str:
+        return "macro" if isinstance(self.target, str) else "alias"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Template(Declaration):
+    of: str
+
+    @property
+    def kind(self) -> str:
+        return f"{self.of} template"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unreadable(Declaration):
+    """Something with no binding. It is `harmless` if there is nothing there to bind."""
+
+    of: str
+    reason: str
+    harmless: bool = False
+
+    @property
+    def kind(self) -> str:
+        return self.of
+
+
+@dataclass(frozen=True)
+class Model:
+    language: Language
+    declarations: tuple[Declaration, ...]
+    records: Mapping[str, Record]
+    # Every file that was read, and whether one gives each translation unit state of its own.
+    files: tuple[str, ...] = ()
+    has_private_state: bool = False
+    _ancestors: dict[str, tuple[Record, ...]] = field(default_factory=dict, compare=False)
+
+    def ancestors(self, record: Record) -> tuple[Record, ...]:
+        """Public bases at any depth, nearest first, each once."""
+        if record.key not in self._ancestors:
+            found = {base.key: self.records[base.key] for base in record.bases}
+            for base in list(found.values()):
+                found |= {each.key: each for each in self.ancestors(base)}
+            self._ancestors[record.key] = tuple(found.values())
+        return self._ancestors[record.key]

@@ -1,0 +1,217 @@
+"""Combines a preset, the presets it inherits and the command's flags."""
+
+from __future__ import annotations
+
+import keyword
+import os
+import platform
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from .._diagnostics import Location, error, suggest
+from .._toolchain import Language, anchored
+from .reader import read_preset
+from .rules import Rule
+from .schema import PLATFORMS, ModuleTable, PresetFile
+from .search import candidate_languages, tidy
+from .settings import Header, KeyPath, Lines, Settings
+
+MAX_PRESETS = 100
+_PATH_KEYS = ("include_dirs", "library_dirs", "sources", "inherit")
+_MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?")
+# What would reach into the line after the definition.
+_SPILLS = re.compile(r"[\r\n]|\\\s*$")
+
+
+@dataclass(frozen=True)
+class Flags:
+    """What the command line may add to a preset, or override in it."""
+
+    name: str | None = None
+    include_dirs: Sequence[str | os.PathLike[str]] = ()
+    defines: Sequence[str] = ()
+    library_dirs: Sequence[str | os.PathLike[str]] = ()
+    libraries: Sequence[str] = ()
+    language: Language | None = None
+    std: str | None = None
+
+    def __post_init__(self) -> None:
+        for key in ("include_dirs", "defines", "library_dirs", "libraries"):
+            value, kinds = getattr(self, key), (str, os.PathLike) if "dirs" in key else str
+            if not (isinstance(value, list | tuple) and all(isinstance(v, kinds) for v in value)):
+                raise error(f"{key} must be a list of strings, not {value!r}")
+        for key in ("name", "std"):
+            if not isinstance(value := getattr(self, key), str | None):
+                raise error(f"{key} must be a string, not {value!r}")
+        if self.language not in (None, "c", "c++"):
+            raise error(f"the language must be 'c' or 'c++', not {self.language!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class _Layer:
+    """What one preset says itself."""
+
+    folder: Path
+    module: ModuleTable
+    headers: tuple[Header, ...]
+    defines: dict[str, str | None]
+    rules: tuple[Rule, ...]
+
+    @property
+    def needs_cpp(self) -> bool:
+        return "c" not in candidate_languages(self.module)
+
+
+# With the layers that they were made of, parents first.
+_Loaded = tuple[Settings, list[_Layer]]
+
+
+def load(names: Sequence[str], flags: Flags) -> Settings:
+    if not names:
+        raise error("name one preset, or at least one header")
+    if not any(name.lower().endswith(".toml") for name in names):
+        preset = PresetFile(module=ModuleTable.model_construct(headers=names))
+        return _Family(flags).resolve(preset, None, Path.cwd(), flags.name)[0]
+    if len(names) > 1:
+        raise error("name one preset, or headers, but not both", hint="list headers in the preset")
+    settings, layers = _Family(flags).load(Path(names[0]), None, flags.name)
+    if settings.parents and not flags.language and any(each.needs_cpp for each in layers):
+        # Objects pass only between packages of one language.
+        settings, _ = _Family(replace(flags, language="c++")).load(Path(names[0]), None, flags.name)
+    return settings
+
+
+class _Family:
+    """A preset and its ancestors. One that is reached by several ways counts once."""
+
+    def __init__(self, flags: Flags) -> None:
+        self._flags = ModuleTable.model_construct(
+            include_dirs=_absolute(Path.cwd(), flags.include_dirs),
+            library_dirs=_absolute(Path.cwd(), flags.library_dirs),
+            libraries=list(flags.libraries),
+            language=flags.language,
+            std=flags.std,
+        )
+        pairs = (define.partition("=") for define in flags.defines)
+        self._defines = _defines({name: value if has else "1" for name, has, value in pairs}, None)
+        # None while its parents are being loaded.
+        self._presets: dict[str, _Loaded | None] = {}
+        self._names: set[str] = set()
+
+    def load(self, path: Path, named_at: Location | None, name: str | None = None) -> _Loaded:
+        if (key := os.path.realpath(path)) not in self._presets:
+            if len(self._presets) > MAX_PRESETS:
+                raise error(f"a preset may inherit at most {MAX_PRESETS} others in all", named_at)
+            self._presets[key] = None
+            preset, lines = read_preset(path, named_at)
+            self._presets[key] = self.resolve(preset, lines, path.parent.resolve(), name)
+        if (loaded := self._presets[key]) is None:
+            raise error(f"{path} inherits itself", named_at)
+        return loaded
+
+    def resolve(
+        self, preset: PresetFile, lines: Lines | None, folder: Path, name: str | None
+    ) -> _Loaded:
+        own = _layer(preset, lines, folder)
+        loaded = [self.load(Path(each), _where(lines, "inherit")) for each in own.module.inherit]
+        ancestors = list(dict.fromkeys(layer for _, layers in loaded for layer in layers))
+        name = _package_name(own.module.name if name is None else name, own, _where(lines, "name"))
+        if name in self._names:
+            raise error(f"an inherited package is also called {name!r}", _where(lines, "name"))
+        self._names.add(name)
+        layers = [*ancestors, own]
+        inherited = (replace(rule, inherited=True) for each in ancestors for rule in each.rules)
+        settings = Settings(
+            name=name,
+            module=_merge(*(each.module for each in layers), self._flags),
+            headers=tuple(header for each in layers for header in each.headers),
+            defines={k: v for each in layers for k, v in each.defines.items()} | self._defines,
+            rules=(*inherited, *own.rules),
+            parents=tuple({parent.name: parent for parent, _ in loaded}.values()),
+            own_sources=tuple(own.module.sources),
+            scope_roots=tuple(dict.fromkeys(each.folder for each in reversed(layers))),
+            lines=lines,
+        )
+        return settings, layers
+
+
+def _where(lines: Lines | None, key: str) -> Location | None:
+    return lines.of_setting(key) if lines else None
+
+
+def _layer(preset: PresetFile, lines: Lines | None, folder: Path) -> _Layer:
+    tables = _for_this_platform(preset, lines)
+    module = _merge(*tables.values())
+    paths = {key: _absolute(folder, getattr(module, key)) for key in _PATH_KEYS}
+    paths |= {key: anchored(getattr(module, key), folder) for key in ("compile_args", "link_args")}
+    if not module.headers and not module.inherit:
+        raise error("[module] names no headers", _where(lines, "headers"))
+    return _Layer(
+        folder,
+        module.model_copy(update=paths),
+        tuple(
+            Header(name, folder, lines.of(*path, "headers") if lines else None)
+            for path, table in tables.items()
+            for name in table.headers
+        ),
+        _defines(preset.define, lines),
+        tuple(Rule(each, lines.of("rule", n)) for n, each in enumerate(preset.rule) if lines),
+    )
+
+
+def _merge(*tables: ModuleTable) -> ModuleTable:
+    merged: dict[str, Any] = {}
+    for table in tables:
+        for key, value in table:
+            if isinstance(value, list):
+                # Two presets may name the same thing, but an argument may need repeating.
+                known = set() if key.endswith("_args") else set(merged.get(key, ()))
+                merged.setdefault(key, []).extend(each for each in value if each not in known)
+            elif value is not None:
+                merged[key] = value
+    # Not validated again: a path from the command line need not be UTF-8.
+    return ModuleTable.model_construct(**merged)
+
+
+def _for_this_platform(preset: PresetFile, lines: Lines | None) -> dict[KeyPath, ModuleTable]:
+    for name in preset.platform:
+        if name not in PLATFORMS and lines:
+            where = lines.of("platform", name)
+            raise error(f"unknown platform {name!r}", where, suggest(name, PLATFORMS))
+    here = "linux", f"linux-{platform.machine().replace('aarch64', 'arm64')}"
+    tables: dict[KeyPath, ModuleTable] = {("module",): preset.module}
+    tables.update({("platform", n): preset.platform[n] for n in here if n in preset.platform})
+    return tables
+
+
+def _absolute(folder: Path, paths: Sequence[str | os.PathLike[str]]) -> list[str]:
+    return [str(tidy(folder / os.path.expanduser(path))) for path in paths]
+
+
+def _defines(given: Mapping[str, object], lines: Lines | None) -> dict[str, str | None]:
+    defines = {
+        name: None if value is False else "1" if value is True else str(value)
+        for name, value in given.items()
+    }
+    for name, text in defines.items():
+        if not _MACRO.fullmatch(name) or _SPILLS.search(text or ""):
+            where = lines.of("define", name) if lines else None
+            raise error(f"cannot define {name!r}: a macro is an identifier and one line", where)
+    return defines
+
+
+def _package_name(name: str | None, own: _Layer, where: Location | None) -> str:
+    if name is None:
+        if not own.headers:
+            raise error("[module] needs a name", where)
+        letters = unicodedata.normalize("NFKD", Path(own.headers[0].name).stem)
+        stem = "".join(letter for letter in letters if not unicodedata.combining(letter))
+        stem = re.sub(r"\W", "_", stem, flags=re.ASCII) or "_"
+        name = f"_{stem}" if stem[:1].isdigit() else stem + "_" * keyword.iskeyword(stem)
+    if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
+        raise error(f"{name!r} cannot be a package's name", where, "use an ASCII identifier")
+    return name
