@@ -18,6 +18,8 @@ _DEFAULT_STANDARD: dict[Language, str] = {"c": "gnu17", "c++": "gnu++17"}
 # The shims need these, and nearly all older code compiles under them.
 _STANDARDS = {"c": r"(c|gnu)(99|[1-3]\w)", "c++": r"(c|gnu)\+\+(17|1z|[23]\w)"}
 
+_PRESET_START = re.compile(rb"(\xef\xbb\xbf)?(\s|#.*+|format *=.*+)*+\[module]")
+
 
 def find_sources(settings: Settings) -> Iterator[Source]:
     """One for each language that the headers may be in, in the order in which to try them."""
@@ -66,9 +68,13 @@ def _find(header: Header, search_path: list[Path]) -> Path | Problem:
     for folder in (header.folder, *search_path):
         if os.path.isfile(path := folder / os.path.expanduser(header.name)):
             with path.open("rb") as file:
-                if b"\0" in file.read(4096):
-                    message = f"{header.name} is not a header: it is binary, or saved as UTF-16"
-                    return Problem(message, header.named_at)
+                start = file.read(4096)
+            if b"\0" in start:
+                message = f"{header.name} is not a header: it is binary, or saved as UTF-16"
+                return Problem(message, header.named_at)
+            if _PRESET_START.match(start):
+                hint = "a preset's name ends in .toml, and `inherit` names another"
+                return Problem(f"{header.name} is a preset, not a header", header.named_at, hint)
             return tidy(path.parent) / path.name
     if os.path.isdir(header.folder / header.name):
         return Problem(f"{header.name!r} is a folder: name the headers in it", header.named_at)

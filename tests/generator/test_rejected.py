@@ -97,6 +97,7 @@ def test_bad_preset(tmp_path, preset, pieces):
         (b'#include "gone.h"\n', ["a.h:1", "'gone.h' file not found", "-I"]),
         (b'#include "a.h"\n', ["a.h:1", "nested too deeply"]),
         (b"\x7fELF\0\0", ["not a header"]),
+        (b"\xef\xbb\xbf# Mine\r\nformat = 1\r\n\r\n[module]\r\n", ["is a preset", ".toml"]),
     ],
 )
 def test_bad_header(tmp_path, header, pieces):

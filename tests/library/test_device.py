@@ -107,6 +107,13 @@ def test_arrays_in_the_wrong_place():
             ringops.add(there, there, stream=2)
 
 
+def test_the_limit_on_axes_that_are_apart():
+    eight, nine = (counting((3,) * axes)[(slice(2),) * axes] for axes in (8, 9))
+    assert ops.reduce(eight, "sum") == eight.sum()
+    with pytest.raises(ValueError, match=r"8 kept and 8 reduced axes .* this one has 9"):
+        ops.reduce(nine, "sum")
+
+
 def test_a_workspace_one_byte_short():
     x = counting((2, 100_000))
     needed = ops.reduce_workspace_bytes(x, "sum", 1)
