@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-# Each module builds its own bindings, so a module stays on one worker.
-PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+# Each module builds its own bindings, so a module stays on one worker. The tests start hundreds of
+# interpreters, which without bytecode would each compile the sources again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 # The install is editable, so only native code, and Python files that come or go, repeat it.
 INSTALL_INPUTS := pyproject.toml $(shell find native/CMakeLists.txt native/python/CMakeLists.txt \
     native/cmake native/include native/src generated/ringops_native/_native -type f)

@@ -12,7 +12,8 @@ from .conftest import run_bindgen
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.h*"))
 CHECK = "import runpy, sys; runpy.run_path(sys.argv[1])['check'](__import__(sys.argv[2]))"
-each_case = pytest.mark.parametrize("header", CASES, ids=lambda path: path.stem)
+# What PyPy does differently is in these. The other cases run on it as slow tests.
+ON_PYPY = ("c_callbacks", "cpp_owner_lifetime", "cpp_std_function")
 
 
 def check_in(python, header, folder, **environment):
@@ -23,13 +24,17 @@ def check_in(python, header, folder, **environment):
     assert (result.returncode, result.stderr) == (0, "")
 
 
-@each_case
+@pytest.mark.parametrize("header", CASES, ids=lambda path: path.stem)
 def test_case(bind, packages, header):
     runpy.run_path(str(header.with_suffix(".py")))["check"](bind(header))
     check_in(sys.executable, header, packages, BINDGEN_PURE_CFFI="1")
 
 
-@each_case
+@pytest.mark.parametrize(
+    "header",
+    [pytest.param(each, marks=[] if each.stem in ON_PYPY else pytest.mark.slow) for each in CASES],
+    ids=lambda path: path.stem,
+)
 def test_case_on_pypy(require, header, tmp_path):
     require.program("pypy3")
     built = run_bindgen("build", header, "-o", tmp_path, "--python", "pypy3")

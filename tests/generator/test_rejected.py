@@ -2,6 +2,8 @@
 
 import pytest
 
+import bindgen
+
 from .conftest import run_bindgen
 
 HEADER = """struct Point { int x; };
@@ -16,11 +18,15 @@ def rule(match, text):
     return f'{MODULE}[[rule]]\nmatch = "{match}"\n{text}\n'
 
 
+def assert_says(message, *pieces):
+    assert "Traceback" not in message and len(message.splitlines()) <= 10
+    for piece in pieces:
+        assert piece in message
+
+
 def assert_refused(result, *pieces):
     assert result.returncode == 1, result.stdout + result.stderr
-    assert "Traceback" not in result.stderr and len(result.stderr.splitlines()) <= 10
-    for piece in pieces:
-        assert piece in result.stderr
+    assert_says(result.stderr, *pieces)
 
 
 @pytest.mark.parametrize(
@@ -81,11 +87,19 @@ def assert_refused(result, *pieces):
         (rule("Runaway", "instantiate = [0]"), ["p.toml:3", "depth"]),
     ],
 )
-def test_bad_preset(tmp_path, preset, pieces):
+def test_bad_preset(tmp_path, monkeypatch, preset, pieces):
     (tmp_path / "a.hpp").write_text(HEADER)
     (tmp_path / "p.toml").write_text(preset, encoding="utf-8", errors="surrogateescape")
-    assert_refused(run_bindgen("build", "p.toml", cwd=tmp_path), *pieces)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(bindgen.BindgenError) as refusal:
+        bindgen.build("p.toml")
+    assert_says(str(refusal.value), *pieces)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.hpp", "p.toml"]
+
+
+def test_the_command_reports_a_bad_preset(tmp_path):
+    (tmp_path / "p.toml").write_bytes(MODULE.encode() + b'language = "caf\xe9"\n')
+    assert_refused(run_bindgen("build", "p.toml", cwd=tmp_path), "error: p.toml:3", "not UTF-8")
 
 
 @pytest.mark.parametrize(
