@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "core/system.h"
 #include "cpu/elementwise.h"
@@ -20,11 +21,11 @@ class StoreChooser {
 
   void copy(char* to, const char* from, size_t bytes) {
     const unsigned turn = turns_++ % kPeriod;
-    if (turn > 1) return cpu::copy_bytes(to, from, bytes, streams_);
+    if (turn > 1) return store(to, from, bytes, streams_);
 
     const bool streaming = turn == 1;
     const Clock::time_point start = Clock::now();
-    cpu::copy_bytes(to, from, bytes, streaming);
+    store(to, from, bytes, streaming);
     std::array<float, 2>& latest = costs_[streaming];
     latest = {latest[1], float((Clock::now() - start).count()) / bytes};
     // The reader of streamed data pays about as much again.
@@ -33,6 +34,28 @@ class StoreChooser {
 
  private:
   static constexpr unsigned kPeriod = 64;
+
+  static void claim(const char* line) {
+#if defined(__x86_64__)
+    asm("prefetchw %0" : : "m"(*line));  // The builtin gives this only under a compiler flag.
+#else
+    __builtin_prefetch(line, 1);
+#endif
+  }
+
+  // Taking lines back ahead of their stores overlaps the waits. None past the end is taken, since
+  // the reader may be watching it.
+  static void store(char* to, const char* from, size_t bytes, bool streaming) {
+    if (streaming) return cpu::copy_bytes(to, from, bytes, true);
+    constexpr size_t kLine = 64, kAhead = 4 << 10;
+    size_t at = 0;
+    for (size_t line = 0; line < std::min(kAhead, bytes); line += kLine) claim(to + line);
+    for (; at + kAhead + kLine <= bytes; at += kLine) {
+      claim(to + at + kAhead);
+      std::memcpy(to + at, from + at, kLine);
+    }
+    std::memcpy(to + at, from + at, bytes - at);
+  }
 
   // An interrupt spoils one timing, but seldom two.
   float cost(bool streaming) const { return std::min(costs_[streaming][0], costs_[streaming][1]); }
