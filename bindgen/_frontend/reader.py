@@ -246,7 +246,7 @@ class Reader:
                 self.declarations.append(Alias(target=self.types.read(used.type), **identity))
             elif is_template(used) and not names.is_standard(used):
                 self.templates.read(used, place)
-            else:
+            elif self.first_sight(cursor, place):  # One row, however many overloads it names.
                 reason = "a using-declaration of something that has no binding"
                 self.declarations.append(
                     Unreadable(of="alias", reason=reason, harmless=True, **identity)

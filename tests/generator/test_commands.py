@@ -29,6 +29,12 @@ def run_python(folder, code):
     return result.stdout.strip() or result.stderr
 
 
+def test_a_using_declaration_is_reported_once(tmp_path):
+    write(tmp_path, a_hpp="#include <iterator>\nnamespace n { using std::begin; using std::end; }")
+    rows = json.loads(run_bindgen("report", "a.hpp", "--json", cwd=tmp_path).stdout)
+    assert [row["name"] for row in rows if row["status"] == "skipped"] == ["n::begin", "n::end"]
+
+
 def test_generate_check(tmp_path):
     write(tmp_path, a_h=HEADER)
     check = ("generate", "a.h", "-DSTEP=1", "-o", "out", "--check")
