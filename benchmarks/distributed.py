@@ -1,20 +1,18 @@
 """Times redistribution beside NumPy packing with mpi4py's Alltoallv, and a distributed Add beside
 the local op on its block. mpirun starts each job, and the candidates take turns in it."""
 
-import ctypes
 import itertools
 import os
-import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from memory import peak_growth
 
 import ringops
 from ringops import DistMatrix, Grid
@@ -88,22 +86,6 @@ def with_numpy_and_mpi(matrix: DistMatrix, layout: str, *, keep: bool) -> Callab
     return run
 
 
-def peak_growth(call: Callable[[], object]) -> int:
-    """In bytes, with shared memory that the call touches."""
-
-    def status(field: str) -> int:
-        return 1024 * int(
-            re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-        )
-
-    # Or the call could use memory that was freed earlier, and is still counted.
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = status("VmRSS")
-    call()
-    return status("VmHWM") - before
-
-
 def run_rank(group: ringops.Group) -> list[str]:
     grid, whole = Grid(group), np.random.default_rng(0).random((SIDE, SIDE), np.float32)
     lines = [f"\n{group.size} ranks, {grid.height} x {grid.width}\n"]
@@ -141,16 +123,8 @@ def main() -> None:
                 print(*lines, sep="\n")
         return
     options = ["--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo"]
-    options += [
-        "--mca",
-        "btl",
-        "self,vader",
-        "--mca",
-        "mpi_yield_when_idle",
-        "1",
-        "-x",
-        "RINGOPS_NUM_THREADS=1",
-    ]
+    options += ["--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1"]
+    options += ["-x", "RINGOPS_NUM_THREADS=1"]
     for ranks in sys.argv[1:] or ["2", "4"]:
         subprocess.run(["mpirun", *options, "-n", ranks, sys.executable, __file__], check=True)
 

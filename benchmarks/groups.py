@@ -8,10 +8,10 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from memory import peak_growth
 
 import ringops
 
@@ -19,24 +19,20 @@ MIB = 1 << 20
 TRANSPORTS = ("shm", "tcp")
 
 
-def resident_mib(field: str) -> float:
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status[field].split()[0]) / 1024
-
-
 def staging_mib(group: ringops.Group, size: int) -> float:
     """The rise of the peak resident set over every kind of route, shared pages counted in full."""
     x = np.ones((group.size, size // 4 // group.size), np.float32)
     out = np.ones_like(x)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = resident_mib("VmRSS")
-    for _ in range(4):
-        group.allreduce(x, "max")
-        group.allreduce(x[:, ::2], "max")
-        group.allgather(x[0], out=out)
-        group.alltoall(x, out=out)
-        group.broadcast(x)
-    return resident_mib("VmHWM") - before
+
+    def calls() -> None:
+        for _ in range(4):
+            group.allreduce(x, "max")
+            group.allreduce(x[:, ::2], "max")
+            group.allgather(x[0], out=out)
+            group.alltoall(x, out=out)
+            group.broadcast(x)
+
+    return peak_growth(calls) / MIB
 
 
 def sockets_held(group: ringops.Group) -> int:

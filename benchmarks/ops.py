@@ -20,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from memory import peak_growth
 from op_cases import Call, Case, Maker, backward, fixed_cases, forward, make, random_cases, tensor
 from op_cases import reduction as reduce_case
 
@@ -96,19 +97,6 @@ def turn(call: Call, torch_threads: int | None = None) -> float:
     return (time.perf_counter() - start) / len(repeats)
 
 
-def extra_bytes(call: Call) -> int:
-    """How far a call raises the process's peak of resident memory."""
-
-    def peak() -> int:
-        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) << 10
-
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = peak()
-    call()
-    return peak() - before
-
-
 def check(label: str, case: Case) -> None:
     """Compares floats with float64, and integers with PyTorch."""
     expected = case.expected() if case.expected else case.torch[0]()
@@ -151,7 +139,7 @@ def race(label: str, case: Case, rounds: int) -> Result:
         fastest([ours]),
         fastest(rivals),
         floor,
-        (extra_bytes(case.ours), extra_bytes(case.torch[0])) if has_floor else None,
+        (peak_growth(case.ours), peak_growth(case.torch[0])) if has_floor else None,
     )
 
 
