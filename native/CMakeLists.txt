@@ -7,6 +7,9 @@ endif()
 
 find_package(Threads REQUIRED)
 
+# Whatever dlpack.h the machine has may be too old for these sources. A parent project keeps its own.
+add_compile_definitions(RINGOPS_BUNDLED_DLPACK)
+
 function(ringops_configure target)
   target_compile_features(${target} PUBLIC cxx_std_17)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE src)

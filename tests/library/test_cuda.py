@@ -130,6 +130,7 @@ def test_no_kernel_spills_registers(require, tmp_path):
 
     def report(element):
         flags = ["-std=c++17", "-fmad=false", "-arch=sm_80", "-Xptxas", "-v", "-cubin"]
+        flags += ["-DRINGOPS_BUNDLED_DLPACK"]
         flags += [f"-I{NATIVE}/include", f"-I{NATIVE}/src", f"-DRINGOPS_ELEMENT={element}"]
         return output_of(nvcc, *flags, NATIVE / "src/cuda/kernels.cu", "-o", tmp_path / element)
 

@@ -1,7 +1,9 @@
 // The DLPack structs that describe an array.
 //
-// The real dlpack.h is used when it came first or is on the include path, so a program may include
-// both in either order. RINGOPS_BUNDLED_DLPACK skips the search. The layout is the same either way.
+// A program's own dlpack.h, from version 0.4 on, is used when it came first or is on the include
+// path. Otherwise the declarations below take its place, and its include guard with them, so that
+// it may still be included later. The layout is the same either way. The library's own sources
+// define RINGOPS_BUNDLED_DLPACK, which skips the search.
 #pragma once
 
 #if !defined(DLPACK_DLPACK_H_) && !defined(RINGOPS_BUNDLED_DLPACK)
@@ -13,14 +15,31 @@
 #endif
 
 #ifndef DLPACK_DLPACK_H_
+#define DLPACK_DLPACK_H_
 #include <cstdint>
 
-enum DLDeviceType : int32_t { kDLCPU = 1, kDLCUDA = 2, kDLCUDAHost = 3, kDLCUDAManaged = 13 };
+enum DLDeviceType : int32_t {
+  kDLCPU = 1,
+  kDLCUDA = 2,
+  kDLCUDAHost = 3,
+  kDLOpenCL = 4,
+  kDLVulkan = 7,
+  kDLMetal = 8,
+  kDLVPI = 9,
+  kDLROCM = 10,
+  kDLROCMHost = 11,
+  kDLExtDev = 12,
+  kDLCUDAManaged = 13,
+  kDLOneAPI = 14,
+  kDLWebGPU = 15,
+  kDLHexagon = 16,
+};
 
 enum DLDataTypeCode {
   kDLInt = 0,
   kDLUInt = 1,
   kDLFloat = 2,
+  kDLOpaqueHandle = 3,
   kDLBfloat = 4,
   kDLComplex = 5,
   kDLBool = 6
@@ -45,5 +64,24 @@ struct DLTensor {
   int64_t* shape;
   int64_t* strides;  ///< In elements. Null means dense and row-major.
   uint64_t byte_offset;
+};
+
+struct DLManagedTensor {
+  DLTensor dl_tensor;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensor*);
+};
+
+struct DLPackVersion {
+  uint32_t major;
+  uint32_t minor;
+};
+
+struct DLManagedTensorVersioned {
+  DLPackVersion version;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensorVersioned*);
+  uint64_t flags;
+  DLTensor dl_tensor;
 };
 #endif

@@ -5,7 +5,7 @@ ELEMENTS := float16 bfloat16 float double int8_t uint8_t int16_t int32_t int64_t
 
 # CHANGED is a folder of headers to use instead, and the grid's limit is one that small arrays cross.
 FLAGS = -std=c++17 -fPIC -g1 -MMD -Wall -ffp-contract=off -DRINGOPS_MOST_BLOCKS=5 \
-    $(addprefix -I,$(CHANGED) . $(NATIVE)/include $(NATIVE)/src)
+    -DRINGOPS_BUNDLED_DLPACK $(addprefix -I,$(CHANGED) . $(NATIVE)/include $(NATIVE)/src)
 CHECKED = -Og -fsanitize=address,alignment,signed-integer-overflow,shift -fno-sanitize-recover=all
 
 HOST := $(filter-out kernels,$(notdir $(basename $(wildcard $(NATIVE)/src/cuda/*.cu))))
