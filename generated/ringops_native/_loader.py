@@ -14,14 +14,14 @@ except ModuleNotFoundError as missing:
         raise
     raise ImportError(f"{_PACKAGE} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 1092008800887206651:
+if extension.lib.bindgen_fingerprint() != 806294126617396501:
     raise ImportError(f"the extension of {_PACKAGE} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:
     from . import _runtime as runtime
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
-    _KEY = "_bindgen_runtime_88550011b4b6f59"
+    _KEY = "_bindgen_runtime_3bc311786400a57"
     if _KEY not in sys.modules:
         sys.modules[_KEY] = import_module("._runtime", _PACKAGE)
     runtime = sys.modules[_KEY]

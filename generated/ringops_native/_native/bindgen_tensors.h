@@ -43,7 +43,7 @@ static int is_false(PyObject* answer) {
 static int describe_tensor(bindgen_array* array, const bindgen_tensor* source, uint64_t flags) {
   if (source->lanes != 1 || source->ndim < 0 || source->ndim > MAX_AXES || !source->bits ||
       source->bits % 8 || source->code > BINDGEN_TRUTH ||
-      (source->byte_offset && source->device_type != BINDGEN_CPU))
+      (source->byte_offset && !bindgen_is_on_host(source)))
     return 0;
   for (int axis = 0; axis < source->ndim; axis++) {
     array->shape[axis] = source->shape[axis];
@@ -66,7 +66,7 @@ static int describe_versioned(bindgen_array* array, const bindgen_versioned_tens
 /* Takes over the reference. The capsule is left unconsumed, so its own destructor ends the tensor.
  */
 static int open_capsule(PyObject* capsule, bindgen_array* array) {
-  array->capsule = capsule;
+  array->owner = capsule;
   if (PyCapsule_IsValid(capsule, "dltensor_versioned")
           ? describe_versioned(array, PyCapsule_GetPointer(capsule, "dltensor_versioned"))
           : PyCapsule_IsValid(capsule, "dltensor") &&
@@ -82,10 +82,18 @@ static int open_by_exchange(const bindgen_producer* producer, PyObject* value,
                             bindgen_array* array) {
   if (producer->requires_grad && !is_false(PyObject_GetAttr(value, producer->requires_grad)))
     return 0;
-  if (producer->exchange->export_tensor(value, &array->exported)) return 0;
-  const bindgen_tensor* tensor = &array->tensor;
-  if (describe_versioned(array, array->exported) && tensor->device_type == BINDGEN_CPU &&
-      tensor->code != BINDGEN_COMPLEX)
+  int described;
+  if (producer->is_neg && producer->exchange->view_tensor) {
+    /* PyTorch has no read-only tensors, so the flags are not missed. */
+    bindgen_tensor view;
+    if (producer->exchange->view_tensor(value, &view)) return 0;
+    array->owner = Py_NewRef(value);
+    described = describe_tensor(array, &view, 0);
+  } else {
+    if (producer->exchange->export_tensor(value, &array->exported)) return 0;
+    described = describe_versioned(array, array->exported);
+  }
+  if (described && bindgen_is_on_host(&array->tensor) && array->tensor.code != BINDGEN_COMPLEX)
     return 1;
   close_array(array);
   return 0;
@@ -101,12 +109,14 @@ BINDGEN_APART int open_dlpack(PyObject* value, bindgen_array* array) {
     return 0;
   if (producer.exchange && open_by_exchange(&producer, value, array)) return 1;
   PyErr_Clear();
-  static PyObject *no_arguments, *version;
-  if (!version && !((no_arguments = PyTuple_New(0)) &&
-                    (version = Py_BuildValue("{s(ii)}", "max_version", 1, 0))))
+  /* The stream is named, as None, because PyTorch's default orders nothing. */
+  static PyObject *no_arguments, *keywords;
+  if (!keywords &&
+      !((no_arguments = PyTuple_New(0)) &&
+        (keywords = Py_BuildValue("{sOs(ii)}", "stream", Py_None, "max_version", 1, 0))))
     return 0;
   PyObject* method = PyObject_GetAttr(value, producer.dlpack);
-  PyObject* capsule = method ? PyObject_Call(method, no_arguments, version) : NULL;
+  PyObject* capsule = method ? PyObject_Call(method, no_arguments, keywords) : NULL;
   Py_XDECREF(method);
   return open_capsule(capsule, array);
 }
@@ -114,6 +124,6 @@ BINDGEN_APART int open_dlpack(PyObject* value, bindgen_array* array) {
 /* On failure there is nothing to close, and an exception may be set. */
 static inline int open_array(PyObject* value, bindgen_array* array) {
   array->exported = NULL;
-  array->capsule = NULL;
+  array->owner = NULL;
   return PyObject_CheckBuffer(value) ? open_buffer(value, array) : open_dlpack(value, array);
 }

@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 1092008800887206651; }
+uint64_t bindgen_fingerprint(void) { return 806294126617396501; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {

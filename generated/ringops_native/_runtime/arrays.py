@@ -14,7 +14,7 @@ from .lifetime import pin
 from .storage import capi
 
 CPU = 1
-# With CUDA's and ROCm's pinned memory, which the CPU reads as its own.
+# With CUDA's and ROCm's pinned memory, which the CPU reads as its own; as in `bindgen_dlpack.h`.
 HOST_DEVICES = (CPU, 3, 11)
 # OpenCL, Vulkan, Metal and WebGPU name their memory by a handle, to which no offset can be added.
 _HANDLE_DEVICES = (4, 7, 8, 15)
@@ -115,7 +115,8 @@ def _export(value: Any) -> Any:
     if hasattr(value, "is_neg") and value.is_neg():
         raise ValueError("this tensor is lazily negated: call resolve_neg() on it first")
     try:
-        return value.__dlpack__(max_version=(1, 0))
+        # None is the default stream. Left out, PyTorch would order nothing.
+        return value.__dlpack__(stream=None, max_version=(1, 0))
     except TypeError:
         return value.__dlpack__()
 

@@ -20,7 +20,7 @@ void set_dense_strides(View& view) {
 
 int device_of(const DLTensor& tensor, const char* name) {
   const int type = tensor.device.device_type;
-  if (type == kDLCPU || type == kDLCUDAHost) return kHost;
+  if (type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost) return kHost;
   if ((type == kDLCUDA || type == kDLCUDAManaged) && tensor.device.device_id >= 0) {
     return tensor.device.device_id;
   }

@@ -2,7 +2,8 @@
 #pragma once
 #include <stdint.h>
 
-enum { BINDGEN_CPU = 1, BINDGEN_READ_ONLY = 1, BINDGEN_COPIED = 2 };
+enum { BINDGEN_CPU = 1, BINDGEN_CUDA_HOST = 3, BINDGEN_ROCM_HOST = 11 };
+enum { BINDGEN_READ_ONLY = 1, BINDGEN_COPIED = 2 };
 enum {
   BINDGEN_INT,
   BINDGEN_UINT,
@@ -22,6 +23,12 @@ typedef struct {
   uint64_t byte_offset;
 } bindgen_tensor;
 
+/* Whether the CPU reads its memory as its own. `HOST_DEVICES` in `arrays.py` is the same list. */
+static inline int bindgen_is_on_host(const bindgen_tensor* tensor) {
+  return tensor->device_type == BINDGEN_CPU || tensor->device_type == BINDGEN_CUDA_HOST ||
+         tensor->device_type == BINDGEN_ROCM_HOST;
+}
+
 /* DLManagedTensorVersioned */
 typedef struct bindgen_versioned_tensor {
   uint32_t major, minor;
@@ -36,4 +43,7 @@ typedef struct {
   uint32_t major, minor;
   void *older, *allocator;
   int (*export_tensor)(void* object, bindgen_versioned_tensor** out);
+  void* import_tensor;
+  /* May be null. It allocates nothing, and so gives no flags. */
+  int (*view_tensor)(void* object, bindgen_tensor* out);
 } bindgen_exchange;
