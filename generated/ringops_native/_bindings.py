@@ -30,8 +30,8 @@ _census = _rt.census_of(_ffi)
 
 @_rt.public(__package__, 'ReduceOp')
 class ReduceOp(_rt.IntEnum):
-    """How the ranks' values are combined. 16-bit floats are accumulated in float32, and an integer
-    mean is summed in 64 bits and truncated.
+    """How the ranks' values are combined. 16-bit floats are accumulated in float32. Integers have
+    no mean.
     """
 
     sum = 0

@@ -80,6 +80,8 @@ def test_with_no_majority_every_rank_is_at_fault(job):
         (lambda g, odd: g.allgatherv(ones((g.rank, 2 + odd))), "count per row: "),
         (lambda g, odd: g.allgatherv(ones((1, 2 + odd, 3 - odd))), "a row's shape"),
         (lambda g, odd: g.allgather(ones(2, "M8[s]" if odd else "i8")), "has datetime64[s]"),
+        (lambda g, odd: g.allreduce(ones((2 + odd, 3 - odd))), "have (2, 3); rank 2 has (3, 2)"),
+        (lambda g, odd: g.allgather(ones((1,) * 9 + (2 + odd, 3 - odd))), "differ in shape"),
         (lambda g, odd: g.split(0) if odd else g.barrier(), "rank 2 has split"),
     ],
 )
@@ -204,6 +206,7 @@ def test_closing_from_another_thread_ends_a_wait(job):
     ("call", "kind", "message"),
     [
         (lambda g: g.allreduce(ones(4, "c8")), TypeError, "unsupported dtype complex64"),
+        (lambda g: g.allreduce(ones(4, "i4"), "mean"), TypeError, "the mean of int32 values"),
         (lambda g: g.allreduce([1.0]), TypeError, "x must be an array"),
         (
             lambda g: g.allreduce(ones(4), "avg"),

@@ -212,12 +212,12 @@ def reduce_on_ranks(group, host_rank):
     ranks = range(group.size)
     for count, dtype, op in [
         (6, np.float32, "sum"),
-        (30_000, np.int8, "mean"),
+        (30_000, np.int8, "min"),
         (500_004, np.float16, "sum"),
         (240_000, np.int64, "max"),
     ]:
         every = np.stack([values_on(rank, count, dtype) for rank in ranks])
-        expected = exact_mean(every, 0) if op == "mean" else getattr(every, op)(0)
+        expected = getattr(every, op)(0)
         gapped = np.repeat(every[group.rank], 2)[::2]
         assert_same(there.allreduce(gapped, op), expected)
         share = there.reduce_scatter(every[group.rank].copy(), op)

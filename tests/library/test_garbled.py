@@ -24,7 +24,7 @@ OWN_DOOR = bytes(range(16))
 STAGES = ["greeting", "introduction", "card", "proof", "status", "fault", "departure", "envelope"]
 
 # The first allreduce of one float32, with the sum.
-CALL = struct.pack("<QQ16si4B", 1, 1, bytes([0, 2, 32]), 0, 2, 0, 0, 0)
+CALL = struct.pack("<QQ16si4B8s", 1, 1, bytes([0, 2, 32]), 0, 2, 0, 0, 0, bytes([1, 1]))
 
 
 def sized(data):
@@ -89,8 +89,8 @@ class ScriptedRank:
 
     def answer(self, server):
         caller = self.hold(server.accept()[0])
-        caller.sendall(b"ringops\1" + bytes(16))
-        message = b"ringops\1L" + OWN_DOOR + bytes(16) + read(caller, 56)[:24]
+        caller.sendall(b"ringops\2" + bytes(16))
+        message = b"ringops\2L" + OWN_DOOR + bytes(16) + read(caller, 56)[:24]
         self.send(caller, "proof", hmac.digest(TOKEN, message, "sha256"))
         return caller
 
@@ -105,8 +105,8 @@ class ScriptedRank:
         }
         if self.stage in news:
             return self.send(notes, self.stage, sized(news[self.stage]))
-        self.send(data, "envelope", struct.pack("<40sQ", CALL, 4))
-        data.sendall(bytes(16) + np.float32(2).tobytes())
+        self.send(data, "envelope", struct.pack("<48sQ", CALL, 4))
+        data.sendall(bytes(8) + np.float32(2).tobytes())
 
 
 def outcome_of(stage, seed, timeout):

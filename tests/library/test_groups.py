@@ -7,6 +7,7 @@ import re
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -243,3 +244,17 @@ def test_spawn_sees_a_death_while_the_ranks_child_lives():
     with open(reader), open(writer, "w"):
         outcomes = run_ranks({0: lambda: ringops.spawn(body, 1)})
     assert "rank 0 ended with exit code 3" in str(outcomes[0])
+
+
+def test_spawn_waits_for_threads_that_are_no_daemons(tmp_path):
+    def body(group):
+        def write_late():
+            time.sleep(2.2)  # Longer than a rank that has finished is given to exit.
+            (tmp_path / str(group.rank)).write_text(str(gather_ranks(group)))
+
+        idle = ThreadPoolExecutor(1)
+        idle.submit(int)
+        threading.Thread(target=lambda: write_late() or idle).start()
+
+    ringops.spawn(body, 2)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["[0, 1]"] * 2

@@ -65,7 +65,7 @@ def test_threads_form_a_group():
 
 
 def status(awaited=0, age=0):
-    return b"\1" + bytes(40) + struct.pack("<QiqQ", 0, awaited, age, 0)
+    return b"\1" + bytes(48) + struct.pack("<QiqQ", 0, awaited, age, 0)
 
 
 def fault(rank):

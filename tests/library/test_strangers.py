@@ -112,7 +112,7 @@ def test_a_listener_that_cannot_prove_the_secret_never_learns_it(monkeypatch):
             with contextlib.suppress(TimeoutError):
                 while True:
                     with server.accept()[0] as caller, contextlib.suppress(ConnectionError):
-                        caller.sendall(b"ringops\1" + bytes(16 + 32))
+                        caller.sendall(b"ringops\2" + bytes(16 + 32))
                         heard += caller.recv(1000)
             return heard
 
@@ -131,7 +131,7 @@ def test_a_rank_of_another_release_is_told_so(monkeypatch):
         def newer():
             while True:
                 with server.accept()[0] as caller:
-                    caller.sendall(b"ringops\2" + bytes(16))
+                    caller.sendall(b"ringops\0" + bytes(16))
 
         outcomes = run_ranks({0: newer, 1: lambda: ringops.init(1, 2, address)}, silent=[0])
     assert_faults(outcomes, ringops.MismatchError, [0, 1], "another release of ringops")

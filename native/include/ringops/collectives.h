@@ -18,8 +18,8 @@
 
 namespace ringops {
 
-/// How the ranks' values are combined. 16-bit floats are accumulated in float32, and an integer
-/// mean is summed in 64 bits and truncated.
+/// How the ranks' values are combined. 16-bit floats are accumulated in float32. Integers have
+/// no mean.
 enum class ReduceOp { sum, product, min, max, mean, custom };
 
 /// The route that a collective's data takes.

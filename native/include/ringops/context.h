@@ -1,4 +1,4 @@
-// One rank's membership of a group.
+// One rank's group of a group.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 namespace ringops {
 
 namespace detail {
-struct Membership;
+struct GroupState;
 }
 
 /// A group as one rank sees it; join.h makes one. Every rank makes the same collective calls in the
@@ -42,9 +42,9 @@ class Context {
   void close();
 
  private:
-  friend struct detail::Membership;
+  friend struct detail::GroupState;
 
-  std::unique_ptr<detail::Membership> membership_;
+  std::unique_ptr<detail::GroupState> state_;
 };
 
 }  // namespace ringops

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 import ringops_native as native
-from ringops._arrays import Array, dtype_name, native_dtype
+from ringops._arrays import Array, adopt, dtype_name, native_dtype
 from ringops._devices import LEGACY_STREAM, current_stream, device_of, export
 from ringops._tagged import is_bfloat16, lend
 
@@ -20,6 +20,36 @@ Arrays: TypeAlias = tuple[Array | list[Array] | None, ...]
 
 _DLPACK_LETTERS = "?bBhHiIlLqQefdFD"
 _MOST_AXES = 64
+
+
+def source(array: Array, name: str) -> Array:
+    """Adopts an array that a collective reads."""
+    if type(array) is ndarray:
+        return array
+    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+        _require_unrecorded(array, name, torch)
+    return adopt(array, name)
+
+
+def target(array: Array, name: str) -> Array:
+    """Adopts an array that a collective writes, and tells autograd that it changes."""
+    if type(array) is ndarray:
+        return array
+    adopted = source(array, name)
+    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+        torch.autograd.graph.increment_version(array)
+    return adopted
+
+
+def _require_unrecorded(tensor: Array, name: str, torch: Any) -> None:
+    """Neither autograd nor a trace sees a collective, so each would silently leave it out."""
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise RuntimeError(
+            f"{name} requires grad, but a collective has no gradient; "
+            f"pass {name}.detach(), or make the call under torch.no_grad()"
+        )
+    if torch.jit.is_tracing():
+        raise RuntimeError("torch.jit.trace cannot record a collective")
 
 
 def is_plain(*arrays: Array) -> bool:

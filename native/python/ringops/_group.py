@@ -14,8 +14,8 @@ import numpy as np
 from numpy import ndarray
 
 import ringops_native as native
-from ringops._arrays import Array, adopt, empty
-from ringops._crossing import compute, direct, is_plain, move
+from ringops._arrays import Array, empty
+from ringops._crossing import compute, direct, is_plain, move, source, target
 from ringops._custom import ReductionFunction, reducer_for
 from ringops._errors import reraise
 from ringops._scattered import describe_row, empty_row, require_row_shape
@@ -78,7 +78,7 @@ class Group:
                 except (TypeError, ValueError):
                     if is_plain(x):
                         raise
-            data = adopt(x, "x")
+            data = target(x, "x")
             options = _reducer(op, data), _route(algorithm)
             compute(native.allreduce, self._context, (data,), *options)
         except BaseException as error:
@@ -90,11 +90,11 @@ class Group:
     ) -> Array:
         """Reduces `x` over all ranks, and returns this rank's equal share of the first axis."""
         try:
-            x = adopt(x, "x")
+            x = source(x, "x")
             if out is None:
                 out = empty(x, (len(x) // self._size, *x.shape[1:]) if x.ndim else ())
             options = _reducer(op, x), _route(algorithm)
-            direct(compute, native.reduce_scatter, self._context, (x, adopt(out, "out")), *options)
+            direct(compute, native.reduce_scatter, self._context, (x, target(out, "out")), *options)
         except BaseException as error:
             self._give_up(error)
         return out
@@ -104,7 +104,7 @@ class Group:
     ) -> Array | None:
         """Replaces the root's `x` by the reduction over all ranks. Returns it there, else None."""
         try:
-            data = adopt(x, "x")
+            data = (target if root == self._rank else source)(x, "x")
             result = data if root == self._rank else None
             options = root, _reducer(op, data), _route(algorithm)
             direct(compute, native.reduce_to_root, self._context, (data, result), *options)
@@ -136,14 +136,14 @@ class Group:
 
     def _gather_any(self, x: Array, out: Array | None, route: native.Algorithm) -> Array:
         if not isinstance(x, (list, tuple)):
-            x = adopt(x, "x")
+            x = source(x, "x")
             out = empty(x, (self._size, *x.shape)) if out is None else out
-            move(native.allgather, self._context, (x, adopt(out, "out")), route)
+            move(native.allgather, self._context, (x, target(out, "out")), route)
             return out
-        if not (inputs := [adopt(array, "each input") for array in x]):
+        if not (inputs := [source(array, "each input") for array in x]):
             raise ValueError("allgather needs at least one input")
         out = empty(inputs[0], (self._size, len(x), *inputs[0].shape)) if out is None else out
-        move(native.allgather_many, self._context, (inputs, adopt(out, "out")), route)
+        move(native.allgather_many, self._context, (inputs, target(out, "out")), route)
         return out
 
     def broadcast(self, x: Array, *, root: int = 0, algorithm: str = "auto") -> Array:
@@ -157,7 +157,8 @@ class Group:
                     if is_plain(x):
                         raise
             options = root, _route(algorithm)
-            move(native.broadcast, self._context, (adopt(x, "x"),), *options)
+            data = (source if root == self._rank else target)(x, "x")
+            move(native.broadcast, self._context, (data,), *options)
         except BaseException as error:
             self._give_up(error)
         return x
@@ -168,11 +169,11 @@ class Group:
         """Returns every rank's `x` on the root, with shape (size, *x.shape), and None elsewhere."""
         try:
             _route(algorithm)
-            x = adopt(x, "x")
+            x = source(x, "x")
             if root != self._rank:
                 return direct(move, native.gather, self._context, (x, None), root)
             out = empty(x, (self._size, *x.shape)) if out is None else out
-            direct(move, native.gather, self._context, (x, adopt(out, "out")), root)
+            direct(move, native.gather, self._context, (x, target(out, "out")), root)
         except BaseException as error:
             self._give_up(error)
         return out
@@ -183,12 +184,12 @@ class Group:
         """Returns `x[rank]` of the root's `x`. The other ranks pass None."""
         try:
             _route(algorithm)
-            x = adopt(x, "the root's x") if root == self._rank else None
+            x = source(x, "the root's x") if root == self._rank else None
             row = "" if x is None else describe_row(x, self._size)
             row = native.announce_scatter(self._context, row, root)
             if out is None:
                 out = empty_row(row) if x is None else empty(x, x.shape[1:])
-            require_row_shape(result := adopt(out, "out"), row)
+            require_row_shape(result := target(out, "out"), row)
             direct(move, native.scatter, self._context, (x, result), root)
         except BaseException as error:
             self._give_up(error)
@@ -198,9 +199,9 @@ class Group:
         """Sends `x[r]` to rank r, and returns an array whose row r came from rank r."""
         try:
             _route(algorithm)
-            x = adopt(x, "x")
+            x = source(x, "x")
             out = empty(x, x.shape) if out is None else out
-            direct(move, native.alltoall, self._context, (x, adopt(out, "out")))
+            direct(move, native.alltoall, self._context, (x, target(out, "out")))
         except BaseException as error:
             self._give_up(error)
         return out
@@ -208,7 +209,7 @@ class Group:
     def allgatherv(self, x: Array, *, algorithm: str = "auto") -> list[Array]:
         """Returns a list of every rank's `x`. They may differ in the length of the first axis."""
         try:
-            x, route = adopt(x, "x"), _route(algorithm)
+            x, route = source(x, "x"), _route(algorithm)
             lengths = move(native.allgatherv_lengths, self._context, (x,))
             outputs = [empty(x, (length, *x.shape[1:])) for length in lengths]
             move(native.allgatherv, self._context, (x, outputs), route)
@@ -223,7 +224,7 @@ class Group:
         """
         try:
             _route(algorithm)
-            inputs = [adopt(block, "each block") for block in blocks]
+            inputs = [source(block, "each block") for block in blocks]
             lengths = move(native.alltoallv_lengths, self._context, (inputs,))
             outputs = [empty(inputs[0], (length, *inputs[0].shape[1:])) for length in lengths]
             move(native.alltoallv, self._context, (inputs, outputs))
@@ -241,7 +242,7 @@ class Group:
                 except (TypeError, ValueError):
                     if is_plain(x):
                         raise
-            move(native.send, self._context, (adopt(x, "x"),), dst, tag)
+            move(native.send, self._context, (source(x, "x"),), dst, tag)
         except BaseException as error:
             self._give_up(error)
 
@@ -255,7 +256,7 @@ class Group:
                 except (TypeError, ValueError):
                     if is_plain(out):
                         raise
-            move(native.recv, self._context, (adopt(out, "out"),), src, tag)
+            move(native.recv, self._context, (target(out, "out"),), src, tag)
         except BaseException as error:
             self._give_up(error)
         return out

@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -132,10 +133,21 @@ def _run_rank(
     # Plain pickle, because PyTorch makes multiprocessing's own refer to this process's memory.
     try:
         with join() as group:
-            message = pickle.dumps(_Outcome(fn(group, *args)))
+            result = fn(group, *args)
+            _join_threads()
+            message = pickle.dumps(_Outcome(result))
     except BaseException as error:
         message = pickle.dumps(_Outcome(error=_portable(error, rank)))
     writer.send_bytes(message)
+
+
+def _join_threads() -> None:
+    """Waits for the rank's other threads as Python does at exit, but with the group still open.
+
+    This is the call that multiprocessing makes. Unlike joining each thread, it first tells the idle
+    workers of a ThreadPoolExecutor to end.
+    """
+    threading._shutdown()  # type: ignore[attr-defined]
 
 
 def _portable(error: BaseException, rank: int) -> BaseException:

@@ -93,7 +93,7 @@ class _Receive(_Work):
     def _finish_oldest(self) -> None:
         oldest = self._queue[0]
         for tensor in oldest._result:
-            self._group.recv(tensor, self._src, tag=self._tag)
+            self._group.recv(tensor.data, self._src, tag=self._tag)
         oldest._done = True
         self._queue.popleft()
 
@@ -108,6 +108,7 @@ def _op_for(tensor: Tensor, options: Any) -> Op:
 
 
 def _numeric(tensor: Tensor) -> Tensor:
+    tensor = tensor.data
     if tensor.is_complex():
         return torch.view_as_real(tensor)
     return tensor.view(torch.uint8) if tensor.dtype == torch.bool else tensor
@@ -123,7 +124,8 @@ def _collective(method: _Method) -> _Method:
     @functools.wraps(method)
     def call(self: "_ProcessGroup", *arguments: Any, **options: Any) -> _Work:
         try:
-            return method(self, *arguments, **options)
+            with torch.no_grad():
+                return method(self, *arguments, **options)
         except BaseException as error:
             self._group._give_up(error)
 
@@ -184,7 +186,7 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
 
     def broadcast(self, tensors: list[Tensor], opts: Any) -> _Work:
         for tensor in tensors:
-            self._group.broadcast(tensor, root=opts.rootRank)
+            self._group.broadcast(tensor.data.squeeze(), root=opts.rootRank)
         return _Work(tensors)
 
     @_collective
@@ -250,6 +252,11 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
         if gathered is None:
             return _Work([])
         for block, row in zip(outputs[0], gathered, strict=True):
+            if (block.numel(), block.dtype) != (row.numel(), row.dtype):
+                raise ValueError(
+                    f"a buffer has shape {tuple(block.shape)} and dtype {block.dtype}; "
+                    f"expected {tuple(row.shape)} and {row.dtype}"
+                )
             block.detach().copy_(row)
         return _Work(outputs[0])
 
@@ -285,7 +292,7 @@ class _ProcessGroup(dist.ProcessGroup):  # type: ignore[misc]
 
     def send(self, tensors: list[Tensor], dst: int, tag: int) -> _Work:
         for tensor in tensors:
-            self._group.send(tensor, dst, tag=tag)
+            self._group.send(tensor.data, dst, tag=tag)
         return _Work(tensors)
 
     def recv(self, tensors: list[Tensor], src: int, tag: int) -> _Work:

@@ -18,7 +18,7 @@ inline Call describe_call(Collective collective, const View& x, const char* type
                           int32_t detail = 0, Algorithm algorithm = Algorithm::automatic) {
   return {
       0, uint64_t(x.count), label_of(x.dtype, type_name), detail, collective, 0, uint8_t(algorithm),
-      0};
+      0, label_of(x.shape)};
 }
 
 void require_rank(const Context& context, const char* name, int rank);

@@ -49,6 +49,10 @@ Combiner::Combiner(DLDataType type, const Reducer& reducer, int ranks)
     custom_ = &reducer.fold();
     return;
   }
+  if (op == ReduceOp::mean && is_integer(dtype)) {
+    reject<DTypeError>("the mean of ", describe(type), " values is no ", describe(type),
+                       "; convert them to a float type, or take their sum and divide it");
+  }
   // Two ranks' sum or product is rounded only once in any case.
   const bool exact = op == ReduceOp::min || op == ReduceOp::max || (ranks == 2 && divisor_ == 1);
   const DType partial = exact ? dtype : accumulator_for(dtype, op == ReduceOp::mean);

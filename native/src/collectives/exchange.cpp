@@ -14,20 +14,20 @@ constexpr unsigned kMessagesPerLook = 128;
 }  // namespace
 
 Exchange::Exchange(Context& context, const Call& call)
-    : group_(detail::Membership::of(context)), call_(call) {
+    : group_(detail::GroupState::of(context)), call_(call) {
   group_.enter();
   network_ = group_.network.get();
   if (!network_) return;
-  Board& board = network_->board();
-  sequence_ = board.finished() + 1;
-  if (board.has_failed(sequence_)) {
-    const Fault fault = board.fault();
+  GroupStatus& status = network_->status();
+  sequence_ = status.finished() + 1;
+  if (status.has_failed(sequence_)) {
+    const Fault fault = status.fault();
     group_.leave();
     throw_fault(fault);
   }
   if (call.collective == Collective::send) return;
   call_.sequence = sequence_;
-  board.begin(call_);
+  status.begin(call_);
 }
 
 char* Exchange::scratch(int index) {
@@ -48,7 +48,7 @@ Link& Exchange::persist(int peer, Need need, Try attempt) {
 }
 
 void Exchange::note_sent(int peer, Link& link) {
-  if (call_.collective == Collective::send) network_->board().count_piece(peer);
+  if (call_.collective == Collective::send) network_->status().count_piece(peer);
   if (link.flush()) return;
   std::vector<int>& ranks = group_.unflushed;
   if (std::find(ranks.begin(), ranks.end(), peer) == ranks.end()) ranks.push_back(peer);
@@ -133,8 +133,8 @@ void Exchange::receive_into(int peer, const Span& place, bool bypass_cache) {
 }
 
 bool Exchange::has_departed(int peer) const {
-  if (!network_->board().anyone_departed()) return false;
-  const std::vector<Departure> departures = network_->board().departures();
+  if (!network_->status().anyone_departed()) return false;
+  const std::vector<Departure> departures = network_->status().departures();
   return std::any_of(departures.begin(), departures.end(),
                      [&](const Departure& departure) { return departure.rank == peer; });
 }
@@ -150,11 +150,11 @@ void Exchange::finish() {
     group_.unflushed.pop_back();
     persist(peer, Need::flush, [](Link& link) { return link.flush(); });
   }
-  if (call_.collective != Collective::send) network_->board().finish(sequence_);
+  if (call_.collective != Collective::send) network_->status().finish(sequence_);
 }
 
 void Exchange::fail(const Fault& fault) {
-  throw_fault(network_ ? network_->board().report(fault) : fault);
+  throw_fault(network_ ? network_->status().report(fault) : fault);
 }
 
 }  // namespace ringops

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "collectives/function_ref.h"
-#include "collectives/membership.h"
+#include "collectives/group_state.h"
 #include "collectives/span.h"
 
 namespace ringops {
@@ -73,7 +73,7 @@ class Exchange {
   void look_up();
   [[noreturn]] void fail(const Fault& fault);
 
-  detail::Membership& group_;
+  detail::GroupState& group_;
   Network* network_;
   Call call_;
   uint64_t sequence_ = 0;  // Of this collective, or of the next one.

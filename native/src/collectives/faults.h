@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "transport/network.h"
+#include "network/network.h"
 
 namespace ringops {
 
@@ -37,7 +37,7 @@ class Watchdog {
   std::vector<int> silent_ranks(const std::vector<RankStatus>& all, Clock::time_point since) const;
 
   Network& network_;
-  Board& board_;
+  GroupStatus& status_;
   const Call& call_;
   const uint64_t sequence_;
   const int peer_;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 
+#include "core/view.h"
 #include "ringops/dlpack.h"
 #include "transport/call.h"
 
@@ -23,6 +25,20 @@ inline TypeLabel label_of(DLDataType dtype, const char* type_name) {
 }
 
 std::string describe(const TypeLabel& label);
+
+/// The number of axes, and then each extent in groups of 7 bits. If they do not fit, the first byte
+/// is kDigestedShape, and the rest is a hash of them.
+ShapeLabel label_of(const Shape& shape);
+constexpr uint8_t kDigestedShape = 0xff;
+
+/// Nothing if the label holds a digest.
+std::optional<Shape> shape_of(const ShapeLabel& label);
+
+std::string describe(const ShapeLabel& label);
+
+/// Whether the elements of one shape have their evident places in another of the same count: the
+/// two differ only in axes of length 1, or one of them is flat.
+bool shapes_match(const Shape& a, const Shape& b);
 
 /// Stands for `bytes` in a Call.
 int32_t digest_of(const std::string& bytes);

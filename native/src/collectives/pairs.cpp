@@ -9,7 +9,8 @@ void send(Context& context, const DLTensor& tensor, int dst, int tag, const char
   detail::abandon_on_error(context, [&] {
     const View x = view_of(tensor, "x", type_name);
     require_rank(context, "dst", dst);
-    const Call call = describe_call(Collective::send, x, type_name, tag);
+    Call call = describe_call(Collective::send, x, type_name, tag);
+    call.shape = {};
     const Flat flat(x);
     Exchange exchange(context, call);
     if (dst == context.rank()) {
@@ -31,7 +32,9 @@ void recv(Context& context, DLTensor& tensor, int src, int tag, const char* type
     require_rank(context, "src", src);
     require_output(out, out.shape, out.dtype);
     const Flat flat(out);
-    Exchange exchange(context, describe_call(Collective::send, out, type_name, tag));
+    Call call = describe_call(Collective::send, out, type_name, tag);
+    call.shape = {};
+    Exchange exchange(context, call);
     const bool own = src == context.rank();
     const size_t chunk = own ? out.bytes() : exchange.geometry().message_bytes;
     in_pieces(0, out.bytes(), chunk, [&](size_t at, size_t bytes) {

@@ -21,12 +21,8 @@ Call describe_rows(Collective collective, const View& x, const char* type_name) 
   Call call = describe_call(collective, x, type_name);
   call.preliminary = 1;
   call.count = 1;
-  std::string extents;
-  for (int64_t extent : row_shape(x)) {
-    call.count *= extent;
-    extents += pack(extent);
-  }
-  call.detail = x.shape.ndim() > 1 ? digest_of(extents) : 0;
+  for (int64_t extent : row_shape(x)) call.count *= extent;
+  call.shape = label_of(row_shape(x));
   return call;
 }
 
@@ -59,7 +55,7 @@ bool overlaps_any(const View& x, const std::vector<View>& outputs) {
 }
 
 void require_own_count(const View& out, const View& x) {
-  if (out.count != x.count) {
+  if (out.count != x.count || !shapes_match(out.shape, x.shape)) {
     reject("this rank's own output has shape ", describe(out.shape), "; expected ",
            describe(x.shape));
   }
@@ -120,11 +116,12 @@ void allgatherv(Context& context, const DLTensor& tensor, const std::vector<DLTe
     std::string counts;
     int64_t longest = 0;
     for (const View& out : outputs) {
-      counts += pack(out.count);
+      counts += pack(label_of(out.shape));
       longest = std::max(longest, out.bytes());
     }
     Call call = describe_call(Collective::allgatherv, x, type_name, digest_of(counts), algorithm);
     call.count = 0;
+    call.shape = {};
     Exchange exchange(context, call);
     if (context.size() == 1) return copy(flats[0].span(), source.span());
     const auto block = [&](int rank) { return flats[rank].span(); };
@@ -167,6 +164,7 @@ void alltoallv(Context& context, const std::vector<DLTensor>& tensors,
     for (const View& block : blocks) sources.emplace_back(block, overlaps_any(block, outputs));
     Call call = describe_call(Collective::alltoallv, blocks[0], type_name);
     call.count = 0;
+    call.shape = {};
     Exchange exchange(context, call);
     if (context.size() == 1) return copy(flats[0].span(), sources[0].span());
     trade_blocks(

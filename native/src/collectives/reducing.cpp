@@ -1,7 +1,7 @@
 // The algorithms that reduce. Each result is either computed once and copied, or computed by
 // several ranks from the same operands in the same order, so all ranks end with the same bits.
 #include "collectives/algorithms.h"
-#include "collectives/device_folder.h"
+#include "collectives/device_reducer.h"
 #include "collectives/ring.h"
 
 namespace ringops {
@@ -20,21 +20,21 @@ void direct_reduce(Exchange& exchange, Blocks values_for, const Span& result,
     const int peer = exchange.neighbour(step);
     exchange.send(peer, values_for(peer));
   }
-  const Folder folder(exchange, combiner);
+  const ChunkReducer reducer(exchange, combiner);
   const Span own = values_for(exchange.rank());
-  const size_t count = folder.count_of(own);
+  const size_t count = reducer.count_of(own);
   const char* partial = nullptr;
   for (int rank = 0; rank <= last; ++rank) {
     const bool mine = rank == exchange.rank();
-    const char* values = mine ? folder.load(own) : exchange.receive(rank, own.bytes);
+    const char* values = mine ? reducer.load(own) : exchange.receive(rank, own.bytes);
     if (rank == last) {
-      folder.fold_last(result, partial, values);
+      reducer.fold_last(result, partial, values);
     } else if (rank == 0 && combiner.starts_as_is()) {
       partial = values;
     } else {
-      rank == 0 ? combiner.start(folder.accumulator(), values, count)
-                : combiner.fold(folder.accumulator(), partial, values, count);
-      partial = folder.accumulator();
+      rank == 0 ? combiner.start(reducer.accumulator(), values, count)
+                : combiner.fold(reducer.accumulator(), partial, values, count);
+      partial = reducer.accumulator();
     }
   }
   for (int step = 1; step <= last; ++step) exchange.release(exchange.neighbour(step));
@@ -43,10 +43,10 @@ void direct_reduce(Exchange& exchange, Blocks values_for, const Span& result,
 /// Recursive doubling among the largest power of two of the ranks, which stand in for the rest.
 /// Returns the partial over all ranks.
 const char* doubling_reduce(Exchange& exchange, const Span& data, const Combiner& combiner) {
-  const Folder folder(exchange, combiner);
-  const size_t count = folder.count_of(data);
-  const Span partial{folder.accumulator(), folder.partial_bytes(data)};
-  combiner.start(partial.data, folder.load(data), count);
+  const ChunkReducer reducer(exchange, combiner);
+  const size_t count = reducer.count_of(data);
+  const Span partial{reducer.accumulator(), reducer.partial_bytes(data)};
+  combiner.start(partial.data, reducer.load(data), count);
 
   const int rank = exchange.rank();
   int core = 1;
@@ -76,7 +76,7 @@ const char* doubling_reduce(Exchange& exchange, const Span& data, const Combiner
 // the rest on its second.
 void ring_allreduce(Exchange& exchange, const Span& data, const Combiner& combiner) {
   ReducingRing ring(exchange, combiner);
-  DeviceFolder device(exchange, combiner);
+  DeviceReducer device(exchange, combiner);
   const size_t ranks = exchange.size(), item = combiner.item(), chunk = ring.chunk_bytes() / item;
   const int finishing = exchange.size() - 1;
   const size_t round_count = chunk * ring.chunks_in_share() * ranks;
@@ -107,7 +107,7 @@ void ring_allreduce(Exchange& exchange, const Span& data, const Combiner& combin
 void ring_reduce_scatter(Exchange& exchange, const Span& data, const Span& result,
                          const Combiner& combiner) {
   ReducingRing ring(exchange, combiner);
-  DeviceFolder device(exchange, combiner);
+  DeviceReducer device(exchange, combiner);
   const size_t chunk = ring.chunk_bytes();
   const int last = exchange.size() - 1;
   in_pieces(0, result.bytes, chunk * ring.chunks_in_share(), [&](size_t round, size_t length) {
@@ -131,7 +131,7 @@ void ring_reduce_scatter(Exchange& exchange, const Span& data, const Span& resul
 void ring_reduce(Exchange& exchange, const Span& data, const Span& result, int root,
                  const Combiner& combiner) {
   ReducingRing ring(exchange, combiner);
-  DeviceFolder device(exchange, combiner);
+  DeviceReducer device(exchange, combiner);
   const bool starts = exchange.neighbour(-1) == root, ends = exchange.rank() == root;
   if (!starts && device.takes(data)) {
     ends ? device.receive_reduce_keep(data, result) : device.receive_reduce_send(data);
@@ -149,14 +149,14 @@ void ring_reduce(Exchange& exchange, const Span& data, const Span& result, int r
 
 void reduce_everywhere(Exchange& exchange, const Span& data, const Combiner& combiner,
                        Algorithm algorithm) {
-  const Folder folder(exchange, combiner);
-  switch (choose_route(exchange, folder.partial_bytes(data), allowed(algorithm, combiner))) {
+  const ChunkReducer reducer(exchange, combiner);
+  switch (choose_route(exchange, reducer.partial_bytes(data), allowed(algorithm, combiner))) {
     case Route::direct:
       return direct_reduce(exchange, [&](int) { return data; }, data, combiner);
     case Route::doubling:
-      return in_pieces(0, data.bytes, folder.chunk_bytes(), [&](size_t at, size_t bytes) {
+      return in_pieces(0, data.bytes, reducer.chunk_bytes(), [&](size_t at, size_t bytes) {
         const Span chunk = data.part(at, bytes);
-        folder.store(chunk, doubling_reduce(exchange, chunk, combiner));
+        reducer.store(chunk, doubling_reduce(exchange, chunk, combiner));
       });
     case Route::ring:
       return ring_allreduce(exchange, data, combiner);
@@ -166,14 +166,14 @@ void reduce_everywhere(Exchange& exchange, const Span& data, const Combiner& com
 void reduce_shares(Exchange& exchange, const Span& data, const Span& result,
                    const Combiner& combiner, Algorithm algorithm) {
   const auto share_of = [&](int rank) { return data.share(rank, exchange.size()); };
-  const Folder folder(exchange, combiner);
-  const size_t each = folder.partial_bytes(result);
+  const ChunkReducer reducer(exchange, combiner);
+  const size_t each = reducer.partial_bytes(result);
   switch (choose_route(exchange, each, each * exchange.size(), allowed(algorithm, combiner))) {
     case Route::direct:
       return direct_reduce(exchange, share_of, result, combiner);
     case Route::doubling:
-      return folder.store(result,
-                          doubling_reduce(exchange, data, combiner) + exchange.rank() * each);
+      return reducer.store(result,
+                           doubling_reduce(exchange, data, combiner) + exchange.rank() * each);
     case Route::ring:
       return ring_reduce_scatter(exchange, data, result, combiner);
   }
@@ -182,13 +182,13 @@ void reduce_shares(Exchange& exchange, const Span& data, const Span& result,
 void reduce_at(Exchange& exchange, const Span& data, const Span& result, int root,
                const Combiner& combiner, Algorithm algorithm) {
   const auto values_for = [&](int rank) { return rank == root ? data : Span{}; };
-  const Folder folder(exchange, combiner);
-  const size_t bytes = folder.partial_bytes(data);
+  const ChunkReducer reducer(exchange, combiner);
+  const size_t bytes = reducer.partial_bytes(data);
   switch (choose_route(exchange, bytes, bytes, allowed(algorithm, combiner))) {
     case Route::direct:
       return direct_reduce(exchange, values_for, result, combiner);
     case Route::doubling:
-      return folder.store(result, doubling_reduce(exchange, data, combiner));
+      return reducer.store(result, doubling_reduce(exchange, data, combiner));
     case Route::ring:
       return ring_reduce(exchange, data, result, root, combiner);
   }

@@ -43,9 +43,10 @@ class Ring {
 };
 
 /// Does a Combiner's arithmetic on spans, with the exchange's scratch memory.
-class Folder {
+class ChunkReducer {
  public:
-  Folder(Exchange& exchange, const Combiner& combiner) : exchange_(exchange), combiner_(combiner) {}
+  ChunkReducer(Exchange& exchange, const Combiner& combiner)
+      : exchange_(exchange), combiner_(combiner) {}
 
   size_t count_of(const Span& values) const {
     return values.bytes >> __builtin_ctz(combiner_.item());
@@ -91,37 +92,38 @@ class Folder {
 class ReducingRing : public Ring {
  public:
   ReducingRing(Exchange& exchange, const Combiner& combiner)
-      : Ring(exchange), combiner_(combiner), folder_(exchange, combiner) {}
+      : Ring(exchange), combiner_(combiner), reducer_(exchange, combiner) {}
 
-  size_t chunk_bytes() const { return folder_.chunk_bytes(); }
+  size_t chunk_bytes() const { return reducer_.chunk_bytes(); }
 
   void start_send(const Span& chunk) {
     if (combiner_.starts_as_is()) return send(chunk);
-    const size_t bytes = folder_.partial_bytes(chunk);
-    combiner_.start(exchange_.reserve(next_, bytes), folder_.load(chunk), folder_.count_of(chunk));
+    const size_t bytes = reducer_.partial_bytes(chunk);
+    combiner_.start(exchange_.reserve(next_, bytes), reducer_.load(chunk),
+                    reducer_.count_of(chunk));
     exchange_.commit(next_, bytes);
   }
 
   /// Reduces straight from the incoming message into the outgoing one.
   void receive_reduce_send(const Span& chunk) {
-    const size_t bytes = folder_.partial_bytes(chunk);
+    const size_t bytes = reducer_.partial_bytes(chunk);
     const char* incoming = exchange_.receive(previous_, bytes);
     char* outgoing = exchange_.reserve(next_, bytes);
-    combiner_.fold(outgoing, incoming, folder_.load(chunk), folder_.count_of(chunk),
+    combiner_.fold(outgoing, incoming, reducer_.load(chunk), reducer_.count_of(chunk),
                    exchange_.prefers_streaming(next_));
     exchange_.release(previous_);
     exchange_.commit(next_, bytes);
   }
 
   void receive_reduce_keep(const Span& chunk, const Span& result) {
-    const char* incoming = exchange_.receive(previous_, folder_.partial_bytes(chunk));
-    folder_.fold_last(result, incoming, folder_.load(chunk));
+    const char* incoming = exchange_.receive(previous_, reducer_.partial_bytes(chunk));
+    reducer_.fold_last(result, incoming, reducer_.load(chunk));
     exchange_.release(previous_);
   }
 
  private:
   const Combiner& combiner_;
-  const Folder folder_;
+  const ChunkReducer reducer_;
 };
 
 }  // namespace ringops

@@ -99,7 +99,7 @@ void Exchange::look_up() {
 
 void Exchange::wait(int peer, Need need, Attempt attempt) {
   if (spin(peer, need, attempt)) return;
-  Board& board = network_->board();
+  GroupStatus& status = network_->status();
   Watchdog watchdog(*network_, call_, sequence_, peer, need, group_.timeout);
   // A short timeout shortens the slice, so that a waiting rank has several heartbeats in each half.
   const std::chrono::nanoseconds slice = std::min(kWaitSlice, Clock::duration(group_.timeout) / 8);
@@ -112,7 +112,7 @@ void Exchange::wait(int peer, Need need, Attempt attempt) {
     }
     flush_others();
     if (Link* link = network_->link(peer); link && attempt(*link)) return;
-    if (board.has_failed(sequence_)) throw_fault(board.fault());
+    if (status.has_failed(sequence_)) throw_fault(status.fault());
     if (Clock::now() - *last_look_ < slice) continue;
     look_up();
     if (const std::optional<Fault> fault = watchdog.check(mailbox().arrivals(peer))) fail(*fault);

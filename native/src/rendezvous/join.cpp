@@ -6,10 +6,10 @@
 
 #include <filesystem>
 
-#include "collectives/membership.h"
+#include "collectives/group_state.h"
 #include "core/interrupt.h"
-#include "rendezvous/meeting.h"
-#include "rendezvous/switchboard.h"
+#include "network/socket_network.h"
+#include "rendezvous/rendezvous.h"
 #include "transport/wire.h"
 
 namespace ringops {
@@ -59,10 +59,10 @@ bool spans_hosts(const std::vector<std::string>& introductions) {
   return spans;
 }
 
-std::shared_ptr<Context> meet(const Venue& venue, const JoinOptions& options) {
+std::shared_ptr<Context> meet(const RendezvousPoint& point, const JoinOptions& options) {
   if (options.size == 1) return std::make_shared<Context>();
   if (options.size > kSmallGroup) allow_sockets(3 * options.size);
-  auto meeting = (options.rank == 0 ? lead_meeting : attend_meeting)(venue, options);
+  auto meeting = (options.rank == 0 ? lead_rendezvous : follow_rendezvous)(point, options);
   const HostId host = this_host();
   const bool tcp_only = options.links == Links::tcp;
 
@@ -71,22 +71,22 @@ std::shared_ptr<Context> meet(const Venue& venue, const JoinOptions& options) {
     tcp = options.interface.empty() ? meeting->proven_address() : Endpoint{};
     if (!tcp) tcp = interface_address(options.interface);
   }
-  Premises premises(meeting->secret(), host, tcp, tcp_only, options.size);
-  std::vector<Card> cards;
-  for (const std::string& card : meeting->exchange(pack(premises.card), true)) {
-    cards.push_back(Reader(card).get<Card>());
+  LocalEndpoints endpoints(meeting->secret(), host, tcp, tcp_only, options.size);
+  std::vector<PeerAddress> addresses;
+  for (const std::string& address : meeting->exchange(pack(endpoints.address), true)) {
+    addresses.push_back(Reader(address).get<PeerAddress>());
   }
   meeting.reset();
-  return detail::make_context(
-      make_switchboard(std::move(premises), options.rank, std::move(cards), options.timeout),
-      options.timeout);
+  return detail::make_context(make_socket_network(std::move(endpoints), options.rank,
+                                                  std::move(addresses), options.timeout),
+                              options.timeout);
 }
 
 std::shared_ptr<Context> meet_at_port(const std::string& address, const JoinOptions& options) {
-  const MeetingPoint point(address);
-  Endpoint endpoint = point.endpoint;
+  const TcpAddress given(address);
+  Endpoint endpoint = given.endpoint;
   if (!options.token.empty()) {
-    if (point.loopback_alias && options.rank == 0) endpoint.address = {};  // Every interface.
+    if (given.loopback_alias && options.rank == 0) endpoint.address = {};  // Every interface.
     return meet({nullptr, endpoint, address}, options);
   }
   if (!endpoint.is_local()) {
@@ -122,7 +122,7 @@ std::shared_ptr<Context> join_over(std::shared_ptr<Transport> transport,
   check_place(transport->rank(), transport->size());
   checked_timeout(timeout);
   if (transport->size() == 1) return std::make_shared<Context>();
-  return detail::make_context(make_carried_network(std::move(transport)), timeout);
+  return detail::make_context(make_transport_network(std::move(transport)), timeout);
 }
 
 }  // namespace ringops

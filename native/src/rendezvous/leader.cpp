@@ -3,8 +3,8 @@
 #include <map>
 
 #include "core/interrupt.h"
-#include "rendezvous/door.h"
-#include "rendezvous/meeting.h"
+#include "network/listener.h"
+#include "rendezvous/rendezvous.h"
 #include "transport/wire.h"
 
 namespace ringops {
@@ -12,23 +12,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class Leader final : public Meeting {
+class Leader final : public Rendezvous {
  public:
-  Leader(const Venue& venue, const JoinOptions& options)
-      : store_(venue.store),
-        purpose_(venue.purpose()),
+  Leader(const RendezvousPoint& point, const JoinOptions& options)
+      : store_(point.store),
+        purpose_(point.purpose()),
         options_(options),
         end_(Clock::now() + options.timeout),
-        announcement_{random_nonce(), this_host(), random_nonce(), venue.endpoint},
+        announcement_{random_nonce(), this_host(), random_nonce(), point.endpoint},
         secret_(options.token + (store_ ? pack(announcement_.secret) : "")),
-        door_(std::in_place, Key{secret_}, options.size) {
-    door_->listen(venue.endpoint ? venue.endpoint : local_endpoint(announcement_.local));
+        listener_(std::in_place, Key{secret_}, options.size) {
+    listener_->listen(point.endpoint ? point.endpoint : local_endpoint(announcement_.local));
     announce();
   }
 
   ~Leader() override {
     try {
-      close_door();
+      stop_listening();
     } catch (const std::exception&) {
       // The fault that ended the meeting matters more, and a stale announcement does no harm.
     }
@@ -38,14 +38,14 @@ class Leader final : public Meeting {
     words_[0] = own;
     while (int(words_.size()) < options_.size) {
       if (Clock::now() >= end_) time_out(options_.timeout);
-      attend_to_guests();
+      serve_followers();
       check_interrupt();
     }
     // A rank may go straight on to a new group at this address, and must not find this one.
-    if (last) close_door();
+    if (last) stop_listening();
     std::vector<std::string> all;
     Writer writer;
-    writer.put(Remark::words);
+    writer.put(RendezvousNote::words);
     for (auto& [rank, words] : std::exchange(words_, {})) writer.put(all.emplace_back(words));
     tell_everyone(writer.take(), end_);
     return all;
@@ -54,9 +54,9 @@ class Leader final : public Meeting {
   std::string secret() const override { return secret_; }
 
   Endpoint proven_address() const override {
-    for (const auto& [rank, guest] : guests_) {
-      if (!guest.is_open()) continue;
-      if (const Endpoint own = guest.socket().own_endpoint(); !own.is_local()) return own;
+    for (const auto& [rank, follower] : followers_) {
+      if (!follower.is_open()) continue;
+      if (const Endpoint own = follower.socket().own_endpoint(); !own.is_local()) return own;
     }
     return {};
   }
@@ -66,9 +66,9 @@ class Leader final : public Meeting {
     if (store_) store_.set(kAnnouncementKey, to_hex(pack(announcement_)));
   }
 
-  void close_door() {
-    if (!door_) return;
-    door_.reset();
+  void stop_listening() {
+    if (!listener_) return;
+    listener_.reset();
     if (!store_) return;
     store_.remove(kAnnouncementKey);
     store_.remove(kRemoteKey);
@@ -79,37 +79,38 @@ class Leader final : public Meeting {
     if (!store_ || announcement_.tcp || Clock::now() < next_look_) return;
     next_look_ = Clock::now() + kWaitSlice;
     if (store_.get(kRemoteKey) != to_hex(pack(announcement_.local))) return;
-    announcement_.tcp = door_->listen(interface_address(options_.interface));
+    announcement_.tcp = listener_->listen(interface_address(options_.interface));
     announce();
   }
 
-  void attend_to_guests() {
+  void serve_followers() {
     listen_if_asked();
     Poller poller;
-    door_->watch(poller);
-    for (const auto& [rank, guest] : guests_) poller.add(guest.event());
+    listener_->watch(poller);
+    for (const auto& [rank, follower] : followers_) poller.add(follower.event());
     poller.wait(kWaitSlice);
-    for (auto& [rank, guest] : guests_) {
-      if (poller.ready(guest.socket().get())) guest.advance();
+    for (auto& [rank, follower] : followers_) {
+      if (poller.ready(follower.socket().get())) follower.advance();
     }
-    for (Connection& guest : door_->admit(poller)) {
-      const int rank = guest.peer();
-      if (rank <= 0 || guests_.count(rank)) {
-        guest.post(pack(Remark::rank_taken));
+    for (Connection& follower : listener_->admit(poller)) {
+      const int rank = follower.peer();
+      if (rank <= 0 || followers_.count(rank)) {
+        follower.post(pack(RendezvousNote::rank_taken));
       } else {
-        guests_.emplace(rank, std::move(guest));
+        followers_.emplace(rank, std::move(follower));
       }
     }
     std::vector<int> gone;
-    for (auto& [rank, guest] : guests_) {
-      while (const std::optional<std::string> note = guest.next_note()) hear(rank, Reader(*note));
-      if (guest.has_ended()) gone.push_back(rank);
+    for (auto& [rank, follower] : followers_) {
+      while (const std::optional<std::string> note = follower.next_note())
+        hear(rank, Reader(*note));
+      if (follower.has_ended()) gone.push_back(rank);
     }
     if (!gone.empty()) fail(peers_lost(0, gone, "left while the group was forming"));
   }
 
   void hear(int rank, Reader note) {
-    if (note.get<Remark>() == Remark::time_is_up) {
+    if (note.get<RendezvousNote>() == RendezvousNote::time_is_up) {
       if (int(words_.size()) < options_.size) time_out(note.get<int64_t>() * 1ms);
       return;
     }
@@ -122,13 +123,13 @@ class Leader final : public Meeting {
   }
 
   void tell_everyone(const std::string& note, Clock::time_point end) {
-    for (auto& [rank, guest] : guests_) guest.post(note);
-    for (auto& [rank, guest] : guests_) {
-      while (guest.has_unsent() && Clock::now() < end) {
+    for (auto& [rank, follower] : followers_) follower.post(note);
+    for (auto& [rank, follower] : followers_) {
+      while (follower.has_unsent() && Clock::now() < end) {
         Poller poller;
-        poller.add(guest.event());
+        poller.add(follower.event());
         poller.wait(kWaitSlice);
-        guest.advance();
+        follower.advance();
         check_interrupt();
       }
     }
@@ -143,27 +144,28 @@ class Leader final : public Meeting {
   }
 
   [[noreturn]] void fail(const Fault& fault) {
-    close_door();
-    tell_everyone(pack(Remark::fault, fault), Clock::now() + 1s);
+    stop_listening();
+    tell_everyone(pack(RendezvousNote::fault, fault), Clock::now() + 1s);
     throw_fault(fault);
   }
 
-  const Noticeboard store_;
+  const CheckedStore store_;
   const std::string purpose_;
   const JoinOptions options_;
   const Clock::time_point end_;
   Announcement announcement_;
   const std::string secret_;
-  std::optional<Door> door_;
+  std::optional<Listener> listener_;
   Clock::time_point next_look_{};
-  std::map<int, Connection> guests_;
+  std::map<int, Connection> followers_;
   std::map<int, std::string> words_;
 };
 
 }  // namespace
 
-std::unique_ptr<Meeting> lead_meeting(const Venue& venue, const JoinOptions& options) {
-  return std::make_unique<Leader>(venue, options);
+std::unique_ptr<Rendezvous> lead_rendezvous(const RendezvousPoint& point,
+                                            const JoinOptions& options) {
+  return std::make_unique<Leader>(point, options);
 }
 
 }  // namespace ringops

@@ -27,6 +27,9 @@ enum class Collective : uint8_t {
 /// A zero and then a DLPack code and width, or the name of a type that DLPack lacks.
 using TypeLabel = std::array<char, 16>;
 
+/// A shape, or if that is too long for this, a digest of it. collectives/labels.h has the format.
+using ShapeLabel = std::array<uint8_t, 8>;
+
 /// It travels with every message, and the receiver compares it with its own before it reads the
 /// data.
 struct Call {
@@ -38,6 +41,7 @@ struct Call {
   uint8_t op = 0;
   uint8_t algorithm = 0;
   uint8_t preliminary = 0;  // Set while the ranks tell each other the shapes for a later call.
+  ShapeLabel shape{};       // Of each input, or of each row.
 
   bool operator==(const Call& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
   bool operator!=(const Call& other) const { return !(*this == other); }

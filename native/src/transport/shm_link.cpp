@@ -32,7 +32,7 @@ struct alignas(64) Slot {
   Call call;
   uint32_t bytes;
   std::atomic<uint32_t> number;  // Of the message in it, counting the channel's from 1.
-  char tiny[16];
+  char tiny[8];
 
   char* data(size_t length) { return length <= sizeof tiny ? tiny : (char*)(this + 1); }
 };

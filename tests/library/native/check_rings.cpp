@@ -5,7 +5,7 @@
 #include <numeric>
 #include <thread>
 
-#include "collectives/membership.h"
+#include "collectives/group_state.h"
 #include "ringops/ringops.h"
 #include "transport/shm_link.h"
 
@@ -45,7 +45,7 @@ class OneMapping final : public Network {
 
   void await_link(int, std::chrono::nanoseconds) override {}
   std::string transport_to(int) const override { return "shm"; }
-  std::unique_ptr<Offshoot> branch() override { return nullptr; }
+  std::unique_ptr<PendingNetwork> prepare_split() override { return nullptr; }
 
  private:
   void tell(int, const std::string&) override {}
@@ -88,11 +88,11 @@ void check_allgather(const Group& group, size_t count) {
 
 void check_allreduce(const Group& group, size_t count) {
   const int rank = group->rank(), size = group->size();
-  std::vector<int32_t> large(count, INT32_MAX - 2 * rank);
+  std::vector<double> large(count, INT32_MAX - 2 * rank);
   const int64_t shape[] = {int64_t(count)};
   DLTensor tensor = tensor_view(large.data(), shape);
   allreduce(*group, tensor, ReduceOp::mean);
-  for (int32_t mean : large) require(mean == INT32_MAX - (size - 1), "mean");
+  for (double mean : large) require(mean == INT32_MAX - (size - 1), "mean");
 
   std::vector<float> ramp(count);
   std::iota(ramp.begin(), ramp.end(), rank);

@@ -8,10 +8,10 @@
 #include <future>
 #include <random>
 
-#include "rendezvous/connection.h"
-#include "rendezvous/meeting.h"
+#include "network/connection.h"
+#include "network/group_status.h"
+#include "rendezvous/rendezvous.h"
 #include "ringops/ringops.h"
-#include "transport/board.h"
 #include "transport/tcp_link.h"
 #include "transport/wire.h"
 
@@ -51,7 +51,7 @@ std::string as_notes(Input input) {
   return bytes;
 }
 
-struct Listener {
+struct LocalListener {
   Socket accept() const {
     for (;; yield_cpu()) {
       if (Socket caller = socket.accept()) return caller;
@@ -73,7 +73,7 @@ void feed(const Socket& socket, Input input, size_t piece, After after) {
 }
 
 void handshake(Input input, bool as_caller) {
-  const Listener listener;
+  const LocalListener listener;
   Socket stranger = as_caller ? Socket() : Socket::dial(listener.endpoint);
   Connection connection = as_caller ? Connection::dial(listener.endpoint, kKey, 1, 0, Purpose::join)
                                     : Connection::answer(listener.accept(), kKey);
@@ -86,18 +86,18 @@ void handshake(Input input, bool as_caller) {
   require(!connection.next_note(), "a stranger's bytes are no note");
 }
 
-struct Nobody final : Courier {
+struct Nobody final : ControlChannel {
   void tell(int, const std::string&) override {}
   void spread(const std::string&, bool) override {}
 };
 
 void notes(Input input) {
-  const Listener listener;
+  const LocalListener listener;
   Connection caller = Connection::dial(listener.endpoint, kKey, 1, 0, Purpose::notes);
   Connection answerer = Connection::answer(listener.accept(), kKey);
   while (!caller.is_open()) caller.advance(), answerer.advance();
   Nobody nobody;
-  Board board(0, 4, nobody);
+  GroupStatus status(0, 4, nobody);
   const size_t piece = 1 + input.byte();
   const std::string bytes = as_notes(input);
   Reader expected(bytes);
@@ -105,16 +105,16 @@ void notes(Input input) {
     answerer.advance();
     while (const std::optional<std::string> note = answerer.next_note()) {
       require(*note == expected.get_string(), "a note arrives as it was sent");
-      board.hear(1, *note);
-      const int awaited = board.inquire(1).awaited;
+      status.hear(1, *note);
+      const int awaited = status.inquire(1).awaited;
       require(awaited >= -1 && awaited < 4, "the awaited rank is in the group");
-      for (int rank : board.fault().ranks) require(rank >= 0 && rank < 4, "so is one at fault");
+      for (int rank : status.fault().ranks) require(rank >= 0 && rank < 4, "so is one at fault");
     }
   });
 }
 
 void framing(Input input) {
-  const Listener listener;
+  const LocalListener listener;
   const Socket sender = Socket::dial(listener.endpoint);
   const std::unique_ptr<Link> link = make_tcp_link(listener.accept(), {9 << 10, 4, 4, 0, 0});
   const size_t piece = 1 + 64 * (input.byte() % 128) + input.byte();
@@ -137,15 +137,16 @@ void framing(Input input) {
 
 /// The other party proves the secret, says what the input says, and hangs up.
 void meeting(Input input, bool as_leader) {
-  std::optional<Listener> listener(std::in_place);
-  const Venue venue{nullptr, listener->endpoint, ""};
+  std::optional<LocalListener> listener(std::in_place);
+  const RendezvousPoint point{nullptr, listener->endpoint, ""};
   if (as_leader) listener.reset();
   const JoinOptions options{!as_leader, 2 + input.byte() % 2, 10s, Links::shm, kKey.secret, ""};
-  std::unique_ptr<Meeting> own = (as_leader ? lead_meeting : attend_meeting)(venue, options);
+  std::unique_ptr<Rendezvous> own =
+      (as_leader ? lead_rendezvous : follow_rendezvous)(point, options);
   auto heard = std::async(std::launch::async, [&] { return own->exchange("words", false); });
   {
     const int rank = 1 + input.byte() % 3;
-    Connection other = as_leader ? Connection::dial(venue.endpoint, kKey, rank, 0, Purpose::join)
+    Connection other = as_leader ? Connection::dial(point.endpoint, kKey, rank, 0, Purpose::join)
                                  : Connection::answer(listener->accept(), kKey);
     for (; !other.is_open(); yield_cpu()) other.advance();
     feed(other.socket(), {as_notes(input)}, 4096, [] {});

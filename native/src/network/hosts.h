@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "rendezvous/crypto.h"
+#include "network/crypto.h"
 #include "transport/socket.h"
 
 namespace ringops {
@@ -23,8 +23,8 @@ inline Endpoint local_endpoint(const Nonce& name) { return {AF_UNIX, 0, name}; }
 Endpoint interface_address(const std::string& name);
 
 /// A "tcp://host:port" that the user gave.
-struct MeetingPoint {
-  explicit MeetingPoint(const std::string& address);
+struct TcpAddress {
+  explicit TcpAddress(const std::string& address);
 
   Endpoint endpoint;
   bool loopback_alias;  // The name means loopback here, and perhaps this host to others.

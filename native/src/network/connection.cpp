@@ -1,4 +1,4 @@
-#include "rendezvous/connection.h"
+#include "network/connection.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -9,7 +9,7 @@ namespace ringops {
 namespace {
 
 // The last byte is the protocol's version, which any change to what ranks send must raise.
-constexpr std::array<char, 8> kMagic{'r', 'i', 'n', 'g', 'o', 'p', 's', 1};
+constexpr std::array<char, 8> kMagic{'r', 'i', 'n', 'g', 'o', 'p', 's', 2};
 
 // In place of the listener's proof. It tells a wrong secret from a caller that was crowded out.
 constexpr char kRefusal[] = "no";
@@ -17,8 +17,8 @@ constexpr char kRefusal[] = "no";
 constexpr size_t kLongestNote = 1 << 20;
 
 /// A message with room for one descriptor.
-struct Parcel : msghdr {
-  Parcel(char* data, size_t bytes) : msghdr{}, part{data, bytes} {
+struct SocketMessage : msghdr {
+  SocketMessage(char* data, size_t bytes) : msghdr{}, part{data, bytes} {
     msg_iov = &part;
     msg_iovlen = 1;
   }
@@ -78,7 +78,7 @@ void Connection::end(Failure failure) {
 }
 
 Digest Connection::proof_of(char role) const {
-  return hmac_sha256(key_.secret, pack(kMagic, role, key_.door, challenge_, greeting_));
+  return hmac_sha256(key_.secret, pack(kMagic, role, key_.listener, challenge_, greeting_));
 }
 
 bool Connection::read_exactly(size_t bytes) {
@@ -130,43 +130,44 @@ void Connection::shake_hands() {
   }
 }
 
-void Connection::post(const std::string& note, Descriptor enclosure) {
+void Connection::post(const std::string& note, Descriptor descriptor) {
   outbox_ += pack(note);
-  if (enclosure) enclosure_ = std::move(enclosure);
+  if (descriptor) descriptor_ = std::move(descriptor);
   if (is_open()) write_notes();
 }
 
 // A failed write ends nothing: the notes that came before the break are still to be read.
 void Connection::write_notes() {
   if (outbox_.empty()) return;
-  Parcel parcel(outbox_.data(), outbox_.size());
-  if (const int fd = enclosure_.get(); enclosure_) {
-    cmsghdr* rights = parcel.make_room();
+  SocketMessage message(outbox_.data(), outbox_.size());
+  if (const int fd = descriptor_.get(); descriptor_) {
+    cmsghdr* rights = message.make_room();
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
     rights->cmsg_len = CMSG_LEN(sizeof fd);
     std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
   }
-  const ssize_t sent = sendmsg(socket_.get(), &parcel, MSG_NOSIGNAL);
+  const ssize_t sent = sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
   if (sent < 0 && errno == ETOOMANYREFS) throw_errno("pass shared memory to another rank");
   if (sent < 0 && would_block()) return;
   outbox_.erase(0, sent < 0 ? outbox_.size() : sent);
-  enclosure_ = Descriptor();
+  descriptor_ = Descriptor();
 }
 
 void Connection::read_notes() {
   char buffer[4096];
   while (inbox_.size() < 2 * kLongestNote) {
-    Parcel parcel(buffer, sizeof buffer);
-    parcel.make_room();
-    const ssize_t got = recvmsg(socket_.get(), &parcel, MSG_CMSG_CLOEXEC);
+    SocketMessage message(buffer, sizeof buffer);
+    message.make_room();
+    const ssize_t got = recvmsg(socket_.get(), &message, MSG_CMSG_CLOEXEC);
     if (got < 0 && would_block()) return;
     if (got <= 0) {
       hung_up_ = got == 0 || errno == ECONNRESET;
       return end(hung_up_ ? Failure::none : Failure::unreachable);
     }
     inbox_.append(buffer, got);
-    if (const cmsghdr* rights = CMSG_FIRSTHDR(&parcel); rights && rights->cmsg_type == SCM_RIGHTS) {
+    if (const cmsghdr* rights = CMSG_FIRSTHDR(&message);
+        rights && rights->cmsg_type == SCM_RIGHTS) {
       int fd;
       std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
       received_ = Descriptor(fd);

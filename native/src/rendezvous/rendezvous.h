@@ -6,16 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "rendezvous/hosts.h"
+#include "network/hosts.h"
 #include "ringops/errors.h"
 #include "ringops/join.h"
 
 namespace ringops {
 
 /// A borrowed store, or none, whose failures are exceptions.
-class Noticeboard {
+class CheckedStore {
  public:
-  Noticeboard(Store* store) : store_(store) {}
+  CheckedStore(Store* store) : store_(store) {}
 
   explicit operator bool() const { return store_; }
   void set(const std::string& key, const std::string& value) const {
@@ -35,8 +35,8 @@ class Noticeboard {
 };
 
 /// How rank 0 is found. At least one of the first two is given.
-struct Venue {
-  Noticeboard store;    // Where rank 0 announces a secret, and where it listens.
+struct RendezvousPoint {
+  CheckedStore store;   // Where rank 0 announces a secret, and where it listens.
   Endpoint endpoint;    // Where it must listen.
   std::string address;  // As the user gave it, if at all.
 
@@ -44,9 +44,9 @@ struct Venue {
   std::string purpose() const { return address.empty() ? "to join" : "to join at " + address; }
 };
 
-class Meeting {
+class Rendezvous {
  public:
-  virtual ~Meeting() = default;
+  virtual ~Rendezvous() = default;
 
   /// Waits for every rank, and returns what each of them said. Throws the same fault on all.
   virtual std::vector<std::string> exchange(const std::string& words, bool last) = 0;
@@ -58,12 +58,14 @@ class Meeting {
   virtual Endpoint proven_address() const = 0;
 };
 
-std::unique_ptr<Meeting> lead_meeting(const Venue& venue, const JoinOptions& options);
-std::unique_ptr<Meeting> attend_meeting(const Venue& venue, const JoinOptions& options);
+std::unique_ptr<Rendezvous> lead_rendezvous(const RendezvousPoint& point,
+                                            const JoinOptions& options);
+std::unique_ptr<Rendezvous> follow_rendezvous(const RendezvousPoint& point,
+                                              const JoinOptions& options);
 
 // What follows is the protocol between those two.
 
-/// Rank 0's value in the store. One that an earlier job left has no door behind it, or one with
+/// Rank 0's value in the store. One that an earlier job left has no listener behind it, or one with
 /// another secret, so it counts as "not yet" until it is replaced.
 struct Announcement {
   Nonce secret;
@@ -78,7 +80,7 @@ constexpr char kAnnouncementKey[] = "meeting";
 constexpr char kRemoteKey[] = "remote";
 
 /// The first byte of each note.
-enum class Remark : uint8_t {
+enum class RendezvousNote : uint8_t {
   words,       // From a rank, with the group's size; from rank 0, everyone's.
   time_is_up,  // From a rank whose timeout has passed.
   fault,

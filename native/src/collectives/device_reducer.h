@@ -9,29 +9,29 @@
 
 namespace ringops {
 
-class DeviceFolder {
+class DeviceReducer {
  public:
-  DeviceFolder(Exchange& exchange, const Combiner& combiner)
-      : exchange_(exchange), combiner_(combiner), folder_(exchange, combiner) {}
+  DeviceReducer(Exchange& exchange, const Combiner& combiner)
+      : exchange_(exchange), combiner_(combiner), reducer_(exchange, combiner) {}
 
   /// Whether this chunk is reduced on the device.
   bool takes(const Span& chunk) const {
     return chunk.stager() && !combiner_.is_custom() &&
-           folder_.partial_bytes(chunk) >= kOnDeviceThreshold &&
+           reducer_.partial_bytes(chunk) >= kOnDeviceThreshold &&
            exchange_.geometry().message_bytes <= cuda::kFoldBytes;
   }
 
   void receive_reduce_send(const Span& chunk) {
     receive_reduce(chunk, [&](const Pending& done) {
-      send({done.partial, folder_.partial_bytes(chunk.part(done.at, done.bytes))});
+      send({done.partial, reducer_.partial_bytes(chunk.part(done.at, done.bytes))});
     });
   }
 
   /// With `then_send`, the result goes on to the next rank too.
   void receive_reduce_keep(const Span& chunk, const Span& result, bool then_send = false) {
     receive_reduce(chunk, [&](const Pending& done) {
-      const Span finished{folder_.accumulator(), done.bytes};
-      folder_.store(finished, done.partial);
+      const Span finished{reducer_.accumulator(), done.bytes};
+      reducer_.store(finished, done.partial);
       result.part(done.at, done.bytes).write(finished.data);
       if (then_send) send(finished);
     });
@@ -56,11 +56,11 @@ class DeviceFolder {
         deliver(pending.front());
       }
     };
-    in_pieces(0, chunk.bytes, folder_.chunk_bytes(), [&](size_t at, size_t bytes) {
+    in_pieces(0, chunk.bytes, reducer_.chunk_bytes(), [&](size_t at, size_t bytes) {
       deliver_down_to(cuda::kFoldsAtOnce - 1);
       char* const partial = stager.begin_fold();
       exchange_.receive_into(exchange_.neighbour(-1),
-                             {partial, folder_.partial_bytes(chunk.part(at, bytes))});
+                             {partial, reducer_.partial_bytes(chunk.part(at, bytes))});
       stager.queue_fold(partial, combiner_.partial_type(), combiner_.op(), chunk.offset + at,
                         bytes);
       pending.push_back({at, bytes, partial});
@@ -70,7 +70,7 @@ class DeviceFolder {
 
   Exchange& exchange_;
   const Combiner& combiner_;
-  const Folder folder_;
+  const ChunkReducer reducer_;
 };
 
 }  // namespace ringops

@@ -1,4 +1,4 @@
-#include "rendezvous/hosts.h"
+#include "network/hosts.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -106,7 +106,7 @@ Endpoint interface_address(const std::string& name) {
   reject<std::runtime_error>("the job spans hosts, but this one has no network beyond loopback");
 }
 
-MeetingPoint::MeetingPoint(const std::string& address) {
+TcpAddress::TcpAddress(const std::string& address) {
   std::string place = address.substr(address.find("//") + 2);
   if (!place.empty() && place.back() == '/') place.pop_back();
   const size_t colon = place.rfind(':');

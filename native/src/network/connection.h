@@ -10,17 +10,17 @@
 #include <string>
 
 #include "core/system.h"
-#include "rendezvous/crypto.h"
+#include "network/crypto.h"
 #include "transport/socket.h"
 
 namespace ringops {
 
 enum class Purpose : int32_t { join, notes, data };
 
-/// What a caller must know. `door` names one listener, so a proof is of no use at another.
+/// What a caller must know. `listener` names one listener, so a proof is of no use at another.
 struct Key {
   std::string secret;
-  Nonce door{};
+  Nonce listener{};
 };
 
 class Connection {
@@ -60,12 +60,12 @@ class Connection {
   void advance();
 
   /// Sends a note, now or once the connection is open. A descriptor arrives with it or before it.
-  void post(const std::string& note, Descriptor enclosure = Descriptor());
+  void post(const std::string& note, Descriptor descriptor = Descriptor());
   bool has_unsent() const { return !outbox_.empty() && !has_ended(); }
 
   /// The oldest whole note. Those that came before the end can still be read.
   std::optional<std::string> next_note();
-  Descriptor take_enclosure() { return std::move(received_); }
+  Descriptor take_descriptor() { return std::move(received_); }
   Socket take_socket() { return std::move(socket_); }
 
  private:
@@ -96,7 +96,7 @@ class Connection {
   Greeting greeting_{};
   std::string inbox_;
   std::string outbox_;
-  Descriptor enclosure_;
+  Descriptor descriptor_;
   Descriptor received_;
 };
 

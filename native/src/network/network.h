@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "network/group_status.h"
 #include "ringops/transport.h"
-#include "transport/board.h"
 #include "transport/link.h"
 
 namespace ringops {
@@ -15,24 +15,24 @@ namespace ringops {
 class Network;
 
 /// A network for part of a group, before this rank knows who else is in it.
-class Offshoot {
+class PendingNetwork {
  public:
-  virtual ~Offshoot() = default;
+  virtual ~PendingNetwork() = default;
 
   /// How others reach this rank. It is equally long on every rank.
-  virtual std::string card() const = 0;
+  virtual std::string address() const = 0;
 
-  /// `members` are ranks of the parent, in their new order, and `cards` are theirs.
+  /// `members` are ranks of the parent, in their new order, and `addresses` are theirs.
   virtual std::unique_ptr<Network> connect(int rank, const std::vector<int>& members,
-                                           const std::vector<std::string>& cards,
+                                           const std::vector<std::string>& addresses,
                                            std::chrono::milliseconds timeout) = 0;
 };
 
-class Network : protected Courier {
+class Network : protected ControlChannel {
  public:
   virtual ~Network() = default;
 
-  Board& board() { return board_; }
+  GroupStatus& status() { return status_; }
   const Geometry& geometry() const { return geometry_; }
 
   /// The link to `peer`, or null if none has been made. It lasts as long as the network.
@@ -47,11 +47,11 @@ class Network : protected Courier {
   /// The name of the transport that carries data to `peer`.
   virtual std::string transport_to(int peer) const = 0;
 
-  virtual std::unique_ptr<Offshoot> branch() = 0;
+  virtual std::unique_ptr<PendingNetwork> prepare_split() = 0;
 
  protected:
   Network(int rank, int size, const Geometry& geometry)
-      : board_(rank, size, *this), geometry_(geometry), links_(size), owned_(size) {}
+      : status_(rank, size, *this), geometry_(geometry), links_(size), owned_(size) {}
 
   void install(int peer, std::unique_ptr<Link> link) {
     owned_[peer] = std::move(link);
@@ -59,13 +59,13 @@ class Network : protected Courier {
   }
 
  private:
-  Board board_;
+  GroupStatus status_;
   const Geometry geometry_;
   std::vector<std::atomic<Link*>> links_;
   std::vector<std::unique_ptr<Link>> owned_;
 };
 
 /// The network whose messages `transport` carries.
-std::unique_ptr<Network> make_carried_network(std::shared_ptr<Transport> transport);
+std::unique_ptr<Network> make_transport_network(std::shared_ptr<Transport> transport);
 
 }  // namespace ringops

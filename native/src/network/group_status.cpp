@@ -1,4 +1,4 @@
-#include "transport/board.h"
+#include "network/group_status.h"
 
 #include <algorithm>
 
@@ -23,10 +23,10 @@ RankStatus read_status(Reader& reader, int size) {
 
 }  // namespace
 
-Board::Board(int rank, int size, Courier& courier)
-    : rank_(rank), size_(size), courier_(courier), pieces_(size), peers_(size) {}
+GroupStatus::GroupStatus(int rank, int size, ControlChannel& channel)
+    : rank_(rank), size_(size), channel_(channel), pieces_(size), peers_(size) {}
 
-void Board::begin(const Call& call) {
+void GroupStatus::begin(const Call& call) {
   uint64_t words[kCallWords];
   std::memcpy(words, &call, sizeof call);
   const uint64_t version = call_version_.load(std::memory_order_relaxed);
@@ -35,7 +35,7 @@ void Board::begin(const Call& call) {
   call_version_.store(version + 2, std::memory_order_release);
 }
 
-Call Board::own_call() const {
+Call GroupStatus::own_call() const {
   for (;; yield_cpu()) {
     const uint64_t version = call_version_;
     uint64_t words[kCallWords];
@@ -47,56 +47,56 @@ Call Board::own_call() const {
   }
 }
 
-void Board::heartbeat(int awaited) {
+void GroupStatus::heartbeat(int awaited) {
   const std::lock_guard lock(mutex_);
   peers_[rank_].status.awaited = awaited;
   peers_[rank_].status.waiting_at = Clock::now();
 }
 
-RankStatus Board::inquire(int rank) {
+RankStatus GroupStatus::inquire(int rank) {
   const std::lock_guard lock(mutex_);
   Peer& peer = peers_[rank];
-  if (rank != rank_ && !std::exchange(peer.asked, true)) courier_.tell(rank, pack(Note::question));
+  if (rank != rank_ && !std::exchange(peer.asked, true)) channel_.tell(rank, pack(Note::question));
   return peer.status;
 }
 
-std::vector<Departure> Board::departures() const {
+std::vector<Departure> GroupStatus::departures() const {
   const std::lock_guard lock(mutex_);
   return departures_;
 }
 
-Fault Board::report(const Fault& fault) {
+Fault GroupStatus::report(const Fault& fault) {
   const std::lock_guard lock(mutex_);
   adopt(fault, false);
   return fault_;
 }
 
-Fault Board::fault() const {
+Fault GroupStatus::fault() const {
   const std::lock_guard lock(mutex_);
   return fault_;
 }
 
-void Board::adopt(const Fault& fault, bool hearsay) {
+void GroupStatus::adopt(const Fault& fault, bool relayed) {
   if (has_failed(fault.sequence)) return;
   fault_ = fault;
   fault_.message.resize(std::min(fault.message.size(), kLongestMessage));
   failed_at_ = fault.sequence;
-  courier_.spread(pack(Note::fault, fault_), hearsay);
+  channel_.spread(pack(Note::fault, fault_), relayed);
 }
 
-void Board::leave() {
+void GroupStatus::leave() {
   const std::lock_guard lock(mutex_);
-  courier_.spread(pack(Note::departure, rank_, finished()), false);
+  channel_.spread(pack(Note::departure, rank_, finished()), false);
 }
 
-void Board::lose(int rank) {
+void GroupStatus::lose(int rank) {
   const std::lock_guard lock(mutex_);
   note_departure(rank, std::numeric_limits<uint64_t>::max(), false);
 }
 
 // A killed rank cannot say how far it got. But no rank finishes a collective before all have begun
 // it, so each one that passes on the news lowers the bound to its own latest call.
-void Board::note_departure(int rank, uint64_t finished_at_most, bool hearsay) {
+void GroupStatus::note_departure(int rank, uint64_t finished_at_most, bool relayed) {
   if (rank == rank_) return;
   finished_at_most = std::min(finished_at_most, own_call().sequence);
   const auto place =
@@ -110,20 +110,20 @@ void Board::note_departure(int rank, uint64_t finished_at_most, bool hearsay) {
     return;
   }
   anyone_departed_ = true;
-  courier_.spread(pack(Note::departure, rank, finished_at_most), hearsay);
+  channel_.spread(pack(Note::departure, rank, finished_at_most), relayed);
 }
 
-void Board::hear(int from, std::string_view note) {
+void GroupStatus::hear(int from, std::string_view note) {
   Reader reader(note);
   const std::lock_guard lock(mutex_);
   switch (reader.get<Note>()) {
     case Note::question: {
-      if (!fault_.message.empty()) courier_.tell(from, pack(Note::fault, fault_));
+      if (!fault_.message.empty()) channel_.tell(from, pack(Note::fault, fault_));
       const RankStatus& own = peers_[rank_].status;
       // Hosts share no clock, so a time travels as an age.
       const Clock::rep age = (Clock::now() - own.waiting_at).count();
       const Call call = own_call();  // Before the count of pieces, which must not be older.
-      return courier_.tell(
+      return channel_.tell(
           from, pack(Note::status, call, finished(), own.awaited, age, pieces_[from].load()));
     }
     case Note::status:

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "transport/network.h"
+#include "network/network.h"
 #include "transport/wire.h"
 
 namespace ringops {
@@ -18,7 +18,7 @@ constexpr size_t kNoteBytes = 64 << 10;
 constexpr auto kNap = 100us;
 
 /// The transport that a group shares with those split from it.
-struct Carrier {
+struct SharedTransport {
   std::shared_ptr<Transport> transport;
   std::string name;
   // A collector may close one group in the middle of another's call, on the same thread.
@@ -47,10 +47,10 @@ struct Carrier {
   }
 };
 
-class CarriedLink final : public Link {
+class TransportLink final : public Link {
  public:
-  CarriedLink(std::shared_ptr<Carrier> carrier, int peer, int lane)
-      : carrier_(std::move(carrier)), peer_(peer), lane_(lane) {}
+  TransportLink(std::shared_ptr<SharedTransport> shared, int peer, int lane)
+      : shared_(std::move(shared)), peer_(peer), lane_(lane) {}
 
   char* reserve(size_t) override {
     if (unsent_ >= int(kGeometry.depth)) flush();
@@ -59,18 +59,18 @@ class CarriedLink final : public Link {
 
   void commit(const Call& call, size_t bytes) override {
     std::memcpy(outbox_.get(), &call, sizeof call);
-    carrier_->post(peer_, lane_, outbox_.get(), kHeader + bytes);
+    shared_->post(peer_, lane_, outbox_.get(), kHeader + bytes);
     ++unsent_;
   }
 
   bool flush() override {
-    if (unsent_ != 0) unsent_ = carrier_->unsent(peer_, lane_);
+    if (unsent_ != 0) unsent_ = shared_->unsent(peer_, lane_);
     return unsent_ == 0;
   }
 
   const Envelope* peek() override {
     if (opened_) return &envelope_;
-    const size_t length = carrier_->fetch(peer_, lane_, inbox_.get(), kCapacity);
+    const size_t length = shared_->fetch(peer_, lane_, inbox_.get(), kCapacity);
     if (length == 0) return nullptr;
     if (length < kHeader) Reader::garbled();
     std::memcpy(static_cast<void*>(&envelope_.call), inbox_.get(), sizeof(Call));
@@ -96,7 +96,7 @@ class CarriedLink final : public Link {
     return buffer;
   }
 
-  const std::shared_ptr<Carrier> carrier_;
+  const std::shared_ptr<SharedTransport> shared_;
   const int peer_;
   const int lane_;
   const Buffer outbox_ = new_buffer();
@@ -106,93 +106,98 @@ class CarriedLink final : public Link {
   bool opened_ = false;
 };
 
-class CarriedNetwork final : public Network {
+class TransportNetwork final : public Network {
  public:
   /// `members` are the transport's ranks, in the group's order.
-  CarriedNetwork(std::shared_ptr<Carrier> carrier, int rank, std::vector<int> members, int lane)
+  TransportNetwork(std::shared_ptr<SharedTransport> shared, int rank, std::vector<int> members,
+                   int lane)
       : Network(rank, members.size(), kGeometry),
-        carrier_(std::move(carrier)),
+        shared_(std::move(shared)),
         members_(std::move(members)),
         lane_(lane) {}
 
   void await_link(int peer, std::chrono::nanoseconds) override {
-    if (!link(peer)) install(peer, std::make_unique<CarriedLink>(carrier_, members_[peer], lane_));
+    if (!link(peer)) install(peer, std::make_unique<TransportLink>(shared_, members_[peer], lane_));
   }
 
   void attend() override {
-    for (int sender; (sender = carrier_->sender(lane_ + 1)) >= 0;) {
+    for (int sender; (sender = shared_->sender(lane_ + 1)) >= 0;) {
       std::string note(kNoteBytes, 0);
-      const size_t length = carrier_->fetch(sender, lane_ + 1, note.data(), note.size());
+      const size_t length = shared_->fetch(sender, lane_ + 1, note.data(), note.size());
       if (length == 0) break;
       const auto member = std::find(members_.begin(), members_.end(), sender);
       if (member == members_.end()) Reader::garbled();
-      board().hear(member - members_.begin(), {note.data(), length});
+      status().hear(member - members_.begin(), {note.data(), length});
     }
     // A rank that is sending to this one may be stuck until its messages are taken.
-    const int sender = carrier_->sender(lane_);
+    const int sender = shared_->sender(lane_);
     const auto member = std::find(members_.begin(), members_.end(), sender);
     if (member != members_.end()) await_link(member - members_.begin(), {});
   }
 
-  std::string transport_to(int) const override { return carrier_->name; }
+  std::string transport_to(int) const override { return shared_->name; }
 
-  std::unique_ptr<Offshoot> branch() override { return std::make_unique<Branch>(*this); }
+  std::unique_ptr<PendingNetwork> prepare_split() override {
+    return std::make_unique<Subnetwork>(*this);
+  }
 
  private:
-  /// A rank's card is the first lane that it has never used, and the new group takes the highest.
-  class Branch final : public Offshoot {
+  /// A rank's address is the first lane that it has never used, and the new group takes the
+  /// highest.
+  class Subnetwork final : public PendingNetwork {
    public:
-    explicit Branch(const CarriedNetwork& parent)
-        : carrier_(parent.carrier_), parent_members_(parent.members_) {}
+    explicit Subnetwork(const TransportNetwork& parent)
+        : shared_(parent.shared_), parent_members_(parent.members_) {}
 
-    std::string card() const override {
-      const std::lock_guard lock(carrier_->mutex);
-      return pack(carrier_->free_lane);
+    std::string address() const override {
+      const std::lock_guard lock(shared_->mutex);
+      return pack(shared_->free_lane);
     }
 
     std::unique_ptr<Network> connect(int rank, const std::vector<int>& members,
-                                     const std::vector<std::string>& cards,
+                                     const std::vector<std::string>& addresses,
                                      std::chrono::milliseconds) override {
       int lane = 0;
-      for (const std::string& card : cards) lane = std::max(lane, Reader(card).get<int>());
+      for (const std::string& address : addresses)
+        lane = std::max(lane, Reader(address).get<int>());
       std::vector<int> ranks;
       for (int member : members) ranks.push_back(parent_members_[member]);
-      const std::lock_guard lock(carrier_->mutex);
-      carrier_->free_lane = std::max(carrier_->free_lane, lane + 2);
-      return std::make_unique<CarriedNetwork>(carrier_, rank, std::move(ranks), lane);
+      const std::lock_guard lock(shared_->mutex);
+      shared_->free_lane = std::max(shared_->free_lane, lane + 2);
+      return std::make_unique<TransportNetwork>(shared_, rank, std::move(ranks), lane);
     }
 
    private:
-    const std::shared_ptr<Carrier> carrier_;
+    const std::shared_ptr<SharedTransport> shared_;
     const std::vector<int> parent_members_;
   };
 
   void tell(int rank, const std::string& note) override {
-    carrier_->post(members_[rank], lane_ + 1, note.data(), note.size());
-    carrier_->unsent(members_[rank], lane_ + 1);
+    shared_->post(members_[rank], lane_ + 1, note.data(), note.size());
+    shared_->unsent(members_[rank], lane_ + 1);
   }
 
-  void spread(const std::string& note, bool hearsay) override {
-    for (int rank = 0; rank < board().size() && !hearsay; ++rank) {
-      if (rank != board().rank()) tell(rank, note);
+  void spread(const std::string& note, bool relayed) override {
+    for (int rank = 0; rank < status().size() && !relayed; ++rank) {
+      if (rank != status().rank()) tell(rank, note);
     }
   }
 
-  const std::shared_ptr<Carrier> carrier_;
+  const std::shared_ptr<SharedTransport> shared_;
   const std::vector<int> members_;
   const int lane_;
 };
 
 }  // namespace
 
-std::unique_ptr<Network> make_carried_network(std::shared_ptr<Transport> transport) {
+std::unique_ptr<Network> make_transport_network(std::shared_ptr<Transport> transport) {
   const int rank = transport->rank();
   std::vector<int> members(transport->size());
   for (size_t member = 0; member < members.size(); ++member) members[member] = member;
-  const auto carrier = std::make_shared<Carrier>();
-  carrier->name = transport->name();
-  carrier->transport = std::move(transport);
-  return std::make_unique<CarriedNetwork>(carrier, rank, std::move(members), 0);
+  const auto shared = std::make_shared<SharedTransport>();
+  shared->name = transport->name();
+  shared->transport = std::move(transport);
+  return std::make_unique<TransportNetwork>(shared, rank, std::move(members), 0);
 }
 
 }  // namespace ringops

@@ -4,14 +4,14 @@
 #include <deque>
 #include <vector>
 
-#include "rendezvous/connection.h"
+#include "network/connection.h"
 
 namespace ringops {
 
-class Door {
+class Listener {
  public:
   /// As many as `ranks` may call at once, besides strangers.
-  Door(Key key, int ranks) : key_(std::move(key)), ranks_(ranks) {}
+  Listener(Key key, int ranks) : key_(std::move(key)), ranks_(ranks) {}
 
   const Key& key() const { return key_; }
 
@@ -25,7 +25,7 @@ class Door {
   std::vector<Connection> admit(const Poller& poller);
 
  private:
-  struct Visitor {
+  struct Handshake {
     Connection connection;
     Clock::time_point arrived;
   };
@@ -34,9 +34,9 @@ class Door {
 
   Key key_;
   size_t ranks_;
-  Clock::time_point shut_until_{};
+  Clock::time_point paused_until_{};
   std::vector<Socket> listeners_;
-  std::deque<Visitor> visitors_;
+  std::deque<Handshake> handshakes_;
 };
 
 }  // namespace ringops

@@ -1,11 +1,11 @@
-// A thread keeps the rank's door and its connections for notes, so that it answers questions and
-// passes on news whatever the program is doing. Data never goes through that thread.
+// A thread keeps the rank's listener and its connections for notes, so that it answers questions
+// and passes on news whatever the program is doing. Data never goes through that thread.
 //
 // Each rank is always connected to its *neighbours*, which are 1, 2, 4, ... places away on either
 // side. News floods over those connections, and the end of one is how a death is seen. Every other
 // connection, and every link, is made when it is first needed. The lower rank of a pair makes their
 // link, and the higher one asks it to.
-#include "rendezvous/switchboard.h"
+#include "network/socket_network.h"
 
 #include <sys/eventfd.h>
 
@@ -32,22 +32,25 @@ constexpr auto kRedial = 20ms;
 // How long a rank waits for its lower neighbours' calls before it calls them.
 constexpr auto kFirstCall = 500ms;
 
-// A closed door means that its rank has gone. Waiting lets the reason arrive first.
-constexpr auto kClosedDoorGrace = 200ms;
+// A closed listener means that its rank has gone. Waiting lets the reason arrive first.
+constexpr auto kRefusalGrace = 200ms;
 
 // The first byte of each note.
-constexpr char kForBoard = 'b', kWantLink = 'w', kSharedMemory = 'm';
+constexpr char kForStatus = 'b', kWantLink = 'w', kSharedMemory = 'm';
 
-bool shares_memory(const Card& a, const Card& b, bool tcp_only) {
+bool shares_memory(const PeerAddress& a, const PeerAddress& b, bool tcp_only) {
   return !tcp_only && a.host == b.host;
 }
 
 // Shared memory is fastest in pieces that stay in the cache, and TCP in few system calls. A slot is
 // written twice as fast once it has left its reader's own cache, so small groups get long channels.
-Geometry geometry_for(const std::vector<Card>& cards, bool tcp_only) {
-  const auto near = [&](const Card& card) { return shares_memory(card, cards[0], tcp_only); };
-  if (!std::all_of(cards.begin(), cards.end(), near)) return {256 << 10, 4, 4, 256 << 10, 64 << 10};
-  const size_t slots = cards.size() <= 3 ? 32 : cards.size() <= 5 ? 16 : 8;
+Geometry geometry_for(const std::vector<PeerAddress>& addresses, bool tcp_only) {
+  const auto near = [&](const PeerAddress& address) {
+    return shares_memory(address, addresses[0], tcp_only);
+  };
+  if (!std::all_of(addresses.begin(), addresses.end(), near))
+    return {256 << 10, 4, 4, 256 << 10, 64 << 10};
+  const size_t slots = addresses.size() <= 3 ? 32 : addresses.size() <= 5 ? 16 : 8;
   return {64 << 10, 8, slots, 32 << 10, 16 << 10};
 }
 
@@ -59,89 +62,91 @@ std::set<int> neighbours_of(int rank, int size) {
   return ranks;
 }
 
-class Branch final : public Offshoot {
+class Subnetwork final : public PendingNetwork {
  public:
-  Branch(const Premises& parent, int size)
-      : premises_(parent.door.key().secret, parent.card.host, parent.card.tcp, parent.tcp_only,
-                  size) {}
+  Subnetwork(const LocalEndpoints& parent, int size)
+      : endpoints_(parent.listener.key().secret, parent.address.host, parent.address.tcp,
+                   parent.tcp_only, size) {}
 
-  std::string card() const override { return pack(premises_.card); }
+  std::string address() const override { return pack(endpoints_.address); }
 
   std::unique_ptr<Network> connect(int rank, const std::vector<int>&,
                                    const std::vector<std::string>& packed,
                                    std::chrono::milliseconds timeout) override {
-    std::vector<Card> cards;
-    for (const std::string& card : packed) cards.push_back(Reader(card).get<Card>());
-    return make_switchboard(std::move(premises_), rank, std::move(cards), timeout);
+    std::vector<PeerAddress> addresses;
+    for (const std::string& address : packed)
+      addresses.push_back(Reader(address).get<PeerAddress>());
+    return make_socket_network(std::move(endpoints_), rank, std::move(addresses), timeout);
   }
 
  private:
-  Premises premises_;
+  LocalEndpoints endpoints_;
 };
 
-class Switchboard final : public Network {
+class SocketNetwork final : public Network {
  public:
-  Switchboard(Premises premises, int rank, std::vector<Card> cards)
-      : Network(rank, cards.size(), geometry_for(cards, premises.tcp_only)),
+  SocketNetwork(LocalEndpoints endpoints, int rank, std::vector<PeerAddress> addresses)
+      : Network(rank, addresses.size(), geometry_for(addresses, endpoints.tcp_only)),
         rank_(rank),
-        cards_(std::move(cards)),
-        premises_(std::move(premises)),
-        bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (!bell_) throw_errno("create an eventfd");
-    for (int peer : neighbours_of(rank, cards_.size())) {
-      if (peer > rank) contacts_[peer].wants_notes = true;
+        addresses_(std::move(addresses)),
+        endpoints_(std::move(endpoints)),
+        wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!wakeup_) throw_errno("create an eventfd");
+    for (int peer : neighbours_of(rank, addresses_.size())) {
+      if (peer > rank) peers_[peer].wants_notes = true;
     }
     thread_ = std::thread([this] { serve(); });
   }
 
-  ~Switchboard() override {
+  ~SocketNetwork() override {
     stopping_ = true;
-    ring();
+    wake();
     thread_.join();
   }
 
   void await_neighbours(std::chrono::milliseconds timeout) {
     for (const Clock::time_point start = Clock::now();; check_interrupt()) {
-      if (board().has_failed(0)) throw_fault(board().fault());
-      std::set<int> missing = neighbours_of(rank_, cards_.size());
-      for (const Departure& departure : board().departures()) missing.erase(departure.rank);
+      if (status().has_failed(0)) throw_fault(status().fault());
+      std::set<int> missing = neighbours_of(rank_, addresses_.size());
+      for (const Departure& departure : status().departures()) missing.erase(departure.rank);
       std::unique_lock lock(mutex_);
       const auto all_met = [&] {
-        for (const auto& [peer, contact] : contacts_) {
-          if (contact.met) missing.erase(peer);
+        for (const auto& [peer, state] : peers_) {
+          if (state.met) missing.erase(peer);
         }
         return missing.empty();
       };
       if (changed_.wait_for(lock, kWaitSlice, all_met)) return;
       // A lower rank that has not called by now may have died, which only calling it can show.
-      for (int peer : missing) contacts_[peer].wants_notes |= Clock::now() > start + kFirstCall;
-      ring();
+      for (int peer : missing) peers_[peer].wants_notes |= Clock::now() > start + kFirstCall;
+      wake();
       lock.unlock();
       if (Clock::now() < start + timeout) continue;
       const std::string purpose = text("to connect; rank ", *missing.begin(), " listens on ",
                                        endpoint_of(*missing.begin()).describe(),
                                        ", and RINGOPS_INTERFACE picks the network");
-      throw_fault(board().report(timed_out(0, {missing.begin(), missing.end()}, timeout, purpose)));
+      throw_fault(
+          status().report(timed_out(0, {missing.begin(), missing.end()}, timeout, purpose)));
     }
   }
 
   void await_link(int peer, std::chrono::nanoseconds limit) override {
     std::unique_lock lock(mutex_);
-    if (!std::exchange(contacts_[peer].wants_link, true)) {
+    if (!std::exchange(peers_[peer].wants_link, true)) {
       if (peer < rank_) post(peer, {kWantLink});
-      ring();
+      wake();
     }
     changed_.wait_for(lock, limit, [&] { return link(peer) != nullptr; });
   }
 
   std::string transport_to(int peer) const override { return is_near(peer) ? "shm" : "tcp"; }
 
-  std::unique_ptr<Offshoot> branch() override {
-    return std::make_unique<Branch>(premises_, cards_.size());
+  std::unique_ptr<PendingNetwork> prepare_split() override {
+    return std::make_unique<Subnetwork>(endpoints_, addresses_.size());
   }
 
  private:
-  struct Contact {
+  struct Peer {
     bool wants_notes = false;
     bool wants_link = false;
     bool met = false;
@@ -158,26 +163,26 @@ class Switchboard final : public Network {
   };
 
   bool is_near(int peer) const {
-    return shares_memory(cards_[rank_], cards_[peer], premises_.tcp_only);
+    return shares_memory(addresses_[rank_], addresses_[peer], endpoints_.tcp_only);
   }
 
   Endpoint endpoint_of(int peer) const {
-    return is_near(peer) ? local_endpoint(cards_[peer].door) : cards_[peer].tcp;
+    return is_near(peer) ? local_endpoint(addresses_[peer].listener) : addresses_[peer].tcp;
   }
 
-  void ring() { eventfd_write(bell_.get(), 1); }
+  void wake() { eventfd_write(wakeup_.get(), 1); }
 
   void tell(int peer, const std::string& note) override {
     const std::lock_guard lock(mutex_);
-    post(peer, kForBoard + note);
+    post(peer, kForStatus + note);
   }
 
   // It is written here, not by the thread, since the process may be about to exit.
   void spread(const std::string& note, bool) override {
     const std::lock_guard lock(mutex_);
     for (Connection& connection : connections_) {
-      if (connection.purpose() == Purpose::notes) connection.post(kForBoard + note);
-      if (connection.has_unsent()) ring();
+      if (connection.purpose() == Purpose::notes) connection.post(kForStatus + note);
+      if (connection.has_unsent()) wake();
     }
   }
 
@@ -198,17 +203,17 @@ class Switchboard final : public Network {
     if (connection) {
       connection->post(note);
     } else {
-      contacts_[peer].wants_notes = true;
-      contacts_[peer].unsent.push_back(note);
+      peers_[peer].wants_notes = true;
+      peers_[peer].unsent.push_back(note);
     }
-    if (!connection || connection->has_unsent()) ring();
+    if (!connection || connection->has_unsent()) wake();
   }
 
   /// Works towards what is wanted of one rank. Returns false if it has to try again later.
-  bool pursue(int peer, Contact& contact) {
-    const bool owes_link = contact.wants_link && peer > rank_ && !link(peer);
+  bool pursue(int peer, Peer& state) {
+    const bool owes_link = state.wants_link && peer > rank_ && !link(peer);
     if (Connection* notes = find(peer, Purpose::notes, true)) {
-      for (const std::string& note : std::exchange(contact.unsent, {})) notes->post(note);
+      for (const std::string& note : std::exchange(state.unsent, {})) notes->post(note);
       if (owes_link && is_near(peer)) {
         Descriptor memory = Segment::create(geometry());
         install(peer, make_shm_link(std::make_shared<Segment>(memory, geometry()), true));
@@ -217,12 +222,12 @@ class Switchboard final : public Network {
     }
     for (const Purpose purpose : {Purpose::notes, Purpose::data}) {
       const bool wanted =
-          purpose == Purpose::data ? owes_link && !is_near(peer) : contact.wants_notes || owes_link;
+          purpose == Purpose::data ? owes_link && !is_near(peer) : state.wants_notes || owes_link;
       if (!wanted || find(peer, purpose, false)) continue;
-      if (Clock::now() < contact.next_call) return false;
-      const Key key{premises_.door.key().secret, cards_[peer].door};
+      if (Clock::now() < state.next_call) return false;
+      const Key key{endpoints_.listener.key().secret, addresses_[peer].listener};
       connections_.push_back(Connection::dial(endpoint_of(peer), key, rank_, peer, purpose));
-      if (connections_.back().has_ended()) ring();
+      if (connections_.back().has_ended()) wake();
     }
     return true;
   }
@@ -231,10 +236,10 @@ class Switchboard final : public Network {
     const int peer = connection.peer();
     while (const std::optional<std::string> note = connection.next_note()) {
       const char kind = Reader(*note).get<char>();
-      if (kind == kForBoard) news.push_back({peer, note->substr(1)});
-      if (kind == kWantLink) contacts_[peer].wants_link = true;
+      if (kind == kForStatus) news.push_back({peer, note->substr(1)});
+      if (kind == kWantLink) peers_[peer].wants_link = true;
       if (kind == kSharedMemory && !link(peer)) {
-        const Descriptor memory = connection.take_enclosure();
+        const Descriptor memory = connection.take_descriptor();
         if (!memory) reject<std::runtime_error>("cannot take shared memory: too many open files");
         install(peer, make_shm_link(std::make_shared<Segment>(memory, geometry()), false));
       }
@@ -244,26 +249,26 @@ class Switchboard final : public Network {
   /// Acts on a connection's state. Returns whether it is finished with.
   bool settle(Connection& connection, std::vector<News>& news) {
     const int peer = connection.peer();
-    if (peer < 0 || peer >= int(cards_.size()) || peer == rank_) return true;
-    Contact& contact = contacts_[peer];
+    if (peer < 0 || peer >= int(addresses_.size()) || peer == rank_) return true;
+    Peer& state = peers_[peer];
     if (connection.is_open() && connection.purpose() == Purpose::data) {
       if (!link(peer)) install(peer, make_tcp_link(connection.take_socket(), geometry()));
       return true;
     }
     read_notes(connection, news);
-    contact.met |= connection.is_open() || connection.hung_up();
+    state.met |= connection.is_open() || connection.hung_up();
     if (!connection.has_ended()) return false;
 
     const Clock::time_point now = Clock::now();
-    contact.next_call = now + kRedial;
+    state.next_call = now + kRedial;
     if (connection.failure() != Connection::Failure::nobody_listens) {
-      contact.refused_since.reset();
-    } else if (!contact.refused_since) {
-      contact.refused_since = now;
+      state.refused_since.reset();
+    } else if (!state.refused_since) {
+      state.refused_since = now;
     }
-    const bool closed = contact.refused_since && now - *contact.refused_since > kClosedDoorGrace;
+    const bool closed = state.refused_since && now - *state.refused_since > kRefusalGrace;
     if (connection.hung_up() || closed) {
-      contact.gone = true;
+      state.gone = true;
       news.push_back({peer, std::nullopt});
     }
     return true;
@@ -272,21 +277,21 @@ class Switchboard final : public Network {
   /// Returns how long the thread may sleep.
   std::chrono::nanoseconds prepare(Poller& poller) {
     bool settled = true;
-    for (auto& [peer, contact] : contacts_) settled &= contact.gone || pursue(peer, contact);
+    for (auto& [peer, state] : peers_) settled &= state.gone || pursue(peer, state);
     changed_.notify_all();
-    poller.add({bell_.get(), POLLIN, 0});
-    settled &= !premises_.door.watch(poller);
+    poller.add({wakeup_.get(), POLLIN, 0});
+    settled &= !endpoints_.listener.watch(poller);
     for (const Connection& connection : connections_) poller.add(connection.event());
     return settled ? -1ms : kRedial;
   }
 
   std::vector<News> collect(const Poller& poller) {
     eventfd_t rings;
-    eventfd_read(bell_.get(), &rings);
+    eventfd_read(wakeup_.get(), &rings);
     for (Connection& connection : connections_) {
       if (poller.ready(connection.socket().get())) connection.advance();
     }
-    for (Connection& admitted : premises_.door.admit(poller)) {
+    for (Connection& admitted : endpoints_.listener.admit(poller)) {
       connections_.push_back(std::move(admitted));
     }
     std::vector<News> news;
@@ -312,42 +317,44 @@ class Switchboard final : public Network {
         lock.lock();
         const std::vector<News> news = collect(poller);
         lock.unlock();  // The board takes its own mutex first.
-        for (const auto& [peer, note] : news) note ? board().hear(peer, *note) : board().lose(peer);
+        for (const auto& [peer, note] : news)
+          note ? status().hear(peer, *note) : status().lose(peer);
       }
     } catch (const std::exception& error) {
-      board().report(peers_lost(0, {rank_}, text("gave up: ", error.what())));
+      status().report(peers_lost(0, {rank_}, text("gave up: ", error.what())));
     }
   }
 
   const int rank_;
-  const std::vector<Card> cards_;
-  Premises premises_;
-  const Descriptor bell_;
+  const std::vector<PeerAddress> addresses_;
+  LocalEndpoints endpoints_;
+  const Descriptor wakeup_;
   std::atomic<bool> stopping_{false};
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::list<Connection> connections_;
-  std::map<int, Contact> contacts_;
+  std::map<int, Peer> peers_;
   std::thread thread_;
 };
 
 }  // namespace
 
-Premises::Premises(const std::string& secret, const HostId& host, const Endpoint& tcp,
-                   bool tcp_only, int size)
-    : door({secret, random_nonce()}, 2 * size),
-      card{host, door.key().door, {}},
+LocalEndpoints::LocalEndpoints(const std::string& secret, const HostId& host, const Endpoint& tcp,
+                               bool tcp_only, int size)
+    : listener({secret, random_nonce()}, 2 * size),
+      address{host, listener.key().listener, {}},
       tcp_only(tcp_only) {
-  if (!tcp_only) door.listen(local_endpoint(card.door));
-  if (tcp) card.tcp = door.listen(tcp.with_port(0));
+  if (!tcp_only) listener.listen(local_endpoint(address.listener));
+  if (tcp) address.tcp = listener.listen(tcp.with_port(0));
 }
 
-std::unique_ptr<Network> make_switchboard(Premises premises, int rank, std::vector<Card> cards,
-                                          std::chrono::milliseconds timeout) {
-  auto switchboard = std::make_unique<Switchboard>(std::move(premises), rank, std::move(cards));
-  switchboard->await_neighbours(timeout);
-  return switchboard;
+std::unique_ptr<Network> make_socket_network(LocalEndpoints endpoints, int rank,
+                                             std::vector<PeerAddress> addresses,
+                                             std::chrono::milliseconds timeout) {
+  auto network = std::make_unique<SocketNetwork>(std::move(endpoints), rank, std::move(addresses));
+  network->await_neighbours(timeout);
+  return network;
 }
 
 }  // namespace ringops

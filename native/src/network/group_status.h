@@ -17,15 +17,15 @@
 namespace ringops {
 
 /// Delivers one board's notes to the others. It never waits, and keeps each sender's order.
-class Courier {
+class ControlChannel {
  public:
   virtual void tell(int rank, const std::string& note) = 0;
 
-  /// Makes news reach every rank. Each one that hears it spreads it again, as hearsay.
-  virtual void spread(const std::string& note, bool hearsay) = 0;
+  /// Makes news reach every rank. Each one that hears it spreads it again, as relayed.
+  virtual void spread(const std::string& note, bool relayed) = 0;
 
  protected:
-  ~Courier() = default;
+  ~ControlChannel() = default;
 };
 
 /// What a rank last said of itself.
@@ -46,9 +46,9 @@ struct Departure {
 
 /// Healthy calls cost it a few stores and no notes. Any thread may use it, but only the one that is
 /// in a call may use begin, finish, count_piece and heartbeat.
-class Board {
+class GroupStatus {
  public:
-  Board(int rank, int size, Courier& courier);
+  GroupStatus(int rank, int size, ControlChannel& channel);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -79,7 +79,7 @@ class Board {
   /// Tells every rank that this one has closed the group.
   void leave();
 
-  /// For the courier: a note has come, or a rank's process has ended.
+  /// For the channel: a note has come, or a rank's process has ended.
   void hear(int from, std::string_view note);
   void lose(int rank);
 
@@ -92,12 +92,12 @@ class Board {
   };
 
   Call own_call() const;
-  void adopt(const Fault& fault, bool hearsay);
-  void note_departure(int rank, uint64_t finished_at_most, bool hearsay);
+  void adopt(const Fault& fault, bool relayed);
+  void note_departure(int rank, uint64_t finished_at_most, bool relayed);
 
   const int rank_;
   const int size_;
-  Courier& courier_;
+  ControlChannel& channel_;
 
   std::atomic<uint64_t> call_version_{0};  // Odd while call_ is being changed.
   std::atomic<uint64_t> call_[kCallWords] = {};

@@ -8,20 +8,20 @@
 #include <vector>
 
 #include "collectives/mailbox.h"
+#include "network/network.h"
 #include "ringops/context.h"
-#include "transport/network.h"
 
 namespace ringops::detail {
 
-struct Membership {
-  static Membership& of(Context& context) { return *context.membership_; }
+struct GroupState {
+  static GroupState& of(Context& context) { return *context.state_; }
 
   /// Throws if the group is closed, in another call, or another process's.
   void enter();
   void leave();
 
   /// Whether the group has been closed during the call in progress.
-  bool closing() const { return state_ & kClosed; }
+  bool closing() const { return flags_ & kClosed; }
   bool inherited() const { return size > 1 && fork_count() != forks_; }
   void close();
 
@@ -46,7 +46,7 @@ struct Membership {
 
   void release();
 
-  std::atomic<int> state_{0};
+  std::atomic<int> flags_{0};
   const uint64_t forks_ = fork_count();
 };
 
