@@ -1,7 +1,7 @@
 """Runs libclang in a child process, with bounded memory and time.
 
-It cannot be interrupted from within, and a few lines of macros or templates can make it use any
-amount of either, or overflow its stack.
+A parse cannot be interrupted from within, and a few lines of macros or templates can make libclang
+use any amount of memory or time, or overflow its stack.
 """
 
 from __future__ import annotations
@@ -28,8 +28,8 @@ _PR_SET_PDEATHSIG = 1
 _HINT = "look for a macro or a template that expands without end, or bind fewer headers at once"
 
 
-def confined(work: Callable[[], _Result], header: Location | None) -> _Result:
-    """What `work` returns or raises. `header` is blamed if it passes a limit."""
+def run_confined(work: Callable[[], _Result], header: Location | None) -> _Result:
+    """Returns or raises what `work` does. The error for passing a limit names `header`."""
     readable, writable = os.pipe()
     with open(readable, "rb") as answers, open(writable, "wb") as outcome:
         with warnings.catch_warnings():
@@ -37,7 +37,7 @@ def confined(work: Callable[[], _Result], header: Location | None) -> _Result:
             warnings.simplefilter("ignore", DeprecationWarning)
             child = os.fork()
         if child == 0:
-            _serve(work, outcome)
+            _run_child(work, outcome)
         try:
             outcome.close()
             answer = answers.read()
@@ -57,7 +57,7 @@ def confined(work: Callable[[], _Result], header: Location | None) -> _Result:
     return result
 
 
-def _serve(work: Callable[[], object], outcome: BinaryIO) -> NoReturn:
+def _run_child(work: Callable[[], object], outcome: BinaryIO) -> NoReturn:
     try:
         _confine()
         try:
@@ -78,7 +78,7 @@ def _serve(work: Callable[[], object], outcome: BinaryIO) -> NoReturn:
 def _confine() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    # The parent reports a crash, in fewer words.
+    # The parent reports a crash, so the child's own crash reports are turned off.
     os.environ["LIBCLANG_DISABLE_CRASH_RECOVERY"] = "1"
     faulthandler.disable()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)

@@ -11,6 +11,7 @@ from clang.cindex import Cursor, CursorKind, RefQualifierKind
 from .._model.declarations import Default, Function, Parameter, Role
 from .._model.types import EnumType, Pointer, Reference, Scalar, Standard, Type, Void
 from . import libclang, names
+from .bindings import TEMPLATE_PARAMETERS
 from .literals import string_value
 from .types import NOEXCEPT, TypeReader
 
@@ -22,28 +23,12 @@ _NAMING = (
     CursorKind.NAMESPACE_REF,
 )
 _NULL = re.compile(r"(\([^()]*\)\s*)?\(*(nullptr|NULL|__null|0L?)\)*")
-_TEMPLATE_PARAMETERS = (
-    CursorKind.TEMPLATE_TYPE_PARAMETER,
-    CursorKind.TEMPLATE_NON_TYPE_PARAMETER,
-    CursorKind.TEMPLATE_TEMPLATE_PARAMETER,
-)
 
 
 def parameter_cursors(function: Cursor) -> list[Cursor]:
     if function.kind == CursorKind.FUNCTION_TEMPLATE:
         return [each for each in function.get_children() if each.kind == CursorKind.PARM_DECL]
     return list(function.get_arguments())
-
-
-def bind_parameters(template: Cursor, arguments: list[str]) -> dict[str, str]:
-    """The text that stands for each of a template's parameters in one instance."""
-    parameters = [each for each in template.get_children() if each.kind in _TEMPLATE_PARAMETERS]
-    return {
-        parameter.spelling: argument
-        if parameter.kind != CursorKind.TEMPLATE_TYPE_PARAMETER or re.fullmatch(r"[\w:]+", argument)
-        else f"bindgen_same<{argument}>"
-        for parameter, argument in zip(parameters, arguments, strict=False)
-    }
 
 
 def role_of(function: Cursor) -> Role:
@@ -66,21 +51,21 @@ def read_function(
     cpp: bool,
     **identity: Any,
 ) -> Function:
-    """Types come from `cursor`, and all else from the declaration that was written: `pattern`."""
+    """Types come from `cursor`, and all else from `pattern`, the declaration as written."""
     typed, written = parameter_cursors(cursor), parameter_cursors(pattern)
     definition = pattern.get_definition()
     defined = parameter_cursors(definition) if definition else []
-    nonnull = _nonnull_places(pattern, len(typed))
+    nonnull = _nonnull_indexes(pattern, len(typed))
     parameters = []
-    for place, parameter in enumerate(typed):
+    for index, parameter in enumerate(typed):
         type_ = types.parameter(parameter.type)
-        # A parameter pack makes the two lists differ.
-        source = written[place] if len(written) == len(typed) else None
+        # A parameter pack makes `written` and `typed` differ in length.
+        source = written[index] if len(written) == len(typed) else None
         name = source.spelling if source else ""
         if source and not name and len(defined) == len(typed):
-            name = defined[place].spelling
+            name = defined[index].spelling
         default = _default(source, type_, bindings) if source and cpp else None
-        marked = place in nonnull or "_Nonnull" in names.spelling(parameter.type)
+        marked = index in nonnull or "_Nonnull" in names.spelling(parameter.type)
         parameters.append(Parameter(name, type_, default, marked))
     role = identity.pop("role", None) or role_of(pattern)
     member = role in ("method", "constructor")
@@ -106,15 +91,15 @@ def read_function(
     )
 
 
-def _nonnull_places(function: Cursor, count: int) -> set[int]:
-    places = set()
+def _nonnull_indexes(function: Cursor, count: int) -> set[int]:
+    indexes = set()
     # In the attribute, parameters count from one, and `this` is the first.
     first = 2 if role_of(function) in ("method", "constructor") else 1
     if function.has_attrs():
         printed = libclang.printed(function, terse=True)
         for listed in re.findall(r"\bnonnull\b(?:\(([\d, ]*)\))?", printed):
-            places |= {int(n) - first for n in re.findall(r"\d+", listed)} or set(range(count))
-    return places
+            indexes |= {int(n) - first for n in re.findall(r"\d+", listed)} or set(range(count))
+    return indexes
 
 
 def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Default | None:
@@ -127,7 +112,7 @@ def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Defaul
         target = node.referenced if node.kind in _NAMING else None
         if (
             target
-            and target.kind not in _TEMPLATE_PARAMETERS
+            and target.kind not in TEMPLATE_PARAMETERS
             and target.location not in expression.extent
         ):
             qualified[target.spelling] = _global_name(target, bindings)
@@ -139,7 +124,7 @@ def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Defaul
         return Default(text, null=text == "nullptr")
     # Evaluating an expression that still depends on a template parameter crashes libclang.
     literal = not bindings or re.fullmatch(r"-?[\d.]+\w*|true|false", text)
-    # libclang would drop what stands before a comma, with its effects.
+    # Evaluating a comma expression would drop its left side, with any side effects.
     has_comma = any(n.kind == CursorKind.BINARY_OPERATOR and n.spelling == "," for n in nodes)
     if isinstance(target_type, Scalar | EnumType) and literal and not has_comma:
         return Default(text, libclang.evaluate(expression))

@@ -59,7 +59,7 @@ def load() -> Any:
 
 
 def is_wide(cursor: Cursor) -> bool:
-    """libclang would give only the low 64 bits of its value."""
+    """Whether `cursor` is a 128-bit integer, of which libclang evaluates only the low half."""
     return cursor.type.get_canonical().kind in (TypeKind.INT128, TypeKind.UINT128)
 
 
@@ -100,7 +100,7 @@ def walk(root: Cursor) -> list[Cursor]:
 
 
 def identity(type_: Type) -> int:
-    """Equal for equal canonical types of one parse, and cheap however long their spelling is."""
+    """A number that equal canonical types of one parse share, found without spelling them."""
     return int(type_.get_canonical().data[0] or 0)
 
 
@@ -126,7 +126,7 @@ def template_kind(template: Cursor) -> CursorKind:
 
 def unqualified(type_: Type) -> Type:
     if type_.kind == TypeKind.INVALID:
-        return type_  # libclang would crash.
+        return type_  # libclang crashes on an invalid type.
     return Type.from_result(load().clang_getUnqualifiedType(type_), type_)
 
 
@@ -137,6 +137,6 @@ def atomic_value(type_: Type) -> Type:
 def used_declarations(using: Cursor) -> Iterator[Cursor]:
     """What a using-declaration brings in."""
     library, overloads = load(), using.referenced
-    for place in range(library.clang_getNumOverloadedDecls(overloads) if overloads else 0):
-        if used := Cursor.from_result(library.clang_getOverloadedDecl(overloads, place), using):
+    for index in range(library.clang_getNumOverloadedDecls(overloads) if overloads else 0):
+        if used := Cursor.from_result(library.clang_getOverloadedDecl(overloads, index), using):
             yield used

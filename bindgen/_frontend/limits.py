@@ -1,16 +1,16 @@
-"""What a header may ask of the generator. docs/commands.md states these; they may only grow."""
+"""The limits on headers. docs/commands.md states them, so they may only grow."""
 
-# Of namespaces and classes, and of one type's parts.
+# The depth to which namespaces and classes, or the parts of one type, may nest.
 MAX_NESTING = 32
 # A few typedefs can make a type of any size, by each using the one before it twice.
 MAX_TYPE_PARTS = 1000
 MAX_ANCESTORS = 128
 MAX_INSTANCES = 5000
 # An instance's members may mention further instances without end: `Box<T>::wrap()` gives a
-# `Box<Box<T>>`. Those further than this from a declaration that was written stay opaque.
+# `Box<Box<T>>`. Instances more steps than this from a written declaration stay opaque.
 MAX_INSTANCE_DEPTH = 2
 MAX_MACRO_TOKENS = 10_000
-# For what only libclang sees: its memory in all, and its processor time for one parse.
+# libclang's memory in all, and its processor time for one parse.
 # torch/torch.h needs about a third of each.
 MAX_BYTES = 3 << 30
 MAX_PARSE_SECONDS = 120

@@ -10,7 +10,7 @@ _TRANSPARENT = (CursorKind.PAREN_EXPR, CursorKind.UNEXPOSED_EXPR)
 
 
 def unwrapped(expression: Cursor) -> Cursor:
-    """Without its parentheses and implicit conversions."""
+    """`expression` without its parentheses and implicit conversions."""
     while expression.kind in _TRANSPARENT and len(inner := list(expression.get_children())) == 1:
         expression = inner[0]
     return expression

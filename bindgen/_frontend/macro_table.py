@@ -14,7 +14,7 @@ from .._diagnostics import Location
 from .limits import MAX_MACRO_TOKENS
 from .unit import Unit, location_of
 
-# These would derail the parse of the probes, or differ from one run to the next.
+# Tokens that would break the parse of the probes, or whose value differs from run to run.
 _NOT_IN_VALUES = {";", "_Pragma", "__attribute__", "extern", "namespace"}
 _NOT_IN_VALUES |= {"__DATE__", "__TIME__", "__TIMESTAMP__", "__FILE__", "__LINE__", "__COUNTER__"}
 _TOO_MANY = MAX_MACRO_TOKENS + 1
@@ -25,12 +25,12 @@ class Expansion:
     """An upper bound on what a macro becomes."""
 
     tokens: int = 1
-    # How often it repeats an argument.
-    gain: int = 1
-    derails: bool = False
+    # The most times that the expansion repeats one argument.
+    argument_uses: int = 1
+    breaks_probes: bool = False
 
 
-_ITSELF = Expansion()
+_ONE_TOKEN = Expansion()
 
 
 @dataclass(frozen=True)
@@ -74,26 +74,28 @@ class _Table:
         return self._expansions[name]
 
     def _measure(self, parameters: set[str] | None, body: list[str]) -> Expansion:
-        """The macros that it uses have been measured, but for those that lead back to it."""
+        """The macros in `body` must have been measured, except those that lead back to this one."""
         counts = Counter(body)
-        derails = any(counts[start] != counts[end] for start, end in ("()", "[]", "{}"))
+        breaks_probes = any(counts[start] != counts[end] for start, end in ("()", "[]", "{}"))
         tokens, uses = 1, Counter[str]()
         # For each open parenthesis, how often what stands in it is repeated.
-        repeats, gain = [1], 1
+        repeats, argument_uses = [1], 1
         for word in body:
-            used = _ITSELF
+            used = _ONE_TOKEN
             if word == "(":
-                repeats.append(min(repeats[-1] * gain, _TOO_MANY))
+                repeats.append(min(repeats[-1] * argument_uses, _TOO_MANY))
             elif word == ")" and len(repeats) > 1:
                 repeats.pop()
             elif parameters and word in parameters:
                 uses[word] += repeats[-1]
             else:
-                used = self._expansions.get(word, _ITSELF)
-                derails |= used.derails or word in _NOT_IN_VALUES
-            tokens, gain = tokens + repeats[-1] * used.tokens, used.gain
-        # A body that ends in another macro's name hands its arguments on.
-        return Expansion(min(tokens, _TOO_MANY), max([gain, *uses.values()]), derails)
+                used = self._expansions.get(word, _ONE_TOKEN)
+                breaks_probes |= used.breaks_probes or word in _NOT_IN_VALUES
+            tokens, argument_uses = tokens + repeats[-1] * used.tokens, used.argument_uses
+        # A body that ends in another macro's name passes its arguments to that macro.
+        return Expansion(
+            min(tokens, _TOO_MANY), max([argument_uses, *uses.values()]), breaks_probes
+        )
 
 
 def _text(definition: Cursor) -> tuple[set[str] | None, list[str]]:

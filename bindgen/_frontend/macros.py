@@ -1,4 +1,4 @@
-"""Finds out, by asking the compiler, which macros are values and what they are worth."""
+"""Finds out, by asking the compiler, which macros are values, and their types and values."""
 
 from __future__ import annotations
 
@@ -49,11 +49,11 @@ class MacroReader:
                 yield Alias(target=named.name, **identity)
             elif len(body) == 1 and isinstance(named, Variable) and named.value is None:
                 yield replace(named, macro=True, **identity)
-            elif expansion.tokens > MAX_MACRO_TOKENS and not expansion.derails:
+            elif expansion.tokens > MAX_MACRO_TOKENS and not expansion.breaks_probes:
                 reason = f"it expands to more than {MAX_MACRO_TOKENS} tokens"
                 yield Unreadable(of="macro", reason=reason, **identity)
             else:
-                may_be_value = body and body[0] != "{" and not expansion.derails
+                may_be_value = body and body[0] != "{" and not expansion.breaks_probes
                 value = self._value(name, identity) if may_be_value else None
                 reason = "a macro that is no value"
                 yield value or Unreadable(of="macro", reason=reason, harmless=True, **identity)
@@ -69,7 +69,7 @@ class MacroReader:
             return None
         outermost = unwrapped(expression)
         if outermost.kind == CursorKind.BINARY_OPERATOR and outermost.spelling == ",":
-            return None  # A list, not the comma operator.
+            return None  # A macro such as `1, 2` is meant as a list, not as the comma operator.
         is_name = outermost.kind == CursorKind.DECL_REF_EXPR
         if is_name and isinstance(named := self.globals.get(outermost.spelling), Function):
             return Alias(target=named.name, **identity)

@@ -1,4 +1,4 @@
-"""Where a cursor stands: its namespaces, its qualified names, and its spelling in a shim."""
+"""A cursor's namespaces, its qualified names, and its spelling in a shim."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ TYPEDEFS = (CursorKind.TYPEDEF_DECL, CursorKind.TYPE_ALIAS_DECL)
 
 
 def parents(cursor: Cursor) -> Iterator[Cursor]:
-    """Innermost first."""
+    """The namespaces, classes and functions around `cursor`, innermost first."""
     while (cursor := cursor.semantic_parent) and cursor.kind != CursorKind.TRANSLATION_UNIT:
         yield cursor
 
@@ -41,14 +41,14 @@ def enclosing_record(cursor: Cursor) -> Cursor | None:
 
 
 def values_in(scope: Cursor) -> set[str]:
-    """The names of its functions, variables and fields, which hide a type of the same name."""
+    """The names of a scope's functions, variables and fields, which hide types so named."""
     kinds = (*FUNCTIONS, CursorKind.VAR_DECL, CursorKind.FIELD_DECL)
     children = () if is_standard(scope) or scope.spelling == "std" else scope.get_children()
     return {each.spelling for each in children if each.kind in kinds}
 
 
 def is_local(cursor: Cursor) -> bool:
-    """Whether it is declared in a function's body."""
+    """Whether `cursor` is declared in a function's body."""
     return any(each.kind in FUNCTIONS for each in parents(cursor))
 
 
@@ -71,7 +71,7 @@ def canonical_spelling(type_: Type) -> str:
 
 
 def is_nameable(spelling: str) -> bool:
-    """False if it mentions a lambda or a type with no name, which code cannot spell."""
+    """False if `spelling` mentions a lambda or a type with no name, which code cannot spell."""
     return not re.search(r"\((lambda|unnamed|anonymous)\b", spelling)
 
 
@@ -80,7 +80,7 @@ def is_standard(cursor: Cursor) -> bool:
 
 
 def standard_name(cursor: Cursor) -> str:
-    """Such as "vector" or "chrono::duration"; empty outside namespace std."""
+    """The name within namespace std, such as "chrono::duration". It is empty outside std."""
     namespace = namespace_of(cursor)
     if namespace[:1] != ("std",) or enclosing_record(cursor):
         return ""
@@ -88,28 +88,28 @@ def standard_name(cursor: Cursor) -> str:
 
 
 def _masked(text: str) -> str:
-    """With blanks for its character literals, which may be brackets or commas."""
+    """`text` with blanks for its character literals, which may be brackets or commas."""
     return re.sub(r"'(?:\\.|[^'\\])+'", lambda found: " " * len(found[0]), text)
 
 
 def split_arguments(text: str) -> list[str]:
     """Splits at the commas that are outside any brackets."""
     pieces, depth, start = [], 0, 0
-    for place, character in enumerate(_masked(text)):
+    for index, character in enumerate(_masked(text)):
         depth += (character in "<([{") - (character in ">)]}")
         if character == "," and depth == 0:
-            pieces.append(text[start:place].strip())
-            start = place + 1
+            pieces.append(text[start:index].strip())
+            start = index + 1
     return [*pieces, text[start:].strip()] if text.strip() else []
 
 
 def argument_text(spelling: str) -> str:
     """What stands between the last angle brackets of a type's spelling."""
     depth = 0
-    for place, character in reversed(list(enumerate(_masked(spelling)))):
+    for index, character in reversed(list(enumerate(_masked(spelling)))):
         depth += (character == ">") - (character == "<")
         if depth == 0:
-            return spelling[place + 1 : -1]
+            return spelling[index + 1 : -1]
     return ""
 
 

@@ -1,63 +1,50 @@
-"""Decides which files' declarations are bound."""
+"""The scope that a declaration is being read into."""
 
 from __future__ import annotations
 
-import os
-import re
-from collections import defaultdict
-from collections.abc import Callable
-from fnmatch import fnmatch
-from functools import cache
-from pathlib import Path
+from dataclasses import dataclass
 
-from clang.cindex import Cursor, CursorKind
+from clang.cindex import Cursor
 
-from .. import _toolchain as toolchain
-from .._preset.settings import Settings
-from .unit import MAIN_FILE, Unit, location_of
-
-# Libraries include these with quotes too, without meaning to offer the C library as their own.
-_PLATFORM_HEADER = re.compile(
-    r"(assert|complex|ctype|errno|fcntl|fenv|float|inttypes|limits|locale|math|memory|pthread"
-    r"|setjmp|signal|std\w+|strings?|time|unistd|wchar|wctype|\w*intrin|(sys|bits|linux)/.*)\.h|\w+"
-)
+from .._diagnostics import error
+from .limits import MAX_NESTING
+from .unit import location_of
 
 
-def bound_cursors(unit: Unit, settings: Settings) -> Callable[[Cursor], bool]:
-    """A test of whether a declaration stands in a bound file."""
-    files = _bound_files(unit, settings)
-    is_bound = cache(lambda name: os.path.realpath(name) in files)
-    return lambda cursor: bool(cursor.location.file) and is_bound(location_of(cursor.location).file)
+@dataclass(frozen=True)
+class Scope:
+    namespace: tuple[str, ...] = ()
+    owner: str | None = None
+    # The owner's qualified names, as `Declaration.qualified` has them.
+    prefixes: tuple[str, ...] = ()
+    # In a template's instance, the text for each template parameter and for the class's own name.
+    bindings: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def class_name(self) -> str:
+        return self.prefixes[-1].rpartition("::")[2]
+
+    def qualify(self, name: str) -> tuple[str, ...]:
+        if self.prefixes:
+            return tuple(f"{prefix}::{name}" for prefix in self.prefixes)
+        return ("::".join((*self.namespace, name)),)
+
+    def global_name(self, name: str, cpp: bool = True) -> str:
+        """An expression that names a member of this scope from anywhere."""
+        if self.owner:
+            return f"{scope_name(self.owner)}::{name}"
+        return "::".join(("", *self.namespace, name)) if cpp else name
 
 
-def _bound_files(unit: Unit, settings: Settings) -> set[str]:
-    """Real paths of the named headers and of what they bring with them."""
-    real = cache(os.path.realpath)
-    system = [str(folder) for folder in toolchain.compiler(unit.source.language).include_dirs]
-    includes: dict[str, list[tuple[str, Cursor]]] = defaultdict(list)
-    for cursor in unit.translation_unit.cursor.get_children():
-        if cursor.kind == CursorKind.INCLUSION_DIRECTIVE and cursor.location.file:
-            includer = real(location_of(cursor.location).file)
-            includes[includer].append((real(cursor.get_included_file().name), cursor))
+def check_nesting(depth: int, cursor: Cursor) -> None:
+    if depth > MAX_NESTING:
+        message = f"namespaces and classes are nested more than {MAX_NESTING} deep"
+        raise error(message, location_of(cursor.location))
 
-    named = [real(path) for path in unit.source.paths]
-    folders = {os.path.dirname(path) for path in named} - set(system)
-    roots = [*settings.scope_roots, *unit.source.search_path]
-    globs = [os.path.join(real(root), glob) for glob in settings.module.scope for root in roots]
-    globs = [os.path.normpath(glob) for glob in globs]
-    every = {included for listed in includes.values() for included, _ in listed}
-    waiting = [*named, *(path for path in every if any(fnmatch(path, glob) for glob in globs))]
-    bound = {real(MAIN_FILE)}
-    while waiting:
-        if (path := waiting.pop()) in bound:
-            continue
-        bound.add(path)
-        for included, directive in includes[path]:
-            from_platform = _PLATFORM_HEADER.fullmatch(directive.spelling) and any(
-                included == real(os.path.join(root, directive.spelling)) for root in system
-            )
-            quoted = any(token.spelling.startswith('"') for token in directive.get_tokens())
-            nearby = any(Path(included).is_relative_to(folder) for folder in folders)
-            if (quoted or nearby) and not from_platform:
-                waiting.append(included)
-    return bound
+
+def scope_name(key: str) -> str:
+    """A record's key in the form that may stand before `::`."""
+    keyword, _, rest = key.partition(" ")
+    if keyword in ("struct", "class", "union"):
+        return rest
+    return f"bindgen_same<{key}>" if key.startswith("__typeof__") else key

@@ -12,13 +12,13 @@ from .limits import MAX_ANCESTORS, MAX_NESTING, MAX_TYPE_PARTS
 ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY, TypeKind.VARIABLEARRAY)
 INDIRECT = (TypeKind.POINTER, TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE)
 PUBLIC = (AccessSpecifier.PUBLIC, AccessSpecifier.INVALID)
-# They repeat a container's other arguments, and are not spelled.
+# A container's default policies repeat its other arguments, and clang does not spell them.
 DEFAULT_POLICIES = {"allocator", "char_traits", "less", "hash", "equal_to", "default_delete"}
 
 
 def is_oversized(type_: Type) -> bool:
-    """Whether it is too deep or too long to spell."""
-    # Kept with the parse, whose types these are.
+    """Whether `type_` is too deep or too long to spell."""
+    # The cache is kept on the translation unit, since its keys hold only for that parse.
     known = vars(type_.translation_unit).setdefault("oversized", {})
     if (key := libclang.identity(type_)) not in known:
         count, depth, level = 0, 0, [type_]
@@ -38,8 +38,8 @@ def _parts(type_: Type) -> Iterator[Type]:
     elif kind == TypeKind.FUNCTIONPROTO:
         yield from (type_.get_result(), *type_.argument_types())
     elif kind == TypeKind.RECORD:
-        for place in range(type_.get_num_template_arguments()):
-            argument = type_.get_template_argument_type(place)
+        for index in range(type_.get_num_template_arguments()):
+            argument = type_.get_template_argument_type(index)
             is_type = argument.kind != TypeKind.INVALID
             if is_type and argument.get_declaration().spelling not in DEFAULT_POLICIES:
                 yield argument
@@ -51,7 +51,7 @@ def public_bases(type_: Type) -> list[Type]:
 
 
 def ancestors(type_: Type) -> list[Type] | None:
-    """Its public bases at any depth, each once; None if there are too many."""
+    """A class's public bases at any depth, each once; None if there are too many."""
     found: dict[int, Type] = {}
     waiting = public_bases(type_)
     while waiting and len(found) <= MAX_ANCESTORS:

@@ -22,7 +22,7 @@ def has_private_state(root: Cursor) -> bool:
             if _is_private_state(cursor):
                 return True
         elif cursor.kind == CursorKind.NAMESPACE and cursor.is_anonymous():
-            # Even a type is another type in each unit, if its namespace has no name.
+            # In an anonymous namespace, even a type differs from unit to unit.
             return True
         elif cursor.spelling not in ("std", "__gnu_cxx"):
             waiting += cursor.get_children()
@@ -33,8 +33,8 @@ def _is_private_state(cursor: Cursor) -> bool:
     if cursor.linkage in (LinkageKind.EXTERNAL, LinkageKind.INVALID, LinkageKind.NO_LINKAGE):
         return False
     if cursor.kind not in _FUNCTIONS:
-        return not _is_plain_constant(cursor)
-    # The intrinsics are thousands of static functions.
+        return not _is_literal_constant(cursor)
+    # clang's own headers are skipped: their intrinsics are thousands of static functions.
     file = cursor.location.file
     if file and file.name.startswith(str(cindex.Config.resource_dir)):
         return False
@@ -47,8 +47,8 @@ def _is_state_in_function(cursor: Cursor) -> bool:
         return any("constructor" in token.spelling for token in cursor.get_tokens())
     if cursor.kind != CursorKind.VAR_DECL:
         return False
-    lasts = cursor.storage_class == StorageClass.STATIC or cursor.tls_kind.value
-    return bool(lasts) and not _is_plain_constant(cursor)
+    is_static = cursor.storage_class == StorageClass.STATIC or cursor.tls_kind.value
+    return bool(is_static) and not _is_literal_constant(cursor)
 
 
 def _takes_private_address(parts: list[Cursor]) -> bool:
@@ -64,17 +64,20 @@ def _takes_private_address(parts: list[Cursor]) -> bool:
     return count(CursorKind.DECL_REF_EXPR) > count(CursorKind.CALL_EXPR)
 
 
-def _is_plain_constant(variable: Cursor) -> bool:
-    """A number, text or a table of them. Another may be known by its address, or hide state."""
+def _is_literal_constant(variable: Cursor) -> bool:
+    """Whether `variable` is a constant number or text, or an array of those.
+
+    Any other constant may be identified by its address, or hold mutable state.
+    """
     type_ = variable.type.get_canonical()
     is_const = type_.is_const_qualified()
     while type_.kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY):
         type_ = type_.element_type.get_canonical()
     if type_.kind == TypeKind.POINTER:
-        is_plain = type_.get_pointee().spelling == "const char"
+        is_literal = type_.get_pointee().spelling == "const char"
     else:
-        is_plain = type_.kind == TypeKind.ENUM or type_.kind.value in _NUMBERS
-    runs = any(each.kind == CursorKind.CALL_EXPR for each in libclang.walk(variable))
-    if runs and not any(token.spelling == "constexpr" for token in variable.get_tokens()):
+        is_literal = type_.kind == TypeKind.ENUM or type_.kind.value in _NUMBERS
+    has_call = any(each.kind == CursorKind.CALL_EXPR for each in libclang.walk(variable))
+    if has_call and not any(token.spelling == "constexpr" for token in variable.get_tokens()):
         return False
-    return bool(is_const and is_plain)
+    return bool(is_const and is_literal)

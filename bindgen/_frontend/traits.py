@@ -12,7 +12,7 @@ from .sizes import INDIRECT
 from .types import STANDARD_ARITY
 from .unit import PROBE, Unit
 
-_QUESTIONS = {
+_TRAIT_TESTS = {
     Trait.COMPLETE: "(sizeof(T) >= 0)",
     Trait.DESTRUCTIBLE: "__is_destructible(T)",
     Trait.TRIVIALLY_DESTRUCTIBLE: "__is_trivially_destructible(T)",
@@ -27,27 +27,28 @@ _QUESTIONS = {
     Trait.FINAL: "__is_final(T)",
     Trait.VIRTUAL_DESTRUCTOR: "__has_virtual_destructor(T)",
 }
-_OF_C_STRUCTS = ~(Trait.ABSTRACT | Trait.POLYMORPHIC | Trait.HOLDS_POINTER | Trait.MAY_REFER)
-_SMART = ("shared_ptr", "unique_ptr", "weak_ptr", "function")
+_C_STRUCT_TRAITS = ~(Trait.ABSTRACT | Trait.POLYMORPHIC | Trait.HOLDS_POINTER | Trait.MAY_REFER)
+_OWNERS = ("shared_ptr", "unique_ptr", "weak_ptr", "function")
 _FUNCTIONS = (TypeKind.FUNCTIONPROTO, TypeKind.FUNCTIONNOPROTO)
 
 
 class TraitReader:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
-        self._pointers = _Search(_is_pointer)
-        self._smart_pointers = _Search(lambda each: _standard(each) in _SMART or None)
-        self._uncopyables = _Search(_forbids_copy)
+        self._pointers = _MemberSearch(_is_pointer)
+        self._smart_pointers = _MemberSearch(lambda each: _standard(each) in _OWNERS or None)
+        self._uncopyables = _MemberSearch(_forbids_copy)
 
     def read(self, key: str, type_: Type) -> Trait:
-        traits = _OF_C_STRUCTS if type_.get_size() >= 0 else Trait(0)
+        traits = _C_STRUCT_TRAITS if type_.get_size() >= 0 else Trait(0)
         if self.unit.source.language == "c++":
-            terms = " | ".join(f"{test} * {trait.value}" for trait, test in _QUESTIONS.items())
+            terms = " | ".join(f"{test} * {trait.value}" for trait, test in _TRAIT_TESTS.items())
             terms = names.substitute(terms, {"T": f"bindgen_same<{key}>"})
             if answer := self.unit.ask(probe := f"constexpr int {PROBE} = {terms};"):
                 traits = Trait(int(libclang.evaluate(answer) or 0))
             else:
-                # Until the answer comes, this much lets its members ask their own questions.
+                # The class counts as complete until the probe is answered, so that its members
+                # are read, and add their own probes, in this same pass.
                 return Trait(0) if self.unit.failure(probe) else traits & Trait.COMPLETE
         if traits:
             if self._pointers.finds(type_):
@@ -68,11 +69,11 @@ def _is_pointer(type_: Type) -> bool | None:
     if type_.kind in INDIRECT:
         return type_.get_pointee().get_canonical().kind not in _FUNCTIONS
     name = _standard(type_)
-    return True if name in ("basic_string_view", "span") else False if name in _SMART else None
+    return True if name in ("basic_string_view", "span") else False if name in _OWNERS else None
 
 
 def _forbids_copy(type_: Type) -> bool | None:
-    if (name := _standard(type_)) in _SMART:
+    if (name := _standard(type_)) in _OWNERS:
         return name == "unique_ptr"
     if type_.kind == TypeKind.RECORD and name not in STANDARD_ARITY:
         for method in type_.get_methods():
@@ -82,11 +83,14 @@ def _forbids_copy(type_: Type) -> bool | None:
     return None
 
 
-class _Search:
-    """Looks for a stored type to which `verdict` gives True. Where it gives None, looks inside."""
+class _MemberSearch:
+    """Searches a type's fields, bases and elements for one that passes `test`.
 
-    def __init__(self, verdict: Callable[[Type], bool | None]) -> None:
-        self._verdict = verdict
+    Where `test` gives None, the search goes on inside that type.
+    """
+
+    def __init__(self, test: Callable[[Type], bool | None]) -> None:
+        self._test = test
         self._known: dict[int, bool] = {}
 
     def finds(self, type_: Type) -> bool:
@@ -94,7 +98,7 @@ class _Search:
         while waiting:
             if (key := libclang.identity(current := waiting.pop())) not in seen:
                 seen.add(key)
-                found = self._known[key] if key in self._known else self._verdict(current)
+                found = self._known[key] if key in self._known else self._test(current)
                 if found:
                     self._known[libclang.identity(type_)] = True
                     return True

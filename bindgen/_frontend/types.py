@@ -29,7 +29,7 @@ _VA_LIST = re.compile(r"(struct |std::)?__va_list(_tag)?( ?\*|\[1\])?")
 _OVERSIZED = f"a type of more than {MAX_NESTING} levels or {MAX_TYPE_PARTS} parts"
 NOEXCEPT = (ExceptionSpecificationKind.BASIC_NOEXCEPT, ExceptionSpecificationKind.DYNAMIC_NONE)
 
-# How many template arguments say what the type holds; None for all of them.
+# For each standard template, how many of its arguments say what it holds. None means all.
 STANDARD_ARITY: dict[str, int | None] = {
     **dict.fromkeys(("vector", "deque", "list", "set", "unordered_set", "optional"), 1),
     **dict.fromkeys(("multiset", "unordered_multiset", "initializer_list"), 1),
@@ -152,8 +152,8 @@ class TypeReader:
         count = max(0, canonical.get_num_template_arguments())
         arity = STANDARD_ARITY[template]
         arity = count if arity is None else arity
-        arguments = [self._argument(written, canonical, place) for place in range(arity)]
-        policies = [canonical.get_template_argument_type(place) for place in range(arity, count)]
+        arguments = [self._argument(written, canonical, index) for index in range(arity)]
+        policies = [canonical.get_template_argument_type(index) for index in range(arity, count)]
         custom = any(
             names.standard_name(policy.get_declaration()) not in DEFAULT_POLICIES
             or policy.spelling == "std::less<void>"
@@ -168,13 +168,13 @@ class TypeReader:
         return model.Standard(template, tuple(arguments), spelling, custom)
 
     def _argument(
-        self, written: cindex.Type, canonical: cindex.Type, place: int
+        self, written: cindex.Type, canonical: cindex.Type, index: int
     ) -> model.Type | int:
-        argument = canonical.get_template_argument_type(place)
+        argument = canonical.get_template_argument_type(index)
         if argument.kind == TypeKind.INVALID:
-            return int(canonical.get_declaration().get_template_argument_value(place))
-        if place < written.get_num_template_arguments():
-            sugared = written.get_template_argument_type(place)
+            return int(canonical.get_declaration().get_template_argument_value(index))
+        if index < written.get_num_template_arguments():
+            sugared = written.get_template_argument_type(index)
             # An alias template's arguments need not be the class's.
             if sugared.kind != TypeKind.INVALID and sugared.get_canonical() == argument:
                 return self.read(sugared)

@@ -36,7 +36,7 @@ _PROBE_SUPPORT = (
 _MAX_PROBLEMS = 5
 _MAX_MESSAGE = 300
 # Flags that change what a header declares. GCC has many others that clang would refuse.
-_MEANINGFUL = re.compile(
+_PARSER_FLAG = re.compile(
     r"-(I|D|U|std=|isystem|iquote|idirafter|include|pthread$|m(?!tune)"
     r"|f(no-)?(rtti|exceptions|signed-char|unsigned-char|short-enums|char8_t|ms-extensions)$)"
 )
@@ -47,11 +47,11 @@ def _arguments(source: Source) -> list[str]:
     compiler = toolchain.compiler(source.language)
     arguments = ["-x", source.language, "-nostdinc", "-w"]
     arguments += ["-fparse-all-comments", "-fretain-comments-from-system-headers"]
-    # GCC accepts these, and the shim is compiled by it.
+    # GCC, which compiles the shim, accepts three things that clang refuses by default.
     arguments += ["-Wno-c++11-narrowing", "-Wno-register", "-Wno-dynamic-exception-spec"]
     flags = ["", *compiler.flags, *source.flags]
     for before, flag in pairwise(flags):
-        if _MEANINGFUL.match(flag) or before in _TAKES_VALUE:
+        if _PARSER_FLAG.match(flag) or before in _TAKES_VALUE:
             arguments.append(flag)
     resources = Path(cindex.Config.resource_dir, "include")
     for folder in compiler.include_dirs:
@@ -61,17 +61,17 @@ def _arguments(source: Source) -> list[str]:
 
 
 @cache
-def _tidy(file: str) -> str:
+def _normalised(file: str) -> str:
     return MAIN_FILE if file.endswith(MAIN_FILE) else os.path.normpath(file)
 
 
-def location_of(place: cindex.SourceLocation) -> Location:
-    return Location(_tidy(place.file.name) if place.file else MAIN_FILE, place.line)
+def location_of(location: cindex.SourceLocation) -> Location:
+    return Location(_normalised(location.file.name) if location.file else MAIN_FILE, location.line)
 
 
 class Unit:
     def __init__(self, source: Source, preset: Location | None) -> None:
-        """`preset` is blamed for errors in the prelude."""
+        """An error in the preset's own defines or helpers is reported at `preset`."""
         self.source = source
         self._arguments = [os.fsencode(argument) for argument in _arguments(source)]
         self._head = (
@@ -81,7 +81,7 @@ class Unit:
         )
         self.first_probe_line = self._head.count("\n") + 1
         self._last_define_line = source.defines.count("\n")
-        self._unmarked: list[tuple[str, bytes]] = []
+        self._without_bom: list[tuple[str, bytes]] = []
         self._probes: dict[str, int] = {}
         self._answers: dict[int, Cursor] = {}
         self._failures: dict[str, str] = {}
@@ -92,17 +92,17 @@ class Unit:
             raise BindgenError(*(_problem(each, preset) for each in errors[:_MAX_PROBLEMS]))
         # clang takes a comment that follows a byte-order mark for a trailing one.
         contents = ((name, Path(name).read_bytes()) for name in self.included_files())
-        self._unmarked = [
+        self._without_bom = [
             (name, data[len(BOM_UTF8) :]) for name, data in contents if data.startswith(BOM_UTF8)
         ]
-        if self._unmarked:
+        if self._without_bom:
             self._parse([])
 
     def included_files(self) -> tuple[str, ...]:
         return tuple({each.include.name: None for each in self.translation_unit.get_includes()})
 
     def ask(self, probe: str) -> Cursor | None:
-        """The declaration that `probe` makes; None if it is wrong, or not yet parsed."""
+        """The declaration that `probe` makes; None if the probe fails or is not yet parsed."""
         if probe in self._failures:
             return None
         answer = self._answers.get(self._probes.setdefault(probe, len(self._probes)))
@@ -113,7 +113,7 @@ class Unit:
         return self._failures.get(probe)
 
     def answer_questions(self) -> bool:
-        """Parses again if anything was asked in vain, and says whether it did."""
+        """Parses again if any probe has no answer yet, and says whether it did."""
         if not self._unanswered:
             return False
         self._unanswered = False
@@ -131,13 +131,13 @@ class Unit:
             if fatal and len(self._failures) > known:
                 continue
             self._answers = dict(self._find_answers(self.translation_unit.cursor))
-            lost = [p for p in probes if self._probes[p] not in self._answers]
-            lost = [probe for probe in lost if probe not in self._failures]
-            if not lost:
+            missing = [p for p in probes if self._probes[p] not in self._answers]
+            missing = [probe for probe in missing if probe not in self._failures]
+            if not missing:
                 return True
-            # Recovery from an error can swallow the probes after it: those get another try.
+            # Recovery from an error can skip the probes after it, so those are parsed again.
             if len(self._failures) == known:
-                self._failures[lost[0]] = "it declares nothing"
+                self._failures[missing[0]] = "it declares nothing"
 
     def _parse(self, probes: list[str]) -> None:
         lines = [
@@ -145,29 +145,29 @@ class Unit:
             for probe in probes
         ]
         text = os.fsencode(self._head + "\n".join(lines) + "\n")
-        # In a folder of its own, so that the working folder has no say in what is included.
+        # The main file's folder does not exist, so no include is found in the working folder.
         name = f"/nonexistent/{MAIN_FILE}"
-        # The first parse has the macros, and checks the bodies. Later ones still keep those that
-        # a type or a constant needs.
+        # The first parse has the macros, and checks the bodies. Later parses keep only the
+        # bodies that a type or a constant needs.
         options, most_errors = TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD, _MAX_PROBLEMS
         seconds: float = MAX_PARSE_SECONDS
         if probes:
             # A probe may instantiate what the headers only mention, and that may never end.
             seconds = 10 + 10 * self._seconds_for_headers + len(probes) / 20
             options, most_errors = TranslationUnit.PARSE_SKIP_FUNCTION_BODIES, 0
-            self._forget_parse()
+            self._release_parse()
         arguments = [*self._arguments, f"-ferror-limit={most_errors}"]
         try:
             with deadline(seconds):
                 self.translation_unit = TranslationUnit.from_source(
-                    name, arguments, [(name, text), *self._unmarked], options
+                    name, arguments, [(name, text), *self._without_bom], options
                 )
         except cindex.TranslationUnitLoadError:
             flags = " ".join(self.source.flags)
             raise error(f"libclang cannot parse {self.source.language} with {flags}") from None
 
-    def _forget_parse(self) -> None:
-        """Frees its memory for the next. The last reader's parts refer to it, and to each other."""
+    def _release_parse(self) -> None:
+        """Frees the last parse before the next. Its cursors may be held in reference cycles."""
         self.translation_unit, self._answers = None, {}
         gc.collect()
 
@@ -176,17 +176,23 @@ class Unit:
 
     def _probe_lines(self, diagnostic: Diagnostic) -> list[int]:
         """An error inside a template gives the probe's line in one of its notes."""
-        places = [location_of(each.location) for each in (diagnostic, *diagnostic.children)]
-        lines = [place.line - self.first_probe_line for place in places if place.file == MAIN_FILE]
+        locations = [location_of(each.location) for each in (diagnostic, *diagnostic.children)]
+        lines = [
+            location.line - self.first_probe_line
+            for location in locations
+            if location.file == MAIN_FILE
+        ]
         return [line for line in lines if line >= 0][:1]
 
     def is_probe(self, cursor: Cursor) -> bool:
-        place = cursor.location
-        return place.line >= self.first_probe_line - 1 and location_of(place).file == MAIN_FILE
+        location = cursor.location
+        return (
+            location.line >= self.first_probe_line - 1 and location_of(location).file == MAIN_FILE
+        )
 
     def is_preset_define(self, macro: Cursor) -> bool:
-        place = location_of(macro.location)
-        return place.file == MAIN_FILE and place.line <= self._last_define_line
+        location = location_of(macro.location)
+        return location.file == MAIN_FILE and location.line <= self._last_define_line
 
     def _find_answers(self, parent: Cursor) -> Iterator[tuple[int, Cursor]]:
         for cursor in parent.get_children():

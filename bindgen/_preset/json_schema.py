@@ -9,7 +9,7 @@ from .schema import PresetFile
 
 
 class _ForToml(GenerateJsonSchema):
-    # The draft that TOML editors implement.
+    # TOML editors implement draft 7.
     schema_dialect = "http://json-schema.org/draft-07/schema#"
 
     def function_before_schema(

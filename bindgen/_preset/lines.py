@@ -31,14 +31,14 @@ def index_lines(file: str, text: str) -> Lines:
     key: KeyPath = ()
     line = depth = 0
 
-    def note(path: KeyPath) -> KeyPath:
+    def record_start(path: KeyPath) -> KeyPath:
         for length in range(1, len(path) + 1):
             starts.setdefault(path[:length], line)
         return path
 
     def append_to(array: KeyPath) -> KeyPath:
         lengths[array] += 1
-        return note((*array, lengths[array] - 1))
+        return record_start((*array, lengths[array] - 1))
 
     text = f"\n{text}"
     for token in _TOKEN.finditer(text):
@@ -52,7 +52,7 @@ def index_lines(file: str, text: str) -> Lines:
             table = ()
             for part in _parts(heading[2]):
                 table = (*table, lengths[table] - 1, part) if table in lengths else (*table, part)
-            table = append_to(table) if heading[1] == "[[" else note(table)
+            table = append_to(table) if heading[1] == "[[" else record_start(table)
         elif found := _KEY.match(text, token.end()):
-            key = note((*table, *_parts(found[1])))
+            key = record_start((*table, *_parts(found[1])))
     return Lines(file, starts)

@@ -17,14 +17,14 @@ from .._toolchain import Language, anchored
 from .reader import read_preset
 from .rules import Rule
 from .schema import PLATFORMS, ModuleTable, PresetFile
-from .search import candidate_languages, tidy
+from .search import candidate_languages, without_dot_dot
 from .settings import Header, KeyPath, Lines, Settings
 
 MAX_PRESETS = 100
 _PATH_KEYS = ("include_dirs", "library_dirs", "sources", "inherit")
 _MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?")
-# What would reach into the line after the definition.
-_SPILLS = re.compile(r"[\r\n]|\\\s*$")
+# A line break or a final backslash would carry a macro's text into the next line.
+_MULTILINE = re.compile(r"[\r\n]|\\\s*$")
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Flags:
 
 @dataclass(frozen=True, eq=False)
 class _Layer:
-    """What one preset says itself."""
+    """One preset's own settings and rules, without those that it inherits."""
 
     folder: Path
     module: ModuleTable
@@ -66,7 +66,7 @@ class _Layer:
         return "c" not in candidate_languages(self.module)
 
 
-# With the layers that they were made of, parents first.
+# A preset's settings, and the layers that they were merged from, parents first.
 _Loaded = tuple[Settings, list[_Layer]]
 
 
@@ -75,18 +75,20 @@ def load(names: Sequence[str], flags: Flags) -> Settings:
         raise error("name one preset, or at least one header")
     if not any(name.lower().endswith(".toml") for name in names):
         preset = PresetFile(module=ModuleTable.model_construct(headers=names))
-        return _Family(flags).resolve(preset, None, Path.cwd(), flags.name)[0]
+        return _InheritanceLoader(flags).resolve(preset, None, Path.cwd(), flags.name)[0]
     if len(names) > 1:
         raise error("name one preset, or headers, but not both", hint="list headers in the preset")
-    settings, layers = _Family(flags).load(Path(names[0]), None, flags.name)
+    settings, layers = _InheritanceLoader(flags).load(Path(names[0]), None, flags.name)
     if settings.parents and not flags.language and any(each.needs_cpp for each in layers):
         # Objects pass only between packages of one language.
-        settings, _ = _Family(replace(flags, language="c++")).load(Path(names[0]), None, flags.name)
+        settings, _ = _InheritanceLoader(replace(flags, language="c++")).load(
+            Path(names[0]), None, flags.name
+        )
     return settings
 
 
-class _Family:
-    """A preset and its ancestors. One that is reached by several ways counts once."""
+class _InheritanceLoader:
+    """Loads a preset and its ancestors. An ancestor that two parents share is loaded once."""
 
     def __init__(self, flags: Flags) -> None:
         self._flags = ModuleTable.model_construct(
@@ -98,7 +100,7 @@ class _Family:
         )
         pairs = (define.partition("=") for define in flags.defines)
         self._defines = _defines({name: value if has else "1" for name, has, value in pairs}, None)
-        # None while its parents are being loaded.
+        # A preset's entry is None while its parents are being loaded, which reveals a cycle.
         self._presets: dict[str, _Loaded | None] = {}
         self._names: set[str] = set()
 
@@ -173,7 +175,7 @@ def _merge(*tables: ModuleTable) -> ModuleTable:
                 merged.setdefault(key, []).extend(each for each in value if each not in known)
             elif value is not None:
                 merged[key] = value
-    # Not validated again: a path from the command line need not be UTF-8.
+    # The merged table is not validated again: a path from the command line need not be UTF-8.
     return ModuleTable.model_construct(**merged)
 
 
@@ -189,7 +191,7 @@ def _for_this_platform(preset: PresetFile, lines: Lines | None) -> dict[KeyPath,
 
 
 def _absolute(folder: Path, paths: Sequence[str | os.PathLike[str]]) -> list[str]:
-    return [str(tidy(folder / os.path.expanduser(path))) for path in paths]
+    return [str(without_dot_dot(folder / os.path.expanduser(path))) for path in paths]
 
 
 def _defines(given: Mapping[str, object], lines: Lines | None) -> dict[str, str | None]:
@@ -198,7 +200,7 @@ def _defines(given: Mapping[str, object], lines: Lines | None) -> dict[str, str 
         for name, value in given.items()
     }
     for name, text in defines.items():
-        if not _MACRO.fullmatch(name) or _SPILLS.search(text or ""):
+        if not _MACRO.fullmatch(name) or _MULTILINE.search(text or ""):
             where = lines.of("define", name) if lines else None
             raise error(f"cannot define {name!r}: a macro is an identifier and one line", where)
     return defines

@@ -20,7 +20,7 @@ def normalise(text: str) -> str:
 
 
 def _fits(pieces: list[str], name: str) -> bool:
-    """`pieces` lie between wildcards. Taking each at its first place never needs undoing."""
+    """`pieces` lie between wildcards. The earliest match of each piece needs no backtracking."""
     first, *middle, last = pieces
     position = len(first)
     for piece in middle:
@@ -32,11 +32,11 @@ def _fits(pieces: list[str], name: str) -> bool:
 
 
 class Patterns:
-    """Finds the patterns that match a name, without trying each. All must be normalised."""
+    """Finds the patterns that match a name, without trying each. Both must be normalised."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self._pieces = {pattern: _WILDCARD.split(pattern) for pattern in patterns}
-        # Each with a wildcard is filed under the longer of its two ends.
+        # A pattern with a wildcard is indexed by the longer of its literal prefix and suffix.
         self._by_end: dict[tuple[int, str], list[str]] = defaultdict(list)
         for pattern, (first, *rest) in self._pieces.items():
             if rest:
@@ -48,6 +48,8 @@ class Patterns:
     def matching(self, name: str) -> set[str]:
         found = {name} if len(self._pieces.get(name, ())) == 1 else set()
         for length in self._lengths:
-            filed = self._by_end.get((length, name[length:] if length < 0 else name[:length]), ())
-            found.update(pattern for pattern in filed if _fits(self._pieces[pattern], name))
+            candidates = self._by_end.get(
+                (length, name[length:] if length < 0 else name[:length]), ()
+            )
+            found.update(pattern for pattern in candidates if _fits(self._pieces[pattern], name))
         return found

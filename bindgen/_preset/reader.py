@@ -18,8 +18,8 @@ from .schema import FORMAT, Buffer, ModuleTable, PresetFile, Raises, RuleTable, 
 from .settings import KeyPath, Lines
 
 MAX_CHARACTERS = 4_000_000
-# tomllib takes quadratic memory for such a key. No preset needs more than three parts.
-_ENDLESS_KEY = re.compile(r"""^[ \t\[]*+([\w"' \t-]++\.){32}""", re.MULTILINE)
+# tomllib takes quadratic memory for a key of many dotted parts. No preset needs more than three.
+_DEEP_KEY = re.compile(r"""^[ \t\[]*+([\w"' \t-]++\.){32}""", re.MULTILINE)
 _TABLES: dict[str, type[BaseModel]] = {
     "module": ModuleTable,
     "platform": ModuleTable,
@@ -28,12 +28,12 @@ _TABLES: dict[str, type[BaseModel]] = {
     "raises": Raises,
     "as": View,
 }
-_HOMES: dict[str, type[BaseModel]] = {
+_TABLE_POSITIONS: dict[str, type[BaseModel]] = {
     "at the top of the file": PresetFile,
     "under [module]": ModuleTable,
     "under a [[rule]]": RuleTable,
 }
-_TELLING = ("extra_forbidden", "value_error")
+_SPECIFIC_ERRORS = ("extra_forbidden", "value_error")
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 80
 
@@ -61,8 +61,8 @@ def read_preset(path: Path, named_at: Location | None = None) -> tuple[PresetFil
 
 
 def _parse(file: str, text: str) -> dict[str, Any]:
-    if endless := _ENDLESS_KEY.search(text):
-        line = text.count("\n", 0, endless.start()) + 1
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
         raise error("tables are nested too deeply", Location(file, line))
     try:
         return tomllib.loads(text)
@@ -75,20 +75,22 @@ def _parse(file: str, text: str) -> dict[str, Any]:
 
 
 def _problems(errors: Sequence[ErrorDetails], lines: Lines) -> list[Problem]:
-    # A union complains once for each of its members: keep the most telling for each line.
+    # pydantic gives an error for each member of a union. Keep the most specific one on each line.
     by_line: dict[Location, ErrorDetails] = {}
-    for details in sorted(errors, key=lambda details: details["type"] not in _TELLING):
+    for details in sorted(errors, key=lambda details: details["type"] not in _SPECIFIC_ERRORS):
         by_line.setdefault(lines.of(*details["loc"]), details)
-    places = sorted(by_line, key=lambda location: location.line)
-    return [_problem(by_line[location], location) for location in places[: MAX_PROBLEMS + 1]]
+    locations = sorted(by_line, key=lambda location: location.line)
+    return [_problem(by_line[location], location) for location in locations[: MAX_PROBLEMS + 1]]
 
 
 def _problem(details: ErrorDetails, location: Location) -> Problem:
     path = details["loc"]
     if details["type"] == "extra_forbidden":
         known, key = _keys(_table_of(path)), str(path[-1])
-        homes = [home for home, table in _HOMES.items() if key in _keys(table)]
-        hint = f"it belongs {homes[0]}" if homes else suggest(key, known)
+        positions = [
+            position for position, table in _TABLE_POSITIONS.items() if key in _keys(table)
+        ]
+        hint = f"it belongs {positions[0]}" if positions else suggest(key, known)
         if key.startswith("define"):
             hint = "macros go in the [define] table, for every platform"
         return Problem(f"unknown key {_SHORT.repr(key)}", location, hint)
@@ -113,5 +115,5 @@ def _table_of(path: KeyPath) -> type[BaseModel]:
 
 
 def _keys(table: type[BaseModel]) -> dict[str, str]:
-    """With their descriptions."""
+    """A table's keys, each with its description."""
     return {f.alias or name: f.description or "" for name, f in table.model_fields.items()}

@@ -1,4 +1,4 @@
-"""Matches rules to declarations, and adds up what they say."""
+"""Matches rules to declarations, and combines their effects."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Rule:
         return Patterns(self.patterns)
 
     def matching(self, names: Iterable[str]) -> set[str]:
-        """Those of its patterns that match one of `names`, which are normalised."""
+        """The rule's patterns that match one of `names`, which are normalised."""
         return {each for name in names for each in self._index.matching(name)}
 
 
@@ -50,16 +50,16 @@ class Rules:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
         self._used: set[tuple[Rule, str]] = set()
-        self._places: dict[str, list[int]] = defaultdict(list)
-        for place, rule in enumerate(rules):
+        self._rule_indexes: dict[str, list[int]] = defaultdict(list)
+        for index, rule in enumerate(rules):
             for pattern in rule.patterns:
-                self._places[pattern].append(place)
-        self._patterns = Patterns(self._places)
+                self._rule_indexes[pattern].append(index)
+        self._patterns = Patterns(self._rule_indexes)
 
     def _matching(self, names: Sequence[str]) -> Iterator[tuple[Rule, str]]:
         found = {each for name in names for each in self._patterns.matching(normalise(name))}
-        for place, pattern in sorted((p, each) for each in found for p in self._places[each]):
-            yield self.rules[place], pattern
+        for index, pattern in sorted((n, each) for each in found for n in self._rule_indexes[each]):
+            yield self.rules[index], pattern
 
     def applying(self, names: Sequence[str], overloads: Sequence[str] = ()) -> list[Rule]:
         """`overloads` are the spellings of a function's parameter list."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-# Rises only if a preset that was written before would mean something else.
+# The format number rises only if an earlier preset would otherwise change its meaning.
 FORMAT = 1
 PLATFORMS = ("linux", "linux-x86_64", "linux-arm64", "macos", "macosx", "darwin", "windows")
 
@@ -15,7 +15,7 @@ PLATFORMS = ("linux", "linux-x86_64", "linux-arm64", "macos", "macosx", "darwin"
 def _checked(text: str) -> str:
     if "\0" in text:
         raise ValueError("it holds a NUL")
-    # The reader lets other bytes through, for the sake of comments.
+    # The reader lets bytes that are not UTF-8 through, since comments may hold them.
     if re.search(r"[\udc80-\udcff]", text):
         raise ValueError("it is not UTF-8, which TOML requires")
     return text

@@ -15,15 +15,15 @@ from .schema import ModuleTable
 from .settings import Header, Settings
 
 _DEFAULT_STANDARD: dict[Language, str] = {"c": "gnu17", "c++": "gnu++17"}
-# The shims need these, and nearly all older code compiles under them.
+# The shims need at least C99 or C++17, under which nearly all older code compiles.
 _STANDARDS = {"c": r"(c|gnu)(99|[1-3]\w)", "c++": r"(c|gnu)\+\+(17|1z|[23]\w)"}
 
 _PRESET_START = re.compile(rb"(\xef\xbb\xbf)?(\s|#.*+|format *=.*+)*+\[module]")
 
 
 def find_sources(settings: Settings) -> Iterator[Source]:
-    """One for each language that the headers may be in, in the order in which to try them."""
-    # Lazily, as a C header must not need a C++ compiler.
+    """A source for each language that the headers may be in, in the order to try them."""
+    # The sources are made lazily, as a C header must not need a C++ compiler.
     return (_locate(settings, language) for language in candidate_languages(settings.module))
 
 
@@ -51,8 +51,8 @@ def _standard(settings: Settings, language: Language) -> str:
     return standard
 
 
-def tidy(path: Path) -> Path:
-    """Without `..`, which leads from where a link points. Other links keep their names."""
+def without_dot_dot(path: Path) -> Path:
+    """Resolves links only in a path with `..`, since that step starts from a link's target."""
     return path.resolve() if ".." in path.parts else path
 
 
@@ -75,7 +75,7 @@ def _find(header: Header, search_path: list[Path]) -> Path | Problem:
             if _PRESET_START.match(start):
                 hint = "a preset's name ends in .toml, and `inherit` names another"
                 return Problem(f"{header.name} is a preset, not a header", header.named_at, hint)
-            return tidy(path.parent) / path.name
+            return without_dot_dot(path.parent) / path.name
     if os.path.isdir(header.folder / header.name):
         return Problem(f"{header.name!r} is a folder: name the headers in it", header.named_at)
     hint = "install the library's development files, or add its folder with -I or include_dirs"
@@ -92,9 +92,9 @@ def _locate(settings: Settings, language: Language) -> Source:
         raise BindgenError(*problems)
     paths = list(dict.fromkeys(each for each in found if isinstance(each, Path)))
 
-    names = {path: _name_on(search_path, path) for path in paths}
-    loose = [path for path in paths if names[path] is None]
-    base = Path(os.path.commonpath([path.parent for path in loose])) if loose else None
+    names = {path: _include_name(search_path, path) for path in paths}
+    off_path = [path for path in paths if names[path] is None]
+    base = Path(os.path.commonpath([path.parent for path in off_path])) if off_path else None
     flags = [f"-std={_standard(settings, language)}", *flags]
     flags += ["-iquote", str(base)] * bool(base)
     includes = []
@@ -118,8 +118,8 @@ def _directive(name: str, on_search_path: bool) -> str:
     raise error(f"#include cannot name {name!r}: rename the file")
 
 
-def _name_on(search_path: list[Path], path: Path) -> str | None:
-    """The shortest name by which the include path leads to this very file."""
+def _include_name(search_path: list[Path], path: Path) -> str | None:
+    """The shortest name by which the include path leads to `path`, and to no other file."""
     names = [str(path.relative_to(folder)) for folder in search_path if path.is_relative_to(folder)]
     for name in sorted(names, key=len):
         if next(folder / name for folder in search_path if (folder / name).is_file()) == path:

@@ -1,4 +1,4 @@
-"""What a preset, the presets it inherits and the command's flags come to."""
+"""The settings merged from a preset, the presets it inherits and the command's flags."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Lines:
         return Location(self.file, self.starts.get(path, 0))
 
     def of_setting(self, key: str) -> Location:
-        """A key of `[module]`, or else of a platform's table."""
+        """The line of `key` in `[module]`, or else in a platform's table."""
         paths = [("module", key), *(("platform", name, key) for name in PLATFORMS)]
         return self.of(*next((path for path in paths if path in self.starts), paths[0]))
 
@@ -43,10 +43,10 @@ class Header:
 @dataclass(frozen=True)
 class Settings:
     name: str
-    # Paths in it are absolute, and its lists start with what the parents have.
+    # The paths in `module` are absolute, and its lists start with the parents' items.
     module: ModuleTable
     headers: tuple[Header, ...]
-    # None undefines.
+    # A value of None undefines the macro.
     defines: dict[str, str | None]
     rules: tuple[Rule, ...] = ()
     parents: tuple[Settings, ...] = ()

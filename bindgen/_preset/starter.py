@@ -30,7 +30,7 @@ _ADVICE = """
 
 
 def _toml(value: object) -> str:
-    # TOML's strings and arrays are a superset of these.
+    # JSON's strings and arrays are also valid TOML.
     return json.dumps(value, ensure_ascii=False)
 
 

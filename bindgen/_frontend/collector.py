@@ -1,0 +1,153 @@
+"""Turns single cursors into the model's declarations, and collects them in order."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from clang.cindex import Cursor, CursorKind
+
+from .._model.declarations import Declaration, Enum, Field, Function, Variable
+from .._model.types import EnumType, Scalar
+from . import libclang, names
+from .comments import documentation
+from .functions import read_function
+from .scope import Scope
+from .tags import TagTable
+from .types import TypeReader, declared_tag
+from .unit import location_of
+
+
+def identity_of(cursor: Cursor, scope: Scope, name: str | None = None) -> dict[str, Any]:
+    """The fields that every declaration has: its names, its location and its comment."""
+    name = cursor.spelling if name is None else name
+    return {
+        "name": name,
+        "qualified": scope.qualify(name),
+        "location": location_of(cursor.location),
+        "namespace": scope.namespace,
+        "owner": scope.owner,
+        "doc": documentation(cursor),
+    }
+
+
+class Collector:
+    def __init__(self, tags: TagTable, types: TypeReader) -> None:
+        self.tags = tags
+        self.types = types
+        self.cpp = tags.cpp
+        self.declarations: list[Declaration] = []
+        # The classes that a free function called `begin` takes.
+        self.ranges: set[Cursor | None] = set()
+        self._seen: set[tuple[Scope, Cursor]] = set()
+        # Each function's index in `declarations`.
+        self._positions: dict[tuple[tuple[str, ...], Cursor], int] = {}
+
+    def add(self, declaration: Declaration) -> None:
+        self.declarations.append(declaration)
+
+    def mark_seen(self, cursor: Cursor, scope: Scope) -> bool:
+        """Records the declaration as seen in `scope`, and says whether it was new there."""
+        # The key is not the USR, which is the same for conversions to two instances of a template.
+        key = scope, cursor.canonical
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    def add_function(self, cursor: Cursor, scope: Scope, **overrides: Any) -> None:
+        pattern = overrides.pop("pattern", None) or cursor
+        bindings = {**dict(scope.bindings), **overrides.pop("bindings", {})}
+        name = overrides.pop("name", cursor.spelling)
+        callee = name if scope.owner else f"({scope.global_name(name, self.cpp)})"
+        if cursor.kind == CursorKind.CONVERSION_FUNCTION:
+            result = self.types.read(cursor.result_type)
+            name, callee = f"operator {result}", f"operator bindgen::Same<{result}>"
+        identity = identity_of(pattern, scope, name)
+        identity |= {"callee": callee, **overrides}
+        self._positions.setdefault((scope.namespace, cursor.canonical), len(self.declarations))
+        self.add(
+            read_function(
+                self.types, cursor, pattern=pattern, bindings=bindings, cpp=self.cpp, **identity
+            )
+        )
+        if name == "begin" and not scope.owner:
+            self.ranges |= {declared_tag(each.type) for each in cursor.get_arguments()}
+
+    def merge_redeclaration(self, cursor: Cursor, scope: Scope) -> None:
+        """A later declaration may add parameter names, defaults and a comment."""
+        position = self._positions.get((scope.namespace, cursor.canonical))
+        if position is not None:
+            self.add_function(cursor, scope)
+            later, first = self.declarations.pop(), self.declarations[position]
+            assert isinstance(first, Function) and isinstance(later, Function)
+            if len(first.parameters) == len(later.parameters):
+                parameters = tuple(
+                    replace(old, name=old.name or new.name, default=old.default or new.default)
+                    for old, new in zip(first.parameters, later.parameters, strict=True)
+                )
+                doc = first.doc or later.doc
+                self.declarations[position] = replace(first, parameters=parameters, doc=doc)
+
+    def add_method(self, method: Cursor, pattern: Cursor, scope: Scope) -> None:
+        """Adds a public method, or one that a Python subclass needs for its overrides."""
+        access = method.access_specifier.name.lower()
+        constructor = method.kind == CursorKind.CONSTRUCTOR
+        if (
+            access == "public"
+            or method.is_virtual_method()
+            or (constructor and access == "protected")
+        ):
+            self.mark_seen(method, scope)
+            name = scope.class_name if constructor else method.spelling
+            self.add_function(method, scope, pattern=pattern, name=name, access=access)
+
+    def add_variable(self, typed: Cursor, written: Cursor, scope: Scope, **overrides: Any) -> None:
+        type_ = self.types.stored(typed.type)
+        constant = type_.const and isinstance(type_, Scalar | EnumType)
+        fields = identity_of(written, scope)
+        fields["expression"] = scope.global_name(written.spelling, self.cpp)
+        if typed.kind == CursorKind.ENUM_CONSTANT_DECL:
+            type_ = replace(type_, const=True)
+        fields |= {"type": type_, "value": libclang.evaluate(typed) if constant else None}
+        self.add(Variable(**(fields | overrides)))
+
+    def add_field(self, field: Cursor, scope: Scope) -> None:
+        self.tags.name_after(field, f"(({scope.owner}*)0)->{field.spelling}", scope)
+        tag = declared_tag(field.type)
+        if tag and tag.kind == CursorKind.ENUM_DECL and names.is_unnamed(tag):
+            self.add_enum(tag, "")
+        self.add(
+            Field(
+                type=self.types.stored(field.type),
+                bits=field.get_bitfield_width() if field.is_bitfield() else None,
+                **identity_of(field, scope),
+            )
+        )
+
+    def add_enum(self, tag: Cursor, key: str) -> None:
+        """`key` is empty for an unnamed enum."""
+        underlying = self.types.read(tag.enum_type)
+        if not isinstance(underlying, Scalar):
+            return
+        scope = self.tags.scope_of(tag)
+        if not key and not self.mark_seen(tag, scope):
+            return
+        constants = [c for c in tag.get_children() if c.kind == CursorKind.ENUM_CONSTANT_DECL]
+        mask = 1 if underlying.kind == "bool" else (1 << 8 * underlying.size) - 1
+        unsigned = underlying.kind in ("bool", "unsigned")
+        members = [
+            (c.spelling, c.enum_value & mask if unsigned else c.enum_value) for c in constants
+        ]
+        identity = identity_of(tag, scope, tag.spelling if key else "")
+        if not key:
+            identity["qualified"] = tuple(n for name, _ in members for n in scope.qualify(name))
+        if members or key:
+            self.add(
+                Enum(
+                    key=key,
+                    underlying=underlying,
+                    scoped=tag.is_scoped_enum(),
+                    members=tuple(members),
+                    **identity,
+                )
+            )

@@ -1,0 +1,157 @@
+"""Reads the definitions of the queued tags: a record's traits, bases and members, or an enum."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from clang.cindex import Cursor, CursorKind, Type
+
+from .._model import types as model
+from .._model.declarations import Record, Trait, Unreadable
+from .._model.types import RecordType
+from . import names
+from .collector import Collector, identity_of
+from .declarations import DeclarationReader
+from .limits import MAX_ANCESTORS, MAX_INSTANCE_DEPTH
+from .scope import Scope
+from .sizes import PUBLIC, ancestors, public_bases
+from .templates import TemplateReader
+from .traits import TraitReader
+from .unit import PROBE, Unit
+
+
+class RecordReader:
+    def __init__(
+        self,
+        unit: Unit,
+        is_bound: Callable[[Cursor], bool],
+        collector: Collector,
+        templates: TemplateReader,
+        members: DeclarationReader,
+    ) -> None:
+        self.unit = unit
+        self.is_bound = is_bound
+        self.collector = collector
+        self.tags = collector.tags
+        self.templates = templates
+        self.members = members
+        self.records: dict[str, Record] = {}
+        self._traits = TraitReader(unit)
+
+    def read_queued(self) -> dict[str, Record]:
+        """Gives the records by key. The collector gets them too, with their members."""
+        for tag, key in self.tags.unread():
+            if tag.kind != CursorKind.ENUM_DECL:
+                self._read_record(tag, key)
+            elif self._is_public_api(tag):
+                self.collector.add_enum(tag, key)
+        return self.records
+
+    def _is_public_api(self, tag: Cursor) -> bool:
+        """Whether `tag` is in a bound file, and neither it nor a class around it is private."""
+        written = tag.specialized_template or tag
+        if not self.is_bound(written.get_definition() or written) or names.is_standard(tag):
+            return False
+        scopes = (tag, *(each for each in names.parents(tag) if each.kind in names.RECORDS))
+        return all(each.access_specifier in PUBLIC for each in scopes)
+
+    def _read_record(self, tag: Cursor, key: str) -> None:
+        type_ = tag.type.get_canonical()
+        scope = self.tags.scope_of(tag)
+        is_instance = type_.get_num_template_arguments() >= 0
+        requested = self.tags.requested.get(key)
+        foreign = not requested and not self._is_public_api(tag)
+        # A base has the same depth as the class that derives from it.
+        depth_of_bases = self.tags.depth
+        if is_instance and not requested:
+            self.tags.depth += 1
+            foreign |= self.tags.depth > MAX_INSTANCE_DEPTH
+        defined = tag.is_definition() or tag.specialized_template is not None
+        all_bases = ancestors(type_)
+        traits = self._traits.read(key, type_) if defined and all_bases is not None else Trait(0)
+        identity: dict[str, Any] = identity_of(tag, scope, self.tags.name(tag))
+        identity["qualified"] = self.tags.qualified_names(tag, scope)
+        if is_instance:
+            identity["instance"] = self.templates.describe(tag, scope, requested, foreign)
+        if all_bases is None and not foreign:
+            foreign, reason = True, f"it has more than {MAX_ANCESTORS} base classes"
+            self.collector.add(Unreadable(of="class", reason=reason, **identity))
+        standard = (names.standard_name(each.get_declaration()) for each in all_bases or ())
+        has_bases = traits and not names.is_standard(tag)
+        record = Record(
+            key=key,
+            keyword=names.KEYWORDS[tag.kind],
+            traits=traits,
+            bases=self._bases(type_, depth_of_bases) if has_bases else (),
+            standard_ancestors=frozenset(filter(None, standard)),
+            foreign=foreign,
+            unnamed=self.tags.is_named_by_declarator(tag),
+            size=type_.get_size() if traits else None,
+            **identity,
+        )
+        self.records[key] = record
+        position = len(self.collector.declarations)
+        self.collector.add(record)
+        if traits and not foreign:
+            self._read_members(tag, self.tags.member_scope(tag))
+            # The item type may come from a friend `begin`, which is read with the members.
+            record = replace(record, item=self._item_type(tag, key))
+            self.records[key] = self.collector.declarations[position] = record
+
+    def _bases(self, type_: Type, depth: int) -> tuple[RecordType, ...]:
+        own = [b for b in public_bases(type_) if not names.is_standard(b.get_declaration())]
+        depth, self.tags.depth = self.tags.depth, depth
+        read = [self.collector.types.read(base) for base in own]
+        self.tags.depth = depth
+        return tuple(base for base in read if isinstance(base, RecordType))
+
+    def _item_type(self, tag: Cursor, key: str) -> model.Type | None:
+        type_, begin = tag.type.get_canonical(), f"bindgen_value<{key}&>().begin()"
+        methods = (each.get_methods() for each in (type_, *_standard_bases(type_)))
+        if not {"begin", "end"} <= {method.spelling for listed in methods for method in listed}:
+            if tag.canonical not in self.collector.ranges:
+                return None
+            begin = f"begin(bindgen_value<{key}&>())"
+        answer = self.unit.ask(f"using {PROBE} = decltype(*{begin});")
+        return self.collector.types.read(answer.underlying_typedef_type) if answer else None
+
+    def _read_members(self, tag: Cursor, scope: Scope) -> None:
+        type_ = tag.type.get_canonical()
+        self._read_fields(type_, scope)
+        self._read_standard_bases(type_, scope)
+        children = list(tag.get_children())
+        written = any(child.kind.is_declaration() for child in children)
+        if tag.specialized_template is not None and not written:
+            self.templates.read_instance_members(tag, scope)
+            return
+        for child in children:
+            if child.kind in (CursorKind.CXX_METHOD, CursorKind.CONSTRUCTOR):
+                self.collector.add_method(child, child, scope)
+            elif not child.kind.is_declaration() or child.kind == CursorKind.FIELD_DECL:
+                continue
+            elif child.access_specifier in PUBLIC or child.kind == CursorKind.FRIEND_DECL:
+                self.members.read(child, scope)
+
+    def _read_standard_bases(self, type_: Type, scope: Scope) -> None:
+        """A standard base has no Python class, so take over what makes it a pair or a range."""
+        for base in _standard_bases(type_):
+            if names.standard_name(base.get_declaration()) == "pair":
+                self._read_fields(base, scope)
+            for method in base.get_methods():
+                if method.spelling == "size" and method.access_specifier in PUBLIC:
+                    self.collector.add_function(method, scope, doc="")
+
+    def _read_fields(self, type_: Type, scope: Scope) -> None:
+        for field in type_.get_fields():
+            if field.access_specifier not in PUBLIC:
+                continue
+            if field.type.get_canonical().get_declaration().is_anonymous_record_decl():
+                self._read_fields(field.type.get_canonical(), scope)
+            elif field.spelling:
+                self.collector.add_field(field, scope)
+
+
+def _standard_bases(type_: Type) -> list[Type]:
+    return [base for base in public_bases(type_) if names.is_standard(base.get_declaration())]
