@@ -1,12 +1,14 @@
 """Compiles extensions with nanobind, pybind11, SWIG and plain cffi, as their own docs advise."""
 
+import hashlib
 import os
 import re
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 
 import nanobind
@@ -18,6 +20,17 @@ _FLAGS = ["-O2", "-DNDEBUG", "-fPIC", "-fvisibility=hidden", "-w"]
 
 def run(*command: str | Path) -> None:
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def build_if_changed(stamp: Path, inputs: Sequence[Path], build: Callable[[], None]) -> None:
+    """`stamp` records the inputs, the flags in this file and the versions of the last build."""
+    versions = [sys.version, *map(version, ("nanobind", "pybind11", "swig", "cffi"))]
+    contents = [path.read_bytes() for path in (*inputs, Path(__file__))]
+    digest = hashlib.sha256(repr([versions, contents]).encode()).hexdigest()
+    if not stamp.exists() or stamp.read_text() != digest:
+        stamp.unlink(missing_ok=True)
+        build()
+        stamp.write_text(digest)
 
 
 def _extension(folder: Path, name: str, sources: Sequence[Path], *flags: str) -> None:

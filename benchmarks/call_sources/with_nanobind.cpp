@@ -6,6 +6,8 @@
 
 namespace nb = nanobind;
 
+void bind_rich_calls(nb::module_& m);
+
 NB_MODULE(with_nanobind, m) {
   m.def("add", &add);
   nb::class_<Counter>(m, "Counter").def(nb::init<int>()).def("get", &Counter::get);
@@ -16,4 +18,5 @@ NB_MODULE(with_nanobind, m) {
   m.def("pick", nb::overload_cast<const Counter&>(&pick));
   m.def("pick", nb::overload_cast<const std::string&>(&pick));
   m.def("pick", nb::overload_cast<double>(&pick));
+  bind_rich_calls(m);
 }
