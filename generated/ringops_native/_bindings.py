@@ -108,16 +108,10 @@ class ReduceMode(_rt.IntEnum):
 class DataType(_rt.IntEnum):
     """The types in which a reduction computes and gives its result."""
 
-    as_input = 0
-    float_o32xc32 = 1
-    float_o16xc32 = 2
-
-
-@_rt.public(__package__ + '._detail', 'Outcome')
-class _detail_Outcome(_rt.IntEnum):
-    kDone = 0
-    kTooLarge = 1
-    kUnsuitable = 2
+    automatic = 0
+    as_input = 1
+    float_o32xc32 = 2
+    float_o16xc32 = 3
 
 
 _class_Context = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Context_f3eda119, share=_lib.bindgen_share_ringops_Context_f3eda119, size=_lib.bindgen_size_ringops_Context_f3eda119)
@@ -146,6 +140,15 @@ _class_OperatorUInt8 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_O
 _class_OperatorInt16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_short_short_ringops_Dev_ca443915, share=_lib.bindgen_share_ringops_Operator_short_short_ringops_Dev_ca443915, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_short_short_ringops_Dev_ca443915}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_short_short_ringops_Dev_ca443915}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
 _class_OperatorInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_int_int_ringops_Device__24c908e0, share=_lib.bindgen_share_ringops_Operator_int_int_ringops_Device__24c908e0, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_int_int_ringops_Device__24c908e0}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_int_int_ringops_Device__24c908e0}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
 _class_OperatorInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_long_long_ringops_Devic_6d2d2f34, share=_lib.bindgen_share_ringops_Operator_long_long_ringops_Devic_6d2d2f34, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_long_long_ringops_Devic_6d2d2f34}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_long_long_ringops_Devic_6d2d2f34}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt8ToInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_signed_char_long_ringop_d055445a, share=_lib.bindgen_share_ringops_Operator_signed_char_long_ringop_d055445a, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_signed_char_long_ringop_d055445a}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_signed_char_long_ringop_d055445a}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorUInt8ToInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_unsigned_char_long_ring_753b91b1, share=_lib.bindgen_share_ringops_Operator_unsigned_char_long_ring_753b91b1, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_unsigned_char_long_ring_753b91b1}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_unsigned_char_long_ring_753b91b1}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt16ToInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_short_long_ringops_Devi_f10b4cd4, share=_lib.bindgen_share_ringops_Operator_short_long_ringops_Devi_f10b4cd4, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_short_long_ringops_Devi_f10b4cd4}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_short_long_ringops_Devi_f10b4cd4}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt32ToInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_int_long_ringops_Device_e1ea4a07, share=_lib.bindgen_share_ringops_Operator_int_long_ringops_Device_e1ea4a07, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_int_long_ringops_Device_e1ea4a07}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_int_long_ringops_Device_e1ea4a07}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt8ToFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_signed_char_double_ring_bd9e8603, share=_lib.bindgen_share_ringops_Operator_signed_char_double_ring_bd9e8603, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_signed_char_double_ring_bd9e8603}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_signed_char_double_ring_bd9e8603}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorUInt8ToFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_unsigned_char_double_ri_f6ad2f11, share=_lib.bindgen_share_ringops_Operator_unsigned_char_double_ri_f6ad2f11, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_unsigned_char_double_ri_f6ad2f11}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_unsigned_char_double_ri_f6ad2f11}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt16ToFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_short_double_ringops_De_16459aaa, share=_lib.bindgen_share_ringops_Operator_short_double_ringops_De_16459aaa, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_short_double_ringops_De_16459aaa}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_short_double_ringops_De_16459aaa}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt32ToFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_int_double_ringops_Devi_5533b9a2, share=_lib.bindgen_share_ringops_Operator_int_double_ringops_Devi_5533b9a2, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_int_double_ringops_Devi_5533b9a2}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_int_double_ringops_Devi_5533b9a2}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
+_class_OperatorInt64ToFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_long_double_ringops_Dev_9c80c582, share=_lib.bindgen_share_ringops_Operator_long_double_ringops_Dev_9c80c582, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_long_double_ringops_Dev_9c80c582}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_long_double_ringops_Dev_9c80c582}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
 _class_OperatorComplex64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_complex_float_float_rin_2eb05cd2, share=_lib.bindgen_share_ringops_Operator_complex_float_float_rin_2eb05cd2, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_complex_float_float_rin_2eb05cd2}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_complex_float_float_rin_2eb05cd2}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
 _class_OperatorComplex128 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Operator_complex_double_double_r_79c4c9b5, share=_lib.bindgen_share_ringops_Operator_complex_double_double_r_79c4c9b5, virtual_destructor=True, upcasts={_class_AnyOperator: _lib.bindgen_up0_ringops_Operator_complex_double_double_r_79c4c9b5}, downcasts={_class_AnyOperator: _lib.bindgen_down0_ringops_Operator_complex_double_double_r_79c4c9b5}, unconstructible='is abstract: an `overridable` rule lets Python subclass it')
 _class_OperatorTraitsFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__01df9203, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__01df9203, plain=True, trivial=True)
@@ -157,12 +160,22 @@ _class_OperatorTraitsUInt8 = _rt.Class(_census, destroy=_lib.bindgen_destroy_rin
 _class_OperatorTraitsInt16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__8a61eace, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__8a61eace, plain=True, trivial=True)
 _class_OperatorTraitsInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__f16a0253, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__f16a0253, plain=True, trivial=True)
 _class_OperatorTraitsInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__5ecc9682, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__5ecc9682, plain=True, trivial=True)
+_class_OperatorTraitsInt8ToInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__c1679cf8, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__c1679cf8, plain=True, trivial=True)
+_class_OperatorTraitsUInt8ToInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__f4feb8ab, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__f4feb8ab, plain=True, trivial=True)
+_class_OperatorTraitsInt16ToInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__532184b1, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__532184b1, plain=True, trivial=True)
+_class_OperatorTraitsInt32ToInt64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__fdce5e9b, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__fdce5e9b, plain=True, trivial=True)
+_class_OperatorTraitsInt8ToFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__d159cf1c, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__d159cf1c, plain=True, trivial=True)
+_class_OperatorTraitsUInt8ToFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__7ccc10c3, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__7ccc10c3, plain=True, trivial=True)
+_class_OperatorTraitsInt16ToFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e38e3140, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__e38e3140, plain=True, trivial=True)
+_class_OperatorTraitsInt32ToFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__eae3684d, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__eae3684d, plain=True, trivial=True)
+_class_OperatorTraitsInt64ToFloat64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e45c28d5, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__e45c28d5, plain=True, trivial=True)
 _class_OperatorTraitsComplex64 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__52c0fafa, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__52c0fafa, plain=True, trivial=True)
 _class_OperatorTraitsComplex128 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_OperatorTraits_ringops_Operator__d82572ca, size=_lib.bindgen_size_ringops_OperatorTraits_ringops_Operator__d82572ca, plain=True, trivial=True)
 _class__detail_OperatorCall = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_detail_OperatorCall_294391df, size=_lib.bindgen_size_ringops_detail_OperatorCall_294391df)
 _class_CudaError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CudaError_9787ee5b, size=_lib.bindgen_size_ringops_CudaError_9787ee5b, virtual_destructor=True)
 _class_DeviceBuffer = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DeviceBuffer_e88eb70b, size=_lib.bindgen_size_ringops_DeviceBuffer_e88eb70b)
 _class_Reduction = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reduction_a7585c69, size=_lib.bindgen_size_ringops_Reduction_a7585c69)
+_class__detail_ArrayLayout = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_detail_ArrayLayout_21984bf6, size=_lib.bindgen_size_ringops_detail_ArrayLayout_21984bf6)
 _class_ReductionFunctionFloat16 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_ringops_float1_34cc48b7, size=_lib.bindgen_size_ringops_ReductionFunction_ringops_float1_34cc48b7, plain=True, trivial=True)
 _class_ReductionFunctionFloat32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_float_f4ee04e0, size=_lib.bindgen_size_ringops_ReductionFunction_float_f4ee04e0, plain=True, trivial=True)
 _class_ReductionFunctionInt32 = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ReductionFunction_int_6806c7bd, size=_lib.bindgen_size_ringops_ReductionFunction_int_6806c7bd, plain=True, trivial=True)
@@ -245,6 +258,8 @@ _as_const_ringops_DeviceBuffer = _rt.Reference(_class_DeviceBuffer, const=True)
 _as_ringops_DeviceBuffer = _rt.Reference(_class_DeviceBuffer)
 _as_optional_vector_int64_t = _rt.Optional(_as_vector_int64_t)
 _as_const_ringops_Reduction = _rt.Reference(_class_Reduction, const=True)
+_as_ringops_detail_ArrayLayout = _rt.Reference(_class__detail_ArrayLayout, const=True)
+_as_ringops_detail_ArrayLayout_2 = _rt.Reference(_class__detail_ArrayLayout)
 _as_ringops_float16 = _rt.Half()
 _as_ringops_float16_ptr = _rt.Buffer(_as_ringops_float16)
 _as_const_ringops_float16_ptr = _rt.Buffer(_as_ringops_float16, const=True)
@@ -313,14 +328,33 @@ _as_ringops_OperatorTraits_ringops_Operator_8 = _rt.Value(_class_OperatorTraitsI
 _as_const_ringops_OperatorTraits_ringops_Ope_8 = _rt.Reference(_class_OperatorTraitsInt32, const=True)
 _as_ringops_OperatorTraits_ringops_Operator_9 = _rt.Value(_class_OperatorTraitsInt64)
 _as_const_ringops_OperatorTraits_ringops_Ope_9 = _rt.Reference(_class_OperatorTraitsInt64, const=True)
-_as_ringops_OperatorTraits_ringops_Operator_10 = _rt.Value(_class_OperatorTraitsComplex64)
-_as_const_ringops_OperatorTraits_ringops_Ope_10 = _rt.Reference(_class_OperatorTraitsComplex64, const=True)
-_as_ringops_OperatorTraits_ringops_Operator_11 = _rt.Value(_class_OperatorTraitsComplex128)
-_as_const_ringops_OperatorTraits_ringops_Ope_11 = _rt.Reference(_class_OperatorTraitsComplex128, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_10 = _rt.Value(_class_OperatorTraitsInt8ToInt64)
+_as_const_ringops_OperatorTraits_ringops_Ope_10 = _rt.Reference(_class_OperatorTraitsInt8ToInt64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_11 = _rt.Value(_class_OperatorTraitsUInt8ToInt64)
+_as_const_ringops_OperatorTraits_ringops_Ope_11 = _rt.Reference(_class_OperatorTraitsUInt8ToInt64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_12 = _rt.Value(_class_OperatorTraitsInt16ToInt64)
+_as_const_ringops_OperatorTraits_ringops_Ope_12 = _rt.Reference(_class_OperatorTraitsInt16ToInt64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_13 = _rt.Value(_class_OperatorTraitsInt32ToInt64)
+_as_const_ringops_OperatorTraits_ringops_Ope_13 = _rt.Reference(_class_OperatorTraitsInt32ToInt64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_14 = _rt.Value(_class_OperatorTraitsInt8ToFloat64)
+_as_const_ringops_OperatorTraits_ringops_Ope_14 = _rt.Reference(_class_OperatorTraitsInt8ToFloat64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_15 = _rt.Value(_class_OperatorTraitsUInt8ToFloat64)
+_as_const_ringops_OperatorTraits_ringops_Ope_15 = _rt.Reference(_class_OperatorTraitsUInt8ToFloat64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_16 = _rt.Value(_class_OperatorTraitsInt16ToFloat64)
+_as_const_ringops_OperatorTraits_ringops_Ope_16 = _rt.Reference(_class_OperatorTraitsInt16ToFloat64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_17 = _rt.Value(_class_OperatorTraitsInt32ToFloat64)
+_as_const_ringops_OperatorTraits_ringops_Ope_17 = _rt.Reference(_class_OperatorTraitsInt32ToFloat64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_18 = _rt.Value(_class_OperatorTraitsInt64ToFloat64)
+_as_const_ringops_OperatorTraits_ringops_Ope_18 = _rt.Reference(_class_OperatorTraitsInt64ToFloat64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_19 = _rt.Value(_class_OperatorTraitsComplex64)
+_as_const_ringops_OperatorTraits_ringops_Ope_19 = _rt.Reference(_class_OperatorTraitsComplex64, const=True)
+_as_ringops_OperatorTraits_ringops_Operator_20 = _rt.Value(_class_OperatorTraitsComplex128)
+_as_const_ringops_OperatorTraits_ringops_Ope_20 = _rt.Reference(_class_OperatorTraitsComplex128, const=True)
 _as_ringops_detail_OperatorCall_2 = _rt.Value(_class__detail_OperatorCall, borrows=True)
 _as_ringops_CudaError = _rt.Value(_class_CudaError)
 _as_const_ringops_CudaError = _rt.Reference(_class_CudaError, const=True)
 _as_ringops_Reduction = _rt.Value(_class_Reduction)
+_as_ringops_detail_ArrayLayout_3 = _rt.Value(_class__detail_ArrayLayout)
 _as_ringops_ReductionFunction_ringops_float1 = _rt.Value(_class_ReductionFunctionFloat16)
 _as_ringops_ReductionFunction_float = _rt.Value(_class_ReductionFunctionFloat32)
 _as_ringops_ReductionFunction_int = _rt.Value(_class_ReductionFunctionInt32)
@@ -1561,6 +1595,159 @@ class OperatorInt64(AnyOperator):
         output_type = OperatorInt64_output_type
 
 
+@_class_OperatorInt8ToInt64
+@_rt.public(__package__, 'OperatorInt8ToInt64')
+class OperatorInt8ToInt64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt8ToInt64_input_type
+        output_type = OperatorInt8ToInt64_output_type
+
+
+@_class_OperatorUInt8ToInt64
+@_rt.public(__package__, 'OperatorUInt8ToInt64')
+class OperatorUInt8ToInt64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorUInt8ToInt64_input_type
+        output_type = OperatorUInt8ToInt64_output_type
+
+
+@_class_OperatorInt16ToInt64
+@_rt.public(__package__, 'OperatorInt16ToInt64')
+class OperatorInt16ToInt64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt16ToInt64_input_type
+        output_type = OperatorInt16ToInt64_output_type
+
+
+@_class_OperatorInt32ToInt64
+@_rt.public(__package__, 'OperatorInt32ToInt64')
+class OperatorInt32ToInt64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt32ToInt64_input_type
+        output_type = OperatorInt32ToInt64_output_type
+
+
+@_class_OperatorInt8ToFloat64
+@_rt.public(__package__, 'OperatorInt8ToFloat64')
+class OperatorInt8ToFloat64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt8ToFloat64_input_type
+        output_type = OperatorInt8ToFloat64_output_type
+
+
+@_class_OperatorUInt8ToFloat64
+@_rt.public(__package__, 'OperatorUInt8ToFloat64')
+class OperatorUInt8ToFloat64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorUInt8ToFloat64_input_type
+        output_type = OperatorUInt8ToFloat64_output_type
+
+
+@_class_OperatorInt16ToFloat64
+@_rt.public(__package__, 'OperatorInt16ToFloat64')
+class OperatorInt16ToFloat64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt16ToFloat64_input_type
+        output_type = OperatorInt16ToFloat64_output_type
+
+
+@_class_OperatorInt32ToFloat64
+@_rt.public(__package__, 'OperatorInt32ToFloat64')
+class OperatorInt32ToFloat64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt32ToFloat64_input_type
+        output_type = OperatorInt32ToFloat64_output_type
+
+
+@_class_OperatorInt64ToFloat64
+@_rt.public(__package__, 'OperatorInt64ToFloat64')
+class OperatorInt64ToFloat64(AnyOperator):
+    """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
+    functions, which get operands that are already checked, and `infer` unless it is unary and
+    elementwise.
+    """
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    __init__ = _rt.refuse_construction
+    __copy__ = None
+    if _typing.TYPE_CHECKING:
+        input_type = OperatorInt64ToFloat64_input_type
+        output_type = OperatorInt64ToFloat64_output_type
+
+
 @_class_OperatorComplex64
 @_rt.public(__package__, 'OperatorComplex64')
 class OperatorComplex64(AnyOperator):
@@ -2027,6 +2214,438 @@ class OperatorTraitsInt64(_rt.Object):
             _self = None
 
 
+@_class_OperatorTraitsInt8ToInt64
+@_rt.public(__package__, 'OperatorTraitsInt8ToInt64')
+class OperatorTraitsInt8ToInt64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt8ToInt64_input_value_type
+        output_value_type = OperatorTraitsInt8ToInt64_output_value_type
+        base_type = OperatorTraitsInt8ToInt64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8()
+        _class_OperatorTraitsInt8ToInt64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt8ToInt64:
+        """__copy__() -> OperatorTraitsInt8ToInt64"""
+        try:
+            _self = _class_OperatorTraitsInt8ToInt64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_10.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_10.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsUInt8ToInt64
+@_rt.public(__package__, 'OperatorTraitsUInt8ToInt64')
+class OperatorTraitsUInt8ToInt64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsUInt8ToInt64_input_value_type
+        output_value_type = OperatorTraitsUInt8ToInt64_output_value_type
+        base_type = OperatorTraitsUInt8ToInt64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab()
+        _class_OperatorTraitsUInt8ToInt64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsUInt8ToInt64:
+        """__copy__() -> OperatorTraitsUInt8ToInt64"""
+        try:
+            _self = _class_OperatorTraitsUInt8ToInt64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_11.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_11.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsInt16ToInt64
+@_rt.public(__package__, 'OperatorTraitsInt16ToInt64')
+class OperatorTraitsInt16ToInt64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt16ToInt64_input_value_type
+        output_value_type = OperatorTraitsInt16ToInt64_output_value_type
+        base_type = OperatorTraitsInt16ToInt64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1()
+        _class_OperatorTraitsInt16ToInt64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt16ToInt64:
+        """__copy__() -> OperatorTraitsInt16ToInt64"""
+        try:
+            _self = _class_OperatorTraitsInt16ToInt64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_12.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_12.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsInt32ToInt64
+@_rt.public(__package__, 'OperatorTraitsInt32ToInt64')
+class OperatorTraitsInt32ToInt64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt32ToInt64_input_value_type
+        output_value_type = OperatorTraitsInt32ToInt64_output_value_type
+        base_type = OperatorTraitsInt32ToInt64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b()
+        _class_OperatorTraitsInt32ToInt64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt32ToInt64:
+        """__copy__() -> OperatorTraitsInt32ToInt64"""
+        try:
+            _self = _class_OperatorTraitsInt32ToInt64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_13.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_13.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsInt8ToFloat64
+@_rt.public(__package__, 'OperatorTraitsInt8ToFloat64')
+class OperatorTraitsInt8ToFloat64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt8ToFloat64_input_value_type
+        output_value_type = OperatorTraitsInt8ToFloat64_output_value_type
+        base_type = OperatorTraitsInt8ToFloat64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c()
+        _class_OperatorTraitsInt8ToFloat64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt8ToFloat64:
+        """__copy__() -> OperatorTraitsInt8ToFloat64"""
+        try:
+            _self = _class_OperatorTraitsInt8ToFloat64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_14.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_14.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsUInt8ToFloat64
+@_rt.public(__package__, 'OperatorTraitsUInt8ToFloat64')
+class OperatorTraitsUInt8ToFloat64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsUInt8ToFloat64_input_value_type
+        output_value_type = OperatorTraitsUInt8ToFloat64_output_value_type
+        base_type = OperatorTraitsUInt8ToFloat64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3()
+        _class_OperatorTraitsUInt8ToFloat64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsUInt8ToFloat64:
+        """__copy__() -> OperatorTraitsUInt8ToFloat64"""
+        try:
+            _self = _class_OperatorTraitsUInt8ToFloat64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_15.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_15.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsInt16ToFloat64
+@_rt.public(__package__, 'OperatorTraitsInt16ToFloat64')
+class OperatorTraitsInt16ToFloat64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt16ToFloat64_input_value_type
+        output_value_type = OperatorTraitsInt16ToFloat64_output_value_type
+        base_type = OperatorTraitsInt16ToFloat64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140()
+        _class_OperatorTraitsInt16ToFloat64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt16ToFloat64:
+        """__copy__() -> OperatorTraitsInt16ToFloat64"""
+        try:
+            _self = _class_OperatorTraitsInt16ToFloat64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_16.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_16.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsInt32ToFloat64
+@_rt.public(__package__, 'OperatorTraitsInt32ToFloat64')
+class OperatorTraitsInt32ToFloat64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt32ToFloat64_input_value_type
+        output_value_type = OperatorTraitsInt32ToFloat64_output_value_type
+        base_type = OperatorTraitsInt32ToFloat64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d()
+        _class_OperatorTraitsInt32ToFloat64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt32ToFloat64:
+        """__copy__() -> OperatorTraitsInt32ToFloat64"""
+        try:
+            _self = _class_OperatorTraitsInt32ToFloat64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_17.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_17.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_OperatorTraitsInt64ToFloat64
+@_rt.public(__package__, 'OperatorTraitsInt64ToFloat64')
+class OperatorTraitsInt64ToFloat64(_rt.Object):
+    """The types that go with an Operator, or with any class derived from one."""
+
+    __slots__ = ()
+    device: _typing.Final = Device(0)
+    if _typing.TYPE_CHECKING:
+        input_value_type = OperatorTraitsInt64ToFloat64_input_value_type
+        output_value_type = OperatorTraitsInt64ToFloat64_output_value_type
+        base_type = OperatorTraitsInt64ToFloat64_base_type
+
+    @staticmethod
+    def input_dtype() -> str:
+        """NumPy's names for the value types.
+
+        input_dtype() -> str
+        """
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    @staticmethod
+    def output_dtype() -> str:
+        """output_dtype() -> str"""
+        _result = _lib.bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn()
+        if _pending:
+            _as_string.abandon(_result)
+        return _as_string.lift(_result)
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5()
+        _class_OperatorTraitsInt64ToFloat64.start(self, _result)
+
+    def __copy__(self) -> OperatorTraitsInt64ToFloat64:
+        """__copy__() -> OperatorTraitsInt64ToFloat64"""
+        try:
+            _self = _class_OperatorTraitsInt64ToFloat64.address(self)
+            _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5(_self)
+            if _pending:
+                _as_ringops_OperatorTraits_ringops_Operator_18.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_18.lift(_result)
+        finally:
+            _self = None
+
+
 @_class_OperatorTraitsComplex64
 @_rt.public(__package__, 'OperatorTraitsComplex64')
 class OperatorTraitsComplex64(_rt.Object):
@@ -2069,8 +2688,8 @@ class OperatorTraitsComplex64(_rt.Object):
             _self = _class_OperatorTraitsComplex64.address(self)
             _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa(_self)
             if _pending:
-                _as_ringops_OperatorTraits_ringops_Operator_10.abandon(_result)
-            return _as_ringops_OperatorTraits_ringops_Operator_10.lift(_result)
+                _as_ringops_OperatorTraits_ringops_Operator_19.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_19.lift(_result)
         finally:
             _self = None
 
@@ -2117,8 +2736,8 @@ class OperatorTraitsComplex128(_rt.Object):
             _self = _class_OperatorTraitsComplex128.address(self)
             _result = _lib.bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca(_self)
             if _pending:
-                _as_ringops_OperatorTraits_ringops_Operator_11.abandon(_result)
-            return _as_ringops_OperatorTraits_ringops_Operator_11.lift(_result)
+                _as_ringops_OperatorTraits_ringops_Operator_20.abandon(_result)
+            return _as_ringops_OperatorTraits_ringops_Operator_20.lift(_result)
         finally:
             _self = None
 
@@ -2426,7 +3045,7 @@ class Reduction(_rt.Object):
             _self = None
 
     def workspace_bytes(self, x: _rt.Array) -> int:
-        """The bytes of scratch memory that reducing `x` takes.
+        """The bytes of scratch memory that reducing `x` takes, into an output of any type.
 
         workspace_bytes(x: Array) -> int
         """
@@ -2480,6 +3099,124 @@ class Reduction(_rt.Object):
             if _pending:
                 _as_ringops_Reduction.abandon(_result)
             return _as_ringops_Reduction.lift(_result)
+        finally:
+            _self = None
+
+
+@_class__detail_ArrayLayout
+@_rt.public(__package__ + '._detail', 'ArrayLayout')
+class _detail_ArrayLayout(_rt.Object):
+    """What the bindings read from an array."""
+
+    __slots__ = ()
+
+    @property
+    def address(self) -> int:
+        _self = _class__detail_ArrayLayout.address(self)
+        _result = _lib.bg_ringops_detail_ArrayLayout_address_fn_get(_self)
+        return _result
+
+    @address.setter
+    def address(self, value: int) -> None:
+        try:
+            _self = _class__detail_ArrayLayout.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_detail_ArrayLayout_address_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def device(self) -> int:
+        """A CUDA device's number, or -1 for memory that the CPU reads."""
+        _self = _class__detail_ArrayLayout.address(self)
+        _result = _lib.bg_ringops_detail_ArrayLayout_device_fn_get(_self)
+        return _result
+
+    @device.setter
+    def device(self, value: int) -> None:
+        try:
+            _self = _class__detail_ArrayLayout.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_detail_ArrayLayout_device_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def dtype(self) -> str:
+        _self = _class__detail_ArrayLayout.address(self)
+        _result = _lib.bg_ringops_detail_ArrayLayout_dtype_fn_get(_self)
+        if _pending:
+            _rt.raise_pending()
+        return _as_string.lift(_result)
+
+    @dtype.setter
+    def dtype(self, value: str | bytes) -> None:
+        try:
+            _self = _class__detail_ArrayLayout.mutable(self)
+            _0 = _as_string.lower(value)
+            _lib.bg_ringops_detail_ArrayLayout_dtype_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    @property
+    def shape(self) -> list[int]:
+        _self = _class__detail_ArrayLayout.address(self)
+        _result = _lib.bg_ringops_detail_ArrayLayout_shape_fn_get(_self)
+        if _pending:
+            _rt.raise_pending()
+        return _rt.snapshot(_as_vector_int64_t.lift(_result))
+
+    @shape.setter
+    def shape(self, value: _abc.Sequence[int] | _rt.NumberArray) -> None:
+        try:
+            _self = _class__detail_ArrayLayout.mutable(self)
+            _0 = _as_vector_int64_t.lower(value)
+            _lib.bg_ringops_detail_ArrayLayout_shape_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    @property
+    def strides(self) -> list[int]:
+        """In bytes."""
+        _self = _class__detail_ArrayLayout.address(self)
+        _result = _lib.bg_ringops_detail_ArrayLayout_strides_fn_get(_self)
+        if _pending:
+            _rt.raise_pending()
+        return _rt.snapshot(_as_vector_int64_t.lift(_result))
+
+    @strides.setter
+    def strides(self, value: _abc.Sequence[int] | _rt.NumberArray) -> None:
+        try:
+            _self = _class__detail_ArrayLayout.mutable(self)
+            _0 = _as_vector_int64_t.lower(value)
+            _lib.bg_ringops_detail_ArrayLayout_strides_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def __init__(self, array: _rt.Array, name: str | bytes) -> None:
+        """__init__(array: Array, name: str | bytes) -> None"""
+        try:
+            _0 = _as_const_DLTensor.lower(array)
+            _1 = _as_string.lend(name)
+            _result = _lib.bg_ringops_detail_ArrayLayout_ArrayLayout_fn(_0, _1)
+            _class__detail_ArrayLayout.start(self, _result)
+        finally:
+            _0 = None
+
+    def __copy__(self) -> _detail_ArrayLayout:
+        """__copy__() -> _detail_ArrayLayout"""
+        try:
+            _self = _class__detail_ArrayLayout.address(self)
+            _result = _lib.bindgen_copy_ringops_detail_ArrayLayout_21984bf6(_self)
+            if _pending:
+                _as_ringops_detail_ArrayLayout_3.abandon(_result)
+            return _as_ringops_detail_ArrayLayout_3.lift(_result)
         finally:
             _self = None
 
@@ -3554,8 +4291,7 @@ def mul(a: _rt.Array, b: _rt.Array, out: _rt.Array, stream: int = 0) -> None:
 
 @_rt.public(__package__, 'div')
 def div(a: _rt.Array, b: _rt.Array, out: _rt.Array, stream: int = 0) -> None:
-    """As add, for a / b. Integer division truncates, and a zero divisor throws DivisionByZero on the
-    CPU and gives 0 on a device.
+    """As add, for a / b. The quotient of integers is float64.
 
     div(a: Array, b: Array, out: Array, stream: int = 0) -> None
     """
@@ -3564,6 +4300,41 @@ def div(a: _rt.Array, b: _rt.Array, out: _rt.Array, stream: int = 0) -> None:
         _1 = _as_const_DLTensor.lower(b)
         _2 = _as_DLTensor.lower(out)
         _lib.bg_ringops_div_fn(_0, _1, _2, _index(stream))
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'div_trunc')
+def div_trunc(a: _rt.Array, b: _rt.Array, out: _rt.Array, stream: int = 0) -> None:
+    """As add, for the quotient of integers, rounded toward zero. A zero divisor throws DivisionByZero
+    on the CPU and gives 0 on a device.
+
+    div_trunc(a: Array, b: Array, out: Array, stream: int = 0) -> None
+    """
+    try:
+        _0 = _as_const_DLTensor.lower(a)
+        _1 = _as_const_DLTensor.lower(b)
+        _2 = _as_DLTensor.lower(out)
+        _lib.bg_ringops_div_trunc_fn(_0, _1, _2, _index(stream))
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'div_floor')
+def div_floor(a: _rt.Array, b: _rt.Array, out: _rt.Array, stream: int = 0) -> None:
+    """As div_trunc, but rounded down.
+
+    div_floor(a: Array, b: Array, out: Array, stream: int = 0) -> None
+    """
+    try:
+        _0 = _as_const_DLTensor.lower(a)
+        _1 = _as_const_DLTensor.lower(b)
+        _2 = _as_DLTensor.lower(out)
+        _lib.bg_ringops_div_floor_fn(_0, _1, _2, _index(stream))
         if _pending:
             _rt.raise_pending()
     finally:
@@ -3627,7 +4398,7 @@ def mul_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _
 
 @_rt.public(__package__, 'div_backward')
 def div_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _rt.Array, stream: int = 0) -> None:
-    """As add_backward, for c = a / b: the sums of dc / b and of -dc * c / b.
+    """As add_backward, for c = a / b in floats: the sums of dc / b and of -dc * c / b.
 
     div_backward(dc: Array, a: Array, b: Array, da: Array, db: Array, stream: int = 0) -> None
     """
@@ -3638,6 +4409,25 @@ def div_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _
         _3 = _as_DLTensor.lower(da)
         _4 = _as_DLTensor.lower(db)
         _lib.bg_ringops_div_backward_fn(_0, _1, _2, _3, _4, _index(stream))
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = _3 = _4 = None
+
+
+@_rt.public(__package__, 'div_trunc_backward')
+def div_trunc_backward(dc: _rt.Array, a: _rt.Array, b: _rt.Array, da: _rt.Array, db: _rt.Array, stream: int = 0) -> None:
+    """As div_backward, for integers. Each division in it truncates.
+
+    div_trunc_backward(dc: Array, a: Array, b: Array, da: Array, db: Array, stream: int = 0) -> None
+    """
+    try:
+        _0 = _as_const_DLTensor.lower(dc)
+        _1 = _as_const_DLTensor.lower(a)
+        _2 = _as_const_DLTensor.lower(b)
+        _3 = _as_DLTensor.lower(da)
+        _4 = _as_DLTensor.lower(db)
+        _lib.bg_ringops_div_trunc_backward_fn(_0, _1, _2, _3, _4, _index(stream))
         if _pending:
             _rt.raise_pending()
     finally:
@@ -3798,24 +4588,48 @@ def _detail_reserve_operator(name: str | bytes, device: Device | int, engine: st
         _rt.raise_pending()
 
 
-@_rt.public(__package__ + '._detail', 'try_forward')
-def _detail_try_forward(op: int, a: _rt.Array, b: _rt.Array, out: _rt.Array, guessed: bool) -> int:
-    """Runs add, sub, mul or div, by its place in that list, if the call is small and on the CPU, and
-    returns an Outcome. A `guessed` output was made like `a`, which may have been wrong.
+@_rt.public(__package__ + '._detail', 'run_arithmetic')
+def _detail_run_arithmetic(op: int, a: _rt.Array, b: _rt.Array, out: _rt.Array) -> None:
+    """Runs add, sub, mul, div, div_trunc or div_floor, by its place in that list. Its binding keeps
+    the GIL, which a small call would spend more time in releasing.
 
-    try_forward(op: int, a: Array, b: Array, out: Array, guessed: bool) -> int
+    run_arithmetic(op: int, a: Array, b: Array, out: Array) -> None
     """
     try:
         _1 = _as_const_DLTensor.lower(a)
         _2 = _as_const_DLTensor.lower(b)
         _3 = _as_DLTensor.lower(out)
-        _4 = _as_bool.lower(guessed)
-        _result = _lib.bg_ringops_detail_try_forward_fn(_index(op), _1, _2, _3, _4)
+        _lib.bg_ringops_detail_run_arithmetic_fn(_index(op), _1, _2, _3)
         if _pending:
             _rt.raise_pending()
-        return _result
     finally:
         _1 = _2 = _3 = None
+
+
+@_rt.public(__package__ + '._detail', 'require_writable')
+def _detail_require_writable(array: _rt.Array) -> None:
+    """Does nothing, but its binding refuses a read-only array.
+
+    require_writable(array: Array) -> None
+    """
+    try:
+        _0 = _as_DLTensor.lower(array)
+        _lib.bg_ringops_detail_require_writable_fn(_0)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = None
+
+
+@_rt.public(__package__ + '._detail', 'mark_byte_strides')
+def _detail_mark_byte_strides(managed_tensor: int, code: int, bits: int) -> None:
+    """Turns a DLManagedTensorVersioned of bytes into one of this type whose strides count bytes.
+
+    mark_byte_strides(managed_tensor: int, code: int, bits: int) -> None
+    """
+    _lib.bg_ringops_detail_mark_byte_strides_fn(_index(managed_tensor), _index(code), _index(bits))
+    if _pending:
+        _rt.raise_pending()
 
 
 @_rt.public(__package__ + '._detail', 'advise_huge_pages')
@@ -3958,7 +4772,7 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, 195, (
+_rt.add_entries(_ffi, _builtins.globals(), _census, 248, (
     (None, 'reduce_op_named', '(name)', (0, '_as_ringops_ReduceOp', ('_as_string',))),
     (None, 'algorithm_named', '(name)', (1, '_as_ringops_Algorithm', ('_as_string',))),
     (None, 'barrier', '(context, algorithm=0)', (2, None, ('_as_ringops_Context', '_as_ringops_Algorithm'), ('blocking', True))),
@@ -3989,162 +4803,210 @@ _rt.add_entries(_ffi, _builtins.globals(), _census, 195, (
     (None, 'sub', '(a, b, out, stream=0)', (27, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
     (None, 'mul', '(a, b, out, stream=0)', (28, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
     (None, 'div', '(a, b, out, stream=0)', (29, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'add_backward', '(dc, da, db, stream=0)', (30, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'sub_backward', '(dc, da, db, stream=0)', (31, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'mul_backward', '(dc, a, b, da, db, stream=0)', (32, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'div_backward', '(dc, a, b, da, db, stream=0)', (33, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'reduce_mode_named', '(name)', (34, '_as_ringops_ReduceMode', ('_as_string',))),
-    (None, 'data_type_named', '(name)', (35, '_as_ringops_DataType', ('_as_string',))),
-    (None, 'set_num_threads', '(count)', (36, None, ('_as_int',))),
-    (None, 'get_num_threads', '()', (37, '_as_int', ())),
-    (None, 'active_isa', '()', (38, '_as_string', ())),
-    (None, 'available_isas', '()', (39, '_as_vector_string', ())),
-    (None, '_detail_recv_would_start', '(context, src, tag)', (40, '_as_bool', ('_as_ringops_Context', '_as_int', '_as_int'))),
-    (None, '_detail_refuse_call', '(group, reason)', (41, None, ('_as_ringops_Context', '_as_string'), ('blocking', True))),
-    (None, '_detail_reserve_operator', '(name, device, engine)', (42, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
-    (None, '_detail_try_forward', '(op, a, b, out, guessed)', (43, '_as_int', ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_bool'))),
-    (None, '_detail_advise_huge_pages', '(address, bytes)', (44, None, ('_as_uintptr_t', '_as_size_t'))),
-    ('Context', '__init__', '($self, /)', (45, None, (), ('makes', '_class_Context'))),
-    ('Context', 'rank', '($self, /)', (46, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'size', '($self, /)', (47, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'transport_to', '($self, /, peer)', (48, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
-    ('Context', 'abandon', '($self, /, reason)', (49, None, ('_as_ringops_Context', '_as_string'))),
-    ('Context', 'close', '($self, /)', (50, None, ('_as_ringops_Context',))),
-    ('Context', '__len__', '($self, /)', (47, '_as_int', ('_as_const_ringops_Context',))),
-    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (51, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
-    ('Reducer', 'op', '($self, /)', (52, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
-    ('Reducer', '__copy__', '($self, /)', (53, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
-    ('Store', 'set', '($self, /, key, value)', (54, '_as_bool', ('_as_ringops_Store', '_as_string', '_as_string'))),
-    ('Store', 'get', '($self, /, key)', (55, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
-    ('Store', 'remove', '($self, /, key)', (56, '_as_bool', ('_as_ringops_Store', '_as_string'))),
-    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (57, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
-    ('FileStore', 'set', '($self, /, key, value)', (58, '_as_bool', ('_as_ringops_FileStore', '_as_string', '_as_string'))),
-    ('FileStore', 'get', '($self, /, key)', (59, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', 'remove', '($self, /, key)', (60, '_as_bool', ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', '__copy__', '($self, /)', (61, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
-    ('Transport', 'rank', '($self, /)', (62, '_as_int', ('_as_const_ringops_Transport',))),
-    ('Transport', 'size', '($self, /)', (63, '_as_int', ('_as_const_ringops_Transport',))),
-    ('Transport', 'name', '($self, /)', (64, '_as_string', ('_as_const_ringops_Transport',))),
-    ('Transport', 'post', '($self, /, peer, lane, data)', (65, '_as_bool', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', 'unsent', '($self, /, peer, lane)', (66, '_as_optional_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
-    ('Transport', 'sender', '($self, /, lane)', (67, '_as_optional_int', ('_as_ringops_Transport', '_as_int'))),
-    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (68, '_as_optional_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', '__len__', '($self, /)', (63, '_as_int', ('_as_const_ringops_Transport',))),
-    ('JoinOptions', 'rank', '($self, /)', ((69, '_as_int', ('_as_const_ringops_JoinOptions',)), (70, None, ('_as_ringops_JoinOptions', '_as_int')))),
-    ('JoinOptions', 'size', '($self, /)', ((71, '_as_int', ('_as_const_ringops_JoinOptions',)), (72, None, ('_as_ringops_JoinOptions', '_as_int')))),
-    ('JoinOptions', 'timeout', '($self, /)', ((73, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
-    ('JoinOptions', 'links', '($self, /)', ((74, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (75, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
-    ('JoinOptions', 'token', '($self, /)', ((76, '_as_string', ('_as_const_ringops_JoinOptions',)), (77, None, ('_as_ringops_JoinOptions', '_as_string')))),
-    ('JoinOptions', 'interface', '($self, /)', ((78, '_as_string', ('_as_const_ringops_JoinOptions',)), (79, None, ('_as_ringops_JoinOptions', '_as_string')))),
-    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (80, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
-    ('JoinOptions', '__copy__', '($self, /)', (81, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
-    ('Grid', 'height', '($self, /)', (82, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'width', '($self, /)', (83, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'row', '($self, /)', (84, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'col', '($self, /)', (85, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'context', '($self, /)', (86, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
-    ('Grid', '__eq__', '($self, /, other)', ('_overloads_Grid_eq', (87, '_as_bool', ('_as_const_ringops_Grid', '_as_const_ringops_Grid')))),
-    ('Grid', '__copy__', '($self, /)', (88, '_as_ringops_Grid', ('_as_const_ringops_Grid',))),
-    ('Indices', 'first', '($self, /)', ((89, '_as_int64_t', ('_as_ringops_Indices',)), (90, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', 'step', '($self, /)', ((91, '_as_int64_t', ('_as_ringops_Indices',)), (92, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', 'count', '($self, /)', ((93, '_as_int64_t', ('_as_ringops_Indices',)), (94, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', '__init__', '($self, /, first=..., step=..., count=...)', (95, None, (), ('makes', '_class_Indices'), ('sets_fields', True))),
-    ('Indices', '__copy__', '($self, /)', (96, '_as_ringops_Indices_3', ('_as_ringops_Indices',))),
-    ('Distribution', '__init__', '($self, /, grid, layout, height, width)', (97, None, ('_as_ringops_Grid', '_as_ringops_Layout', '_as_int64_t', '_as_int64_t'), ('makes', '_class_Distribution'))),
-    ('Distribution', 'grid', '($self, /)', (98, '_as_const_ringops_Grid', ('_as_const_ringops_Distribution',), ('lenders', (0,)))),
-    ('Distribution', 'layout', '($self, /)', (99, '_as_ringops_Layout', ('_as_const_ringops_Distribution',))),
-    ('Distribution', 'extent', '($self, /, axis)', (100, '_as_int64_t', ('_as_const_ringops_Distribution', '_as_int'))),
-    ('Distribution', 'owner', '($self, /, i, j)', (101, '_as_int', ('_as_const_ringops_Distribution', '_as_int64_t', '_as_int64_t'))),
-    ('Distribution', 'sharers', '($self, /, axis)', (102, '_as_vector_int', ('_as_const_ringops_Distribution', '_as_int'))),
-    ('Distribution', '__eq__', '($self, /, other)', ('_overloads_Distribution_eq', (103, '_as_bool', ('_as_const_ringops_Distribution', '_as_const_ringops_Distribution')))),
-    ('Distribution', '__copy__', '($self, /)', (104, '_as_ringops_Distribution', ('_as_const_ringops_Distribution',))),
-    ('OperatorTraitsFloat16', 'input_dtype', '()', (105, '_as_string', ())),
-    ('OperatorTraitsFloat16', 'output_dtype', '()', (106, '_as_string', ())),
-    ('OperatorTraitsFloat16', '__init__', '($self, /)', (107, None, (), ('makes', '_class_OperatorTraitsFloat16'), ('sets_fields', True))),
-    ('OperatorTraitsFloat16', '__copy__', '($self, /)', (108, '_as_ringops_OperatorTraits_ringops_Operator', ('_as_const_ringops_OperatorTraits_ringops_Ope',))),
-    ('OperatorTraitsBFloat16', 'input_dtype', '()', (109, '_as_string', ())),
-    ('OperatorTraitsBFloat16', 'output_dtype', '()', (110, '_as_string', ())),
-    ('OperatorTraitsBFloat16', '__init__', '($self, /)', (111, None, (), ('makes', '_class_OperatorTraitsBFloat16'), ('sets_fields', True))),
-    ('OperatorTraitsBFloat16', '__copy__', '($self, /)', (112, '_as_ringops_OperatorTraits_ringops_Operator_2', ('_as_const_ringops_OperatorTraits_ringops_Ope_2',))),
-    ('OperatorTraitsFloat32', 'input_dtype', '()', (113, '_as_string', ())),
-    ('OperatorTraitsFloat32', 'output_dtype', '()', (114, '_as_string', ())),
-    ('OperatorTraitsFloat32', '__init__', '($self, /)', (115, None, (), ('makes', '_class_OperatorTraitsFloat32'), ('sets_fields', True))),
-    ('OperatorTraitsFloat32', '__copy__', '($self, /)', (116, '_as_ringops_OperatorTraits_ringops_Operator_3', ('_as_const_ringops_OperatorTraits_ringops_Ope_3',))),
-    ('OperatorTraitsFloat64', 'input_dtype', '()', (117, '_as_string', ())),
-    ('OperatorTraitsFloat64', 'output_dtype', '()', (118, '_as_string', ())),
-    ('OperatorTraitsFloat64', '__init__', '($self, /)', (119, None, (), ('makes', '_class_OperatorTraitsFloat64'), ('sets_fields', True))),
-    ('OperatorTraitsFloat64', '__copy__', '($self, /)', (120, '_as_ringops_OperatorTraits_ringops_Operator_4', ('_as_const_ringops_OperatorTraits_ringops_Ope_4',))),
-    ('OperatorTraitsInt8', 'input_dtype', '()', (121, '_as_string', ())),
-    ('OperatorTraitsInt8', 'output_dtype', '()', (122, '_as_string', ())),
-    ('OperatorTraitsInt8', '__init__', '($self, /)', (123, None, (), ('makes', '_class_OperatorTraitsInt8'), ('sets_fields', True))),
-    ('OperatorTraitsInt8', '__copy__', '($self, /)', (124, '_as_ringops_OperatorTraits_ringops_Operator_5', ('_as_const_ringops_OperatorTraits_ringops_Ope_5',))),
-    ('OperatorTraitsUInt8', 'input_dtype', '()', (125, '_as_string', ())),
-    ('OperatorTraitsUInt8', 'output_dtype', '()', (126, '_as_string', ())),
-    ('OperatorTraitsUInt8', '__init__', '($self, /)', (127, None, (), ('makes', '_class_OperatorTraitsUInt8'), ('sets_fields', True))),
-    ('OperatorTraitsUInt8', '__copy__', '($self, /)', (128, '_as_ringops_OperatorTraits_ringops_Operator_6', ('_as_const_ringops_OperatorTraits_ringops_Ope_6',))),
-    ('OperatorTraitsInt16', 'input_dtype', '()', (129, '_as_string', ())),
-    ('OperatorTraitsInt16', 'output_dtype', '()', (130, '_as_string', ())),
-    ('OperatorTraitsInt16', '__init__', '($self, /)', (131, None, (), ('makes', '_class_OperatorTraitsInt16'), ('sets_fields', True))),
-    ('OperatorTraitsInt16', '__copy__', '($self, /)', (132, '_as_ringops_OperatorTraits_ringops_Operator_7', ('_as_const_ringops_OperatorTraits_ringops_Ope_7',))),
-    ('OperatorTraitsInt32', 'input_dtype', '()', (133, '_as_string', ())),
-    ('OperatorTraitsInt32', 'output_dtype', '()', (134, '_as_string', ())),
-    ('OperatorTraitsInt32', '__init__', '($self, /)', (135, None, (), ('makes', '_class_OperatorTraitsInt32'), ('sets_fields', True))),
-    ('OperatorTraitsInt32', '__copy__', '($self, /)', (136, '_as_ringops_OperatorTraits_ringops_Operator_8', ('_as_const_ringops_OperatorTraits_ringops_Ope_8',))),
-    ('OperatorTraitsInt64', 'input_dtype', '()', (137, '_as_string', ())),
-    ('OperatorTraitsInt64', 'output_dtype', '()', (138, '_as_string', ())),
-    ('OperatorTraitsInt64', '__init__', '($self, /)', (139, None, (), ('makes', '_class_OperatorTraitsInt64'), ('sets_fields', True))),
-    ('OperatorTraitsInt64', '__copy__', '($self, /)', (140, '_as_ringops_OperatorTraits_ringops_Operator_9', ('_as_const_ringops_OperatorTraits_ringops_Ope_9',))),
-    ('OperatorTraitsComplex64', 'input_dtype', '()', (141, '_as_string', ())),
-    ('OperatorTraitsComplex64', 'output_dtype', '()', (142, '_as_string', ())),
-    ('OperatorTraitsComplex64', '__init__', '($self, /)', (143, None, (), ('makes', '_class_OperatorTraitsComplex64'), ('sets_fields', True))),
-    ('OperatorTraitsComplex64', '__copy__', '($self, /)', (144, '_as_ringops_OperatorTraits_ringops_Operator_10', ('_as_const_ringops_OperatorTraits_ringops_Ope_10',))),
-    ('OperatorTraitsComplex128', 'input_dtype', '()', (145, '_as_string', ())),
-    ('OperatorTraitsComplex128', 'output_dtype', '()', (146, '_as_string', ())),
-    ('OperatorTraitsComplex128', '__init__', '($self, /)', (147, None, (), ('makes', '_class_OperatorTraitsComplex128'), ('sets_fields', True))),
-    ('OperatorTraitsComplex128', '__copy__', '($self, /)', (148, '_as_ringops_OperatorTraits_ringops_Operator_11', ('_as_const_ringops_OperatorTraits_ringops_Ope_11',))),
-    ('_detail_OperatorCall', 'add_input', '($self, /, local, distribution)', (149, None, ('_as_ringops_detail_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('_detail_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (150, None, ('_as_ringops_detail_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('_detail_OperatorCall', 'add_result', '($self, /, local, distribution)', (151, None, ('_as_ringops_detail_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('_detail_OperatorCall', 'infer', '($self, /, op)', (152, '_as_size_t', ('_as_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'))),
-    ('_detail_OperatorCall', 'dtype_of', '($self, /, output)', (153, '_as_string', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
-    ('_detail_OperatorCall', 'shape_of', '($self, /, output)', (154, '_as_vector_int64_t', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
-    ('_detail_OperatorCall', 'is_distributed', '($self, /, output)', (155, '_as_bool', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
-    ('_detail_OperatorCall', 'layout_of', '($self, /, output)', (156, '_as_ringops_Layout', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
-    ('_detail_OperatorCall', 'forward', '($self, /, op)', (157, None, ('_as_const_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('_detail_OperatorCall', 'backward', '($self, /, op)', (158, None, ('_as_const_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('_detail_OperatorCall', 'clear', '($self, /)', (159, None, ('_as_ringops_detail_OperatorCall',))),
-    ('_detail_OperatorCall', '__init__', '($self, /)', (160, None, (), ('makes', '_class__detail_OperatorCall'))),
-    ('DeviceBuffer', '__init__', '($self, /, bytes, device=0)', (161, None, ('_as_size_t', '_as_int'), ('makes', '_class_DeviceBuffer'))),
-    ('DeviceBuffer', 'address', '($self, /)', (162, '_as_uintptr_t', ('_as_const_ringops_DeviceBuffer',))),
-    ('DeviceBuffer', 'upload', '($self, /, data, stream=0)', (163, None, ('_as_ringops_DeviceBuffer', ('_as_const_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
-    ('DeviceBuffer', 'download', '($self, /, data, stream=0)', (164, None, ('_as_const_ringops_DeviceBuffer', ('_as_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
-    ('DeviceBuffer', 'copy_from', '($self, /, other, stream=0)', (165, None, ('_as_ringops_DeviceBuffer', '_as_const_ringops_DeviceBuffer', '_as_uintptr_t'))),
-    ('Reduction', 'output_shape', '($self, /, shape)', (166, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
-    ('Reduction', 'output_dtype', '($self, /, input)', (167, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
-    ('Reduction', 'workspace_bytes', '($self, /, x)', (168, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
-    ('Reduction', 'run', '($self, /, x, out, stream=0)', (169, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    ('Reduction', 'run_in', '($self, /, x, out, workspace, stream=0)', (170, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    ('Reduction', '__copy__', '($self, /)', (171, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
-    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (172, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
-    ('ReductionFunctionFloat16', 'op', '($self, /)', (173, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (174, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (175, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
-    ('ReductionFunctionFloat32', 'op', '($self, /)', (176, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (177, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (178, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
-    ('ReductionFunctionInt32', 'op', '($self, /)', (179, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt32', '__copy__', '($self, /)', (180, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (181, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
-    ('ReductionFunctionInt64', 'op', '($self, /)', (182, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
-    ('ReductionFunctionInt64', '__copy__', '($self, /)', (183, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
-    ('AllgatherRingFloat16', 'run', '($self, /)', (184, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
-    ('AllgatherRingFloat32', 'run', '($self, /)', (185, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
-    ('AllgatherRingInt32', 'run', '($self, /)', (186, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
-    ('AllgatherRingInt64', 'run', '($self, /)', (187, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
-    ('AllreduceRingFloat16', 'run', '($self, /)', (188, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
-    ('AllreduceRingFloat32', 'run', '($self, /)', (189, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
-    ('AllreduceRingInt32', 'run', '($self, /)', (190, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
-    ('AllreduceRingInt64', 'run', '($self, /)', (191, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
+    (None, 'div_trunc', '(a, b, out, stream=0)', (30, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'div_floor', '(a, b, out, stream=0)', (31, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'add_backward', '(dc, da, db, stream=0)', (32, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'sub_backward', '(dc, da, db, stream=0)', (33, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'mul_backward', '(dc, a, b, da, db, stream=0)', (34, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'div_backward', '(dc, a, b, da, db, stream=0)', (35, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'div_trunc_backward', '(dc, a, b, da, db, stream=0)', (36, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'reduce_mode_named', '(name)', (37, '_as_ringops_ReduceMode', ('_as_string',))),
+    (None, 'data_type_named', '(name)', (38, '_as_ringops_DataType', ('_as_string',))),
+    (None, 'set_num_threads', '(count)', (39, None, ('_as_int',))),
+    (None, 'get_num_threads', '()', (40, '_as_int', ())),
+    (None, 'active_isa', '()', (41, '_as_string', ())),
+    (None, 'available_isas', '()', (42, '_as_vector_string', ())),
+    (None, '_detail_recv_would_start', '(context, src, tag)', (43, '_as_bool', ('_as_ringops_Context', '_as_int', '_as_int'))),
+    (None, '_detail_refuse_call', '(group, reason)', (44, None, ('_as_ringops_Context', '_as_string'), ('blocking', True))),
+    (None, '_detail_reserve_operator', '(name, device, engine)', (45, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
+    (None, '_detail_run_arithmetic', '(op, a, b, out)', (46, None, ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'))),
+    (None, '_detail_require_writable', '(array)', (47, None, ('_as_DLTensor',))),
+    (None, '_detail_mark_byte_strides', '(managed_tensor, code, bits)', (48, None, ('_as_uintptr_t', '_as_uint8_t', '_as_uint8_t'))),
+    (None, '_detail_advise_huge_pages', '(address, bytes)', (49, None, ('_as_uintptr_t', '_as_size_t'))),
+    ('Context', '__init__', '($self, /)', (50, None, (), ('makes', '_class_Context'))),
+    ('Context', 'rank', '($self, /)', (51, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'size', '($self, /)', (52, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'transport_to', '($self, /, peer)', (53, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
+    ('Context', 'abandon', '($self, /, reason)', (54, None, ('_as_ringops_Context', '_as_string'))),
+    ('Context', 'close', '($self, /)', (55, None, ('_as_ringops_Context',))),
+    ('Context', '__len__', '($self, /)', (52, '_as_int', ('_as_const_ringops_Context',))),
+    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (56, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
+    ('Reducer', 'op', '($self, /)', (57, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
+    ('Reducer', '__copy__', '($self, /)', (58, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
+    ('Store', 'set', '($self, /, key, value)', (59, '_as_bool', ('_as_ringops_Store', '_as_string', '_as_string'))),
+    ('Store', 'get', '($self, /, key)', (60, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
+    ('Store', 'remove', '($self, /, key)', (61, '_as_bool', ('_as_ringops_Store', '_as_string'))),
+    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (62, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
+    ('FileStore', 'set', '($self, /, key, value)', (63, '_as_bool', ('_as_ringops_FileStore', '_as_string', '_as_string'))),
+    ('FileStore', 'get', '($self, /, key)', (64, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', 'remove', '($self, /, key)', (65, '_as_bool', ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', '__copy__', '($self, /)', (66, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
+    ('Transport', 'rank', '($self, /)', (67, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'size', '($self, /)', (68, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'name', '($self, /)', (69, '_as_string', ('_as_const_ringops_Transport',))),
+    ('Transport', 'post', '($self, /, peer, lane, data)', (70, '_as_bool', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', 'unsent', '($self, /, peer, lane)', (71, '_as_optional_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
+    ('Transport', 'sender', '($self, /, lane)', (72, '_as_optional_int', ('_as_ringops_Transport', '_as_int'))),
+    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (73, '_as_optional_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', '__len__', '($self, /)', (68, '_as_int', ('_as_const_ringops_Transport',))),
+    ('JoinOptions', 'rank', '($self, /)', ((74, '_as_int', ('_as_const_ringops_JoinOptions',)), (75, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'size', '($self, /)', ((76, '_as_int', ('_as_const_ringops_JoinOptions',)), (77, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'timeout', '($self, /)', ((78, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
+    ('JoinOptions', 'links', '($self, /)', ((79, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (80, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
+    ('JoinOptions', 'token', '($self, /)', ((81, '_as_string', ('_as_const_ringops_JoinOptions',)), (82, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', 'interface', '($self, /)', ((83, '_as_string', ('_as_const_ringops_JoinOptions',)), (84, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (85, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
+    ('JoinOptions', '__copy__', '($self, /)', (86, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
+    ('Grid', 'height', '($self, /)', (87, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'width', '($self, /)', (88, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'row', '($self, /)', (89, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'col', '($self, /)', (90, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'context', '($self, /)', (91, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
+    ('Grid', '__eq__', '($self, /, other)', ('_overloads_Grid_eq', (92, '_as_bool', ('_as_const_ringops_Grid', '_as_const_ringops_Grid')))),
+    ('Grid', '__copy__', '($self, /)', (93, '_as_ringops_Grid', ('_as_const_ringops_Grid',))),
+    ('Indices', 'first', '($self, /)', ((94, '_as_int64_t', ('_as_ringops_Indices',)), (95, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', 'step', '($self, /)', ((96, '_as_int64_t', ('_as_ringops_Indices',)), (97, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', 'count', '($self, /)', ((98, '_as_int64_t', ('_as_ringops_Indices',)), (99, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', '__init__', '($self, /, first=..., step=..., count=...)', (100, None, (), ('makes', '_class_Indices'), ('sets_fields', True))),
+    ('Indices', '__copy__', '($self, /)', (101, '_as_ringops_Indices_3', ('_as_ringops_Indices',))),
+    ('Distribution', '__init__', '($self, /, grid, layout, height, width)', (102, None, ('_as_ringops_Grid', '_as_ringops_Layout', '_as_int64_t', '_as_int64_t'), ('makes', '_class_Distribution'))),
+    ('Distribution', 'grid', '($self, /)', (103, '_as_const_ringops_Grid', ('_as_const_ringops_Distribution',), ('lenders', (0,)))),
+    ('Distribution', 'layout', '($self, /)', (104, '_as_ringops_Layout', ('_as_const_ringops_Distribution',))),
+    ('Distribution', 'extent', '($self, /, axis)', (105, '_as_int64_t', ('_as_const_ringops_Distribution', '_as_int'))),
+    ('Distribution', 'owner', '($self, /, i, j)', (106, '_as_int', ('_as_const_ringops_Distribution', '_as_int64_t', '_as_int64_t'))),
+    ('Distribution', 'sharers', '($self, /, axis)', (107, '_as_vector_int', ('_as_const_ringops_Distribution', '_as_int'))),
+    ('Distribution', '__eq__', '($self, /, other)', ('_overloads_Distribution_eq', (108, '_as_bool', ('_as_const_ringops_Distribution', '_as_const_ringops_Distribution')))),
+    ('Distribution', '__copy__', '($self, /)', (109, '_as_ringops_Distribution', ('_as_const_ringops_Distribution',))),
+    ('OperatorTraitsFloat16', 'input_dtype', '()', (110, '_as_string', ())),
+    ('OperatorTraitsFloat16', 'output_dtype', '()', (111, '_as_string', ())),
+    ('OperatorTraitsFloat16', '__init__', '($self, /)', (112, None, (), ('makes', '_class_OperatorTraitsFloat16'), ('sets_fields', True))),
+    ('OperatorTraitsFloat16', '__copy__', '($self, /)', (113, '_as_ringops_OperatorTraits_ringops_Operator', ('_as_const_ringops_OperatorTraits_ringops_Ope',))),
+    ('OperatorTraitsBFloat16', 'input_dtype', '()', (114, '_as_string', ())),
+    ('OperatorTraitsBFloat16', 'output_dtype', '()', (115, '_as_string', ())),
+    ('OperatorTraitsBFloat16', '__init__', '($self, /)', (116, None, (), ('makes', '_class_OperatorTraitsBFloat16'), ('sets_fields', True))),
+    ('OperatorTraitsBFloat16', '__copy__', '($self, /)', (117, '_as_ringops_OperatorTraits_ringops_Operator_2', ('_as_const_ringops_OperatorTraits_ringops_Ope_2',))),
+    ('OperatorTraitsFloat32', 'input_dtype', '()', (118, '_as_string', ())),
+    ('OperatorTraitsFloat32', 'output_dtype', '()', (119, '_as_string', ())),
+    ('OperatorTraitsFloat32', '__init__', '($self, /)', (120, None, (), ('makes', '_class_OperatorTraitsFloat32'), ('sets_fields', True))),
+    ('OperatorTraitsFloat32', '__copy__', '($self, /)', (121, '_as_ringops_OperatorTraits_ringops_Operator_3', ('_as_const_ringops_OperatorTraits_ringops_Ope_3',))),
+    ('OperatorTraitsFloat64', 'input_dtype', '()', (122, '_as_string', ())),
+    ('OperatorTraitsFloat64', 'output_dtype', '()', (123, '_as_string', ())),
+    ('OperatorTraitsFloat64', '__init__', '($self, /)', (124, None, (), ('makes', '_class_OperatorTraitsFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsFloat64', '__copy__', '($self, /)', (125, '_as_ringops_OperatorTraits_ringops_Operator_4', ('_as_const_ringops_OperatorTraits_ringops_Ope_4',))),
+    ('OperatorTraitsInt8', 'input_dtype', '()', (126, '_as_string', ())),
+    ('OperatorTraitsInt8', 'output_dtype', '()', (127, '_as_string', ())),
+    ('OperatorTraitsInt8', '__init__', '($self, /)', (128, None, (), ('makes', '_class_OperatorTraitsInt8'), ('sets_fields', True))),
+    ('OperatorTraitsInt8', '__copy__', '($self, /)', (129, '_as_ringops_OperatorTraits_ringops_Operator_5', ('_as_const_ringops_OperatorTraits_ringops_Ope_5',))),
+    ('OperatorTraitsUInt8', 'input_dtype', '()', (130, '_as_string', ())),
+    ('OperatorTraitsUInt8', 'output_dtype', '()', (131, '_as_string', ())),
+    ('OperatorTraitsUInt8', '__init__', '($self, /)', (132, None, (), ('makes', '_class_OperatorTraitsUInt8'), ('sets_fields', True))),
+    ('OperatorTraitsUInt8', '__copy__', '($self, /)', (133, '_as_ringops_OperatorTraits_ringops_Operator_6', ('_as_const_ringops_OperatorTraits_ringops_Ope_6',))),
+    ('OperatorTraitsInt16', 'input_dtype', '()', (134, '_as_string', ())),
+    ('OperatorTraitsInt16', 'output_dtype', '()', (135, '_as_string', ())),
+    ('OperatorTraitsInt16', '__init__', '($self, /)', (136, None, (), ('makes', '_class_OperatorTraitsInt16'), ('sets_fields', True))),
+    ('OperatorTraitsInt16', '__copy__', '($self, /)', (137, '_as_ringops_OperatorTraits_ringops_Operator_7', ('_as_const_ringops_OperatorTraits_ringops_Ope_7',))),
+    ('OperatorTraitsInt32', 'input_dtype', '()', (138, '_as_string', ())),
+    ('OperatorTraitsInt32', 'output_dtype', '()', (139, '_as_string', ())),
+    ('OperatorTraitsInt32', '__init__', '($self, /)', (140, None, (), ('makes', '_class_OperatorTraitsInt32'), ('sets_fields', True))),
+    ('OperatorTraitsInt32', '__copy__', '($self, /)', (141, '_as_ringops_OperatorTraits_ringops_Operator_8', ('_as_const_ringops_OperatorTraits_ringops_Ope_8',))),
+    ('OperatorTraitsInt64', 'input_dtype', '()', (142, '_as_string', ())),
+    ('OperatorTraitsInt64', 'output_dtype', '()', (143, '_as_string', ())),
+    ('OperatorTraitsInt64', '__init__', '($self, /)', (144, None, (), ('makes', '_class_OperatorTraitsInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt64', '__copy__', '($self, /)', (145, '_as_ringops_OperatorTraits_ringops_Operator_9', ('_as_const_ringops_OperatorTraits_ringops_Ope_9',))),
+    ('OperatorTraitsInt8ToInt64', 'input_dtype', '()', (146, '_as_string', ())),
+    ('OperatorTraitsInt8ToInt64', 'output_dtype', '()', (147, '_as_string', ())),
+    ('OperatorTraitsInt8ToInt64', '__init__', '($self, /)', (148, None, (), ('makes', '_class_OperatorTraitsInt8ToInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt8ToInt64', '__copy__', '($self, /)', (149, '_as_ringops_OperatorTraits_ringops_Operator_10', ('_as_const_ringops_OperatorTraits_ringops_Ope_10',))),
+    ('OperatorTraitsUInt8ToInt64', 'input_dtype', '()', (150, '_as_string', ())),
+    ('OperatorTraitsUInt8ToInt64', 'output_dtype', '()', (151, '_as_string', ())),
+    ('OperatorTraitsUInt8ToInt64', '__init__', '($self, /)', (152, None, (), ('makes', '_class_OperatorTraitsUInt8ToInt64'), ('sets_fields', True))),
+    ('OperatorTraitsUInt8ToInt64', '__copy__', '($self, /)', (153, '_as_ringops_OperatorTraits_ringops_Operator_11', ('_as_const_ringops_OperatorTraits_ringops_Ope_11',))),
+    ('OperatorTraitsInt16ToInt64', 'input_dtype', '()', (154, '_as_string', ())),
+    ('OperatorTraitsInt16ToInt64', 'output_dtype', '()', (155, '_as_string', ())),
+    ('OperatorTraitsInt16ToInt64', '__init__', '($self, /)', (156, None, (), ('makes', '_class_OperatorTraitsInt16ToInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt16ToInt64', '__copy__', '($self, /)', (157, '_as_ringops_OperatorTraits_ringops_Operator_12', ('_as_const_ringops_OperatorTraits_ringops_Ope_12',))),
+    ('OperatorTraitsInt32ToInt64', 'input_dtype', '()', (158, '_as_string', ())),
+    ('OperatorTraitsInt32ToInt64', 'output_dtype', '()', (159, '_as_string', ())),
+    ('OperatorTraitsInt32ToInt64', '__init__', '($self, /)', (160, None, (), ('makes', '_class_OperatorTraitsInt32ToInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt32ToInt64', '__copy__', '($self, /)', (161, '_as_ringops_OperatorTraits_ringops_Operator_13', ('_as_const_ringops_OperatorTraits_ringops_Ope_13',))),
+    ('OperatorTraitsInt8ToFloat64', 'input_dtype', '()', (162, '_as_string', ())),
+    ('OperatorTraitsInt8ToFloat64', 'output_dtype', '()', (163, '_as_string', ())),
+    ('OperatorTraitsInt8ToFloat64', '__init__', '($self, /)', (164, None, (), ('makes', '_class_OperatorTraitsInt8ToFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsInt8ToFloat64', '__copy__', '($self, /)', (165, '_as_ringops_OperatorTraits_ringops_Operator_14', ('_as_const_ringops_OperatorTraits_ringops_Ope_14',))),
+    ('OperatorTraitsUInt8ToFloat64', 'input_dtype', '()', (166, '_as_string', ())),
+    ('OperatorTraitsUInt8ToFloat64', 'output_dtype', '()', (167, '_as_string', ())),
+    ('OperatorTraitsUInt8ToFloat64', '__init__', '($self, /)', (168, None, (), ('makes', '_class_OperatorTraitsUInt8ToFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsUInt8ToFloat64', '__copy__', '($self, /)', (169, '_as_ringops_OperatorTraits_ringops_Operator_15', ('_as_const_ringops_OperatorTraits_ringops_Ope_15',))),
+    ('OperatorTraitsInt16ToFloat64', 'input_dtype', '()', (170, '_as_string', ())),
+    ('OperatorTraitsInt16ToFloat64', 'output_dtype', '()', (171, '_as_string', ())),
+    ('OperatorTraitsInt16ToFloat64', '__init__', '($self, /)', (172, None, (), ('makes', '_class_OperatorTraitsInt16ToFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsInt16ToFloat64', '__copy__', '($self, /)', (173, '_as_ringops_OperatorTraits_ringops_Operator_16', ('_as_const_ringops_OperatorTraits_ringops_Ope_16',))),
+    ('OperatorTraitsInt32ToFloat64', 'input_dtype', '()', (174, '_as_string', ())),
+    ('OperatorTraitsInt32ToFloat64', 'output_dtype', '()', (175, '_as_string', ())),
+    ('OperatorTraitsInt32ToFloat64', '__init__', '($self, /)', (176, None, (), ('makes', '_class_OperatorTraitsInt32ToFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsInt32ToFloat64', '__copy__', '($self, /)', (177, '_as_ringops_OperatorTraits_ringops_Operator_17', ('_as_const_ringops_OperatorTraits_ringops_Ope_17',))),
+    ('OperatorTraitsInt64ToFloat64', 'input_dtype', '()', (178, '_as_string', ())),
+    ('OperatorTraitsInt64ToFloat64', 'output_dtype', '()', (179, '_as_string', ())),
+    ('OperatorTraitsInt64ToFloat64', '__init__', '($self, /)', (180, None, (), ('makes', '_class_OperatorTraitsInt64ToFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsInt64ToFloat64', '__copy__', '($self, /)', (181, '_as_ringops_OperatorTraits_ringops_Operator_18', ('_as_const_ringops_OperatorTraits_ringops_Ope_18',))),
+    ('OperatorTraitsComplex64', 'input_dtype', '()', (182, '_as_string', ())),
+    ('OperatorTraitsComplex64', 'output_dtype', '()', (183, '_as_string', ())),
+    ('OperatorTraitsComplex64', '__init__', '($self, /)', (184, None, (), ('makes', '_class_OperatorTraitsComplex64'), ('sets_fields', True))),
+    ('OperatorTraitsComplex64', '__copy__', '($self, /)', (185, '_as_ringops_OperatorTraits_ringops_Operator_19', ('_as_const_ringops_OperatorTraits_ringops_Ope_19',))),
+    ('OperatorTraitsComplex128', 'input_dtype', '()', (186, '_as_string', ())),
+    ('OperatorTraitsComplex128', 'output_dtype', '()', (187, '_as_string', ())),
+    ('OperatorTraitsComplex128', '__init__', '($self, /)', (188, None, (), ('makes', '_class_OperatorTraitsComplex128'), ('sets_fields', True))),
+    ('OperatorTraitsComplex128', '__copy__', '($self, /)', (189, '_as_ringops_OperatorTraits_ringops_Operator_20', ('_as_const_ringops_OperatorTraits_ringops_Ope_20',))),
+    ('_detail_OperatorCall', 'add_input', '($self, /, local, distribution)', (190, None, ('_as_ringops_detail_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('_detail_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (191, None, ('_as_ringops_detail_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('_detail_OperatorCall', 'add_result', '($self, /, local, distribution)', (192, None, ('_as_ringops_detail_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('_detail_OperatorCall', 'infer', '($self, /, op)', (193, '_as_size_t', ('_as_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'))),
+    ('_detail_OperatorCall', 'dtype_of', '($self, /, output)', (194, '_as_string', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'shape_of', '($self, /, output)', (195, '_as_vector_int64_t', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'is_distributed', '($self, /, output)', (196, '_as_bool', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'layout_of', '($self, /, output)', (197, '_as_ringops_Layout', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'forward', '($self, /, op)', (198, None, ('_as_const_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('_detail_OperatorCall', 'backward', '($self, /, op)', (199, None, ('_as_const_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('_detail_OperatorCall', 'clear', '($self, /)', (200, None, ('_as_ringops_detail_OperatorCall',))),
+    ('_detail_OperatorCall', '__init__', '($self, /)', (201, None, (), ('makes', '_class__detail_OperatorCall'))),
+    ('DeviceBuffer', '__init__', '($self, /, bytes, device=0)', (202, None, ('_as_size_t', '_as_int'), ('makes', '_class_DeviceBuffer'))),
+    ('DeviceBuffer', 'address', '($self, /)', (203, '_as_uintptr_t', ('_as_const_ringops_DeviceBuffer',))),
+    ('DeviceBuffer', 'upload', '($self, /, data, stream=0)', (204, None, ('_as_ringops_DeviceBuffer', ('_as_const_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
+    ('DeviceBuffer', 'download', '($self, /, data, stream=0)', (205, None, ('_as_const_ringops_DeviceBuffer', ('_as_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
+    ('DeviceBuffer', 'copy_from', '($self, /, other, stream=0)', (206, None, ('_as_ringops_DeviceBuffer', '_as_const_ringops_DeviceBuffer', '_as_uintptr_t'))),
+    ('Reduction', 'output_shape', '($self, /, shape)', (207, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
+    ('Reduction', 'output_dtype', '($self, /, input)', (208, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
+    ('Reduction', 'workspace_bytes', '($self, /, x)', (209, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
+    ('Reduction', 'run', '($self, /, x, out, stream=0)', (210, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    ('Reduction', 'run_in', '($self, /, x, out, workspace, stream=0)', (211, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    ('Reduction', '__copy__', '($self, /)', (212, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
+    ('_detail_ArrayLayout', 'address', '($self, /)', ((213, '_as_uintptr_t', ('_as_ringops_detail_ArrayLayout',)), (214, None, ('_as_ringops_detail_ArrayLayout_2', '_as_uintptr_t')))),
+    ('_detail_ArrayLayout', 'device', '($self, /)', ((215, '_as_int', ('_as_ringops_detail_ArrayLayout',)), (216, None, ('_as_ringops_detail_ArrayLayout_2', '_as_int')))),
+    ('_detail_ArrayLayout', 'dtype', '($self, /)', ((217, '_as_string', ('_as_ringops_detail_ArrayLayout',)), (218, None, ('_as_ringops_detail_ArrayLayout_2', '_as_string')))),
+    ('_detail_ArrayLayout', 'shape', '($self, /)', (None, (219, None, ('_as_ringops_detail_ArrayLayout_2', '_as_vector_int64_t')))),
+    ('_detail_ArrayLayout', 'strides', '($self, /)', (None, (220, None, ('_as_ringops_detail_ArrayLayout_2', '_as_vector_int64_t')))),
+    ('_detail_ArrayLayout', '__init__', '($self, /, array, name)', (221, None, ('_as_const_DLTensor', '_as_string'), ('makes', '_class__detail_ArrayLayout'))),
+    ('_detail_ArrayLayout', '__copy__', '($self, /)', (222, '_as_ringops_detail_ArrayLayout_3', ('_as_ringops_detail_ArrayLayout',))),
+    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (223, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
+    ('ReductionFunctionFloat16', 'op', '($self, /)', (224, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (225, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (226, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
+    ('ReductionFunctionFloat32', 'op', '($self, /)', (227, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (228, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (229, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
+    ('ReductionFunctionInt32', 'op', '($self, /)', (230, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt32', '__copy__', '($self, /)', (231, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (232, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
+    ('ReductionFunctionInt64', 'op', '($self, /)', (233, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
+    ('ReductionFunctionInt64', '__copy__', '($self, /)', (234, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
+    ('AllgatherRingFloat16', 'run', '($self, /)', (235, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
+    ('AllgatherRingFloat32', 'run', '($self, /)', (236, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
+    ('AllgatherRingInt32', 'run', '($self, /)', (237, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
+    ('AllgatherRingInt64', 'run', '($self, /)', (238, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
+    ('AllreduceRingFloat16', 'run', '($self, /)', (239, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
+    ('AllreduceRingFloat32', 'run', '($self, /)', (240, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
+    ('AllreduceRingInt32', 'run', '($self, /)', (241, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
+    ('AllreduceRingInt64', 'run', '($self, /)', (242, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
 ))
 _like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
 _virtuals_Store_list = [
@@ -4164,9 +5026,6 @@ _virtuals_Transport_list = [
 MAX_RANKS: _typing.Final = 4096
 kOnDeviceThreshold: _typing.Final = 262144
 MAX_THREADS: _typing.Final = 1024
-_detail_kDone: _typing.Final = _detail_Outcome.kDone
-_detail_kTooLarge: _typing.Final = _detail_Outcome.kTooLarge
-_detail_kUnsuitable: _typing.Final = _detail_Outcome.kUnsuitable
 _class_Reducer.implicit = [_as_ringops_ReduceOp]
 Extents = list[int]
 Stream = int
@@ -4209,6 +5068,42 @@ OperatorInt64_input_type = int
 OperatorInt64.input_type = OperatorInt64_input_type
 OperatorInt64_output_type = int
 OperatorInt64.output_type = OperatorInt64_output_type
+OperatorInt8ToInt64_input_type = int
+OperatorInt8ToInt64.input_type = OperatorInt8ToInt64_input_type
+OperatorInt8ToInt64_output_type = int
+OperatorInt8ToInt64.output_type = OperatorInt8ToInt64_output_type
+OperatorUInt8ToInt64_input_type = int
+OperatorUInt8ToInt64.input_type = OperatorUInt8ToInt64_input_type
+OperatorUInt8ToInt64_output_type = int
+OperatorUInt8ToInt64.output_type = OperatorUInt8ToInt64_output_type
+OperatorInt16ToInt64_input_type = int
+OperatorInt16ToInt64.input_type = OperatorInt16ToInt64_input_type
+OperatorInt16ToInt64_output_type = int
+OperatorInt16ToInt64.output_type = OperatorInt16ToInt64_output_type
+OperatorInt32ToInt64_input_type = int
+OperatorInt32ToInt64.input_type = OperatorInt32ToInt64_input_type
+OperatorInt32ToInt64_output_type = int
+OperatorInt32ToInt64.output_type = OperatorInt32ToInt64_output_type
+OperatorInt8ToFloat64_input_type = int
+OperatorInt8ToFloat64.input_type = OperatorInt8ToFloat64_input_type
+OperatorInt8ToFloat64_output_type = float
+OperatorInt8ToFloat64.output_type = OperatorInt8ToFloat64_output_type
+OperatorUInt8ToFloat64_input_type = int
+OperatorUInt8ToFloat64.input_type = OperatorUInt8ToFloat64_input_type
+OperatorUInt8ToFloat64_output_type = float
+OperatorUInt8ToFloat64.output_type = OperatorUInt8ToFloat64_output_type
+OperatorInt16ToFloat64_input_type = int
+OperatorInt16ToFloat64.input_type = OperatorInt16ToFloat64_input_type
+OperatorInt16ToFloat64_output_type = float
+OperatorInt16ToFloat64.output_type = OperatorInt16ToFloat64_output_type
+OperatorInt32ToFloat64_input_type = int
+OperatorInt32ToFloat64.input_type = OperatorInt32ToFloat64_input_type
+OperatorInt32ToFloat64_output_type = float
+OperatorInt32ToFloat64.output_type = OperatorInt32ToFloat64_output_type
+OperatorInt64ToFloat64_input_type = int
+OperatorInt64ToFloat64.input_type = OperatorInt64ToFloat64_input_type
+OperatorInt64ToFloat64_output_type = float
+OperatorInt64ToFloat64.output_type = OperatorInt64ToFloat64_output_type
 OperatorComplex64_input_type = complex
 OperatorComplex64.input_type = OperatorComplex64_input_type
 OperatorComplex64_output_type = float
@@ -4271,6 +5166,60 @@ OperatorTraitsInt64_output_value_type = int
 OperatorTraitsInt64.output_value_type = OperatorTraitsInt64_output_value_type
 OperatorTraitsInt64_base_type = OperatorInt64
 OperatorTraitsInt64.base_type = OperatorTraitsInt64_base_type
+OperatorTraitsInt8ToInt64_input_value_type = int
+OperatorTraitsInt8ToInt64.input_value_type = OperatorTraitsInt8ToInt64_input_value_type
+OperatorTraitsInt8ToInt64_output_value_type = int
+OperatorTraitsInt8ToInt64.output_value_type = OperatorTraitsInt8ToInt64_output_value_type
+OperatorTraitsInt8ToInt64_base_type = OperatorInt8ToInt64
+OperatorTraitsInt8ToInt64.base_type = OperatorTraitsInt8ToInt64_base_type
+OperatorTraitsUInt8ToInt64_input_value_type = int
+OperatorTraitsUInt8ToInt64.input_value_type = OperatorTraitsUInt8ToInt64_input_value_type
+OperatorTraitsUInt8ToInt64_output_value_type = int
+OperatorTraitsUInt8ToInt64.output_value_type = OperatorTraitsUInt8ToInt64_output_value_type
+OperatorTraitsUInt8ToInt64_base_type = OperatorUInt8ToInt64
+OperatorTraitsUInt8ToInt64.base_type = OperatorTraitsUInt8ToInt64_base_type
+OperatorTraitsInt16ToInt64_input_value_type = int
+OperatorTraitsInt16ToInt64.input_value_type = OperatorTraitsInt16ToInt64_input_value_type
+OperatorTraitsInt16ToInt64_output_value_type = int
+OperatorTraitsInt16ToInt64.output_value_type = OperatorTraitsInt16ToInt64_output_value_type
+OperatorTraitsInt16ToInt64_base_type = OperatorInt16ToInt64
+OperatorTraitsInt16ToInt64.base_type = OperatorTraitsInt16ToInt64_base_type
+OperatorTraitsInt32ToInt64_input_value_type = int
+OperatorTraitsInt32ToInt64.input_value_type = OperatorTraitsInt32ToInt64_input_value_type
+OperatorTraitsInt32ToInt64_output_value_type = int
+OperatorTraitsInt32ToInt64.output_value_type = OperatorTraitsInt32ToInt64_output_value_type
+OperatorTraitsInt32ToInt64_base_type = OperatorInt32ToInt64
+OperatorTraitsInt32ToInt64.base_type = OperatorTraitsInt32ToInt64_base_type
+OperatorTraitsInt8ToFloat64_input_value_type = int
+OperatorTraitsInt8ToFloat64.input_value_type = OperatorTraitsInt8ToFloat64_input_value_type
+OperatorTraitsInt8ToFloat64_output_value_type = float
+OperatorTraitsInt8ToFloat64.output_value_type = OperatorTraitsInt8ToFloat64_output_value_type
+OperatorTraitsInt8ToFloat64_base_type = OperatorInt8ToFloat64
+OperatorTraitsInt8ToFloat64.base_type = OperatorTraitsInt8ToFloat64_base_type
+OperatorTraitsUInt8ToFloat64_input_value_type = int
+OperatorTraitsUInt8ToFloat64.input_value_type = OperatorTraitsUInt8ToFloat64_input_value_type
+OperatorTraitsUInt8ToFloat64_output_value_type = float
+OperatorTraitsUInt8ToFloat64.output_value_type = OperatorTraitsUInt8ToFloat64_output_value_type
+OperatorTraitsUInt8ToFloat64_base_type = OperatorUInt8ToFloat64
+OperatorTraitsUInt8ToFloat64.base_type = OperatorTraitsUInt8ToFloat64_base_type
+OperatorTraitsInt16ToFloat64_input_value_type = int
+OperatorTraitsInt16ToFloat64.input_value_type = OperatorTraitsInt16ToFloat64_input_value_type
+OperatorTraitsInt16ToFloat64_output_value_type = float
+OperatorTraitsInt16ToFloat64.output_value_type = OperatorTraitsInt16ToFloat64_output_value_type
+OperatorTraitsInt16ToFloat64_base_type = OperatorInt16ToFloat64
+OperatorTraitsInt16ToFloat64.base_type = OperatorTraitsInt16ToFloat64_base_type
+OperatorTraitsInt32ToFloat64_input_value_type = int
+OperatorTraitsInt32ToFloat64.input_value_type = OperatorTraitsInt32ToFloat64_input_value_type
+OperatorTraitsInt32ToFloat64_output_value_type = float
+OperatorTraitsInt32ToFloat64.output_value_type = OperatorTraitsInt32ToFloat64_output_value_type
+OperatorTraitsInt32ToFloat64_base_type = OperatorInt32ToFloat64
+OperatorTraitsInt32ToFloat64.base_type = OperatorTraitsInt32ToFloat64_base_type
+OperatorTraitsInt64ToFloat64_input_value_type = int
+OperatorTraitsInt64ToFloat64.input_value_type = OperatorTraitsInt64ToFloat64_input_value_type
+OperatorTraitsInt64ToFloat64_output_value_type = float
+OperatorTraitsInt64ToFloat64.output_value_type = OperatorTraitsInt64ToFloat64_output_value_type
+OperatorTraitsInt64ToFloat64_base_type = OperatorInt64ToFloat64
+OperatorTraitsInt64ToFloat64.base_type = OperatorTraitsInt64ToFloat64_base_type
 OperatorTraitsComplex64_input_value_type = complex
 OperatorTraitsComplex64.input_value_type = OperatorTraitsComplex64_input_value_type
 OperatorTraitsComplex64_output_value_type = float
@@ -4302,6 +5251,15 @@ Operator = _rt.Template(
     ('int16_t, int16_t, Device::cpu', [['int16_t', 'short', 'int16'], ['int16_t', 'short', 'int16'], ['Device::cpu', 'cpu']], OperatorInt16),
     ('int32_t, int32_t, Device::cpu', [['int32_t', 'int', 'int32'], ['int32_t', 'int', 'int32'], ['Device::cpu', 'cpu']], OperatorInt32),
     ('int64_t, int64_t, Device::cpu', [['int64_t', 'long', 'int64'], ['int64_t', 'long', 'int64'], ['Device::cpu', 'cpu']], OperatorInt64),
+    ('int8_t, int64_t, Device::cpu', [['int8_t', 'signedchar', 'int8'], ['int64_t', 'long', 'int64'], ['Device::cpu', 'cpu']], OperatorInt8ToInt64),
+    ('uint8_t, int64_t, Device::cpu', [['uint8_t', 'unsignedchar', 'uint8'], ['int64_t', 'long', 'int64'], ['Device::cpu', 'cpu']], OperatorUInt8ToInt64),
+    ('int16_t, int64_t, Device::cpu', [['int16_t', 'short', 'int16'], ['int64_t', 'long', 'int64'], ['Device::cpu', 'cpu']], OperatorInt16ToInt64),
+    ('int32_t, int64_t, Device::cpu', [['int32_t', 'int', 'int32'], ['int64_t', 'long', 'int64'], ['Device::cpu', 'cpu']], OperatorInt32ToInt64),
+    ('int8_t, double, Device::cpu', [['int8_t', 'signedchar', 'int8'], ['double', 'float64'], ['Device::cpu', 'cpu']], OperatorInt8ToFloat64),
+    ('uint8_t, double, Device::cpu', [['uint8_t', 'unsignedchar', 'uint8'], ['double', 'float64'], ['Device::cpu', 'cpu']], OperatorUInt8ToFloat64),
+    ('int16_t, double, Device::cpu', [['int16_t', 'short', 'int16'], ['double', 'float64'], ['Device::cpu', 'cpu']], OperatorInt16ToFloat64),
+    ('int32_t, double, Device::cpu', [['int32_t', 'int', 'int32'], ['double', 'float64'], ['Device::cpu', 'cpu']], OperatorInt32ToFloat64),
+    ('int64_t, double, Device::cpu', [['int64_t', 'long', 'int64'], ['double', 'float64'], ['Device::cpu', 'cpu']], OperatorInt64ToFloat64),
     ('std::complex<float>, float, Device::cpu', [['std::complex<float>', 'complex64'], ['float', 'float32'], ['Device::cpu', 'cpu']], OperatorComplex64),
     ('std::complex<double>, double, Device::cpu', [['std::complex<double>', 'complex128'], ['double', 'float64'], ['Device::cpu', 'cpu']], OperatorComplex128),
 )
@@ -4316,6 +5274,15 @@ OperatorTraits = _rt.Template(
     ('Operator<int16_t, int16_t, Device::cpu>', [['ringops::Operator<short,short,ringops::Device::cpu>', OperatorInt16]], OperatorTraitsInt16),
     ('Operator<int32_t, int32_t, Device::cpu>', [['ringops::Operator<int,int,ringops::Device::cpu>', OperatorInt32]], OperatorTraitsInt32),
     ('Operator<int64_t, int64_t, Device::cpu>', [['ringops::Operator<long,long,ringops::Device::cpu>', OperatorInt64]], OperatorTraitsInt64),
+    ('Operator<int8_t, int64_t, Device::cpu>', [['ringops::Operator<signedchar,long,ringops::Device::cpu>', OperatorInt8ToInt64]], OperatorTraitsInt8ToInt64),
+    ('Operator<uint8_t, int64_t, Device::cpu>', [['ringops::Operator<unsignedchar,long,ringops::Device::cpu>', OperatorUInt8ToInt64]], OperatorTraitsUInt8ToInt64),
+    ('Operator<int16_t, int64_t, Device::cpu>', [['ringops::Operator<short,long,ringops::Device::cpu>', OperatorInt16ToInt64]], OperatorTraitsInt16ToInt64),
+    ('Operator<int32_t, int64_t, Device::cpu>', [['ringops::Operator<int,long,ringops::Device::cpu>', OperatorInt32ToInt64]], OperatorTraitsInt32ToInt64),
+    ('Operator<int8_t, double, Device::cpu>', [['ringops::Operator<signedchar,double,ringops::Device::cpu>', OperatorInt8ToFloat64]], OperatorTraitsInt8ToFloat64),
+    ('Operator<uint8_t, double, Device::cpu>', [['ringops::Operator<unsignedchar,double,ringops::Device::cpu>', OperatorUInt8ToFloat64]], OperatorTraitsUInt8ToFloat64),
+    ('Operator<int16_t, double, Device::cpu>', [['ringops::Operator<short,double,ringops::Device::cpu>', OperatorInt16ToFloat64]], OperatorTraitsInt16ToFloat64),
+    ('Operator<int32_t, double, Device::cpu>', [['ringops::Operator<int,double,ringops::Device::cpu>', OperatorInt32ToFloat64]], OperatorTraitsInt32ToFloat64),
+    ('Operator<int64_t, double, Device::cpu>', [['ringops::Operator<long,double,ringops::Device::cpu>', OperatorInt64ToFloat64]], OperatorTraitsInt64ToFloat64),
     ('Operator<std::complex<float>, float, Device::cpu>', [['ringops::Operator<std::complex<float>,float,ringops::Device::cpu>', OperatorComplex64]], OperatorTraitsComplex64),
     ('Operator<std::complex<double>, double, Device::cpu>', [['ringops::Operator<std::complex<double>,double,ringops::Device::cpu>', OperatorComplex128]], OperatorTraitsComplex128),
 )

@@ -1,7 +1,8 @@
 # Adds the CUDA kernels to the library, or else the stand-in that explains their absence.
 #
 # RINGOPS_CUDA, as a CMake or an environment variable, is ON, OFF, or AUTO: on if there are both a
-# compiler and a GPU. CMAKE_CUDA_ARCHITECTURES, or CUDAARCHS in the environment, picks the GPUs.
+# GPU and a compiler that is new enough. CMAKE_CUDA_ARCHITECTURES, or CUDAARCHS in the environment,
+# picks the GPUs.
 
 set(ringops_cuda "${RINGOPS_CUDA}")
 if(ringops_cuda STREQUAL "")
@@ -13,12 +14,35 @@ if(NOT ringops_cuda MATCHES "^(|AUTO|ON|OFF|1|0|TRUE|FALSE)$")
 endif()
 
 find_program(RINGOPS_NVCC NAMES $ENV{CUDACXX} nvcc PATHS $ENV{CUDA_HOME}/bin /usr/local/cuda/bin)
+if(CMAKE_CUDA_COMPILER)
+  set(RINGOPS_NVCC ${CMAKE_CUDA_COMPILER})
+endif()
+
+# The first release that knows sm_90.
+set(ringops_least_nvcc 11.8)
+set(ringops_old_nvcc "")
+if(RINGOPS_NVCC)
+  execute_process(COMMAND ${RINGOPS_NVCC} --version OUTPUT_VARIABLE ringops_banner ERROR_QUIET)
+  if(ringops_banner MATCHES "release ([0-9]+\\.[0-9]+)")
+    if(CMAKE_MATCH_1 VERSION_LESS ringops_least_nvcc)
+      set(ringops_old_nvcc
+          "${RINGOPS_NVCC} is release ${CMAKE_MATCH_1}; the kernels need ${ringops_least_nvcc}")
+    endif()
+  endif()
+endif()
+
 if(ringops_cuda MATCHES "^(|AUTO)$")
   execute_process(COMMAND nvidia-smi -L OUTPUT_VARIABLE ringops_gpus ERROR_QUIET)
   set(ringops_cuda OFF)
   if(RINGOPS_NVCC AND ringops_gpus MATCHES "GPU 0")
-    set(ringops_cuda ON)
+    if(ringops_old_nvcc)
+      message(WARNING "ringops: building without CUDA, because ${ringops_old_nvcc}")
+    else()
+      set(ringops_cuda ON)
+    endif()
   endif()
+elseif(ringops_cuda AND ringops_old_nvcc)
+  message(FATAL_ERROR "RINGOPS_CUDA is ON, but ${ringops_old_nvcc}")
 endif()
 
 message(STATUS "ringops: CUDA is ${ringops_cuda}")

@@ -5,6 +5,7 @@ its NumPy arguments to the device with their layouts and overlaps, runs there, a
 """
 
 import contextlib
+import ctypes
 import os
 import sys
 import types
@@ -14,12 +15,31 @@ import pytest
 
 import ringops
 import ringops_native as native
-from ringops._dlpack import header_of
 
 DEVICE = os.environ.get("RINGOPS_TEST_DEVICE")
 
 needs_device = pytest.mark.skipif(not DEVICE, reason="run by test_cuda.py and by `make test-gpu`")
 too_large_to_emulate = pytest.mark.skipif(DEVICE == "emulator", reason="takes a real processor")
+
+
+class _Header(ctypes.Structure):
+    """A DLTensor, for stand-ins that fill one in as other producers would."""
+
+    _fields_ = (
+        ("data", ctypes.c_uint64),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("shape", ctypes.c_void_p),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+    )
+
+
+def header_of(capsule):
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    start = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    return _Header.from_address(start + 32)
 
 
 class Memory:
@@ -57,6 +77,7 @@ class DeviceArray:
         return 2, self.memory.device
 
     def __dlpack__(self, *, stream=None, max_version=None):
+        assert stream != -1, "JAX would pass it to the driver"
         self.streams.append(stream)
         bfloat = self.host.dtype.name == "bfloat16"
         capsule = (self.host.view(np.uint16) if bfloat else self.host).__dlpack__(
@@ -115,7 +136,7 @@ def as_cupy(current_stream=0):
     cupy = types.SimpleNamespace(
         ndarray=CupyLike,
         empty=lambda shape, dtype: CupyLike(np.full(shape, 77, dtype)),
-        empty_like=lambda like: CupyLike(np.full_like(like.host, 77)),
+        empty_like=lambda like, dtype=None: CupyLike(np.full_like(like.host, 77, dtype)),
         cuda=types.SimpleNamespace(
             get_current_stream=lambda: types.SimpleNamespace(ptr=current_stream)
         ),
@@ -136,6 +157,9 @@ class TensorLike(CupyLike):
 
     is_conj = is_neg
 
+    def stride(self):
+        return self.host.strides
+
     def get_device(self):
         return self.memory.device
 
@@ -149,6 +173,15 @@ def as_torch(current_streams):
     torch = types.SimpleNamespace(
         Tensor=TensorLike,
         strided=None,
+        _C=types.SimpleNamespace(
+            _is_tracing=bool, _len_torch_dispatch_stack=int, _are_functorch_transforms_active=bool
+        ),
+        autograd=types.SimpleNamespace(
+            forward_ad=types.SimpleNamespace(_current_level=-1),
+            graph=types.SimpleNamespace(increment_version=lambda tensor: None),
+        ),
+        compiler=types.SimpleNamespace(is_dynamo_compiling=bool),
+        is_grad_enabled=bool,
         float32=np.float32,
         to_dlpack=DeviceArray.__dlpack__,
         empty_like=lambda like: like.new_empty(like.shape),

@@ -13,6 +13,7 @@ except ImportError:
 
 DTYPES = [np.float16, np.float32, np.int32, np.int64]
 FLOATS = [np.float16, np.float32, np.float64, *([ml_dtypes.bfloat16] if ml_dtypes else [])]
+HALVES = [dtype for dtype in FLOATS if np.dtype(dtype).itemsize == 2]
 INTEGERS = [np.int8, np.uint8, np.int16, np.int32, np.int64]
 ALL_DTYPES = FLOATS + INTEGERS
 MODES = ["sum", "sum_sqr", "product", "min", "max", "mean"]
@@ -134,9 +135,11 @@ def truncated_quotient(a, b):
 
 
 def exact_mean(x, axis, keepdims=False):
-    """The integer mean: summed in 64 bits and truncated."""
-    total = np.asarray(x.sum(axis, np.int64, keepdims=keepdims))
-    return truncated_quotient(total, x.size // max(total.size, 1) or 1).astype(x.dtype)
+    """The integer mean: exact, and then truncated."""
+    high, low = (half.sum(axis, keepdims=keepdims) for half in np.divmod(x.astype(np.int64), 2**32))
+    total = np.asarray(high).astype(object) * 2**32 + np.asarray(low).astype(object)
+    magnitude = abs(total) // (x.size // max(np.size(total), 1) or 1)
+    return np.asarray(magnitude * np.where(total < 0, -1, 1).astype(object)).astype(x.dtype)
 
 
 def assert_sum_close(actual, terms, axis, keepdims=False, divisor=1):

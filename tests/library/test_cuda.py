@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from device import header_of
 
 import ringops
-from ringops._dlpack import header_of
 
 HERE = Path(__file__).parent
 NATIVE = HERE.parents[1] / "native"
@@ -166,3 +166,22 @@ def test_a_device_array_is_told_what_is_missing():
     ):
         with pytest.raises(RuntimeError, match=f"is on CUDA device 0, but .*{missing}"):
             call()
+
+
+@pytest.mark.parametrize(
+    ("setting", "status", "message"), [("", 0, "CUDA is OFF"), ("ON", 1, "the kernels need 11.8")]
+)
+def test_an_old_nvcc_fails_only_an_install_that_asks_for_cuda(
+    require, tmp_path, setting, status, message
+):
+    outputs = {"nvcc": "Cuda compilation tools, release 11.5, V11.5.119", "nvidia-smi": "GPU 0: A"}
+    for name, output in outputs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\necho '{output}'\n")
+        (tmp_path / name).chmod(0o755)
+    path = f"{tmp_path}:{os.environ['PATH']}"
+    variables = {"PATH": path, "CUDACXX": "nvcc", "RINGOPS_CUDA": setting}
+    cmake = Path(require.module("cmake").CMAKE_BIN_DIR) / "cmake"
+    command = [cmake, "-S", NATIVE, "-B", tmp_path / "build"]
+    result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    assert result.returncode == status, result.stderr
+    assert message in " ".join((result.stdout + result.stderr).split())

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import gc
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from device import (
     needs_device,
     ops,
 )
-from layouts import assert_same, assert_sum_close, draws, exact_mean
+from layouts import assert_same, assert_sum_close, draws
 
 import ringops
 import ringops_native as native
@@ -67,7 +68,7 @@ def test_columns_across_the_limits(shape):
 def test_a_reduction_of_three_passes():
     x = counting((17_000, 66), np.int64)
     before = emulator("launches")
-    assert_same(ops.reduce(x, "mean", 0), exact_mean(x, 0))
+    assert_same(ops.reduce(x, "sum", 0), x.sum(0))
     assert emulator("launches") - before == 3
 
 
@@ -80,7 +81,9 @@ def test_results_repeat():
 
 
 def test_a_zero_divisor_gives_zero():
-    assert ops.div(np.int64([5, -(2**63)]), np.int64([0, -1])).tolist() == [0, -(2**63)]
+    a, b = np.int64([-5, -(2**63)]), np.int64([0, -1])
+    for rounding in ("trunc", "floor"):
+        assert ops.div(a, b, rounding=rounding).tolist() == [0, -(2**63)]
 
 
 def test_other_dlpack_arrays_need_out_and_stream():
@@ -90,7 +93,7 @@ def test_other_dlpack_arrays_need_out_and_stream():
             ringops.add(x, x, **options)
     assert ringops.mul(x, 2, out=out, stream=0) is out
     assert out.get().tolist() == [2, 4, 6, 8, 10]
-    assert x.streams[-1] == out.streams[-1] == 1
+    assert set(x.streams) == set(out.streams) == {1}
 
 
 def test_arrays_in_the_wrong_place():
@@ -114,6 +117,32 @@ def test_the_limit_on_axes_that_are_apart():
         ops.reduce(nine, "sum")
 
 
+def test_a_refused_backward_pass_writes_nothing():
+    """The first gradient keeps nine axes that are apart, and the second only five."""
+    dc = counting((3,) * 10)[(slice(2),) * 10]
+    shapes = (1,) + (2,) * 9, (2,) * 5 + (1,) * 5
+    for order in (1, -1):
+        out = [CupyLike(np.zeros(shape, np.float32)) for shape in shapes[::order]]
+        with as_cupy(), pytest.raises(ValueError, match="this one has 9"):
+            ringops.add_backward(CupyLike(dc), *shapes[::order], out=out)
+        assert not any(gradient.get().any() for gradient in out)
+
+
+@emulated
+def test_the_first_scratch_memory_may_be_needed_during_a_capture():
+    values = counting((2, 100_000))
+    x, out = (DeviceArray(each, Memory(each, 1)) for each in (values, np.zeros(2, np.float32)))
+    pools = emulator("pools")
+    emulator("set_capturing", 1)
+    try:
+        ringops.reduce(x, "sum", 1, out=out, stream=0x73)
+    finally:
+        emulator("set_capturing", 0)
+    assert (emulator("pools") - pools, emulator("capture_mode")) == (1, 0)
+    assert set(x.streams) == {0x73}
+    assert_same(out.get(0x73), values.sum(1))
+
+
 def test_a_workspace_one_byte_short():
     x = counting((2, 100_000))
     needed = ops.reduce_workspace_bytes(x, "sum", 1)
@@ -125,6 +154,7 @@ def test_a_workspace_one_byte_short():
 def test_ops_are_queued_on_the_current_stream_and_wait_for_nothing():
     x, out = CupyLike(counting((300, 400))), CupyLike(np.zeros(400, np.float32))
     gradients = CupyLike(counting((300, 400))), CupyLike(counting(400))
+    gc.collect()  # Freeing an earlier test's memory would run what is queued.
     waits = emulator("waits")
     with as_cupy(current_stream=0x70):
         ringops.add(x, 1, out=x)
@@ -161,6 +191,7 @@ def test_another_device_is_selected_and_then_put_back():
 def test_tensors_use_their_own_devices_current_stream():
     values = counting((2, 3))
     x = TensorLike(values, Memory(values, 1))
+    gc.collect()  # Freeing an earlier test's memory would run what is queued.
     with as_torch(current_streams=[0, 0x71]):
         doubled = ringops.mul(2, x)
         sums = ringops.reduce(doubled, "sum", 0)
@@ -281,6 +312,9 @@ def test_pytorch_tensors_on_a_side_stream():
     torch = pytest.importorskip("torch")
     x = torch.zeros(3000, 4000, device="cuda", dtype=torch.bfloat16)
     with torch.cuda.stream(torch.cuda.Stream()):
+        # The first launch of a kernel loads it, which may wait for the device.
+        x += 0
+        ringops.reduce(ringops.mul(x, 2), "max", 0)
         torch.cuda.synchronize()
         torch.cuda._sleep(200_000_000)
         x += 1

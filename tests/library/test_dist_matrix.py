@@ -145,3 +145,26 @@ def test_ranks_that_ask_for_different_layouts_are_told(tmp_path):
     assert_faults(
         run_group(tmp_path, 4, body), ringops.MismatchError, [2], "to mc_mr on a 2 x 2 grid"
     )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        np.sum,
+        np.asarray,
+        np.sqrt,
+        np.shape,
+        bool,
+        lambda m: m == m.redistribute("star_vc"),
+        lambda m: m != 1,
+        lambda m: np.ones((2, 2)) + m,
+        lambda m: np.ones((2, 2)) == m,
+        lambda m: np.array_equal(m, m),
+        lambda m: np.array([m, m]),
+    ],
+)
+def test_a_matrix_does_not_pass_for_an_array(call):
+    matrix = DistMatrix.from_global(Grid(ringops.init()), np.ones((2, 2)), "mc_mr")
+    with pytest.raises(TypeError, match=r"a DistMatrix cannot be .* \.to_global\(\)"):
+        call(matrix)
+    assert {matrix: 1}[matrix] == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from layouts import ALL_DTYPES
+from layouts import ALL_DTYPES, HALVES, assert_same, is_integer
 from ranks import assert_faults, on, run_group
 from test_dist_matrix import LAYOUTS, expected_block
 from test_operators import MODES
@@ -82,10 +82,20 @@ def test_reduce_in_every_dtype_and_over_nothing():
     def body(group):
         grid = Grid(group)
         for dtype, mode, axis in itertools.product(ALL_DTYPES, MODES, (0, 1)):
-            op = create_operator("Reduce", dtype, mode=mode, axis=axis, keepdims=True)
-            check(op, grid, [np.array([[1, 2, 4, 1]]).astype(dtype)], ["mc_mr"])
+            for data_type in ["same", *["default"] * (is_integer(dtype) and mode != "mean")]:
+                options = {"mode": mode, "axis": axis, "keepdims": True, "data_type": data_type}
+                op = create_operator("Reduce", dtype, **options)
+                check(op, grid, [np.array([[1, 2, 4, 1]]).astype(dtype)], ["mc_mr"])
+        large = DistMatrix.from_global(grid, 17 * 10**17 + np.arange(6).reshape(2, 3), "mc_mr")
+        (mean,) = create_operator("Reduce", "i8", mode="mean", data_type="same").forward([large])
+        assert_same(mean.to_global(), [[17 * 10**17 + 2]])
+        (quotient,) = create_operator("Div", "i8").forward([large, 2])
+        assert_same(quotient.to_global(), np.full((2, 3), 8.5e17))
         for whole, mode, expected in [
             (np.full((4, 6), 100, np.int8), "mean", 100),
+            (np.full((100, 100), 200, np.uint8), "sum", 2_000_000),
+            (np.array([[1, 1, 1, 0]]), "mean", 0.75),
+            (np.full((2, 3), 17 * 10**17), "mean", 1.7e18),
             (np.full((4, 6), 60000, np.float16), "mean", 60000),
             (np.float32([[1, np.nan, 3]]), "max", np.nan),
             (np.ones((0, 3)), "product", 1),
@@ -97,6 +107,29 @@ def test_reduce_in_every_dtype_and_over_nothing():
             create_operator("Reduce", "f8", mode="min", axis=0).forward([matrix])
 
     on(4, body)
+
+
+def test_gradients_of_16_bit_floats_are_rounded_once():
+    cancelling = {"float16": ([6e4, -6e4, 6e4, -6e4], 0), "bfloat16": ([1000, -1000, 1, 1], 2)}
+
+    def body(group):
+        for dtype, height, layout in itertools.product(HALVES, (1, 2), LAYOUTS):
+            grid, (values, total) = Grid(group, height), cancelling[np.dtype(dtype).name]
+            for shape in (1, 4), (4, 1):
+                dc = DistMatrix.from_global(grid, np.reshape(values, shape).astype(dtype), layout)
+                _, bias = create_operator("Add", dtype).backward([dc, np.ones(1, dtype)], [dc])
+                assert bias.tolist() == [total]
+            # Every sum of these is exact in float32, and many are not in 16 bits.
+            whole = (np.arange(3 * 41).reshape(3, 41) % 13 * 16 + 1).astype(dtype)
+            for name, shape in itertools.product(("Sub", "Mul", "Div"), [(3, 1), (1, 41), (1, 1)]):
+                op, vector = create_operator(name, dtype), np.full(shape, 2, dtype)
+                check(op, grid, [whole, vector], [layout, None])
+                check(op, grid, [whole[:2, :2], vector[:2, :2]], [layout, layout])
+            x = DistMatrix.from_global(grid, whole, layout)
+            scaled = create_operator("Mul", dtype).forward([x, 0.9])[0]
+            assert_same(scaled.to_global(), ringops.mul(whole, 0.9))
+
+    on(2, body)
 
 
 def test_an_elementwise_operator_does_not_communicate():
@@ -167,7 +200,10 @@ def test_one_ranks_zero_divisor_does_not_leave_the_others_waiting(tmp_path):
     def body(group):
         grid, divisors = Grid(group), np.ones((2, 2), int)
         divisors[0, 0] = 0
-        x, op = DistMatrix.from_global(grid, divisors, "mc_mr"), create_operator("Div", int)
+        x, op = (
+            DistMatrix.from_global(grid, divisors, "mc_mr"),
+            create_operator("Div", int, rounding="trunc"),
+        )
         op.backward([7, x], [x])
 
     outcomes = run_group(tmp_path, 4, body)

@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from layouts import ALL_DTYPES
+from layouts import ALL_DTYPES, HALVES, INTEGERS, assert_same, is_integer
 from ranks import on
 
 import ringops
@@ -73,13 +73,12 @@ def test_edges_agree_with_pytorch(require):
         output_grad = torch.full_like(expected, 3)
         torch.testing.assert_close(op.forward([value])[0], expected)
         (gradient,) = torch.autograd.grad(expected, value, output_grad)
-        torch.testing.assert_close(op.backward([value], [output_grad])[0], gradient)
+        torch.testing.assert_close(op.backward([value.detach()], [output_grad])[0], gradient)
 
 
 @pytest.mark.parametrize("dtype", ALL_DTYPES, ids=str)
 def test_every_dtype(dtype):
     x = np.array([[3, 1, 3], [0, 2, 1]]).astype(dtype)[:, ::-1]
-    twos = np.full(2, 2).astype(dtype)
     gradients = {
         "sum": [[2, 2, 2], [2, 2, 2]],
         "sum_sqr": [[12, 4, 12], [4, 8, 0]],
@@ -89,15 +88,41 @@ def test_every_dtype(dtype):
         "mean": np.full((2, 3), 2 / 3),
     }
     for mode, expected in gradients.items():
-        op = create_operator("Reduce", dtype, mode=mode, axis=1)
-        np.testing.assert_array_equal(op.forward([x])[0], ringops.reduce(x, mode, 1), strict=True)
-        (gradient,) = op.backward([x], [twos])
-        np.testing.assert_array_equal(gradient, np.array(expected).astype(dtype), strict=True)
+        for data_type in ("default", "same"):
+            op = create_operator("Reduce", dtype, mode=mode, axis=1, data_type=data_type)
+            y = ringops.reduce(x, mode, 1, data_type=data_type)
+            assert_same(op.forward([x])[0], y)
+            assert op.traits.output_dtype == y.dtype
+            if is_integer(dtype) == is_integer(y.dtype):
+                (gradient,) = op.backward([x], [np.full(2, 2).astype(y.dtype)])
+                assert_same(gradient, np.array(expected).astype(dtype))
     signed, op = np.array([-3, 0, 2]).astype(dtype), create_operator("Abs", dtype)
     np.testing.assert_array_equal(op.forward([signed])[0], np.abs(signed), strict=True)
     (gradient,) = op.backward([signed], [np.ones(3, dtype)])
     np.testing.assert_array_equal(gradient, np.sign(signed), strict=True)
     np.testing.assert_array_equal(create_operator("Mul", dtype).forward([x, 2])[0], x + x)
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+@pytest.mark.parametrize("rounding", [None, "trunc", "floor"])
+def test_div_of_integers_is_the_ops(dtype, rounding):
+    x, op = np.array([-7, 7]).astype(dtype), create_operator("Div", dtype, rounding=rounding)
+    for inputs in ([x, 2], [9, x], [x, x[::-1]]):
+        assert_same(op.forward(inputs)[0], ringops.div(*inputs, rounding=rounding))
+    assert op.traits.output_dtype == (dtype if rounding else np.float64)
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("name", ["Add", "Sub", "Mul", "Div"])
+def test_a_number_beside_16_bit_floats_stays_float32(name, dtype):
+    x, op = np.array([1e-3, 3, 0.7]).astype(dtype), create_operator(name, dtype)
+    dc = x[::-1] / dtype(1000)
+    for inputs in ([x, 65536.0], [0.9, x], [x[0, ...], 0.9]):
+        assert_same(op.forward(inputs)[0], getattr(ringops, name.lower())(*inputs))
+        seed = dc if np.ndim(inputs[0]) + np.ndim(inputs[1]) else dc[0, ...]
+        expected = getattr(ringops, f"{name.lower()}_backward")(seed, *inputs)
+        for ours, right in zip(op.backward(inputs, [seed]), expected, strict=True):
+            assert_same(ours.astype(dtype), right)
 
 
 def test_abs_of_a_large_strided_array():
@@ -119,6 +144,7 @@ def test_traits_come_from_the_bindings():
 
 
 ONES = np.ones(3, np.float32)
+INTS = np.ones(3, np.int64)
 
 
 @pytest.mark.parametrize(
@@ -141,10 +167,19 @@ ONES = np.ones(3, np.float32)
         (lambda: create_operator("Abs", "f4").backward([ONES], [ONES[:2]]), ValueError, r"\(2,\)"),
         (lambda: create_operator("Reduce", "f4", axis=1).forward([ONES]), ValueError, "axis 1"),
         (
-            lambda: create_operator("Div", "i8").forward([np.ones(2, int), 0]),
+            lambda: create_operator("Div", "i8", rounding="floor").forward([np.ones(2, int), 0]),
             ZeroDivisionError,
             "zero",
         ),
+        (lambda: create_operator("Div", "f4", rounding="floor"), TypeError, "is for integers"),
+        (lambda: create_operator("Div", "i4", rounding="up"), ValueError, "'up'.*trunc, floor"),
+        (lambda: create_operator("Div", "i8").backward([INTS, 2], [INTS / 2]), TypeError, "trunc"),
+        (
+            lambda: create_operator("Reduce", "i8", mode="mean").backward([INTS], [1.0]),
+            TypeError,
+            "only with data_type 'same'",
+        ),
+        (lambda: create_operator("Add", "f2").forward([ONES, ONES]), TypeError, "float32.*float16"),
         (lambda: ringops.register_operator("Add", dict), ValueError, "already registered"),
     ],
 )

@@ -81,7 +81,7 @@ def test_inputs_whose_elements_share_memory():
         windows = np.lib.stride_tricks.sliding_window_view(x, draw.one_of(2, 5, 33))
         x = np.broadcast_to(windows, (draw.one_of(1, 3, 20), *windows.shape))
         x, axis = x.transpose(draw.random.permutation(3)), draw.axis(x.shape)
-        assert_same(ringops.reduce(x, "sum", axis), x.sum(axis, x.dtype))
+        assert_same(ringops.reduce(x, "sum", axis), x.sum(axis))
         assert_same(ringops.sub(x, x[::-1]), x - x[::-1])
         assert_same(ringops.mul_backward(x, x, x[0])[1], (x * x).sum(0, x.dtype))
 
@@ -103,7 +103,7 @@ def test_the_most_dimensions():
     x[...] = np.arange(x.size).reshape(x.shape)
     odd = tuple(range(1, 64, 2))
     sums = x.sum(odd, np.int32, keepdims=True)
-    assert_same(ringops.reduce(x, "sum", odd, keepdims=True), sums)
+    assert_same(ringops.reduce(x, "sum", odd, keepdims=True, data_type="same"), sums)
     assert_same(ringops.add(x, sums), x + sums)
     assert_same(ringops.add_backward(x, x, sums)[1], sums)
 
@@ -143,7 +143,7 @@ def test_tensors_give_tensors(torch, name):
         (ringops.sub(x[:, :1], x[0]), x[:, :1] - x[0]),
         (ringops.mul(2, x), x * 2),
         (ringops.reduce(x, "max", (0, 2)), x.amax((0, 2))),
-        (ringops.reduce(x[:0], "sum", 0), x[:0].sum(0, dtype=x.dtype)),
+        (ringops.reduce(x[:0], "sum", 0), x[:0].sum(0)),
         (ringops.add_backward(x, x, 0)[0], x),
     ]:
         torch.testing.assert_close(actual, expected, rtol=0, atol=0)
@@ -193,7 +193,7 @@ def test_tensors_with_no_plain_memory_are_refused(torch):
             raise NotImplementedError
 
     x = torch.ones(2, 3)
-    ringops.add(x, x)  # From here on, tensors try the fast paths first.
+    ringops.add(x, x)  # From here on, a tensor is taken for a plain one.
     for kind, odd in {
         "one of layout torch.sparse_coo": x.to_sparse(),
         "one on meta": x.to("meta"),

@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 from device import ops, too_large_to_emulate
-from layouts import ALL_DTYPES, assert_same, assert_sum_close, draws, is_integer, truncated_quotient
+from layouts import (
+    ALL_DTYPES,
+    HALVES,
+    assert_same,
+    assert_sum_close,
+    draws,
+    is_integer,
+    truncated_quotient,
+)
 
 NAMES = ["add", "sub", "mul", "div"]
 
@@ -55,7 +63,8 @@ def check(draw, name, left, right, dtype, lay_out):
     if shapes[0] == shapes[1 + in_place] and draw.chance(0.3):
         out[in_place] = dc
     out = draw.one_of(None, out, out)
-    assert_gradients(getattr(ops, f"{name}_backward")(dc, a, b, out=out), terms, a, b)
+    options = {"rounding": "trunc"} if name == "div" and is_integer(dtype) else {}
+    assert_gradients(getattr(ops, f"{name}_backward")(dc, a, b, out=out, **options), terms, a, b)
 
 
 @pytest.mark.parametrize("dtype", ALL_DTYPES)
@@ -115,6 +124,29 @@ def test_operands_may_be_shapes_or_numbers():
     da, db = ops.add_backward(dc, dc, 2.0)
     assert (da.tolist(), db.tolist()) == (dc.tolist(), 21)
     assert not np.shares_memory(da, dc)
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("name", ["mul", "div"])
+def test_a_number_beside_16_bit_floats_stays_float32(name, dtype):
+    for draw in draws(15, "number", name, dtype):
+        shape, number = draw.shape(), draw.one_of(0.9, 70_000.0, 1e-9)
+        dc, x = draw.array(shape, dtype), draw.array(shape, dtype)
+        if draw.chance(0.3):
+            dc = np.broadcast_to(dtype(0.001), shape)
+        x[x == 0] = 3
+        scalar, like = np.asarray(np.float32(number)), np.zeros((), dtype)
+        function = getattr(ops, f"{name}_backward")
+        assert_gradients(function(dc, x, number), terms_of(name, dc, x, scalar), x, like)
+        assert_gradients(function(dc, number, x), terms_of(name, dc, scalar, x), like, x)
+
+
+def test_the_gradients_of_a_quotient_of_integers_are_floats():
+    a, b = np.int16([-7, 7]), np.int16(2)[...]
+    for dc in (np.int16([1, 3]), np.float64([1, 3])):
+        da, db = ops.div_backward(dc, a, b)
+        assert_same(da, [0.5, 1.5])
+        assert_same(db, -3.5)
 
 
 @pytest.mark.parametrize("name", NAMES)

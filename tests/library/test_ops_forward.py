@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from device import ops, too_large_to_emulate
-from layouts import ALL_DTYPES, INTEGERS, assert_same, draws, is_integer, truncated_quotient
+from layouts import ALL_DTYPES, HALVES, INTEGERS, assert_same, draws, is_integer, truncated_quotient
 
 UFUNCS = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
 
@@ -11,28 +11,72 @@ def reference(name, a, b):
     with np.errstate(all="ignore"):
         if not is_integer(a.dtype):
             return np.asarray(UFUNCS[name](a, b, dtype=np.float64)).astype(a.dtype)
-        return truncated_quotient(a, b) if name == "div" else np.asarray(UFUNCS[name](a, b))
+        return np.asarray(UFUNCS[name](a, b))
 
 
-def operands(draw, name, left, right, dtype):
-    a, b = draw.array(left, dtype, special=True), draw.array(right, dtype, special=True)
-    if name == "div" and is_integer(dtype):
-        b[b == 0] = 3
-    return a, b
+def operands(draw, left, right, dtype):
+    return draw.array(left, dtype, special=True), draw.array(right, dtype, special=True)
 
 
 @pytest.mark.parametrize("dtype", ALL_DTYPES)
 @pytest.mark.parametrize("name", UFUNCS)
 def test_results_match_the_reference(name, dtype):
     for draw in draws(30, name, dtype):
-        a, b = operands(draw, name, *draw.operand_shapes(), dtype)
+        a, b = operands(draw, *draw.operand_shapes(), dtype)
         expected = reference(name, a, b)
         assert_same(getattr(ops, name)(a, b), expected)
 
-        in_place = [operand for operand in (a, b) if operand.shape == expected.shape]
-        out = draw.one_of(draw.output(expected.shape, dtype), *in_place[:1])
+        in_place = [x for x in (a, b) if (x.shape, x.dtype) == (expected.shape, expected.dtype)]
+        out = draw.one_of(draw.output(expected.shape, expected.dtype), *in_place[:1])
         assert getattr(ops, name)(a, b, out=out) is out
         assert_same(out, expected)
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_rounded_quotients_match_the_reference(dtype):
+    for draw in draws(30, "rounded", dtype):
+        a, b = operands(draw, *draw.operand_shapes(), dtype)
+        b[b == 0] = 3
+        assert_same(ops.div(a, b, rounding="trunc"), truncated_quotient(a, b))
+        with np.errstate(over="ignore"):
+            expected = np.asarray(a // b)
+        out = draw.one_of(draw.output(expected.shape, dtype), *[a] * (a.shape == expected.shape))
+        assert_same(ops.div(a, b, rounding="floor", out=out), expected)
+
+
+def test_integers_divide_to_floats():
+    x = np.array([-7, 7])
+    assert_same(ops.div(x, 2), [-3.5, 3.5])
+    assert_same(ops.div(x.astype(np.int8), 280), [-0.025, 0.025])
+    assert_same(ops.div(3.5, x), [-0.5, 0.5])
+    assert_same(ops.div(np.int8([1, -1, 0]), 0), [np.inf, -np.inf, np.nan])
+    assert_same(ops.div(x, 2, rounding="trunc"), [-3, 3])
+    assert_same(ops.div(x, 2, rounding="floor"), [-4, 3])
+
+
+@too_large_to_emulate
+def test_quotients_larger_than_the_cache():
+    a = np.resize(np.arange(-50, 51, dtype=np.int8), (1500, 3001))
+    memory = np.zeros(a.size + 2)
+    assert_same(ops.div(a, a[0] | 1, out=memory[1:-1].reshape(a.shape)), a / (a[0] | 1))
+    assert memory[0] == memory[-1] == 0
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("name", UFUNCS)
+def test_a_number_beside_16_bit_floats_stays_float32(name, dtype):
+    for draw in draws(15, "number", name, dtype):
+        x = draw.array(draw.shape(), dtype, special=True)
+        number = draw.one_of(0.9, 65536.0, 1e-9, -100_003, -0.0, np.inf, np.nan)
+        wide = x.astype(np.float32), np.float32(number)
+        with np.errstate(all="ignore"):
+            expected = [UFUNCS[name](*pair).astype(dtype) for pair in (wide, wide[::-1])]
+        assert_same(getattr(ops, name)(x, number), expected[0])
+        assert_same(getattr(ops, name)(number, x, out=x), expected[1])
+
+
+def test_a_loss_scale_that_float16_cannot_hold():
+    assert_same(ops.mul(np.float16([1e-3, 0]), 65536.0), np.float16([65.56, 0]))
 
 
 @pytest.mark.parametrize("dtype", ALL_DTYPES)
@@ -83,7 +127,10 @@ def test_every_16_bit_value(name, dtype):
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8])
 def test_every_8_bit_quotient(dtype):
     every = np.arange(256).astype(dtype)
-    assert_same(ops.div(every[:, None], every[1:]), truncated_quotient(every[:, None], every[1:]))
+    a, b = every[:, None], every[1:]
+    assert_same(ops.div(a, b, rounding="trunc"), truncated_quotient(a, b))
+    with np.errstate(over="ignore"):
+        assert_same(ops.div(a, b, rounding="floor"), a // b)
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
@@ -94,12 +141,13 @@ def test_division_at_the_edges_of_the_range(dtype):
     for a in edges:
         for b in edges:
             quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-            wrapped = low if quotient > high else quotient
-            assert ops.div(np.full(70, a, dtype), b).tolist() == [wrapped] * 70, (a, b)
+            for rounding, exact in ("trunc", quotient), ("floor", a // b):
+                result = ops.div(np.full(70, a, dtype), b, rounding=rounding)
+                assert result.tolist() == [low if exact > high else exact] * 70, (a, b)
 
 
 @pytest.mark.parametrize("dtype", ALL_DTYPES)
-def test_python_numbers_take_the_arrays_dtype(dtype):
+def test_python_numbers_leave_the_dtype_to_the_array(dtype):
     x = np.arange(1, 40).astype(dtype)
     three = np.array(3, dtype)
     for name in UFUNCS:

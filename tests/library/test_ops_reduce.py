@@ -1,3 +1,4 @@
+import functools
 import math
 
 import numpy as np
@@ -33,22 +34,43 @@ def problems(count, dtype, *key, special=False):
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
-def test_integers_are_exact_and_wrap(dtype):
-    for draw, x, axis in problems(70, dtype, special=True):
+def test_integers_are_exact_in_the_width_that_is_asked_for(dtype):
+    for draw, x, axis in problems(40, dtype, special=True):
         keepdims = draw.chance(0.5)
         x |= 1  # A product of even numbers soon wraps to zero.
+        wide = x.astype(np.int64)
         with np.errstate(over="ignore"):
             expected = {
-                "sum": x.sum(axis, dtype, keepdims=keepdims),
-                "sum_sqr": np.square(x).sum(axis, dtype, keepdims=keepdims),
-                "product": x.prod(axis, dtype, keepdims=keepdims),
+                "sum": wide.sum(axis, keepdims=keepdims),
+                "sum_sqr": np.square(wide).sum(axis, keepdims=keepdims),
+                "product": wide.prod(axis, keepdims=keepdims),
             }
-        if count_along(x.shape, axis):
-            expected["min"] = x.min(axis, keepdims=keepdims)
-            expected["max"] = x.max(axis, keepdims=keepdims)
-            expected["mean"] = exact_mean(x, axis, keepdims)
         for mode, result in expected.items():
-            assert_same(ops.reduce(x, mode, axis, keepdims=keepdims), result)
+            run = functools.partial(ops.reduce, x, mode, axis, keepdims=keepdims)
+            out = draw.output(np.shape(result), draw.one_of(*INTEGERS))
+            assert_same(run(), result)
+            assert_same(run(data_type="same"), result.astype(dtype))
+            assert_same(run(out=out), result.astype(out.dtype))
+        for mode in ("min", "max") if count_along(x.shape, axis) else ():
+            assert_same(ops.reduce(x, mode, axis), getattr(x, mode)(axis))
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_means_of_integers(dtype):
+    for draw, x, axis in problems(40, dtype, "mean", special=True):
+        if count := count_along(x.shape, axis):
+            mean, exact = ops.reduce(x, "mean", axis), exact_mean(x, axis)
+            assert mean.dtype == np.float64
+            assert_sum_close(mean, x, axis, divisor=count)
+            assert_same(ops.reduce(x, "mean", axis, data_type="same"), exact)
+            out = draw.output(exact.shape, np.int64)
+            assert_same(ops.reduce(x, "mean", axis, out=out), exact.astype(np.int64))
+
+
+def test_integers_do_not_wrap_or_truncate_by_default():
+    assert_same(ops.reduce(np.full(10_000, 200, np.uint8), "sum"), np.int64(2_000_000))
+    assert_same(ops.reduce(np.array([1, 1, 1, 0]), "mean"), 0.75)
+    assert_same(ops.reduce(np.full(6, 17 * 10**17), "mean"), 1.7e18)
 
 
 @pytest.mark.parametrize(("dtype", "data_type", "result_type"), CONVERSIONS)
@@ -98,8 +120,8 @@ def test_nan_and_infinities_reach_only_their_own_sums(dtype):
 def test_out_and_workspace_do_not_change_the_bits(dtype):
     for draw, x, axis in problems(25, dtype, "workspace"):
         mode = draw.one_of(*MODES) if count_along(x.shape, axis) else "sum"
-        expected = ops.reduce(x, mode, axis)
-        out = draw.output(expected.shape, dtype)
+        expected = ops.reduce(x, mode, axis, data_type=draw.one_of("default", "same"))
+        out = draw.output(expected.shape, expected.dtype)
         memory = np.full(ops.reduce_workspace_bytes(x, mode, axis) + 2, 0xFF, np.uint8)
         assert ops.reduce(x, mode, axis, out=out, workspace=memory[1:-1]) is out
         assert out.tobytes() == expected.tobytes()
@@ -112,7 +134,8 @@ def test_every_short_axis_and_inner_size(dtype):
     for inner in [1, 3, 4, 17] if DEVICE else [*range(1, 19), 31, 32, 33, 63, 64, 65]:
         for length in [*range(2, 10), 16, 17, 33, 70]:
             x = values[: 37 * length * inner].reshape(37, length, inner)
-            assert_same(ops.reduce(x, "sum", 1), x.sum(1, dtype))
+            assert_same(ops.reduce(x, "sum", 1), x.sum(1))
+            assert_same(ops.reduce(x, "sum", 1, data_type="same"), x.sum(1, dtype))
 
 
 @too_large_to_emulate
@@ -161,6 +184,15 @@ def test_more_than_two_billion_elements():
     assert ops.reduce(np.broadcast_to(row, ((1 << 15) + 3, row.size)), "mean") == 7
 
 
+@pytest.mark.slow
+@too_large_to_emulate
+def test_a_mean_of_int32s_whose_sum_passes_64_bits():
+    row = np.full(1 << 16, 2**31 - 1, np.int32)
+    row[-1] -= 1
+    x = np.broadcast_to(row, ((1 << 16) + 9, row.size))
+    assert_same(ops.reduce(x, "mean", data_type="same"), np.int32(2**31 - 2))
+
+
 def test_float16_is_accumulated_in_float32():
     x = np.full(100_000, 60_000, np.float16)
     assert ops.reduce(x, "mean") == 60_000
@@ -177,9 +209,20 @@ def test_every_float32_near_a_float16_rounds_as_in_numpy():
         assert_same(ops.reduce(x, "max", (), data_type="float_o16xc32"), x.astype(np.float16))
 
 
-def test_integer_mean_truncates_and_does_not_overflow():
-    assert ops.reduce(np.int32([-3, -4]), "mean") == -3
-    assert ops.reduce(np.full(1000, 2**31 - 1, np.int32), "mean") == 2**31 - 1
+def test_an_integer_mean_truncates_and_does_not_overflow():
+    low, high = -(2**63), 2**63 - 1
+    for values, dtype, mean in [
+        ([-3, -4], np.int32, -3),
+        ([2**31 - 1] * 1000, np.int32, 2**31 - 1),
+        ([17 * 10**17 + 1] * 6, np.int64, 17 * 10**17 + 1),
+        ([high] * 7, np.int64, high),
+        ([high] * 6 + [high - 1], np.int64, high - 1),
+        ([low] * 7, np.int64, low),
+        ([low] * 6 + [low + 1], np.int64, low + 1),
+        ([low, high], np.int64, 0),
+        ([high, high, low, low, 12], np.int64, 2),
+    ]:
+        assert_same(ops.reduce(np.array(values, dtype), "mean", data_type="same"), dtype(mean))
     assert_same(ops.reduce(np.int32([-3, -4]), "mean", data_type="float_o32xc32"), np.float32(-3.5))
 
 
@@ -193,7 +236,8 @@ def test_nothing_but_infinities():
 def test_an_empty_axis_gives_the_identity(dtype):
     x = np.zeros((3, 0, 2), dtype)
     for mode, identity in [("sum", 0), ("sum_sqr", 0), ("product", 1)]:
-        assert_same(ops.reduce(x, mode, 1), np.full((3, 2), identity, dtype))
+        assert_same(ops.reduce(x, mode, 1, data_type="same"), np.full((3, 2), identity, dtype))
+        assert ops.reduce(x, mode, 1).tolist() == [[identity] * 2] * 3
     assert ops.reduce(x, "max", 0).shape == (0, 2)
 
 

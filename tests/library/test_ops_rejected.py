@@ -69,6 +69,26 @@ WRONG_TYPE = {
     "axis must be an int, a tuple of ints or None, not 1.0": lambda out: reduce(X, "sum", 1.0),
     "axis must be an int, a tuple of ints or None, not True": lambda out: reduce(X, "sum", True),
     "b must be an array, a number or a shape, not (3.0,)": lambda out: add_backward(X, X, (3.0,)),
+    "a has dtype float16 but b has dtype float32": lambda out: add(X.astype("f2"), X[:1, :1]),
+    "b has dtype float32 but dc has dtype float16": lambda out: mul_backward(
+        X.astype("f2"), X.astype("f2"), X[0, 0]
+    ),
+    "a has dtype int32 but b has dtype float64": lambda out: div(X.astype("i4"), np.ones(1)),
+    "but a quotient of integers is float64; for an integer, ask for rounding": lambda out: div(
+        X.astype("i4"), 2, out=out.view("i4")
+    ),
+    "gradients of a quotient are floats; for integers, ask for rounding": lambda out: div_backward(
+        *[X.astype("i4")] * 3, out=(out.view("i4"), X.astype("i4"))
+    ),
+    "rounding is for integers, but the operands have dtype float32": lambda out: div(
+        X, X, rounding="floor", out=out
+    ),
+    "out has dtype int32, which cannot hold a mean of int64": lambda out: reduce(
+        X.astype("i8"), "mean", (), out=out.view("i4")
+    ),
+    "out has dtype int32; expected int8": lambda out: reduce(
+        X.astype("i1"), "sum", (), data_type="same", out=out.view("i4")
+    ),
     "unsupported dtype >f4": lambda out: add(X, X.astype(">f4"), out=out),
     "unsupported dtype datetime64[s]": lambda out: mul_backward(X, X, X.astype("M8[s]")),
 }
@@ -90,6 +110,8 @@ WRONG_VALUE = {
     "da has shape (2, 3); expected (3,)": lambda out: div_backward(X, ROW, X, out=(out, X.copy())),
     "shapes (2, 3) and (2,) do not": lambda out: mul_backward(X, X, X[:, 0]),
     "may overlap db": lambda out: sub_backward(out, X, X, out=(out, out)),
+    "unknown rounding 'up'": lambda out: div(X, X, rounding="up", out=out),
+    "a backward pass takes None or 'trunc'": lambda out: div_backward(X, X, X, rounding="floor"),
     "negative size -1": lambda out: add_backward(X, (-1, 3), (3,)),
     "unknown mode 'avg'; expected one of sum, sum_sqr, product, min, max, mean": lambda out: reduce(
         X, "avg", (), out=out
@@ -165,22 +187,22 @@ def test_a_zero_divisor_anywhere(dtype):
         b = draw.laid_out(np.ones(shape, dtype))
         b.flat[draw.random.integers(b.size)] = 0
         with pytest.raises(ZeroDivisionError, match=f"dtype {b.dtype}, holds a zero"):
-            div(a, b, out=out)
+            div(a, b, rounding="floor", out=out)
         with pytest.raises(ZeroDivisionError):
-            div_backward(a, a, b, out=(out, other))
+            div_backward(a, a, b, rounding="trunc", out=(out, other))
         with pytest.raises(ZeroDivisionError):
-            div(a, 0, out=out)
+            div(a, 0, rounding="trunc", out=out)
         assert np.all(out == 7)
         assert np.all(other == 7)
 
 
 def test_a_zero_that_divides_nothing():
-    assert div(np.ones((0, 3), np.int32), np.zeros(3, np.int32)).shape == (0, 3)
+    assert div(np.ones((0, 3), np.int32), np.zeros(3, np.int32), rounding="trunc").shape == (0, 3)
 
 
 def test_a_big_endian_output_is_left_alone():
     out = np.full((2, 3), 7, ">f4")
-    with pytest.raises(TypeError, match="native-endian"):
+    with pytest.raises(TypeError, match="unsupported dtype >f4"):
         add(X, X, out=out)
     assert np.all(out == 7)
 

@@ -4,26 +4,24 @@
 
 from .._bindings import (
     _detail_OperatorCall as OperatorCall,
-    _detail_Outcome as Outcome,
-    _detail_kDone as kDone,
-    _detail_kTooLarge as kTooLarge,
-    _detail_kUnsuitable as kUnsuitable,
+    _detail_ArrayLayout as ArrayLayout,
     _detail_recv_would_start as recv_would_start,
     _detail_refuse_call as refuse_call,
     _detail_reserve_operator as reserve_operator,
-    _detail_try_forward as try_forward,
+    _detail_run_arithmetic as run_arithmetic,
+    _detail_require_writable as require_writable,
+    _detail_mark_byte_strides as mark_byte_strides,
     _detail_advise_huge_pages as advise_huge_pages,
 )
 
 __all__ = [
     "advise_huge_pages",
-    "kDone",
-    "kTooLarge",
-    "kUnsuitable",
+    "ArrayLayout",
+    "mark_byte_strides",
     "OperatorCall",
-    "Outcome",
     "recv_would_start",
     "refuse_call",
+    "require_writable",
     "reserve_operator",
-    "try_forward",
+    "run_arithmetic",
 ]

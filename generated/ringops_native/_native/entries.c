@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 806294126617396501; }
+uint64_t bindgen_fingerprint(void) { return 62995339223578095; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {
@@ -116,136 +116,146 @@ static void invoke23(bindgen_function function, bindgen_word* words) {
 }
 
 static void invoke24(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(int, uintptr_t, uintptr_t, uintptr_t, _Bool))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer);
+  ((void (*)(int, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
+  words[0].integer = 0;
 }
 
 static void invoke25(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+  ((void (*)(uintptr_t, uint8_t, uint8_t))function)(words[1].integer, words[2].integer, words[3].integer);
   words[0].integer = 0;
 }
 
 static void invoke26(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(void))function)();
+  ((void (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+  words[0].integer = 0;
 }
 
 static void invoke27(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(uintptr_t))function)(words[1].integer);
+  words[0].integer = ((uintptr_t (*)(void))function)();
 }
 
 static void invoke28(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
+  words[0].integer = ((int (*)(uintptr_t))function)(words[1].integer);
 }
 
 static void invoke29(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(int))function)(words[1].integer);
+  words[0].pointer = ((char* (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
 static void invoke30(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(uintptr_t))function)(words[1].integer);
+  words[0].integer = ((uintptr_t (*)(int))function)(words[1].integer);
 }
 
 static void invoke31(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, const char*, const char*))function)(words[1].integer, words[2].pointer, words[3].pointer);
+  words[0].integer = ((uintptr_t (*)(uintptr_t))function)(words[1].integer);
 }
 
 static void invoke32(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
+  words[0].integer = ((_Bool (*)(uintptr_t, const char*, const char*))function)(words[1].integer, words[2].pointer, words[3].pointer);
 }
 
 static void invoke33(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
+  words[0].pointer = ((char* (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
 static void invoke34(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(const char*, const char*, int))function)(words[1].pointer, words[2].pointer, words[3].integer);
+  words[0].integer = ((_Bool (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
 static void invoke35(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t))function)(words[1].integer);
+  words[0].integer = ((uintptr_t (*)(const char*, const char*, int))function)(words[1].pointer, words[2].pointer, words[3].integer);
 }
 
 static void invoke36(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
+  words[0].pointer = ((char* (*)(uintptr_t))function)(words[1].integer);
 }
 
 static void invoke37(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
+  words[0].integer = ((_Bool (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
 }
 
 static void invoke38(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
+  words[0].pointer = ((char* (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
 }
 
 static void invoke39(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
+  words[0].pointer = ((char* (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
 }
 
 static void invoke40(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int64_t (*)(uintptr_t))function)(words[1].integer);
+  words[0].integer = ((_Bool (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
 }
 
 static void invoke41(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((int64_t (*)(uintptr_t))function)(words[1].integer);
+}
+
+static void invoke42(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, int64_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke42(bindgen_function function, bindgen_word* words) {
+static void invoke43(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(uintptr_t, int, int64_t, int64_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
 }
 
-static void invoke43(bindgen_function function, bindgen_word* words) {
+static void invoke44(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int64_t (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke44(bindgen_function function, bindgen_word* words) {
+static void invoke45(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t, int64_t, int64_t))function)(words[1].integer, words[2].integer, words[3].integer);
 }
 
-static void invoke45(bindgen_function function, bindgen_word* words) {
+static void invoke46(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer);
   words[0].integer = 0;
 }
 
-static void invoke46(bindgen_function function, bindgen_word* words) {
+static void invoke47(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((size_t (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke47(bindgen_function function, bindgen_word* words) {
+static void invoke48(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke48(bindgen_function function, bindgen_word* words) {
+static void invoke49(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke49(bindgen_function function, bindgen_word* words) {
+static void invoke50(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke50(bindgen_function function, bindgen_word* words) {
+static void invoke51(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke51(bindgen_function function, bindgen_word* words) {
+static void invoke52(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(size_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke52(bindgen_function function, bindgen_word* words) {
+static void invoke53(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, void*, size_t, uintptr_t))function)(words[1].integer, words[2].pointer, words[3].integer, words[4].integer);
   words[0].integer = 0;
 }
 
-static void invoke53(bindgen_function function, bindgen_word* words) {
+static void invoke54(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke54(bindgen_function function, bindgen_word* words) {
+static void invoke55(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer);
   words[0].integer = 0;
 }
 
-static void invoke55(bindgen_function function, bindgen_word* words) {
+static void invoke56(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((uintptr_t (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
+}
+
+static void invoke57(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(int, int))function)(words[1].integer, words[2].integer);
 }
 
@@ -280,10 +290,13 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bg_ringops_sub_fn, invoke12},
     {(bindgen_function)bg_ringops_mul_fn, invoke12},
     {(bindgen_function)bg_ringops_div_fn, invoke12},
+    {(bindgen_function)bg_ringops_div_trunc_fn, invoke12},
+    {(bindgen_function)bg_ringops_div_floor_fn, invoke12},
     {(bindgen_function)bg_ringops_add_backward_fn, invoke12},
     {(bindgen_function)bg_ringops_sub_backward_fn, invoke12},
     {(bindgen_function)bg_ringops_mul_backward_fn, invoke18},
     {(bindgen_function)bg_ringops_div_backward_fn, invoke18},
+    {(bindgen_function)bg_ringops_div_trunc_backward_fn, invoke18},
     {(bindgen_function)bg_ringops_reduce_mode_named_fn, invoke0},
     {(bindgen_function)bg_ringops_data_type_named_fn, invoke0},
     {(bindgen_function)bg_ringops_set_num_threads_fn, invoke19},
@@ -293,147 +306,195 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bg_ringops_detail_recv_would_start_fn, invoke21},
     {(bindgen_function)bg_ringops_detail_refuse_call_fn, invoke22},
     {(bindgen_function)bg_ringops_detail_reserve_operator_fn, invoke23},
-    {(bindgen_function)bg_ringops_detail_try_forward_fn, invoke24},
-    {(bindgen_function)bg_ringops_detail_advise_huge_pages_fn, invoke25},
-    {(bindgen_function)bg_ringops_Context_Context_fn, invoke26},
-    {(bindgen_function)bg_ringops_Context_rank_fn, invoke27},
-    {(bindgen_function)bg_ringops_Context_size_fn, invoke27},
-    {(bindgen_function)bg_ringops_Context_transport_to_fn, invoke28},
+    {(bindgen_function)bg_ringops_detail_run_arithmetic_fn, invoke24},
+    {(bindgen_function)bg_ringops_detail_require_writable_fn, invoke15},
+    {(bindgen_function)bg_ringops_detail_mark_byte_strides_fn, invoke25},
+    {(bindgen_function)bg_ringops_detail_advise_huge_pages_fn, invoke26},
+    {(bindgen_function)bg_ringops_Context_Context_fn, invoke27},
+    {(bindgen_function)bg_ringops_Context_rank_fn, invoke28},
+    {(bindgen_function)bg_ringops_Context_size_fn, invoke28},
+    {(bindgen_function)bg_ringops_Context_transport_to_fn, invoke29},
     {(bindgen_function)bg_ringops_Context_abandon_fn, invoke22},
     {(bindgen_function)bg_ringops_Context_close_fn, invoke15},
-    {(bindgen_function)bg_ringops_Reducer_Reducer_fn, invoke29},
-    {(bindgen_function)bg_ringops_Reducer_op_fn, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_Reducer_7351df5a, invoke30},
-    {(bindgen_function)bg_ringops_Store_set_fn, invoke31},
-    {(bindgen_function)bg_ringops_Store_get_fn, invoke32},
-    {(bindgen_function)bg_ringops_Store_remove_fn, invoke33},
-    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke34},
-    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke31},
-    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke32},
-    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke33},
-    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke30},
-    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke27},
-    {(bindgen_function)bg_ringops_Transport_size_fn, invoke27},
-    {(bindgen_function)bg_ringops_Transport_name_fn, invoke35},
-    {(bindgen_function)bg_ringops_Transport_post_fn, invoke36},
-    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke37},
-    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke28},
-    {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke38},
-    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke27},
+    {(bindgen_function)bg_ringops_Reducer_Reducer_fn, invoke30},
+    {(bindgen_function)bg_ringops_Reducer_op_fn, invoke28},
+    {(bindgen_function)bindgen_copy_ringops_Reducer_7351df5a, invoke31},
+    {(bindgen_function)bg_ringops_Store_set_fn, invoke32},
+    {(bindgen_function)bg_ringops_Store_get_fn, invoke33},
+    {(bindgen_function)bg_ringops_Store_remove_fn, invoke34},
+    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke35},
+    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke32},
+    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke33},
+    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke34},
+    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke31},
+    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke28},
+    {(bindgen_function)bg_ringops_Transport_size_fn, invoke28},
+    {(bindgen_function)bg_ringops_Transport_name_fn, invoke36},
+    {(bindgen_function)bg_ringops_Transport_post_fn, invoke37},
+    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke38},
+    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke29},
+    {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke39},
+    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke28},
     {(bindgen_function)bg_ringops_JoinOptions_rank_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke27},
+    {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke28},
     {(bindgen_function)bg_ringops_JoinOptions_size_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke35},
-    {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke27},
+    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke36},
+    {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke28},
     {(bindgen_function)bg_ringops_JoinOptions_links_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke35},
+    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke36},
     {(bindgen_function)bg_ringops_JoinOptions_token_fn_set, invoke22},
-    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke35},
+    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke36},
     {(bindgen_function)bg_ringops_JoinOptions_interface_fn_set, invoke22},
-    {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke30},
-    {(bindgen_function)bg_ringops_Grid_height_fn, invoke27},
-    {(bindgen_function)bg_ringops_Grid_width_fn, invoke27},
-    {(bindgen_function)bg_ringops_Grid_row_fn, invoke27},
-    {(bindgen_function)bg_ringops_Grid_col_fn, invoke27},
-    {(bindgen_function)bg_ringops_Grid_context_fn, invoke30},
-    {(bindgen_function)bg_ringops_Grid_operator_fn, invoke39},
-    {(bindgen_function)bindgen_copy_ringops_Grid_487c44c4, invoke30},
-    {(bindgen_function)bg_ringops_Indices_first_fn_get, invoke40},
-    {(bindgen_function)bg_ringops_Indices_first_fn_set, invoke41},
-    {(bindgen_function)bg_ringops_Indices_step_fn_get, invoke40},
-    {(bindgen_function)bg_ringops_Indices_step_fn_set, invoke41},
-    {(bindgen_function)bg_ringops_Indices_count_fn_get, invoke40},
-    {(bindgen_function)bg_ringops_Indices_count_fn_set, invoke41},
-    {(bindgen_function)bindgen_new_ringops_Indices_11873f1c, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_Indices_11873f1c, invoke30},
-    {(bindgen_function)bg_ringops_Distribution_Distribution_fn, invoke42},
-    {(bindgen_function)bg_ringops_Distribution_grid_fn, invoke30},
-    {(bindgen_function)bg_ringops_Distribution_layout_fn, invoke27},
-    {(bindgen_function)bg_ringops_Distribution_extent_fn, invoke43},
-    {(bindgen_function)bg_ringops_Distribution_owner_fn, invoke44},
-    {(bindgen_function)bg_ringops_Distribution_sharers_fn, invoke28},
-    {(bindgen_function)bg_ringops_Distribution_operator_fn, invoke39},
-    {(bindgen_function)bindgen_copy_ringops_Distribution_368d79b5, invoke30},
+    {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke31},
+    {(bindgen_function)bg_ringops_Grid_height_fn, invoke28},
+    {(bindgen_function)bg_ringops_Grid_width_fn, invoke28},
+    {(bindgen_function)bg_ringops_Grid_row_fn, invoke28},
+    {(bindgen_function)bg_ringops_Grid_col_fn, invoke28},
+    {(bindgen_function)bg_ringops_Grid_context_fn, invoke31},
+    {(bindgen_function)bg_ringops_Grid_operator_fn, invoke40},
+    {(bindgen_function)bindgen_copy_ringops_Grid_487c44c4, invoke31},
+    {(bindgen_function)bg_ringops_Indices_first_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_Indices_first_fn_set, invoke42},
+    {(bindgen_function)bg_ringops_Indices_step_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_Indices_step_fn_set, invoke42},
+    {(bindgen_function)bg_ringops_Indices_count_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_Indices_count_fn_set, invoke42},
+    {(bindgen_function)bindgen_new_ringops_Indices_11873f1c, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_Indices_11873f1c, invoke31},
+    {(bindgen_function)bg_ringops_Distribution_Distribution_fn, invoke43},
+    {(bindgen_function)bg_ringops_Distribution_grid_fn, invoke31},
+    {(bindgen_function)bg_ringops_Distribution_layout_fn, invoke28},
+    {(bindgen_function)bg_ringops_Distribution_extent_fn, invoke44},
+    {(bindgen_function)bg_ringops_Distribution_owner_fn, invoke45},
+    {(bindgen_function)bg_ringops_Distribution_sharers_fn, invoke29},
+    {(bindgen_function)bg_ringops_Distribution_operator_fn, invoke40},
+    {(bindgen_function)bindgen_copy_ringops_Distribution_368d79b5, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, invoke30},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke30},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, invoke30},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke30},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke30},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke30},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke30},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke30},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke30},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn, invoke20},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn, invoke20},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn, invoke20},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn, invoke20},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn, invoke20},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn, invoke20},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn, invoke20},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn, invoke20},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn, invoke20},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn, invoke20},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke30},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn, invoke20},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke30},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_add_input_fn, invoke45},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke45},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_add_result_fn, invoke45},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_infer_fn, invoke46},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_dtype_of_fn, invoke47},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_shape_of_fn, invoke47},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_is_distributed_fn, invoke48},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_layout_of_fn, invoke49},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_forward_fn, invoke50},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_backward_fn, invoke50},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke27},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke31},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_input_fn, invoke46},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke46},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_result_fn, invoke46},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_infer_fn, invoke47},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_dtype_of_fn, invoke48},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_shape_of_fn, invoke48},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_is_distributed_fn, invoke49},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_layout_of_fn, invoke50},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_forward_fn, invoke51},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_backward_fn, invoke51},
     {(bindgen_function)bg_ringops_detail_OperatorCall_clear_fn, invoke15},
-    {(bindgen_function)bindgen_new_ringops_detail_OperatorCall_294391df, invoke26},
-    {(bindgen_function)bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke51},
-    {(bindgen_function)bg_ringops_DeviceBuffer_address_fn, invoke30},
-    {(bindgen_function)bg_ringops_DeviceBuffer_upload_fn, invoke52},
-    {(bindgen_function)bg_ringops_DeviceBuffer_download_fn, invoke52},
-    {(bindgen_function)bg_ringops_DeviceBuffer_copy_from_fn, invoke45},
-    {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke32},
-    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke53},
-    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke46},
+    {(bindgen_function)bindgen_new_ringops_detail_OperatorCall_294391df, invoke27},
+    {(bindgen_function)bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke52},
+    {(bindgen_function)bg_ringops_DeviceBuffer_address_fn, invoke31},
+    {(bindgen_function)bg_ringops_DeviceBuffer_upload_fn, invoke53},
+    {(bindgen_function)bg_ringops_DeviceBuffer_download_fn, invoke53},
+    {(bindgen_function)bg_ringops_DeviceBuffer_copy_from_fn, invoke46},
+    {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke33},
+    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke54},
+    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke47},
     {(bindgen_function)bg_ringops_Reduction_run_fn, invoke12},
-    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke54},
-    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke30},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke55},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke30},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke55},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke30},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke55},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke30},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke55},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke30},
+    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke55},
+    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke31},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_address_fn_get, invoke31},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_address_fn_set, invoke51},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_device_fn_get, invoke28},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_device_fn_set, invoke1},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_dtype_fn_get, invoke36},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_dtype_fn_set, invoke22},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_shape_fn_set, invoke22},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_strides_fn_set, invoke22},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_ArrayLayout_fn, invoke56},
+    {(bindgen_function)bindgen_copy_ringops_detail_ArrayLayout_21984bf6, invoke31},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke57},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke28},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke31},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke57},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke28},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke31},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke57},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke28},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke31},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke57},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke28},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke31},
     {(bindgen_function)bg_ringops_AllgatherRing_ringops_float16_run_fn, invoke15},
     {(bindgen_function)bg_ringops_AllgatherRing_float_run_fn, invoke15},
     {(bindgen_function)bg_ringops_AllgatherRing_int32_t_run_fn, invoke15},
@@ -484,6 +545,17 @@ BINDGEN_DOOR(175) BINDGEN_DOOR(176) BINDGEN_DOOR(177) BINDGEN_DOOR(178) BINDGEN_
 BINDGEN_DOOR(180) BINDGEN_DOOR(181) BINDGEN_DOOR(182) BINDGEN_DOOR(183) BINDGEN_DOOR(184)
 BINDGEN_DOOR(185) BINDGEN_DOOR(186) BINDGEN_DOOR(187) BINDGEN_DOOR(188) BINDGEN_DOOR(189)
 BINDGEN_DOOR(190) BINDGEN_DOOR(191) BINDGEN_DOOR(192) BINDGEN_DOOR(193) BINDGEN_DOOR(194)
+BINDGEN_DOOR(195) BINDGEN_DOOR(196) BINDGEN_DOOR(197) BINDGEN_DOOR(198) BINDGEN_DOOR(199)
+BINDGEN_DOOR(200) BINDGEN_DOOR(201) BINDGEN_DOOR(202) BINDGEN_DOOR(203) BINDGEN_DOOR(204)
+BINDGEN_DOOR(205) BINDGEN_DOOR(206) BINDGEN_DOOR(207) BINDGEN_DOOR(208) BINDGEN_DOOR(209)
+BINDGEN_DOOR(210) BINDGEN_DOOR(211) BINDGEN_DOOR(212) BINDGEN_DOOR(213) BINDGEN_DOOR(214)
+BINDGEN_DOOR(215) BINDGEN_DOOR(216) BINDGEN_DOOR(217) BINDGEN_DOOR(218) BINDGEN_DOOR(219)
+BINDGEN_DOOR(220) BINDGEN_DOOR(221) BINDGEN_DOOR(222) BINDGEN_DOOR(223) BINDGEN_DOOR(224)
+BINDGEN_DOOR(225) BINDGEN_DOOR(226) BINDGEN_DOOR(227) BINDGEN_DOOR(228) BINDGEN_DOOR(229)
+BINDGEN_DOOR(230) BINDGEN_DOOR(231) BINDGEN_DOOR(232) BINDGEN_DOOR(233) BINDGEN_DOOR(234)
+BINDGEN_DOOR(235) BINDGEN_DOOR(236) BINDGEN_DOOR(237) BINDGEN_DOOR(238) BINDGEN_DOOR(239)
+BINDGEN_DOOR(240) BINDGEN_DOOR(241) BINDGEN_DOOR(242) BINDGEN_DOOR(243) BINDGEN_DOOR(244)
+BINDGEN_DOOR(245) BINDGEN_DOOR(246) BINDGEN_DOOR(247)
 
 const bindgen_door bindgen_doors[] = {
     door0, door1, door2, door3, door4, door5, door6, door7, door8, door9,
@@ -505,7 +577,12 @@ const bindgen_door bindgen_doors[] = {
     door160, door161, door162, door163, door164, door165, door166, door167, door168, door169,
     door170, door171, door172, door173, door174, door175, door176, door177, door178, door179,
     door180, door181, door182, door183, door184, door185, door186, door187, door188, door189,
-    door190, door191, door192, door193, door194,
+    door190, door191, door192, door193, door194, door195, door196, door197, door198, door199,
+    door200, door201, door202, door203, door204, door205, door206, door207, door208, door209,
+    door210, door211, door212, door213, door214, door215, door216, door217, door218, door219,
+    door220, door221, door222, door223, door224, door225, door226, door227, door228, door229,
+    door230, door231, door232, door233, door234, door235, door236, door237, door238, door239,
+    door240, door241, door242, door243, door244, door245, door246, door247,
     NULL,
 };
 #endif

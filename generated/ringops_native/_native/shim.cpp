@@ -460,6 +460,20 @@ BINDGEN_API void bg_ringops_div_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uin
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_div_trunc_fn */
+BINDGEN_API void bg_ringops_div_trunc_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
+  (::ringops::div_trunc)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_div_floor_fn */
+BINDGEN_API void bg_ringops_div_floor_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
+  (::ringops::div_floor)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_add_backward_fn */
 BINDGEN_API void bg_ringops_add_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
   (::ringops::add_backward)((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
@@ -488,6 +502,13 @@ BINDGEN_API void bg_ringops_div_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_div_trunc_backward_fn */
+BINDGEN_API void bg_ringops_div_trunc_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, uintptr_t a4, uintptr_t a5) try {
+  (::ringops::div_trunc_backward)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (*(struct ::DLTensor*)a4), (uintptr_t)a5);
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_reduce_mode_named_fn */
 BINDGEN_API int bg_ringops_reduce_mode_named_fn(const char* a0) try {
   return (int)((::ringops::reduce_mode_named)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
@@ -504,12 +525,25 @@ BINDGEN_API int bg_ringops_data_type_named_fn(const char* a0) try {
   return {};
 }
 
-/* bindgen: bg_ringops_detail_try_forward_fn */
-BINDGEN_API int bg_ringops_detail_try_forward_fn(int a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, BINDGEN_BOOL a4) try {
-  return (::ringops::detail::try_forward)((int)a0, (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3), (bool)a4);
+/* bindgen: bg_ringops_detail_run_arithmetic_fn */
+BINDGEN_API void bg_ringops_detail_run_arithmetic_fn(int a0, uintptr_t a1, uintptr_t a2, uintptr_t a3) try {
+  (::ringops::detail::run_arithmetic)((int)a0, (*(const struct ::DLTensor*)a1), (*(const struct ::DLTensor*)a2), (*(struct ::DLTensor*)a3));
 } catch (...) {
   bindgen::report_current();
-  return {};
+}
+
+/* bindgen: bg_ringops_detail_require_writable_fn */
+BINDGEN_API void bg_ringops_detail_require_writable_fn(uintptr_t a0) try {
+  (::ringops::detail::require_writable)((*(struct ::DLTensor*)a0));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_detail_mark_byte_strides_fn */
+BINDGEN_API void bg_ringops_detail_mark_byte_strides_fn(uintptr_t a0, uint8_t a1, uint8_t a2) try {
+  (::ringops::detail::mark_byte_strides)((uintptr_t)a0, (uint8_t)a1, (uint8_t)a2);
+} catch (...) {
+  bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_detail_advise_huge_pages_fn */
@@ -1265,6 +1299,150 @@ BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_
   return {};
 }
 
+/* bindgen: bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<signed char, long, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<signed char, long, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<unsigned char, long, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<unsigned char, long, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<short, long, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<short, long, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<int, long, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<int, long, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<signed char, double, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<signed char, double, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<unsigned char, double, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<unsigned char, double, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<short, double, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<short, double, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<int, double, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<int, double, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<long, double, ringops::Device::cpu>>>::input_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn */
+BINDGEN_API char* bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn(void) try {
+  return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<long, double, ringops::Device::cpu>>>::output_dtype());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn */
 BINDGEN_API char* bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn(void) try {
   return bindgen::pack<bindgen::Text<std::string>>(bindgen::Same<::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>>::input_dtype());
@@ -1497,6 +1675,89 @@ BINDGEN_API void bg_ringops_Reduction_run_in_fn(uintptr_t object, uintptr_t a0, 
   self->run_in((*(const struct ::DLTensor*)a0), (*(struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (uintptr_t)a3);
 } catch (...) {
   bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_address_fn_get */
+BINDGEN_API uintptr_t bg_ringops_detail_ArrayLayout_address_fn_get(uintptr_t object) try {
+  return ((::ringops::detail::ArrayLayout*)object)->address;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_address_fn_set */
+BINDGEN_API void bg_ringops_detail_ArrayLayout_address_fn_set(uintptr_t object, uintptr_t value) try {
+  ((::ringops::detail::ArrayLayout*)object)->address = (uintptr_t)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_device_fn_get */
+BINDGEN_API int bg_ringops_detail_ArrayLayout_device_fn_get(uintptr_t object) try {
+  return ((::ringops::detail::ArrayLayout*)object)->device;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_device_fn_set */
+BINDGEN_API void bg_ringops_detail_ArrayLayout_device_fn_set(uintptr_t object, int value) try {
+  ((::ringops::detail::ArrayLayout*)object)->device = (int)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_dtype_fn_get */
+BINDGEN_API char* bg_ringops_detail_ArrayLayout_dtype_fn_get(uintptr_t object) try {
+  return bindgen::pack<bindgen::Text<std::string>>(((::ringops::detail::ArrayLayout*)object)->dtype);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_dtype_fn_set */
+BINDGEN_API void bg_ringops_detail_ArrayLayout_dtype_fn_set(uintptr_t object, const char* value) try {
+  ((::ringops::detail::ArrayLayout*)object)->dtype = bindgen::unpack<bindgen::Text<std::string>>(value);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_shape_fn_get */
+BINDGEN_API char* bg_ringops_detail_ArrayLayout_shape_fn_get(uintptr_t object) try {
+  return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(((::ringops::detail::ArrayLayout*)object)->shape);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_shape_fn_set */
+BINDGEN_API void bg_ringops_detail_ArrayLayout_shape_fn_set(uintptr_t object, const char* value) try {
+  ((::ringops::detail::ArrayLayout*)object)->shape = bindgen::unpack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(value);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_strides_fn_get */
+BINDGEN_API char* bg_ringops_detail_ArrayLayout_strides_fn_get(uintptr_t object) try {
+  return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(((::ringops::detail::ArrayLayout*)object)->strides);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_strides_fn_set */
+BINDGEN_API void bg_ringops_detail_ArrayLayout_strides_fn_set(uintptr_t object, const char* value) try {
+  ((::ringops::detail::ArrayLayout*)object)->strides = bindgen::unpack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(value);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_detail_ArrayLayout_ArrayLayout_fn */
+BINDGEN_API uintptr_t bg_ringops_detail_ArrayLayout_ArrayLayout_fn(uintptr_t a0, const char* a1) try {
+  return (uintptr_t) new ::ringops::detail::ArrayLayout((*(const struct ::DLTensor*)a0), static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a1)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn */
@@ -2037,6 +2298,159 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc
   return {};
 }
 
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<signed char, long, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<signed char, long, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<signed char, long, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<signed char, long, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<unsigned char, long, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<unsigned char, long, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<unsigned char, long, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<unsigned char, long, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<short, long, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<short, long, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<short, long, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<short, long, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<int, long, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<int, long, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<int, long, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<int, long, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<signed char, double, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<signed char, double, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<signed char, double, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<signed char, double, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<unsigned char, double, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<unsigned char, double, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<unsigned char, double, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<unsigned char, double, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<short, double, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<short, double, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<short, double, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<short, double, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<int, double, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<int, double, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<int, double, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<int, double, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5 */
+BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5(void) try {
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<long, double, ringops::Device::cpu>>();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5(uintptr_t object) try {
+  const ::ringops::OperatorTraits<ringops::Operator<long, double, ringops::Device::cpu>>* self = (const ::ringops::OperatorTraits<ringops::Operator<long, double, ringops::Device::cpu>>*)object;
+  return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<long, double, ringops::Device::cpu>>(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa */
 BINDGEN_API uintptr_t bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa(void) try {
   return (uintptr_t) new ::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>();
@@ -2101,6 +2515,15 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_CudaError_9787ee5b(uintptr_t object) 
 BINDGEN_API uintptr_t bindgen_copy_ringops_Reduction_a7585c69(uintptr_t object) try {
   const ::ringops::Reduction* self = (const ::ringops::Reduction*)object;
   return (uintptr_t) new ::ringops::Reduction(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_detail_ArrayLayout_21984bf6 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_detail_ArrayLayout_21984bf6(uintptr_t object) try {
+  const ::ringops::detail::ArrayLayout* self = (const ::ringops::detail::ArrayLayout*)object;
+  return (uintptr_t) new ::ringops::detail::ArrayLayout(*self);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -2828,6 +3251,285 @@ BINDGEN_API uintptr_t bindgen_share_ringops_Operator_long_long_ringops_Devic_6d2
   return {};
 }
 
+/* bindgen: bindgen_up0_ringops_Operator_signed_char_long_ringop_d055445a */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_signed_char_long_ringop_d055445a(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<signed char, long, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_signed_char_long_ringop_d055445a */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_signed_char_long_ringop_d055445a(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<signed char, long, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_signed_char_long_ringop_d055445a */
+BINDGEN_API void bindgen_destroy_ringops_Operator_signed_char_long_ringop_d055445a(uintptr_t object) try {
+  delete (::ringops::Operator<signed char, long, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_signed_char_long_ringop_d055445a */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_signed_char_long_ringop_d055445a(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<signed char, long, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_unsigned_char_long_ring_753b91b1 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_unsigned_char_long_ring_753b91b1(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<unsigned char, long, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_unsigned_char_long_ring_753b91b1 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_unsigned_char_long_ring_753b91b1(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<unsigned char, long, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_unsigned_char_long_ring_753b91b1 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_unsigned_char_long_ring_753b91b1(uintptr_t object) try {
+  delete (::ringops::Operator<unsigned char, long, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_unsigned_char_long_ring_753b91b1 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_unsigned_char_long_ring_753b91b1(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<unsigned char, long, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_short_long_ringops_Devi_f10b4cd4 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_short_long_ringops_Devi_f10b4cd4(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<short, long, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_short_long_ringops_Devi_f10b4cd4 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_short_long_ringops_Devi_f10b4cd4(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<short, long, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_short_long_ringops_Devi_f10b4cd4 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_short_long_ringops_Devi_f10b4cd4(uintptr_t object) try {
+  delete (::ringops::Operator<short, long, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_short_long_ringops_Devi_f10b4cd4 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_short_long_ringops_Devi_f10b4cd4(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<short, long, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_int_long_ringops_Device_e1ea4a07 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_int_long_ringops_Device_e1ea4a07(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<int, long, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_int_long_ringops_Device_e1ea4a07 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_int_long_ringops_Device_e1ea4a07(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<int, long, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_int_long_ringops_Device_e1ea4a07 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_int_long_ringops_Device_e1ea4a07(uintptr_t object) try {
+  delete (::ringops::Operator<int, long, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_int_long_ringops_Device_e1ea4a07 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_int_long_ringops_Device_e1ea4a07(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<int, long, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_signed_char_double_ring_bd9e8603 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_signed_char_double_ring_bd9e8603(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<signed char, double, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_signed_char_double_ring_bd9e8603 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_signed_char_double_ring_bd9e8603(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<signed char, double, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_signed_char_double_ring_bd9e8603 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_signed_char_double_ring_bd9e8603(uintptr_t object) try {
+  delete (::ringops::Operator<signed char, double, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_signed_char_double_ring_bd9e8603 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_signed_char_double_ring_bd9e8603(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<signed char, double, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_unsigned_char_double_ri_f6ad2f11 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_unsigned_char_double_ri_f6ad2f11(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<unsigned char, double, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_unsigned_char_double_ri_f6ad2f11 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_unsigned_char_double_ri_f6ad2f11(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<unsigned char, double, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_unsigned_char_double_ri_f6ad2f11 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_unsigned_char_double_ri_f6ad2f11(uintptr_t object) try {
+  delete (::ringops::Operator<unsigned char, double, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_unsigned_char_double_ri_f6ad2f11 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_unsigned_char_double_ri_f6ad2f11(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<unsigned char, double, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_short_double_ringops_De_16459aaa */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_short_double_ringops_De_16459aaa(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<short, double, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_short_double_ringops_De_16459aaa */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_short_double_ringops_De_16459aaa(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<short, double, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_short_double_ringops_De_16459aaa */
+BINDGEN_API void bindgen_destroy_ringops_Operator_short_double_ringops_De_16459aaa(uintptr_t object) try {
+  delete (::ringops::Operator<short, double, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_short_double_ringops_De_16459aaa */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_short_double_ringops_De_16459aaa(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<short, double, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_int_double_ringops_Devi_5533b9a2 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_int_double_ringops_Devi_5533b9a2(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<int, double, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_int_double_ringops_Devi_5533b9a2 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_int_double_ringops_Devi_5533b9a2(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<int, double, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_int_double_ringops_Devi_5533b9a2 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_int_double_ringops_Devi_5533b9a2(uintptr_t object) try {
+  delete (::ringops::Operator<int, double, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_int_double_ringops_Devi_5533b9a2 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_int_double_ringops_Devi_5533b9a2(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<int, double, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_up0_ringops_Operator_long_double_ringops_Dev_9c80c582 */
+BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_long_double_ringops_Dev_9c80c582(uintptr_t object) try {
+  return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<long, double, ringops::Device::cpu>*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_down0_ringops_Operator_long_double_ringops_Dev_9c80c582 */
+BINDGEN_API uintptr_t bindgen_down0_ringops_Operator_long_double_ringops_Dev_9c80c582(uintptr_t object) try {
+  return (uintptr_t) dynamic_cast<::ringops::Operator<long, double, ringops::Device::cpu>*>((::ringops::AnyOperator*)object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Operator_long_double_ringops_Dev_9c80c582 */
+BINDGEN_API void bindgen_destroy_ringops_Operator_long_double_ringops_Dev_9c80c582(uintptr_t object) try {
+  delete (::ringops::Operator<long, double, ringops::Device::cpu>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_share_ringops_Operator_long_double_ringops_Dev_9c80c582 */
+BINDGEN_API uintptr_t bindgen_share_ringops_Operator_long_double_ringops_Dev_9c80c582(uintptr_t object) try {
+  return bindgen::share<::ringops::Operator<long, double, ringops::Device::cpu>>(object);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bindgen_up0_ringops_Operator_complex_float_float_rin_2eb05cd2 */
 BINDGEN_API uintptr_t bindgen_up0_ringops_Operator_complex_float_float_rin_2eb05cd2(uintptr_t object) try {
   return (uintptr_t)static_cast<::ringops::AnyOperator*>((::ringops::Operator<std::complex<float>, float, ringops::Device::cpu>*)object);
@@ -3025,6 +3727,141 @@ BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__5ecc968
   return {};
 }
 
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__c1679cf8 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__c1679cf8(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<signed char, long, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__c1679cf8 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__c1679cf8(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<signed char, long, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__f4feb8ab */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__f4feb8ab(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<unsigned char, long, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__f4feb8ab */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__f4feb8ab(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<unsigned char, long, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__532184b1 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__532184b1(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<short, long, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__532184b1 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__532184b1(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<short, long, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__fdce5e9b */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__fdce5e9b(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<int, long, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__fdce5e9b */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__fdce5e9b(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<int, long, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__d159cf1c */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__d159cf1c(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<signed char, double, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__d159cf1c */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__d159cf1c(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<signed char, double, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__7ccc10c3 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__7ccc10c3(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<unsigned char, double, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__7ccc10c3 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__7ccc10c3(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<unsigned char, double, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e38e3140 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e38e3140(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<short, double, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__e38e3140 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__e38e3140(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<short, double, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__eae3684d */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__eae3684d(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<int, double, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__eae3684d */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__eae3684d(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<int, double, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e45c28d5 */
+BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__e45c28d5(uintptr_t object) try {
+  delete (::ringops::OperatorTraits<ringops::Operator<long, double, ringops::Device::cpu>>*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_OperatorTraits_ringops_Operator__e45c28d5 */
+BINDGEN_API size_t bindgen_size_ringops_OperatorTraits_ringops_Operator__e45c28d5(void) try {
+  return sizeof(::ringops::OperatorTraits<ringops::Operator<long, double, ringops::Device::cpu>>);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bindgen_destroy_ringops_OperatorTraits_ringops_Operator__52c0fafa */
 BINDGEN_API void bindgen_destroy_ringops_OperatorTraits_ringops_Operator__52c0fafa(uintptr_t object) try {
   delete (::ringops::OperatorTraits<ringops::Operator<std::complex<float>, float, ringops::Device::cpu>>*)object;
@@ -3110,6 +3947,21 @@ BINDGEN_API void bindgen_destroy_ringops_Reduction_a7585c69(uintptr_t object) tr
 /* bindgen: bindgen_size_ringops_Reduction_a7585c69 */
 BINDGEN_API size_t bindgen_size_ringops_Reduction_a7585c69(void) try {
   return sizeof(::ringops::Reduction);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_detail_ArrayLayout_21984bf6 */
+BINDGEN_API void bindgen_destroy_ringops_detail_ArrayLayout_21984bf6(uintptr_t object) try {
+  delete (::ringops::detail::ArrayLayout*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_detail_ArrayLayout_21984bf6 */
+BINDGEN_API size_t bindgen_size_ringops_detail_ArrayLayout_21984bf6(void) try {
+  return sizeof(::ringops::detail::ArrayLayout);
 } catch (...) {
   bindgen::report_current();
   return {};

@@ -6,6 +6,10 @@
 //
 // A call on CUDA tensors is queued on `stream`, and does not wait for it. They are all on one
 // device and aligned to their elements, but an operand of shape () may be on the CPU.
+//
+// The operands of a call share an element type. The exception is a *number*: one element on the
+// CPU, of the type that the op computes in. That is float32 beside 16-bit floats, and float64 where
+// div is given integers.
 #pragma once
 
 #include <cstddef>
@@ -33,9 +37,15 @@ void sub(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream = 0)
 /// As add, for a * b.
 void mul(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream = 0);
 
-/// As add, for a / b. Integer division truncates, and a zero divisor throws DivisionByZero on the
-/// CPU and gives 0 on a device.
+/// As add, for a / b. The quotient of integers is float64.
 void div(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream = 0);
+
+/// As add, for the quotient of integers, rounded toward zero. A zero divisor throws DivisionByZero
+/// on the CPU and gives 0 on a device.
+void div_trunc(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream = 0);
+
+/// As div_trunc, but rounded down.
+void div_floor(const DLTensor& a, const DLTensor& b, DLTensor& out, Stream stream = 0);
 
 /// Writes the gradients of c = a + b: `dc` summed over the axes along which each operand was
 /// stretched. `da` and `db` have the operands' shapes. A gradient may be `dc` itself, and must
@@ -49,17 +59,23 @@ void sub_backward(const DLTensor& dc, DLTensor& da, DLTensor& db, Stream stream 
 void mul_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
                   DLTensor& db, Stream stream = 0);
 
-/// As add_backward, for c = a / b: the sums of dc / b and of -dc * c / b.
+/// As add_backward, for c = a / b in floats: the sums of dc / b and of -dc * c / b.
 void div_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
                   DLTensor& db, Stream stream = 0);
+
+/// As div_backward, for integers. Each division in it truncates.
+void div_trunc_backward(const DLTensor& dc, const DLTensor& a, const DLTensor& b, DLTensor& da,
+                        DLTensor& db, Stream stream = 0);
 
 /// What a reduction computes.
 enum class ReduceMode { sum, sum_sqr, product, min, max, mean };
 
 /// The types in which a reduction computes and gives its result.
 enum class DataType {
+  automatic,      ///< As as_input, but integers give int64 sums and products and float64 means,
+                  ///< unless the output has another integer type. Its name is "default".
   as_input,       ///< The input's type, computed in float32 for the 16-bit floats. Its name is
-                  ///< "default".
+                  ///< "same".
   float_o32xc32,  ///< float32, computed in float32.
   float_o16xc32,  ///< float16, computed in float32.
 };
@@ -78,7 +94,7 @@ class Reduction {
  public:
   /// Negative axes count from the end, and no list at all means every axis.
   explicit Reduction(ReduceMode mode, std::optional<std::vector<int64_t>> axes = std::nullopt,
-                     bool keepdims = false, DataType data_type = DataType::as_input);
+                     bool keepdims = false, DataType data_type = DataType::automatic);
 
   /// The shape of the result for an input of this shape.
   std::vector<int64_t> output_shape(const std::vector<int64_t>& shape) const;
@@ -86,7 +102,7 @@ class Reduction {
   /// The element type of the result for an input of this type.
   DType output_dtype(DType input) const;
 
-  /// The bytes of scratch memory that reducing `x` takes.
+  /// The bytes of scratch memory that reducing `x` takes, into an output of any type.
   size_t workspace_bytes(const DLTensor& x) const;
 
   /// Reduces `x` into `out`, which may overlap it.
@@ -97,7 +113,7 @@ class Reduction {
   void run_in(const DLTensor& x, DLTensor& out, DLTensor& workspace, Stream stream = 0) const;
 
  private:
-  struct Checked;
+  class Checked;
 
   ReduceMode mode_;
   std::optional<std::vector<int64_t>> axes_;
@@ -105,15 +121,29 @@ class Reduction {
   DataType data_type_;
 };
 
-// Not public. The Python package uses these, since its small calls take less time than checking
-// their shapes in Python, or releasing the GIL, would.
+// Not public: for the Python package.
 namespace detail {
 
-enum Outcome { kDone, kTooLarge, kUnsuitable };
+/// Runs add, sub, mul, div, div_trunc or div_floor, by its place in that list. Its binding keeps
+/// the GIL, which a small call would spend more time in releasing.
+void run_arithmetic(int op, const DLTensor& a, const DLTensor& b, DLTensor& out);
 
-/// Runs add, sub, mul or div, by its place in that list, if the call is small and on the CPU, and
-/// returns an Outcome. A `guessed` output was made like `a`, which may have been wrong.
-int try_forward(int op, const DLTensor& a, const DLTensor& b, DLTensor& out, bool guessed);
+/// What the bindings read from an array.
+struct ArrayLayout {
+  explicit ArrayLayout(const DLTensor& array, const std::string& name);
+
+  uintptr_t address;
+  int device;  ///< A CUDA device's number, or -1 for memory that the CPU reads.
+  std::string dtype;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;  ///< In bytes.
+};
+
+/// Does nothing, but its binding refuses a read-only array.
+void require_writable(DLTensor& array);
+
+/// Turns a DLManagedTensorVersioned of bytes into one of this type whose strides count bytes.
+void mark_byte_strides(uintptr_t managed_tensor, uint8_t code, uint8_t bits);
 
 /// Asks for huge pages behind a new array, as NumPy does for its own. They make its first
 /// use several times faster.

@@ -1,14 +1,23 @@
 """Broadcast ops, reductions and ring collectives on NumPy, PyTorch and DLPack arrays."""
 
-from ringops._backward import add_backward, div_backward, mul_backward, sub_backward
 from ringops._custom import ReductionFunction
 from ringops._dist import DistMatrix, Grid
 from ringops._errors import CollectiveError, CollectiveTimeout, MismatchError, PeerLostError
 from ringops._group import Group
 from ringops._join import init
 from ringops._operators import Operator, OperatorTraits
-from ringops._ops import add, div, mul, sub
-from ringops._reduce import reduce, reduce_workspace_bytes
+from ringops._ops import (
+    add,
+    add_backward,
+    div,
+    div_backward,
+    mul,
+    mul_backward,
+    reduce,
+    sub,
+    sub_backward,
+)
+from ringops._reduce import reduce_workspace_bytes
 from ringops._registry import create_operator, register_operator
 from ringops._runtime import get_num_threads, info, set_num_threads
 from ringops._spawn import spawn

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import ringops_native as native
-from ringops._devices import Foreign, is_cuda, is_cupy
+from ringops._devices import Foreign, Stream, is_cuda, is_cupy
 from ringops._dlpack import as_numpy, numpy_dtype
 from ringops._tagged import is_bfloat16
 
@@ -29,8 +29,11 @@ TENSOR_TYPES: set[type] = set()
 numpy_empty_like = inspect.unwrap(np.empty_like)
 
 
-def adopt(array: Array, name: str) -> Array:
-    """The same memory as a plain NumPy, PyTorch, CuPy or Foreign array, with a shape and dtype."""
+def adopt(array: Array, name: str, stream: Stream | None = None) -> Array:
+    """The same memory as a plain NumPy, PyTorch, CuPy or Foreign array, with a shape and dtype.
+
+    `stream` is the one that a device array will be used on, if that is known.
+    """
     if type(array) is np.ndarray:
         return array
     # A tensor can exist only if its owner has imported PyTorch.
@@ -52,7 +55,7 @@ def adopt(array: Array, name: str) -> Array:
     if type(array) is Foreign or is_cupy(array):
         return array
     if hasattr(array, "__dlpack__"):
-        return Foreign(array) if is_cuda(array) else as_numpy(array, name)
+        return Foreign(array, name, stream) if is_cuda(array) else as_numpy(array, name)
     try:
         return np.asarray(memoryview(array))
     except TypeError:
@@ -87,21 +90,25 @@ def empty(like: Array, shape: Shape, dtype: str | None = None) -> Array:
         with like.device:
             return sys.modules["cupy"].empty(shape, dtype or like.dtype)
     if dtype is None:
-        return _advised(like.new_empty(shape))
-    return _advised(like.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype)))
+        return advised(like.new_empty(shape))
+    return advised(like.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype)))
 
 
-def empty_like(like: Array) -> Array:
+def empty_like(like: Array, dtype: str | None = None) -> Array:
     """A new array whose axes lie in memory in the same order as those of `like`."""
     if type(like) is np.ndarray:
-        return numpy_empty_like(like)
+        return numpy_empty_like(like, dtype)
     if is_cupy(like):
         with like.device:
-            return sys.modules["cupy"].empty_like(like)
-    return _advised(sys.modules["torch"].empty_like(like))
+            return sys.modules["cupy"].empty_like(like, dtype)
+    torch = sys.modules["torch"]
+    if dtype is None:
+        return advised(torch.empty_like(like))
+    return advised(torch.empty_like(like, dtype=getattr(torch, dtype)))
 
 
-def _advised(tensor: Array) -> Array:
+def advised(tensor: Array) -> Array:
+    """A new tensor, with huge pages behind it if it is large."""
     if tensor.nbytes >= _HUGE_BYTES and tensor.is_cpu:
         native._detail.advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
     return tensor
@@ -109,11 +116,17 @@ def _advised(tensor: Array) -> Array:
 
 def repeats(array: Array) -> bool:
     """Whether it may be a broadcast view, whose layout is no guide for a new array."""
-    return 0 in (array.stride() if hasattr(array, "stride") else array.strides)
+    return 0 in (array.strides if type(array) is np.ndarray or is_cupy(array) else array.stride())
 
 
 def integers(value: Any, expectation: str) -> tuple[int, ...]:
     """One int or a list of them, as a tuple. As in NumPy, a bool is taken for a mistake."""
+    if type(value) is tuple:
+        for each in value:
+            if type(each) is not int:
+                break
+        else:
+            return value
     values = value if isinstance(value, (tuple, list)) else (value,)
     try:
         if bool not in map(type, values):
@@ -125,27 +138,48 @@ def integers(value: Any, expectation: str) -> tuple[int, ...]:
 
 def as_element_of(number: float, array: Array) -> Array:
     """`number` as a 0-d array on the CPU, of the dtype of `array`."""
-    name = _computable_name(array.dtype)
-    if isinstance(number, float) and "int" in name:
-        raise TypeError(f"the float {number!r} cannot be combined with an array of dtype {name}")
-    if isinstance(array.dtype, np.dtype):
-        return np.array(number, array.dtype)
-    if type(array) is Foreign:
-        return np.array(number, numpy_dtype(name))
-    if name == "bfloat16":
+    name = native_dtype(array.dtype).name
+    if name == "bfloat16" and not isinstance(array.dtype, (np.dtype, str)):
         return sys.modules["torch"].tensor(float(number), dtype=array.dtype, device="cpu")
-    return np.array(number, name)
+    return _number_of(number, numpy_dtype(name))
+
+
+def as_number(number: float, beside: Array, true_division: bool = False) -> Array:
+    """`number` as a 0-d array on the CPU, of the dtype that an op on `beside` computes in."""
+    return _number_of(number, _computed_dtype(beside.dtype, true_division))
+
+
+def _number_of(number: float, dtype: np.dtype[Any]) -> Array:
+    if isinstance(number, float) and dtype.kind in "iu":
+        raise TypeError(f"the float {number!r} cannot be combined with an array of dtype {dtype}")
+    return np.array(number, dtype)
+
+
+@functools.lru_cache(maxsize=64)
+def _computed_dtype(dtype: object, true_division: bool) -> np.dtype[Any]:
+    if true_division and is_integer(dtype):
+        return np.dtype(np.float64)
+    name = native_dtype(dtype).name
+    return np.dtype(np.float32 if name.endswith("float16") else name)
+
+
+@functools.lru_cache(maxsize=64)
+def is_integer(dtype: object) -> bool:
+    """For a NumPy or PyTorch dtype that the library computes on."""
+    return "int" in native_dtype(dtype).name
+
+
+def require_same_dtype(a: Array, a_name: str, b: Array, b_name: str) -> None:
+    """The library checks this too, but would take a float32 array of one element for a number."""
+    if a.dtype is not b.dtype and native_dtype(a.dtype) != native_dtype(b.dtype):
+        left, right = dtype_name(a.dtype), dtype_name(b.dtype)
+        raise TypeError(f"{a_name} has dtype {left} but {b_name} has dtype {right}")
 
 
 def has_dlpack_type(dtype: np.dtype[Any]) -> bool:
     """Whether the library can be told of it: a bool or a number, in native byte order."""
     standard = dtype.char in "?bBhHiIlLqQefdFD" and dtype.type.__module__ == "numpy"
     return (standard and dtype.isnative) or is_bfloat16(dtype)
-
-
-@functools.lru_cache(maxsize=64)
-def _computable_name(dtype: object) -> str:
-    return native_dtype(dtype).name
 
 
 @functools.lru_cache(maxsize=64)

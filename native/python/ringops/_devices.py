@@ -7,12 +7,11 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ringops._dlpack import CUDA, capsule_of, header_of
+from ringops._dlpack import CUDA, capsule_of, layout_of
+from ringops._tagged import lend
 
 LEGACY_STREAM = 1
 """The default stream. CUDA also calls it 0, which DLPack does not allow."""
-
-_UNORDERED = -1
 
 
 class _CudaStream(Protocol):
@@ -26,14 +25,13 @@ Stream: TypeAlias = int | _CudaStream
 class Foreign:
     """A device array that is known only through DLPack."""
 
-    def __init__(self, array: Any) -> None:
-        self.array = array
-        self.device_id = int(array.__dlpack_device__()[1])
-        capsule = capsule_of(array, _UNORDERED)
-        header = header_of(capsule)
-        self.ndim = header.ndim
-        self.shape = tuple(header.shape[: header.ndim])
-        self.dtype = sys.intern(header.dtype_name())
+    def __init__(self, array: Any, name: str, stream: Stream | None) -> None:
+        # DLPack's -1 would order nothing, but JAX passes it to the driver as a stream.
+        layout = layout_of(capsule_of(array, _number(0 if stream is None else stream)), name)
+        self.array, self.device_id = array, layout.device
+        self.shape = tuple(layout.shape)
+        self.ndim = len(self.shape)
+        self.dtype = sys.intern(layout.dtype)
 
     def __len__(self) -> int:
         return int(self.shape[0])
@@ -104,7 +102,7 @@ def export(array: Any, stream: int) -> Any:
             "this tensor is lazily negated: call resolve_neg() or resolve_conj() first"
         )
     torch, device = sys.modules["torch"], array.get_device()
-    if stream == _UNORDERED or stream == _number(torch.cuda.current_stream(device)):
+    if stream == _number(torch.cuda.current_stream(device)):
         return torch.to_dlpack(array)  # There is nothing to order, which makes this much quicker.
     with torch.cuda.device(device):
         return capsule_of(array, stream)
@@ -112,7 +110,9 @@ def export(array: Any, stream: int) -> Any:
 
 def describe(array: Any) -> Any:
     """As `export`, for a call that reads the layout alone, and for CPU arrays too."""
-    return array if device_of(array) is None else export(array, _UNORDERED)
+    if device_of(array) is None:
+        return lend(array)
+    return export(array, current_stream([array]) or LEGACY_STREAM)
 
 
 def _number(stream: Any) -> int:

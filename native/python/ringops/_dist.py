@@ -5,7 +5,7 @@ import operator
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -15,6 +15,7 @@ from ringops._arrays import Array, adopt, has_dlpack_type
 from ringops._devices import device_of
 from ringops._errors import reraise
 from ringops._group import Group
+from ringops._tensors import require_unrecorded
 
 _layout_named = functools.cache(native.layout_named)
 
@@ -179,9 +180,36 @@ class DistMatrix:
         """Returns the whole matrix on every rank, as `redistribute("star_star")` would hold it."""
         return self.redistribute("star_star")._local
 
+    # NumPy would take a matrix for one opaque element, and Python would compare identities.
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        _refuse_as_array("a NumPy array")
+
+    def __array_ufunc__(self, ufunc: Any, *_: object, **__: object) -> NoReturn:
+        _refuse_as_array(f"an operand of {ufunc.__name__}")
+
+    def __array_function__(self, function: Any, *_: object) -> NoReturn:
+        _refuse_as_array(f"an argument of {function.__name__}")
+
+    def __eq__(self, other: object) -> bool:
+        if other is None or isinstance(other, str):
+            return False
+        _refuse_as_array("compared")
+
+    def __bool__(self) -> NoReturn:
+        _refuse_as_array("true or false")
+
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         grid = f"{self._grid.height} x {self._grid.width}"
         return f"<ringops.DistMatrix {self.shape} {self.dtype}, {self.layout} on a {grid} grid>"
+
+
+def _refuse_as_array(use: str) -> NoReturn:
+    raise TypeError(
+        f"a DistMatrix cannot be {use}, since no rank need hold all of it; "
+        "use its .local block, its .to_global() copy, or an operator"
+    )
 
 
 def matrix_of(grid: Grid, placement: Placement, local: NDArray[Any]) -> DistMatrix:
@@ -220,6 +248,7 @@ def _tensor_as_numpy(tensor: Array) -> Any:
 
 
 def _as_numpy(array: Array, name: str) -> NDArray[Any]:
+    require_unrecorded(array, "a distributed matrix")
     adopted = adopt(array, name)
     if device_of(adopted) is not None:
         raise ValueError(f"{name} is on a CUDA device; distributed matrices live on the CPU")

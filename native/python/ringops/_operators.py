@@ -15,19 +15,29 @@ from ringops._arrays import (
     Array,
     adopt,
     as_element_of,
+    as_number,
     dtype_name,
     empty,
     empty_like,
     repeats,
 )
 from ringops._devices import device_of
+from ringops._dispatch import autograd
 from ringops._dist import DistMatrix, Grid, Placement, empty_matrix, numpy_dtype
 from ringops._errors import reraise
 from ringops._group import Group
+from ringops._tensors import (
+    eagerly,
+    needs_gradient,
+    require_unrecorded,
+    require_untraced,
+    tensors_among,
+)
 
 Operand: TypeAlias = Array | DistMatrix
 _Call: TypeAlias = native._detail.OperatorCall
 
+_ARITHMETIC = ("Add", "Sub", "Mul", "Div")
 _REMEMBERED_FORMS = 8
 # Making one and dropping it would be a quarter of a small call.
 _idle_calls: list[_Call] = []
@@ -87,9 +97,26 @@ class NativeOperator(Operator):
         self._matrices: dict[object, list[tuple[Grid, Placement, np.dtype[Any]]]] = {}
 
     def forward(self, inputs: Sequence[Operand]) -> list[Operand]:
+        return eagerly(self._forward_or_record, inputs)
+
+    def backward(self, inputs: Sequence[Operand], output_grads: Sequence[Operand]) -> list[Operand]:
+        return eagerly(self._backward, inputs, output_grads)
+
+    def _forward_or_record(self, inputs: Sequence[Operand]) -> list[Operand]:
+        recordable = (
+            self._group is None
+            and isinstance(inputs, (list, tuple))
+            and DistMatrix not in map(type, inputs)
+        )
+        if recordable and needs_gradient(tensors := tensors_among(inputs)):
+            require_untraced(tensors, "this call of an operator")
+            return list(autograd().operator(self, inputs))
+        return self._forward(inputs)
+
+    def _forward(self, inputs: Sequence[Operand]) -> list[Operand]:
         call = _take_call()
         try:
-            operands = _add(call.add_input, inputs, "inputs")
+            operands = _add(call.add_input, self._with_numbers(inputs), "inputs")
             outputs = _add(call.add_result, self._empty_outputs(call, operands), "outputs")
             call.forward(self._native)
         except (TypeError, ValueError, RuntimeError, OverflowError) as error:
@@ -97,10 +124,12 @@ class NativeOperator(Operator):
         _put_back(call)
         return outputs
 
-    def backward(self, inputs: Sequence[Operand], output_grads: Sequence[Operand]) -> list[Operand]:
+    def _backward(
+        self, inputs: Sequence[Operand], output_grads: Sequence[Operand]
+    ) -> list[Operand]:
         call = _take_call()
         try:
-            operands = _add(call.add_input, inputs, "inputs")
+            operands = _add(call.add_input, self._with_numbers(inputs), "inputs")
             require_list(output_grads, "output_grads")
             dtype = self.traits.output_dtype
             seeds = [np.array(g, dtype) if type(g) in NUMBERS else g for g in output_grads]
@@ -111,6 +140,20 @@ class NativeOperator(Operator):
             self._fail(error)
         _put_back(call)
         return input_grads
+
+    def _with_numbers(self, inputs: Sequence[Operand]) -> Sequence[Operand]:
+        """Arithmetic takes a Python number in the dtype that it computes in, as the ops do."""
+        require_list(inputs, "inputs")
+        if self._name not in _ARITHMETIC or len(inputs) != 2:
+            return inputs
+        a, b = inputs
+        if (type(a) in NUMBERS) == (type(b) in NUMBERS):
+            return inputs
+        number: Any = a if type(a) in NUMBERS else b
+        array = b if number is a else a
+        beside = array if type(array) is DistMatrix else adopt(array, "an operand")
+        value = as_number(number, beside, self.traits.output_dtype != self.traits.input_dtype)
+        return (value, b) if array is b else (a, value)
 
     def _fail(self, error: Exception) -> NoReturn:
         if self._group and not isinstance(error, native.CollectiveError):
@@ -173,6 +216,7 @@ def _add(
 def _as_array(operand: Array, name: str, company: Sequence[Operand]) -> Array:
     """A Python number takes the dtype of the operands beside it."""
     if type(operand) not in NUMBERS:
+        require_unrecorded(operand, "this call of an operator")
         array = adopt(operand, f"each of the {name}")
         if device_of(array) is not None:
             raise ValueError(
@@ -193,7 +237,7 @@ def _empty_output(call: _Call, place: int, inputs: list[Operand]) -> Operand:
         for matrix in inputs:
             if type(matrix) is DistMatrix:
                 placement = matrix._grid._placement(call.layout_of(place).name, shape)
-                return empty_matrix(matrix._grid, placement, np.dtype(dtype))
+                return empty_matrix(matrix._grid, placement, numpy_dtype(dtype))
     like = next((each for each in inputs if type(each) is not np.ndarray), None)
     for each in inputs if like is None else [like]:
         if each.shape == shape and dtype_name(each.dtype) == dtype:

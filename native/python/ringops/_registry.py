@@ -29,8 +29,9 @@ def create_operator(
 ) -> Operator:
     """Makes the operator that is registered under `name`, `device` and `engine`, for `dtype`.
 
-    "Add", "Sub", "Mul", "Div" and "Abs" take no parameters. "Reduce" takes `mode`, `axis` and
-    `keepdims`; "Allgather" takes `group`, and "Allreduce" `group` and `op`.
+    "Add", "Sub", "Mul" and "Abs" take no parameters, and "Div" takes `rounding`. "Reduce" takes
+    `mode`, `axis`, `keepdims` and `data_type`; "Allgather" takes `group`, and "Allreduce" `group`
+    and `op`.
     """
     dtype_name = _name_of(dtype)
     if factory := _factories.get((name, device, engine or "default")):
@@ -108,7 +109,7 @@ class _PythonOperator(Operator):
             require_list(operands, name)
         model = _common_matrix(lists) if getattr(self._made, "elementwise", False) else None
         results = method(
-            *([each.local if model else each for each in one] for one in lists.values())
+            *([each if model is None else each.local for each in one] for one in lists.values())
         )
         require_list(results, f"the result of {self._name}")
         if model is None:

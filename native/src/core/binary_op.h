@@ -5,10 +5,12 @@ namespace ringops {
 
 /// A function of the operands a, b and c.
 enum class BinaryOp {
-  add,  // The first four are numbered as for detail::try_forward.
+  add,
   subtract,
   multiply,
-  divide,  // A zero integer divisor gives an unspecified value on the CPU.
+  divide,        // Integers truncate, and a zero among them gives an unspecified value on the CPU.
+  floor_divide,  // This and true_divide are for integers.
+  true_divide,   // Gives float64.
   first,
   negate_first,
   min,  // This and max are for collectives, and on the CPU only.

@@ -66,10 +66,7 @@ DLDataType to_dlpack(DType dtype) {
 
 int64_t item_size(DType dtype) { return to_dlpack(dtype).bits / 8; }
 
-bool is_integer(DType dtype) {
-  const uint8_t code = to_dlpack(dtype).code;
-  return code == kDLInt || code == kDLUInt;
-}
+bool is_integer(DType dtype) { return is_integer(to_dlpack(dtype)); }
 
 DType accumulator_for(DType dtype, bool mean) {
   if (is_integer(dtype)) return mean ? DType::int64 : dtype;

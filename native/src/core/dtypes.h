@@ -56,6 +56,8 @@ DLDataType to_dlpack(DType dtype);
 int64_t item_size(DType dtype);
 bool is_integer(DType dtype);
 
+inline bool is_integer(DLDataType type) { return type.code == kDLInt || type.code == kDLUInt; }
+
 /// The type that holds a running reduction of `dtype`, or the sum behind its mean.
 DType accumulator_for(DType dtype, bool mean);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/binary_op.h"
+#include "core/dtypes.h"
 #include "core/view.h"
 #include "ringops/ops.h"
 
@@ -15,10 +16,24 @@ struct ReduceProblem {
   AxisSet axes;
   ReduceMode mode;
   DType accumulator;
+  /// For a mean: the output holds estimates, as floats of its size. See core/integer_mean.h.
+  bool refines = false;
 };
 
+/// The element type of an op's arrays. An operand of another type is a number: see ringops/ops.h.
+inline DLDataType element_type_of(BinaryOp op, const View& a, const View& b, const View& out) {
+  if (op != BinaryOp::true_divide) return out.dtype;
+  return is_integer(a.dtype) ? a.dtype : b.dtype;
+}
+
+/// `operand` may be null.
+inline bool is_number(const View* operand, DLDataType elements) {
+  return operand && !same_type(operand->dtype, elements);
+}
+
 /// Each gradient has its operand's shape. It is apart from everything else, or the same elements as
-/// `dc`. The operands are null for add and subtract.
+/// `dc`. The operands are null for add and subtract. On the CPU, a gradient of 16-bit floats may be
+/// float32.
 struct BackwardProblem {
   BinaryOp op;
   const View& dc;

@@ -41,7 +41,9 @@ struct Pass {
     if (!main.summed()) return ReducePlan::kSmall;
     const bool both_summed = side && side->summed();
     if (!main.computed()) return both_summed ? ReducePlan::kRows : ReducePlan::kAny;
-    if (both_summed || main.op != BinaryOp::multiply) return ReducePlan::kComputed;
+    if (both_summed || main.op != BinaryOp::multiply || is_number(main.second, problem.dc.dtype)) {
+      return ReducePlan::kComputed;
+    }
     return main.second == problem.a ? ReducePlan::kTimesA : ReducePlan::kTimesB;
   }
 
@@ -95,15 +97,22 @@ class BoxGradient {
 
  private:
   static Map map_for(const Pass& pass, const Gradient& gradient) {
-    const int64_t item = pass.plan.item;
-    if (gradient.summed()) {
-      return {gradient.computed() ? kernels().terms(gradient.op, pass.dtype, false) : nullptr, item,
-              pass.plan.accumulator_item, false, pass.plan.prefetch};
+    const View &dc = pass.problem.dc, &out = gradient.out;
+    Map map{
+        nullptr,
+        dc.item,
+        pass.plan.accumulator_item,
+        false,
+        pass.plan.prefetch,
+        {false, false, is_number(gradient.second, dc.dtype), is_number(gradient.third, dc.dtype)}};
+    if (!gradient.summed() && out.item == dc.item) {
+      map.kernel = kernels().binary(gradient.op, pass.dtype);
+      map.out_item = dc.item;
+      map.bypass_cache = out.data != dc.data && should_bypass_cache(out, 2 * dc.bytes());
+    } else if (gradient.computed() || !gradient.summed()) {
+      map.kernel = kernels().terms(gradient.op, pass.dtype, false);
     }
-    const View& dc = pass.problem.dc;
-    const bool bypass =
-        gradient.out.data != dc.data && should_bypass_cache(gradient.out, 2 * dc.bytes());
-    return {kernels().binary(gradient.op, pass.dtype), item, item, bypass, pass.plan.prefetch};
+    return map;
   }
 
   /// `out` has the strides of the array `place`, or else is dense.
@@ -162,21 +171,21 @@ class Worker {
     side_.sum(folder_, box, pass_.side_along, sums_);
 
     // Partial sums are laid out as the gradient is, in wider elements.
-    const int64_t widening = pass_.partials ? plan.accumulator_item / plan.item : 1;
+    const View& out = pass_.side->out;
+    const int64_t widening = pass_.partials ? plan.accumulator_item / out.item : 1;
     Loops<1> places;
     for (int loop = 0; loop < plan.loops.size(); ++loop) {
       if (contains(pass_.side_along, loop)) continue;
       places.push({box.extent[loop], {plan.loops[loop].stride[kSide] * widening}});
     }
     char* to = plan.data[kSide] + box.start[kSide];
-    const View& out = pass_.side->out;
     if (pass_.partials) {
       const int64_t part = plan.tiling.index_along(box, pass_.side_along);
       to = pass_.partials.get() + (part * out.bytes() + (to - out.data)) * widening;
     }
-    kernels().convert(pass_.partials ? pass_.accumulator : pass_.dtype, pass_.accumulator)(
-        sums_, sums_, places.iterations(), pass_.side->divisor());
-    scatter(to, sums_, places, plan.item * widening);
+    kernels().convert(pass_.partials ? pass_.accumulator : computable(out.dtype),
+                      pass_.accumulator)(sums_, sums_, places.iterations(), pass_.side->divisor());
+    scatter(to, sums_, places, out.item * widening);
   }
 
   const Pass& pass_;
@@ -241,7 +250,10 @@ void backward(const BackwardProblem& problem) {
   const bool da_made = da.op == BinaryOp::first && is_dc(da);
   const bool db_made = db.op == BinaryOp::first && is_dc(db);
   if (da_made && db_made) return;
-  if (da_made || db_made) return make_alone(problem, da_made ? db : da);
+  const Gradient& other = da_made ? db : da;
+  if ((da_made || db_made) && (other.summed() || other.out.item == dc.item)) {
+    return make_alone(problem, other);
+  }
 
   // The side gradient is the one more nearly complete within a box, or the one that overwrites dc.
   const bool da_aside = is_dc(da) || farthest_step(da, dc) < farthest_step(db, dc);

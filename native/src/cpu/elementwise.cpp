@@ -40,7 +40,9 @@ void run_planned(const Map& map, const View& a, const View& b, const View& out, 
 
 int64_t relative_cost(BinaryOp op, DType dtype) {
   const bool converts = accumulator_for(dtype, false) != dtype;
-  const bool divides = op == BinaryOp::divide || op == BinaryOp::divisor_gradient;
+  if (op == BinaryOp::true_divide) return 2;
+  const bool divides =
+      op == BinaryOp::divide || op == BinaryOp::floor_divide || op == BinaryOp::divisor_gradient;
   return (converts ? 2 : 1) * (!divides ? 1 : is_integer(dtype) ? 4 : 2);
 }
 
@@ -50,17 +52,26 @@ bool should_bypass_cache(const View& out, int64_t bytes) {
 
 void elementwise(BinaryOp op, const View& a, const View& b, const View& out) {
   if (out.count == 0) return;
-  const DType dtype = computable(out.dtype);
+  const DLDataType elements = element_type_of(op, a, b, out);
+  const DType dtype = computable(elements);
+  const bool a_is_number = is_number(&a, elements), b_is_number = is_number(&b, elements);
   const BinaryKernel kernel = kernels().binary(op, dtype);
   const int64_t work = (a.bytes() + b.bytes() + out.bytes()) * relative_cost(op, dtype);
   if (work < kParallelBytes && out.contiguous() && is_one_row_of(a, out) && is_one_row_of(b, out)) {
-    return kernel(
-        {out.data, 0, {a.data, 0, a.count == 1}, {b.data, 0, b.count == 1}, 1, out.count, false});
+    return kernel({out.data,
+                   0,
+                   {a.data, 0, a.count == 1, a_is_number},
+                   {b.data, 0, b.count == 1, b_is_number},
+                   1,
+                   out.count,
+                   false});
   }
   // A line that has just been read is in the cache already.
   const bool in_place = out.data == a.data || out.data == b.data;
   const bool bypass = !in_place && should_bypass_cache(out, a.bytes() + b.bytes() + out.bytes());
-  run_planned({kernel, out.item, out.item, bypass, false}, a, b, out, work);
+  run_planned(
+      {kernel, elements.bits / 8, out.item, bypass, false, {false, a_is_number, b_is_number}}, a, b,
+      out, work);
 }
 
 void copy(const View& to, const View& from) {

@@ -20,7 +20,8 @@ using ringops::BinaryOp;
 struct Operand {
   const char* data;
   int64_t row_stride;
-  bool repeated;  // Each row is one element, used for every column.
+  bool repeated;        // Each row is one element, used for every column.
+  bool number = false;  // It is repeated, and already of the type that is computed in.
 };
 
 struct BinaryTile {
@@ -106,7 +107,7 @@ using ShuffleKernel = void (*)(char* to, const char* from, const Shuffle& shuffl
 struct Kernels {
   BinaryKernel (*binary)(BinaryOp op, DType dtype);
   /// As `binary`, but the output has the type that sums of `dtype` are held in. Only for the ops
-  /// that a gradient is summed from: multiply, divide and divisor_gradient. With `add`, the results
+  /// that a gradient is made from. With `add`, which is for those that read an operand, the results
   /// are added to what the output holds.
   BinaryKernel (*terms)(BinaryOp op, DType dtype, bool add);
   FoldKernels (*fold)(FoldOp op, DType input, DType accumulator);

@@ -173,7 +173,8 @@ int64_t Mapper::run_tiles(const MapPlan& plan, Map::Addresses data, int64_t inde
 
   const Strides across = loops[0].stride, down = rows[0].stride;
   const auto operand = [&](int array) {
-    return Operand{nullptr, down[array], !plan.staged[array] && across[array] == 0};
+    return Operand{nullptr, down[array], !plan.staged[array] && across[array] == 0,
+                   plan.map.is_number[array]};
   };
   const int64_t row_bytes = columns * plan.map.out_item;
   const int64_t run_bytes = row_bytes * (down[kOut] == row_bytes ? rows[0].extent : 1);

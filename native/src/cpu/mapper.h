@@ -21,6 +21,7 @@ struct Map {
   int64_t out_item;
   bool bypass_cache;  // The thread then calls finish_bypassing() when it is done.
   bool prefetch;
+  std::array<bool, kArrays> is_number = {};
 };
 
 constexpr int64_t kStageBytes = 16 << 10;

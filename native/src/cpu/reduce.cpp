@@ -61,7 +61,8 @@ void reduce(const ReduceProblem& problem, const View& out, char* workspace) {
   if (x.count == 0) return fill(out, problem.mode == ReduceMode::product);
   const int64_t divisor = problem.mode == ReduceMode::mean ? x.count / out.count : 1;
   run(Job(x, problem.axes, fold_op(problem.mode), problem.accumulator),
-      Results(x, problem.axes, out, problem.accumulator, divisor), x.count, workspace);
+      Results(x, problem.axes, out, problem.accumulator, divisor, problem.refines), x.count,
+      workspace);
 }
 
 bool has_zero(const View& x) {

@@ -12,8 +12,9 @@ namespace ringops::cpu {
 /// Takes accumulators to their places in an output.
 class Results {
  public:
-  /// Each accumulator is divided by `divisor`.
-  Results(const View& x, AxisSet axes, const View& out, DType accumulator, int64_t divisor);
+  /// Each accumulator is divided by `divisor`. `refines` is as in ReduceProblem.
+  Results(const View& x, AxisSet axes, const View& out, DType accumulator, int64_t divisor,
+          bool refines = false);
 
   /// Writes `count` outputs, from number `first` on. It overwrites `acc`.
   void write(char* acc, int64_t first, int64_t count) const;
@@ -21,11 +22,15 @@ class Results {
   bool bypasses_cache() const { return bypass_cache_; }
 
  private:
+  template <typename Estimate, typename Mean>
+  void refine(const char* sums, int64_t first, int64_t count) const;
+
   Loops<1> loops_;
   char* const data_;
   const int64_t item_;
   const ConvertKernel convert_;
   const int64_t divisor_;
+  const bool refines_;
   const bool converts_;
   const bool bypass_cache_;
 };

@@ -101,6 +101,7 @@ RINGOPS_DEVICE Pack repeat(uint64_t bits) {
 template <typename T>
 RINGOPS_DEVICE Pack load(const Packs& array, int64_t start, int64_t first, int count) {
   if (array.access == Access::value) return repeat<T>(array.bits);
+  if (array.access == Access::number) return {array.bits, 0};
   const char* const data = array.data + start;
   if (array.access == Access::repeated) {
     return repeat<T>(*reinterpret_cast<const Bits<T>*>(data + offset_of(array.layout, first)));
@@ -178,15 +179,41 @@ RINGOPS_DEVICE T divide(T a, T b) {
   }
 }
 
+template <typename T>
+RINGOPS_DEVICE T floor_divide(T a, T b) {
+  const T quotient = divide(a, b);
+  if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
+    if (b != 0 && (a < 0) != (b < 0) && multiply(quotient, b) != a) return quotient - 1;
+  }
+  return quotient;
+}
+
+/// A pack of an op's operand, which may be a number: one float32 that stands for every lane.
+struct Operand {
+  Pack pack;
+  bool is_number;
+
+  template <typename T>
+  RINGOPS_DEVICE Computed<T> computed(int lane) const {
+    if constexpr (!std::is_arithmetic_v<T>) {
+      if (is_number) return pack.get<float>(0);
+    }
+    return convert<Computed<T>>(pack.get<T>(lane));
+  }
+};
+
+RINGOPS_DEVICE Operand operand_of(const Packs& array, Pack pack) {
+  return {pack, array.access == Access::number};
+}
+
 /// Calls each(lane, result) with op of the packs' lanes, in the type that T is computed in.
 template <typename T, typename Each>
-RINGOPS_DEVICE void apply(BinaryOp op, Pack a, Pack b, Pack c, Each each) {
+RINGOPS_DEVICE void apply(BinaryOp op, Operand a, Operand b, Operand c, Each each) {
   using C = Computed<T>;
   const auto lanewise = [&](auto function) {
     RINGOPS_UNROLL
     for (int lane = 0; lane < kLanes<T>; ++lane) {
-      each(lane, function(convert<C>(a.get<T>(lane)), convert<C>(b.get<T>(lane)),
-                          convert<C>(c.get<T>(lane))));
+      each(lane, function(a.computed<T>(lane), b.computed<T>(lane), c.computed<T>(lane)));
     }
   };
   switch (op) {
@@ -202,6 +229,9 @@ RINGOPS_DEVICE void apply(BinaryOp op, Pack a, Pack b, Pack c, Each each) {
       return lanewise([](C x, C y, C) { return multiply(x, y); });
     case BinaryOp::divide:
       return lanewise([](C x, C y, C) { return divide(x, y); });
+    case BinaryOp::floor_divide:
+      if constexpr (std::is_integral_v<T>) lanewise([](C x, C y, C) { return floor_divide(x, y); });
+      return;
     case BinaryOp::divisor_gradient:
       return lanewise([](C dc, C y, C x) {
         if constexpr (std::is_integral_v<C>) {
@@ -210,6 +240,7 @@ RINGOPS_DEVICE void apply(BinaryOp op, Pack a, Pack b, Pack c, Each each) {
           return -dc * (x / y / y);
         }
       });
+    case BinaryOp::true_divide:
     case BinaryOp::min:
     case BinaryOp::max:
       return;
@@ -217,8 +248,8 @@ RINGOPS_DEVICE void apply(BinaryOp op, Pack a, Pack b, Pack c, Each each) {
 }
 
 template <typename T>
-RINGOPS_DEVICE Pack mapped(BinaryOp op, Pack a, Pack b, Pack c) {
-  if (op == BinaryOp::first) return a;
+RINGOPS_DEVICE Pack mapped(BinaryOp op, Operand a, Operand b, Operand c) {
+  if (op == BinaryOp::first) return a.pack;
   Pack result{0, 0};
   apply<T>(op, a, b, c, [&](int lane, Computed<T> value) { result.set(lane, convert<T>(value)); });
   return result;

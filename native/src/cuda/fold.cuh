@@ -5,6 +5,7 @@
 // order of the arithmetic is the same on every run.
 #pragma once
 
+#include "core/integer_mean.h"
 #include "cuda/elements.cuh"
 
 namespace ringops::cuda {
@@ -97,10 +98,17 @@ RINGOPS_DEVICE A scaled(A value, int64_t divisor) {
   return divisor == 1 ? value : divisor == -1 ? negate(value) : divide(value, A(divisor));
 }
 
-/// Stores one result, in whichever type the output has.
+/// Scales one result and stores it, in whichever type the output has.
 template <typename A>
 RINGOPS_DEVICE void store_result(const FoldJob& job, int64_t index, A value) {
   char* const to = job.out.data + offset_of(job.out.layout, index);
+  if (std::is_same_v<A, int64_t> && job.refines) {
+    const double estimate = job.out_type == DType::int64 ? *reinterpret_cast<const double*>(to)
+                                                         : *reinterpret_cast<const float*>(to);
+    value = exact_mean(estimate, value, job.divisor);
+  } else {
+    value = scaled(value, job.divisor);
+  }
   const auto as = [&](auto element) {
     *reinterpret_cast<decltype(element)*>(to) = convert<decltype(element)>(value);
   };
@@ -131,8 +139,8 @@ RINGOPS_DEVICE void finish(const FoldJob& job, const Place<T, Columns>& place,
       const A joined =
           join_threads(job.op, acc[lane], kThreads >> job.member_bits, kThreads, shared);
       if (lane >= count) continue;
-      const A value = scaled(joined, job.divisor);
-      packed ? results.set(lane, convert<T>(value)) : store_result(job, index + lane, value);
+      packed ? results.set(lane, convert<T>(scaled(joined, job.divisor)))
+             : store_result(job, index + lane, joined);
     }
     if (packed && writes) store<T>(job.out, 0, index, count, results);
   } else {
@@ -143,7 +151,7 @@ RINGOPS_DEVICE void finish(const FoldJob& job, const Place<T, Columns>& place,
         acc[lane] = combine(job.op, acc[lane], acc[lane + half]);
     }
     const A value = join_threads(job.op, acc[0], 1, place.members, shared);
-    if (writes) store_result(job, index, scaled(value, job.divisor));
+    if (writes) store_result(job, index, value);
   }
 }
 
@@ -193,8 +201,9 @@ RINGOPS_KERNEL terms_kernel(const __grid_constant__ TermsJob terms) {
     A acc[kLanes<T>] = {};
     for (int64_t step = place.begin; step < place.end; step += place.members) {
       const int count = place.count(job, step);
-      const Pack dc = place.load_step(job, job.x, step);
-      const Pack a = place.load_step(job, terms.a, step), b = place.load_step(job, terms.b, step);
+      const Operand dc{place.load_step(job, job.x, step), false};
+      const Operand a = operand_of(terms.a.packs, place.load_step(job, terms.a, step));
+      const Operand b = operand_of(terms.b.packs, place.load_step(job, terms.b, step));
       apply<T>(terms.op, dc, terms.of_a ? a : b, terms.of_a ? b : a,
                [&](int lane, Computed<T> term) {
                  if (lane < count) acc[lane] = add(acc[lane], A(term));

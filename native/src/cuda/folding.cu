@@ -131,14 +131,16 @@ void launch_fold(const Nest& nest, const FoldJob& job, DType accumulator, Stream
   const Kernels& all = kernels(nest.dtype);
   const auto& pair = accumulator == in_registers(accumulator_for(nest.dtype, false)) ? all.fold
                      : accumulator == DType::float32 ? all.fold_floats
+                     : accumulator == DType::float64 ? all.fold_doubles
                                                      : all.fold_longs;
   launch(pair[nest.columns()], job.tiles * job.parts, stream, job);
 }
 
 void launch_terms(const Nest& nest, const FoldJob& job, const Terms& terms, Stream stream) {
   const auto operand = [&](Array array, const View* view) {
-    return view && view->device != kHost ? nest.folded(array)
-                                         : Folded{value_of(view), Layout(Loops<1>())};
+    return view && view->device != kHost
+               ? nest.folded(array)
+               : Folded{value_of(view, to_dlpack(nest.dtype)), Layout(Loops<1>())};
   };
   launch(kernels(nest.dtype).fold_terms[nest.columns()], job.tiles * job.parts, stream,
          TermsJob{job, terms.op, terms.side_op, operand(kA, terms.a), operand(kB, terms.b),
@@ -147,8 +149,9 @@ void launch_terms(const Nest& nest, const FoldJob& job, const Terms& terms, Stre
 
 }  // namespace
 
-Packs value_of(const View* operand) {
-  Packs packs{nullptr, Layout(Loops<1>()), Access::value, 0};
+Packs value_of(const View* operand, DLDataType elements) {
+  const Access access = is_number(operand, elements) ? Access::number : Access::value;
+  Packs packs{nullptr, Layout(Loops<1>()), access, 0};
   if (operand) std::memcpy(&packs.bits, operand->data, operand->item);
   return packs;
 }
@@ -162,6 +165,11 @@ int64_t workspace_bytes(const Folding& folding) {
     bytes += partial_bytes(job, partial);
     nest.become_partials(nullptr, partial, job.parts);
   }
+}
+
+void check_layouts(const Folding& folding, const View& out) {
+  const Nest nest(folding, &out);
+  for (Array array : {kX, kOut, kA, kB, kSide}) nest.folded(array);
 }
 
 void fold(const Folding& folding, const View& out, char* workspace, Stream stream) {
@@ -180,10 +188,11 @@ void fold(const Folding& folding, const View& out, char* workspace, Stream strea
     job.x = nest.folded(kX);
     job.out_type = last ? computable(out.dtype) : partial;
     job.divisor = last ? folding.divisor : 1;
+    job.refines = last && folding.refines;
     Loops<1> dense;
     dense.push({job.parts * job.outputs, {item_size(partial)}});
     job.out = last ? results : packs_of(workspace, item_size(partial), dense);
-    if (!last || job.out_type != nest.dtype) job.out.access = Access::strided;
+    if (!last || job.refines || job.out_type != nest.dtype) job.out.access = Access::strided;
 
     if (first && folding.terms) {
       launch_terms(nest, job, *folding.terms, stream);

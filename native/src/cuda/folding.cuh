@@ -27,15 +27,19 @@ struct Folding {
   DType accumulator;
   int64_t divisor;
   const Terms* terms = nullptr;
+  bool refines = false;  // As in ReduceProblem.
 };
 
 /// Includes room to align it.
 int64_t workspace_bytes(const Folding& folding);
 
+/// Throws what `fold` would for the arrays' layouts, and queues nothing.
+void check_layouts(const Folding& folding, const View& out);
+
 /// `x` is not empty. A null workspace is allocated if one is needed.
 void fold(const Folding& folding, const View& out, char* workspace, Stream stream);
 
-/// An operand that is on the host, as a value; or null, as zeros.
-Packs value_of(const View* operand);
+/// An operand that is on the host, as a value or a number; or null, as zeros.
+Packs value_of(const View* operand, DLDataType elements);
 
 }  // namespace ringops::cuda

@@ -38,6 +38,7 @@ struct Layout {
 
 enum class Access {
   value,     // Every element is `bits`.
+  number,    // Likewise, but `bits` has the type that is computed in.
   packed,    // Each whole pack is contiguous and aligned.
   repeated,  // Each pack is one element.
   strided,
@@ -84,6 +85,7 @@ struct FoldJob {
   Packs out;  // With several parts, it has one set of outputs after another.
   DType out_type;
   int64_t divisor;
+  bool refines;  // As in ReduceProblem.
 };
 
 /// A fold of op(x, second, third), which also writes side_op of the same to `side` if that has
@@ -117,10 +119,12 @@ struct MoveJob {
 /// The kernels for one type of element. Those that have no use are null.
 struct Kernels {
   void (*map)(MapJob);
+  void (*true_divide)(MapJob);
   /// By whether it is the column kernel.
   void (*fold[2])(FoldJob);
-  void (*fold_floats[2])(FoldJob);  // Accumulates integers in float32.
-  void (*fold_longs[2])(FoldJob);   // Accumulates narrower integers in int64.
+  void (*fold_floats[2])(FoldJob);   // Accumulates integers in float32.
+  void (*fold_doubles[2])(FoldJob);  // Accumulates integers in float64.
+  void (*fold_longs[2])(FoldJob);    // Accumulates narrower integers in int64.
   void (*fold_terms[2])(TermsJob);
   /// By whether the partial results are wider than the elements.
   void (*combine[2])(CombineJob);

@@ -10,10 +10,26 @@ RINGOPS_KERNEL map_kernel(const __grid_constant__ MapJob job) {
   for (int64_t first = (int64_t{blockIdx.x} * kThreads + threadIdx.x) * kLanes<T>;
        first < job.count; first += grid) {
     const int count = lanes_before<T>(job.count, first);
-    const Pack a = load<T>(job.operand[0], 0, first, count);
-    const Pack b = job.operands > 1 ? load<T>(job.operand[1], 0, first, count) : Pack{};
-    const Pack c = job.operands > 2 ? load<T>(job.operand[2], 0, first, count) : Pack{};
-    store<T>(job.out, 0, first, count, mapped<T>(job.op, a, b, c));
+    const auto operand = [&](int place) {
+      const Packs& array = job.operand[place];
+      return place < job.operands ? operand_of(array, load<T>(array, 0, first, count)) : Operand{};
+    };
+    store<T>(job.out, 0, first, count, mapped<T>(job.op, operand(0), operand(1), operand(2)));
+  }
+}
+
+/// The quotients are wider than the integers, so a thread takes one element and not a pack.
+template <typename T>
+RINGOPS_KERNEL true_divide_kernel(const __grid_constant__ MapJob job) {
+  for (int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x; i < job.count;
+       i += int64_t{gridDim.x} * kThreads) {
+    const auto element = [i](const Packs& array) -> double {
+      if (array.access == Access::number) return same_bits<double>(array.bits);
+      if (array.access == Access::value) return T(array.bits);
+      return *reinterpret_cast<const T*>(array.data + offset_of(array.layout, i));
+    };
+    *reinterpret_cast<double*>(job.out.data + offset_of(job.out.layout, i)) =
+        element(job.operand[0]) / element(job.operand[1]);
   }
 }
 
@@ -43,13 +59,19 @@ template <typename T>
 Kernels instantiate() {
   using A = Accumulator<T>;
   using Wide = std::conditional_t<std::is_integral_v<T>, int64_t, Computed<T>>;
-  Kernels found{map_kernel<T>,
-                {fold_kernel<T, A, false>, fold_kernel<T, A, true>},
-                {},
-                {},
-                {terms_kernel<T, false>, terms_kernel<T, true>},
-                {combine_kernel<T, T>, combine_kernel<T, Wide>},
-                nullptr};
+  Kernels found{};
+  found.map = map_kernel<T>;
+  found.fold[0] = fold_kernel<T, A, false>;
+  found.fold[1] = fold_kernel<T, A, true>;
+  found.fold_terms[0] = terms_kernel<T, false>;
+  found.fold_terms[1] = terms_kernel<T, true>;
+  found.combine[0] = combine_kernel<T, T>;
+  found.combine[1] = combine_kernel<T, Wide>;
+  if constexpr (std::is_integral_v<T>) {
+    found.true_divide = true_divide_kernel<T>;
+    found.fold_doubles[0] = fold_kernel<T, double, false>;
+    found.fold_doubles[1] = fold_kernel<T, double, true>;
+  }
   if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) found.move = move_kernel<T>;
   if constexpr (std::is_integral_v<T> && sizeof(T) < 8) {
     found.fold_floats[0] = fold_kernel<T, float, false>;

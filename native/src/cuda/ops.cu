@@ -23,16 +23,20 @@ void map_loops(BinaryOp op, const MapViews& views, Loops<kMapArrays> loops,
     return;
   }
   const View& out = *views[0];
+  const DLDataType elements = views[2] ? element_type_of(op, *views[1], *views[2], out) : out.dtype;
   MapJob job{op, 0, loops.iterations(), {}, {}};
   for (int array = 0; array < kMapArrays && views[array]; ++array) {
     Loops<1> own;
     for (const Axis<kMapArrays>& axis : loops) own.push({axis.extent, {axis.stride[array]}});
     const View& view = *views[array];
     (array == 0 ? job.out : job.operand[job.operands++]) =
-        view.device == kHost ? value_of(&view) : packs_of(view.data + start[array], out.item, own);
+        view.device == kHost ? value_of(&view, elements)
+                             : packs_of(view.data + start[array], view.item, own);
   }
-  const int64_t tasks = divide_up(job.count * out.item, kThreads * kPackBytes);
-  launch(kernels(computable(out.dtype)).map, tasks, stream, job);
+  const Kernels& all = kernels(computable(elements));
+  if (op == BinaryOp::true_divide)
+    return launch(all.true_divide, divide_up(job.count, kThreads), stream, job);
+  launch(all.map, divide_up(job.count * out.item, kThreads * kPackBytes), stream, job);
 }
 
 void map(BinaryOp op, const MapViews& views, Stream stream) {
@@ -70,14 +74,15 @@ void fill(const View& out, bool one, Stream stream) {
 Folding folding_of(const ReduceProblem& problem, int64_t divisor) {
   static_assert(int(ReduceMode::max) == int(FoldOp::max), "the two are in the same order");
   const FoldOp op = problem.mode == ReduceMode::mean ? FoldOp::sum : FoldOp(problem.mode);
-  return {problem.x, problem.axes, op, problem.accumulator, divisor};
+  return {problem.x, problem.axes, op, problem.accumulator, divisor, nullptr, problem.refines};
 }
 
-/// `side` is null, or a gradient of the full shape that is written on the way.
-void make(const BackwardProblem& problem, const Gradient& main, const Gradient* side,
-          Stream stream) {
+/// Calls use(folding) for the sum that makes `main`. `side` is null, or a gradient of the full
+/// shape that is written on the way.
+template <typename Use>
+void with_folding(const BackwardProblem& problem, const Gradient& main, const Gradient* side,
+                  Use use) {
   const View& dc = problem.dc;
-  if (!main.summed()) return map(main.op, {&main.out, &dc, main.second, main.third}, stream);
   const Terms terms{main.op,
                     side ? side->op : BinaryOp::first,
                     main.second == problem.a,
@@ -86,9 +91,16 @@ void make(const BackwardProblem& problem, const Gradient& main, const Gradient* 
                     problem.b,
                     side ? &side->out : nullptr};
   const bool plain = !side && !main.computed();
-  fold({dc, main.axes, FoldOp::sum, accumulator_for(computable(dc.dtype), false),
-        plain ? main.divisor() : 1, plain ? nullptr : &terms},
-       main.out, nullptr, stream);
+  use(Folding{dc, main.axes, FoldOp::sum, accumulator_for(computable(dc.dtype), false),
+              plain ? main.divisor() : 1, plain ? nullptr : &terms});
+}
+
+void make(const BackwardProblem& problem, const Gradient& main, const Gradient* side,
+          Stream stream) {
+  if (!main.summed())
+    return map(main.op, {&main.out, &problem.dc, main.second, main.third}, stream);
+  with_folding(problem, main, side,
+               [&](const Folding& folding) { fold(folding, main.out, nullptr, stream); });
 }
 
 }  // namespace
@@ -131,6 +143,11 @@ void backward(const BackwardProblem& problem, Stream stream) {
     return gradient.op == BinaryOp::first && same_elements(gradient.out, dc);
   };
   const bool together = first.summed() && !second.summed() && !made(second);
+  // A refusal must come before the first gradient is written.
+  if (second.summed()) {
+    with_folding(problem, second, nullptr,
+                 [&](const Folding& folding) { check_layouts(folding, second.out); });
+  }
   if (!made(first)) make(problem, first, together ? &second : nullptr, stream);
   if (!made(second) && !together) make(problem, second, nullptr, stream);
 }

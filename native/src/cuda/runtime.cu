@@ -17,11 +17,24 @@ bool has_driver() {
   return version != 0;
 }
 
+/// While a graph is being captured, setting up a pool is refused and spoils the capture, unless
+/// the thread is in relaxed mode.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { check(cudaThreadExchangeStreamCaptureMode(&mode_), "relax stream capture"); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
 cudaMemPool_t scratch_pool(int device) {
   static std::mutex mutex;
   static std::map<int, cudaMemPool_t> pools;
   const std::lock_guard<std::mutex> lock(mutex);
   if (const auto found = pools.find(device); found != pools.end()) return found->second;
+  const RelaxedCapture relaxed;
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location.type = cudaMemLocationTypeDevice;

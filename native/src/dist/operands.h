@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "core/copy.h"
+#include "core/dtypes.h"
 #include "core/parallel.h"
 #include "core/view.h"
+#include "cpu/kernels.h"
 #include "ringops/operand.h"
 
 namespace ringops {
@@ -34,6 +36,18 @@ inline Operand new_array(DLDataType dtype, Extents shape) {
 /// Copies the local elements, with broadcasting.
 inline void assign(const Operand& to, const Operand& from) {
   copy_view(View(to.local(), "out"), View(from.local(), "x"));
+}
+
+/// A copy in another type of the same kind, floats or integers, divided by `divisor`.
+inline Operand converted(const Operand& from, DType to, int64_t divisor = 1) {
+  const Extents shape = from.form().local_shape();
+  const Operand dense = new_array(from.form().dtype, shape),
+                result = new_array(to_dlpack(to), shape);
+  assign(dense, from);
+  const View source(dense.local(), "x"), target(result.local(), "out");
+  cpu::kernels().convert(to, computable(source.dtype))(target.data, source.data, source.count,
+                                                       divisor);
+  return result;
 }
 
 /// An element that may be unaligned.

@@ -2,13 +2,14 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "cpu/kernels.h"
+#include "core/integer_mean.h"
+#include "core/text.h"
+#include "cpu/reduce.h"
 #include "dist/builtin.h"
 #include "dist/line.h"
 #include "dist/numbers.h"
 #include "dist/operands.h"
 #include "dist/stretch.h"
-
 #include "ringops/ops.h"
 
 namespace ringops {
@@ -17,15 +18,6 @@ namespace {
 /// Counts and the sums behind a mean are held in this.
 template <typename T>
 using Wide = std::conditional_t<std::is_integral_v<T>, int64_t, Computed<T>>;
-
-/// `from` owns its elements, so they are dense. Narrowing divides by `divisor`.
-Operand converted(const Operand& from, DType to, int64_t divisor = 1) {
-  const Operand result = new_array(to_dlpack(to), from.form().shape);
-  const View source(from.local(), "x"), target(result.local(), "out");
-  cpu::kernels().convert(to, computable(source.dtype))(target.data, source.data, source.count,
-                                                       divisor);
-  return result;
-}
 
 /// One reduction of one input. Its results keep every axis, and each sharer gets them.
 class Folding {
@@ -48,25 +40,19 @@ class Folding {
   const Extents& axes() const { return axes_; }
   int64_t length() const { return length_; }
 
-  /// In the input's type.
-  Operand result(const Operand& x, ReduceMode mode) const {
-    if (mode == ReduceMode::mean) return converted(wide_sum(x), dtype_, length_);
-    const Operand partial = combined(local(x, mode), mode);
-    return same_type(partial.form().dtype, input_.dtype) ? partial : converted(partial, dtype_);
+  /// `output` is a type that a Reduction gives for the input's.
+  Operand result(const Operand& x, ReduceMode mode, DType output) const {
+    if (mode == ReduceMode::mean) return mean(x, output);
+    const DType held = accumulator_for(output, false);
+    const Operand whole = accumulated(x, mode, held);
+    return held == output ? whole : converted(whole, output);
   }
+
+  Operand result(const Operand& x, ReduceMode mode) const { return result(x, mode, dtype_); }
 
   /// In its Wide type.
   Operand wide_sum(const Operand& x) const {
-    if (!is_integer(dtype_)) return combined(local(x, ReduceMode::sum), ReduceMode::sum);
-    const Operand sum = identity(DType::int64, ReduceMode::sum);
-    visit_dtype(dtype_, [&](auto tag) {
-      using T = typename decltype(tag)::type;
-      if constexpr (std::is_integral_v<T>) {
-        for_each<false, T, uint64_t>(
-            [](auto item, auto total) { total.set(total.get() + item.get()); }, x, sum);
-      }
-    });
-    return combined(sum, ReduceMode::sum);
+    return accumulated(x, ReduceMode::sum, accumulator_for(dtype_, true));
   }
 
  private:
@@ -83,15 +69,27 @@ class Folding {
     return result;
   }
 
-  /// 16-bit floats are rounded only once the ranks have combined their parts.
-  Operand local(const Operand& x, ReduceMode mode) const {
-    const bool is_half = dtype_ == DType::float16 || dtype_ == DType::bfloat16;
-    const DType held = is_half ? DType::float32 : dtype_;
-    if (is_empty_here_) return identity(held, mode);
-    const Operand result = new_array(to_dlpack(held), shape_);
-    Reduction(mode, axes_, true, is_half ? DataType::float_o32xc32 : DataType::as_input)
-        .run(x.local(), Output(result));
-    return result;
+  Operand mean(const Operand& x, DType output) const {
+    const Operand sum = accumulated(x, ReduceMode::sum, accumulator_for(output, true));
+    if (!is_integer(output) || !sum_may_overflow(dtype_, length_)) {
+      return converted(sum, output, length_);
+    }
+    const auto refine = [length = length_](auto total, auto estimate) {
+      total.set(exact_mean(estimate.get(), total.get(), length));
+    };
+    for_each<true, int64_t, double>(refine, sum, mean(x, DType::float64));
+    return converted(sum, output);
+  }
+
+  /// Over all the sharers. Nothing is narrowed or rounded until they have combined their parts.
+  Operand accumulated(const Operand& x, ReduceMode mode, DType accumulator) const {
+    if (is_empty_here_) return combined(identity(accumulator, mode), mode);
+    const Operand partial = new_array(to_dlpack(accumulator), shape_);
+    AxisSet axes;
+    for (int64_t axis : axes_) axes.set(axis);
+    cpu::reduce({View(x.local(), "x"), axes, mode, accumulator}, View(partial.local(), "out"),
+                nullptr);
+    return combined(partial, mode);
   }
 
   Operand combined(Operand partial, ReduceMode mode) const {
@@ -112,10 +110,13 @@ class Folding {
 };
 
 Operand widened(const Operand& x) {
-  const Operand dense = new_array(x.form().dtype, x.form().local_shape());
-  assign(dense, x);
-  const DType dtype = computable(x.form().dtype), wide = accumulator_for(dtype, true);
-  return wide == dtype ? dense : converted(dense, wide);
+  return converted(x, accumulator_for(computable(x.form().dtype), true));
+}
+
+/// The gradients of integers are integers, so their quotients truncate.
+template <typename T>
+void divide(const Operand& a, const Operand& b, const Operand& out) {
+  (std::is_integral_v<T> ? div_trunc : div)(a.local(), b.local(), Output(out), 0);
 }
 
 /// Ties share the gradient equally.
@@ -127,7 +128,7 @@ void extreme_gradient(const Folding& folding, ReduceMode mode, const Operand& x,
   };
   for_each<true, T, T, T>(mark, dx, x, folding.result(x, mode));
   const Operand share = widened(dy);
-  div(share.local(), folding.wide_sum(dx).local(), Output(share));
+  divide<T>(share, folding.wide_sum(dx), share);
   const auto give = [](auto out, auto part) { out.set(is_zero(out.get()) ? T{} : part.get()); };
   for_each<true, T, T>(give, dx, converted(share, computable(element_type<T>())));
 }
@@ -142,7 +143,7 @@ void product_gradient(const Folding& folding, const Operand& x, const Operand& d
   for_each<true, T, T>(
       [](auto out, auto item) { out.set(is_zero(item.get()) ? one<T>() : item.get()); }, dx, x);
   const Operand product = folding.result(dx, ReduceMode::product);
-  div(product.local(), dx.local(), Output(dx));
+  divide<T>(product, dx, dx);
   mul(dx.local(), dy.local(), Output(dx));
   const auto clear = [](auto out, auto item, auto count) {
     if (count.get() > is_zero(item.get())) out.set(T{});
@@ -160,20 +161,31 @@ class ReduceRule {
       axes = is_list ? std::get<Extents>(*axis) : Extents{parameters.get<int64_t>("axis")};
     }
     keepdims = parameters.get<int64_t>("keepdims", 0);
+    data_type = data_type_named(parameters.get<std::string>("data_type", "default"));
+    if (data_type != DataType::automatic && data_type != DataType::as_input) {
+      reject("Reduce takes the data_type 'default' or 'same'");
+    }
+  }
+
+  DType output_dtype(DLDataType input) const {
+    return Reduction(mode, axes, keepdims, data_type).output_dtype(computable(input));
   }
 
   /// A distributed result keeps both axes, to be a matrix.
   Form output_form(const Form& input) const {
     const Extents shape =
         Reduction(mode, axes, keepdims || input.distribution).output_shape(input.shape);
-    if (!input.distribution) return {input.dtype, shape};
+    const DLDataType dtype = to_dlpack(output_dtype(input.dtype));
+    if (!input.distribution) return {dtype, shape};
     const Distribution& from = *input.distribution;
-    return Form::matrix(input.dtype, Distribution(from.grid(), from.layout(), shape[0], shape[1]));
+    return Form::matrix(dtype, Distribution(from.grid(), from.layout(), shape[0], shape[1]));
   }
 
   void forward(const Operand& x, const Operand& y) const {
     if (!x.form().distribution) return Reduction(mode, axes, keepdims).run(x.local(), Output(y));
-    assign(y, Folding(x.form(), axes, "take the " + name).result(x, mode));
+    const Folding folding(x.form(), axes,
+                          text("take the ", name, " in ", describe(y.form().dtype)));
+    assign(y, folding.result(x, mode, computable(y.form().dtype)));
   }
 
   /// An output's gradient in a shape that broadcasts over this rank's part of the input.
@@ -187,15 +199,47 @@ class ReduceRule {
   ReduceMode mode;
   std::optional<Extents> axes;
   bool keepdims;
+  DataType data_type;
 };
 
+/// `x`, `output_grad` and `dx` all have elements of type T.
 template <typename T>
-class Reduce final : public Operator<T, T, Device::cpu> {
+void differentiate(const ReduceRule& rule, const Operand& x, const Operand& output_grad,
+                   const Operand& dx) {
+  const Folding folding(x.form(), rule.axes, "differentiate the " + rule.name);
+  const Operand dy = rule.spread(folding, x.form(), output_grad);
+  switch (rule.mode) {
+    case ReduceMode::sum:
+      return assign(dx, dy);
+    case ReduceMode::mean:
+      return assign(dx, converted(widened(dy), computable(element_type<T>()), folding.length()));
+    case ReduceMode::sum_sqr:
+      mul(x.local(), dy.local(), Output(dx));
+      return add(dx.local(), dx.local(), Output(dx));
+    case ReduceMode::product:
+      return product_gradient<T>(folding, x, dy, dx);
+    default:
+      return extreme_gradient<T>(folding, rule.mode, x, dy, dx);
+  }
+}
+
+/// For narrower integers with an int64 result. The gradient is made in int64, and wraps to theirs.
+void differentiate_widened(const ReduceRule& rule, const Operand& x, const Operand& output_grad,
+                           const Operand& dx) {
+  Form wide = x.form();
+  wide.dtype = element_type<int64_t>();
+  const Operand wide_x(wide), wide_dx(wide);
+  assign(wide_x, widened(x));
+  differentiate<int64_t>(rule, wide_x, output_grad, wide_dx);
+  assign(dx, converted(wide_dx, computable(dx.form().dtype)));
+}
+
+template <typename T, typename Out>
+class Reduce final : public Operator<T, Out, Device::cpu> {
   using Inputs = std::vector<TensorView<const T>>;
-  using Results = std::vector<TensorView<T>>;
 
  public:
-  explicit Reduce(Parameters& parameters) : rule_(parameters) {}
+  explicit Reduce(const ReduceRule& rule) : rule_(rule) {}
 
  private:
   std::vector<Form> infer(const std::vector<Form>& inputs) const override {
@@ -203,35 +247,39 @@ class Reduce final : public Operator<T, T, Device::cpu> {
     return {rule_.output_form(inputs[0])};
   }
 
-  void compute_forward(const Inputs& in, const Results& out) const override {
+  void compute_forward(const Inputs& in, const std::vector<TensorView<Out>>& out) const override {
     rule_.forward(in[0], out[0]);
   }
 
-  void compute_backward(const Inputs& in, const Inputs& output_grads,
-                        const Results& grads) const override {
-    const Operand &x = in[0], &dx = grads[0];
-    const Folding folding(x.form(), rule_.axes, "differentiate the " + rule_.name);
-    const Operand dy = rule_.spread(folding, x.form(), output_grads[0]);
-    switch (rule_.mode) {
-      case ReduceMode::sum:
-        return assign(dx, dy);
-      case ReduceMode::mean:
-        return assign(dx, converted(widened(dy), computable(element_type<T>()), folding.length()));
-      case ReduceMode::sum_sqr:
-        mul(x.local(), dy.local(), Output(dx));
-        return add(dx.local(), dx.local(), Output(dx));
-      case ReduceMode::product:
-        return product_gradient<T>(folding, x, dy, dx);
-      default:
-        return extreme_gradient<T>(folding, rule_.mode, x, dy, dx);
+  void compute_backward(const Inputs& in, const std::vector<TensorView<const Out>>& output_grads,
+                        const std::vector<TensorView<T>>& grads) const override {
+    if constexpr (std::is_same_v<T, Out>) {
+      differentiate<T>(rule_, in[0], output_grads[0], grads[0]);
+    } else if constexpr (std::is_integral_v<Out>) {
+      differentiate_widened(rule_, in[0], output_grads[0], grads[0]);
+    } else {
+      reject<DTypeError>("a mean of integers has a backward pass only with data_type 'same'");
     }
   }
 
   ReduceRule rule_;
 };
 
+template <typename T>
+struct ReduceMaker {
+  static std::shared_ptr<AnyOperator> make(Parameters& parameters) {
+    const ReduceRule rule(parameters);
+    if constexpr (std::is_integral_v<T>) {
+      const DType output = rule.output_dtype(element_type<T>());
+      if (output == DType::int64) return shared(new Reduce<T, int64_t>(rule));
+      if (output == DType::float64) return shared(new Reduce<T, double>(rule));
+    }
+    return shared(new Reduce<T, T>(rule));
+  }
+};
+
 }  // namespace
 
-const bool reduce_registered = register_for_each_dtype<Reduce>("Reduce");
+const bool reduce_registered = register_makers<ReduceMaker>("Reduce");
 
 }  // namespace ringops

@@ -63,16 +63,16 @@ void require_fit(const Form& input, size_t place, const Distribution& led, size_
 
 }  // namespace
 
-Form broadcast_form(const std::vector<Form>& inputs) {
+Form broadcast_form(const std::vector<Form>& inputs, DLDataType dtype) {
   Extents shape;
   for (const Form& input : inputs)
     shape = shape.empty() ? input.shape : broadcast_shapes(shape, input.shape);
   const std::optional<size_t> leader = leader_of(inputs);
-  if (!leader) return {inputs[0].dtype, shape};
+  if (!leader) return {dtype, shape};
   const Distribution& led = *inputs[*leader].distribution;
   for (size_t place = 0; place < inputs.size(); ++place)
     require_fit(inputs[place], place, led, *leader);
-  return Form::matrix(inputs[0].dtype, Distribution(led.grid(), led.layout(), shape[0], shape[1]));
+  return Form::matrix(dtype, Distribution(led.grid(), led.layout(), shape[0], shape[1]));
 }
 
 Stretch::Stretch(const Form& input, const Distribution& result)
@@ -105,7 +105,8 @@ bool Stretch::shares_gradient() const {
 }
 
 Operand Stretch::contribution(const Operand& gradient) const {
-  return shares_gradient() ? new_array(gradient.form().dtype, shape()) : as_matrix(gradient);
+  if (!shares_gradient()) return as_matrix(gradient);
+  return new_array(to_dlpack(accumulator_for(computable(gradient.form().dtype), false)), shape());
 }
 
 void Stretch::finish(const Operand& contribution, const Operand& gradient) const {
@@ -115,7 +116,10 @@ void Stretch::finish(const Operand& contribution, const Operand& gradient) const
       Line(result_, axis, "sum a gradient").allreduce(contribution, ReduceMode::sum);
     }
   }
-  Operand sum = contribution;
+  const DLDataType dtype = gradient.form().dtype;
+  Operand sum = same_type(contribution.form().dtype, dtype)
+                    ? contribution
+                    : converted(contribution, computable(dtype));
   for (int axis : {0, 1}) {
     if (!is_dealt(axis) || stretched_[axis] || !replicated_) continue;
     Extents extents = sum.form().shape;

@@ -7,7 +7,7 @@ namespace ringops {
 
 /// The form of an elementwise result. Throws, with the call that would mend it, unless each input
 /// is a matrix in the result's layout, or a vector or number that every rank holds whole.
-Form broadcast_form(const std::vector<Form>& inputs);
+Form broadcast_form(const std::vector<Form>& inputs, DLDataType dtype);
 
 /// How one input covers this rank's block of a distributed result.
 class Stretch {
@@ -21,6 +21,7 @@ class Stretch {
   bool shares_gradient() const;
 
   /// Where the block's contribution to `gradient` is to be written; it has the shape of `values`.
+  /// One of 16-bit floats is float32, so that it is rounded only once the ranks have summed it.
   Operand contribution(const Operand& gradient) const;
 
   /// Combines the ranks' contributions into `gradient`.

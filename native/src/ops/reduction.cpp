@@ -1,5 +1,6 @@
 // Checks the arguments of a reduction, and works out its shapes and types.
 #include "core/dtypes.h"
+#include "core/integer_mean.h"
 #include "core/text.h"
 #include "core/view.h"
 #include "cpu/reduce.h"
@@ -11,7 +12,7 @@ namespace ringops {
 namespace {
 
 constexpr std::array kModeNames{"sum", "sum_sqr", "product", "min", "max", "mean"};
-constexpr std::array kDataTypeNames{"default", "float_o32xc32", "float_o16xc32"};
+constexpr std::array kDataTypeNames{"default", "same", "float_o32xc32", "float_o16xc32"};
 
 AxisSet resolve(const std::optional<std::vector<int64_t>>& axes, const Shape& shape) {
   if (!axes) return AxisSet().set();
@@ -27,9 +28,15 @@ AxisSet resolve(const std::optional<std::vector<int64_t>>& axes, const Shape& sh
   return set;
 }
 
+bool is_extreme(ReduceMode mode) { return mode == ReduceMode::min || mode == ReduceMode::max; }
+
+/// Whether the integer type `wide` has every value of `narrow`.
+bool holds(DType wide, DType narrow) {
+  return wide == narrow || item_size(wide) > item_size(narrow);
+}
+
 Shape reduced_shape(const Shape& shape, AxisSet axes, ReduceMode mode, bool keepdims) {
-  const bool needs_elements =
-      mode == ReduceMode::min || mode == ReduceMode::max || mode == ReduceMode::mean;
+  const bool needs_elements = is_extreme(mode) || mode == ReduceMode::mean;
   Shape result;
   for (int axis = 0; axis < shape.ndim(); ++axis) {
     if (axes[axis] && shape[axis] == 0 && needs_elements) {
@@ -43,28 +50,74 @@ Shape reduced_shape(const Shape& shape, AxisSet axes, ReduceMode mode, bool keep
 
 }  // namespace
 
-struct Reduction::Checked {
+class Reduction::Checked {
+ public:
   Checked(const Reduction& reduction, const DLTensor& tensor)
       : x(tensor, "x", kAnyDevice),
-        output(reduction.output_dtype(computable(x.dtype))),
-        problem{x, resolve(reduction.axes_, x.shape), reduction.mode_,
-                accumulator_for(output, reduction.mode_ == ReduceMode::mean)},
-        shape(reduced_shape(x.shape, problem.axes, reduction.mode_, reduction.keepdims_)) {}
+        mode_(reduction.mode_),
+        input_(computable(x.dtype)),
+        output_(reduction.output_dtype(input_)),
+        any_width_(reduction.data_type_ == DataType::automatic && is_integer(input_) &&
+                   !is_extreme(mode_)),
+        axes_(resolve(reduction.axes_, x.shape)),
+        shape_(reduced_shape(x.shape, axes_, mode_, reduction.keepdims_)) {}
+
+  void check_output(const View& out) const {
+    const bool chooses = any_width_ && is_integer(out.dtype);
+    if (chooses && !holds(computable(out.dtype), input_) && mode_ == ReduceMode::mean) {
+      reject<DTypeError>("out has dtype ", describe(out.dtype), ", which cannot hold a mean of ",
+                         describe(x.dtype));
+    }
+    require_output(out, shape_, chooses ? out.dtype : to_dlpack(output_));
+  }
 
   int64_t workspace_bytes() const {
-    return x.device == kHost ? cpu::reduce_workspace_bytes(problem)
-                             : cuda::reduce_workspace_bytes(problem);
+    int64_t bytes = 0;
+    const auto measure = [&](const ReduceProblem& problem, DType) {
+      bytes = std::max(bytes, x.device == kHost ? cpu::reduce_workspace_bytes(problem)
+                                                : cuda::reduce_workspace_bytes(problem));
+    };
+    for_each_pass(output_, measure);
+    // An output of any other integer type takes the passes that one of these does.
+    if (any_width_) {
+      for (DType output : {input_, DType::int64}) for_each_pass(output, measure);
+    }
+    return bytes;
   }
 
   void run(const View& out, char* workspace, Stream stream) const {
-    x.device == kHost ? cpu::reduce(problem, out, workspace)
-                      : cuda::reduce(problem, out, workspace, stream);
+    for_each_pass(computable(out.dtype), [&](const ReduceProblem& problem, DType written) {
+      View target = out;
+      target.dtype = to_dlpack(written);
+      x.device == kHost ? cpu::reduce(problem, target, workspace)
+                        : cuda::reduce(problem, target, workspace, stream);
+    });
   }
 
   const View x;
-  const DType output;
-  const ReduceProblem problem;
-  const Shape shape;
+
+ private:
+  /// Calls visit(problem, the type that it writes to the output).
+  template <typename Visit>
+  void for_each_pass(DType output, Visit visit) const {
+    if (!is_integer(output))
+      return visit({x, axes_, mode_, accumulator_for(output, false)}, output);
+    if (mode_ != ReduceMode::mean) {
+      return visit({x, axes_, mode_, output == input_ ? input_ : DType::int64}, output);
+    }
+    int64_t length = 1;
+    for (int axis = 0; axis < x.shape.ndim(); ++axis) length *= axes_[axis] ? x.shape[axis] : 1;
+    const bool refines = sum_may_overflow(input_, length);
+    const DType estimate = output == DType::int64 ? DType::float64 : DType::float32;
+    if (refines) visit({x, axes_, mode_, estimate}, estimate);
+    visit({x, axes_, mode_, DType::int64, refines}, output);
+  }
+
+  const ReduceMode mode_;
+  const DType input_, output_;
+  const bool any_width_;  // Whether an integer output may have a type of its own.
+  const AxisSet axes_;
+  const Shape shape_;
 };
 
 ReduceMode reduce_mode_named(const std::string& name) {
@@ -91,6 +144,10 @@ std::vector<int64_t> Reduction::output_shape(const std::vector<int64_t>& extents
 
 DType Reduction::output_dtype(DType input) const {
   if (data_type_ == DataType::as_input) return input;
+  if (data_type_ == DataType::automatic) {
+    if (!is_integer(input) || is_extreme(mode_)) return input;
+    return mode_ == ReduceMode::mean ? DType::float64 : DType::int64;
+  }
   const bool to_half = data_type_ == DataType::float_o16xc32;
   if (item_size(input) > 4 || (to_half && is_integer(input))) {
     reject<DTypeError>("data_type '", kDataTypeNames[int(data_type_)], "' does not take dtype ",
@@ -108,7 +165,7 @@ size_t Reduction::workspace_bytes(const DLTensor& x) const {
 void Reduction::run(const DLTensor& x, DLTensor& out_tensor, Stream stream) const {
   const Checked checked(*this, x);
   const View out(out_tensor, "out", kAnyDevice);
-  require_output(out, checked.shape, to_dlpack(checked.output));
+  checked.check_output(out);
   require_one_device(checked.x, {&out});
   if (!may_overlap(out, checked.x)) return checked.run(out, nullptr, stream);
 
@@ -122,7 +179,7 @@ void Reduction::run_in(const DLTensor& x, DLTensor& out_tensor, DLTensor& worksp
   const Checked checked(*this, x);
   const View out(out_tensor, "out", kAnyDevice),
       workspace(workspace_tensor, "workspace", kAnyDevice);
-  require_output(out, checked.shape, to_dlpack(checked.output));
+  checked.check_output(out);
   require_one_device(checked.x, {&out, &workspace});
   if (!workspace.contiguous()) reject("workspace is not contiguous");
   if (const int64_t needed = checked.workspace_bytes(); workspace.bytes() < needed) {

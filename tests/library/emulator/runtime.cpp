@@ -31,6 +31,11 @@ struct Queue {
 std::map<uintptr_t, Queue> queues;
 int current_device = 0;
 int64_t waits = 0, launches = 0, allocations = 0, calls_to_failure = -1;
+int64_t pools = 0;
+bool capturing = false;
+cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+
+bool forbidden_by_capture() { return capturing && capture_mode != cudaStreamCaptureModeRelaxed; }
 
 /// 0 and 1 both name the default stream.
 Queue& queue_of(cudaStream_t stream) {
@@ -55,6 +60,9 @@ extern "C" {
 int64_t emulator_waits() { return waits; }
 int64_t emulator_launches() { return launches; }
 int64_t emulator_allocations() { return allocations; }
+int64_t emulator_pools() { return pools; }
+int64_t emulator_capture_mode() { return capture_mode; }
+int64_t emulator_set_capturing(int64_t on) { return std::exchange(capturing, on); }
 int64_t emulator_current_device() { return current_device; }
 int64_t emulator_queued(cudaStream_t stream) { return queue_of(stream).work.size(); }
 
@@ -97,10 +105,17 @@ cudaError_t cudaFree(void* memory) {
 cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned) {
   return cudaMalloc(memory, bytes);
 }
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  std::swap(*mode, capture_mode);
+  return cudaSuccess;
+}
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) {
+  if (forbidden_by_capture()) return cudaErrorInvalidValue;
+  ++pools;
   return unless_failing([&] { *pool = nullptr; });
 }
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, int, void*) {
+  if (forbidden_by_capture()) return cudaErrorInvalidValue;
   return unless_failing([] {});
 }
 cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t, cudaStream_t) {

@@ -170,8 +170,9 @@ void check_arithmetic(const Dims& shape) {
   });
 
   const long before = allocations;
-  std::array{ringops::add, ringops::sub, ringops::mul, ringops::div}[op](a.tensor(), b.tensor(),
-                                                                         c.tensor(), 0);
+  const auto divide = std::is_integral_v<T> ? ringops::div_floor : ringops::div;
+  std::array{ringops::add, ringops::sub, ringops::mul, divide}[op](a.tensor(), b.tensor(),
+                                                                   c.tensor(), 0);
   require(op == 3 || allocations == before, "arithmetic with no allocation", shape);
   c.verify("arithmetic", shape);
 
@@ -179,8 +180,10 @@ void check_arithmetic(const Dims& shape) {
     (op == 0 ? ringops::add_backward : ringops::sub_backward)(dc.tensor(), da.tensor(), db.tensor(),
                                                               0);
   } else {
-    (op == 2 ? ringops::mul_backward : ringops::div_backward)(dc.tensor(), a.tensor(), b.tensor(),
-                                                              da.tensor(), db.tensor(), 0);
+    const auto undivide =
+        std::is_integral_v<T> ? ringops::div_trunc_backward : ringops::div_backward;
+    (op == 2 ? ringops::mul_backward : undivide)(dc.tensor(), a.tensor(), b.tensor(), da.tensor(),
+                                                 db.tensor(), 0);
   }
   da.verify("da", shape);
   db.verify("db", shape);
@@ -227,6 +230,7 @@ template <typename T>
 void check_type() {
   check_arithmetic<T>(random_shape());
   check_reduce<T, T>(random_shape(), ringops::DataType::as_input);
+  if (std::is_integral_v<T>) check_reduce<T, int64_t>(random_shape(), ringops::DataType::automatic);
   if (sizeof(T) < 4) check_reduce<T, float>(random_shape(), ringops::DataType::float_o32xc32);
 }
 

@@ -9,11 +9,11 @@ namespace ringops::cpu {
 namespace {
 
 /// One row of an operand. A repeated element becomes a vector that is read with a step of zero, so
-/// one loop serves every kind of broadcast.
-template <typename Stored>
+/// one loop serves every kind of broadcast. A number, which Stored cannot hold, is a row of zeros
+/// whose bits are set once they have been converted.
+template <typename Stored, typename T>
 class Row {
-  using T = Computed<Stored>;
-  using Element = std::conditional_t<std::is_same_v<Stored, T>, T, uint16_t>;
+  using Element = std::conditional_t<std::is_arithmetic_v<Stored>, Stored, uint16_t>;
 
  public:
   Row() = default;
@@ -21,12 +21,19 @@ class Row {
       : data_(operand.data + row * operand.row_stride),
         step_(operand.repeated ? 0 : kSize<Stored>) {
     if (!operand.repeated) return;
-    write(spare, splat(read<Element>(data_)));
+    if constexpr (kConverts) {
+      if (operand.number) {
+        // narrow_to_bfloats needs a NaN without low bits.
+        const T number = read<T>(data_);
+        number_ = (Mask<T>)splat(number == number ? number : T(__builtin_nan("")));
+      }
+    }
+    write(spare, splat(kConverts && operand.number ? Element{} : read<Element>(data_)));
     data_ = spare;
   }
 
   RINGOPS_INLINE Vector<T> at(int64_t column) const {
-    return load<Stored, T>(data_ + column * step_);
+    return with_number(load<Stored, T>(data_ + column * step_));
   }
 
   RINGOPS_INLINE void prefetch_past(int64_t column) const {
@@ -34,23 +41,30 @@ class Row {
   }
 
   RINGOPS_INLINE Vector<T> first(int64_t count) const {
-    return load_first<Stored, T>(data_, count);
+    return with_number(load_first<Stored, T>(data_, count));
   }
 
  private:
+  static constexpr bool kConverts = !std::is_same_v<Stored, T>;
+
+  RINGOPS_INLINE Vector<T> with_number(Vector<T> loaded) const {
+    return kConverts ? (Vector<T>)((Mask<T>)loaded | number_) : loaded;
+  }
+
   const char* data_ = nullptr;
   int64_t step_ = 0;
+  Mask<T> number_{};
 };
 
 template <typename Op, typename Stored, typename Out = Stored, bool Adds = false>
 struct Binary {
-  using T = Computed<Stored>;
+  using T = Computed<Out>;
   static constexpr int64_t lanes = kLanes<T>;
   static constexpr int64_t item = kSize<Out>;
 
   struct Rows {
-    Row<Stored> a, b, c;
-    Row<Out> sum;
+    Row<Stored, T> a, b, c;
+    Row<Out, T> sum;
 
     template <typename Load>
     RINGOPS_INLINE Vector<T> apply(Load load) const {
@@ -135,7 +149,7 @@ struct Binary {
   }
 
   static void run(const BinaryTile& shared_tile) {
-    if constexpr (std::is_same_v<Out, Stored> && !Adds) {
+    if constexpr ((std::is_same_v<Out, Stored> || std::is_integral_v<Stored>) && !Adds) {
       if (shared_tile.bypass_cache && shared_tile.columns >= lanes) return bypassing(shared_tile);
     }
     const BinaryTile tile = shared_tile;  // A copy cannot alias the output, so stays in registers.

@@ -30,6 +30,14 @@ BinaryKernel find_binary(BinaryOp op, DType dtype) {
         return Binary<Multiply, Wrapping<Stored>>::run;
       case BinaryOp::divide:
         return Binary<Divide, Stored>::run;
+      case BinaryOp::floor_divide:
+        if constexpr (std::is_signed_v<Stored> && std::is_integral_v<Stored>) {
+          return Binary<FloorDivide, Stored>::run;
+        }
+        return Binary<Divide, Stored>::run;
+      case BinaryOp::true_divide:
+        if constexpr (std::is_integral_v<Stored>) return Binary<Divide, Stored, double>::run;
+        return nullptr;
       case BinaryOp::min:
         return Binary<Min, Stored>::run;
       case BinaryOp::max:
@@ -48,8 +56,12 @@ BinaryKernel terms_kernel(bool add) {
 }
 
 BinaryKernel find_terms(BinaryOp op, DType dtype, bool add) {
-  return visit_dtype(dtype, [=](auto tag) {
+  return visit_dtype(dtype, [=](auto tag) -> BinaryKernel {
     using Stored = typename decltype(tag)::type;
+    if constexpr (!std::is_arithmetic_v<Stored>) {
+      if (op == BinaryOp::first) return Binary<Unchanged, Stored, float>::run;
+      if (op == BinaryOp::negate_first) return Binary<Negate, Stored, float>::run;
+    }
     if (op == BinaryOp::multiply) return terms_kernel<Multiply, Wrapping<Stored>>(add);
     if (op == BinaryOp::divide) return terms_kernel<Divide, Stored>(add);
     return terms_kernel<DivisorGradient, Stored>(add);

@@ -83,6 +83,22 @@ RINGOPS_INLINE Vector<T> widen_integers(Packed<Stored, T> packed) {
 #endif
 }
 
+/// Where no instruction converts them, integers are put in the low bits of a large power of two,
+/// which is then subtracted. Those that are `Wide` go in two halves, and are rounded by their sum.
+template <bool Wide>
+RINGOPS_INLINE Vector<double> to_doubles(Vector<int64_t> integers) {
+#if defined(__AVX512F__) || !defined(__x86_64__)
+  return __builtin_convertvector(integers, Vector<double>);
+#else
+  using Bits = Vector<uint64_t>;
+  const Bits bits = (Bits)integers;
+  if (!Wide) return (Vector<double>)(bits + (Bits)splat(0x1.8p52)) - 0x1.8p52;
+  const auto low = (Vector<double>)((bits & 0xffffffff) | (Bits)splat(0x1p52));
+  const auto high = (Vector<double>)((bits >> 32) ^ (Bits)splat(0x1p84 + 0x1p63));
+  return high - (0x1p84 + 0x1p63 + 0x1p52) + low;
+#endif
+}
+
 RINGOPS_INLINE Vector<float> widen_bfloats(Halves bfloats) {
 #if defined(__AVX512F__)
   const auto high_halves = (__m512i)(lane_numbers<int32_t>() << 16);
@@ -116,6 +132,8 @@ RINGOPS_INLINE Vector<T> unpack(Packed<Stored, T> packed) {
     return widen_bfloats(packed);
   } else if constexpr (std::is_same_v<T, float>) {
     return __builtin_convertvector(unpack<Stored, int32_t>(packed), Vector<float>);
+  } else if constexpr (std::is_same_v<T, double>) {
+    return to_doubles<sizeof(Stored) == 8>(unpack<Stored, int64_t>(packed));
   } else {
     return widen_integers<Stored, T>(packed);
   }

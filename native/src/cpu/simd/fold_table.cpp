@@ -11,7 +11,7 @@ template <typename Stored, typename T>
 constexpr bool kAccumulates =
     std::is_same_v<T, Computed<Stored>> || (std::is_same_v<T, float> && sizeof(Stored) <= 4);
 
-/// Whether T holds the sum behind a mean of Stored.
+/// Whether sums and products of Stored can accumulate in T.
 template <typename Stored, typename T>
 constexpr bool kSums =
     kAccumulates<Stored, T> || (std::is_integral_v<Stored> && std::is_same_v<T, int64_t>);
@@ -20,9 +20,12 @@ template <typename Stored, typename T>
 FoldKernels fold_kernels(FoldOp op) {
   using Same = std::conditional_t<std::is_same_v<Stored, T>, Wrapping<Stored>, Stored>;
   using Wrapped = Wrapping<T>;
-  if constexpr (kAccumulates<Stored, T>) {
-    if (op == FoldOp::sum_sqr) return Fold<Square, Add, Same, Wrapped>::kernels();
+  if constexpr (kSums<Stored, T>) {
+    using Squaring = std::conditional_t<sizeof(Stored) < 8 && sizeof(T) == 8, SquareNarrow, Square>;
+    if (op == FoldOp::sum_sqr) return Fold<Squaring, Add, Same, Wrapped>::kernels();
     if (op == FoldOp::product) return Fold<Unchanged, Multiply, Same, Wrapped>::kernels();
+  }
+  if constexpr (kAccumulates<Stored, T>) {
     if (op == FoldOp::min) return Fold<Unchanged, Min, Stored, T>::kernels();
     if (op == FoldOp::max) return Fold<Unchanged, Max, Stored, T>::kernels();
   }
@@ -32,7 +35,9 @@ FoldKernels fold_kernels(FoldOp op) {
   if constexpr (std::is_integral_v<T> && std::is_same_v<Stored, T>) {
     if (op == FoldOp::any_zero) return Fold<IsZero, Max, Same, Wrapped>::kernels();
   }
-  if constexpr (kSums<Stored, T>) return Fold<Unchanged, Add, Same, Wrapped>::kernels();
+  if constexpr (kSums<Stored, T> || (std::is_integral_v<Stored> && std::is_same_v<T, double>)) {
+    return Fold<Unchanged, Add, Same, Wrapped>::kernels();
+  }
   return {};
 }
 

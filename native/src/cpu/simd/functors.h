@@ -35,6 +35,21 @@ struct Square {
   }
 };
 
+/// For int64s that were widened. x86 multiplies their low halves in one instruction.
+struct SquareNarrow {
+  static constexpr int operands = 1;
+
+  RINGOPS_INLINE static Vector<int64_t> apply(Vector<int64_t> x) {
+#if defined(__AVX512F__)
+    return (Vector<int64_t>)_mm512_maskz_mul_epi32(-1, (__m512i)x, (__m512i)x);
+#elif defined(__AVX2__)
+    return (Vector<int64_t>)_mm256_mul_epi32((__m256i)x, (__m256i)x);
+#else
+    return x * x;
+#endif
+  }
+};
+
 struct IsZero {
   static constexpr int operands = 1;
 
@@ -122,6 +137,17 @@ struct Divide {
     using Doubles = typename VectorOf<double, kLanes<ElementOf<V>>>::type;
     return __builtin_convertvector(
         __builtin_convertvector(a, Doubles) / __builtin_convertvector(b, Doubles), V);
+  }
+};
+
+/// For signed integers. A true comparison is -1.
+struct FloorDivide {
+  static constexpr int operands = 2;
+
+  template <typename V>
+  RINGOPS_INLINE static V apply(V a, V b) {
+    const V quotient = Divide::apply(a, b);
+    return quotient + (V)((quotient * b != a) & ((a ^ b) < 0));
   }
 };
 
