@@ -55,7 +55,7 @@ def _python(name, thing):
     own = [each for each in thing.__mro__ if each.__module__.startswith(("bindgen", "ringops"))]
     members = {key for each in own for key in (*vars(each), *inspect.get_annotations(each))}
     yield name, bases
-    if thing in (bindgen.BindgenError, ringops.Group, ringops.DistMatrix):
+    if thing in (bindgen.BindgenError, ringops.Group, ringops.Request, ringops.DistMatrix):
         members.remove("__init__")  # Only the library makes these.
     for key in members:
         if key in ("__init__", "__enter__") or not key.startswith("_"):

@@ -31,7 +31,8 @@ _census = _rt.census_of(_ffi)
 @_rt.public(__package__, 'ReduceOp')
 class ReduceOp(_rt.IntEnum):
     """How the ranks' values are combined. 16-bit floats are accumulated in float32. Integers have
-    no mean.
+    no mean, and complex numbers no order. The logical and bitwise ops take bools and integers. The
+    sum of bools is their logical or.
     """
 
     sum = 0
@@ -40,6 +41,12 @@ class ReduceOp(_rt.IntEnum):
     max = 3
     mean = 4
     custom = 5
+    logical_and = 6
+    logical_or = 7
+    logical_xor = 8
+    bitwise_and = 9
+    bitwise_or = 10
+    bitwise_xor = 11
 
 
 @_rt.public(__package__, 'Algorithm')
@@ -115,8 +122,12 @@ class DataType(_rt.IntEnum):
 
 
 _class_Context = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Context_f3eda119, share=_lib.bindgen_share_ringops_Context_f3eda119, size=_lib.bindgen_size_ringops_Context_f3eda119)
+_class_Received = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Received_1aab7d18, size=_lib.bindgen_size_ringops_Received_1aab7d18)
+_class_Request = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Request_2a27abf8, size=_lib.bindgen_size_ringops_Request_2a27abf8)
+_class_CompletionQueue = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CompletionQueue_ad2f22c2, size=_lib.bindgen_size_ringops_CompletionQueue_ad2f22c2)
 _class_Reducer = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_Reducer_7351df5a, size=_lib.bindgen_size_ringops_Reducer_7351df5a)
 _class_DTypeError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DTypeError_3e59f389, size=_lib.bindgen_size_ringops_DTypeError_3e59f389, virtual_destructor=True)
+_class_ArgumentError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_ArgumentError_78ea7285, size=_lib.bindgen_size_ringops_ArgumentError_78ea7285, virtual_destructor=True)
 _class_DivisionByZero = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_DivisionByZero_a40a0ced, size=_lib.bindgen_size_ringops_DivisionByZero_a40a0ced, virtual_destructor=True)
 _class_CollectiveError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_CollectiveError_b559ff34, size=_lib.bindgen_size_ringops_CollectiveError_b559ff34, virtual_destructor=True)
 _class_MismatchError = _rt.Class(_census, destroy=_lib.bindgen_destroy_ringops_MismatchError_f66a9558, size=_lib.bindgen_size_ringops_MismatchError_f66a9558, virtual_destructor=True, upcasts={_class_CollectiveError: _lib.bindgen_up0_ringops_MismatchError_f66a9558}, downcasts={_class_CollectiveError: _lib.bindgen_down0_ringops_MismatchError_f66a9558})
@@ -201,19 +212,23 @@ _as_optional_int = _rt.Optional(_as_int)
 _as_uint8_t_ptr = _rt.Buffer(_as_uint8_t)
 _as_optional_size_t = _rt.Optional(_as_size_t)
 _as_uint8_t_ptr_2 = _rt.Span(_as_uint8_t_ptr)
+_as_ringops_Context = _rt.Reference(_class_Context)
+_as_const_DLTensor = _rt.Tensor()
+_as_const_char_ptr = _rt.CString()
+_as_ringops_Request = _rt.Value(_class_Request)
+_as_DLTensor = _rt.Tensor(writable=True)
+_as_DLTensor_ptr = _rt.Tensor(writable=True, nullable=True)
+_as_ringops_Received = _rt.Value(_class_Received)
+_as_optional_ringops_Received = _rt.Optional(_as_ringops_Received)
 _as_ringops_ReduceOp = _rt.Enum(ReduceOp, 'int')
 _as_ringops_Algorithm = _rt.Enum(Algorithm, 'int')
-_as_ringops_Context = _rt.Reference(_class_Context)
-_as_DLTensor = _rt.Tensor(writable=True)
 _as_const_ringops_Reducer = _rt.ConstReference(_class_Reducer)
 _as_ringops_Reducer = _rt.Value(_class_Reducer)
-_as_const_DLTensor = _rt.Tensor()
-_as_DLTensor_ptr = _rt.Tensor(writable=True, nullable=True)
-_as_const_char_ptr = _rt.CString()
 _as_vector_DLTensor = _rt.List(_as_const_DLTensor)
 _as_const_DLTensor_ptr = _rt.Tensor(nullable=True)
 _as_int64_t = _rt.Integer('int64_t')
 _as_vector_int64_t = _rt.List(_as_int64_t)
+_as_optional_int64_t = _rt.Optional(_as_int64_t)
 _as_ringops_DType = _rt.Enum(DType, 'int')
 _as_const_ringops_JoinOptions = _rt.Reference(_class_JoinOptions, const=True)
 _as_shared_ptr_ringops_Context = _rt.Shared(_class_Context)
@@ -232,8 +247,13 @@ _as_map_string_variant_int64_t_double_string = _rt.Dict(_as_string, _as_variant_
 _as_shared_ptr_ringops_AnyOperator = _rt.Shared(_class_AnyOperator)
 _as_vector_string = _rt.List(_as_string)
 _as_bool_ptr_void = _rt.FunctionPointer(_census, 'bool (*)(void)', signature=_rt.Signature(_as_bool))
+_as_int_ptr_void = _rt.FunctionPointer(_census, 'int (*)(void)', signature=_rt.Signature(_as_int))
 _as_const_ringops_Context = _rt.Reference(_class_Context, const=True)
-_as_optional_int64_t = _rt.Optional(_as_int64_t)
+_as_ringops_Received_2 = _rt.Reference(_class_Received, const=True)
+_as_ringops_Received_3 = _rt.Reference(_class_Received)
+_as_const_ringops_Request = _rt.Reference(_class_Request, const=True)
+_as_chrono_duration_int64_t_ratio_1_1000000 = _rt.Duration(_as_int64_t, 1, 1000000)
+_as_ringops_CompletionQueue = _rt.Reference(_class_CompletionQueue)
 _as_void_ptr = _rt.Buffer(None)
 _as_const_void_ptr = _rt.Buffer(None, const=True)
 _as_function_bool_void_ptr_const_void_ptr_si = _rt.Function(signature=_rt.Signature(_as_bool, _as_void_ptr, _as_const_void_ptr, _as_size_t))
@@ -291,8 +311,12 @@ _as_ringops_AllreduceRing_ringops_float16 = _rt.Reference(_class_AllreduceRingFl
 _as_ringops_AllreduceRing_float = _rt.Reference(_class_AllreduceRingFloat32)
 _as_ringops_AllreduceRing_int = _rt.Reference(_class_AllreduceRingInt32)
 _as_ringops_AllreduceRing_long = _rt.Reference(_class_AllreduceRingInt64)
+_as_ringops_CompletionQueue_2 = _rt.Value(_class_CompletionQueue)
+_as_const_ringops_CompletionQueue = _rt.Reference(_class_CompletionQueue, const=True)
 _as_ringops_DTypeError = _rt.Value(_class_DTypeError)
 _as_const_ringops_DTypeError = _rt.Reference(_class_DTypeError, const=True)
+_as_ringops_ArgumentError = _rt.Value(_class_ArgumentError)
+_as_const_ringops_ArgumentError = _rt.Reference(_class_ArgumentError, const=True)
 _as_ringops_DivisionByZero = _rt.Value(_class_DivisionByZero)
 _as_const_ringops_DivisionByZero = _rt.Reference(_class_DivisionByZero, const=True)
 _as_ringops_CollectiveError = _rt.Value(_class_CollectiveError)
@@ -387,7 +411,7 @@ _as_complex_double = _rt.Complex(_as_double)
 @_rt.public(__package__, 'Context')
 class Context(_rt.Object):
     """A group as one rank sees it; join.h makes one. Every rank makes the same collective calls in the
-    same order, one at a time. It belongs to the process that made it: a forked child cannot use it.
+    same order. It belongs to the process that made it: a forked child cannot use it.
     """
 
     __slots__ = ()
@@ -465,9 +489,49 @@ class Context(_rt.Object):
         finally:
             _self = None
 
+    def refuse(self, reason: str | bytes, message: bool = False) -> None:
+        """Stands for a call that this rank cannot make, for `reason`. If every rank refuses that call,
+        the group goes on. Those that make it throw PeerLostError. `message` says that it was a send
+        or a receive. The library itself refuses a call when it throws ArgumentError or DTypeError.
+
+        refuse(reason: str | bytes, message: bool = False) -> None
+        """
+        try:
+            _self = _class_Context.mutable(self)
+            _0 = _as_string.lend(reason)
+            _1 = _as_bool.lower(message)
+            _lib.bg_ringops_Context_refuse_fn(_self, _0, _1)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def set_timeout(self, timeout: _datetime.timedelta) -> None:
+        """Changes how long any wait for another rank may last."""
+        try:
+            _self = _class_Context.mutable(self)
+            _0 = _as_chrono_duration_int64_t_ratio_1_1000.lower(timeout)
+            _lib.bg_ringops_Context_set_timeout_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def set_collective_timeout(self, timeout: _datetime.timedelta) -> None:
+        """Gives the collectives a timeout of their own, or with zero, the group's again."""
+        try:
+            _self = _class_Context.mutable(self)
+            _0 = _as_chrono_duration_int64_t_ratio_1_1000.lower(timeout)
+            _lib.bg_ringops_Context_set_collective_timeout_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
     def close(self) -> None:
-        """Leaves the group and frees its memory. Ranks still finishing the last call are unaffected. A
-        call that another thread is waiting in throws.
+        """Leaves the group and frees its memory. Ranks still finishing the last call are unaffected.
+        Sends that were started are finished first, unless they stall for a second. Any other request
+        fails, as does a call that another thread is waiting in.
 
         close() -> None
         """
@@ -487,6 +551,335 @@ class Context(_rt.Object):
             if _pending:
                 _rt.raise_pending()
             return _result
+        finally:
+            _self = None
+
+
+@_class_Received
+@_rt.public(__package__, 'Received')
+class Received(_rt.Object):
+    """What a rank learns of an array that it did not describe beforehand."""
+
+    __slots__ = ()
+
+    @property
+    def source(self) -> int:
+        """Of a message."""
+        _self = _class_Received.address(self)
+        _result = _lib.bg_ringops_Received_source_fn_get(_self)
+        return _result
+
+    @source.setter
+    def source(self, value: int) -> None:
+        try:
+            _self = _class_Received.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Received_source_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def tag(self) -> int:
+        _self = _class_Received.address(self)
+        _result = _lib.bg_ringops_Received_tag_fn_get(_self)
+        return _result
+
+    @tag.setter
+    def tag(self, value: int) -> None:
+        try:
+            _self = _class_Received.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Received_tag_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def dtype(self) -> str:
+        """NumPy's name for the elements, or the sender's `type_name`."""
+        _self = _class_Received.address(self)
+        _result = _lib.bg_ringops_Received_dtype_fn_get(_self)
+        if _pending:
+            _rt.raise_pending()
+        return _as_string.lift(_result)
+
+    @dtype.setter
+    def dtype(self, value: str | bytes) -> None:
+        try:
+            _self = _class_Received.mutable(self)
+            _0 = _as_string.lower(value)
+            _lib.bg_ringops_Received_dtype_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    @property
+    def item_size(self) -> int:
+        _self = _class_Received.address(self)
+        _result = _lib.bg_ringops_Received_item_size_fn_get(_self)
+        return _result
+
+    @item_size.setter
+    def item_size(self, value: int) -> None:
+        try:
+            _self = _class_Received.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Received_item_size_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def shape(self) -> list[int]:
+        _self = _class_Received.address(self)
+        _result = _lib.bg_ringops_Received_shape_fn_get(_self)
+        if _pending:
+            _rt.raise_pending()
+        return _rt.snapshot(_as_vector_int64_t.lift(_result))
+
+    @shape.setter
+    def shape(self, value: _abc.Sequence[int] | _rt.NumberArray) -> None:
+        try:
+            _self = _class_Received.mutable(self)
+            _0 = _as_vector_int64_t.lower(value)
+            _lib.bg_ringops_Received_shape_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    @property
+    def kind(self) -> int:
+        """The sender's, which the library only passes on."""
+        _self = _class_Received.address(self)
+        _result = _lib.bg_ringops_Received_kind_fn_get(_self)
+        return _result
+
+    @kind.setter
+    def kind(self, value: int) -> None:
+        try:
+            _self = _class_Received.mutable(self)
+            _0 = _index(value)
+            _lib.bg_ringops_Received_kind_fn_set(_self, _0)
+        finally:
+            _self = None
+
+    @property
+    def lengths(self) -> list[int]:
+        """If the array is a block from each rank, joined along the first axis: their lengths."""
+        _self = _class_Received.address(self)
+        _result = _lib.bg_ringops_Received_lengths_fn_get(_self)
+        if _pending:
+            _rt.raise_pending()
+        return _rt.snapshot(_as_vector_int64_t.lift(_result))
+
+    @lengths.setter
+    def lengths(self, value: _abc.Sequence[int] | _rt.NumberArray) -> None:
+        try:
+            _self = _class_Received.mutable(self)
+            _0 = _as_vector_int64_t.lower(value)
+            _lib.bg_ringops_Received_lengths_fn_set(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def address(self) -> int:
+        """address() -> int"""
+        try:
+            _self = _class_Received.address(self)
+            _result = _lib.bg_ringops_Received_address_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def __init__(self, source: int = _rt.DEFAULT, tag: int = _rt.DEFAULT, dtype: str | bytes = _rt.DEFAULT, item_size: int = _rt.DEFAULT, shape: _abc.Sequence[int] | _rt.NumberArray = _rt.DEFAULT, kind: int = _rt.DEFAULT, lengths: _abc.Sequence[int] | _rt.NumberArray = _rt.DEFAULT) -> None:
+        """__init__(source: int = ..., tag: int = ..., dtype: str | bytes = ..., item_size: int = ..., shape: Sequence[int] | NumberArray = ..., kind: int = ..., lengths: Sequence[int] | NumberArray = ...) -> None"""
+        _result = _lib.bindgen_new_ringops_Received_1aab7d18()
+        _class_Received.start(self, _result)
+        if source is not _rt.DEFAULT:
+            self.source = source
+        if tag is not _rt.DEFAULT:
+            self.tag = tag
+        if dtype is not _rt.DEFAULT:
+            self.dtype = dtype
+        if item_size is not _rt.DEFAULT:
+            self.item_size = item_size
+        if shape is not _rt.DEFAULT:
+            self.shape = shape
+        if kind is not _rt.DEFAULT:
+            self.kind = kind
+        if lengths is not _rt.DEFAULT:
+            self.lengths = lengths
+
+    def __copy__(self) -> Received:
+        """__copy__() -> Received"""
+        try:
+            _self = _class_Received.address(self)
+            _result = _lib.bindgen_copy_ringops_Received_1aab7d18(_self)
+            if _pending:
+                _as_ringops_Received.abandon(_result)
+            return _as_ringops_Received.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_Request
+@_rt.public(__package__, 'Request')
+class Request(_rt.Object):
+    """A call that has been started. It goes on by itself, whether or not the Request is kept, and its
+    tensors' memory must stay valid and untouched until it is done. Any thread may use it.
+    """
+
+    __slots__ = ()
+
+    def done(self) -> bool:
+        """Whether the call has finished or failed.
+
+        done() -> bool
+        """
+        try:
+            _self = _class_Request.address(self)
+            _result = _lib.bg_ringops_Request_done_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def wait(self) -> None:
+        """Returns when the call has finished, or throws what it failed with.
+
+        wait() -> None
+        """
+        try:
+            _self = _class_Request.address(self)
+            _lib.bg_ringops_Request_wait_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def wait_for(self, limit: _datetime.timedelta) -> bool:
+        """As `wait`, but returns false if the call is still going on after `limit`."""
+        try:
+            _self = _class_Request.address(self)
+            _0 = _as_chrono_duration_int64_t_ratio_1_1000000.lower(limit)
+            _result = _lib.bg_ringops_Request_wait_for_fn(_self, _0)
+            if _pending:
+                _rt.raise_pending()
+            return _result
+        finally:
+            _self = None
+
+    def received(self) -> Received:
+        """The results of a call that has finished: of a receive or an `_alloc` call, and of a split.
+
+        received() -> Received
+        """
+        try:
+            _self = _class_Request.address(self)
+            _result = _lib.bg_ringops_Request_received_fn(_self)
+            if _pending:
+                _as_ringops_Received.abandon(_result)
+            return _as_ringops_Received.lift(_result)
+        finally:
+            _self = None
+
+    def context(self) -> Context | None:
+        """context() -> Context | None"""
+        try:
+            _self = _class_Request.address(self)
+            _result = _lib.bg_ringops_Request_context_fn(_self)
+            if _pending:
+                _as_shared_ptr_ringops_Context.abandon(_result)
+            return _as_shared_ptr_ringops_Context.lift(_result)
+        finally:
+            _self = None
+
+    def begin_await(self) -> None:
+        """A message's timeout runs only while it is waited for. These bracket a wait that is made by
+        other means, such as a CompletionQueue.
+
+        begin_await() -> None
+        """
+        try:
+            _self = _class_Request.address(self)
+            _lib.bg_ringops_Request_begin_await_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def end_await(self) -> None:
+        """end_await() -> None"""
+        try:
+            _self = _class_Request.address(self)
+            _lib.bg_ringops_Request_end_await_fn(_self)
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = None
+
+    def __copy__(self) -> Request:
+        """__copy__() -> Request"""
+        try:
+            _self = _class_Request.address(self)
+            _result = _lib.bindgen_copy_ringops_Request_2a27abf8(_self)
+            if _pending:
+                _as_ringops_Request.abandon(_result)
+            return _as_ringops_Request.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_CompletionQueue
+@_rt.public(__package__, 'CompletionQueue')
+class CompletionQueue(_rt.Object):
+    """Lets one thread wait for any of many requests."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        """__init__() -> None"""
+        _result = _lib.bg_ringops_CompletionQueue_CompletionQueue_fn()
+        _class_CompletionQueue.start(self, _result)
+
+    def add(self, request: Request, token: int) -> None:
+        """Has `next` return `token`, once, when the request is done.
+
+        add(request: Request, token: int) -> None
+        """
+        try:
+            _self = _class_CompletionQueue.mutable(self)
+            _0 = _as_const_ringops_Request.lower(request)
+            _lib.bg_ringops_CompletionQueue_add_fn(_self, _0, _index(token))
+            if _pending:
+                _rt.raise_pending()
+        finally:
+            _self = _0 = None
+
+    def next(self, limit: _datetime.timedelta) -> int | None:
+        """The token of a request that is done, or nothing if there is none within `limit`."""
+        try:
+            _self = _class_CompletionQueue.mutable(self)
+            _0 = _as_chrono_duration_int64_t_ratio_1_1000.lower(limit)
+            _result = _lib.bg_ringops_CompletionQueue_next_fn(_self, _0)
+            if _pending:
+                _as_optional_int64_t.abandon(_result)
+            return _as_optional_int64_t.lift(_result)
+        finally:
+            _self = None
+
+    def __copy__(self) -> CompletionQueue:
+        """__copy__() -> CompletionQueue"""
+        try:
+            _self = _class_CompletionQueue.address(self)
+            _result = _lib.bindgen_copy_ringops_CompletionQueue_ad2f22c2(_self)
+            if _pending:
+                _as_ringops_CompletionQueue_2.abandon(_result)
+            return _as_ringops_CompletionQueue_2.lift(_result)
         finally:
             _self = None
 
@@ -556,6 +949,30 @@ class DTypeError(_rt.Error, ValueError):
             if _pending:
                 _as_ringops_DTypeError.abandon(_result)
             return _as_ringops_DTypeError.lift(_result)
+        finally:
+            _self = None
+
+
+@_class_ArgumentError
+@_rt.public(__package__, 'ArgumentError')
+class ArgumentError(_rt.Error, ValueError):
+    """A collective, send or receive was given a wrong argument other than an element type."""
+
+
+    def __init__(self, message: str | bytes) -> None:
+        """__init__(message: str | bytes) -> None"""
+        _0 = _as_string.lend(message)
+        _result = _lib.bg_ringops_ArgumentError_ArgumentError_fn(_0)
+        _class_ArgumentError.start(self, _result)
+
+    def __copy__(self) -> ArgumentError:
+        """__copy__() -> ArgumentError"""
+        try:
+            _self = _class_ArgumentError.address(self)
+            _result = _lib.bindgen_copy_ringops_ArgumentError_78ea7285(_self)
+            if _pending:
+                _as_ringops_ArgumentError.abandon(_result)
+            return _as_ringops_ArgumentError.lift(_result)
         finally:
             _self = None
 
@@ -3729,6 +4146,144 @@ class AllreduceRingInt64(_rt.Object):
             _self = None
 
 
+@_rt.public(__package__, 'send')
+def send(context: Context, x: _rt.Array, dst: int, tag: int = 0, type_name: str | bytes | None = None, kind: int = 0) -> None:
+    """Returns when `x` may be changed, which is once `dst` has room to hold it or receives it. `kind`,
+    from 0 to 255, reaches the receiver's Received.
+
+    send(context: Context, x: Array, dst: int, tag: int = 0, type_name: str | bytes | None = None, kind: int = 0) -> None
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_send_fn(_0, _1, _index(dst), _index(tag), _4, _index(kind))
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'isend')
+def isend(context: Context, x: _rt.Array, dst: int, tag: int = 0, type_name: str | bytes | None = None, kind: int = 0) -> Request:
+    """isend(context: Context, x: Array, dst: int, tag: int = 0, type_name: str | bytes | None = None, kind: int = 0) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_isend_fn(_0, _1, _index(dst), _index(tag), _4, _index(kind))
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'recv')
+def recv(context: Context, out: _rt.Array, src: int, tag: int = 0, type_name: str | bytes | None = None) -> None:
+    """Takes the oldest message from `src` that has this tag.
+
+    recv(context: Context, out: Array, src: int, tag: int = 0, type_name: str | bytes | None = None) -> None
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_DLTensor.lower(out)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_recv_fn(_0, _1, _index(src), _index(tag), _4)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'recv_any')
+def recv_any(context: Context, out: _rt.Array | None, src: int | None, tag: int | None, type_name: str | bytes | None = None) -> Received:
+    """As `recv`, from any rank if there is no `src`, with any tag if there is no `tag`, and into new
+    memory if `out` is null.
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_DLTensor_ptr.lower(out)
+        _2 = _as_optional_int.lower(src)
+        _3 = _as_optional_int.lower(tag)
+        _4 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_recv_any_fn(_0, _1, _2, _3, _4)
+        if _pending:
+            _as_ringops_Received.abandon(_result)
+        return _as_ringops_Received.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'irecv')
+def irecv(context: Context, out: _rt.Array | None, src: int | None, tag: int | None, type_name: str | bytes | None = None) -> Request:
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_DLTensor_ptr.lower(out)
+        _2 = _as_optional_int.lower(src)
+        _3 = _as_optional_int.lower(tag)
+        _4 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_irecv_fn(_0, _1, _2, _3, _4)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'sendrecv')
+def sendrecv(context: Context, x: _rt.Array, out: _rt.Array | None, dst: int, send_tag: int, src: int | None, recv_tag: int | None, type_name: str | bytes | None = None, kind: int = 0) -> Received:
+    """A `send` and a `recv_any` at once. `out` may overlap `x`."""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor_ptr.lower(out)
+        _5 = _as_optional_int.lower(src)
+        _6 = _as_optional_int.lower(recv_tag)
+        _7 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_sendrecv_fn(_0, _1, _2, _index(dst), _index(send_tag), _5, _6, _7, _index(kind))
+        if _pending:
+            _as_ringops_Received.abandon(_result)
+        return _as_ringops_Received.lift(_result)
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'isendrecv')
+def isendrecv(context: Context, x: _rt.Array, out: _rt.Array | None, dst: int, send_tag: int, src: int | None, recv_tag: int | None, type_name: str | bytes | None = None, kind: int = 0) -> Request:
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor_ptr.lower(out)
+        _5 = _as_optional_int.lower(src)
+        _6 = _as_optional_int.lower(recv_tag)
+        _7 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_isendrecv_fn(_0, _1, _2, _index(dst), _index(send_tag), _5, _6, _7, _index(kind))
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'probe')
+def probe(context: Context, src: int | None, tag: int | None, block: bool = True) -> Received | None:
+    """Describes the message that `recv_any` would take, and leaves it. Unless `block`, it gives
+    nothing at once if there is none yet.
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_optional_int.lower(src)
+        _2 = _as_optional_int.lower(tag)
+        _3 = _as_bool.lower(block)
+        _result = _lib.bg_ringops_probe_fn(_0, _1, _2, _3)
+        if _pending:
+            _as_optional_ringops_Received.abandon(_result)
+        return _as_optional_ringops_Received.lift(_result)
+    finally:
+        _0 = None
+
+
 @_rt.public(__package__, 'reduce_op_named')
 def reduce_op_named(name: str | bytes) -> ReduceOp:
     """The built-in op called `name`. Throws std::invalid_argument, listing the names, if there is
@@ -3772,15 +4327,29 @@ def barrier(context: Context, algorithm: Algorithm | int = Algorithm(0)) -> None
         _0 = None
 
 
+@_rt.public(__package__, 'ibarrier')
+def ibarrier(context: Context, algorithm: Algorithm | int = Algorithm(0)) -> Request:
+    """ibarrier(context: Context, algorithm: Algorithm | int = Algorithm(0)) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_ringops_Algorithm.lower(algorithm)
+        _result = _lib.bg_ringops_ibarrier_fn(_0, _1)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = None
+
+
 @_rt.public(__package__, 'allreduce')
-def allreduce(context: Context, x: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0)) -> None:
+def allreduce(context: Context, x: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None:
     """Replaces `x` on every rank by the elementwise reduction over all ranks.
 
-    allreduce(context: Context, x: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0)) -> None
+    allreduce(context: Context, x: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None
     """
     try:
         _given = _rt.count_given(reducer)
-        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0)):
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0) or type_name is not None):
             reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_allreduce_fn_a2()))
             _given = _builtins.max(_given, 1)
         _0 = _as_ringops_Context.lower(context)
@@ -3788,22 +4357,141 @@ def allreduce(context: Context, x: _rt.Array, reducer: _like_Reducer = _rt.DEFAU
         reducer = _as_const_ringops_Reducer.coerce(reducer)
         _2 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
         _3 = _as_ringops_Algorithm.lower(algorithm)
-        _lib.bg_ringops_allreduce_fn(_0, _1, _2, _3, _given)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_allreduce_fn(_0, _1, _2, _3, _4, _given)
         if _pending:
             _rt.raise_pending()
     finally:
         _0 = _1 = _2 = None
 
 
-@_rt.public(__package__, 'reduce_scatter')
-def reduce_scatter(context: Context, x: _rt.Array, out: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0)) -> None:
-    """Reduces `x` over all ranks, and gives each rank its equal share of the first axis.
+@_rt.public(__package__, 'iallreduce')
+def iallreduce(context: Context, x: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request:
+    """iallreduce(context: Context, x: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request"""
+    try:
+        _given = _rt.count_given(reducer)
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0) or type_name is not None):
+            reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_iallreduce_fn_a2()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_DLTensor.lower(x)
+        reducer = _as_const_ringops_Reducer.coerce(reducer)
+        _2 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
+        _3 = _as_ringops_Algorithm.lower(algorithm)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_iallreduce_fn(_0, _1, _2, _3, _4, _given)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = None
 
-    reduce_scatter(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0)) -> None
+
+@_rt.public(__package__, 'allreduce_into')
+def allreduce_into(context: Context, x: _rt.Array, out: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None:
+    """Puts that reduction in `out`.
+
+    allreduce_into(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None
     """
     try:
         _given = _rt.count_given(reducer)
-        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0)):
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0) or type_name is not None):
+            reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_allreduce_into_fn_a3()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        reducer = _as_const_ringops_Reducer.coerce(reducer)
+        _3 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
+        _4 = _as_ringops_Algorithm.lower(algorithm)
+        _5 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_allreduce_into_fn(_0, _1, _2, _3, _4, _5, _given)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = _3 = None
+
+
+@_rt.public(__package__, 'iallreduce_into')
+def iallreduce_into(context: Context, x: _rt.Array, out: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request:
+    """iallreduce_into(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request"""
+    try:
+        _given = _rt.count_given(reducer)
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0) or type_name is not None):
+            reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_iallreduce_into_fn_a3()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        reducer = _as_const_ringops_Reducer.coerce(reducer)
+        _3 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
+        _4 = _as_ringops_Algorithm.lower(algorithm)
+        _5 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_iallreduce_into_fn(_0, _1, _2, _3, _4, _5, _given)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = _3 = None
+
+
+@_rt.public(__package__, 'scan')
+def scan(context: Context, x: _rt.Array, out: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None:
+    """Puts the reduction of `x` over ranks 0 to this one in `out`, which may be `x`. There is no mean.
+
+    scan(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None
+    """
+    try:
+        _given = _rt.count_given(reducer)
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0) or type_name is not None):
+            reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_scan_fn_a3()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        reducer = _as_const_ringops_Reducer.coerce(reducer)
+        _3 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
+        _4 = _as_ringops_Algorithm.lower(algorithm)
+        _5 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_scan_fn(_0, _1, _2, _3, _4, _5, _given)
+        if _pending:
+            _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = _3 = None
+
+
+@_rt.public(__package__, 'iscan')
+def iscan(context: Context, x: _rt.Array, out: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request:
+    """iscan(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request"""
+    try:
+        _given = _rt.count_given(reducer)
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0) or type_name is not None):
+            reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_iscan_fn_a3()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        reducer = _as_const_ringops_Reducer.coerce(reducer)
+        _3 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
+        _4 = _as_ringops_Algorithm.lower(algorithm)
+        _5 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_iscan_fn(_0, _1, _2, _3, _4, _5, _given)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = _3 = None
+
+
+@_rt.public(__package__, 'reduce_scatter')
+def reduce_scatter(context: Context, x: _rt.Array, out: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None:
+    """Reduces `x` over all ranks, and gives each rank its equal share of the first axis.
+
+    reduce_scatter(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None
+    """
+    try:
+        _given = _rt.count_given(reducer)
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0) or type_name is not None):
             reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_reduce_scatter_fn_a3()))
             _given = _builtins.max(_given, 1)
         _0 = _as_ringops_Context.lower(context)
@@ -3812,22 +4500,46 @@ def reduce_scatter(context: Context, x: _rt.Array, out: _rt.Array, reducer: _lik
         reducer = _as_const_ringops_Reducer.coerce(reducer)
         _3 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
         _4 = _as_ringops_Algorithm.lower(algorithm)
-        _lib.bg_ringops_reduce_scatter_fn(_0, _1, _2, _3, _4, _given)
+        _5 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_reduce_scatter_fn(_0, _1, _2, _3, _4, _5, _given)
         if _pending:
             _rt.raise_pending()
     finally:
         _0 = _1 = _2 = _3 = None
 
 
+@_rt.public(__package__, 'ireduce_scatter')
+def ireduce_scatter(context: Context, x: _rt.Array, out: _rt.Array, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request:
+    """ireduce_scatter(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request"""
+    try:
+        _given = _rt.count_given(reducer)
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0) or type_name is not None):
+            reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_ireduce_scatter_fn_a3()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        reducer = _as_const_ringops_Reducer.coerce(reducer)
+        _3 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
+        _4 = _as_ringops_Algorithm.lower(algorithm)
+        _5 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_ireduce_scatter_fn(_0, _1, _2, _3, _4, _5, _given)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = _3 = None
+
+
 @_rt.public(__package__, 'reduce_to_root')
-def reduce_to_root(context: Context, x: _rt.Array, out: _rt.Array | None, root: int, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0)) -> None:
+def reduce_to_root(context: Context, x: _rt.Array, out: _rt.Array | None, root: int, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None:
     """Reduces `x` over all ranks into the root's `out`, which may be `x`. The others pass null.
 
-    reduce_to_root(context: Context, x: Array, out: Array | None, root: int, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0)) -> None
+    reduce_to_root(context: Context, x: Array, out: Array | None, root: int, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None
     """
     try:
         _given = _rt.count_given(reducer)
-        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0)):
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0) or type_name is not None):
             reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_reduce_to_root_fn_a4()))
             _given = _builtins.max(_given, 1)
         _0 = _as_ringops_Context.lower(context)
@@ -3836,9 +4548,33 @@ def reduce_to_root(context: Context, x: _rt.Array, out: _rt.Array | None, root: 
         reducer = _as_const_ringops_Reducer.coerce(reducer)
         _4 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
         _5 = _as_ringops_Algorithm.lower(algorithm)
-        _lib.bg_ringops_reduce_to_root_fn(_0, _1, _2, _index(root), _4, _5, _given)
+        _6 = _as_const_char_ptr.lend(type_name)
+        _lib.bg_ringops_reduce_to_root_fn(_0, _1, _2, _index(root), _4, _5, _6, _given)
         if _pending:
             _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = _4 = None
+
+
+@_rt.public(__package__, 'ireduce_to_root')
+def ireduce_to_root(context: Context, x: _rt.Array, out: _rt.Array | None, root: int, reducer: _like_Reducer = _rt.DEFAULT, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request:
+    """ireduce_to_root(context: Context, x: Array, out: Array | None, root: int, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request"""
+    try:
+        _given = _rt.count_given(reducer)
+        if reducer is _rt.DEFAULT and (_given > 1 or algorithm != Algorithm(0) or type_name is not None):
+            reducer = _as_ringops_Reducer.lift(_rt.checked(_lib.bg_ringops_ireduce_to_root_fn_a4()))
+            _given = _builtins.max(_given, 1)
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor_ptr.lower(out)
+        reducer = _as_const_ringops_Reducer.coerce(reducer)
+        _4 = 0 if reducer is _rt.DEFAULT else _as_const_ringops_Reducer.lower(reducer)
+        _5 = _as_ringops_Algorithm.lower(algorithm)
+        _6 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_ireduce_to_root_fn(_0, _1, _2, _index(root), _4, _5, _6, _given)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
     finally:
         _0 = _1 = _2 = _4 = None
 
@@ -3862,6 +4598,23 @@ def allgather(context: Context, x: _rt.Array, out: _rt.Array, algorithm: Algorit
         _0 = _1 = _2 = None
 
 
+@_rt.public(__package__, 'iallgather')
+def iallgather(context: Context, x: _rt.Array, out: _rt.Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request:
+    """iallgather(context: Context, x: Array, out: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        _3 = _as_ringops_Algorithm.lower(algorithm)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_iallgather_fn(_0, _1, _2, _3, _4)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = None
+
+
 @_rt.public(__package__, 'allgather_many')
 def allgather_many(context: Context, inputs: _abc.Sequence[_rt.Array], out: _rt.Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None:
     """Gathers K tensors of one shape from every rank into `out` of shape (size, K, *shape)."""
@@ -3874,6 +4627,22 @@ def allgather_many(context: Context, inputs: _abc.Sequence[_rt.Array], out: _rt.
         _lib.bg_ringops_allgather_many_fn(_0, _1, _2, _3, _4)
         if _pending:
             _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'iallgather_many')
+def iallgather_many(context: Context, inputs: _abc.Sequence[_rt.Array], out: _rt.Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request:
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_vector_DLTensor.lower(inputs)
+        _2 = _as_DLTensor.lower(out)
+        _3 = _as_ringops_Algorithm.lower(algorithm)
+        _4 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_iallgather_many_fn(_0, _1, _2, _3, _4)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
     finally:
         _0 = _1 = _2 = None
 
@@ -3896,6 +4665,22 @@ def broadcast(context: Context, x: _rt.Array, root: int, algorithm: Algorithm | 
         _0 = _1 = None
 
 
+@_rt.public(__package__, 'ibroadcast')
+def ibroadcast(context: Context, x: _rt.Array, root: int, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request:
+    """ibroadcast(context: Context, x: Array, root: int, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_DLTensor.lower(x)
+        _3 = _as_ringops_Algorithm.lower(algorithm)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_ibroadcast_fn(_0, _1, _index(root), _3, _4)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
 @_rt.public(__package__, 'gather')
 def gather(context: Context, x: _rt.Array, out: _rt.Array | None, root: int, type_name: str | bytes | None = None) -> None:
     """Gathers every rank's `x` into the root's `out` of shape (size, *x.shape). The others pass null.
@@ -3914,6 +4699,22 @@ def gather(context: Context, x: _rt.Array, out: _rt.Array | None, root: int, typ
         _0 = _1 = _2 = None
 
 
+@_rt.public(__package__, 'igather')
+def igather(context: Context, x: _rt.Array, out: _rt.Array | None, root: int, type_name: str | bytes | None = None) -> Request:
+    """igather(context: Context, x: Array, out: Array | None, root: int, type_name: str | bytes | None = None) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor_ptr.lower(out)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_igather_fn(_0, _1, _2, _index(root), _4)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = None
+
+
 @_rt.public(__package__, 'scatter')
 def scatter(context: Context, x: _rt.Array | None, out: _rt.Array, root: int, type_name: str | bytes | None = None) -> None:
     """Gives rank r the root's x[r]. The others pass null for `x`.
@@ -3928,6 +4729,22 @@ def scatter(context: Context, x: _rt.Array | None, out: _rt.Array, root: int, ty
         _lib.bg_ringops_scatter_fn(_0, _1, _2, _index(root), _4)
         if _pending:
             _rt.raise_pending()
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'iscatter')
+def iscatter(context: Context, x: _rt.Array | None, out: _rt.Array, root: int, type_name: str | bytes | None = None) -> Request:
+    """iscatter(context: Context, x: Array | None, out: Array, root: int, type_name: str | bytes | None = None) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor_ptr.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_iscatter_fn(_0, _1, _2, _index(root), _4)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
     finally:
         _0 = _1 = _2 = None
 
@@ -3968,6 +4785,22 @@ def alltoall(context: Context, x: _rt.Array, out: _rt.Array, type_name: str | by
         _0 = _1 = _2 = None
 
 
+@_rt.public(__package__, 'ialltoall')
+def ialltoall(context: Context, x: _rt.Array, out: _rt.Array, type_name: str | bytes | None = None) -> Request:
+    """ialltoall(context: Context, x: Array, out: Array, type_name: str | bytes | None = None) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_DLTensor.lower(out)
+        _3 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_ialltoall_fn(_0, _1, _2, _3)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = None
+
+
 @_rt.public(__package__, 'allgatherv_lengths')
 def allgatherv_lengths(context: Context, x: _rt.Array, type_name: str | bytes | None = None) -> list[int]:
     """A collective that returns the length of the first axis of each rank's `x`.
@@ -4002,6 +4835,22 @@ def allgatherv(context: Context, x: _rt.Array, outputs: _abc.Sequence[_rt.Array]
         _0 = _1 = _2 = None
 
 
+@_rt.public(__package__, 'iallgatherv')
+def iallgatherv(context: Context, x: _rt.Array, outputs: _abc.Sequence[_rt.Array], algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request:
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_vector_DLTensor.lower(outputs)
+        _3 = _as_ringops_Algorithm.lower(algorithm)
+        _4 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_iallgatherv_fn(_0, _1, _2, _3, _4)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = None
+
+
 @_rt.public(__package__, 'alltoallv_lengths')
 def alltoallv_lengths(context: Context, blocks: _abc.Sequence[_rt.Array], type_name: str | bytes | None = None) -> list[int]:
     """A collective that returns the length of the first axis of the block that each rank has for this."""
@@ -4032,39 +4881,229 @@ def alltoallv(context: Context, blocks: _abc.Sequence[_rt.Array], outputs: _abc.
         _0 = _1 = _2 = None
 
 
-@_rt.public(__package__, 'send')
-def send(context: Context, x: _rt.Array, dst: int, tag: int = 0, type_name: str | bytes | None = None) -> None:
-    """Returns when `x` may be changed: at once if it is small, and otherwise when `dst` is waiting in
-    any call on this group and has room to hold it. Messages with one tag arrive in order.
+@_rt.public(__package__, 'ialltoallv')
+def ialltoallv(context: Context, blocks: _abc.Sequence[_rt.Array], outputs: _abc.Sequence[_rt.Array], type_name: str | bytes | None = None) -> Request:
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_vector_DLTensor.lower(blocks)
+        _2 = _as_vector_DLTensor.lower(outputs)
+        _3 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_ialltoallv_fn(_0, _1, _2, _3)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = None
 
-    send(context: Context, x: Array, dst: int, tag: int = 0, type_name: str | bytes | None = None) -> None
+
+@_rt.public(__package__, 'allgatherv_alloc')
+def allgatherv_alloc(context: Context, x: _rt.Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Received:
+    """Joins every rank's `x` along the first axis.
+
+    allgatherv_alloc(context: Context, x: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Received
     """
     try:
         _0 = _as_ringops_Context.lower(context)
         _1 = _as_const_DLTensor.lower(x)
-        _4 = _as_const_char_ptr.lend(type_name)
-        _lib.bg_ringops_send_fn(_0, _1, _index(dst), _index(tag), _4)
+        _2 = _as_ringops_Algorithm.lower(algorithm)
+        _3 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_allgatherv_alloc_fn(_0, _1, _2, _3)
         if _pending:
-            _rt.raise_pending()
+            _as_ringops_Received.abandon(_result)
+        return _as_ringops_Received.lift(_result)
     finally:
         _0 = _1 = None
 
 
-@_rt.public(__package__, 'recv')
-def recv(context: Context, out: _rt.Array, src: int, tag: int = 0, type_name: str | bytes | None = None) -> None:
-    """Takes the oldest message from `src` that has this tag.
+@_rt.public(__package__, 'iallgatherv_alloc')
+def iallgatherv_alloc(context: Context, x: _rt.Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request:
+    """iallgatherv_alloc(context: Context, x: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _2 = _as_ringops_Algorithm.lower(algorithm)
+        _3 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_iallgatherv_alloc_fn(_0, _1, _2, _3)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = None
 
-    recv(context: Context, out: Array, src: int, tag: int = 0, type_name: str | bytes | None = None) -> None
+
+@_rt.public(__package__, 'alltoallv_alloc')
+def alltoallv_alloc(context: Context, blocks: _abc.Sequence[_rt.Array], type_name: str | bytes | None = None) -> Received:
+    """Sends blocks[r] to rank r, and joins the blocks that came along the first axis."""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_vector_DLTensor.lower(blocks)
+        _2 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_alltoallv_alloc_fn(_0, _1, _2)
+        if _pending:
+            _as_ringops_Received.abandon(_result)
+        return _as_ringops_Received.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'ialltoallv_alloc')
+def ialltoallv_alloc(context: Context, blocks: _abc.Sequence[_rt.Array], type_name: str | bytes | None = None) -> Request:
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_vector_DLTensor.lower(blocks)
+        _2 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_ialltoallv_alloc_fn(_0, _1, _2)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'gatherv_alloc')
+def gatherv_alloc(context: Context, x: _rt.Array, root: int, type_name: str | bytes | None = None) -> Received:
+    """Joins every rank's `x` along the first axis on the root. The others get no memory.
+
+    gatherv_alloc(context: Context, x: Array, root: int, type_name: str | bytes | None = None) -> Received
     """
     try:
         _0 = _as_ringops_Context.lower(context)
-        _1 = _as_DLTensor.lower(out)
-        _4 = _as_const_char_ptr.lend(type_name)
-        _lib.bg_ringops_recv_fn(_0, _1, _index(src), _index(tag), _4)
+        _1 = _as_const_DLTensor.lower(x)
+        _3 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_gatherv_alloc_fn(_0, _1, _index(root), _3)
         if _pending:
-            _rt.raise_pending()
+            _as_ringops_Received.abandon(_result)
+        return _as_ringops_Received.lift(_result)
     finally:
         _0 = _1 = None
+
+
+@_rt.public(__package__, 'igatherv_alloc')
+def igatherv_alloc(context: Context, x: _rt.Array, root: int, type_name: str | bytes | None = None) -> Request:
+    """igatherv_alloc(context: Context, x: Array, root: int, type_name: str | bytes | None = None) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor.lower(x)
+        _3 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_igatherv_alloc_fn(_0, _1, _index(root), _3)
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'scatterv_alloc')
+def scatterv_alloc(context: Context, blocks: _abc.Sequence[_rt.Array], root: int, type_name: str | bytes | None = None, kind: int = 0) -> Received:
+    """Gives rank r the root's blocks[r], which may differ in the first axis. The others pass none.
+    `kind` is as for `send`.
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_vector_DLTensor.lower(blocks)
+        _3 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_scatterv_alloc_fn(_0, _1, _index(root), _3, _index(kind))
+        if _pending:
+            _as_ringops_Received.abandon(_result)
+        return _as_ringops_Received.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'iscatterv_alloc')
+def iscatterv_alloc(context: Context, blocks: _abc.Sequence[_rt.Array], root: int, type_name: str | bytes | None = None, kind: int = 0) -> Request:
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_vector_DLTensor.lower(blocks)
+        _3 = _as_const_char_ptr.lower(type_name)
+        _result = _lib.bg_ringops_iscatterv_alloc_fn(_0, _1, _index(root), _3, _index(kind))
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'scatter_alloc')
+def scatter_alloc(context: Context, x: _rt.Array | None, out: _rt.Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Received:
+    """As `scatter`, but any rank may pass null for `out`.
+
+    scatter_alloc(context: Context, x: Array | None, out: Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Received
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor_ptr.lower(x)
+        _2 = _as_DLTensor_ptr.lower(out)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_scatter_alloc_fn(_0, _1, _2, _index(root), _4, _index(kind))
+        if _pending:
+            _as_ringops_Received.abandon(_result)
+        return _as_ringops_Received.lift(_result)
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'iscatter_alloc')
+def iscatter_alloc(context: Context, x: _rt.Array | None, out: _rt.Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Request:
+    """iscatter_alloc(context: Context, x: Array | None, out: Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor_ptr.lower(x)
+        _2 = _as_DLTensor_ptr.lower(out)
+        _4 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_iscatter_alloc_fn(_0, _1, _2, _index(root), _4, _index(kind))
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = _2 = None
+
+
+@_rt.public(__package__, 'broadcast_alloc')
+def broadcast_alloc(context: Context, x: _rt.Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Received:
+    """Gives every rank a copy of the root's `x`. The others pass null.
+
+    broadcast_alloc(context: Context, x: Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Received
+    """
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor_ptr.lower(x)
+        _3 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_broadcast_alloc_fn(_0, _1, _index(root), _3, _index(kind))
+        if _pending:
+            _as_ringops_Received.abandon(_result)
+        return _as_ringops_Received.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'ibroadcast_alloc')
+def ibroadcast_alloc(context: Context, x: _rt.Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Request:
+    """ibroadcast_alloc(context: Context, x: Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Request"""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_const_DLTensor_ptr.lower(x)
+        _3 = _as_const_char_ptr.lend(type_name)
+        _result = _lib.bg_ringops_ibroadcast_alloc_fn(_0, _1, _index(root), _3, _index(kind))
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = _1 = None
+
+
+@_rt.public(__package__, 'isplit')
+def isplit(context: Context, color: int | None, key: int = 0) -> Request:
+    """Starts Context::split."""
+    try:
+        _0 = _as_ringops_Context.lower(context)
+        _1 = _as_optional_int64_t.lower(color)
+        _result = _lib.bg_ringops_isplit_fn(_0, _1, _index(key))
+        if _pending:
+            _as_ringops_Request.abandon(_result)
+        return _as_ringops_Request.lift(_result)
+    finally:
+        _0 = None
 
 
 @_rt.public(__package__, 'dtype_named')
@@ -4542,20 +5581,16 @@ def set_interrupt_hook(keep_waiting: _abc.Callable[[], bool] | None) -> None:
         _rt.raise_pending()
 
 
-@_rt.public(__package__ + '._detail', 'recv_would_start')
-def _detail_recv_would_start(context: Context, src: int, tag: int) -> bool:
-    """Whether that message has begun to arrive, or never will. For PyTorch's `irecv`.
-
-    recv_would_start(context: Context, src: int, tag: int) -> bool
+@_rt.public(__package__, 'set_thread_count_hook')
+def set_thread_count_hook(count_threads: _abc.Callable[[], int] | None) -> None:
+    """Sets a function that counts the threads which could make a call, or gives 0 to end the wait. If
+    both ranks have one, a receive from a rank that is in a collective throws MismatchError at once.
+    Otherwise another thread might still resolve the wait, so it lasts until the timeout.
     """
-    try:
-        _0 = _as_ringops_Context.lower(context)
-        _result = _lib.bg_ringops_detail_recv_would_start_fn(_0, _index(src), _index(tag))
-        if _pending:
-            _rt.raise_pending()
-        return _result
-    finally:
-        _0 = None
+    _0 = _as_int_ptr_void.lower(count_threads)
+    _lib.bg_ringops_set_thread_count_hook_fn(_0)
+    if _pending:
+        _rt.raise_pending()
 
 
 @_rt.public(__package__ + '._detail', 'refuse_call')
@@ -4772,241 +5807,283 @@ _overloads_ReductionFunctionInt64_init = _rt.Overloads(
     _rt.Overload(_overload_ReductionFunctionInt64_init_1, '__init__(op: ReduceOp | int = ...) -> None  # C++: (ReduceOp)', 1, {'self': _rt.Anything(), 'op': _as_ringops_ReduceOp}),
     _rt.Overload(_overload_ReductionFunctionInt64_init_2, '__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None  # C++: (Function)', 2, {'self': _rt.Anything(), 'function': _as_bool_ptr_long_ptr_const_long_ptr_size_t}),
 )
-_rt.add_entries(_ffi, _builtins.globals(), _census, 248, (
-    (None, 'reduce_op_named', '(name)', (0, '_as_ringops_ReduceOp', ('_as_string',))),
-    (None, 'algorithm_named', '(name)', (1, '_as_ringops_Algorithm', ('_as_string',))),
-    (None, 'barrier', '(context, algorithm=0)', (2, None, ('_as_ringops_Context', '_as_ringops_Algorithm'), ('blocking', True))),
-    (None, 'allreduce', '(context, x, reducer=..., algorithm=0)', (3, None, ('_as_ringops_Context', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm'), ('optional', 1), ('blocking', True))),
-    (None, 'reduce_scatter', '(context, x, out, reducer=..., algorithm=0)', (4, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm'), ('optional', 1), ('blocking', True))),
-    (None, 'reduce_to_root', '(context, x, out, root, reducer=..., algorithm=0)', (5, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor_ptr', '_as_int', '_as_const_ringops_Reducer', '_as_ringops_Algorithm'), ('optional', 1), ('blocking', True))),
-    (None, 'allgather', '(context, x, out, algorithm=0, type_name=None)', (6, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('blocking', True))),
-    (None, 'broadcast', '(context, x, root, algorithm=0, type_name=None)', (7, None, ('_as_ringops_Context', '_as_DLTensor', '_as_int', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('blocking', True))),
-    (None, 'gather', '(context, x, out, root, type_name=None)', (8, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor_ptr', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
-    (None, 'scatter', '(context, x, out, root, type_name=None)', (9, None, ('_as_ringops_Context', '_as_const_DLTensor_ptr', '_as_DLTensor', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
-    (None, 'announce_scatter', '(context, description, root)', (10, '_as_string', ('_as_ringops_Context', '_as_string', '_as_int'), ('blocking', True))),
-    (None, 'alltoall', '(context, x, out, type_name=None)', (11, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_char_ptr'), ('blocking', True))),
-    (None, 'allgatherv_lengths', '(context, x, type_name=None)', (12, '_as_vector_int64_t', ('_as_ringops_Context', '_as_const_DLTensor', '_as_const_char_ptr'), ('blocking', True))),
-    (None, 'send', '(context, x, dst, tag=0, type_name=None)', (13, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_int', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
-    (None, 'recv', '(context, out, src, tag=0, type_name=None)', (14, None, ('_as_ringops_Context', '_as_DLTensor', '_as_int', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
-    (None, 'dtype_named', '(name)', (15, '_as_ringops_DType', ('_as_string',))),
-    (None, 'join_at', '(address, options)', (16, '_as_shared_ptr_ringops_Context', ('_as_string', '_as_const_ringops_JoinOptions'), ('blocking', True))),
-    (None, 'join_through', '(store, options)', (17, '_as_shared_ptr_ringops_Context', ('_as_ringops_Store', '_as_const_ringops_JoinOptions'), ('blocking', True))),
-    (None, 'layout_named', '(name)', (18, '_as_ringops_Layout', ('_as_string',))),
-    (None, 'redistribute', '(from_, block, to, out)', (19, None, ('_as_const_ringops_Distribution', '_as_const_DLTensor', '_as_const_ringops_Distribution', '_as_DLTensor'), ('blocking', True))),
-    (None, 'device_named', '(name)', (20, '_as_ringops_Device', ('_as_string',))),
-    (None, 'cuda_built', '()', (21, '_as_bool', ())),
-    (None, 'cuda_device_count', '()', (22, '_as_int', ())),
-    (None, 'set_collective_stream', '(stream)', (23, None, ('_as_uintptr_t',))),
-    (None, 'synchronize', '(device, stream=0)', (24, None, ('_as_int', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'broadcast_shapes', '(a, b)', (25, '_as_vector_int64_t', ('_as_vector_int64_t', '_as_vector_int64_t'))),
-    (None, 'add', '(a, b, out, stream=0)', (26, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'sub', '(a, b, out, stream=0)', (27, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'mul', '(a, b, out, stream=0)', (28, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'div', '(a, b, out, stream=0)', (29, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'div_trunc', '(a, b, out, stream=0)', (30, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'div_floor', '(a, b, out, stream=0)', (31, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'add_backward', '(dc, da, db, stream=0)', (32, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'sub_backward', '(dc, da, db, stream=0)', (33, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'mul_backward', '(dc, a, b, da, db, stream=0)', (34, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'div_backward', '(dc, a, b, da, db, stream=0)', (35, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'div_trunc_backward', '(dc, a, b, da, db, stream=0)', (36, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    (None, 'reduce_mode_named', '(name)', (37, '_as_ringops_ReduceMode', ('_as_string',))),
-    (None, 'data_type_named', '(name)', (38, '_as_ringops_DataType', ('_as_string',))),
-    (None, 'set_num_threads', '(count)', (39, None, ('_as_int',))),
-    (None, 'get_num_threads', '()', (40, '_as_int', ())),
-    (None, 'active_isa', '()', (41, '_as_string', ())),
-    (None, 'available_isas', '()', (42, '_as_vector_string', ())),
-    (None, '_detail_recv_would_start', '(context, src, tag)', (43, '_as_bool', ('_as_ringops_Context', '_as_int', '_as_int'))),
-    (None, '_detail_refuse_call', '(group, reason)', (44, None, ('_as_ringops_Context', '_as_string'), ('blocking', True))),
-    (None, '_detail_reserve_operator', '(name, device, engine)', (45, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
-    (None, '_detail_run_arithmetic', '(op, a, b, out)', (46, None, ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'))),
-    (None, '_detail_require_writable', '(array)', (47, None, ('_as_DLTensor',))),
-    (None, '_detail_mark_byte_strides', '(managed_tensor, code, bits)', (48, None, ('_as_uintptr_t', '_as_uint8_t', '_as_uint8_t'))),
-    (None, '_detail_advise_huge_pages', '(address, bytes)', (49, None, ('_as_uintptr_t', '_as_size_t'))),
-    ('Context', '__init__', '($self, /)', (50, None, (), ('makes', '_class_Context'))),
-    ('Context', 'rank', '($self, /)', (51, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'size', '($self, /)', (52, '_as_int', ('_as_const_ringops_Context',))),
-    ('Context', 'transport_to', '($self, /, peer)', (53, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
-    ('Context', 'abandon', '($self, /, reason)', (54, None, ('_as_ringops_Context', '_as_string'))),
-    ('Context', 'close', '($self, /)', (55, None, ('_as_ringops_Context',))),
-    ('Context', '__len__', '($self, /)', (52, '_as_int', ('_as_const_ringops_Context',))),
-    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (56, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
-    ('Reducer', 'op', '($self, /)', (57, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
-    ('Reducer', '__copy__', '($self, /)', (58, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
-    ('Store', 'set', '($self, /, key, value)', (59, '_as_bool', ('_as_ringops_Store', '_as_string', '_as_string'))),
-    ('Store', 'get', '($self, /, key)', (60, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
-    ('Store', 'remove', '($self, /, key)', (61, '_as_bool', ('_as_ringops_Store', '_as_string'))),
-    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (62, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
-    ('FileStore', 'set', '($self, /, key, value)', (63, '_as_bool', ('_as_ringops_FileStore', '_as_string', '_as_string'))),
-    ('FileStore', 'get', '($self, /, key)', (64, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', 'remove', '($self, /, key)', (65, '_as_bool', ('_as_ringops_FileStore', '_as_string'))),
-    ('FileStore', '__copy__', '($self, /)', (66, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
-    ('Transport', 'rank', '($self, /)', (67, '_as_int', ('_as_const_ringops_Transport',))),
-    ('Transport', 'size', '($self, /)', (68, '_as_int', ('_as_const_ringops_Transport',))),
-    ('Transport', 'name', '($self, /)', (69, '_as_string', ('_as_const_ringops_Transport',))),
-    ('Transport', 'post', '($self, /, peer, lane, data)', (70, '_as_bool', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', 'unsent', '($self, /, peer, lane)', (71, '_as_optional_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
-    ('Transport', 'sender', '($self, /, lane)', (72, '_as_optional_int', ('_as_ringops_Transport', '_as_int'))),
-    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (73, '_as_optional_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
-    ('Transport', '__len__', '($self, /)', (68, '_as_int', ('_as_const_ringops_Transport',))),
-    ('JoinOptions', 'rank', '($self, /)', ((74, '_as_int', ('_as_const_ringops_JoinOptions',)), (75, None, ('_as_ringops_JoinOptions', '_as_int')))),
-    ('JoinOptions', 'size', '($self, /)', ((76, '_as_int', ('_as_const_ringops_JoinOptions',)), (77, None, ('_as_ringops_JoinOptions', '_as_int')))),
-    ('JoinOptions', 'timeout', '($self, /)', ((78, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
-    ('JoinOptions', 'links', '($self, /)', ((79, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (80, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
-    ('JoinOptions', 'token', '($self, /)', ((81, '_as_string', ('_as_const_ringops_JoinOptions',)), (82, None, ('_as_ringops_JoinOptions', '_as_string')))),
-    ('JoinOptions', 'interface', '($self, /)', ((83, '_as_string', ('_as_const_ringops_JoinOptions',)), (84, None, ('_as_ringops_JoinOptions', '_as_string')))),
-    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (85, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
-    ('JoinOptions', '__copy__', '($self, /)', (86, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
-    ('Grid', 'height', '($self, /)', (87, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'width', '($self, /)', (88, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'row', '($self, /)', (89, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'col', '($self, /)', (90, '_as_int', ('_as_const_ringops_Grid',))),
-    ('Grid', 'context', '($self, /)', (91, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
-    ('Grid', '__eq__', '($self, /, other)', ('_overloads_Grid_eq', (92, '_as_bool', ('_as_const_ringops_Grid', '_as_const_ringops_Grid')))),
-    ('Grid', '__copy__', '($self, /)', (93, '_as_ringops_Grid', ('_as_const_ringops_Grid',))),
-    ('Indices', 'first', '($self, /)', ((94, '_as_int64_t', ('_as_ringops_Indices',)), (95, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', 'step', '($self, /)', ((96, '_as_int64_t', ('_as_ringops_Indices',)), (97, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', 'count', '($self, /)', ((98, '_as_int64_t', ('_as_ringops_Indices',)), (99, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
-    ('Indices', '__init__', '($self, /, first=..., step=..., count=...)', (100, None, (), ('makes', '_class_Indices'), ('sets_fields', True))),
-    ('Indices', '__copy__', '($self, /)', (101, '_as_ringops_Indices_3', ('_as_ringops_Indices',))),
-    ('Distribution', '__init__', '($self, /, grid, layout, height, width)', (102, None, ('_as_ringops_Grid', '_as_ringops_Layout', '_as_int64_t', '_as_int64_t'), ('makes', '_class_Distribution'))),
-    ('Distribution', 'grid', '($self, /)', (103, '_as_const_ringops_Grid', ('_as_const_ringops_Distribution',), ('lenders', (0,)))),
-    ('Distribution', 'layout', '($self, /)', (104, '_as_ringops_Layout', ('_as_const_ringops_Distribution',))),
-    ('Distribution', 'extent', '($self, /, axis)', (105, '_as_int64_t', ('_as_const_ringops_Distribution', '_as_int'))),
-    ('Distribution', 'owner', '($self, /, i, j)', (106, '_as_int', ('_as_const_ringops_Distribution', '_as_int64_t', '_as_int64_t'))),
-    ('Distribution', 'sharers', '($self, /, axis)', (107, '_as_vector_int', ('_as_const_ringops_Distribution', '_as_int'))),
-    ('Distribution', '__eq__', '($self, /, other)', ('_overloads_Distribution_eq', (108, '_as_bool', ('_as_const_ringops_Distribution', '_as_const_ringops_Distribution')))),
-    ('Distribution', '__copy__', '($self, /)', (109, '_as_ringops_Distribution', ('_as_const_ringops_Distribution',))),
-    ('OperatorTraitsFloat16', 'input_dtype', '()', (110, '_as_string', ())),
-    ('OperatorTraitsFloat16', 'output_dtype', '()', (111, '_as_string', ())),
-    ('OperatorTraitsFloat16', '__init__', '($self, /)', (112, None, (), ('makes', '_class_OperatorTraitsFloat16'), ('sets_fields', True))),
-    ('OperatorTraitsFloat16', '__copy__', '($self, /)', (113, '_as_ringops_OperatorTraits_ringops_Operator', ('_as_const_ringops_OperatorTraits_ringops_Ope',))),
-    ('OperatorTraitsBFloat16', 'input_dtype', '()', (114, '_as_string', ())),
-    ('OperatorTraitsBFloat16', 'output_dtype', '()', (115, '_as_string', ())),
-    ('OperatorTraitsBFloat16', '__init__', '($self, /)', (116, None, (), ('makes', '_class_OperatorTraitsBFloat16'), ('sets_fields', True))),
-    ('OperatorTraitsBFloat16', '__copy__', '($self, /)', (117, '_as_ringops_OperatorTraits_ringops_Operator_2', ('_as_const_ringops_OperatorTraits_ringops_Ope_2',))),
-    ('OperatorTraitsFloat32', 'input_dtype', '()', (118, '_as_string', ())),
-    ('OperatorTraitsFloat32', 'output_dtype', '()', (119, '_as_string', ())),
-    ('OperatorTraitsFloat32', '__init__', '($self, /)', (120, None, (), ('makes', '_class_OperatorTraitsFloat32'), ('sets_fields', True))),
-    ('OperatorTraitsFloat32', '__copy__', '($self, /)', (121, '_as_ringops_OperatorTraits_ringops_Operator_3', ('_as_const_ringops_OperatorTraits_ringops_Ope_3',))),
-    ('OperatorTraitsFloat64', 'input_dtype', '()', (122, '_as_string', ())),
-    ('OperatorTraitsFloat64', 'output_dtype', '()', (123, '_as_string', ())),
-    ('OperatorTraitsFloat64', '__init__', '($self, /)', (124, None, (), ('makes', '_class_OperatorTraitsFloat64'), ('sets_fields', True))),
-    ('OperatorTraitsFloat64', '__copy__', '($self, /)', (125, '_as_ringops_OperatorTraits_ringops_Operator_4', ('_as_const_ringops_OperatorTraits_ringops_Ope_4',))),
-    ('OperatorTraitsInt8', 'input_dtype', '()', (126, '_as_string', ())),
-    ('OperatorTraitsInt8', 'output_dtype', '()', (127, '_as_string', ())),
-    ('OperatorTraitsInt8', '__init__', '($self, /)', (128, None, (), ('makes', '_class_OperatorTraitsInt8'), ('sets_fields', True))),
-    ('OperatorTraitsInt8', '__copy__', '($self, /)', (129, '_as_ringops_OperatorTraits_ringops_Operator_5', ('_as_const_ringops_OperatorTraits_ringops_Ope_5',))),
-    ('OperatorTraitsUInt8', 'input_dtype', '()', (130, '_as_string', ())),
-    ('OperatorTraitsUInt8', 'output_dtype', '()', (131, '_as_string', ())),
-    ('OperatorTraitsUInt8', '__init__', '($self, /)', (132, None, (), ('makes', '_class_OperatorTraitsUInt8'), ('sets_fields', True))),
-    ('OperatorTraitsUInt8', '__copy__', '($self, /)', (133, '_as_ringops_OperatorTraits_ringops_Operator_6', ('_as_const_ringops_OperatorTraits_ringops_Ope_6',))),
-    ('OperatorTraitsInt16', 'input_dtype', '()', (134, '_as_string', ())),
-    ('OperatorTraitsInt16', 'output_dtype', '()', (135, '_as_string', ())),
-    ('OperatorTraitsInt16', '__init__', '($self, /)', (136, None, (), ('makes', '_class_OperatorTraitsInt16'), ('sets_fields', True))),
-    ('OperatorTraitsInt16', '__copy__', '($self, /)', (137, '_as_ringops_OperatorTraits_ringops_Operator_7', ('_as_const_ringops_OperatorTraits_ringops_Ope_7',))),
-    ('OperatorTraitsInt32', 'input_dtype', '()', (138, '_as_string', ())),
-    ('OperatorTraitsInt32', 'output_dtype', '()', (139, '_as_string', ())),
-    ('OperatorTraitsInt32', '__init__', '($self, /)', (140, None, (), ('makes', '_class_OperatorTraitsInt32'), ('sets_fields', True))),
-    ('OperatorTraitsInt32', '__copy__', '($self, /)', (141, '_as_ringops_OperatorTraits_ringops_Operator_8', ('_as_const_ringops_OperatorTraits_ringops_Ope_8',))),
-    ('OperatorTraitsInt64', 'input_dtype', '()', (142, '_as_string', ())),
-    ('OperatorTraitsInt64', 'output_dtype', '()', (143, '_as_string', ())),
-    ('OperatorTraitsInt64', '__init__', '($self, /)', (144, None, (), ('makes', '_class_OperatorTraitsInt64'), ('sets_fields', True))),
-    ('OperatorTraitsInt64', '__copy__', '($self, /)', (145, '_as_ringops_OperatorTraits_ringops_Operator_9', ('_as_const_ringops_OperatorTraits_ringops_Ope_9',))),
-    ('OperatorTraitsInt8ToInt64', 'input_dtype', '()', (146, '_as_string', ())),
-    ('OperatorTraitsInt8ToInt64', 'output_dtype', '()', (147, '_as_string', ())),
-    ('OperatorTraitsInt8ToInt64', '__init__', '($self, /)', (148, None, (), ('makes', '_class_OperatorTraitsInt8ToInt64'), ('sets_fields', True))),
-    ('OperatorTraitsInt8ToInt64', '__copy__', '($self, /)', (149, '_as_ringops_OperatorTraits_ringops_Operator_10', ('_as_const_ringops_OperatorTraits_ringops_Ope_10',))),
-    ('OperatorTraitsUInt8ToInt64', 'input_dtype', '()', (150, '_as_string', ())),
-    ('OperatorTraitsUInt8ToInt64', 'output_dtype', '()', (151, '_as_string', ())),
-    ('OperatorTraitsUInt8ToInt64', '__init__', '($self, /)', (152, None, (), ('makes', '_class_OperatorTraitsUInt8ToInt64'), ('sets_fields', True))),
-    ('OperatorTraitsUInt8ToInt64', '__copy__', '($self, /)', (153, '_as_ringops_OperatorTraits_ringops_Operator_11', ('_as_const_ringops_OperatorTraits_ringops_Ope_11',))),
-    ('OperatorTraitsInt16ToInt64', 'input_dtype', '()', (154, '_as_string', ())),
-    ('OperatorTraitsInt16ToInt64', 'output_dtype', '()', (155, '_as_string', ())),
-    ('OperatorTraitsInt16ToInt64', '__init__', '($self, /)', (156, None, (), ('makes', '_class_OperatorTraitsInt16ToInt64'), ('sets_fields', True))),
-    ('OperatorTraitsInt16ToInt64', '__copy__', '($self, /)', (157, '_as_ringops_OperatorTraits_ringops_Operator_12', ('_as_const_ringops_OperatorTraits_ringops_Ope_12',))),
-    ('OperatorTraitsInt32ToInt64', 'input_dtype', '()', (158, '_as_string', ())),
-    ('OperatorTraitsInt32ToInt64', 'output_dtype', '()', (159, '_as_string', ())),
-    ('OperatorTraitsInt32ToInt64', '__init__', '($self, /)', (160, None, (), ('makes', '_class_OperatorTraitsInt32ToInt64'), ('sets_fields', True))),
-    ('OperatorTraitsInt32ToInt64', '__copy__', '($self, /)', (161, '_as_ringops_OperatorTraits_ringops_Operator_13', ('_as_const_ringops_OperatorTraits_ringops_Ope_13',))),
-    ('OperatorTraitsInt8ToFloat64', 'input_dtype', '()', (162, '_as_string', ())),
-    ('OperatorTraitsInt8ToFloat64', 'output_dtype', '()', (163, '_as_string', ())),
-    ('OperatorTraitsInt8ToFloat64', '__init__', '($self, /)', (164, None, (), ('makes', '_class_OperatorTraitsInt8ToFloat64'), ('sets_fields', True))),
-    ('OperatorTraitsInt8ToFloat64', '__copy__', '($self, /)', (165, '_as_ringops_OperatorTraits_ringops_Operator_14', ('_as_const_ringops_OperatorTraits_ringops_Ope_14',))),
-    ('OperatorTraitsUInt8ToFloat64', 'input_dtype', '()', (166, '_as_string', ())),
-    ('OperatorTraitsUInt8ToFloat64', 'output_dtype', '()', (167, '_as_string', ())),
-    ('OperatorTraitsUInt8ToFloat64', '__init__', '($self, /)', (168, None, (), ('makes', '_class_OperatorTraitsUInt8ToFloat64'), ('sets_fields', True))),
-    ('OperatorTraitsUInt8ToFloat64', '__copy__', '($self, /)', (169, '_as_ringops_OperatorTraits_ringops_Operator_15', ('_as_const_ringops_OperatorTraits_ringops_Ope_15',))),
-    ('OperatorTraitsInt16ToFloat64', 'input_dtype', '()', (170, '_as_string', ())),
-    ('OperatorTraitsInt16ToFloat64', 'output_dtype', '()', (171, '_as_string', ())),
-    ('OperatorTraitsInt16ToFloat64', '__init__', '($self, /)', (172, None, (), ('makes', '_class_OperatorTraitsInt16ToFloat64'), ('sets_fields', True))),
-    ('OperatorTraitsInt16ToFloat64', '__copy__', '($self, /)', (173, '_as_ringops_OperatorTraits_ringops_Operator_16', ('_as_const_ringops_OperatorTraits_ringops_Ope_16',))),
-    ('OperatorTraitsInt32ToFloat64', 'input_dtype', '()', (174, '_as_string', ())),
-    ('OperatorTraitsInt32ToFloat64', 'output_dtype', '()', (175, '_as_string', ())),
-    ('OperatorTraitsInt32ToFloat64', '__init__', '($self, /)', (176, None, (), ('makes', '_class_OperatorTraitsInt32ToFloat64'), ('sets_fields', True))),
-    ('OperatorTraitsInt32ToFloat64', '__copy__', '($self, /)', (177, '_as_ringops_OperatorTraits_ringops_Operator_17', ('_as_const_ringops_OperatorTraits_ringops_Ope_17',))),
-    ('OperatorTraitsInt64ToFloat64', 'input_dtype', '()', (178, '_as_string', ())),
-    ('OperatorTraitsInt64ToFloat64', 'output_dtype', '()', (179, '_as_string', ())),
-    ('OperatorTraitsInt64ToFloat64', '__init__', '($self, /)', (180, None, (), ('makes', '_class_OperatorTraitsInt64ToFloat64'), ('sets_fields', True))),
-    ('OperatorTraitsInt64ToFloat64', '__copy__', '($self, /)', (181, '_as_ringops_OperatorTraits_ringops_Operator_18', ('_as_const_ringops_OperatorTraits_ringops_Ope_18',))),
-    ('OperatorTraitsComplex64', 'input_dtype', '()', (182, '_as_string', ())),
-    ('OperatorTraitsComplex64', 'output_dtype', '()', (183, '_as_string', ())),
-    ('OperatorTraitsComplex64', '__init__', '($self, /)', (184, None, (), ('makes', '_class_OperatorTraitsComplex64'), ('sets_fields', True))),
-    ('OperatorTraitsComplex64', '__copy__', '($self, /)', (185, '_as_ringops_OperatorTraits_ringops_Operator_19', ('_as_const_ringops_OperatorTraits_ringops_Ope_19',))),
-    ('OperatorTraitsComplex128', 'input_dtype', '()', (186, '_as_string', ())),
-    ('OperatorTraitsComplex128', 'output_dtype', '()', (187, '_as_string', ())),
-    ('OperatorTraitsComplex128', '__init__', '($self, /)', (188, None, (), ('makes', '_class_OperatorTraitsComplex128'), ('sets_fields', True))),
-    ('OperatorTraitsComplex128', '__copy__', '($self, /)', (189, '_as_ringops_OperatorTraits_ringops_Operator_20', ('_as_const_ringops_OperatorTraits_ringops_Ope_20',))),
-    ('_detail_OperatorCall', 'add_input', '($self, /, local, distribution)', (190, None, ('_as_ringops_detail_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('_detail_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (191, None, ('_as_ringops_detail_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('_detail_OperatorCall', 'add_result', '($self, /, local, distribution)', (192, None, ('_as_ringops_detail_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
-    ('_detail_OperatorCall', 'infer', '($self, /, op)', (193, '_as_size_t', ('_as_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'))),
-    ('_detail_OperatorCall', 'dtype_of', '($self, /, output)', (194, '_as_string', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
-    ('_detail_OperatorCall', 'shape_of', '($self, /, output)', (195, '_as_vector_int64_t', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
-    ('_detail_OperatorCall', 'is_distributed', '($self, /, output)', (196, '_as_bool', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
-    ('_detail_OperatorCall', 'layout_of', '($self, /, output)', (197, '_as_ringops_Layout', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
-    ('_detail_OperatorCall', 'forward', '($self, /, op)', (198, None, ('_as_const_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('_detail_OperatorCall', 'backward', '($self, /, op)', (199, None, ('_as_const_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
-    ('_detail_OperatorCall', 'clear', '($self, /)', (200, None, ('_as_ringops_detail_OperatorCall',))),
-    ('_detail_OperatorCall', '__init__', '($self, /)', (201, None, (), ('makes', '_class__detail_OperatorCall'))),
-    ('DeviceBuffer', '__init__', '($self, /, bytes, device=0)', (202, None, ('_as_size_t', '_as_int'), ('makes', '_class_DeviceBuffer'))),
-    ('DeviceBuffer', 'address', '($self, /)', (203, '_as_uintptr_t', ('_as_const_ringops_DeviceBuffer',))),
-    ('DeviceBuffer', 'upload', '($self, /, data, stream=0)', (204, None, ('_as_ringops_DeviceBuffer', ('_as_const_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
-    ('DeviceBuffer', 'download', '($self, /, data, stream=0)', (205, None, ('_as_const_ringops_DeviceBuffer', ('_as_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
-    ('DeviceBuffer', 'copy_from', '($self, /, other, stream=0)', (206, None, ('_as_ringops_DeviceBuffer', '_as_const_ringops_DeviceBuffer', '_as_uintptr_t'))),
-    ('Reduction', 'output_shape', '($self, /, shape)', (207, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
-    ('Reduction', 'output_dtype', '($self, /, input)', (208, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
-    ('Reduction', 'workspace_bytes', '($self, /, x)', (209, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
-    ('Reduction', 'run', '($self, /, x, out, stream=0)', (210, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    ('Reduction', 'run_in', '($self, /, x, out, workspace, stream=0)', (211, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
-    ('Reduction', '__copy__', '($self, /)', (212, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
-    ('_detail_ArrayLayout', 'address', '($self, /)', ((213, '_as_uintptr_t', ('_as_ringops_detail_ArrayLayout',)), (214, None, ('_as_ringops_detail_ArrayLayout_2', '_as_uintptr_t')))),
-    ('_detail_ArrayLayout', 'device', '($self, /)', ((215, '_as_int', ('_as_ringops_detail_ArrayLayout',)), (216, None, ('_as_ringops_detail_ArrayLayout_2', '_as_int')))),
-    ('_detail_ArrayLayout', 'dtype', '($self, /)', ((217, '_as_string', ('_as_ringops_detail_ArrayLayout',)), (218, None, ('_as_ringops_detail_ArrayLayout_2', '_as_string')))),
-    ('_detail_ArrayLayout', 'shape', '($self, /)', (None, (219, None, ('_as_ringops_detail_ArrayLayout_2', '_as_vector_int64_t')))),
-    ('_detail_ArrayLayout', 'strides', '($self, /)', (None, (220, None, ('_as_ringops_detail_ArrayLayout_2', '_as_vector_int64_t')))),
-    ('_detail_ArrayLayout', '__init__', '($self, /, array, name)', (221, None, ('_as_const_DLTensor', '_as_string'), ('makes', '_class__detail_ArrayLayout'))),
-    ('_detail_ArrayLayout', '__copy__', '($self, /)', (222, '_as_ringops_detail_ArrayLayout_3', ('_as_ringops_detail_ArrayLayout',))),
-    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (223, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
-    ('ReductionFunctionFloat16', 'op', '($self, /)', (224, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (225, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
-    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (226, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
-    ('ReductionFunctionFloat32', 'op', '($self, /)', (227, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (228, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
-    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (229, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
-    ('ReductionFunctionInt32', 'op', '($self, /)', (230, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt32', '__copy__', '($self, /)', (231, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
-    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (232, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
-    ('ReductionFunctionInt64', 'op', '($self, /)', (233, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
-    ('ReductionFunctionInt64', '__copy__', '($self, /)', (234, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
-    ('AllgatherRingFloat16', 'run', '($self, /)', (235, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
-    ('AllgatherRingFloat32', 'run', '($self, /)', (236, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
-    ('AllgatherRingInt32', 'run', '($self, /)', (237, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
-    ('AllgatherRingInt64', 'run', '($self, /)', (238, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
-    ('AllreduceRingFloat16', 'run', '($self, /)', (239, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
-    ('AllreduceRingFloat32', 'run', '($self, /)', (240, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
-    ('AllreduceRingInt32', 'run', '($self, /)', (241, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
-    ('AllreduceRingInt64', 'run', '($self, /)', (242, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
+_rt.add_entries(_ffi, _builtins.globals(), _census, 297, (
+    (None, 'send', '(context, x, dst, tag=0, type_name=None, kind=0)', (0, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_int', '_as_int', '_as_const_char_ptr', '_as_int'), ('blocking', True))),
+    (None, 'isend', '(context, x, dst, tag=0, type_name=None, kind=0)', (1, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor', '_as_int', '_as_int', '_as_const_char_ptr', '_as_int'), ('blocking', True))),
+    (None, 'recv', '(context, out, src, tag=0, type_name=None)', (2, None, ('_as_ringops_Context', '_as_DLTensor', '_as_int', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'reduce_op_named', '(name)', (3, '_as_ringops_ReduceOp', ('_as_string',))),
+    (None, 'algorithm_named', '(name)', (4, '_as_ringops_Algorithm', ('_as_string',))),
+    (None, 'barrier', '(context, algorithm=0)', (5, None, ('_as_ringops_Context', '_as_ringops_Algorithm'), ('blocking', True))),
+    (None, 'ibarrier', '(context, algorithm=0)', (6, '_as_ringops_Request', ('_as_ringops_Context', '_as_ringops_Algorithm'), ('blocking', True))),
+    (None, 'allreduce', '(context, x, reducer=..., algorithm=0, type_name=None)', (7, None, ('_as_ringops_Context', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('optional', 1), ('blocking', True))),
+    (None, 'iallreduce', '(context, x, reducer=..., algorithm=0, type_name=None)', (8, '_as_ringops_Request', ('_as_ringops_Context', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('optional', 1), ('blocking', True))),
+    (None, 'allreduce_into', '(context, x, out, reducer=..., algorithm=0, type_name=None)', (9, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('optional', 1), ('blocking', True))),
+    (None, 'iallreduce_into', '(context, x, out, reducer=..., algorithm=0, type_name=None)', (10, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('optional', 1), ('blocking', True))),
+    (None, 'scan', '(context, x, out, reducer=..., algorithm=0, type_name=None)', (11, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('optional', 1), ('blocking', True))),
+    (None, 'iscan', '(context, x, out, reducer=..., algorithm=0, type_name=None)', (12, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('optional', 1), ('blocking', True))),
+    (None, 'reduce_scatter', '(context, x, out, reducer=..., algorithm=0, type_name=None)', (13, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('optional', 1), ('blocking', True))),
+    (None, 'ireduce_scatter', '(context, x, out, reducer=..., algorithm=0, type_name=None)', (14, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_ringops_Reducer', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('optional', 1), ('blocking', True))),
+    (None, 'reduce_to_root', '(context, x, out, root, reducer=..., algorithm=0, type_name=None)', (15, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor_ptr', '_as_int', '_as_const_ringops_Reducer', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('optional', 1), ('blocking', True))),
+    (None, 'ireduce_to_root', '(context, x, out, root, reducer=..., algorithm=0, type_name=None)', (16, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor_ptr', '_as_int', '_as_const_ringops_Reducer', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('optional', 1), ('blocking', True))),
+    (None, 'allgather', '(context, x, out, algorithm=0, type_name=None)', (17, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'iallgather', '(context, x, out, algorithm=0, type_name=None)', (18, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'broadcast', '(context, x, root, algorithm=0, type_name=None)', (19, None, ('_as_ringops_Context', '_as_DLTensor', '_as_int', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'ibroadcast', '(context, x, root, algorithm=0, type_name=None)', (20, '_as_ringops_Request', ('_as_ringops_Context', '_as_DLTensor', '_as_int', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'gather', '(context, x, out, root, type_name=None)', (21, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor_ptr', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'igather', '(context, x, out, root, type_name=None)', (22, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor_ptr', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'scatter', '(context, x, out, root, type_name=None)', (23, None, ('_as_ringops_Context', '_as_const_DLTensor_ptr', '_as_DLTensor', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'iscatter', '(context, x, out, root, type_name=None)', (24, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor_ptr', '_as_DLTensor', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'announce_scatter', '(context, description, root)', (25, '_as_string', ('_as_ringops_Context', '_as_string', '_as_int'), ('blocking', True))),
+    (None, 'alltoall', '(context, x, out, type_name=None)', (26, None, ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'ialltoall', '(context, x, out, type_name=None)', (27, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor', '_as_DLTensor', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'allgatherv_lengths', '(context, x, type_name=None)', (28, '_as_vector_int64_t', ('_as_ringops_Context', '_as_const_DLTensor', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'allgatherv_alloc', '(context, x, algorithm=0, type_name=None)', (29, '_as_ringops_Received', ('_as_ringops_Context', '_as_const_DLTensor', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'iallgatherv_alloc', '(context, x, algorithm=0, type_name=None)', (30, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor', '_as_ringops_Algorithm', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'gatherv_alloc', '(context, x, root, type_name=None)', (31, '_as_ringops_Received', ('_as_ringops_Context', '_as_const_DLTensor', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'igatherv_alloc', '(context, x, root, type_name=None)', (32, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor', '_as_int', '_as_const_char_ptr'), ('blocking', True))),
+    (None, 'scatter_alloc', '(context, x, out, root, type_name=None, kind=0)', (33, '_as_ringops_Received', ('_as_ringops_Context', '_as_const_DLTensor_ptr', '_as_DLTensor_ptr', '_as_int', '_as_const_char_ptr', '_as_int'), ('blocking', True))),
+    (None, 'iscatter_alloc', '(context, x, out, root, type_name=None, kind=0)', (34, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor_ptr', '_as_DLTensor_ptr', '_as_int', '_as_const_char_ptr', '_as_int'), ('blocking', True))),
+    (None, 'broadcast_alloc', '(context, x, root, type_name=None, kind=0)', (35, '_as_ringops_Received', ('_as_ringops_Context', '_as_const_DLTensor_ptr', '_as_int', '_as_const_char_ptr', '_as_int'), ('blocking', True))),
+    (None, 'ibroadcast_alloc', '(context, x, root, type_name=None, kind=0)', (36, '_as_ringops_Request', ('_as_ringops_Context', '_as_const_DLTensor_ptr', '_as_int', '_as_const_char_ptr', '_as_int'), ('blocking', True))),
+    (None, 'dtype_named', '(name)', (37, '_as_ringops_DType', ('_as_string',))),
+    (None, 'join_at', '(address, options)', (38, '_as_shared_ptr_ringops_Context', ('_as_string', '_as_const_ringops_JoinOptions'), ('blocking', True))),
+    (None, 'join_through', '(store, options)', (39, '_as_shared_ptr_ringops_Context', ('_as_ringops_Store', '_as_const_ringops_JoinOptions'), ('blocking', True))),
+    (None, 'layout_named', '(name)', (40, '_as_ringops_Layout', ('_as_string',))),
+    (None, 'redistribute', '(from_, block, to, out)', (41, None, ('_as_const_ringops_Distribution', '_as_const_DLTensor', '_as_const_ringops_Distribution', '_as_DLTensor'), ('blocking', True))),
+    (None, 'device_named', '(name)', (42, '_as_ringops_Device', ('_as_string',))),
+    (None, 'cuda_built', '()', (43, '_as_bool', ())),
+    (None, 'cuda_device_count', '()', (44, '_as_int', ())),
+    (None, 'set_collective_stream', '(stream)', (45, None, ('_as_uintptr_t',))),
+    (None, 'synchronize', '(device, stream=0)', (46, None, ('_as_int', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'broadcast_shapes', '(a, b)', (47, '_as_vector_int64_t', ('_as_vector_int64_t', '_as_vector_int64_t'), ('blocking', True))),
+    (None, 'add', '(a, b, out, stream=0)', (48, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'sub', '(a, b, out, stream=0)', (49, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'mul', '(a, b, out, stream=0)', (50, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'div', '(a, b, out, stream=0)', (51, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'div_trunc', '(a, b, out, stream=0)', (52, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'div_floor', '(a, b, out, stream=0)', (53, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'add_backward', '(dc, da, db, stream=0)', (54, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'sub_backward', '(dc, da, db, stream=0)', (55, None, ('_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'mul_backward', '(dc, a, b, da, db, stream=0)', (56, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'div_backward', '(dc, a, b, da, db, stream=0)', (57, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'div_trunc_backward', '(dc, a, b, da, db, stream=0)', (58, None, ('_as_const_DLTensor', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    (None, 'reduce_mode_named', '(name)', (59, '_as_ringops_ReduceMode', ('_as_string',))),
+    (None, 'data_type_named', '(name)', (60, '_as_ringops_DataType', ('_as_string',))),
+    (None, 'set_num_threads', '(count)', (61, None, ('_as_int',))),
+    (None, 'get_num_threads', '()', (62, '_as_int', ())),
+    (None, 'active_isa', '()', (63, '_as_string', ())),
+    (None, 'available_isas', '()', (64, '_as_vector_string', ())),
+    (None, '_detail_refuse_call', '(group, reason)', (65, None, ('_as_ringops_Context', '_as_string'), ('blocking', True))),
+    (None, '_detail_reserve_operator', '(name, device, engine)', (66, None, ('_as_string', '_as_ringops_Device', '_as_string'))),
+    (None, '_detail_run_arithmetic', '(op, a, b, out)', (67, None, ('_as_int', '_as_const_DLTensor', '_as_const_DLTensor', '_as_DLTensor'))),
+    (None, '_detail_require_writable', '(array)', (68, None, ('_as_DLTensor',))),
+    (None, '_detail_mark_byte_strides', '(managed_tensor, code, bits)', (69, None, ('_as_uintptr_t', '_as_uint8_t', '_as_uint8_t'))),
+    (None, '_detail_advise_huge_pages', '(address, bytes)', (70, None, ('_as_uintptr_t', '_as_size_t'))),
+    ('Context', '__init__', '($self, /)', (71, None, (), ('makes', '_class_Context'))),
+    ('Context', 'rank', '($self, /)', (72, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'size', '($self, /)', (73, '_as_int', ('_as_const_ringops_Context',))),
+    ('Context', 'transport_to', '($self, /, peer)', (74, '_as_string', ('_as_const_ringops_Context', '_as_int'))),
+    ('Context', 'abandon', '($self, /, reason)', (75, None, ('_as_ringops_Context', '_as_string'), ('blocking', True))),
+    ('Context', 'refuse', '($self, /, reason, message=False)', (76, None, ('_as_ringops_Context', '_as_string', '_as_bool'), ('blocking', True))),
+    ('Context', 'close', '($self, /)', (77, None, ('_as_ringops_Context',), ('blocking', True))),
+    ('Context', '__len__', '($self, /)', (73, '_as_int', ('_as_const_ringops_Context',))),
+    ('Received', 'source', '($self, /)', ((78, '_as_int', ('_as_ringops_Received_2',)), (79, None, ('_as_ringops_Received_3', '_as_int')))),
+    ('Received', 'tag', '($self, /)', ((80, '_as_int', ('_as_ringops_Received_2',)), (81, None, ('_as_ringops_Received_3', '_as_int')))),
+    ('Received', 'dtype', '($self, /)', ((82, '_as_string', ('_as_ringops_Received_2',)), (83, None, ('_as_ringops_Received_3', '_as_string')))),
+    ('Received', 'item_size', '($self, /)', ((84, '_as_int64_t', ('_as_ringops_Received_2',)), (85, None, ('_as_ringops_Received_3', '_as_int64_t')))),
+    ('Received', 'shape', '($self, /)', (None, (86, None, ('_as_ringops_Received_3', '_as_vector_int64_t')))),
+    ('Received', 'kind', '($self, /)', ((87, '_as_int', ('_as_ringops_Received_2',)), (88, None, ('_as_ringops_Received_3', '_as_int')))),
+    ('Received', 'lengths', '($self, /)', (None, (89, None, ('_as_ringops_Received_3', '_as_vector_int64_t')))),
+    ('Received', 'address', '($self, /)', (90, '_as_uintptr_t', ('_as_ringops_Received_2',))),
+    ('Received', '__init__', '($self, /, source=..., tag=..., dtype=..., item_size=..., shape=..., kind=..., lengths=...)', (91, None, (), ('makes', '_class_Received'), ('sets_fields', True))),
+    ('Received', '__copy__', '($self, /)', (92, '_as_ringops_Received', ('_as_ringops_Received_2',))),
+    ('Request', 'done', '($self, /)', (93, '_as_bool', ('_as_const_ringops_Request',), ('blocking', True))),
+    ('Request', 'wait', '($self, /)', (94, None, ('_as_const_ringops_Request',), ('blocking', True))),
+    ('Request', 'received', '($self, /)', (95, '_as_ringops_Received', ('_as_const_ringops_Request',))),
+    ('Request', 'context', '($self, /)', (96, '_as_shared_ptr_ringops_Context', ('_as_const_ringops_Request',))),
+    ('Request', 'begin_await', '($self, /)', (97, None, ('_as_const_ringops_Request',), ('blocking', True))),
+    ('Request', 'end_await', '($self, /)', (98, None, ('_as_const_ringops_Request',), ('blocking', True))),
+    ('Request', '__copy__', '($self, /)', (99, '_as_ringops_Request', ('_as_const_ringops_Request',))),
+    ('CompletionQueue', '__init__', '($self, /)', (100, None, (), ('makes', '_class_CompletionQueue'))),
+    ('CompletionQueue', 'add', '($self, /, request, token)', (101, None, ('_as_ringops_CompletionQueue', '_as_const_ringops_Request', '_as_int64_t'), ('blocking', True))),
+    ('CompletionQueue', '__copy__', '($self, /)', (102, '_as_ringops_CompletionQueue_2', ('_as_const_ringops_CompletionQueue',))),
+    ('Reducer', '__init__', '($self, /, *args, **kwargs)', ('_overloads_Reducer_init', (103, None, ('_as_ringops_ReduceOp',), ('makes', '_class_Reducer')), None)),
+    ('Reducer', 'op', '($self, /)', (104, '_as_ringops_ReduceOp', ('_as_const_ringops_Reducer_2',))),
+    ('Reducer', '__copy__', '($self, /)', (105, '_as_ringops_Reducer', ('_as_const_ringops_Reducer_2',))),
+    ('Store', 'set', '($self, /, key, value)', (106, '_as_bool', ('_as_ringops_Store', '_as_string', '_as_string'))),
+    ('Store', 'get', '($self, /, key)', (107, '_as_optional_string', ('_as_ringops_Store', '_as_string'))),
+    ('Store', 'remove', '($self, /, key)', (108, '_as_bool', ('_as_ringops_Store', '_as_string'))),
+    ('FileStore', '__init__', '($self, /, folder, prefix=...)', (109, None, ('_as_string', '_as_string'), ('optional', 1), ('makes', '_class_FileStore'))),
+    ('FileStore', 'set', '($self, /, key, value)', (110, '_as_bool', ('_as_ringops_FileStore', '_as_string', '_as_string'))),
+    ('FileStore', 'get', '($self, /, key)', (111, '_as_optional_string', ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', 'remove', '($self, /, key)', (112, '_as_bool', ('_as_ringops_FileStore', '_as_string'))),
+    ('FileStore', '__copy__', '($self, /)', (113, '_as_ringops_FileStore_2', ('_as_const_ringops_FileStore',))),
+    ('Transport', 'rank', '($self, /)', (114, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'size', '($self, /)', (115, '_as_int', ('_as_const_ringops_Transport',))),
+    ('Transport', 'name', '($self, /)', (116, '_as_string', ('_as_const_ringops_Transport',))),
+    ('Transport', 'post', '($self, /, peer, lane, data)', (117, '_as_bool', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_const_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', 'unsent', '($self, /, peer, lane)', (118, '_as_optional_int', ('_as_ringops_Transport', '_as_int', '_as_int'))),
+    ('Transport', 'sender', '($self, /, lane)', (119, '_as_optional_int', ('_as_ringops_Transport', '_as_int'))),
+    ('Transport', 'fetch', '($self, /, peer, lane, buffer)', (120, '_as_optional_size_t', ('_as_ringops_Transport', '_as_int', '_as_int', ('_as_uint8_t_ptr', 5, '_as_size_t')))),
+    ('Transport', '__len__', '($self, /)', (115, '_as_int', ('_as_const_ringops_Transport',))),
+    ('JoinOptions', 'rank', '($self, /)', ((121, '_as_int', ('_as_const_ringops_JoinOptions',)), (122, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'size', '($self, /)', ((123, '_as_int', ('_as_const_ringops_JoinOptions',)), (124, None, ('_as_ringops_JoinOptions', '_as_int')))),
+    ('JoinOptions', 'timeout', '($self, /)', ((125, '_as_chrono_duration_int64_t_ratio_1_1000', ('_as_const_ringops_JoinOptions',)), None)),
+    ('JoinOptions', 'links', '($self, /)', ((126, '_as_ringops_Links', ('_as_const_ringops_JoinOptions',)), (127, None, ('_as_ringops_JoinOptions', '_as_ringops_Links')))),
+    ('JoinOptions', 'token', '($self, /)', ((128, '_as_string', ('_as_const_ringops_JoinOptions',)), (129, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', 'interface', '($self, /)', ((130, '_as_string', ('_as_const_ringops_JoinOptions',)), (131, None, ('_as_ringops_JoinOptions', '_as_string')))),
+    ('JoinOptions', '__init__', '($self, /, rank=..., size=..., timeout=..., links=..., token=..., interface=...)', (132, None, (), ('makes', '_class_JoinOptions'), ('sets_fields', True))),
+    ('JoinOptions', '__copy__', '($self, /)', (133, '_as_ringops_JoinOptions_2', ('_as_const_ringops_JoinOptions',))),
+    ('Grid', 'height', '($self, /)', (134, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'width', '($self, /)', (135, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'row', '($self, /)', (136, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'col', '($self, /)', (137, '_as_int', ('_as_const_ringops_Grid',))),
+    ('Grid', 'context', '($self, /)', (138, '_as_ringops_Context', ('_as_const_ringops_Grid',), ('lenders', (0,)))),
+    ('Grid', '__eq__', '($self, /, other)', ('_overloads_Grid_eq', (139, '_as_bool', ('_as_const_ringops_Grid', '_as_const_ringops_Grid')))),
+    ('Grid', '__copy__', '($self, /)', (140, '_as_ringops_Grid', ('_as_const_ringops_Grid',))),
+    ('Indices', 'first', '($self, /)', ((141, '_as_int64_t', ('_as_ringops_Indices',)), (142, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', 'step', '($self, /)', ((143, '_as_int64_t', ('_as_ringops_Indices',)), (144, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', 'count', '($self, /)', ((145, '_as_int64_t', ('_as_ringops_Indices',)), (146, None, ('_as_ringops_Indices_2', '_as_int64_t')))),
+    ('Indices', '__init__', '($self, /, first=..., step=..., count=...)', (147, None, (), ('makes', '_class_Indices'), ('sets_fields', True))),
+    ('Indices', '__copy__', '($self, /)', (148, '_as_ringops_Indices_3', ('_as_ringops_Indices',))),
+    ('Distribution', '__init__', '($self, /, grid, layout, height, width)', (149, None, ('_as_ringops_Grid', '_as_ringops_Layout', '_as_int64_t', '_as_int64_t'), ('makes', '_class_Distribution'))),
+    ('Distribution', 'grid', '($self, /)', (150, '_as_const_ringops_Grid', ('_as_const_ringops_Distribution',), ('lenders', (0,)))),
+    ('Distribution', 'layout', '($self, /)', (151, '_as_ringops_Layout', ('_as_const_ringops_Distribution',))),
+    ('Distribution', 'extent', '($self, /, axis)', (152, '_as_int64_t', ('_as_const_ringops_Distribution', '_as_int'))),
+    ('Distribution', 'owner', '($self, /, i, j)', (153, '_as_int', ('_as_const_ringops_Distribution', '_as_int64_t', '_as_int64_t'))),
+    ('Distribution', 'sharers', '($self, /, axis)', (154, '_as_vector_int', ('_as_const_ringops_Distribution', '_as_int'))),
+    ('Distribution', '__eq__', '($self, /, other)', ('_overloads_Distribution_eq', (155, '_as_bool', ('_as_const_ringops_Distribution', '_as_const_ringops_Distribution')))),
+    ('Distribution', '__copy__', '($self, /)', (156, '_as_ringops_Distribution', ('_as_const_ringops_Distribution',))),
+    ('OperatorTraitsFloat16', 'input_dtype', '()', (157, '_as_string', ())),
+    ('OperatorTraitsFloat16', 'output_dtype', '()', (158, '_as_string', ())),
+    ('OperatorTraitsFloat16', '__init__', '($self, /)', (159, None, (), ('makes', '_class_OperatorTraitsFloat16'), ('sets_fields', True))),
+    ('OperatorTraitsFloat16', '__copy__', '($self, /)', (160, '_as_ringops_OperatorTraits_ringops_Operator', ('_as_const_ringops_OperatorTraits_ringops_Ope',))),
+    ('OperatorTraitsBFloat16', 'input_dtype', '()', (161, '_as_string', ())),
+    ('OperatorTraitsBFloat16', 'output_dtype', '()', (162, '_as_string', ())),
+    ('OperatorTraitsBFloat16', '__init__', '($self, /)', (163, None, (), ('makes', '_class_OperatorTraitsBFloat16'), ('sets_fields', True))),
+    ('OperatorTraitsBFloat16', '__copy__', '($self, /)', (164, '_as_ringops_OperatorTraits_ringops_Operator_2', ('_as_const_ringops_OperatorTraits_ringops_Ope_2',))),
+    ('OperatorTraitsFloat32', 'input_dtype', '()', (165, '_as_string', ())),
+    ('OperatorTraitsFloat32', 'output_dtype', '()', (166, '_as_string', ())),
+    ('OperatorTraitsFloat32', '__init__', '($self, /)', (167, None, (), ('makes', '_class_OperatorTraitsFloat32'), ('sets_fields', True))),
+    ('OperatorTraitsFloat32', '__copy__', '($self, /)', (168, '_as_ringops_OperatorTraits_ringops_Operator_3', ('_as_const_ringops_OperatorTraits_ringops_Ope_3',))),
+    ('OperatorTraitsFloat64', 'input_dtype', '()', (169, '_as_string', ())),
+    ('OperatorTraitsFloat64', 'output_dtype', '()', (170, '_as_string', ())),
+    ('OperatorTraitsFloat64', '__init__', '($self, /)', (171, None, (), ('makes', '_class_OperatorTraitsFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsFloat64', '__copy__', '($self, /)', (172, '_as_ringops_OperatorTraits_ringops_Operator_4', ('_as_const_ringops_OperatorTraits_ringops_Ope_4',))),
+    ('OperatorTraitsInt8', 'input_dtype', '()', (173, '_as_string', ())),
+    ('OperatorTraitsInt8', 'output_dtype', '()', (174, '_as_string', ())),
+    ('OperatorTraitsInt8', '__init__', '($self, /)', (175, None, (), ('makes', '_class_OperatorTraitsInt8'), ('sets_fields', True))),
+    ('OperatorTraitsInt8', '__copy__', '($self, /)', (176, '_as_ringops_OperatorTraits_ringops_Operator_5', ('_as_const_ringops_OperatorTraits_ringops_Ope_5',))),
+    ('OperatorTraitsUInt8', 'input_dtype', '()', (177, '_as_string', ())),
+    ('OperatorTraitsUInt8', 'output_dtype', '()', (178, '_as_string', ())),
+    ('OperatorTraitsUInt8', '__init__', '($self, /)', (179, None, (), ('makes', '_class_OperatorTraitsUInt8'), ('sets_fields', True))),
+    ('OperatorTraitsUInt8', '__copy__', '($self, /)', (180, '_as_ringops_OperatorTraits_ringops_Operator_6', ('_as_const_ringops_OperatorTraits_ringops_Ope_6',))),
+    ('OperatorTraitsInt16', 'input_dtype', '()', (181, '_as_string', ())),
+    ('OperatorTraitsInt16', 'output_dtype', '()', (182, '_as_string', ())),
+    ('OperatorTraitsInt16', '__init__', '($self, /)', (183, None, (), ('makes', '_class_OperatorTraitsInt16'), ('sets_fields', True))),
+    ('OperatorTraitsInt16', '__copy__', '($self, /)', (184, '_as_ringops_OperatorTraits_ringops_Operator_7', ('_as_const_ringops_OperatorTraits_ringops_Ope_7',))),
+    ('OperatorTraitsInt32', 'input_dtype', '()', (185, '_as_string', ())),
+    ('OperatorTraitsInt32', 'output_dtype', '()', (186, '_as_string', ())),
+    ('OperatorTraitsInt32', '__init__', '($self, /)', (187, None, (), ('makes', '_class_OperatorTraitsInt32'), ('sets_fields', True))),
+    ('OperatorTraitsInt32', '__copy__', '($self, /)', (188, '_as_ringops_OperatorTraits_ringops_Operator_8', ('_as_const_ringops_OperatorTraits_ringops_Ope_8',))),
+    ('OperatorTraitsInt64', 'input_dtype', '()', (189, '_as_string', ())),
+    ('OperatorTraitsInt64', 'output_dtype', '()', (190, '_as_string', ())),
+    ('OperatorTraitsInt64', '__init__', '($self, /)', (191, None, (), ('makes', '_class_OperatorTraitsInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt64', '__copy__', '($self, /)', (192, '_as_ringops_OperatorTraits_ringops_Operator_9', ('_as_const_ringops_OperatorTraits_ringops_Ope_9',))),
+    ('OperatorTraitsInt8ToInt64', 'input_dtype', '()', (193, '_as_string', ())),
+    ('OperatorTraitsInt8ToInt64', 'output_dtype', '()', (194, '_as_string', ())),
+    ('OperatorTraitsInt8ToInt64', '__init__', '($self, /)', (195, None, (), ('makes', '_class_OperatorTraitsInt8ToInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt8ToInt64', '__copy__', '($self, /)', (196, '_as_ringops_OperatorTraits_ringops_Operator_10', ('_as_const_ringops_OperatorTraits_ringops_Ope_10',))),
+    ('OperatorTraitsUInt8ToInt64', 'input_dtype', '()', (197, '_as_string', ())),
+    ('OperatorTraitsUInt8ToInt64', 'output_dtype', '()', (198, '_as_string', ())),
+    ('OperatorTraitsUInt8ToInt64', '__init__', '($self, /)', (199, None, (), ('makes', '_class_OperatorTraitsUInt8ToInt64'), ('sets_fields', True))),
+    ('OperatorTraitsUInt8ToInt64', '__copy__', '($self, /)', (200, '_as_ringops_OperatorTraits_ringops_Operator_11', ('_as_const_ringops_OperatorTraits_ringops_Ope_11',))),
+    ('OperatorTraitsInt16ToInt64', 'input_dtype', '()', (201, '_as_string', ())),
+    ('OperatorTraitsInt16ToInt64', 'output_dtype', '()', (202, '_as_string', ())),
+    ('OperatorTraitsInt16ToInt64', '__init__', '($self, /)', (203, None, (), ('makes', '_class_OperatorTraitsInt16ToInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt16ToInt64', '__copy__', '($self, /)', (204, '_as_ringops_OperatorTraits_ringops_Operator_12', ('_as_const_ringops_OperatorTraits_ringops_Ope_12',))),
+    ('OperatorTraitsInt32ToInt64', 'input_dtype', '()', (205, '_as_string', ())),
+    ('OperatorTraitsInt32ToInt64', 'output_dtype', '()', (206, '_as_string', ())),
+    ('OperatorTraitsInt32ToInt64', '__init__', '($self, /)', (207, None, (), ('makes', '_class_OperatorTraitsInt32ToInt64'), ('sets_fields', True))),
+    ('OperatorTraitsInt32ToInt64', '__copy__', '($self, /)', (208, '_as_ringops_OperatorTraits_ringops_Operator_13', ('_as_const_ringops_OperatorTraits_ringops_Ope_13',))),
+    ('OperatorTraitsInt8ToFloat64', 'input_dtype', '()', (209, '_as_string', ())),
+    ('OperatorTraitsInt8ToFloat64', 'output_dtype', '()', (210, '_as_string', ())),
+    ('OperatorTraitsInt8ToFloat64', '__init__', '($self, /)', (211, None, (), ('makes', '_class_OperatorTraitsInt8ToFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsInt8ToFloat64', '__copy__', '($self, /)', (212, '_as_ringops_OperatorTraits_ringops_Operator_14', ('_as_const_ringops_OperatorTraits_ringops_Ope_14',))),
+    ('OperatorTraitsUInt8ToFloat64', 'input_dtype', '()', (213, '_as_string', ())),
+    ('OperatorTraitsUInt8ToFloat64', 'output_dtype', '()', (214, '_as_string', ())),
+    ('OperatorTraitsUInt8ToFloat64', '__init__', '($self, /)', (215, None, (), ('makes', '_class_OperatorTraitsUInt8ToFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsUInt8ToFloat64', '__copy__', '($self, /)', (216, '_as_ringops_OperatorTraits_ringops_Operator_15', ('_as_const_ringops_OperatorTraits_ringops_Ope_15',))),
+    ('OperatorTraitsInt16ToFloat64', 'input_dtype', '()', (217, '_as_string', ())),
+    ('OperatorTraitsInt16ToFloat64', 'output_dtype', '()', (218, '_as_string', ())),
+    ('OperatorTraitsInt16ToFloat64', '__init__', '($self, /)', (219, None, (), ('makes', '_class_OperatorTraitsInt16ToFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsInt16ToFloat64', '__copy__', '($self, /)', (220, '_as_ringops_OperatorTraits_ringops_Operator_16', ('_as_const_ringops_OperatorTraits_ringops_Ope_16',))),
+    ('OperatorTraitsInt32ToFloat64', 'input_dtype', '()', (221, '_as_string', ())),
+    ('OperatorTraitsInt32ToFloat64', 'output_dtype', '()', (222, '_as_string', ())),
+    ('OperatorTraitsInt32ToFloat64', '__init__', '($self, /)', (223, None, (), ('makes', '_class_OperatorTraitsInt32ToFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsInt32ToFloat64', '__copy__', '($self, /)', (224, '_as_ringops_OperatorTraits_ringops_Operator_17', ('_as_const_ringops_OperatorTraits_ringops_Ope_17',))),
+    ('OperatorTraitsInt64ToFloat64', 'input_dtype', '()', (225, '_as_string', ())),
+    ('OperatorTraitsInt64ToFloat64', 'output_dtype', '()', (226, '_as_string', ())),
+    ('OperatorTraitsInt64ToFloat64', '__init__', '($self, /)', (227, None, (), ('makes', '_class_OperatorTraitsInt64ToFloat64'), ('sets_fields', True))),
+    ('OperatorTraitsInt64ToFloat64', '__copy__', '($self, /)', (228, '_as_ringops_OperatorTraits_ringops_Operator_18', ('_as_const_ringops_OperatorTraits_ringops_Ope_18',))),
+    ('OperatorTraitsComplex64', 'input_dtype', '()', (229, '_as_string', ())),
+    ('OperatorTraitsComplex64', 'output_dtype', '()', (230, '_as_string', ())),
+    ('OperatorTraitsComplex64', '__init__', '($self, /)', (231, None, (), ('makes', '_class_OperatorTraitsComplex64'), ('sets_fields', True))),
+    ('OperatorTraitsComplex64', '__copy__', '($self, /)', (232, '_as_ringops_OperatorTraits_ringops_Operator_19', ('_as_const_ringops_OperatorTraits_ringops_Ope_19',))),
+    ('OperatorTraitsComplex128', 'input_dtype', '()', (233, '_as_string', ())),
+    ('OperatorTraitsComplex128', 'output_dtype', '()', (234, '_as_string', ())),
+    ('OperatorTraitsComplex128', '__init__', '($self, /)', (235, None, (), ('makes', '_class_OperatorTraitsComplex128'), ('sets_fields', True))),
+    ('OperatorTraitsComplex128', '__copy__', '($self, /)', (236, '_as_ringops_OperatorTraits_ringops_Operator_20', ('_as_const_ringops_OperatorTraits_ringops_Ope_20',))),
+    ('_detail_OperatorCall', 'add_input', '($self, /, local, distribution)', (237, None, ('_as_ringops_detail_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('_detail_OperatorCall', 'add_output_grad', '($self, /, local, distribution)', (238, None, ('_as_ringops_detail_OperatorCall', '_as_const_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('_detail_OperatorCall', 'add_result', '($self, /, local, distribution)', (239, None, ('_as_ringops_detail_OperatorCall', '_as_DLTensor', '_as_const_ringops_Distribution_ptr'))),
+    ('_detail_OperatorCall', 'infer', '($self, /, op)', (240, '_as_size_t', ('_as_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'))),
+    ('_detail_OperatorCall', 'dtype_of', '($self, /, output)', (241, '_as_string', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'shape_of', '($self, /, output)', (242, '_as_vector_int64_t', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'is_distributed', '($self, /, output)', (243, '_as_bool', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'layout_of', '($self, /, output)', (244, '_as_ringops_Layout', ('_as_const_ringops_detail_OperatorCall', '_as_size_t'))),
+    ('_detail_OperatorCall', 'forward', '($self, /, op)', (245, None, ('_as_const_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('_detail_OperatorCall', 'backward', '($self, /, op)', (246, None, ('_as_const_ringops_detail_OperatorCall', '_as_const_ringops_AnyOperator'), ('blocking', True))),
+    ('_detail_OperatorCall', 'clear', '($self, /)', (247, None, ('_as_ringops_detail_OperatorCall',))),
+    ('_detail_OperatorCall', '__init__', '($self, /)', (248, None, (), ('makes', '_class__detail_OperatorCall'))),
+    ('DeviceBuffer', '__init__', '($self, /, bytes, device=0)', (249, None, ('_as_size_t', '_as_int'), ('makes', '_class_DeviceBuffer'))),
+    ('DeviceBuffer', 'address', '($self, /)', (250, '_as_uintptr_t', ('_as_const_ringops_DeviceBuffer',))),
+    ('DeviceBuffer', 'upload', '($self, /, data, stream=0)', (251, None, ('_as_ringops_DeviceBuffer', ('_as_const_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
+    ('DeviceBuffer', 'download', '($self, /, data, stream=0)', (252, None, ('_as_const_ringops_DeviceBuffer', ('_as_void_ptr', 3, '_as_size_t'), '_as_uintptr_t'), ('blocking', True))),
+    ('DeviceBuffer', 'copy_from', '($self, /, other, stream=0)', (253, None, ('_as_ringops_DeviceBuffer', '_as_const_ringops_DeviceBuffer', '_as_uintptr_t'))),
+    ('Reduction', 'output_shape', '($self, /, shape)', (254, '_as_vector_int64_t', ('_as_const_ringops_Reduction', '_as_vector_int64_t'))),
+    ('Reduction', 'output_dtype', '($self, /, input)', (255, '_as_ringops_DType', ('_as_const_ringops_Reduction', '_as_ringops_DType'))),
+    ('Reduction', 'workspace_bytes', '($self, /, x)', (256, '_as_size_t', ('_as_const_ringops_Reduction', '_as_const_DLTensor'))),
+    ('Reduction', 'run', '($self, /, x, out, stream=0)', (257, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    ('Reduction', 'run_in', '($self, /, x, out, workspace, stream=0)', (258, None, ('_as_const_ringops_Reduction', '_as_const_DLTensor', '_as_DLTensor', '_as_DLTensor', '_as_uintptr_t'), ('blocking', True))),
+    ('Reduction', '__copy__', '($self, /)', (259, '_as_ringops_Reduction', ('_as_const_ringops_Reduction',))),
+    ('_detail_ArrayLayout', 'address', '($self, /)', ((260, '_as_uintptr_t', ('_as_ringops_detail_ArrayLayout',)), (261, None, ('_as_ringops_detail_ArrayLayout_2', '_as_uintptr_t')))),
+    ('_detail_ArrayLayout', 'device', '($self, /)', ((262, '_as_int', ('_as_ringops_detail_ArrayLayout',)), (263, None, ('_as_ringops_detail_ArrayLayout_2', '_as_int')))),
+    ('_detail_ArrayLayout', 'dtype', '($self, /)', ((264, '_as_string', ('_as_ringops_detail_ArrayLayout',)), (265, None, ('_as_ringops_detail_ArrayLayout_2', '_as_string')))),
+    ('_detail_ArrayLayout', 'shape', '($self, /)', (None, (266, None, ('_as_ringops_detail_ArrayLayout_2', '_as_vector_int64_t')))),
+    ('_detail_ArrayLayout', 'strides', '($self, /)', (None, (267, None, ('_as_ringops_detail_ArrayLayout_2', '_as_vector_int64_t')))),
+    ('_detail_ArrayLayout', '__init__', '($self, /, array, name)', (268, None, ('_as_const_DLTensor', '_as_string'), ('makes', '_class__detail_ArrayLayout'))),
+    ('_detail_ArrayLayout', '__copy__', '($self, /)', (269, '_as_ringops_detail_ArrayLayout_3', ('_as_ringops_detail_ArrayLayout',))),
+    ('ReductionFunctionFloat16', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat16_init', (270, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat16')), None)),
+    ('ReductionFunctionFloat16', 'op', '($self, /)', (271, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat16', '__copy__', '($self, /)', (272, '_as_ringops_ReductionFunction_ringops_float1', ('_as_const_ringops_ReductionFunction_ringops',))),
+    ('ReductionFunctionFloat32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionFloat32_init', (273, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionFloat32')), None)),
+    ('ReductionFunctionFloat32', 'op', '($self, /)', (274, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionFloat32', '__copy__', '($self, /)', (275, '_as_ringops_ReductionFunction_float', ('_as_const_ringops_ReductionFunction_float',))),
+    ('ReductionFunctionInt32', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt32_init', (276, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt32')), None)),
+    ('ReductionFunctionInt32', 'op', '($self, /)', (277, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt32', '__copy__', '($self, /)', (278, '_as_ringops_ReductionFunction_int', ('_as_const_ringops_ReductionFunction_int',))),
+    ('ReductionFunctionInt64', '__init__', '($self, /, *args, **kwargs)', ('_overloads_ReductionFunctionInt64_init', (279, None, ('_as_ringops_ReduceOp',), ('optional', 1), ('makes', '_class_ReductionFunctionInt64')), None)),
+    ('ReductionFunctionInt64', 'op', '($self, /)', (280, '_as_ringops_ReduceOp', ('_as_const_ringops_ReductionFunction_long',))),
+    ('ReductionFunctionInt64', '__copy__', '($self, /)', (281, '_as_ringops_ReductionFunction_long', ('_as_const_ringops_ReductionFunction_long',))),
+    ('AllgatherRingFloat16', 'run', '($self, /)', (282, None, ('_as_ringops_AllgatherRing_ringops_float16',), ('blocking', True))),
+    ('AllgatherRingFloat32', 'run', '($self, /)', (283, None, ('_as_ringops_AllgatherRing_float',), ('blocking', True))),
+    ('AllgatherRingInt32', 'run', '($self, /)', (284, None, ('_as_ringops_AllgatherRing_int',), ('blocking', True))),
+    ('AllgatherRingInt64', 'run', '($self, /)', (285, None, ('_as_ringops_AllgatherRing_long',), ('blocking', True))),
+    ('AllreduceRingFloat16', 'run', '($self, /)', (286, None, ('_as_ringops_AllreduceRing_ringops_float16',), ('blocking', True))),
+    ('AllreduceRingFloat32', 'run', '($self, /)', (287, None, ('_as_ringops_AllreduceRing_float',), ('blocking', True))),
+    ('AllreduceRingInt32', 'run', '($self, /)', (288, None, ('_as_ringops_AllreduceRing_int',), ('blocking', True))),
+    ('AllreduceRingInt64', 'run', '($self, /)', (289, None, ('_as_ringops_AllreduceRing_long',), ('blocking', True))),
 ))
 _like_Reducer: _typing.TypeAlias = 'Reducer | ReduceOp | int'
 _virtuals_Store_list = [
@@ -5312,6 +6389,7 @@ _rt.connect(_lib, _census, [
     (_class_PeerLostError, _lib.bindgen_catch_ringops_PeerLostError_d108dc37_what),
     (_class_CollectiveTimeout, _lib.bindgen_catch_ringops_CollectiveTimeout_e39a367c_what),
     (_class_DTypeError, _lib.bindgen_catch_ringops_DTypeError_3e59f389_what),
+    (_class_ArgumentError, _lib.bindgen_catch_ringops_ArgumentError_78ea7285_what),
     (_class_DivisionByZero, _lib.bindgen_catch_ringops_DivisionByZero_a40a0ced_what),
     (_class_CollectiveError, _lib.bindgen_catch_ringops_CollectiveError_b559ff34_what),
     (_class_Cancelled, _lib.bindgen_catch_ringops_Cancelled_ef4af3c6_what),

@@ -14,7 +14,7 @@ except ModuleNotFoundError as missing:
         raise
     raise ImportError(f"{_PACKAGE} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 62995339223578095:
+if extension.lib.bindgen_fingerprint() != 529264085054031108:
     raise ImportError(f"the extension of {_PACKAGE} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:

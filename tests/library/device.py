@@ -130,11 +130,15 @@ class CupyLike(DeviceArray):
     def __len__(self):
         return len(self.host)
 
+    def __getitem__(self, key):
+        return type(self)(self.host[key], self.memory)
+
 
 def as_cupy(current_stream=0):
     """A context in which ringops takes CupyLike for CuPy's array."""
     cupy = types.SimpleNamespace(
         ndarray=CupyLike,
+        asarray=lambda array: CupyLike(array.copy()),
         empty=lambda shape, dtype: CupyLike(np.full(shape, 77, dtype)),
         empty_like=lambda like, dtype=None: CupyLike(np.full_like(like.host, 77, dtype)),
         cuda=types.SimpleNamespace(

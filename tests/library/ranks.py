@@ -71,3 +71,21 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def await_true(condition):
+    end = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < end, "it never happens"
+        time.sleep(0.002)
+
+
+class Waiting:
+    """A group whose every call is made with `async_op=True`, and then waited for."""
+
+    def __init__(self, group):
+        self._group, self.rank, self.size = group, group.rank, group.size
+
+    def __getattr__(self, name):
+        call = getattr(self._group, name)
+        return lambda *arguments, **options: call(*arguments, **options, async_op=True).wait()

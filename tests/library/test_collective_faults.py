@@ -205,7 +205,7 @@ def test_closing_from_another_thread_ends_a_wait(job):
 @pytest.mark.parametrize(
     ("call", "kind", "message"),
     [
-        (lambda g: g.allreduce(ones(4, "c8")), TypeError, "unsupported dtype complex64"),
+        (lambda g: g.allreduce(ones(4, "c8"), "max"), TypeError, "does not take complex64"),
         (lambda g: g.allreduce(ones(4, "i4"), "mean"), TypeError, "the mean of int32 values"),
         (lambda g: g.allreduce([1.0]), TypeError, "x must be an array"),
         (
@@ -321,6 +321,18 @@ def test_a_signal_handler_that_returns_does_not_end_a_wait(job, tmp_path):
         return group.allreduce(ones(1)).item()
 
     assert job(2, body) == {0: 2, 1: 2}
+
+
+@pytest.mark.parametrize("waiting", [lambda g: g.barrier(), lambda g: g.recv(ones(1), 1)])
+def test_a_rank_that_goes_on_after_its_own_mistake_is_named(job, waiting):
+    def body(group):
+        if group.rank == 0:
+            return waiting(group)
+        with pytest.raises(TypeError):
+            group.send(None, 0)
+        return group.barrier()
+
+    assert_faults(job(2, body), PeerLostError, [1], "rank 1 gave up: TypeError: x must be an array")
 
 
 def test_every_call_after_a_fault_raises_it_again(job):

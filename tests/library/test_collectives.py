@@ -83,6 +83,11 @@ def check_moves(group, stack, algorithm):
     traded = group.alltoallv([block(rank, other) for other in range(size)])
     assert [same(part, block(other, rank)) for other, part in enumerate(traded)] == [True] * size
 
+    gathered = group.gatherv(block(rank), root=root)
+    assert all(map(same, gathered, map(block, range(size)))) if rank == root else gathered is None
+    blocks = [block(root, other) for other in range(size)] if rank == root else None
+    assert same(group.scatterv(blocks, root=root), block(root, rank))
+
     group.send(mine, (rank + 1) % size)
     assert same(group.recv(np.empty_like(mine), (rank - 1) % size), stack[rank - 1])
     group.barrier(algorithm=algorithm)

@@ -19,6 +19,7 @@ from device import (
     ops,
 )
 from layouts import assert_same, assert_sum_close, draws
+from ranks import Waiting
 
 import ringops
 import ringops_native as native
@@ -265,7 +266,9 @@ def test_collectives_that_reduce(size, host_rank, transport):
 
 
 def move_on_ranks(group):
-    there, rank, size = OnDevice(group), group.rank, group.size
+    """Rank 1 makes each call as a request."""
+    rank, size = group.rank, group.size
+    there = OnDevice(Waiting(group) if rank == 1 else group)
     for count in (0, 5, 150_001):
         every = np.stack([values_on(r, size * count, np.int32) for r in range(size)])
         every = every.reshape(size, size, count)

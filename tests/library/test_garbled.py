@@ -99,8 +99,8 @@ class ScriptedRank:
         self.meet(self.hold(leader), server.getsockname()[1])
         notes, data = self.answer(server), self.answer(server)
         news = {
-            "status": b"b\1" + CALL + struct.pack("<QiqQ", 0, 0, 0, 0),
-            "departure": b"b\2" + struct.pack("<iQ", 1, 0),
+            "status": b"b\1" + CALL + struct.pack("<QiqQQ", 0, 0, 0, 0, 0),
+            "departure": b"b\2" + struct.pack("<iQB", 1, 0, 1),
             "fault": b"b\3" + struct.pack("<BQ", 1, 1) + sized(b"why") + struct.pack("<Ii", 1, 1),
         }
         if self.stage in news:

@@ -82,7 +82,8 @@ def test_each_link_takes_its_transport(hosts, meeting, tmp_path, monkeypatch):
         monkeypatch.delenv("RINGOPS_TOKEN")
     outcomes = hosts.run(body, ADDRESS if meeting == "port" else f"file://{tmp_path}")
     rows = ["self shm tcp tcp", "shm self tcp tcp", "tcp tcp self shm", "tcp tcp shm self"]
-    assert list(outcomes.values()) == [(row, 1, ["shm", "tcp"]) for row in rows]
+    # Within a host, one segment serves the collectives and one the message of check_moves.
+    assert list(outcomes.values()) == [(row, 2, ["shm", "tcp"]) for row in rows]
     assert os.listdir(tmp_path) == []
 
 

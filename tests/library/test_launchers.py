@@ -152,6 +152,7 @@ def test_the_mpi_transport_does_not_run_alone_under_another_launcher(mpirun, scr
 def test_the_mpi_transport(mpirun, script):
     job = script("""
         import time, numpy as np, pytest, ringops
+        from ranks import Waiting, await_true
         from test_collectives import check_moves, check_reductions, everyone
 
         with ringops.init(transport="mpi", timeout=30) as world:
@@ -161,6 +162,12 @@ def test_the_mpi_transport(mpirun, script):
                     stack = everyone(group, count, np.float32)
                     check_reductions(group, stack, ["sum"], "auto")
                     check_moves(group, stack, "auto")
+                check_moves(Waiting(group), stack, "auto")
+                before = group.recv(None, None, tag=None, async_op=True)
+                sent = group.send(stack, (group.rank + 1) % group.size, async_op=True)
+                total = group.allreduce(np.ones(10**6), async_op=True)
+                await_true(lambda: before.done() and sent.done() and total.done())
+                assert (before.wait().shape, total.wait()[0]) == (stack.shape, group.size)
 
             faults = {
                 ringops.MismatchError: lambda group: group.allreduce(np.ones(10**6)),
@@ -265,3 +272,14 @@ def test_srun_needs_an_address_but_a_batch_script_is_alone():
     outcomes = run_ranks({"batch": place_under(batch), "step": place_under(step)})
     assert outcomes["batch"] == (0, 1)
     assert "under srun, but it gives no address: set RINGOPS_ADDRESS" in str(outcomes["step"])
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("halo", "mean 1.000"), ("tasks", "303 primes from 0")]
+)
+def test_a_port_prints_what_it_does_under_mpi4py(mpirun, name, start):
+    folder = Path(__file__).parents[2] / "examples" / "mpi_ports"
+    theirs, _ = launch(*mpirun, "-n", 3, sys.executable, folder / f"{name}_mpi4py.py")
+    ours, _ = launch(sys.executable, "-m", "ringops", "run", "-n", 4, folder / f"{name}.py")
+    assert [line.removeprefix("[0] ") for line in ours] == theirs
+    assert any(line.startswith(start) for line in theirs)

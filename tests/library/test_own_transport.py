@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from ranks import PATIENCE
+from ranks import PATIENCE, Waiting
 from test_collectives import check_moves, check_reductions, everyone
 
 import ringops
@@ -58,6 +58,7 @@ def test_threads_form_a_group():
                 stack = everyone(group, 5, np.float32)
                 check_reductions(group, stack, ["sum"], "auto")
                 check_moves(group, stack, "ring")
+                check_moves(Waiting(group), stack, "auto")
             return world.transport_to((rank + 1) % 3)
 
     with ThreadPoolExecutor(3) as pool:
@@ -65,7 +66,7 @@ def test_threads_form_a_group():
 
 
 def status(awaited=0, age=0):
-    return b"\1" + bytes(48) + struct.pack("<QiqQ", 0, awaited, age, 0)
+    return b"\1" + bytes(48) + struct.pack("<QiqQQ", 0, awaited, age, 0, 0)
 
 
 def fault(rank):

@@ -1,16 +1,22 @@
 """The `torch.distributed` backend, against Gloo."""
 
 import importlib
+import json
 import runpy
+import subprocess
+import sys
+import warnings
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
-from ranks import assert_faults, run_ranks
+from ranks import assert_faults, await_true, run_ranks
 
 import ringops
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "ddp" / "train.py"
+EXPECTED_FAILURES = set()
 
 
 @pytest.fixture
@@ -133,3 +139,123 @@ def test_a_receive_can_be_polled(job):
         return early, received[:, -1].tolist(), requests[0]._source_rank()
 
     assert job("ringops", 2, body) == {0: (False, [11, 12], 1), 1: (False, [1, 2], 0)}
+
+
+def test_asynchronous_calls_do_not_wait_for_the_peer(job, tmp_path):
+    def body(torch, dist, rank):
+        other, late = dist.new_group(), tmp_path / "returned"
+        xs, message = [torch.ones(2), torch.ones(2)], torch.full([10**6], 1.0 - rank)
+        if rank == 1:
+            await_true(late.exists)
+        works = [
+            dist.all_reduce(xs[i], group=[None, other][i], async_op=True) for i in (rank, 1 - rank)
+        ]
+        if rank == 0:
+            sent = dist.isend(message, 1)
+            with pytest.raises(RuntimeError, match="timed out"):
+                works[0].wait(timedelta(milliseconds=5))
+            assert not works[0].is_completed()
+            late.touch()
+        doubled = works[0].get_future().then(lambda future: 2 * future.value()[0])
+        dist.barrier(other)
+        assert sent.wait() if rank == 0 else dist.recv(message) == 0
+        assert all(work.wait() and work.is_success() for work in works)
+        return doubled.wait().tolist(), torch.cat(xs).tolist(), message[-1].item()
+
+    assert list(job("ringops", 2, body).values()) == [([4, 4], [2] * 4, 1)] * 2
+
+
+def test_what_gloo_lacks_and_the_forms_with_bare_tensors(job):
+    def body(torch, dist, rank):
+        world, x = dist.group.WORLD, torch.tensor([1.0 + rank])
+        world.allreduce(x, dist.ReduceOp.MAX, timedelta(seconds=20)).wait()
+        dist.all_reduce(x, dist._make_nccl_premul_sum(0.25))
+        world.reduce(x, 1).wait()
+        world.broadcast(x, root=1).wait()
+        world.allgather(both := [torch.zeros(1), torch.zeros(1)], x + rank).wait()
+        world.scatter(x, both[::-1] if rank == 0 else [], 0).wait()
+        world.gather(both if rank == 0 else [], x, 0).wait()
+        world.barrier(timedelta(seconds=20)).wait()
+        sparse = torch.sparse_coo_tensor([[rank, 2]], [2.0, 2.0], (3,), check_invariants=True)
+        dist.all_reduce(sparse, dist.ReduceOp.AVG)
+        with torch.inference_mode():
+            share = torch.zeros(1 + rank)
+            dist.reduce_scatter(share, [torch.ones(1), torch.ones(2)], async_op=True).wait()
+        with torch.autograd.profiler.profile() as profile:
+            dist.all_reduce(torch.nn.Parameter(torch.ones(1)), async_op=True).get_future().wait()
+            dist.barrier()
+        assert {"ringops:all_reduce", "ringops:barrier"} <= {
+            e.name for e in profile.function_events
+        }
+        return torch.cat([*both, sparse.to_dense(), share]).tolist()
+
+    assert job("ringops", 2, body) == {0: [3, 2, 1, 1, 2, 2], 1: [2, 3, 1, 1, 2, 2, 2]}
+
+
+def test_wrong_tensors_are_refused_and_the_group_goes_on(job):
+    def body(torch, dist, rank):
+        one, three, wide, tall = torch.ones(1), torch.zeros(3), torch.ones(2, 3), torch.ones(3, 2)
+        for call in [
+            lambda: dist.gather(one, [three, three], rank),
+            lambda: dist.gather(wide, [tall, tall], rank),
+            lambda: dist.scatter(three, [one, one], rank),
+            lambda: dist.all_gather([three, three], one),
+            lambda: dist.all_gather([tall, tall], wide),
+            lambda: dist.all_gather_single(torch.zeros(3, 4), wide),
+            lambda: dist.reduce_scatter(three, [one, torch.ones(2)]),
+            lambda: dist.reduce_scatter_single(wide, torch.ones(6, 2)),
+            lambda: dist.all_to_all([three, three], [one, one]),
+            lambda: dist.all_reduce(one.long(), dist.ReduceOp.AVG, async_op=True),
+            lambda: torch.jit.trace(lambda x: dist.all_reduce(x) or x, one),
+        ]:
+            with pytest.raises(
+                (RuntimeError, TypeError, ValueError), match=r"expected|truncated|trace"
+            ):
+                call()
+        dist.all_reduce(one)
+        assert (one.item(), three.tolist()) == (2, [0, 0, 0])
+        dist.all_reduce([wide, tall][rank])
+
+    with warnings.catch_warnings(action="ignore"):
+        assert_faults(job("ringops", 2, body), ringops.MismatchError, [0, 1], "differ in shape")
+
+
+@pytest.mark.parametrize("of_the_call", [True, False])
+def test_timeouts(job, of_the_call):
+    def body(torch, dist, rank):
+        short = timedelta(seconds=0.1)
+        if rank == 0 and of_the_call:
+            dist.barrier(timeout=short)
+        elif rank == 0:
+            dist.distributed_c10d._set_pg_timeout(short)
+            dist.all_reduce(torch.ones(1), async_op=True).wait()
+
+    outcomes = job("ringops", 2, body)
+    assert_faults({0: outcomes[0]}, ringops.CollectiveTimeout, [1], "waited 0.1 s")
+
+
+def test_a_device_id_is_accepted(job):
+    def body(torch, dist, rank):
+        group = dist.new_group(device_id=torch.device("cuda", rank))
+        dist.all_reduce(x := torch.ones(1), group=group)
+        return x.item()
+
+    assert job("ringops", 2, body) == {0: 2, 1: 2}
+
+
+def test_a_fault_reaches_a_backward_pass(job):
+    def body(torch, dist, rank):
+        model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2))
+        return model(torch.ones(2)).sum().backward() if rank == 0 else dist.destroy_process_group()
+
+    importlib.import_module("torch._dynamo")
+    assert "rank 1 exited or closed the group" in str(job("ringops", 2, body)[0])
+
+
+@pytest.mark.slow
+def test_pytorchs_own_suite(require):
+    require.module("torch"), require.module("expecttest")
+    command = [sys.executable, Path(__file__).with_name("pytorch_suite.py"), "ringops"]
+    outcomes = json.loads(subprocess.check_output(command).splitlines()[-1])
+    assert {name for name, outcome in outcomes.items() if outcome == "failed"} <= EXPECTED_FAILURES
+    assert list(outcomes.values()).count("passed") >= 119

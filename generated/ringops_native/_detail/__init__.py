@@ -5,7 +5,6 @@
 from .._bindings import (
     _detail_OperatorCall as OperatorCall,
     _detail_ArrayLayout as ArrayLayout,
-    _detail_recv_would_start as recv_would_start,
     _detail_refuse_call as refuse_call,
     _detail_reserve_operator as reserve_operator,
     _detail_run_arithmetic as run_arithmetic,
@@ -19,7 +18,6 @@ __all__ = [
     "ArrayLayout",
     "mark_byte_strides",
     "OperatorCall",
-    "recv_would_start",
     "refuse_call",
     "require_writable",
     "reserve_operator",

@@ -2,507 +2,609 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 62995339223578095; }
+uint64_t bindgen_fingerprint(void) { return 529264085054031108; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(const char*))function)(words[1].pointer);
+  ((void (*)(uintptr_t, uintptr_t, int, int, const char*, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].pointer, words[6].integer);
+  words[0].integer = 0;
 }
 
 static void invoke1(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
-  words[0].integer = 0;
+  words[0].integer = ((uintptr_t (*)(uintptr_t, uintptr_t, int, int, const char*, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].pointer, words[6].integer);
 }
 
 static void invoke2(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, uintptr_t, uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer);
-  words[0].integer = 0;
-}
-
-static void invoke3(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer, words[6].integer);
-  words[0].integer = 0;
-}
-
-static void invoke4(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, uintptr_t, uintptr_t, int, uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer, words[6].integer, words[7].integer);
-  words[0].integer = 0;
-}
-
-static void invoke5(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, uintptr_t, uintptr_t, int, const char*))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].pointer);
-  words[0].integer = 0;
-}
-
-static void invoke6(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t, int, int, const char*))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].pointer);
   words[0].integer = 0;
 }
 
+static void invoke3(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((int (*)(const char*))function)(words[1].pointer);
+}
+
+static void invoke4(bindgen_function function, bindgen_word* words) {
+  ((void (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
+  words[0].integer = 0;
+}
+
+static void invoke5(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((uintptr_t (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
+}
+
+static void invoke6(bindgen_function function, bindgen_word* words) {
+  ((void (*)(uintptr_t, uintptr_t, uintptr_t, int, const char*, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].pointer, words[6].integer);
+  words[0].integer = 0;
+}
+
 static void invoke7(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, const char*, int))function)(words[1].integer, words[2].pointer, words[3].integer);
+  words[0].integer = ((uintptr_t (*)(uintptr_t, uintptr_t, uintptr_t, int, const char*, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].pointer, words[6].integer);
 }
 
 static void invoke8(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, uintptr_t, uintptr_t, const char*))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer);
+  ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, const char*, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer, words[6].pointer, words[7].integer);
   words[0].integer = 0;
 }
 
 static void invoke9(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, uintptr_t, const char*))function)(words[1].integer, words[2].integer, words[3].pointer);
+  words[0].integer = ((uintptr_t (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, const char*, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer, words[6].pointer, words[7].integer);
 }
 
 static void invoke10(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(const char*, uintptr_t))function)(words[1].pointer, words[2].integer);
+  ((void (*)(uintptr_t, uintptr_t, uintptr_t, int, uintptr_t, int, const char*, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer, words[6].integer, words[7].pointer, words[8].integer);
+  words[0].integer = 0;
 }
 
 static void invoke11(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
+  words[0].integer = ((uintptr_t (*)(uintptr_t, uintptr_t, uintptr_t, int, uintptr_t, int, const char*, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer, words[6].integer, words[7].pointer, words[8].integer);
 }
 
 static void invoke12(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
+  ((void (*)(uintptr_t, uintptr_t, uintptr_t, int, const char*))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].pointer);
   words[0].integer = 0;
 }
 
 static void invoke13(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(void))function)();
+  words[0].integer = ((uintptr_t (*)(uintptr_t, uintptr_t, uintptr_t, int, const char*))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].pointer);
 }
 
 static void invoke14(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(void))function)();
+  words[0].integer = ((uintptr_t (*)(uintptr_t, uintptr_t, int, int, const char*))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].pointer);
 }
 
 static void invoke15(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t))function)(words[1].integer);
-  words[0].integer = 0;
+  words[0].pointer = ((char* (*)(uintptr_t, const char*, int))function)(words[1].integer, words[2].pointer, words[3].integer);
 }
 
 static void invoke16(bindgen_function function, bindgen_word* words) {
-  ((void (*)(int, uintptr_t))function)(words[1].integer, words[2].integer);
+  ((void (*)(uintptr_t, uintptr_t, uintptr_t, const char*))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer);
   words[0].integer = 0;
 }
 
 static void invoke17(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(const char*, const char*))function)(words[1].pointer, words[2].pointer);
+  words[0].integer = ((uintptr_t (*)(uintptr_t, uintptr_t, uintptr_t, const char*))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer);
 }
 
 static void invoke18(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer, words[6].integer);
-  words[0].integer = 0;
+  words[0].pointer = ((char* (*)(uintptr_t, uintptr_t, const char*))function)(words[1].integer, words[2].integer, words[3].pointer);
 }
 
 static void invoke19(bindgen_function function, bindgen_word* words) {
-  ((void (*)(int))function)(words[1].integer);
-  words[0].integer = 0;
+  words[0].integer = ((uintptr_t (*)(uintptr_t, uintptr_t, int, const char*))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer);
 }
 
 static void invoke20(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(void))function)();
+  words[0].integer = ((uintptr_t (*)(uintptr_t, uintptr_t, int, const char*, int))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
 }
 
 static void invoke21(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
+  words[0].pointer = ((char* (*)(const char*, uintptr_t))function)(words[1].pointer, words[2].integer);
 }
 
 static void invoke22(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
-  words[0].integer = 0;
+  words[0].pointer = ((char* (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
 }
 
 static void invoke23(bindgen_function function, bindgen_word* words) {
-  ((void (*)(const char*, int, const char*))function)(words[1].pointer, words[2].integer, words[3].pointer);
+  ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
   words[0].integer = 0;
 }
 
 static void invoke24(bindgen_function function, bindgen_word* words) {
-  ((void (*)(int, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
-  words[0].integer = 0;
+  words[0].integer = ((_Bool (*)(void))function)();
 }
 
 static void invoke25(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, uint8_t, uint8_t))function)(words[1].integer, words[2].integer, words[3].integer);
-  words[0].integer = 0;
+  words[0].integer = ((int (*)(void))function)();
 }
 
 static void invoke26(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+  ((void (*)(uintptr_t))function)(words[1].integer);
   words[0].integer = 0;
 }
 
 static void invoke27(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(void))function)();
+  ((void (*)(int, uintptr_t))function)(words[1].integer, words[2].integer);
+  words[0].integer = 0;
 }
 
 static void invoke28(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(uintptr_t))function)(words[1].integer);
+  words[0].pointer = ((char* (*)(const char*, const char*))function)(words[1].pointer, words[2].pointer);
 }
 
 static void invoke29(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
+  ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer, words[6].integer);
+  words[0].integer = 0;
 }
 
 static void invoke30(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(int))function)(words[1].integer);
+  ((void (*)(int))function)(words[1].integer);
+  words[0].integer = 0;
 }
 
 static void invoke31(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(uintptr_t))function)(words[1].integer);
+  words[0].pointer = ((char* (*)(void))function)();
 }
 
 static void invoke32(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, const char*, const char*))function)(words[1].integer, words[2].pointer, words[3].pointer);
+  ((void (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
+  words[0].integer = 0;
 }
 
 static void invoke33(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
+  ((void (*)(const char*, int, const char*))function)(words[1].pointer, words[2].integer, words[3].pointer);
+  words[0].integer = 0;
 }
 
 static void invoke34(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
+  ((void (*)(int, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
+  words[0].integer = 0;
 }
 
 static void invoke35(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(const char*, const char*, int))function)(words[1].pointer, words[2].pointer, words[3].integer);
+  ((void (*)(uintptr_t, uint8_t, uint8_t))function)(words[1].integer, words[2].integer, words[3].integer);
+  words[0].integer = 0;
 }
 
 static void invoke36(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t))function)(words[1].integer);
+  ((void (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+  words[0].integer = 0;
 }
 
 static void invoke37(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
+  words[0].integer = ((uintptr_t (*)(void))function)();
 }
 
 static void invoke38(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
+  words[0].integer = ((int (*)(uintptr_t))function)(words[1].integer);
 }
 
 static void invoke39(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
+  words[0].pointer = ((char* (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
 static void invoke40(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
+  ((void (*)(uintptr_t, const char*, _Bool))function)(words[1].integer, words[2].pointer, words[3].integer);
+  words[0].integer = 0;
 }
 
 static void invoke41(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int64_t (*)(uintptr_t))function)(words[1].integer);
+  words[0].pointer = ((char* (*)(uintptr_t))function)(words[1].integer);
 }
 
 static void invoke42(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((int64_t (*)(uintptr_t))function)(words[1].integer);
+}
+
+static void invoke43(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, int64_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke43(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((uintptr_t (*)(uintptr_t, int, int64_t, int64_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
-}
-
 static void invoke44(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int64_t (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
+  words[0].integer = ((uintptr_t (*)(uintptr_t))function)(words[1].integer);
 }
 
 static void invoke45(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(uintptr_t, int64_t, int64_t))function)(words[1].integer, words[2].integer, words[3].integer);
+  words[0].integer = ((_Bool (*)(uintptr_t))function)(words[1].integer);
 }
 
 static void invoke46(bindgen_function function, bindgen_word* words) {
-  ((void (*)(uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer);
+  ((void (*)(uintptr_t, uintptr_t, int64_t))function)(words[1].integer, words[2].integer, words[3].integer);
   words[0].integer = 0;
 }
 
 static void invoke47(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((size_t (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
+  words[0].integer = ((uintptr_t (*)(int))function)(words[1].integer);
 }
 
 static void invoke48(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+  words[0].integer = ((_Bool (*)(uintptr_t, const char*, const char*))function)(words[1].integer, words[2].pointer, words[3].pointer);
 }
 
 static void invoke49(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+  words[0].pointer = ((char* (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
 static void invoke50(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((int (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+  words[0].integer = ((_Bool (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
 static void invoke51(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((uintptr_t (*)(const char*, const char*, int))function)(words[1].pointer, words[2].pointer, words[3].integer);
+}
+
+static void invoke52(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((_Bool (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
+}
+
+static void invoke53(bindgen_function function, bindgen_word* words) {
+  words[0].pointer = ((char* (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
+}
+
+static void invoke54(bindgen_function function, bindgen_word* words) {
+  words[0].pointer = ((char* (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
+}
+
+static void invoke55(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((_Bool (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
+}
+
+static void invoke56(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((uintptr_t (*)(uintptr_t, int, int64_t, int64_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer);
+}
+
+static void invoke57(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((int64_t (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
+}
+
+static void invoke58(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((int (*)(uintptr_t, int64_t, int64_t))function)(words[1].integer, words[2].integer, words[3].integer);
+}
+
+static void invoke59(bindgen_function function, bindgen_word* words) {
+  ((void (*)(uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer);
+  words[0].integer = 0;
+}
+
+static void invoke60(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((size_t (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
+}
+
+static void invoke61(bindgen_function function, bindgen_word* words) {
+  words[0].pointer = ((char* (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+}
+
+static void invoke62(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((_Bool (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+}
+
+static void invoke63(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((int (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
+}
+
+static void invoke64(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke52(bindgen_function function, bindgen_word* words) {
+static void invoke65(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(size_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke53(bindgen_function function, bindgen_word* words) {
+static void invoke66(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, void*, size_t, uintptr_t))function)(words[1].integer, words[2].pointer, words[3].integer, words[4].integer);
   words[0].integer = 0;
 }
 
-static void invoke54(bindgen_function function, bindgen_word* words) {
+static void invoke67(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke55(bindgen_function function, bindgen_word* words) {
+static void invoke68(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].integer, words[5].integer);
   words[0].integer = 0;
 }
 
-static void invoke56(bindgen_function function, bindgen_word* words) {
+static void invoke69(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
-static void invoke57(bindgen_function function, bindgen_word* words) {
+static void invoke70(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(int, int))function)(words[1].integer, words[2].integer);
 }
 
 const bindgen_shim bindgen_shims[] = {
-    {(bindgen_function)bg_ringops_reduce_op_named_fn, invoke0},
-    {(bindgen_function)bg_ringops_algorithm_named_fn, invoke0},
-    {(bindgen_function)bg_ringops_barrier_fn, invoke1},
-    {(bindgen_function)bg_ringops_allreduce_fn, invoke2},
-    {(bindgen_function)bg_ringops_reduce_scatter_fn, invoke3},
-    {(bindgen_function)bg_ringops_reduce_to_root_fn, invoke4},
-    {(bindgen_function)bg_ringops_allgather_fn, invoke5},
-    {(bindgen_function)bg_ringops_broadcast_fn, invoke6},
-    {(bindgen_function)bg_ringops_gather_fn, invoke5},
-    {(bindgen_function)bg_ringops_scatter_fn, invoke5},
-    {(bindgen_function)bg_ringops_announce_scatter_fn, invoke7},
-    {(bindgen_function)bg_ringops_alltoall_fn, invoke8},
-    {(bindgen_function)bg_ringops_allgatherv_lengths_fn, invoke9},
-    {(bindgen_function)bg_ringops_send_fn, invoke6},
-    {(bindgen_function)bg_ringops_recv_fn, invoke6},
-    {(bindgen_function)bg_ringops_dtype_named_fn, invoke0},
-    {(bindgen_function)bg_ringops_join_at_fn, invoke10},
-    {(bindgen_function)bg_ringops_join_through_fn, invoke11},
-    {(bindgen_function)bg_ringops_layout_named_fn, invoke0},
-    {(bindgen_function)bg_ringops_redistribute_fn, invoke12},
-    {(bindgen_function)bg_ringops_device_named_fn, invoke0},
-    {(bindgen_function)bg_ringops_cuda_built_fn, invoke13},
-    {(bindgen_function)bg_ringops_cuda_device_count_fn, invoke14},
-    {(bindgen_function)bg_ringops_set_collective_stream_fn, invoke15},
-    {(bindgen_function)bg_ringops_synchronize_fn, invoke16},
-    {(bindgen_function)bg_ringops_broadcast_shapes_fn, invoke17},
-    {(bindgen_function)bg_ringops_add_fn, invoke12},
-    {(bindgen_function)bg_ringops_sub_fn, invoke12},
-    {(bindgen_function)bg_ringops_mul_fn, invoke12},
-    {(bindgen_function)bg_ringops_div_fn, invoke12},
-    {(bindgen_function)bg_ringops_div_trunc_fn, invoke12},
-    {(bindgen_function)bg_ringops_div_floor_fn, invoke12},
-    {(bindgen_function)bg_ringops_add_backward_fn, invoke12},
-    {(bindgen_function)bg_ringops_sub_backward_fn, invoke12},
-    {(bindgen_function)bg_ringops_mul_backward_fn, invoke18},
-    {(bindgen_function)bg_ringops_div_backward_fn, invoke18},
-    {(bindgen_function)bg_ringops_div_trunc_backward_fn, invoke18},
-    {(bindgen_function)bg_ringops_reduce_mode_named_fn, invoke0},
-    {(bindgen_function)bg_ringops_data_type_named_fn, invoke0},
-    {(bindgen_function)bg_ringops_set_num_threads_fn, invoke19},
-    {(bindgen_function)bg_ringops_get_num_threads_fn, invoke14},
-    {(bindgen_function)bg_ringops_active_isa_fn, invoke20},
-    {(bindgen_function)bg_ringops_available_isas_fn, invoke20},
-    {(bindgen_function)bg_ringops_detail_recv_would_start_fn, invoke21},
-    {(bindgen_function)bg_ringops_detail_refuse_call_fn, invoke22},
-    {(bindgen_function)bg_ringops_detail_reserve_operator_fn, invoke23},
-    {(bindgen_function)bg_ringops_detail_run_arithmetic_fn, invoke24},
-    {(bindgen_function)bg_ringops_detail_require_writable_fn, invoke15},
-    {(bindgen_function)bg_ringops_detail_mark_byte_strides_fn, invoke25},
-    {(bindgen_function)bg_ringops_detail_advise_huge_pages_fn, invoke26},
-    {(bindgen_function)bg_ringops_Context_Context_fn, invoke27},
-    {(bindgen_function)bg_ringops_Context_rank_fn, invoke28},
-    {(bindgen_function)bg_ringops_Context_size_fn, invoke28},
-    {(bindgen_function)bg_ringops_Context_transport_to_fn, invoke29},
-    {(bindgen_function)bg_ringops_Context_abandon_fn, invoke22},
-    {(bindgen_function)bg_ringops_Context_close_fn, invoke15},
-    {(bindgen_function)bg_ringops_Reducer_Reducer_fn, invoke30},
-    {(bindgen_function)bg_ringops_Reducer_op_fn, invoke28},
-    {(bindgen_function)bindgen_copy_ringops_Reducer_7351df5a, invoke31},
-    {(bindgen_function)bg_ringops_Store_set_fn, invoke32},
-    {(bindgen_function)bg_ringops_Store_get_fn, invoke33},
-    {(bindgen_function)bg_ringops_Store_remove_fn, invoke34},
-    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke35},
-    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke32},
-    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke33},
-    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke34},
-    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke31},
-    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke28},
-    {(bindgen_function)bg_ringops_Transport_size_fn, invoke28},
-    {(bindgen_function)bg_ringops_Transport_name_fn, invoke36},
-    {(bindgen_function)bg_ringops_Transport_post_fn, invoke37},
-    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke38},
-    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke29},
-    {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke39},
-    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke28},
-    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke28},
-    {(bindgen_function)bg_ringops_JoinOptions_size_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke36},
-    {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke28},
-    {(bindgen_function)bg_ringops_JoinOptions_links_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke36},
-    {(bindgen_function)bg_ringops_JoinOptions_token_fn_set, invoke22},
-    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke36},
-    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_set, invoke22},
-    {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke31},
-    {(bindgen_function)bg_ringops_Grid_height_fn, invoke28},
-    {(bindgen_function)bg_ringops_Grid_width_fn, invoke28},
-    {(bindgen_function)bg_ringops_Grid_row_fn, invoke28},
-    {(bindgen_function)bg_ringops_Grid_col_fn, invoke28},
-    {(bindgen_function)bg_ringops_Grid_context_fn, invoke31},
-    {(bindgen_function)bg_ringops_Grid_operator_fn, invoke40},
-    {(bindgen_function)bindgen_copy_ringops_Grid_487c44c4, invoke31},
-    {(bindgen_function)bg_ringops_Indices_first_fn_get, invoke41},
-    {(bindgen_function)bg_ringops_Indices_first_fn_set, invoke42},
-    {(bindgen_function)bg_ringops_Indices_step_fn_get, invoke41},
-    {(bindgen_function)bg_ringops_Indices_step_fn_set, invoke42},
-    {(bindgen_function)bg_ringops_Indices_count_fn_get, invoke41},
-    {(bindgen_function)bg_ringops_Indices_count_fn_set, invoke42},
-    {(bindgen_function)bindgen_new_ringops_Indices_11873f1c, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_Indices_11873f1c, invoke31},
-    {(bindgen_function)bg_ringops_Distribution_Distribution_fn, invoke43},
-    {(bindgen_function)bg_ringops_Distribution_grid_fn, invoke31},
-    {(bindgen_function)bg_ringops_Distribution_layout_fn, invoke28},
-    {(bindgen_function)bg_ringops_Distribution_extent_fn, invoke44},
-    {(bindgen_function)bg_ringops_Distribution_owner_fn, invoke45},
-    {(bindgen_function)bg_ringops_Distribution_sharers_fn, invoke29},
-    {(bindgen_function)bg_ringops_Distribution_operator_fn, invoke40},
-    {(bindgen_function)bindgen_copy_ringops_Distribution_368d79b5, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke31},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn, invoke20},
-    {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn, invoke20},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke27},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke31},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_add_input_fn, invoke46},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke46},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_add_result_fn, invoke46},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_infer_fn, invoke47},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_dtype_of_fn, invoke48},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_shape_of_fn, invoke48},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_is_distributed_fn, invoke49},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_layout_of_fn, invoke50},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_forward_fn, invoke51},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_backward_fn, invoke51},
-    {(bindgen_function)bg_ringops_detail_OperatorCall_clear_fn, invoke15},
-    {(bindgen_function)bindgen_new_ringops_detail_OperatorCall_294391df, invoke27},
-    {(bindgen_function)bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke52},
-    {(bindgen_function)bg_ringops_DeviceBuffer_address_fn, invoke31},
-    {(bindgen_function)bg_ringops_DeviceBuffer_upload_fn, invoke53},
-    {(bindgen_function)bg_ringops_DeviceBuffer_download_fn, invoke53},
-    {(bindgen_function)bg_ringops_DeviceBuffer_copy_from_fn, invoke46},
-    {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke33},
-    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke54},
-    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke47},
-    {(bindgen_function)bg_ringops_Reduction_run_fn, invoke12},
-    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke55},
-    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke31},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_address_fn_get, invoke31},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_address_fn_set, invoke51},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_device_fn_get, invoke28},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_device_fn_set, invoke1},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_dtype_fn_get, invoke36},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_dtype_fn_set, invoke22},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_shape_fn_set, invoke22},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_strides_fn_set, invoke22},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_ArrayLayout_fn, invoke56},
-    {(bindgen_function)bindgen_copy_ringops_detail_ArrayLayout_21984bf6, invoke31},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke57},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke28},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke31},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke57},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke28},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke31},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke57},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke28},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke31},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke57},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke28},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke31},
-    {(bindgen_function)bg_ringops_AllgatherRing_ringops_float16_run_fn, invoke15},
-    {(bindgen_function)bg_ringops_AllgatherRing_float_run_fn, invoke15},
-    {(bindgen_function)bg_ringops_AllgatherRing_int32_t_run_fn, invoke15},
-    {(bindgen_function)bg_ringops_AllgatherRing_int64_t_run_fn, invoke15},
-    {(bindgen_function)bg_ringops_AllreduceRing_ringops_float16_run_fn, invoke15},
-    {(bindgen_function)bg_ringops_AllreduceRing_float_run_fn, invoke15},
-    {(bindgen_function)bg_ringops_AllreduceRing_int32_t_run_fn, invoke15},
-    {(bindgen_function)bg_ringops_AllreduceRing_int64_t_run_fn, invoke15},
+    {(bindgen_function)bg_ringops_send_fn, invoke0},
+    {(bindgen_function)bg_ringops_isend_fn, invoke1},
+    {(bindgen_function)bg_ringops_recv_fn, invoke2},
+    {(bindgen_function)bg_ringops_reduce_op_named_fn, invoke3},
+    {(bindgen_function)bg_ringops_algorithm_named_fn, invoke3},
+    {(bindgen_function)bg_ringops_barrier_fn, invoke4},
+    {(bindgen_function)bg_ringops_ibarrier_fn, invoke5},
+    {(bindgen_function)bg_ringops_allreduce_fn, invoke6},
+    {(bindgen_function)bg_ringops_iallreduce_fn, invoke7},
+    {(bindgen_function)bg_ringops_allreduce_into_fn, invoke8},
+    {(bindgen_function)bg_ringops_iallreduce_into_fn, invoke9},
+    {(bindgen_function)bg_ringops_scan_fn, invoke8},
+    {(bindgen_function)bg_ringops_iscan_fn, invoke9},
+    {(bindgen_function)bg_ringops_reduce_scatter_fn, invoke8},
+    {(bindgen_function)bg_ringops_ireduce_scatter_fn, invoke9},
+    {(bindgen_function)bg_ringops_reduce_to_root_fn, invoke10},
+    {(bindgen_function)bg_ringops_ireduce_to_root_fn, invoke11},
+    {(bindgen_function)bg_ringops_allgather_fn, invoke12},
+    {(bindgen_function)bg_ringops_iallgather_fn, invoke13},
+    {(bindgen_function)bg_ringops_broadcast_fn, invoke2},
+    {(bindgen_function)bg_ringops_ibroadcast_fn, invoke14},
+    {(bindgen_function)bg_ringops_gather_fn, invoke12},
+    {(bindgen_function)bg_ringops_igather_fn, invoke13},
+    {(bindgen_function)bg_ringops_scatter_fn, invoke12},
+    {(bindgen_function)bg_ringops_iscatter_fn, invoke13},
+    {(bindgen_function)bg_ringops_announce_scatter_fn, invoke15},
+    {(bindgen_function)bg_ringops_alltoall_fn, invoke16},
+    {(bindgen_function)bg_ringops_ialltoall_fn, invoke17},
+    {(bindgen_function)bg_ringops_allgatherv_lengths_fn, invoke18},
+    {(bindgen_function)bg_ringops_allgatherv_alloc_fn, invoke19},
+    {(bindgen_function)bg_ringops_iallgatherv_alloc_fn, invoke19},
+    {(bindgen_function)bg_ringops_gatherv_alloc_fn, invoke19},
+    {(bindgen_function)bg_ringops_igatherv_alloc_fn, invoke19},
+    {(bindgen_function)bg_ringops_scatter_alloc_fn, invoke7},
+    {(bindgen_function)bg_ringops_iscatter_alloc_fn, invoke7},
+    {(bindgen_function)bg_ringops_broadcast_alloc_fn, invoke20},
+    {(bindgen_function)bg_ringops_ibroadcast_alloc_fn, invoke20},
+    {(bindgen_function)bg_ringops_dtype_named_fn, invoke3},
+    {(bindgen_function)bg_ringops_join_at_fn, invoke21},
+    {(bindgen_function)bg_ringops_join_through_fn, invoke22},
+    {(bindgen_function)bg_ringops_layout_named_fn, invoke3},
+    {(bindgen_function)bg_ringops_redistribute_fn, invoke23},
+    {(bindgen_function)bg_ringops_device_named_fn, invoke3},
+    {(bindgen_function)bg_ringops_cuda_built_fn, invoke24},
+    {(bindgen_function)bg_ringops_cuda_device_count_fn, invoke25},
+    {(bindgen_function)bg_ringops_set_collective_stream_fn, invoke26},
+    {(bindgen_function)bg_ringops_synchronize_fn, invoke27},
+    {(bindgen_function)bg_ringops_broadcast_shapes_fn, invoke28},
+    {(bindgen_function)bg_ringops_add_fn, invoke23},
+    {(bindgen_function)bg_ringops_sub_fn, invoke23},
+    {(bindgen_function)bg_ringops_mul_fn, invoke23},
+    {(bindgen_function)bg_ringops_div_fn, invoke23},
+    {(bindgen_function)bg_ringops_div_trunc_fn, invoke23},
+    {(bindgen_function)bg_ringops_div_floor_fn, invoke23},
+    {(bindgen_function)bg_ringops_add_backward_fn, invoke23},
+    {(bindgen_function)bg_ringops_sub_backward_fn, invoke23},
+    {(bindgen_function)bg_ringops_mul_backward_fn, invoke29},
+    {(bindgen_function)bg_ringops_div_backward_fn, invoke29},
+    {(bindgen_function)bg_ringops_div_trunc_backward_fn, invoke29},
+    {(bindgen_function)bg_ringops_reduce_mode_named_fn, invoke3},
+    {(bindgen_function)bg_ringops_data_type_named_fn, invoke3},
+    {(bindgen_function)bg_ringops_set_num_threads_fn, invoke30},
+    {(bindgen_function)bg_ringops_get_num_threads_fn, invoke25},
+    {(bindgen_function)bg_ringops_active_isa_fn, invoke31},
+    {(bindgen_function)bg_ringops_available_isas_fn, invoke31},
+    {(bindgen_function)bg_ringops_detail_refuse_call_fn, invoke32},
+    {(bindgen_function)bg_ringops_detail_reserve_operator_fn, invoke33},
+    {(bindgen_function)bg_ringops_detail_run_arithmetic_fn, invoke34},
+    {(bindgen_function)bg_ringops_detail_require_writable_fn, invoke26},
+    {(bindgen_function)bg_ringops_detail_mark_byte_strides_fn, invoke35},
+    {(bindgen_function)bg_ringops_detail_advise_huge_pages_fn, invoke36},
+    {(bindgen_function)bg_ringops_Context_Context_fn, invoke37},
+    {(bindgen_function)bg_ringops_Context_rank_fn, invoke38},
+    {(bindgen_function)bg_ringops_Context_size_fn, invoke38},
+    {(bindgen_function)bg_ringops_Context_transport_to_fn, invoke39},
+    {(bindgen_function)bg_ringops_Context_abandon_fn, invoke32},
+    {(bindgen_function)bg_ringops_Context_refuse_fn, invoke40},
+    {(bindgen_function)bg_ringops_Context_close_fn, invoke26},
+    {(bindgen_function)bg_ringops_Received_source_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_Received_source_fn_set, invoke4},
+    {(bindgen_function)bg_ringops_Received_tag_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_Received_tag_fn_set, invoke4},
+    {(bindgen_function)bg_ringops_Received_dtype_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_Received_dtype_fn_set, invoke32},
+    {(bindgen_function)bg_ringops_Received_item_size_fn_get, invoke42},
+    {(bindgen_function)bg_ringops_Received_item_size_fn_set, invoke43},
+    {(bindgen_function)bg_ringops_Received_shape_fn_set, invoke32},
+    {(bindgen_function)bg_ringops_Received_kind_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_Received_kind_fn_set, invoke4},
+    {(bindgen_function)bg_ringops_Received_lengths_fn_set, invoke32},
+    {(bindgen_function)bg_ringops_Received_address_fn, invoke44},
+    {(bindgen_function)bindgen_new_ringops_Received_1aab7d18, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_Received_1aab7d18, invoke44},
+    {(bindgen_function)bg_ringops_Request_done_fn, invoke45},
+    {(bindgen_function)bg_ringops_Request_wait_fn, invoke26},
+    {(bindgen_function)bg_ringops_Request_received_fn, invoke44},
+    {(bindgen_function)bg_ringops_Request_context_fn, invoke41},
+    {(bindgen_function)bg_ringops_Request_begin_await_fn, invoke26},
+    {(bindgen_function)bg_ringops_Request_end_await_fn, invoke26},
+    {(bindgen_function)bindgen_copy_ringops_Request_2a27abf8, invoke44},
+    {(bindgen_function)bg_ringops_CompletionQueue_CompletionQueue_fn, invoke37},
+    {(bindgen_function)bg_ringops_CompletionQueue_add_fn, invoke46},
+    {(bindgen_function)bindgen_copy_ringops_CompletionQueue_ad2f22c2, invoke44},
+    {(bindgen_function)bg_ringops_Reducer_Reducer_fn, invoke47},
+    {(bindgen_function)bg_ringops_Reducer_op_fn, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_Reducer_7351df5a, invoke44},
+    {(bindgen_function)bg_ringops_Store_set_fn, invoke48},
+    {(bindgen_function)bg_ringops_Store_get_fn, invoke49},
+    {(bindgen_function)bg_ringops_Store_remove_fn, invoke50},
+    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke51},
+    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke48},
+    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke49},
+    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke50},
+    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke44},
+    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke38},
+    {(bindgen_function)bg_ringops_Transport_size_fn, invoke38},
+    {(bindgen_function)bg_ringops_Transport_name_fn, invoke41},
+    {(bindgen_function)bg_ringops_Transport_post_fn, invoke52},
+    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke53},
+    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke39},
+    {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke54},
+    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_set, invoke4},
+    {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_JoinOptions_size_fn_set, invoke4},
+    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_JoinOptions_links_fn_set, invoke4},
+    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_JoinOptions_token_fn_set, invoke32},
+    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_set, invoke32},
+    {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke44},
+    {(bindgen_function)bg_ringops_Grid_height_fn, invoke38},
+    {(bindgen_function)bg_ringops_Grid_width_fn, invoke38},
+    {(bindgen_function)bg_ringops_Grid_row_fn, invoke38},
+    {(bindgen_function)bg_ringops_Grid_col_fn, invoke38},
+    {(bindgen_function)bg_ringops_Grid_context_fn, invoke44},
+    {(bindgen_function)bg_ringops_Grid_operator_fn, invoke55},
+    {(bindgen_function)bindgen_copy_ringops_Grid_487c44c4, invoke44},
+    {(bindgen_function)bg_ringops_Indices_first_fn_get, invoke42},
+    {(bindgen_function)bg_ringops_Indices_first_fn_set, invoke43},
+    {(bindgen_function)bg_ringops_Indices_step_fn_get, invoke42},
+    {(bindgen_function)bg_ringops_Indices_step_fn_set, invoke43},
+    {(bindgen_function)bg_ringops_Indices_count_fn_get, invoke42},
+    {(bindgen_function)bg_ringops_Indices_count_fn_set, invoke43},
+    {(bindgen_function)bindgen_new_ringops_Indices_11873f1c, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_Indices_11873f1c, invoke44},
+    {(bindgen_function)bg_ringops_Distribution_Distribution_fn, invoke56},
+    {(bindgen_function)bg_ringops_Distribution_grid_fn, invoke44},
+    {(bindgen_function)bg_ringops_Distribution_layout_fn, invoke38},
+    {(bindgen_function)bg_ringops_Distribution_extent_fn, invoke57},
+    {(bindgen_function)bg_ringops_Distribution_owner_fn, invoke58},
+    {(bindgen_function)bg_ringops_Distribution_sharers_fn, invoke39},
+    {(bindgen_function)bg_ringops_Distribution_operator_fn, invoke55},
+    {(bindgen_function)bindgen_copy_ringops_Distribution_368d79b5, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke44},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn, invoke31},
+    {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn, invoke31},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke37},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke44},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_input_fn, invoke59},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke59},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_add_result_fn, invoke59},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_infer_fn, invoke60},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_dtype_of_fn, invoke61},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_shape_of_fn, invoke61},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_is_distributed_fn, invoke62},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_layout_of_fn, invoke63},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_forward_fn, invoke64},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_backward_fn, invoke64},
+    {(bindgen_function)bg_ringops_detail_OperatorCall_clear_fn, invoke26},
+    {(bindgen_function)bindgen_new_ringops_detail_OperatorCall_294391df, invoke37},
+    {(bindgen_function)bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke65},
+    {(bindgen_function)bg_ringops_DeviceBuffer_address_fn, invoke44},
+    {(bindgen_function)bg_ringops_DeviceBuffer_upload_fn, invoke66},
+    {(bindgen_function)bg_ringops_DeviceBuffer_download_fn, invoke66},
+    {(bindgen_function)bg_ringops_DeviceBuffer_copy_from_fn, invoke59},
+    {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke49},
+    {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke67},
+    {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke60},
+    {(bindgen_function)bg_ringops_Reduction_run_fn, invoke23},
+    {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke68},
+    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke44},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_address_fn_get, invoke44},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_address_fn_set, invoke64},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_device_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_device_fn_set, invoke4},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_dtype_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_dtype_fn_set, invoke32},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_shape_fn_set, invoke32},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_strides_fn_set, invoke32},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_ArrayLayout_fn, invoke69},
+    {(bindgen_function)bindgen_copy_ringops_detail_ArrayLayout_21984bf6, invoke44},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke70},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke44},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke70},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke44},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke70},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke44},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke70},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke44},
+    {(bindgen_function)bg_ringops_AllgatherRing_ringops_float16_run_fn, invoke26},
+    {(bindgen_function)bg_ringops_AllgatherRing_float_run_fn, invoke26},
+    {(bindgen_function)bg_ringops_AllgatherRing_int32_t_run_fn, invoke26},
+    {(bindgen_function)bg_ringops_AllgatherRing_int64_t_run_fn, invoke26},
+    {(bindgen_function)bg_ringops_AllreduceRing_ringops_float16_run_fn, invoke26},
+    {(bindgen_function)bg_ringops_AllreduceRing_float_run_fn, invoke26},
+    {(bindgen_function)bg_ringops_AllreduceRing_int32_t_run_fn, invoke26},
+    {(bindgen_function)bg_ringops_AllreduceRing_int64_t_run_fn, invoke26},
     {NULL},
 };
 
@@ -555,7 +657,17 @@ BINDGEN_DOOR(225) BINDGEN_DOOR(226) BINDGEN_DOOR(227) BINDGEN_DOOR(228) BINDGEN_
 BINDGEN_DOOR(230) BINDGEN_DOOR(231) BINDGEN_DOOR(232) BINDGEN_DOOR(233) BINDGEN_DOOR(234)
 BINDGEN_DOOR(235) BINDGEN_DOOR(236) BINDGEN_DOOR(237) BINDGEN_DOOR(238) BINDGEN_DOOR(239)
 BINDGEN_DOOR(240) BINDGEN_DOOR(241) BINDGEN_DOOR(242) BINDGEN_DOOR(243) BINDGEN_DOOR(244)
-BINDGEN_DOOR(245) BINDGEN_DOOR(246) BINDGEN_DOOR(247)
+BINDGEN_DOOR(245) BINDGEN_DOOR(246) BINDGEN_DOOR(247) BINDGEN_DOOR(248) BINDGEN_DOOR(249)
+BINDGEN_DOOR(250) BINDGEN_DOOR(251) BINDGEN_DOOR(252) BINDGEN_DOOR(253) BINDGEN_DOOR(254)
+BINDGEN_DOOR(255) BINDGEN_DOOR(256) BINDGEN_DOOR(257) BINDGEN_DOOR(258) BINDGEN_DOOR(259)
+BINDGEN_DOOR(260) BINDGEN_DOOR(261) BINDGEN_DOOR(262) BINDGEN_DOOR(263) BINDGEN_DOOR(264)
+BINDGEN_DOOR(265) BINDGEN_DOOR(266) BINDGEN_DOOR(267) BINDGEN_DOOR(268) BINDGEN_DOOR(269)
+BINDGEN_DOOR(270) BINDGEN_DOOR(271) BINDGEN_DOOR(272) BINDGEN_DOOR(273) BINDGEN_DOOR(274)
+BINDGEN_DOOR(275) BINDGEN_DOOR(276) BINDGEN_DOOR(277) BINDGEN_DOOR(278) BINDGEN_DOOR(279)
+BINDGEN_DOOR(280) BINDGEN_DOOR(281) BINDGEN_DOOR(282) BINDGEN_DOOR(283) BINDGEN_DOOR(284)
+BINDGEN_DOOR(285) BINDGEN_DOOR(286) BINDGEN_DOOR(287) BINDGEN_DOOR(288) BINDGEN_DOOR(289)
+BINDGEN_DOOR(290) BINDGEN_DOOR(291) BINDGEN_DOOR(292) BINDGEN_DOOR(293) BINDGEN_DOOR(294)
+BINDGEN_DOOR(295) BINDGEN_DOOR(296)
 
 const bindgen_door bindgen_doors[] = {
     door0, door1, door2, door3, door4, door5, door6, door7, door8, door9,
@@ -582,7 +694,12 @@ const bindgen_door bindgen_doors[] = {
     door210, door211, door212, door213, door214, door215, door216, door217, door218, door219,
     door220, door221, door222, door223, door224, door225, door226, door227, door228, door229,
     door230, door231, door232, door233, door234, door235, door236, door237, door238, door239,
-    door240, door241, door242, door243, door244, door245, door246, door247,
+    door240, door241, door242, door243, door244, door245, door246, door247, door248, door249,
+    door250, door251, door252, door253, door254, door255, door256, door257, door258, door259,
+    door260, door261, door262, door263, door264, door265, door266, door267, door268, door269,
+    door270, door271, door272, door273, door274, door275, door276, door277, door278, door279,
+    door280, door281, door282, door283, door284, door285, door286, door287, door288, door289,
+    door290, door291, door292, door293, door294, door295, door296,
     NULL,
 };
 #endif

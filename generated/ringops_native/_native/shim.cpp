@@ -41,9 +41,17 @@ BINDGEN_API const char* bindgen_catch_ringops_DTypeError_3e59f389_what(uintptr_t
   return bindgen::what<::ringops::DTypeError>(object);
 }
 
+/* bindgen: bindgen_catch_ringops_ArgumentError_78ea7285 */
+BINDGEN_API bool bindgen_catch_ringops_ArgumentError_78ea7285() {
+  return bindgen::report_as<::ringops::ArgumentError>(4);
+}
+BINDGEN_API const char* bindgen_catch_ringops_ArgumentError_78ea7285_what(uintptr_t object) {
+  return bindgen::what<::ringops::ArgumentError>(object);
+}
+
 /* bindgen: bindgen_catch_ringops_DivisionByZero_a40a0ced */
 BINDGEN_API bool bindgen_catch_ringops_DivisionByZero_a40a0ced() {
-  return bindgen::report_as<::ringops::DivisionByZero>(4);
+  return bindgen::report_as<::ringops::DivisionByZero>(5);
 }
 BINDGEN_API const char* bindgen_catch_ringops_DivisionByZero_a40a0ced_what(uintptr_t object) {
   return bindgen::what<::ringops::DivisionByZero>(object);
@@ -51,7 +59,7 @@ BINDGEN_API const char* bindgen_catch_ringops_DivisionByZero_a40a0ced_what(uintp
 
 /* bindgen: bindgen_catch_ringops_CollectiveError_b559ff34 */
 BINDGEN_API bool bindgen_catch_ringops_CollectiveError_b559ff34() {
-  return bindgen::report_as<::ringops::CollectiveError>(5);
+  return bindgen::report_as<::ringops::CollectiveError>(6);
 }
 BINDGEN_API const char* bindgen_catch_ringops_CollectiveError_b559ff34_what(uintptr_t object) {
   return bindgen::what<::ringops::CollectiveError>(object);
@@ -59,7 +67,7 @@ BINDGEN_API const char* bindgen_catch_ringops_CollectiveError_b559ff34_what(uint
 
 /* bindgen: bindgen_catch_ringops_Cancelled_ef4af3c6 */
 BINDGEN_API bool bindgen_catch_ringops_Cancelled_ef4af3c6() {
-  return bindgen::report_as<::ringops::Cancelled>(6);
+  return bindgen::report_as<::ringops::Cancelled>(7);
 }
 BINDGEN_API const char* bindgen_catch_ringops_Cancelled_ef4af3c6_what(uintptr_t object) {
   return bindgen::what<::ringops::Cancelled>(object);
@@ -67,7 +75,7 @@ BINDGEN_API const char* bindgen_catch_ringops_Cancelled_ef4af3c6_what(uintptr_t 
 
 /* bindgen: bindgen_catch_ringops_CudaError_9787ee5b */
 BINDGEN_API bool bindgen_catch_ringops_CudaError_9787ee5b() {
-  return bindgen::report_as<::ringops::CudaError>(7);
+  return bindgen::report_as<::ringops::CudaError>(8);
 }
 BINDGEN_API const char* bindgen_catch_ringops_CudaError_9787ee5b_what(uintptr_t object) {
   return bindgen::what<::ringops::CudaError>(object);
@@ -79,6 +87,7 @@ void bindgen::report_current() {
   if (bindgen_catch_ringops_PeerLostError_d108dc37()) return;
   if (bindgen_catch_ringops_CollectiveTimeout_e39a367c()) return;
   if (bindgen_catch_ringops_DTypeError_3e59f389()) return;
+  if (bindgen_catch_ringops_ArgumentError_78ea7285()) return;
   if (bindgen_catch_ringops_DivisionByZero_a40a0ced()) return;
   if (bindgen_catch_ringops_CollectiveError_b559ff34()) return;
   if (bindgen_catch_ringops_Cancelled_ef4af3c6()) return;
@@ -152,6 +161,68 @@ struct bindgen_python_Transport final : bindgen::Same<::ringops::Transport> {
   }
 };
 
+/* bindgen: bg_ringops_send_fn */
+BINDGEN_API void bg_ringops_send_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4, int a5) try {
+  (::ringops::send)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (int)a2, (int)a3, (const char*)a4, (int)a5);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_isend_fn */
+BINDGEN_API uintptr_t bg_ringops_isend_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4, int a5) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::isend)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (int)a2, (int)a3, (const char*)a4, (int)a5));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_recv_fn */
+BINDGEN_API void bg_ringops_recv_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4) try {
+  (::ringops::recv)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1), (int)a2, (int)a3, (const char*)a4);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_recv_any_fn */
+BINDGEN_API uintptr_t bg_ringops_recv_any_fn(uintptr_t a0, uintptr_t a1, const char* a2, const char* a3, const char* a4) try {
+  return (uintptr_t) new ::ringops::Received((::ringops::recv_any)((*(::ringops::Context*)a0), (struct ::DLTensor*)a1, bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a2), bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a3), (const char*)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_irecv_fn */
+BINDGEN_API uintptr_t bg_ringops_irecv_fn(uintptr_t a0, uintptr_t a1, const char* a2, const char* a3, const char* a4) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::irecv)((*(::ringops::Context*)a0), (struct ::DLTensor*)a1, bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a2), bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a3), (const char*)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_sendrecv_fn */
+BINDGEN_API uintptr_t bg_ringops_sendrecv_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, int a4, const char* a5, const char* a6, const char* a7, int a8) try {
+  return (uintptr_t) new ::ringops::Received((::ringops::sendrecv)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3, (int)a4, bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a5), bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a6), (const char*)a7, (int)a8));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_isendrecv_fn */
+BINDGEN_API uintptr_t bg_ringops_isendrecv_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, int a4, const char* a5, const char* a6, const char* a7, int a8) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::isendrecv)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3, (int)a4, bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a5), bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a6), (const char*)a7, (int)a8));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_probe_fn */
+BINDGEN_API char* bg_ringops_probe_fn(uintptr_t a0, const char* a1, const char* a2, BINDGEN_BOOL a3) try {
+  return bindgen::pack<bindgen::Optional<std::optional<::ringops::Received>, bindgen::Object<::ringops::Received, const ::ringops::Received&>>>((::ringops::probe)((*(::ringops::Context*)a0), bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a1), bindgen::unpack<bindgen::Optional<std::optional<int>, bindgen::Number<int, int>>>(a2), (bool)a3));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_reduce_op_named_fn */
 BINDGEN_API int bg_ringops_reduce_op_named_fn(const char* a0) try {
   return (int)((::ringops::reduce_op_named)(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0))));
@@ -175,10 +246,18 @@ BINDGEN_API void bg_ringops_barrier_fn(uintptr_t a0, int a1) try {
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_ibarrier_fn */
+BINDGEN_API uintptr_t bg_ringops_ibarrier_fn(uintptr_t a0, int a1) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::ibarrier)((*(::ringops::Context*)a0), (::ringops::Algorithm)a1));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_allreduce_fn */
-BINDGEN_API void bg_ringops_allreduce_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, int given) try {
+BINDGEN_API void bg_ringops_allreduce_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4, int given) try {
   if (given == 0) return (void)((::ringops::allreduce)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1)));
-  (::ringops::allreduce)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1), (*(const ::ringops::Reducer*)a2), (::ringops::Algorithm)a3);
+  (::ringops::allreduce)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1), (*(const ::ringops::Reducer*)a2), (::ringops::Algorithm)a3, (const char*)a4);
 } catch (...) {
   bindgen::report_current();
 }
@@ -191,10 +270,93 @@ BINDGEN_API uintptr_t bg_ringops_allreduce_fn_a2(void) try {
   return {};
 }
 
+/* bindgen: bg_ringops_iallreduce_fn */
+BINDGEN_API uintptr_t bg_ringops_iallreduce_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4, int given) try {
+  if (given == 0) return (uintptr_t) new ::ringops::Request((::ringops::iallreduce)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1)));
+  return (uintptr_t) new ::ringops::Request((::ringops::iallreduce)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1), (*(const ::ringops::Reducer*)a2), (::ringops::Algorithm)a3, (const char*)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_iallreduce_fn_a2 */
+BINDGEN_API uintptr_t bg_ringops_iallreduce_fn_a2(void) try {
+  return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_allreduce_into_fn */
+BINDGEN_API void bg_ringops_allreduce_into_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, int a4, const char* a5, int given) try {
+  if (given == 0) return (void)((::ringops::allreduce_into)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2)));
+  (::ringops::allreduce_into)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (*(const ::ringops::Reducer*)a3), (::ringops::Algorithm)a4, (const char*)a5);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_allreduce_into_fn_a3 */
+BINDGEN_API uintptr_t bg_ringops_allreduce_into_fn_a3(void) try {
+  return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_iallreduce_into_fn */
+BINDGEN_API uintptr_t bg_ringops_iallreduce_into_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, int a4, const char* a5, int given) try {
+  if (given == 0) return (uintptr_t) new ::ringops::Request((::ringops::iallreduce_into)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2)));
+  return (uintptr_t) new ::ringops::Request((::ringops::iallreduce_into)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (*(const ::ringops::Reducer*)a3), (::ringops::Algorithm)a4, (const char*)a5));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_iallreduce_into_fn_a3 */
+BINDGEN_API uintptr_t bg_ringops_iallreduce_into_fn_a3(void) try {
+  return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_scan_fn */
+BINDGEN_API void bg_ringops_scan_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, int a4, const char* a5, int given) try {
+  if (given == 0) return (void)((::ringops::scan)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2)));
+  (::ringops::scan)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (*(const ::ringops::Reducer*)a3), (::ringops::Algorithm)a4, (const char*)a5);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_scan_fn_a3 */
+BINDGEN_API uintptr_t bg_ringops_scan_fn_a3(void) try {
+  return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_iscan_fn */
+BINDGEN_API uintptr_t bg_ringops_iscan_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, int a4, const char* a5, int given) try {
+  if (given == 0) return (uintptr_t) new ::ringops::Request((::ringops::iscan)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2)));
+  return (uintptr_t) new ::ringops::Request((::ringops::iscan)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (*(const ::ringops::Reducer*)a3), (::ringops::Algorithm)a4, (const char*)a5));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_iscan_fn_a3 */
+BINDGEN_API uintptr_t bg_ringops_iscan_fn_a3(void) try {
+  return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_reduce_scatter_fn */
-BINDGEN_API void bg_ringops_reduce_scatter_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, int a4, int given) try {
+BINDGEN_API void bg_ringops_reduce_scatter_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, int a4, const char* a5, int given) try {
   if (given == 0) return (void)((::ringops::reduce_scatter)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2)));
-  (::ringops::reduce_scatter)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (*(const ::ringops::Reducer*)a3), (::ringops::Algorithm)a4);
+  (::ringops::reduce_scatter)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (*(const ::ringops::Reducer*)a3), (::ringops::Algorithm)a4, (const char*)a5);
 } catch (...) {
   bindgen::report_current();
 }
@@ -207,16 +369,50 @@ BINDGEN_API uintptr_t bg_ringops_reduce_scatter_fn_a3(void) try {
   return {};
 }
 
+/* bindgen: bg_ringops_ireduce_scatter_fn */
+BINDGEN_API uintptr_t bg_ringops_ireduce_scatter_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, uintptr_t a3, int a4, const char* a5, int given) try {
+  if (given == 0) return (uintptr_t) new ::ringops::Request((::ringops::ireduce_scatter)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2)));
+  return (uintptr_t) new ::ringops::Request((::ringops::ireduce_scatter)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (*(const ::ringops::Reducer*)a3), (::ringops::Algorithm)a4, (const char*)a5));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_ireduce_scatter_fn_a3 */
+BINDGEN_API uintptr_t bg_ringops_ireduce_scatter_fn_a3(void) try {
+  return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_reduce_to_root_fn */
-BINDGEN_API void bg_ringops_reduce_to_root_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, uintptr_t a4, int a5, int given) try {
+BINDGEN_API void bg_ringops_reduce_to_root_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, uintptr_t a4, int a5, const char* a6, int given) try {
   if (given == 0) return (void)((::ringops::reduce_to_root)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3));
-  (::ringops::reduce_to_root)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3, (*(const ::ringops::Reducer*)a4), (::ringops::Algorithm)a5);
+  (::ringops::reduce_to_root)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3, (*(const ::ringops::Reducer*)a4), (::ringops::Algorithm)a5, (const char*)a6);
 } catch (...) {
   bindgen::report_current();
 }
 
 /* bindgen: bg_ringops_reduce_to_root_fn_a4 */
 BINDGEN_API uintptr_t bg_ringops_reduce_to_root_fn_a4(void) try {
+  return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_ireduce_to_root_fn */
+BINDGEN_API uintptr_t bg_ringops_ireduce_to_root_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, uintptr_t a4, int a5, const char* a6, int given) try {
+  if (given == 0) return (uintptr_t) new ::ringops::Request((::ringops::ireduce_to_root)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3));
+  return (uintptr_t) new ::ringops::Request((::ringops::ireduce_to_root)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3, (*(const ::ringops::Reducer*)a4), (::ringops::Algorithm)a5, (const char*)a6));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_ireduce_to_root_fn_a4 */
+BINDGEN_API uintptr_t bg_ringops_ireduce_to_root_fn_a4(void) try {
   return (uintptr_t) new ::ringops::Reducer([]() -> ::ringops::Reducer { return ::ringops::Reducer(); }());
 } catch (...) {
   bindgen::report_current();
@@ -230,11 +426,27 @@ BINDGEN_API void bg_ringops_allgather_fn(uintptr_t a0, uintptr_t a1, uintptr_t a
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_iallgather_fn */
+BINDGEN_API uintptr_t bg_ringops_iallgather_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::iallgather)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (::ringops::Algorithm)a3, (const char*)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_allgather_many_fn */
 BINDGEN_API void bg_ringops_allgather_many_fn(uintptr_t a0, const char* a1, uintptr_t a2, int a3, const char* a4) try {
   (::ringops::allgather_many)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), (*(struct ::DLTensor*)a2), (::ringops::Algorithm)a3, (const char*)a4);
 } catch (...) {
   bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_iallgather_many_fn */
+BINDGEN_API uintptr_t bg_ringops_iallgather_many_fn(uintptr_t a0, const char* a1, uintptr_t a2, int a3, const char* a4) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::iallgather_many)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), (*(struct ::DLTensor*)a2), (::ringops::Algorithm)a3, (const char*)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_broadcast_fn */
@@ -244,6 +456,14 @@ BINDGEN_API void bg_ringops_broadcast_fn(uintptr_t a0, uintptr_t a1, int a2, int
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_ibroadcast_fn */
+BINDGEN_API uintptr_t bg_ringops_ibroadcast_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::ibroadcast)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1), (int)a2, (::ringops::Algorithm)a3, (const char*)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_gather_fn */
 BINDGEN_API void bg_ringops_gather_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4) try {
   (::ringops::gather)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3, (const char*)a4);
@@ -251,11 +471,27 @@ BINDGEN_API void bg_ringops_gather_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, 
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_igather_fn */
+BINDGEN_API uintptr_t bg_ringops_igather_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::igather)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (struct ::DLTensor*)a2, (int)a3, (const char*)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_scatter_fn */
 BINDGEN_API void bg_ringops_scatter_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4) try {
   (::ringops::scatter)((*(::ringops::Context*)a0), (const struct ::DLTensor*)a1, (*(struct ::DLTensor*)a2), (int)a3, (const char*)a4);
 } catch (...) {
   bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_iscatter_fn */
+BINDGEN_API uintptr_t bg_ringops_iscatter_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::iscatter)((*(::ringops::Context*)a0), (const struct ::DLTensor*)a1, (*(struct ::DLTensor*)a2), (int)a3, (const char*)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_announce_scatter_fn */
@@ -273,6 +509,14 @@ BINDGEN_API void bg_ringops_alltoall_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_ialltoall_fn */
+BINDGEN_API uintptr_t bg_ringops_ialltoall_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, const char* a3) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::ialltoall)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (*(struct ::DLTensor*)a2), (const char*)a3));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_allgatherv_lengths_fn */
 BINDGEN_API char* bg_ringops_allgatherv_lengths_fn(uintptr_t a0, uintptr_t a1, const char* a2) try {
   return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>((::ringops::allgatherv_lengths)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (const char*)a2));
@@ -286,6 +530,14 @@ BINDGEN_API void bg_ringops_allgatherv_fn(uintptr_t a0, uintptr_t a1, const char
   (::ringops::allgatherv)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a2)), (::ringops::Algorithm)a3, (const char*)a4);
 } catch (...) {
   bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_iallgatherv_fn */
+BINDGEN_API uintptr_t bg_ringops_iallgatherv_fn(uintptr_t a0, uintptr_t a1, const char* a2, int a3, const char* a4) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::iallgatherv)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a2)), (::ringops::Algorithm)a3, (const char*)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_alltoallv_lengths_fn */
@@ -303,23 +555,113 @@ BINDGEN_API void bg_ringops_alltoallv_fn(uintptr_t a0, const char* a1, const cha
   bindgen::report_current();
 }
 
-/* bindgen: bg_ringops_send_fn */
-BINDGEN_API void bg_ringops_send_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4) try {
-  (::ringops::send)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (int)a2, (int)a3, (const char*)a4);
+/* bindgen: bg_ringops_ialltoallv_fn */
+BINDGEN_API uintptr_t bg_ringops_ialltoallv_fn(uintptr_t a0, const char* a1, const char* a2, const char* a3) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::ialltoallv)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a2)), (const char*)a3));
 } catch (...) {
   bindgen::report_current();
+  return {};
 }
 
-/* bindgen: bg_ringops_recv_fn */
-BINDGEN_API void bg_ringops_recv_fn(uintptr_t a0, uintptr_t a1, int a2, int a3, const char* a4) try {
-  (::ringops::recv)((*(::ringops::Context*)a0), (*(struct ::DLTensor*)a1), (int)a2, (int)a3, (const char*)a4);
+/* bindgen: bg_ringops_allgatherv_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_allgatherv_alloc_fn(uintptr_t a0, uintptr_t a1, int a2, const char* a3) try {
+  return (uintptr_t) new ::ringops::Received((::ringops::allgatherv_alloc)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (::ringops::Algorithm)a2, (const char*)a3));
 } catch (...) {
   bindgen::report_current();
+  return {};
 }
 
-/* bindgen: bg_ringops_detail_recv_would_start_fn */
-BINDGEN_API BINDGEN_BOOL bg_ringops_detail_recv_would_start_fn(uintptr_t a0, int a1, int a2) try {
-  return (BINDGEN_BOOL)((::ringops::detail::recv_would_start)((*(::ringops::Context*)a0), (int)a1, (int)a2));
+/* bindgen: bg_ringops_iallgatherv_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_iallgatherv_alloc_fn(uintptr_t a0, uintptr_t a1, int a2, const char* a3) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::iallgatherv_alloc)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (::ringops::Algorithm)a2, (const char*)a3));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_alltoallv_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_alltoallv_alloc_fn(uintptr_t a0, const char* a1, const char* a2) try {
+  return (uintptr_t) new ::ringops::Received((::ringops::alltoallv_alloc)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), (const char*)a2));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_ialltoallv_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_ialltoallv_alloc_fn(uintptr_t a0, const char* a1, const char* a2) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::ialltoallv_alloc)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), (const char*)a2));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_gatherv_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_gatherv_alloc_fn(uintptr_t a0, uintptr_t a1, int a2, const char* a3) try {
+  return (uintptr_t) new ::ringops::Received((::ringops::gatherv_alloc)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (int)a2, (const char*)a3));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_igatherv_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_igatherv_alloc_fn(uintptr_t a0, uintptr_t a1, int a2, const char* a3) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::igatherv_alloc)((*(::ringops::Context*)a0), (*(const struct ::DLTensor*)a1), (int)a2, (const char*)a3));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_scatterv_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_scatterv_alloc_fn(uintptr_t a0, const char* a1, int a2, const char* a3, int a4) try {
+  return (uintptr_t) new ::ringops::Received((::ringops::scatterv_alloc)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), (int)a2, (const char*)a3, (int)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_iscatterv_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_iscatterv_alloc_fn(uintptr_t a0, const char* a1, int a2, const char* a3, int a4) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::iscatterv_alloc)((*(::ringops::Context*)a0), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(a1)), (int)a2, (const char*)a3, (int)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_scatter_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_scatter_alloc_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4, int a5) try {
+  return (uintptr_t) new ::ringops::Received((::ringops::scatter_alloc)((*(::ringops::Context*)a0), (const struct ::DLTensor*)a1, (struct ::DLTensor*)a2, (int)a3, (const char*)a4, (int)a5));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_iscatter_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_iscatter_alloc_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, int a3, const char* a4, int a5) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::iscatter_alloc)((*(::ringops::Context*)a0), (const struct ::DLTensor*)a1, (struct ::DLTensor*)a2, (int)a3, (const char*)a4, (int)a5));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_broadcast_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_broadcast_alloc_fn(uintptr_t a0, uintptr_t a1, int a2, const char* a3, int a4) try {
+  return (uintptr_t) new ::ringops::Received((::ringops::broadcast_alloc)((*(::ringops::Context*)a0), (const struct ::DLTensor*)a1, (int)a2, (const char*)a3, (int)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_ibroadcast_alloc_fn */
+BINDGEN_API uintptr_t bg_ringops_ibroadcast_alloc_fn(uintptr_t a0, uintptr_t a1, int a2, const char* a3, int a4) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::ibroadcast_alloc)((*(::ringops::Context*)a0), (const struct ::DLTensor*)a1, (int)a2, (const char*)a3, (int)a4));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_isplit_fn */
+BINDGEN_API uintptr_t bg_ringops_isplit_fn(uintptr_t a0, const char* a1, int64_t a2) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::isplit)((*(::ringops::Context*)a0), bindgen::unpack<bindgen::Optional<std::optional<int64_t>, bindgen::Number<int64_t, int64_t>>>(a1), (int64_t)a2));
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -609,6 +951,13 @@ BINDGEN_API void bg_ringops_set_interrupt_hook_fn(uintptr_t a0) try {
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_set_thread_count_hook_fn */
+BINDGEN_API void bg_ringops_set_thread_count_hook_fn(uintptr_t a0) try {
+  (::ringops::set_thread_count_hook)((int (*)(void))a0);
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_Context_Context_fn */
 BINDGEN_API uintptr_t bg_ringops_Context_Context_fn(void) try {
   return (uintptr_t) new ::ringops::Context();
@@ -661,12 +1010,235 @@ BINDGEN_API void bg_ringops_Context_abandon_fn(uintptr_t object, const char* a0)
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_Context_refuse_fn */
+BINDGEN_API void bg_ringops_Context_refuse_fn(uintptr_t object, const char* a0, BINDGEN_BOOL a1) try {
+  ::ringops::Context* self = (::ringops::Context*)object;
+  self->refuse(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)), (bool)a1);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Context_set_timeout_fn */
+BINDGEN_API void bg_ringops_Context_set_timeout_fn(uintptr_t object, const char* a0) try {
+  ::ringops::Context* self = (::ringops::Context*)object;
+  self->set_timeout(bindgen::unpack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000>>, bindgen::Number<int64_t, int64_t>>>(a0));
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Context_set_collective_timeout_fn */
+BINDGEN_API void bg_ringops_Context_set_collective_timeout_fn(uintptr_t object, const char* a0) try {
+  ::ringops::Context* self = (::ringops::Context*)object;
+  self->set_collective_timeout(bindgen::unpack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000>>, bindgen::Number<int64_t, int64_t>>>(a0));
+} catch (...) {
+  bindgen::report_current();
+}
+
 /* bindgen: bg_ringops_Context_close_fn */
 BINDGEN_API void bg_ringops_Context_close_fn(uintptr_t object) try {
   ::ringops::Context* self = (::ringops::Context*)object;
   self->close();
 } catch (...) {
   bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Received_source_fn_get */
+BINDGEN_API int bg_ringops_Received_source_fn_get(uintptr_t object) try {
+  return ((::ringops::Received*)object)->source;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Received_source_fn_set */
+BINDGEN_API void bg_ringops_Received_source_fn_set(uintptr_t object, int value) try {
+  ((::ringops::Received*)object)->source = (int)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Received_tag_fn_get */
+BINDGEN_API int bg_ringops_Received_tag_fn_get(uintptr_t object) try {
+  return ((::ringops::Received*)object)->tag;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Received_tag_fn_set */
+BINDGEN_API void bg_ringops_Received_tag_fn_set(uintptr_t object, int value) try {
+  ((::ringops::Received*)object)->tag = (int)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Received_dtype_fn_get */
+BINDGEN_API char* bg_ringops_Received_dtype_fn_get(uintptr_t object) try {
+  return bindgen::pack<bindgen::Text<std::string>>(((::ringops::Received*)object)->dtype);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Received_dtype_fn_set */
+BINDGEN_API void bg_ringops_Received_dtype_fn_set(uintptr_t object, const char* value) try {
+  ((::ringops::Received*)object)->dtype = bindgen::unpack<bindgen::Text<std::string>>(value);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Received_item_size_fn_get */
+BINDGEN_API int64_t bg_ringops_Received_item_size_fn_get(uintptr_t object) try {
+  return ((::ringops::Received*)object)->item_size;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Received_item_size_fn_set */
+BINDGEN_API void bg_ringops_Received_item_size_fn_set(uintptr_t object, int64_t value) try {
+  ((::ringops::Received*)object)->item_size = (int64_t)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Received_shape_fn_get */
+BINDGEN_API char* bg_ringops_Received_shape_fn_get(uintptr_t object) try {
+  return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(((::ringops::Received*)object)->shape);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Received_shape_fn_set */
+BINDGEN_API void bg_ringops_Received_shape_fn_set(uintptr_t object, const char* value) try {
+  ((::ringops::Received*)object)->shape = bindgen::unpack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(value);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Received_kind_fn_get */
+BINDGEN_API int bg_ringops_Received_kind_fn_get(uintptr_t object) try {
+  return ((::ringops::Received*)object)->kind;
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Received_kind_fn_set */
+BINDGEN_API void bg_ringops_Received_kind_fn_set(uintptr_t object, int value) try {
+  ((::ringops::Received*)object)->kind = (int)value;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Received_lengths_fn_get */
+BINDGEN_API char* bg_ringops_Received_lengths_fn_get(uintptr_t object) try {
+  return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(((::ringops::Received*)object)->lengths);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Received_lengths_fn_set */
+BINDGEN_API void bg_ringops_Received_lengths_fn_set(uintptr_t object, const char* value) try {
+  ((::ringops::Received*)object)->lengths = bindgen::unpack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(value);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Received_address_fn */
+BINDGEN_API uintptr_t bg_ringops_Received_address_fn(uintptr_t object) try {
+  const ::ringops::Received* self = (const ::ringops::Received*)object;
+  return self->address();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Request_done_fn */
+BINDGEN_API BINDGEN_BOOL bg_ringops_Request_done_fn(uintptr_t object) try {
+  const ::ringops::Request* self = (const ::ringops::Request*)object;
+  return (BINDGEN_BOOL)(self->done());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Request_wait_fn */
+BINDGEN_API void bg_ringops_Request_wait_fn(uintptr_t object) try {
+  const ::ringops::Request* self = (const ::ringops::Request*)object;
+  self->wait();
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Request_wait_for_fn */
+BINDGEN_API BINDGEN_BOOL bg_ringops_Request_wait_for_fn(uintptr_t object, const char* a0) try {
+  const ::ringops::Request* self = (const ::ringops::Request*)object;
+  return (BINDGEN_BOOL)(self->wait_for(bindgen::unpack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000000>>, bindgen::Number<int64_t, int64_t>>>(a0)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Request_received_fn */
+BINDGEN_API uintptr_t bg_ringops_Request_received_fn(uintptr_t object) try {
+  const ::ringops::Request* self = (const ::ringops::Request*)object;
+  return (uintptr_t) new ::ringops::Received(self->received());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Request_context_fn */
+BINDGEN_API char* bg_ringops_Request_context_fn(uintptr_t object) try {
+  const ::ringops::Request* self = (const ::ringops::Request*)object;
+  return bindgen::pack<bindgen::Shared<::ringops::Context>>(self->context());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_Request_begin_await_fn */
+BINDGEN_API void bg_ringops_Request_begin_await_fn(uintptr_t object) try {
+  const ::ringops::Request* self = (const ::ringops::Request*)object;
+  self->begin_await();
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_Request_end_await_fn */
+BINDGEN_API void bg_ringops_Request_end_await_fn(uintptr_t object) try {
+  const ::ringops::Request* self = (const ::ringops::Request*)object;
+  self->end_await();
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_CompletionQueue_CompletionQueue_fn */
+BINDGEN_API uintptr_t bg_ringops_CompletionQueue_CompletionQueue_fn(void) try {
+  return (uintptr_t) new ::ringops::CompletionQueue();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_CompletionQueue_add_fn */
+BINDGEN_API void bg_ringops_CompletionQueue_add_fn(uintptr_t object, uintptr_t a0, int64_t a1) try {
+  ::ringops::CompletionQueue* self = (::ringops::CompletionQueue*)object;
+  self->add((*(const ::ringops::Request*)a0), (int64_t)a1);
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bg_ringops_CompletionQueue_next_fn */
+BINDGEN_API char* bg_ringops_CompletionQueue_next_fn(uintptr_t object, const char* a0) try {
+  ::ringops::CompletionQueue* self = (::ringops::CompletionQueue*)object;
+  return bindgen::pack<bindgen::Optional<std::optional<int64_t>, bindgen::Number<int64_t, int64_t>>>(self->next(bindgen::unpack<bindgen::Duration<std::chrono::duration<int64_t, std::ratio<1, 1000>>, bindgen::Number<int64_t, int64_t>>>(a0)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
 }
 
 /* bindgen: bg_ringops_Reducer_Reducer_fn */
@@ -697,6 +1269,14 @@ BINDGEN_API int bg_ringops_Reducer_op_fn(uintptr_t object) try {
 /* bindgen: bg_ringops_DTypeError_DTypeError_fn */
 BINDGEN_API uintptr_t bg_ringops_DTypeError_DTypeError_fn(const char* a0) try {
   return (uintptr_t) new ::ringops::DTypeError(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bg_ringops_ArgumentError_ArgumentError_fn */
+BINDGEN_API uintptr_t bg_ringops_ArgumentError_ArgumentError_fn(const char* a0) try {
+  return (uintptr_t) new ::ringops::ArgumentError(static_cast<const std::string&>(bindgen::unpack<bindgen::Text<std::string>>(a0)));
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -1996,6 +2576,41 @@ BINDGEN_API void bg_ringops_AllreduceRing_int64_t_run_fn(uintptr_t object) try {
   bindgen::report_current();
 }
 
+/* bindgen: bindgen_new_ringops_Received_1aab7d18 */
+BINDGEN_API uintptr_t bindgen_new_ringops_Received_1aab7d18(void) try {
+  return (uintptr_t) new ::ringops::Received();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_Received_1aab7d18 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_Received_1aab7d18(uintptr_t object) try {
+  const ::ringops::Received* self = (const ::ringops::Received*)object;
+  return (uintptr_t) new ::ringops::Received(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_Request_2a27abf8 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_Request_2a27abf8(uintptr_t object) try {
+  const ::ringops::Request* self = (const ::ringops::Request*)object;
+  return (uintptr_t) new ::ringops::Request(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_CompletionQueue_ad2f22c2 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_CompletionQueue_ad2f22c2(uintptr_t object) try {
+  const ::ringops::CompletionQueue* self = (const ::ringops::CompletionQueue*)object;
+  return (uintptr_t) new ::ringops::CompletionQueue(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bindgen_copy_ringops_Reducer_7351df5a */
 BINDGEN_API uintptr_t bindgen_copy_ringops_Reducer_7351df5a(uintptr_t object) try {
   const ::ringops::Reducer* self = (const ::ringops::Reducer*)object;
@@ -2009,6 +2624,15 @@ BINDGEN_API uintptr_t bindgen_copy_ringops_Reducer_7351df5a(uintptr_t object) tr
 BINDGEN_API uintptr_t bindgen_copy_ringops_DTypeError_3e59f389(uintptr_t object) try {
   const ::ringops::DTypeError* self = (const ::ringops::DTypeError*)object;
   return (uintptr_t) new ::ringops::DTypeError(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_copy_ringops_ArgumentError_78ea7285 */
+BINDGEN_API uintptr_t bindgen_copy_ringops_ArgumentError_78ea7285(uintptr_t object) try {
+  const ::ringops::ArgumentError* self = (const ::ringops::ArgumentError*)object;
+  return (uintptr_t) new ::ringops::ArgumentError(*self);
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -2660,6 +3284,51 @@ BINDGEN_API size_t bindgen_size_ringops_Context_f3eda119(void) try {
   return {};
 }
 
+/* bindgen: bindgen_destroy_ringops_Received_1aab7d18 */
+BINDGEN_API void bindgen_destroy_ringops_Received_1aab7d18(uintptr_t object) try {
+  delete (::ringops::Received*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_Received_1aab7d18 */
+BINDGEN_API size_t bindgen_size_ringops_Received_1aab7d18(void) try {
+  return sizeof(::ringops::Received);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_Request_2a27abf8 */
+BINDGEN_API void bindgen_destroy_ringops_Request_2a27abf8(uintptr_t object) try {
+  delete (::ringops::Request*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_Request_2a27abf8 */
+BINDGEN_API size_t bindgen_size_ringops_Request_2a27abf8(void) try {
+  return sizeof(::ringops::Request);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_CompletionQueue_ad2f22c2 */
+BINDGEN_API void bindgen_destroy_ringops_CompletionQueue_ad2f22c2(uintptr_t object) try {
+  delete (::ringops::CompletionQueue*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_CompletionQueue_ad2f22c2 */
+BINDGEN_API size_t bindgen_size_ringops_CompletionQueue_ad2f22c2(void) try {
+  return sizeof(::ringops::CompletionQueue);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bindgen_destroy_ringops_Reducer_7351df5a */
 BINDGEN_API void bindgen_destroy_ringops_Reducer_7351df5a(uintptr_t object) try {
   delete (::ringops::Reducer*)object;
@@ -2685,6 +3354,21 @@ BINDGEN_API void bindgen_destroy_ringops_DTypeError_3e59f389(uintptr_t object) t
 /* bindgen: bindgen_size_ringops_DTypeError_3e59f389 */
 BINDGEN_API size_t bindgen_size_ringops_DTypeError_3e59f389(void) try {
   return sizeof(::ringops::DTypeError);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+/* bindgen: bindgen_destroy_ringops_ArgumentError_78ea7285 */
+BINDGEN_API void bindgen_destroy_ringops_ArgumentError_78ea7285(uintptr_t object) try {
+  delete (::ringops::ArgumentError*)object;
+} catch (...) {
+  bindgen::report_current();
+}
+
+/* bindgen: bindgen_size_ringops_ArgumentError_78ea7285 */
+BINDGEN_API size_t bindgen_size_ringops_ArgumentError_78ea7285(void) try {
+  return sizeof(::ringops::ArgumentError);
 } catch (...) {
   bindgen::report_current();
   return {};

@@ -1,6 +1,7 @@
-// One rank's group of a group.
+// One rank's membership of a group.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -13,7 +14,7 @@ struct GroupState;
 }
 
 /// A group as one rank sees it; join.h makes one. Every rank makes the same collective calls in the
-/// same order, one at a time. It belongs to the process that made it: a forked child cannot use it.
+/// same order. It belongs to the process that made it: a forked child cannot use it.
 class Context {
  public:
   /// A group of one.
@@ -37,14 +38,26 @@ class Context {
   /// PeerLostError, quoting `reason`. The first fault stands, and a group of one is unaffected.
   void abandon(const std::string& reason);
 
-  /// Leaves the group and frees its memory. Ranks still finishing the last call are unaffected. A
-  /// call that another thread is waiting in throws.
+  /// Stands for a call that this rank cannot make, for `reason`. If every rank refuses that call,
+  /// the group goes on. Those that make it throw PeerLostError. `message` says that it was a send
+  /// or a receive. The library itself refuses a call when it throws ArgumentError or DTypeError.
+  void refuse(const std::string& reason, bool message = false);
+
+  /// Changes how long any wait for another rank may last.
+  void set_timeout(std::chrono::milliseconds timeout);
+
+  /// Gives the collectives a timeout of their own, or with zero, the group's again.
+  void set_collective_timeout(std::chrono::milliseconds timeout);
+
+  /// Leaves the group and frees its memory. Ranks still finishing the last call are unaffected.
+  /// Sends that were started are finished first, unless they stall for a second. Any other request
+  /// fails, as does a call that another thread is waiting in.
   void close();
 
  private:
   friend struct detail::GroupState;
 
-  std::unique_ptr<detail::GroupState> state_;
+  std::shared_ptr<detail::GroupState> state_;
 };
 
 }  // namespace ringops

@@ -14,6 +14,12 @@ class DTypeError : public std::invalid_argument {
   explicit DTypeError(const std::string& message) : std::invalid_argument(message) {}
 };
 
+/// A collective, send or receive was given a wrong argument other than an element type.
+class ArgumentError : public std::invalid_argument {
+ public:
+  explicit ArgumentError(const std::string& message) : std::invalid_argument(message) {}
+};
+
 /// An integer division met a zero divisor. Nothing was written.
 class DivisionByZero : public std::domain_error {
  public:

@@ -26,4 +26,9 @@ std::vector<std::string> available_isas();
 /// the call throws Cancelled and the other ranks get PeerLostError. Null removes it.
 void set_interrupt_hook(bool (*keep_waiting)());
 
+/// Sets a function that counts the threads which could make a call, or gives 0 to end the wait. If
+/// both ranks have one, a receive from a rank that is in a collective throws MismatchError at once.
+/// Otherwise another thread might still resolve the wait, so it lasts until the timeout.
+void set_thread_count_hook(int (*count_threads)());
+
 }  // namespace ringops

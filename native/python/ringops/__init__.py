@@ -17,8 +17,10 @@ from ringops._ops import (
     sub,
     sub_backward,
 )
+from ringops._received import Status
 from ringops._reduce import reduce_workspace_bytes
 from ringops._registry import create_operator, register_operator
+from ringops._request import Request
 from ringops._runtime import get_num_threads, info, set_num_threads
 from ringops._spawn import spawn
 
@@ -33,6 +35,8 @@ __all__ = [
     "OperatorTraits",
     "PeerLostError",
     "ReductionFunction",
+    "Request",
+    "Status",
     "add",
     "add_backward",
     "create_operator",

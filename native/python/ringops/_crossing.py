@@ -1,29 +1,32 @@
-"""How a collective's arrays reach the library, when they are not all plain NumPy arrays."""
+"""How the arrays of a group's calls reach the library."""
 
 import functools
 import sys
-from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy import ndarray
 
 import ringops_native as native
-from ringops._arrays import Array, adopt, dtype_name, native_dtype
+from ringops._arrays import Array, adopt, dtype_name, has_dlpack_type
 from ringops._devices import LEGACY_STREAM, current_stream, device_of, export
-from ringops._tagged import is_bfloat16, lend
-
-T = TypeVar("T")
+from ringops._tagged import lend
 
 Arrays: TypeAlias = tuple[Array | list[Array] | None, ...]
-"""The array arguments of a native collective, already adopted."""
+"""The array arguments of a native call, already adopted."""
 
-_DLPACK_LETTERS = "?bBhHiIlLqQefdFD"
+PLAIN_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
+"""The bindings take an aligned NumPy array of one of these as it is.
+
+Complex numbers are aligned to half their size, so an aligned array's strides may be no whole number
+of them, which DLPack cannot say.
+"""
+
 _MOST_AXES = 64
 
 
 def source(array: Array, name: str) -> Array:
-    """Adopts an array that a collective reads."""
+    """Adopts an array that a call reads."""
     if type(array) is ndarray:
         return array
     if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
@@ -32,7 +35,7 @@ def source(array: Array, name: str) -> Array:
 
 
 def target(array: Array, name: str) -> Array:
-    """Adopts an array that a collective writes, and tells autograd that it changes."""
+    """Adopts an array that a call writes, and tells autograd that it changes."""
     if type(array) is ndarray:
         return array
     adopted = source(array, name)
@@ -52,74 +55,52 @@ def _require_unrecorded(tensor: Array, name: str, torch: Any) -> None:
         raise RuntimeError("torch.jit.trace cannot record a collective")
 
 
-def is_plain(*arrays: Array) -> bool:
-    """Whether the bindings take these NumPy arrays as they are."""
-    return all(_type_name(array.dtype) is None and lend(array) is array for array in arrays)
+def are_plain(arrays: Arrays) -> bool:
+    """Whether the bindings take them all as they are, so that they need no Loan."""
+    for x in arrays:
+        if not (x is None or (type(x) is ndarray and x.dtype in PLAIN_DTYPES and x.flags.aligned)):
+            return False
+    return True
 
 
-def compute(
-    function: Callable[..., T], context: native.Context, arrays: Arrays, *options: object
-) -> T:
-    """Calls a collective that reduces."""
-    for array in arrays:
-        if array is not None:
-            native_dtype(array.dtype)  # type: ignore[union-attr]
-    return _run(function, context, arrays, options)
+class Loan:
+    """Arrays in the form that the bindings take. It keeps their memory, and copies none.
 
+    Those of a dtype that DLPack lacks become bytes, and `type_name` names that dtype.
+    """
 
-def move(
-    function: Callable[..., T], context: native.Context, arrays: Arrays, *options: object
-) -> T:
-    """Calls a collective that only moves data, and so takes any dtype of a fixed size."""
-    dtypes = [array.dtype for array in _each(arrays)]
-    type_name = next(filter(None, map(_type_name, dtypes)), None)
-    if type_name is None:
-        return _run(function, context, arrays, options)
-    for dtype in dtypes:
-        if _type_name(dtype) != type_name:
-            raise TypeError(f"an array has dtype {dtype_name(dtype)} but another has {type_name}")
-    return _run(function, context, tuple(map(_as_bytes, arrays)), (*options, type_name))
+    def __init__(self, arrays: Arrays) -> None:
+        each = _each(arrays)
+        self.type_name = _common_type_name(each)
+        devices = {device for array in each if (device := device_of(array)) is not None}
+        if len(devices) > 1:
+            raise ValueError(f"the arrays are on several CUDA devices: {sorted(devices)}")
+        self._device = devices.pop() if devices else None
+        self._stream = 0
+        if self._device is not None:
+            self._stream = current_stream(each) or LEGACY_STREAM
+            native.set_collective_stream(self._stream)
+        self.arrays = tuple(map(self._lent, arrays))
 
+    def pin(self) -> None:
+        """For a call that goes on: aliases keep the memory if a tensor is given another."""
+        self._aliases = [x.detach() for x in _each(self.arrays) if hasattr(x, "detach")]
 
-def direct(
-    general: Callable[..., T],
-    function: Callable[..., T],
-    context: native.Context,
-    arrays: Arrays,
-    *options: object,
-) -> T:
-    """Like `compute` or `move`, for one or two arrays, but quicker if they are plain."""
-    if type(arrays[0]) is ndarray and (arrays[-1] is None or type(arrays[-1]) is ndarray):
-        try:
-            return function(context, *arrays, *options)
-        except (TypeError, ValueError):
-            if is_plain(*(array for array in arrays if array is not None)):
-                raise
-    return general(function, context, arrays, *options)
+    def settle(self) -> None:
+        """Follows the call. The arrays may then be freed, or used on any other stream."""
+        if self._device is not None:
+            native.synchronize(self._device, self._stream)
 
-
-def _run(
-    function: Callable[..., T], context: native.Context, arrays: Arrays, options: tuple[object, ...]
-) -> T:
-    each = _each(arrays)
-    devices = {device for array in each if (device := device_of(array)) is not None}
-    if not devices:
-        return function(context, *map(lend, arrays), *options)
-    if len(devices) > 1:
-        raise ValueError(f"the arrays are on several CUDA devices: {sorted(devices)}")
-    stream = current_stream(each) or LEGACY_STREAM
-
-    def exported(array: Any) -> Any:
+    def _lent(self, array: Any) -> Any:
+        if array is None:
+            return None
         if type(array) is list:
-            return list(map(exported, array))
-        return lend(array) if array is None or device_of(array) is None else export(array, stream)
-
-    native.set_collective_stream(stream)
-    try:
-        return function(context, *map(exported, arrays), *options)
-    finally:
-        # The arrays may be freed, or used on any other stream, as soon as this returns.
-        native.synchronize(min(devices), stream)
+            return list(map(self._lent, array))
+        if self.type_name is not None:
+            array = _as_bytes(array)
+        if self._device is None or device_of(array) is None:
+            return lend(array)
+        return export(array, self._stream)
 
 
 def _each(arrays: Arrays) -> list[Array]:
@@ -132,6 +113,17 @@ def _each(arrays: Arrays) -> list[Array]:
     return found
 
 
+def _common_type_name(arrays: list[Array]) -> str | None:
+    names = [_type_name(array.dtype) for array in arrays]
+    common = next(filter(None, names), None)
+    for array, name in zip(arrays, names, strict=True):
+        if name != common:
+            raise TypeError(
+                f"an array has dtype {dtype_name(array.dtype)} but another has {common}"
+            )
+    return common
+
+
 @functools.lru_cache(maxsize=64)
 def _type_name(dtype: Any) -> str | None:
     """The name of a dtype that has to travel as bytes, or None for one that the library knows."""
@@ -140,15 +132,12 @@ def _type_name(dtype: Any) -> str | None:
         return name if name.startswith(("float8", "float4")) else None
     if dtype.hasobject or dtype.itemsize == 0:
         raise TypeError(f"an array of dtype {name} does not hold its values in a fixed size")
-    known = dtype.char in _DLPACK_LETTERS and dtype.isnative and dtype.type.__module__ == "numpy"
-    return None if known or is_bfloat16(dtype) else name
+    if dtype.names is not None:  # A record array's dtype prints otherwise, and is the same.
+        return str(np.dtype((np.void, dtype)))
+    return None if has_dlpack_type(dtype) else name
 
 
 def _as_bytes(array: Any) -> Any:
-    if array is None:
-        return None
-    if type(array) is list:
-        return list(map(_as_bytes, array))
     if array.ndim >= _MOST_AXES:
         raise ValueError(f"an array of dtype {array.dtype} has at most {_MOST_AXES - 1} dimensions")
     return array[..., None].view(

@@ -44,6 +44,8 @@ def reraise(error: BaseException) -> NoReturn:
     """Raises the public form of an exception that came from the library, and any other as it is."""
     if isinstance(error, native.DTypeError):
         raise TypeError(str(error)) from None
+    if isinstance(error, native.ArgumentError):
+        raise ValueError(str(error)) from None
     if isinstance(error, native.DivisionByZero):
         raise ZeroDivisionError(str(error)) from None
     if isinstance(error, native.CollectiveError):

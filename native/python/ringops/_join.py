@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import sys
 from collections.abc import Callable
 from datetime import timedelta
 from urllib.parse import unquote
@@ -65,6 +66,7 @@ def rehearse(address: str | None, transport: str = "auto", timeout: float = 600.
 
 def _form(join: Callable[[], native.Context | None]) -> Group:
     native.set_interrupt_hook(_keep_waiting)
+    native.set_thread_count_hook(_count_threads)
     try:
         context = join()
     except native.CollectiveError as error:
@@ -144,3 +146,8 @@ def _options(transport: str, timeout: timedelta) -> native.JoinOptions:
 def _keep_waiting() -> bool:
     """Gives Python the chance to run signal handlers. One that raises ends the wait."""
     return True
+
+
+def _count_threads() -> int:
+    """Unlike `threading.active_count`, this also finds those that other means have started."""
+    return len(sys._current_frames())

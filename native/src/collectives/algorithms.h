@@ -71,8 +71,19 @@ void broadcast_span(Exchange& exchange, const Span& data, int root, Algorithm al
 void trade_blocks(Exchange& exchange, Blocks outgoing, Blocks incoming,
                   std::optional<int> root = std::nullopt);
 
-void reduce_everywhere(Exchange& exchange, const Span& data, const Combiner& combiner,
-                       Algorithm algorithm);
+/// As trade_blocks, for a whole call and a group of any size.
+void trade_and_finish(Exchange& exchange, Blocks outgoing, Blocks incoming,
+                      std::optional<int> root = std::nullopt);
+
+/// The reduction over one rank. In this and the next two, `result` is `data` or is apart from it.
+void reduce_alone(const Span& data, const Span& result, const Combiner& combiner);
+
+void reduce_everywhere(Exchange& exchange, const Span& data, const Span& result,
+                       const Combiner& combiner, Algorithm algorithm);
+
+/// Gives each rank the reduction over the ranks up to it.
+void reduce_prefixes(Exchange& exchange, const Span& data, const Span& result,
+                     const Combiner& combiner);
 
 /// `result` is this rank's share of `data`, or is apart from it.
 void reduce_shares(Exchange& exchange, const Span& data, const Span& result,

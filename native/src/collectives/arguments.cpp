@@ -26,6 +26,21 @@ void require_rank(const Context& context, const char* name, int rank) {
   }
 }
 
+std::optional<View> at_root(const Context& context, int root, const DLTensor* tensor,
+                            const char* name, const char* type_name) {
+  require_rank(context, "root", root);
+  if (context.rank() != root) return std::nullopt;
+  if (!tensor) reject("the root needs ", name);
+  return view_of(*tensor, name, type_name);
+}
+
+void require_row_for_each_rank(const Context& context, const View& x) {
+  if (x.shape.ndim() == 0 || x.shape[0] != context.size()) {
+    reject(x.name, " has shape ", describe(x.shape), "; expected a first axis of ", context.size(),
+           ", the number of ranks");
+  }
+}
+
 void require_result(const View& out, const Shape& shape, const View& x) {
   require_output(out, shape, x.dtype);
   if (out.item != x.item) {

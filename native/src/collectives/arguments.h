@@ -23,6 +23,12 @@ inline Call describe_call(Collective collective, const View& x, const char* type
 
 void require_rank(const Context& context, const char* name, int rank);
 
+/// The root's tensor. Other ranks' are ignored.
+std::optional<View> at_root(const Context& context, int root, const DLTensor* tensor,
+                            const char* name, const char* type_name);
+
+void require_row_for_each_rank(const Context& context, const View& x);
+
 /// Checks that `out` can hold elements like those of `x` in this shape.
 void require_result(const View& out, const Shape& shape, const View& x);
 

@@ -16,7 +16,7 @@ class DeviceReducer {
 
   /// Whether this chunk is reduced on the device.
   bool takes(const Span& chunk) const {
-    return chunk.stager() && !combiner_.is_custom() &&
+    return chunk.stager() && combiner_.runs_on_devices() &&
            reducer_.partial_bytes(chunk) >= kOnDeviceThreshold &&
            exchange_.geometry().message_bytes <= cuda::kFoldBytes;
   }

@@ -13,20 +13,13 @@ constexpr unsigned kMessagesPerLook = 128;
 
 }  // namespace
 
-Exchange::Exchange(Context& context, const Call& call)
-    : group_(detail::GroupState::of(context)), call_(call) {
-  group_.enter();
-  network_ = group_.network.get();
+Exchange::Exchange(detail::GroupState& group, const Call& call)
+    : group_(group), network_(group.network.get()), call_(call) {
   if (!network_) return;
   GroupStatus& status = network_->status();
-  sequence_ = status.finished() + 1;
-  if (status.has_failed(sequence_)) {
-    const Fault fault = status.fault();
-    group_.leave();
-    throw_fault(fault);
-  }
-  if (call.collective == Collective::send) return;
-  call_.sequence = sequence_;
+  call_.sequence = status.finished() + 1;
+  if (status.has_failed(call_.sequence)) throw_fault(status.fault());
+  if (group.closing()) reject(detail::kClosedDuringCall);
   status.begin(call_);
 }
 
@@ -48,7 +41,6 @@ Link& Exchange::persist(int peer, Need need, Try attempt) {
 }
 
 void Exchange::note_sent(int peer, Link& link) {
-  if (call_.collective == Collective::send) network_->status().count_piece(peer);
   if (link.flush()) return;
   std::vector<int>& ranks = group_.unflushed;
   if (std::find(ranks.begin(), ranks.end(), peer) == ranks.end()) ranks.push_back(peer);
@@ -75,38 +67,14 @@ void Exchange::send(int peer, const Span& data) {
   note_sent(peer, persist(peer, Need::room, attempt));
 }
 
-void Exchange::check(int peer, const Envelope& envelope, size_t bytes) {
-  if (envelope.call == call_ && envelope.bytes == bytes) return;
-  if (envelope.call == call_ || call_.collective == Collective::send) {
-    fail(explain_pair(sequence_, rank(), call_, peer, envelope.call));
-  }
-  fail(explain_mismatch(*network_, call_, peer, envelope.call));
-}
-
-// Messages that were sent for a later recv are put aside.
-const Envelope* Exchange::next_envelope(int peer, Link& link) {
-  while (const Envelope* envelope = link.peek()) {
-    const Call& theirs = envelope->call;
-    if (theirs.collective != Collective::send) return envelope;
-    if (call_.collective == Collective::send && theirs.detail == call_.detail) return envelope;
-    if (!group_.mailbox.collect(peer, link)) break;
-  }
-  return nullptr;
-}
-
 void Exchange::await_message(int peer, size_t bytes) {
   const Envelope* envelope;
-  persist(peer, Need::message,
-          [&](Link& link) { return (envelope = next_envelope(peer, link)) != nullptr; });
-  check(peer, *envelope, bytes);
-}
-
-// A message of a collective stays where it is, since this rank may make that call first.
-bool Exchange::poll(int peer) {
-  network_->attend();
-  Link* link = network_->link(peer);
-  const Envelope* envelope = link ? next_envelope(peer, *link) : nullptr;
-  return (envelope && envelope->call.collective == Collective::send) || has_departed(peer);
+  persist(peer, Need::message, [&](Link& link) { return (envelope = link.peek()) != nullptr; });
+  if (envelope->call != call_) fail(explain_mismatch(*network_, call_, peer, envelope->call));
+  if (envelope->bytes == bytes) return;
+  Fault fault = explain_pair(rank(), call_, peer, envelope->call);
+  fault.sequence = call_.sequence;
+  fail(fault);
 }
 
 const char* Exchange::receive(int peer, size_t bytes) {
@@ -116,10 +84,7 @@ const char* Exchange::receive(int peer, size_t bytes) {
   return data;
 }
 
-void Exchange::release(int peer) {
-  network_->link(peer)->release();
-  if (call_.collective == Collective::send) group_.mailbox.count_arrival(peer);
-}
+void Exchange::release(int peer) { network_->link(peer)->release(); }
 
 void Exchange::receive_into(int peer, const Span& place, bool bypass_cache) {
   if (place.strided) {
@@ -132,17 +97,6 @@ void Exchange::receive_into(int peer, const Span& place, bool bypass_cache) {
   release(peer);
 }
 
-bool Exchange::has_departed(int peer) const {
-  if (!network_->status().anyone_departed()) return false;
-  const std::vector<Departure> departures = network_->status().departures();
-  return std::any_of(departures.begin(), departures.end(),
-                     [&](const Departure& departure) { return departure.rank == peer; });
-}
-
-void Exchange::require_present(int peer) {
-  if (has_departed(peer)) fail(departed(sequence_, {peer}, call_));
-}
-
 void Exchange::finish() {
   if (!network_) return;
   while (!group_.unflushed.empty()) {
@@ -150,11 +104,9 @@ void Exchange::finish() {
     group_.unflushed.pop_back();
     persist(peer, Need::flush, [](Link& link) { return link.flush(); });
   }
-  if (call_.collective != Collective::send) network_->status().finish(sequence_);
+  network_->status().finish(call_.sequence);
 }
 
-void Exchange::fail(const Fault& fault) {
-  throw_fault(network_ ? network_->status().report(fault) : fault);
-}
+void Exchange::fail(const Fault& fault) { throw_fault(network_->status().report(fault)); }
 
 }  // namespace ringops

@@ -8,20 +8,20 @@
 
 namespace ringops {
 
-/// One call's use of a Context: the links, with waits that end in data or an exception, and with
-/// every message checked against this rank's own call.
+/// One collective's use of its group: the links, with waits that end in data or an exception, and
+/// with every message checked against this rank's own call.
 class Exchange {
  public:
-  /// Throws if the group is closed, has failed, or is in another call. Fills in the sequence.
-  Exchange(Context& context, const Call& call);
+  /// The caller has the group's turn. Throws if the group has been closed or has failed. Fills in
+  /// the sequence.
+  Exchange(detail::GroupState& group, const Call& call);
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;
-  ~Exchange() { group_.leave(); }
 
   int rank() const { return group_.rank; }
   int size() const { return group_.size; }
   const Geometry& geometry() const { return network_->geometry(); }
-  Mailbox& mailbox() { return group_.mailbox; }
+  detail::GroupState& group() const { return group_; }
 
   /// The rank `steps` places on round the ring, for -size() <= steps <= size().
   int neighbour(int steps) const {
@@ -42,15 +42,6 @@ class Exchange {
   void release(int peer);
   void receive_into(int peer, const Span& place, bool bypass_cache = false);
 
-  /// Whether receiving from `peer` would now give data or an exception, without a wait for it.
-  bool poll(int peer);
-
-  /// Throws MismatchError unless `peer` sent that for this very call.
-  void check(int peer, const Envelope& envelope, size_t bytes);
-
-  /// Throws PeerLostError if `peer` is known to have gone.
-  void require_present(int peer);
-
   /// Waits until this rank owes the others nothing more for this call, and records that.
   void finish();
 
@@ -59,24 +50,20 @@ class Exchange {
 
   template <typename Try>
   Link& persist(int peer, Need need, Try attempt);
-  const Envelope* next_envelope(int peer, Link& link);
   void await_message(int peer, size_t bytes);
-  bool has_departed(int peer) const;
   void note_sent(int peer, Link& link);
 
   // In waiting.cpp.
   void wait(int peer, Need need, Attempt attempt);
-  bool spin(int peer, Need need, Attempt attempt);
+  bool spin(int peer, Attempt attempt);
   void sleep(int peer, Need need, std::chrono::nanoseconds limit);
   void flush_others();
-  bool collect_mail(int awaited, Need need);
   void look_up();
   [[noreturn]] void fail(const Fault& fault);
 
   detail::GroupState& group_;
   Network* network_;
   Call call_;
-  uint64_t sequence_ = 0;  // Of this collective, or of the next one.
   unsigned messages_ = 0;
   std::optional<Clock::time_point> last_look_;
 };

@@ -14,38 +14,22 @@ namespace ringops {
 Fault explain_mismatch(Network& network, const Call& mine, int peer, const Call& theirs);
 
 /// Describes a disagreement that concerns two ranks only.
-Fault explain_pair(uint64_t sequence, int rank, const Call& mine, int peer, const Call& theirs);
+Fault explain_pair(int rank, const Call& mine, int peer, const Call& theirs);
 
-Fault departed(uint64_t sequence, const std::vector<int>& ranks, const Call& call);
+Fault departed(const std::vector<int>& ranks, const Call& call);
 
-/// Watches the group during one wait for `peer`.
-class Watchdog {
- public:
-  Watchdog(Network& network, const Call& call, uint64_t sequence, int peer, Need need,
-           std::chrono::milliseconds timeout);
+/// "allreduce (call 3)".
+std::string title_of(const Call& call);
 
-  /// Shows the others that this rank is alive, and returns a fault if the wait is hopeless. The
-  /// caller tries the link again between checks. `pieces` of the peer's sends have arrived.
-  std::optional<Fault> check(uint64_t pieces);
+/// Stands for any send or receive.
+constexpr Call kMessageCall{0, 0, {}, 0, Collective::send};
 
-  /// If the peer waits, through any others, for this rank: the last of them. Each must have been
-  /// waiting since this one began to, and since the last circle was found.
-  std::optional<int> end_of_circle();
+/// Makes a message's fault the group's, from the next collective on, and returns the group's.
+Fault report_message_fault(Network& network, Fault fault);
 
- private:
-  std::vector<int> lost_ranks();
-  std::vector<int> silent_ranks(const std::vector<RankStatus>& all, Clock::time_point since) const;
-
-  Network& network_;
-  GroupStatus& status_;
-  const Call& call_;
-  const uint64_t sequence_;
-  const int peer_;
-  const Need need_;
-  const std::chrono::milliseconds timeout_;
-  const Clock::time_point end_;
-  Clock::time_point last_circle_;
-  bool peer_exhausted_ = false;
-};
+/// A fault if `peer`, of whose messages `arrived` have, can send no more until this rank makes a
+/// collective call. `only_thread` says that the thread which is waiting for it is the only one.
+std::optional<Fault> find_sender_elsewhere(GroupStatus& status, int peer, uint64_t arrived,
+                                           bool only_thread);
 
 }  // namespace ringops

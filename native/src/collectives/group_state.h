@@ -4,50 +4,75 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
-#include <mutex>
+#include <new>
 #include <vector>
 
-#include "collectives/mailbox.h"
+#include "collectives/call_queue.h"
+#include "collectives/messenger.h"
 #include "network/network.h"
 #include "ringops/context.h"
 
 namespace ringops::detail {
 
-struct GroupState {
+/// The Context, each call in progress and each background thread are its *users*. Closing removes
+/// the first, and the last to leave frees the network, so none of them ever loses it.
+struct GroupState : std::enable_shared_from_this<GroupState> {
   static GroupState& of(Context& context) { return *context.state_; }
 
-  /// Throws if the group is closed, in another call, or another process's.
-  void enter();
-  void leave();
-
-  /// Whether the group has been closed during the call in progress.
-  bool closing() const { return flags_ & kClosed; }
+  bool closing() const { return closing_; }
   bool inherited() const { return size > 1 && fork_count() != forks_; }
   void close();
 
+  /// As Context's, for a user.
+  void abandon(const std::string& reason);
+  void refuse(const std::string& reason, bool message);
+
+  std::chrono::milliseconds timeout_of_collectives() const {
+    const std::chrono::milliseconds own = collective_timeout;
+    return own.count() != 0 ? own : timeout.load();
+  }
+
   int rank = 0;
   int size = 1;
-  std::chrono::milliseconds timeout{};
+  std::atomic<std::chrono::milliseconds> timeout{std::chrono::minutes(10)};
+  std::atomic<std::chrono::milliseconds> collective_timeout{std::chrono::milliseconds(0)};
 
-  /// Null in a group of one, and once closed. Outside a call, hold the mutex to use it.
+  /// Null in a group of one.
   std::unique_ptr<Network> network;
-  std::mutex mutex;
+  CallQueue queue{*this};
+  Messenger messenger{*this};
 
-  // For the call in progress.
-  Mailbox mailbox;
+  // For the collective in progress.
   std::unique_ptr<char[]> scratch;
-  std::vector<int> unflushed;      // Ranks whose links still hold what this one has sent.
-  bool crowded = false;            // Another thread took the CPU when this one last offered it.
-  Clock::duration rest{};          // How long it last went without offering the CPU,
-  Clock::time_point yield_from{};  // and until when.
+  std::vector<int> unflushed;  // Ranks whose links still hold what this one has sent.
 
  private:
-  static constexpr int kInCall = 1, kClosed = 2;
+  friend class GroupUse;
 
-  void release();
+  bool enter();
+  void leave();
 
-  std::atomic<int> flags_{0};
+  std::atomic<int> users_{1};
+  std::atomic<bool> closing_{false};
   const uint64_t forks_ = fork_count();
+};
+
+/// Makes this thread a user of the group. Both forms throw if the group is another process's.
+class GroupUse {
+ public:
+  /// Throws if the group is closed.
+  explicit GroupUse(GroupState& group);
+
+  /// False only if the group's last user has left.
+  GroupUse(GroupState& group, std::nothrow_t);
+  explicit operator bool() const { return group_; }
+
+  GroupUse(const GroupUse&) = delete;
+  GroupUse& operator=(const GroupUse&) = delete;
+  ~GroupUse();
+
+ private:
+  GroupState* group_ = nullptr;
 };
 
 std::shared_ptr<Context> make_context(std::unique_ptr<Network> network,
@@ -55,14 +80,31 @@ std::shared_ptr<Context> make_context(std::unique_ptr<Network> network,
 
 /// Runs `body`, and if it throws for any reason, tells the other ranks not to wait.
 template <typename Body>
-auto abandon_on_error(Context& context, Body body) {
+auto abandon_on_error(GroupState& group, Body body) {
   try {
     return body();
   } catch (const std::exception& error) {
-    context.abandon(error.what());
+    group.abandon(error.what());
     throw;
   } catch (...) {
-    context.abandon("an unknown exception");
+    group.abandon("an unknown exception");
+    throw;
+  }
+}
+
+/// Runs `check`, which sends nothing, and refuses the call if that throws.
+template <typename Check>
+auto refuse_on_error(GroupState& group, bool message, Check check) {
+  try {
+    return check();
+  } catch (const DTypeError& error) {
+    group.refuse(error.what(), message);
+    throw;
+  } catch (const std::invalid_argument& error) {
+    group.refuse(error.what(), message);
+    throw ArgumentError(error.what());
+  } catch (const std::exception& error) {
+    group.abandon(error.what());
     throw;
   }
 }

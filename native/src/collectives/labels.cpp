@@ -83,7 +83,11 @@ bool shapes_match(const Shape& a, const Shape& b) {
 }
 
 ReduceOp reduce_op_named(const std::string& name) {
-  return enumerator_named<ReduceOp>("op", name, kOpNames);
+  constexpr int kCustom = int(ReduceOp::custom);
+  std::vector<const char*> built_in(kOpNames.begin(), kOpNames.end());
+  built_in.erase(built_in.begin() + kCustom);
+  const int place = enumerator_named<int>("op", name, built_in);
+  return ReduceOp(place + (place >= kCustom));
 }
 
 Algorithm algorithm_named(const std::string& name) {

@@ -12,9 +12,12 @@
 namespace ringops {
 
 inline constexpr std::array kCollectiveNames{
-    "barrier", "allgather", "allreduce",  "reduce_scatter", "broadcast", "reduce",      "gather",
-    "scatter", "alltoall",  "allgatherv", "alltoallv",      "split",     "send or recv"};
-inline constexpr std::array kOpNames{"sum", "product", "min", "max", "mean"};
+    "barrier",      "allgather", "allreduce", "reduce_scatter", "broadcast",     "reduce",
+    "gather",       "scatter",   "alltoall",  "allgatherv",     "alltoallv",     "split",
+    "send or recv", "scan",      "gatherv",   "scatterv",       "a refused call"};
+inline constexpr std::array kOpNames{"sum",         "product",     "min",         "max",
+                                     "mean",        "custom",      "logical_and", "logical_or",
+                                     "logical_xor", "bitwise_and", "bitwise_or",  "bitwise_xor"};
 inline constexpr std::array kAlgorithmNames{"auto", "ring"};
 
 /// A name that is too long keeps its start, and ends in a digest of the whole.

@@ -156,4 +156,11 @@ void trade_blocks(Exchange& exchange, Blocks outgoing, Blocks incoming, std::opt
   if (sparse) synchronise(exchange);
 }
 
+void trade_and_finish(Exchange& exchange, Blocks outgoing, Blocks incoming,
+                      std::optional<int> root) {
+  if (exchange.size() == 1) return copy(incoming(0), outgoing(0));
+  trade_blocks(exchange, outgoing, incoming, root);
+  exchange.finish();
+}
+
 }  // namespace ringops

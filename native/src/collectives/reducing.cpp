@@ -74,7 +74,8 @@ const char* doubling_reduce(Exchange& exchange, const Span& data, const Combiner
 
 // A share gathers each rank's values on its first lap, is finished by one rank, and is copied to
 // the rest on its second.
-void ring_allreduce(Exchange& exchange, const Span& data, const Combiner& combiner) {
+void ring_allreduce(Exchange& exchange, const Span& data, const Span& result,
+                    const Combiner& combiner) {
   ReducingRing ring(exchange, combiner);
   DeviceReducer device(exchange, combiner);
   const size_t ranks = exchange.size(), item = combiner.item(), chunk = ring.chunk_bytes() / item;
@@ -87,17 +88,19 @@ void ring_allreduce(Exchange& exchange, const Span& data, const Combiner& combin
       const size_t end = round + length * (share + 1) / ranks;
       const Span whole = data.part(begin * item, (end - begin) * item);
       if (step != 0 && step <= finishing && device.takes(whole)) {
-        step < finishing ? device.receive_reduce_send(whole)
-                         : device.receive_reduce_keep(whole, whole, true);
+        step < finishing
+            ? device.receive_reduce_send(whole)
+            : device.receive_reduce_keep(whole, result.part(begin * item, whole.bytes), true);
         continue;
       }
       in_pieces(begin, end, chunk, [&](size_t start, size_t count) {
         const Span mine = data.part(start * item, count * item);
         if (step == 0) return ring.start_send(mine);
         if (step < finishing) return ring.receive_reduce_send(mine);
-        if (step == finishing) return ring.receive_reduce_keep(mine, mine), ring.send(mine);
-        if (step < 2 * finishing) return ring.receive_keep_send(mine);
-        ring.receive_keep(mine);
+        const Span out = result.part(start * item, count * item);
+        if (step == finishing) return ring.receive_reduce_keep(mine, out), ring.send(out);
+        if (step < 2 * finishing) return ring.receive_keep_send(out);
+        ring.receive_keep(out);
       });
     }
   });
@@ -147,19 +150,42 @@ void ring_reduce(Exchange& exchange, const Span& data, const Span& result, int r
 
 }  // namespace
 
-void reduce_everywhere(Exchange& exchange, const Span& data, const Combiner& combiner,
-                       Algorithm algorithm) {
+void reduce_alone(const Span& data, const Span& result, const Combiner& combiner) {
+  if (!combiner.is_logical()) return copy(result, data);
+  alignas(64) char buffer[16 << 10];
+  in_pieces(0, data.bytes, sizeof buffer, [&](size_t at, size_t bytes) {
+    data.part(at, bytes).read(buffer);
+    combiner.to_truth_values(buffer, bytes);
+    result.part(at, bytes).write(buffer);
+  });
+}
+
+// Each chunk passes from rank 0 to the last, so the latency grows with the group.
+void reduce_prefixes(Exchange& exchange, const Span& data, const Span& result,
+                     const Combiner& combiner) {
+  ReducingRing ring(exchange, combiner);
+  in_pieces(0, data.bytes, ring.chunk_bytes(), [&](size_t at, size_t bytes) {
+    const Span chunk = data.part(at, bytes), out = result.part(at, bytes);
+    if (exchange.rank() == 0) return ring.start_send(chunk), reduce_alone(chunk, out, combiner);
+    if (exchange.neighbour(1) == 0) return ring.receive_reduce_keep(chunk, out);
+    ring.receive_reduce_send(chunk, &out);
+  });
+  synchronise(exchange);
+}
+
+void reduce_everywhere(Exchange& exchange, const Span& data, const Span& result,
+                       const Combiner& combiner, Algorithm algorithm) {
   const ChunkReducer reducer(exchange, combiner);
   switch (choose_route(exchange, reducer.partial_bytes(data), allowed(algorithm, combiner))) {
     case Route::direct:
-      return direct_reduce(exchange, [&](int) { return data; }, data, combiner);
+      return direct_reduce(exchange, [&](int) { return data; }, result, combiner);
     case Route::doubling:
       return in_pieces(0, data.bytes, reducer.chunk_bytes(), [&](size_t at, size_t bytes) {
-        const Span chunk = data.part(at, bytes);
-        reducer.store(chunk, doubling_reduce(exchange, chunk, combiner));
+        reducer.store(result.part(at, bytes),
+                      doubling_reduce(exchange, data.part(at, bytes), combiner));
       });
     case Route::ring:
-      return ring_allreduce(exchange, data, combiner);
+      return ring_allreduce(exchange, data, result, combiner);
   }
 }
 

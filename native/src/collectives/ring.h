@@ -48,9 +48,7 @@ class ChunkReducer {
   ChunkReducer(Exchange& exchange, const Combiner& combiner)
       : exchange_(exchange), combiner_(combiner) {}
 
-  size_t count_of(const Span& values) const {
-    return values.bytes >> __builtin_ctz(combiner_.item());
-  }
+  size_t count_of(const Span& values) const { return combiner_.count_in(values.bytes); }
   size_t partial_bytes(const Span& values) const {
     return count_of(values) * combiner_.partial_item();
   }
@@ -104,13 +102,15 @@ class ReducingRing : public Ring {
     exchange_.commit(next_, bytes);
   }
 
-  /// Reduces straight from the incoming message into the outgoing one.
-  void receive_reduce_send(const Span& chunk) {
+  /// Reduces straight from the incoming message into the outgoing one, and keeps that as a
+  /// `result`, if there is one.
+  void receive_reduce_send(const Span& chunk, const Span* result = nullptr) {
     const size_t bytes = reducer_.partial_bytes(chunk);
     const char* incoming = exchange_.receive(previous_, bytes);
     char* outgoing = exchange_.reserve(next_, bytes);
     combiner_.fold(outgoing, incoming, reducer_.load(chunk), reducer_.count_of(chunk),
-                   exchange_.prefers_streaming(next_));
+                   !result && exchange_.prefers_streaming(next_));
+    if (result) reducer_.store(*result, outgoing);
     exchange_.release(previous_);
     exchange_.commit(next_, bytes);
   }

@@ -47,6 +47,7 @@ Connection Connection::dial(const Endpoint& endpoint, Key key, int own_rank, int
                             Purpose purpose) {
   Connection connection(Socket::dial(endpoint), std::move(key), State::challenge);
   if (!connection.socket_) connection.end(failure_for(errno));
+  connection.dialled_ = true;
   connection.peer_ = peer;
   connection.purpose_ = purpose;
   connection.greeting_ = {own_rank, purpose, random_nonce()};
@@ -66,7 +67,7 @@ pollfd Connection::event() const {
 
 void Connection::advance() {
   if (!is_open() && !has_ended()) shake_hands();
-  if (!is_open() || purpose_ == Purpose::data) return;
+  if (!is_open() || purpose_ == Purpose::data || purpose_ == Purpose::messages) return;
   write_notes();
   read_notes();
 }

@@ -15,7 +15,13 @@
 
 namespace ringops {
 
-enum class Purpose : int32_t { join, notes, data };
+enum class Purpose : int32_t {
+  join,
+  notes,
+  data,             // The collectives' link over TCP.
+  messages,         // The caller's messages over TCP.
+  shared_messages,  // The listener passes shared memory for them, and then it carries wake-ups.
+};
 
 /// What a caller must know. `listener` names one listener, so a proof is of no use at another.
 struct Key {
@@ -53,10 +59,12 @@ class Connection {
   int peer() const { return peer_; }
   Purpose purpose() const { return purpose_; }
 
+  bool was_dialled() const { return dialled_; }
+
   const Socket& socket() const { return socket_; }
   pollfd event() const;
 
-  /// Reads and writes what it can. One for data stops reading when it opens.
+  /// Reads and writes what it can. One for data or messages stops reading when it opens.
   void advance();
 
   /// Sends a note, now or once the connection is open. A descriptor arrives with it or before it.
@@ -90,6 +98,7 @@ class Connection {
   State state_;
   Failure failure_ = Failure::none;
   bool hung_up_ = false;
+  bool dialled_ = false;
   int peer_ = -1;
   Purpose purpose_ = Purpose::join;
   Nonce challenge_{};

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -16,7 +17,7 @@
 
 namespace ringops {
 
-/// Delivers one board's notes to the others. It never waits, and keeps each sender's order.
+/// Delivers one rank's notes to the others. It never waits, and keeps each sender's order.
 class ControlChannel {
  public:
   virtual void tell(int rank, const std::string& note) = 0;
@@ -34,7 +35,8 @@ struct RankStatus {
   uint64_t finished = 0;           // The last that it completed.
   int awaited = -1;                // The rank that it was last waiting for,
   Clock::time_point waiting_at{};  // and when.
-  uint64_t pieces = 0;  // Of sends to this rank, counting all from before that collective.
+  uint64_t sent = 0;      // Messages begun to this rank, counting all from before that collective.
+  uint64_t stuck_in = 0;  // A collective that its only thread was waiting in.
 };
 
 /// A rank that has closed the group, or whose process has ended.
@@ -42,10 +44,11 @@ struct Departure {
   int rank;
   uint64_t finished_at_most;
   Clock::time_point noticed;
+  bool orderly;  // It closed the group. This may become known after the departure itself.
 };
 
 /// Healthy calls cost it a few stores and no notes. Any thread may use it, but only the one that is
-/// in a call may use begin, finish, count_piece and heartbeat.
+/// in a collective may use begin, finish and refuse.
 class GroupStatus {
  public:
   GroupStatus(int rank, int size, ControlChannel& channel);
@@ -57,16 +60,25 @@ class GroupStatus {
   void finish(uint64_t sequence) { finished_.store(sequence, std::memory_order_release); }
   uint64_t finished() const { return finished_.load(std::memory_order_acquire); }
 
-  /// Records that a piece of a send has gone to `rank`.
-  void count_piece(int rank) { ++pieces_[rank]; }
+  uint64_t begun() const { return call_[0].load(std::memory_order_acquire); }
 
-  /// Records that this rank is alive, and waiting for another.
-  void heartbeat(int awaited);
+  /// Passes over the next collective, and tells every rank why.
+  void refuse(const std::string& reason, bool message);
+
+  /// The fault of making that collective, if a rank is known to have refused it.
+  std::optional<Fault> refusal_of(uint64_t sequence) const;
+
+  /// Records that a message to `rank` has been started.
+  void count_message(int rank) { ++sent_[rank]; }
+
+  /// Records that this rank is alive, and waiting for another, or if that is itself, for any.
+  void heartbeat(int awaited, uint64_t stuck_in = 0);
 
   /// What `rank` last said. Asks it again, unless the last question is still unanswered.
   RankStatus inquire(int rank);
 
   bool anyone_departed() const { return anyone_departed_; }
+  bool has_departed(int rank) const;
   std::vector<Departure> departures() const;
 
   /// Tells every rank of a fault. Returns the group's, which is the first of the earliest call.
@@ -74,6 +86,7 @@ class GroupStatus {
 
   /// Whether a fault stops that collective. One in a later call leaves it able to finish.
   bool has_failed(uint64_t sequence) const { return failed_at_ <= sequence; }
+  bool has_failed() const { return failed_at_ != std::numeric_limits<uint64_t>::max(); }
   Fault fault() const;
 
   /// Tells every rank that this one has closed the group.
@@ -93,7 +106,8 @@ class GroupStatus {
 
   Call own_call() const;
   void adopt(const Fault& fault, bool relayed);
-  void note_departure(int rank, uint64_t finished_at_most, bool relayed);
+  void note_departure(int rank, uint64_t finished_at_most, bool orderly, bool relayed);
+  void note_refusal(const Fault& refusal, bool relayed);
 
   const int rank_;
   const int size_;
@@ -104,12 +118,13 @@ class GroupStatus {
   std::atomic<uint64_t> finished_{0};
   std::atomic<uint64_t> failed_at_{std::numeric_limits<uint64_t>::max()};
   std::atomic<bool> anyone_departed_{false};
-  std::vector<std::atomic<uint64_t>> pieces_;
+  std::vector<std::atomic<uint64_t>> sent_;
 
   // Held while notes are sent, so that a fault is passed on before the departures that it causes.
   mutable std::mutex mutex_;
   std::vector<Peer> peers_;
   std::vector<Departure> departures_;
+  std::map<uint64_t, Fault> refusals_;  // The first that was heard of, for each collective.
   Fault fault_;
 };
 

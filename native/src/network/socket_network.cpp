@@ -4,14 +4,11 @@
 // Each rank is always connected to its *neighbours*, which are 1, 2, 4, ... places away on either
 // side. News floods over those connections, and the end of one is how a death is seen. Every other
 // connection, and every link, is made when it is first needed. The lower rank of a pair makes their
-// link, and the higher one asks it to.
+// link for collectives, and the higher one asks it to. A sender makes its link for messages.
 #include "network/socket_network.h"
-
-#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <condition_variable>
-#include <csignal>
 #include <list>
 #include <map>
 #include <set>
@@ -89,9 +86,7 @@ class SocketNetwork final : public Network {
       : Network(rank, addresses.size(), geometry_for(addresses, endpoints.tcp_only)),
         rank_(rank),
         addresses_(std::move(addresses)),
-        endpoints_(std::move(endpoints)),
-        wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (!wakeup_) throw_errno("create an eventfd");
+        endpoints_(std::move(endpoints)) {
     for (int peer : neighbours_of(rank, addresses_.size())) {
       if (peer > rank) peers_[peer].wants_notes = true;
     }
@@ -139,6 +134,12 @@ class SocketNetwork final : public Network {
     changed_.wait_for(lock, limit, [&] { return link(peer) != nullptr; });
   }
 
+  void request_link(int peer, Lane lane) override {
+    if (lane != Lane::outgoing) return;
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(peers_[peer].wants_to_send, true)) wake();
+  }
+
   std::string transport_to(int peer) const override { return is_near(peer) ? "shm" : "tcp"; }
 
   std::unique_ptr<PendingNetwork> prepare_split() override {
@@ -149,6 +150,7 @@ class SocketNetwork final : public Network {
   struct Peer {
     bool wants_notes = false;
     bool wants_link = false;
+    bool wants_to_send = false;
     bool met = false;
     bool gone = false;
     std::vector<std::string> unsent;
@@ -156,7 +158,7 @@ class SocketNetwork final : public Network {
     std::optional<Clock::time_point> refused_since;
   };
 
-  /// A note for the board, or if there is none, the end of that rank's process.
+  /// A note for the GroupStatus, or if there is none, the end of that rank's process.
   struct News {
     int peer;
     std::optional<std::string> note;
@@ -170,7 +172,7 @@ class SocketNetwork final : public Network {
     return is_near(peer) ? local_endpoint(addresses_[peer].listener) : addresses_[peer].tcp;
   }
 
-  void wake() { eventfd_write(wakeup_.get(), 1); }
+  void wake() { thread_wakeup_.signal(); }
 
   void tell(int peer, const std::string& note) override {
     const std::lock_guard lock(mutex_);
@@ -220,9 +222,12 @@ class SocketNetwork final : public Network {
         notes->post({kSharedMemory}, std::move(memory));
       }
     }
-    for (const Purpose purpose : {Purpose::notes, Purpose::data}) {
-      const bool wanted =
-          purpose == Purpose::data ? owes_link && !is_near(peer) : state.wants_notes || owes_link;
+    const std::pair<Purpose, bool> wishes[] = {
+        {Purpose::notes, state.wants_notes || owes_link},
+        {Purpose::data, owes_link && !is_near(peer)},
+        {is_near(peer) ? Purpose::shared_messages : Purpose::messages,
+         state.wants_to_send && !link(peer, Lane::outgoing)}};
+    for (const auto& [purpose, wanted] : wishes) {
       if (!wanted || find(peer, purpose, false)) continue;
       if (Clock::now() < state.next_call) return false;
       const Key key{endpoints_.listener.key().secret, addresses_[peer].listener};
@@ -239,11 +244,39 @@ class SocketNetwork final : public Network {
       if (kind == kForStatus) news.push_back({peer, note->substr(1)});
       if (kind == kWantLink) peers_[peer].wants_link = true;
       if (kind == kSharedMemory && !link(peer)) {
-        const Descriptor memory = connection.take_descriptor();
-        if (!memory) reject<std::runtime_error>("cannot take shared memory: too many open files");
-        install(peer, make_shm_link(std::make_shared<Segment>(memory, geometry()), false));
+        install(peer, make_shm_link(take_segment(connection), false));
       }
     }
+  }
+
+  std::shared_ptr<Segment> take_segment(Connection& connection) {
+    const Descriptor memory = connection.take_descriptor();
+    if (!memory) reject<std::runtime_error>("cannot take shared memory: too many open files");
+    return std::make_shared<Segment>(memory, geometry());
+  }
+
+  /// Makes the link that an open connection is for. Returns false if it needs more from the peer.
+  bool make_link(Connection& connection) {
+    const int peer = connection.peer();
+    const Lane lane = connection.purpose() == Purpose::data ? Lane::collectives
+                      : connection.was_dialled()            ? Lane::outgoing
+                                                            : Lane::incoming;
+    if (link(peer, lane)) return true;
+    if (connection.purpose() != Purpose::shared_messages) {
+      install(peer, make_tcp_link(connection.take_socket(), geometry()), lane);
+      return true;
+    }
+    std::shared_ptr<Segment> segment;
+    if (lane == Lane::incoming) {
+      Descriptor memory = Segment::create(geometry());
+      segment = std::make_shared<Segment>(memory, geometry());
+      connection.post({kSharedMemory}, std::move(memory));
+    } else {
+      if (!connection.next_note()) return false;
+      segment = take_segment(connection);
+    }
+    install(peer, make_shm_link(segment, lane == Lane::outgoing, connection.take_socket()), lane);
+    return true;
   }
 
   /// Acts on a connection's state. Returns whether it is finished with.
@@ -251,11 +284,11 @@ class SocketNetwork final : public Network {
     const int peer = connection.peer();
     if (peer < 0 || peer >= int(addresses_.size()) || peer == rank_) return true;
     Peer& state = peers_[peer];
-    if (connection.is_open() && connection.purpose() == Purpose::data) {
-      if (!link(peer)) install(peer, make_tcp_link(connection.take_socket(), geometry()));
-      return true;
+    if (connection.purpose() == Purpose::notes) {
+      read_notes(connection, news);
+    } else if (connection.is_open()) {
+      return make_link(connection);
     }
-    read_notes(connection, news);
     state.met |= connection.is_open() || connection.hung_up();
     if (!connection.has_ended()) return false;
 
@@ -279,15 +312,14 @@ class SocketNetwork final : public Network {
     bool settled = true;
     for (auto& [peer, state] : peers_) settled &= state.gone || pursue(peer, state);
     changed_.notify_all();
-    poller.add({wakeup_.get(), POLLIN, 0});
+    poller.add(thread_wakeup_.event());
     settled &= !endpoints_.listener.watch(poller);
     for (const Connection& connection : connections_) poller.add(connection.event());
     return settled ? -1ms : kRedial;
   }
 
   std::vector<News> collect(const Poller& poller) {
-    eventfd_t rings;
-    eventfd_read(wakeup_.get(), &rings);
+    thread_wakeup_.clear();
     for (Connection& connection : connections_) {
       if (poller.ready(connection.socket().get())) connection.advance();
     }
@@ -303,10 +335,7 @@ class SocketNetwork final : public Network {
   }
 
   void serve() {
-    // Signals must interrupt the program's own threads.
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, nullptr);
+    become_background_thread();
     try {
       while (!stopping_) {
         Poller poller;
@@ -316,7 +345,7 @@ class SocketNetwork final : public Network {
         poller.wait(limit);
         lock.lock();
         const std::vector<News> news = collect(poller);
-        lock.unlock();  // The board takes its own mutex first.
+        lock.unlock();  // The GroupStatus takes its own mutex first.
         for (const auto& [peer, note] : news)
           note ? status().hear(peer, *note) : status().lose(peer);
       }
@@ -328,7 +357,7 @@ class SocketNetwork final : public Network {
   const int rank_;
   const std::vector<PeerAddress> addresses_;
   LocalEndpoints endpoints_;
-  const Descriptor wakeup_;
+  const Wakeup thread_wakeup_;
   std::atomic<bool> stopping_{false};
 
   std::mutex mutex_;

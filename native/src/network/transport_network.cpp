@@ -1,6 +1,8 @@
 // A network over a caller's Transport. Each group takes two lanes, one for data and one for notes.
-// It has no thread, so a rank hears and answers notes only while it waits.
+// It has no thread, so a rank hears and answers notes only while it waits or has a request going
+// on.
 #include <algorithm>
+#include <deque>
 #include <thread>
 
 #include "network/network.h"
@@ -14,6 +16,7 @@ using namespace std::chrono_literals;
 // Large messages, since each one costs several calls into another language.
 constexpr Geometry kGeometry{512 << 10, 4, 0, 512 << 10, 128 << 10};
 constexpr size_t kHeader = 64;
+constexpr size_t kCapacity = kHeader + kGeometry.message_bytes;
 constexpr size_t kNoteBytes = 64 << 10;
 constexpr auto kNap = 100us;
 
@@ -47,34 +50,80 @@ struct SharedTransport {
   }
 };
 
-class TransportLink final : public Link {
+/// The data lane between this rank and another. Collectives and messages share it, so whichever
+/// fetches a piece of the other's puts it aside.
+class DataLane {
  public:
-  TransportLink(std::shared_ptr<SharedTransport> shared, int peer, int lane)
+  using Piece = std::vector<char>;
+
+  DataLane(std::shared_ptr<SharedTransport> shared, int peer, int lane)
       : shared_(std::move(shared)), peer_(peer), lane_(lane) {}
 
+  /// Returns the piece's number, from 1.
+  uint64_t post(const char* data, size_t bytes) {
+    const std::lock_guard lock(shared_->mutex);
+    shared_->post(peer_, lane_, data, bytes);
+    return ++posted_;
+  }
+
+  /// The number of the last piece that needs no more help.
+  uint64_t delivered() {
+    const std::lock_guard lock(shared_->mutex);
+    return posted_ - shared_->unsent(peer_, lane_);
+  }
+
+  /// Moves the oldest piece of that sort into `buffer`. Returns its length, or 0 if there is none.
+  size_t fetch(bool of_message, char* buffer) {
+    const std::lock_guard lock(shared_->mutex);
+    if (std::deque<Piece>& waiting = set_aside_[of_message]; !waiting.empty()) {
+      const Piece piece = std::move(waiting.front());
+      waiting.pop_front();
+      return std::copy(piece.begin(), piece.end(), buffer) - buffer;
+    }
+    while (const size_t length = shared_->fetch(peer_, lane_, buffer, kCapacity)) {
+      if (length < kHeader) Reader::garbled();
+      const bool is_message = Reader({buffer, length}).get<Call>().collective == Collective::send;
+      if (is_message == of_message) return length;
+      set_aside_[is_message].emplace_back(buffer, buffer + length);
+    }
+    return 0;
+  }
+
+ private:
+  const std::shared_ptr<SharedTransport> shared_;
+  const int peer_;
+  const int lane_;
+  uint64_t posted_ = 0;
+  std::deque<Piece> set_aside_[2];
+};
+
+class TransportLink final : public Link {
+ public:
+  TransportLink(std::shared_ptr<DataLane> lane, bool for_messages)
+      : lane_(std::move(lane)), for_messages_(for_messages) {}
+
   char* reserve(size_t) override {
-    if (unsent_ >= int(kGeometry.depth)) flush();
-    return unsent_ < int(kGeometry.depth) ? &outbox_[kHeader] : nullptr;
+    if (unsent_.size() >= kGeometry.depth) flush();
+    return unsent_.size() < kGeometry.depth ? &outbox_[kHeader] : nullptr;
   }
 
   void commit(const Call& call, size_t bytes) override {
+    std::fill_n(outbox_.get(), kHeader, 0);
     std::memcpy(outbox_.get(), &call, sizeof call);
-    shared_->post(peer_, lane_, outbox_.get(), kHeader + bytes);
-    ++unsent_;
+    unsent_.push_back(lane_->post(outbox_.get(), kHeader + bytes));
   }
 
   bool flush() override {
-    if (unsent_ != 0) unsent_ = shared_->unsent(peer_, lane_);
-    return unsent_ == 0;
+    const uint64_t delivered = unsent_.empty() ? 0 : lane_->delivered();
+    while (!unsent_.empty() && unsent_.front() <= delivered) unsent_.pop_front();
+    return unsent_.empty();
   }
 
   const Envelope* peek() override {
     if (opened_) return &envelope_;
-    const size_t length = shared_->fetch(peer_, lane_, inbox_.get(), kCapacity);
+    const size_t length = lane_->fetch(for_messages_, inbox_.get());
     if (length == 0) return nullptr;
-    if (length < kHeader) Reader::garbled();
-    std::memcpy(static_cast<void*>(&envelope_.call), inbox_.get(), sizeof(Call));
-    envelope_.bytes = length - kHeader;
+    envelope_ = {Reader({inbox_.get(), length}).get<Call>(), length - kHeader};
     opened_ = true;
     return &envelope_;
   }
@@ -87,21 +136,11 @@ class TransportLink final : public Link {
   }
 
  private:
-  using Buffer = std::unique_ptr<char[]>;
-  static constexpr size_t kCapacity = kHeader + kGeometry.message_bytes;
-
-  static Buffer new_buffer() {
-    Buffer buffer(new char[kCapacity]);
-    std::fill_n(buffer.get(), kHeader, 0);
-    return buffer;
-  }
-
-  const std::shared_ptr<SharedTransport> shared_;
-  const int peer_;
-  const int lane_;
-  const Buffer outbox_ = new_buffer();
-  const Buffer inbox_ = new_buffer();
-  int unsent_ = 0;
+  const std::shared_ptr<DataLane> lane_;
+  const bool for_messages_;
+  const std::unique_ptr<char[]> outbox_{new char[kCapacity]};
+  const std::unique_ptr<char[]> inbox_{new char[kCapacity]};
+  std::deque<uint64_t> unsent_;  // The numbers of this link's pieces that still need help.
   Envelope envelope_;
   bool opened_ = false;
 };
@@ -116,11 +155,14 @@ class TransportNetwork final : public Network {
         members_(std::move(members)),
         lane_(lane) {}
 
-  void await_link(int peer, std::chrono::nanoseconds) override {
-    if (!link(peer)) install(peer, std::make_unique<TransportLink>(shared_, members_[peer], lane_));
-  }
+  void await_link(int peer, std::chrono::nanoseconds) override { connect(peer); }
+  void request_link(int peer, Lane) override { connect(peer); }
+  bool is_polled() const override { return true; }
 
   void attend() override {
+    // One thread at a time, so that each rank's notes are heard in order.
+    const std::unique_lock lock(attending_, std::try_to_lock);
+    if (!lock) return;
     for (int sender; (sender = shared_->sender(lane_ + 1)) >= 0;) {
       std::string note(kNoteBytes, 0);
       const size_t length = shared_->fetch(sender, lane_ + 1, note.data(), note.size());
@@ -132,7 +174,7 @@ class TransportNetwork final : public Network {
     // A rank that is sending to this one may be stuck until its messages are taken.
     const int sender = shared_->sender(lane_);
     const auto member = std::find(members_.begin(), members_.end(), sender);
-    if (member != members_.end()) await_link(member - members_.begin(), {});
+    if (member != members_.end()) connect(member - members_.begin());
   }
 
   std::string transport_to(int) const override { return shared_->name; }
@@ -172,6 +214,15 @@ class TransportNetwork final : public Network {
     const std::vector<int> parent_members_;
   };
 
+  void connect(int peer) {
+    const std::lock_guard lock(shared_->mutex);
+    if (link(peer) || peer == status().rank()) return;
+    const auto data = std::make_shared<DataLane>(shared_, members_[peer], lane_);
+    for (Lane lane : {Lane::collectives, Lane::outgoing, Lane::incoming}) {
+      install(peer, std::make_unique<TransportLink>(data, lane != Lane::collectives), lane);
+    }
+  }
+
   void tell(int rank, const std::string& note) override {
     shared_->post(members_[rank], lane_ + 1, note.data(), note.size());
     shared_->unsent(members_[rank], lane_ + 1);
@@ -186,6 +237,7 @@ class TransportNetwork final : public Network {
   const std::shared_ptr<SharedTransport> shared_;
   const std::vector<int> members_;
   const int lane_;
+  std::mutex attending_;
 };
 
 }  // namespace

@@ -22,6 +22,10 @@ enum class Collective : uint8_t {
   alltoallv,
   split,
   send,
+  scan,
+  gatherv,
+  scatterv,
+  refused,  // Stands for a call whose arguments were wrong. `detail` is set if it was a message.
 };
 
 /// A zero and then a DLPack code and width, or the name of a type that DLPack lacks.
@@ -38,7 +42,7 @@ struct Call {
   TypeLabel dtype{};
   int32_t detail = 0;  // The root, the tag, the number of inputs, or a digest of the lengths.
   Collective collective = Collective::barrier;
-  uint8_t op = 0;
+  uint8_t op = 0;  // Or a message's kind.
   uint8_t algorithm = 0;
   uint8_t preliminary = 0;  // Set while the ranks tell each other the shapes for a later call.
   ShapeLabel shape{};       // Of each input, or of each row.

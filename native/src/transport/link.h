@@ -70,6 +70,12 @@ class Link {
   /// What to poll for the need, so that one sleep can cover several links. No fd if there is none.
   virtual pollfd event(Need) const { return {-1, 0, 0}; }
 
+  /// Prepares a sleep on event(need). False if the need has been met meanwhile.
+  virtual bool arm(Need) { return true; }
+
+  /// Ends that sleep, in which the event came or did not.
+  virtual void disarm(bool) {}
+
   /// Given that the peer has gone: whether all that it sent has arrived.
   virtual bool exhausted() const { return true; }
 

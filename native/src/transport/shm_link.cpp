@@ -45,10 +45,6 @@ size_t channel_bytes(const Geometry& geometry) {
   return sizeof(Channel) + geometry.slots * slot_bytes(geometry);
 }
 
-void wake(std::atomic<uint32_t>& asleep) {
-  if (asleep != 0 && asleep.exchange(0) != 0) futex_wake(asleep, 1);
-}
-
 /// One rank's place in a channel.
 class Cursor {
  public:
@@ -79,8 +75,9 @@ class Cursor {
 
 class ShmLink final : public Link {
  public:
-  ShmLink(std::shared_ptr<Segment> segment, bool lower_rank)
+  ShmLink(std::shared_ptr<Segment> segment, bool lower_rank, Socket wakeup)
       : segment_(std::move(segment)),
+        wakeup_(std::move(wakeup)),
         geometry_(segment_->geometry()),
         out_(segment_->channel(lower_rank), geometry_),
         in_(segment_->channel(!lower_rank), geometry_) {}
@@ -121,16 +118,38 @@ class ShmLink final : public Link {
   }
 
   void sleep(Need need, std::chrono::nanoseconds limit) override {
-    const bool reading = need == Need::message;
-    auto& asleep = reading ? in_.channel.reader_asleep : out_.channel.writer_asleep;
-    asleep = 1;
-    if (!(reading ? has_message() : has_room())) futex_wait(asleep, 1, limit);
-    asleep = 0;
+    if (arm(need)) futex_wait(asleep_for(need), 1, limit);
+    asleep_for(need) = 0;
+  }
+
+  pollfd event(Need) const override { return {hung_up_ ? -1 : wakeup_.get(), POLLIN, 0}; }
+
+  bool arm(Need need) override {
+    asleep_for(need) = 1;
+    return !(need == Need::message ? has_message() : has_room());
+  }
+
+  void disarm(bool woken) override {
+    in_.channel.reader_asleep = out_.channel.writer_asleep = 0;
+    if (!woken) return;
+    char bytes[64];
+    const ssize_t got = recv(wakeup_.get(), bytes, sizeof bytes, 0);
+    hung_up_ |= got == 0 || (got < 0 && !would_block());
   }
 
   bool cheap_to_poll() const override { return true; }
 
  private:
+  std::atomic<uint32_t>& asleep_for(Need need) {
+    return need == Need::message ? in_.channel.reader_asleep : out_.channel.writer_asleep;
+  }
+
+  void wake(std::atomic<uint32_t>& asleep) {
+    if (asleep == 0 || asleep.exchange(0) == 0) return;
+    if (!wakeup_) return futex_wake(asleep, 1);
+    ::send(wakeup_.get(), "w", 1, MSG_NOSIGNAL);
+  }
+
   bool has_message() const { return in_.slot().number == in_.passed + 1; }
 
   bool has_room() {
@@ -139,6 +158,8 @@ class ShmLink final : public Link {
   }
 
   const std::shared_ptr<Segment> segment_;
+  const Socket wakeup_;
+  bool hung_up_ = false;
   const Geometry geometry_;
   Cursor out_;
   Cursor in_;
@@ -172,8 +193,9 @@ char* Segment::channel(bool from_lower_rank) const {
   return base_ + (from_lower_rank ? 0 : channel_bytes(geometry_));
 }
 
-std::unique_ptr<Link> make_shm_link(std::shared_ptr<Segment> segment, bool lower_rank) {
-  return std::make_unique<ShmLink>(std::move(segment), lower_rank);
+std::unique_ptr<Link> make_shm_link(std::shared_ptr<Segment> segment, bool lower_rank,
+                                    Socket wakeup) {
+  return std::make_unique<ShmLink>(std::move(segment), lower_rank, std::move(wakeup));
 }
 
 }  // namespace ringops

@@ -5,6 +5,7 @@
 
 #include "core/system.h"
 #include "transport/link.h"
+#include "transport/socket.h"
 
 namespace ringops {
 
@@ -30,6 +31,9 @@ class Segment {
   char* base_;
 };
 
-std::unique_ptr<Link> make_shm_link(std::shared_ptr<Segment> segment, bool lower_rank);
+/// With a socket between the two ranks, they wake each other through that, so that one sleep can
+/// cover several links.
+std::unique_ptr<Link> make_shm_link(std::shared_ptr<Segment> segment, bool lower_rank,
+                                    Socket wakeup = Socket());
 
 }  // namespace ringops

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -162,6 +163,17 @@ void allow_sockets(int count) {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kUsualLimit + count) return;
   limit.rlim_cur = std::min(limit.rlim_max, kUsualLimit + count);
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Wakeup::Wakeup() : fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (!fd_) throw_errno("create an eventfd");
+}
+
+void Wakeup::signal() const { eventfd_write(fd_.get(), 1); }
+
+void Wakeup::clear() const {
+  eventfd_t signals;
+  eventfd_read(fd_.get(), &signals);
 }
 
 void Poller::wait(std::chrono::nanoseconds limit) {

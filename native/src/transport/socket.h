@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/system.h"
+
 namespace ringops {
 
 /// Where a socket listens, in a form that can be sent. No family means nowhere.
@@ -69,6 +71,19 @@ bool would_block();
 
 /// Raises the soft limit on open files, as far as it may go, to leave room for `count` more.
 void allow_sockets(int count);
+
+/// Ends another thread's wait in a Poller.
+class Wakeup {
+ public:
+  Wakeup();
+
+  pollfd event() const { return {fd_.get(), POLLIN, 0}; }
+  void signal() const;
+  void clear() const;
+
+ private:
+  Descriptor fd_;
+};
 
 /// One wait on several descriptors.
 class Poller {

@@ -144,7 +144,8 @@ class TcpLink final : public Link {
     if (begin != end) backlog_.push_back({std::move(draft_), begin, end});
   }
 
-  // A broken connection only stops moving: whether that is a fault, and whose, is for the status.
+  // A broken connection only stops moving: whether that is a fault, and whose, is decided
+  // elsewhere.
   size_t taken(ssize_t result) {
     refused_ |= result < 0 && !would_block();
     return std::max<ssize_t>(result, 0);

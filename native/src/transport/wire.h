@@ -27,6 +27,12 @@ class Writer {
     return *this;
   }
 
+  Writer& put(const std::vector<int64_t>& values) {
+    put(uint32_t(values.size()));
+    for (int64_t value : values) put(value);
+    return *this;
+  }
+
   Writer& put(const Fault& fault) {
     put(fault.kind).put(fault.sequence).put(fault.message).put(uint32_t(fault.ranks.size()));
     for (int rank : fault.ranks) put(rank);
@@ -59,6 +65,14 @@ class Reader {
   }
 
   std::string get_string() { return std::string(next(get<uint32_t>())); }
+
+  std::vector<int64_t> get_lengths() {
+    std::vector<int64_t> lengths;
+    for (uint32_t left = get<uint32_t>(); left != 0; --left) {
+      if (lengths.emplace_back(get<int64_t>()) < 0) garbled();
+    }
+    return lengths;
+  }
 
   int get_rank(int size) {
     const int rank = get<int>();

@@ -1,4 +1,4 @@
-// Runs the collectives with threads as ranks, for the sanitizers.
+// Runs the collectives, messages and requests with threads as ranks, for the sanitizers.
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "collectives/group_state.h"
+#include "network/hosts.h"
 #include "ringops/ringops.h"
 #include "transport/shm_link.h"
 
@@ -35,32 +36,49 @@ class OneMapping final : public Network {
   // Small, so that the channels fill and wrap.
   static constexpr Geometry kGeometry{4096, 4, 4, 2048, 2048};
 
-  OneMapping(int rank, int size, const std::vector<std::shared_ptr<Segment>>& segments)
-      : Network(rank, size, kGeometry) {
-    for (int peer = 0; peer < size; ++peer) {
-      const int pair = std::min(rank, peer) * size + std::max(rank, peer);
-      if (peer != rank) install(peer, make_shm_link(segments[pair], rank < peer));
+  OneMapping(int rank, int size) : Network(rank, size, kGeometry) {}
+
+  /// Gives `from` a link on which to send messages to `to`, and if it is the lower, one for
+  /// collectives.
+  static void connect(OneMapping& from, OneMapping& to) {
+    const int sender = from.status().rank(), receiver = to.status().rank();
+    if (sender < receiver) {
+      const std::shared_ptr<Segment> both = new_segment();
+      from.install(receiver, make_shm_link(both, true));
+      to.install(sender, make_shm_link(both, false));
     }
+    const Endpoint endpoint = local_endpoint(random_nonce());
+    const Socket listener = Socket::listen(endpoint);
+    const std::shared_ptr<Segment> one_way = new_segment();
+    from.install(receiver, make_shm_link(one_way, true, Socket::dial(endpoint)), Lane::outgoing);
+    to.install(sender, make_shm_link(one_way, false, listener.accept()), Lane::incoming);
   }
 
+  void request_link(int, Lane) override {}
   void await_link(int, std::chrono::nanoseconds) override {}
   std::string transport_to(int) const override { return "shm"; }
   std::unique_ptr<PendingNetwork> prepare_split() override { return nullptr; }
 
  private:
+  static std::shared_ptr<Segment> new_segment() {
+    return std::make_shared<Segment>(Segment::create(kGeometry), kGeometry);
+  }
+
   void tell(int, const std::string&) override {}
   void spread(const std::string&, bool) override {}
 };
 
 void on_one_mapping(int size, Body body) {
-  std::vector<std::shared_ptr<Segment>> segments(size * size);
-  for (auto& segment : segments) {
-    segment =
-        std::make_shared<Segment>(Segment::create(OneMapping::kGeometry), OneMapping::kGeometry);
+  std::vector<std::unique_ptr<OneMapping>> networks;
+  for (int rank = 0; rank < size; ++rank)
+    networks.push_back(std::make_unique<OneMapping>(rank, size));
+  for (const auto& from : networks) {
+    for (const auto& to : networks) {
+      if (from != to) OneMapping::connect(*from, *to);
+    }
   }
   on_threads(size, body, [&](int rank) {
-    return detail::make_context(std::make_unique<OneMapping>(rank, size, segments),
-                                std::chrono::seconds(60));
+    return detail::make_context(std::move(networks[rank]), std::chrono::seconds(60));
   });
 }
 
@@ -133,6 +151,90 @@ void check_results(const Group& group) {
   }
 }
 
+struct Numbers {
+  Numbers(size_t count, int64_t value) : values(count, value), shape{int64_t(count)} {}
+  bool all_are(int64_t value) const { return values == std::vector(values.size(), value); }
+
+  std::vector<int64_t> values;
+  const int64_t shape[1];
+  DLTensor tensor = tensor_view(values.data(), shape);
+};
+
+/// Waits in each of the ways that there are.
+void finish(const Request& request, unsigned way) {
+  if (way % 4 == 1) require(request.wait_for(std::chrono::seconds(60)), "a request ends");
+  while (way % 4 == 2 && !request.done()) std::this_thread::yield();
+  if (way % 4 == 3) {
+    CompletionQueue queue;
+    queue.add(request, 7);
+    require(queue.next(std::chrono::seconds(60)) == 7, "a queue reports a request");
+  }
+  request.wait();
+}
+
+void pass_messages(const Group& group, int tag) {
+  const int rank = group->rank(), size = group->size();
+  const int after = (rank + 1) % size, before = (rank + size - 1) % size;
+  for (unsigned turn = 0; turn < 24; ++turn) {
+    const size_t count = turn % 3 == 0 ? 30'000 : turn;
+    Numbers mine(count, rank + turn), theirs(count, -1);
+    const Request sent = isend(*group, mine.tensor, after, tag);
+    if (turn % 2) require(probe(*group, before, tag)->shape[0] == int64_t(count), "probe");
+    const Request got = irecv(*group, turn % 5 ? &theirs.tensor : nullptr, std::nullopt, tag);
+    finish(got, turn + rank);
+    finish(sent, turn / 4);
+    const Received received = got.received();
+    if (received.memory) std::copy_n((int64_t*)received.memory.get(), count, theirs.values.begin());
+    require(received.source == before && theirs.all_are(before + turn), "a message");
+    sendrecv(*group, mine.tensor, &mine.tensor, after, tag, before, tag);
+    require(mine.all_are(before + turn), "sendrecv");
+  }
+}
+
+void check_requests(const Group& group) {
+  const int rank = group->rank(), size = group->size();
+  std::thread first(pass_messages, group, 1), second(pass_messages, group, 2);
+  for (unsigned turn = 0; turn < 24; ++turn) {
+    Numbers x(turn % 3 == 0 ? 30'000 : turn, 1), own(rank, rank);
+    const Request sum = iallreduce(*group, x.tensor), prefix = iscan(*group, x.tensor, x.tensor);
+    const Request joined = iallgatherv_alloc(*group, own.tensor);
+    std::thread other(finish, sum, turn / 4);
+    if ((turn + rank) % 5 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    try {
+      broadcast(*group, x.tensor, size);
+      require(false, "a wrong root throws");
+    } catch (const ArgumentError&) {
+    }
+    if (turn % 2) barrier(*group);
+    finish(prefix, turn + rank);
+    finish(joined, turn);
+    other.join();
+    require(x.all_are(size * (rank + 1)), "requests keep their order");
+    require(joined.received().shape[0] == size * (size - 1) / 2, "allgatherv");
+  }
+  first.join();
+  second.join();
+  barrier(*group);
+}
+
+void check_closing_under_requests(const Group& group) {
+  Numbers x(30'000, 1), y(1, 1);
+  barrier(*group);
+  if (group->rank() == 0) return group->close();
+  const Request requests[] = {iallreduce(*group, x.tensor), ibarrier(*group),
+                              irecv(*group, &y.tensor, 0, 0)};
+  std::thread closer([&] { group->close(); });
+  for (const Request& request : requests) {
+    try {
+      finish(request, group->rank() - 1);
+      require(false, "a request that cannot end throws");
+    } catch (const PeerLostError&) {
+    } catch (const std::invalid_argument&) {
+    }
+  }
+  closer.join();
+}
+
 void check_split(const Group& group) { check_results(group->split(group->rank() % 2)); }
 
 void check_mismatch(const Group& group) {
@@ -159,9 +261,11 @@ void check_departure(const Group& group) {
 
 int main() {
   for (int size : {2, 3, 9}) on_one_mapping(size, check_results);
+  on_one_mapping(3, check_requests);
   for (Links links : {Links::shm, Links::tcp}) {
     for (int size : {1, 3}) on_joined_ranks(size, links, check_results);
-    for (Body body : {check_split, check_mismatch, check_departure})
+    for (Body body : {check_split, check_mismatch, check_departure, check_requests,
+                      check_closing_under_requests})
       on_joined_ranks(4, links, body);
   }
   std::puts("the rings agree");

@@ -8,6 +8,7 @@
 #include <future>
 #include <random>
 
+#include "collectives/description.h"
 #include "network/connection.h"
 #include "network/group_status.h"
 #include "rendezvous/rendezvous.h"
@@ -45,7 +46,7 @@ std::string as_notes(Input input) {
   if (input.byte() % 4 == 3) return std::string(input.rest);
   std::string bytes;
   while (!input.rest.empty()) {
-    std::string note(1, input.byte() % 5);
+    std::string note(1, input.byte() % 6);
     bytes += pack(note + input.take(input.byte()));
   }
   return bytes;
@@ -108,6 +109,8 @@ void notes(Input input) {
       status.hear(1, *note);
       const int awaited = status.inquire(1).awaited;
       require(awaited >= -1 && awaited < 4, "the awaited rank is in the group");
+      for (int rank : status.refusal_of(1).value_or(Fault{}).ranks)
+        require(rank < 4, "or refusing");
       for (int rank : status.fault().ranks) require(rank >= 0 && rank < 4, "so is one at fault");
     }
   });
@@ -164,7 +167,8 @@ struct Script final : Transport {
   std::string name() const override { return "script"; }
   std::optional<int> unsent(int, int) override { return 0; }
 
-  bool post(int, int lane, const uint8_t* data, size_t) override {
+  bool post(int, int lane, const uint8_t* data, size_t bytes) override {
+    if (lane % 2 == 0) posted.emplace_back(data, data + bytes);
     if (lane % 2 == 0) header.assign(data, data + header.size());
     return true;
   }
@@ -177,11 +181,24 @@ struct Script final : Transport {
   std::optional<size_t> fetch(int, int lane, uint8_t* buffer, size_t) override {
     if (input.rest.empty()) return std::nullopt;
     std::string message = lane % 2 == 0 && input.byte() % 4 != 3 ? header : "";
+    if (!message.empty() && input.byte() % 4 == 3)
+      return spoil(message).copy(reinterpret_cast<char*>(buffer), 512);
     const size_t length = input.byte();
     message += input.take(length == 255 ? 256 : length);
     return message.copy(reinterpret_cast<char*>(buffer), message.size());
   }
 
+  /// A message of this rank's own, with one byte changed, or none.
+  std::string spoil(const std::string& otherwise) {
+    if (posted.empty()) return otherwise;
+    std::string message = posted[replays++ % posted.size()];
+    const size_t place = input.byte();
+    if (place < message.size()) message[place] ^= input.byte();
+    return message;
+  }
+
+  std::vector<std::string> posted;
+  size_t replays = 0;
   Input input;
   const int ranks, own;
   std::string header = std::string(64, '\0');
@@ -214,20 +231,76 @@ void collectives(Input input) {
   barrier(*context);
 }
 
+/// Touches both ends of the memory, for the sanitizer to check against the shape.
+void require_sound(const Received& received) {
+  size_t bytes = received.item_size;
+  for (int64_t extent : received.shape) require(extent >= 0, "it is an extent"), bytes *= extent;
+  if (received.memory && bytes != 0)
+    received.memory.get()[0] = received.memory.get()[bytes - 1] = 0;
+}
+
+/// The calls that believe another rank about a shape. The other ranks echo this one, nearly.
+void descriptions(Input input) {
+  const int kind = input.byte() % 10;
+  const bool named = input.byte() % 2;
+  // Each group of bytes makes the Script replay a message, with the next two as its change.
+  std::string script = input.take(2);
+  while (!input.rest.empty()) {
+    const bool changes = input.byte() % 2;
+    script += kind < 4 ? std::string("\0\0\3", 3) : std::string("\0\3", 2);
+    script += changes ? input.take(2) : "\xff";
+  }
+  const std::shared_ptr<Context> context = join_over(std::make_shared<Script>(Input{script}), 1ms);
+  int64_t shape[] = {context->size(), 3};
+  std::vector<uint8_t> rows(3 * context->size());
+  DLTensor x = tensor_view(rows.data(), shape);
+  const char* const type = named ? "triple" : nullptr;
+  const int own = context->rank(), other = own == 0;
+  const std::vector<DLTensor> blocks(context->size(), x);
+  if (kind < 4) ringops::send(*context, x, other, 0, type);
+  if (kind == 0) require_sound(recv_any(*context, nullptr, other, std::nullopt));
+  if (kind == 1) require_sound(recv_any(*context, &x, std::nullopt, 0, type));
+  if (kind == 2) require_sound(*probe(*context, other, std::nullopt));
+  if (kind == 3) require_sound(sendrecv(*context, x, nullptr, other, 0, other, 0, type));
+  if (kind == 4) require_sound(allgatherv_alloc(*context, x, Algorithm::automatic, type));
+  if (kind == 5) require_sound(alltoallv_alloc(*context, blocks, type));
+  if (kind == 6) require_sound(gatherv_alloc(*context, x, own, type));
+  if (kind == 7) scan(*context, x, x);
+  if (kind >= 8) {
+    Received array = description_of(View(x, "x"), type);
+    array.lengths.assign(kind == 9 ? context->size() : 0, 2);
+    std::string bytes = pack_description(array);
+    for (size_t at = 0; at + 1 < script.size() && at < 24; at += 6) {
+      bytes[uint8_t(script[at + 1] * 7 + at) % bytes.size()] ^= script[at];
+    }
+    array = unpack_description(bytes);
+    allocate(array);
+    require_sound(array);
+  }
+}
+
 void run(Input input) try {
   static const char* const only = std::getenv("FUZZ_READER");
-  const int reader = only ? std::atoi(only) : input.byte() % 7;
+  const int reader = only ? std::atoi(only) : input.byte() % 9;
   if (reader < 2) handshake(input, reader == 1);
   if (reader == 2) notes(input);
   if (reader == 3) framing(input);
   if (reader == 4 || reader == 5) meeting(input, reader == 4);
   if (reader == 6) collectives(input);
+  if (reader >= 7) descriptions(input);
+} catch (const std::bad_alloc&) {
 } catch (const std::runtime_error&) {
 } catch (const std::invalid_argument&) {
 }
 
 }  // namespace
 }  // namespace ringops
+
+// A peer may name a size that cannot be had, which is an exception and no fault of ours.
+extern "C" const char* __asan_default_options() {
+  return "allocator_may_return_null=1:max_allocation_size_mb=256";
+}
+extern "C" const char* __tsan_default_options() { return __asan_default_options(); }
 
 #ifdef RINGOPS_LIBFUZZER
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t bytes) {
