@@ -39,6 +39,7 @@ BROADCASTS: list[tuple[Shape, Shape]] = [
 # Each is reduced along its middle axis.
 REDUCTIONS: list[Shape] = [
     (1, 16 * M, 1),
+    (1, 12_000_000, 1),
     (4096, 4096, 1),
     (1, 4096, 4096),
     (4 * M, 4, 1),
@@ -92,26 +93,29 @@ def tensor(array: Array | None) -> Any:
     return None if array is None else torch.from_numpy(array)
 
 
-def _functions(op: str, dtype: str) -> tuple[Any, Any]:
-    if op == "div" and "int" in dtype:
-        return np.floor_divide, partial(torch.div, rounding_mode="trunc")
+def _functions(op: str, rounding: str | None = None) -> tuple[Any, Any]:
+    """NumPy has no quotient that truncates, but for positive integers flooring is the same."""
+    if rounding:
+        return np.floor_divide, partial(torch.div, rounding_mode=rounding)
     return getattr(
         np, {"sub": "subtract", "mul": "multiply", "div": "divide"}.get(op, op)
     ), getattr(torch, op)
 
 
-def forward(op: str, a: Array, b: Array, into: bool = True) -> Case:
+def forward(op: str, a: Array, b: Array, into: bool = True, **rounding: str) -> Case:
+    """PyTorch's own quotient of integers is float32, so without `out` it writes half as much."""
     shape, dtype = np.broadcast_shapes(a.shape, b.shape), a.dtype.name
-    out = make(shape, dtype) if into else None
-    in_numpy, in_torch = _functions(op, dtype)
+    widens = op == "div" and "int" in dtype and not rounding
+    out = make(shape, "float64" if widens else dtype) if into else None
+    in_numpy, in_torch = _functions(op, **rounding)
     return Case(
         f"{a.shape}, {b.shape}",
         op,
         dtype,
-        partial(getattr(ringops, op), a, b, out=out),
+        partial(getattr(ringops, op), a, b, out=out, **rounding),
         [partial(in_numpy, a, b, out=out)],
         [partial(in_torch, tensor(a), tensor(b), out=tensor(out))],
-        None if "int" in dtype else partial(in_numpy, a, b, dtype=np.float64),
+        None if "int" in dtype and not widens else partial(in_numpy, a, b, dtype=np.float64),
         [a, b],
         [] if out is None else [out],
         shape[-1],
@@ -154,7 +158,8 @@ def backward(op: str, a: Array, b: Array, into: bool = True, da_is_dc: bool = Fa
     out: Any = (None, None)
     if into:
         out = dc if da_is_dc else make(a.shape, dtype), make(b.shape, dtype)
-    in_numpy, in_torch = _functions("div", dtype)
+    rounding = {"rounding": "trunc"} if op == "div" and "int" in dtype else {}
+    in_numpy, in_torch = _functions("div", **rounding)
     wrapped = tensor(dc)
     torch_out = [wrapped if array is dc else tensor(array) for array in out]
 
@@ -166,7 +171,9 @@ def backward(op: str, a: Array, b: Array, into: bool = True, da_is_dc: bool = Fa
         f"{a.shape}, {b.shape}",
         f"{op} backward",
         dtype,
-        partial(getattr(ringops, f"{op}_backward"), dc, a, b, out=out if into else None),
+        partial(
+            getattr(ringops, f"{op}_backward"), dc, a, b, out=out if into else None, **rounding
+        ),
         [_gradients(np, op, in_numpy, dc, a, b, out)],
         [_gradients(torch, op, in_torch, wrapped, tensor(a), tensor(b), torch_out)],
         None if "int" in dtype else expected,
@@ -177,38 +184,43 @@ def backward(op: str, a: Array, b: Array, into: bool = True, da_is_dc: bool = Fa
     )
 
 
+def _result_dtype(mode: str, dtype: str) -> str:
+    if "int" not in dtype or mode in ("min", "max"):
+        return dtype
+    return "float64" if mode == "mean" else "int64"
+
+
 def _numpy_reduce(x: Array, mode: str, axes: Shape, out: Array | None) -> Call:
     if mode == "mean":
-        return partial(x.mean, axes, out=None if "int" in x.dtype.name else out)
+        return partial(x.mean, axes, out=out)
+    dtype = _result_dtype(mode, x.dtype.name)
     if mode == "sum_sqr" and x.dtype.name == "bfloat16":
         return lambda: np.add.reduce(x * x, axes, out=out)
     if mode == "sum_sqr":
         letters = string.ascii_letters[: x.ndim]
         kept = "".join(letter for axis, letter in enumerate(letters) if axis not in axes)
-        return partial(np.einsum, f"{letters},{letters}->{kept}", x, x, out=out)
+        return partial(np.einsum, f"{letters},{letters}->{kept}", x, x, out=out, dtype=dtype)
     ufunc = {"sum": np.add, "product": np.multiply, "min": np.minimum, "max": np.maximum}[mode]
-    return partial(ufunc.reduce, x, axes, x.dtype.type, out)
+    return partial(ufunc.reduce, x, axes, np.dtype(dtype).type, out)
 
 
 def _torch_reduce(x: Any, mode: str, axes: Shape, out: Any) -> list[Call]:
     if mode in ("min", "max"):
         return [partial(getattr(torch, f"a{mode}"), x, axes, out=out)]
-    if mode == "mean" and x.is_floating_point():
-        return [partial(torch.mean, x, axes, out=out)]
+    dtype = getattr(torch, _result_dtype(mode, str(x.dtype).removeprefix("torch.")))
     if mode == "mean":
-        count = math.prod(x.shape[axis] for axis in axes)
-        return [lambda: torch.div(x.sum(axes), count, rounding_mode="trunc")]
-    total = partial(torch.sum, dim=axes, dtype=x.dtype, out=out)
+        return [partial(torch.mean, x, axes, dtype=dtype, out=out)]
+    total = partial(torch.sum, dim=axes, dtype=dtype, out=out)
     if mode == "sum":
         return [partial(total, x)]
     if mode == "sum_sqr":
         by_norm = [lambda: torch.linalg.vector_norm(x, dim=axes, out=out).square_()]
-        return [lambda: total(x * x), *(by_norm if x.is_floating_point() else [])]
+        return [lambda: total(x.to(dtype).square()), *(by_norm if x.is_floating_point() else [])]
 
     def product() -> Any:
         result = x
         for axis in reversed(axes):
-            result = result.prod(axis, dtype=x.dtype)
+            result = result.prod(axis, dtype=dtype)
         return result
 
     return [product]
@@ -217,7 +229,7 @@ def _torch_reduce(x: Any, mode: str, axes: Shape, out: Any) -> list[Call]:
 def reduction(mode: str, x: Array, axes: Shape, into: bool = True) -> Case:
     dtype = x.dtype.name
     kept = tuple(extent for axis, extent in enumerate(x.shape) if axis not in axes)
-    out = make(kept, dtype) if into else None
+    out = make(kept, _result_dtype(mode, dtype)) if into else None
     return Case(
         f"{x.shape} over {', '.join(map(str, axes))}",
         mode,
@@ -244,6 +256,7 @@ def _binary(
     name = op if build is forward else f"{op} backward"
     return (
         f"{dtype} {name} {shapes[0]}, {shapes[1]} {layout}"
+        + " floor" * ("rounding" in options)
         + " new" * (options.get("into") is False),
         lambda: build(op, make(shapes[0], dtype, layout), make(shapes[1], dtype), **options),
     )
@@ -266,6 +279,9 @@ def fixed_cases() -> Iterator[Maker]:
             yield _binary(backward, "mul", shapes, dtype)
         for shape in REDUCTIONS:
             yield from (_reducing(mode, shape, (1,), dtype) for mode in MODES[:4])
+    for dtype in ("uint8", "int32"):
+        for shape in REDUCTIONS:
+            yield from (_reducing(mode, shape, (1,), dtype) for mode in ("sum", "mean"))
 
 
 def _random_shape(random: np.random.Generator) -> Shape:
@@ -291,4 +307,7 @@ def random_cases(count: int, seed: int) -> Iterator[Maker]:
             tuple(1 if s == o else n for n, s in zip(shape, stretched, strict=True)) for o in "ab"
         )
         build: Any = forward if index % 5 < 4 else backward
-        yield _binary(build, str(random.choice(OPS)), (a, b), dtype, into=into, layout=layout)
+        op, options = str(random.choice(OPS)), {}
+        if (op, build) == ("div", forward) and "int" in dtype and index % 2:
+            options = {"rounding": "floor"}
+        yield _binary(build, op, (a, b), dtype, into=into, layout=layout, **options)

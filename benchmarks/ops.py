@@ -28,9 +28,9 @@ import ringops
 
 CPUS = len(os.sched_getaffinity(0))
 TURN_SECONDS = 0.002
-# PyTorch's threads spin for some milliseconds after a call, and would slow the next candidate.
+# PyTorch's threads spin for up to 20 ms after a call, and would slow the next candidate.
 # We wait that out at work, since a virtual CPU that has been idle is slow for a while too.
-SETTLE_SECONDS = 0.01
+SETTLE_SECONDS = 0.025
 # A rival this far behind the best one after its first turns gets no more.
 HOPELESS = 2.0
 LARGE_BYTES = 12 << 20
@@ -207,6 +207,7 @@ def print_small_calls(rounds: int) -> None:
         "`mul_backward` of (4, 4) and (4,)": backward("mul", rows, rows[0], into=False),
         "`add` of tensors with `out`": forward("add", x, x),
         "`add` of tensors": forward("add", x, x, into=False),
+        "`add` that autograd records": forward("add", x, x, into=False),
     }
     t = tensor(x)
     scaled = cases["`mul` by a number"]
@@ -214,6 +215,8 @@ def print_small_calls(rounds: int) -> None:
     scaled.torch = [partial(torch.mul, t, 2.0)]
     cases["`add` of tensors with `out`"].ours = partial(ringops.add, t, t, out=t.clone())
     cases["`add` of tensors"].ours = partial(ringops.add, t, t)
+    recorded, w = cases["`add` that autograd records"], t.clone().requires_grad_()
+    recorded.ours, recorded.torch = partial(ringops.add, w, t), [partial(torch.add, w, t)]
 
     print("\n| 16 float32 elements, µs | ringops | NumPy | PyTorch |\n|---|---|---|---|")
     for name, case in cases.items():

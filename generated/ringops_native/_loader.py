@@ -14,7 +14,7 @@ except ModuleNotFoundError as missing:
         raise
     raise ImportError(f"{_PACKAGE} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 529264085054031108:
+if extension.lib.bindgen_fingerprint() != 503316400634584607:
     raise ImportError(f"the extension of {_PACKAGE} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:

@@ -178,12 +178,13 @@ def as_torch(current_streams):
         Tensor=TensorLike,
         strided=None,
         _C=types.SimpleNamespace(
-            _is_tracing=bool, _len_torch_dispatch_stack=int, _are_functorch_transforms_active=bool
+            _is_tracing=bool,
+            _len_torch_dispatch_stack=int,
+            _are_functorch_transforms_active=bool,
+            _increment_version=len,
         ),
-        autograd=types.SimpleNamespace(
-            forward_ad=types.SimpleNamespace(_current_level=-1),
-            graph=types.SimpleNamespace(increment_version=lambda tensor: None),
-        ),
+        autograd=types.SimpleNamespace(forward_ad=types.SimpleNamespace(_current_level=-1)),
+        nn=types.SimpleNamespace(Parameter=None),
         compiler=types.SimpleNamespace(is_dynamo_compiling=bool),
         is_grad_enabled=bool,
         float32=np.float32,

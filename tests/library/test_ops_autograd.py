@@ -128,6 +128,15 @@ def test_writing_to_a_saved_tensor_is_noticed(torch, write):
         loss.backward()
 
 
+@pytest.mark.parametrize("trained", [True, False])
+def test_a_parameter_is_updated_in_place(torch, trained):
+    w = torch.nn.Parameter(torch.tensor([1.0, 2.0]), requires_grad=trained)
+    with torch.no_grad():
+        assert ringops.sub(w, ringops.mul(w, 0.5), out=w) is w
+        assert ringops.reduce(w, "sum").item() == 1.5
+    assert (w.tolist(), w._version, w.requires_grad) == ([0.5, 1], 1, trained)
+
+
 def test_out_is_refused_only_while_grad_is_on(torch):
     w, x = torch.ones(3, requires_grad=True), torch.zeros(3)
     for call in [

@@ -218,3 +218,12 @@ def test_arrays_that_must_not_be_misread(dtype):
     for call in (lambda: add(x, x), lambda: add(x, 1), lambda: reduce(x, "sum")):
         with pytest.raises(TypeError):
             call()
+
+
+@pytest.mark.parametrize("axis", [True, 1.0, (True,), (1.0,)])
+def test_an_axis_that_equals_an_earlier_one_is_still_checked(axis):
+    x = np.ones((2, 3))
+    for known in (1, (1,)):
+        assert ringops.reduce(x, "sum", known).tolist() == [3, 3]
+    with pytest.raises(TypeError, match="axis must be an int"):
+        ringops.reduce(x, "sum", axis)

@@ -8,6 +8,7 @@ from .._bindings import (
     _detail_refuse_call as refuse_call,
     _detail_reserve_operator as reserve_operator,
     _detail_run_arithmetic as run_arithmetic,
+    _detail_result_follows as result_follows,
     _detail_require_writable as require_writable,
     _detail_mark_byte_strides as mark_byte_strides,
     _detail_advise_huge_pages as advise_huge_pages,
@@ -21,5 +22,6 @@ __all__ = [
     "refuse_call",
     "require_writable",
     "reserve_operator",
+    "result_follows",
     "run_arithmetic",
 ]

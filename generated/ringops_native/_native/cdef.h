@@ -126,6 +126,7 @@ void bg_ringops_div_trunc_backward_fn(uintptr_t a0, uintptr_t a1, uintptr_t a2, 
 int bg_ringops_reduce_mode_named_fn(const char* a0);
 int bg_ringops_data_type_named_fn(const char* a0);
 void bg_ringops_detail_run_arithmetic_fn(int a0, uintptr_t a1, uintptr_t a2, uintptr_t a3);
+_Bool bg_ringops_detail_result_follows_fn(uintptr_t a0, uintptr_t a1);
 void bg_ringops_detail_require_writable_fn(uintptr_t a0);
 void bg_ringops_detail_mark_byte_strides_fn(uintptr_t a0, uint8_t a1, uint8_t a2);
 void bg_ringops_detail_advise_huge_pages_fn(uintptr_t a0, size_t a1);

@@ -2,7 +2,7 @@
 #include "bindgen_entries.h"
 #include "declarations.h"
 
-uint64_t bindgen_fingerprint(void) { return 529264085054031108; }
+uint64_t bindgen_fingerprint(void) { return 503316400634584607; }
 
 #ifndef PYPY_VERSION
 static void invoke0(bindgen_function function, bindgen_word* words) {
@@ -162,92 +162,92 @@ static void invoke34(bindgen_function function, bindgen_word* words) {
 }
 
 static void invoke35(bindgen_function function, bindgen_word* words) {
+  words[0].integer = ((_Bool (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
+}
+
+static void invoke36(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uint8_t, uint8_t))function)(words[1].integer, words[2].integer, words[3].integer);
   words[0].integer = 0;
 }
 
-static void invoke36(bindgen_function function, bindgen_word* words) {
+static void invoke37(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, size_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke37(bindgen_function function, bindgen_word* words) {
+static void invoke38(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(void))function)();
 }
 
-static void invoke38(bindgen_function function, bindgen_word* words) {
+static void invoke39(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke39(bindgen_function function, bindgen_word* words) {
+static void invoke40(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, int))function)(words[1].integer, words[2].integer);
 }
 
-static void invoke40(bindgen_function function, bindgen_word* words) {
+static void invoke41(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, const char*, _Bool))function)(words[1].integer, words[2].pointer, words[3].integer);
   words[0].integer = 0;
 }
 
-static void invoke41(bindgen_function function, bindgen_word* words) {
+static void invoke42(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke42(bindgen_function function, bindgen_word* words) {
+static void invoke43(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((int64_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke43(bindgen_function function, bindgen_word* words) {
+static void invoke44(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, int64_t))function)(words[1].integer, words[2].integer);
   words[0].integer = 0;
 }
 
-static void invoke44(bindgen_function function, bindgen_word* words) {
+static void invoke45(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke45(bindgen_function function, bindgen_word* words) {
+static void invoke46(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t))function)(words[1].integer);
 }
 
-static void invoke46(bindgen_function function, bindgen_word* words) {
+static void invoke47(bindgen_function function, bindgen_word* words) {
   ((void (*)(uintptr_t, uintptr_t, int64_t))function)(words[1].integer, words[2].integer, words[3].integer);
   words[0].integer = 0;
 }
 
-static void invoke47(bindgen_function function, bindgen_word* words) {
+static void invoke48(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(int))function)(words[1].integer);
 }
 
-static void invoke48(bindgen_function function, bindgen_word* words) {
+static void invoke49(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t, const char*, const char*))function)(words[1].integer, words[2].pointer, words[3].pointer);
 }
 
-static void invoke49(bindgen_function function, bindgen_word* words) {
+static void invoke50(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
-static void invoke50(bindgen_function function, bindgen_word* words) {
+static void invoke51(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t, const char*))function)(words[1].integer, words[2].pointer);
 }
 
-static void invoke51(bindgen_function function, bindgen_word* words) {
+static void invoke52(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((uintptr_t (*)(const char*, const char*, int))function)(words[1].pointer, words[2].pointer, words[3].integer);
 }
 
-static void invoke52(bindgen_function function, bindgen_word* words) {
+static void invoke53(bindgen_function function, bindgen_word* words) {
   words[0].integer = ((_Bool (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
 }
 
-static void invoke53(bindgen_function function, bindgen_word* words) {
+static void invoke54(bindgen_function function, bindgen_word* words) {
   words[0].pointer = ((char* (*)(uintptr_t, int, int))function)(words[1].integer, words[2].integer, words[3].integer);
 }
 
-static void invoke54(bindgen_function function, bindgen_word* words) {
-  words[0].pointer = ((char* (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
-}
-
 static void invoke55(bindgen_function function, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, uintptr_t))function)(words[1].integer, words[2].integer);
+  words[0].pointer = ((char* (*)(uintptr_t, int, int, void*, size_t))function)(words[1].integer, words[2].integer, words[3].integer, words[4].pointer, words[5].integer);
 }
 
 static void invoke56(bindgen_function function, bindgen_word* words) {
@@ -383,175 +383,176 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bg_ringops_detail_refuse_call_fn, invoke32},
     {(bindgen_function)bg_ringops_detail_reserve_operator_fn, invoke33},
     {(bindgen_function)bg_ringops_detail_run_arithmetic_fn, invoke34},
+    {(bindgen_function)bg_ringops_detail_result_follows_fn, invoke35},
     {(bindgen_function)bg_ringops_detail_require_writable_fn, invoke26},
-    {(bindgen_function)bg_ringops_detail_mark_byte_strides_fn, invoke35},
-    {(bindgen_function)bg_ringops_detail_advise_huge_pages_fn, invoke36},
-    {(bindgen_function)bg_ringops_Context_Context_fn, invoke37},
-    {(bindgen_function)bg_ringops_Context_rank_fn, invoke38},
-    {(bindgen_function)bg_ringops_Context_size_fn, invoke38},
-    {(bindgen_function)bg_ringops_Context_transport_to_fn, invoke39},
+    {(bindgen_function)bg_ringops_detail_mark_byte_strides_fn, invoke36},
+    {(bindgen_function)bg_ringops_detail_advise_huge_pages_fn, invoke37},
+    {(bindgen_function)bg_ringops_Context_Context_fn, invoke38},
+    {(bindgen_function)bg_ringops_Context_rank_fn, invoke39},
+    {(bindgen_function)bg_ringops_Context_size_fn, invoke39},
+    {(bindgen_function)bg_ringops_Context_transport_to_fn, invoke40},
     {(bindgen_function)bg_ringops_Context_abandon_fn, invoke32},
-    {(bindgen_function)bg_ringops_Context_refuse_fn, invoke40},
+    {(bindgen_function)bg_ringops_Context_refuse_fn, invoke41},
     {(bindgen_function)bg_ringops_Context_close_fn, invoke26},
-    {(bindgen_function)bg_ringops_Received_source_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_Received_source_fn_get, invoke39},
     {(bindgen_function)bg_ringops_Received_source_fn_set, invoke4},
-    {(bindgen_function)bg_ringops_Received_tag_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_Received_tag_fn_get, invoke39},
     {(bindgen_function)bg_ringops_Received_tag_fn_set, invoke4},
-    {(bindgen_function)bg_ringops_Received_dtype_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_Received_dtype_fn_get, invoke42},
     {(bindgen_function)bg_ringops_Received_dtype_fn_set, invoke32},
-    {(bindgen_function)bg_ringops_Received_item_size_fn_get, invoke42},
-    {(bindgen_function)bg_ringops_Received_item_size_fn_set, invoke43},
+    {(bindgen_function)bg_ringops_Received_item_size_fn_get, invoke43},
+    {(bindgen_function)bg_ringops_Received_item_size_fn_set, invoke44},
     {(bindgen_function)bg_ringops_Received_shape_fn_set, invoke32},
-    {(bindgen_function)bg_ringops_Received_kind_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_Received_kind_fn_get, invoke39},
     {(bindgen_function)bg_ringops_Received_kind_fn_set, invoke4},
     {(bindgen_function)bg_ringops_Received_lengths_fn_set, invoke32},
-    {(bindgen_function)bg_ringops_Received_address_fn, invoke44},
-    {(bindgen_function)bindgen_new_ringops_Received_1aab7d18, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_Received_1aab7d18, invoke44},
-    {(bindgen_function)bg_ringops_Request_done_fn, invoke45},
+    {(bindgen_function)bg_ringops_Received_address_fn, invoke45},
+    {(bindgen_function)bindgen_new_ringops_Received_1aab7d18, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_Received_1aab7d18, invoke45},
+    {(bindgen_function)bg_ringops_Request_done_fn, invoke46},
     {(bindgen_function)bg_ringops_Request_wait_fn, invoke26},
-    {(bindgen_function)bg_ringops_Request_received_fn, invoke44},
-    {(bindgen_function)bg_ringops_Request_context_fn, invoke41},
+    {(bindgen_function)bg_ringops_Request_received_fn, invoke45},
+    {(bindgen_function)bg_ringops_Request_context_fn, invoke42},
     {(bindgen_function)bg_ringops_Request_begin_await_fn, invoke26},
     {(bindgen_function)bg_ringops_Request_end_await_fn, invoke26},
-    {(bindgen_function)bindgen_copy_ringops_Request_2a27abf8, invoke44},
-    {(bindgen_function)bg_ringops_CompletionQueue_CompletionQueue_fn, invoke37},
-    {(bindgen_function)bg_ringops_CompletionQueue_add_fn, invoke46},
-    {(bindgen_function)bindgen_copy_ringops_CompletionQueue_ad2f22c2, invoke44},
-    {(bindgen_function)bg_ringops_Reducer_Reducer_fn, invoke47},
-    {(bindgen_function)bg_ringops_Reducer_op_fn, invoke38},
-    {(bindgen_function)bindgen_copy_ringops_Reducer_7351df5a, invoke44},
-    {(bindgen_function)bg_ringops_Store_set_fn, invoke48},
-    {(bindgen_function)bg_ringops_Store_get_fn, invoke49},
-    {(bindgen_function)bg_ringops_Store_remove_fn, invoke50},
-    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke51},
-    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke48},
-    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke49},
-    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke50},
-    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke44},
-    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke38},
-    {(bindgen_function)bg_ringops_Transport_size_fn, invoke38},
-    {(bindgen_function)bg_ringops_Transport_name_fn, invoke41},
-    {(bindgen_function)bg_ringops_Transport_post_fn, invoke52},
-    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke53},
-    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke39},
-    {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke54},
-    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_Request_2a27abf8, invoke45},
+    {(bindgen_function)bg_ringops_CompletionQueue_CompletionQueue_fn, invoke38},
+    {(bindgen_function)bg_ringops_CompletionQueue_add_fn, invoke47},
+    {(bindgen_function)bindgen_copy_ringops_CompletionQueue_ad2f22c2, invoke45},
+    {(bindgen_function)bg_ringops_Reducer_Reducer_fn, invoke48},
+    {(bindgen_function)bg_ringops_Reducer_op_fn, invoke39},
+    {(bindgen_function)bindgen_copy_ringops_Reducer_7351df5a, invoke45},
+    {(bindgen_function)bg_ringops_Store_set_fn, invoke49},
+    {(bindgen_function)bg_ringops_Store_get_fn, invoke50},
+    {(bindgen_function)bg_ringops_Store_remove_fn, invoke51},
+    {(bindgen_function)bg_ringops_FileStore_FileStore_fn, invoke52},
+    {(bindgen_function)bg_ringops_FileStore_set_fn, invoke49},
+    {(bindgen_function)bg_ringops_FileStore_get_fn, invoke50},
+    {(bindgen_function)bg_ringops_FileStore_remove_fn, invoke51},
+    {(bindgen_function)bindgen_copy_ringops_FileStore_fcf06707, invoke45},
+    {(bindgen_function)bg_ringops_Transport_rank_fn, invoke39},
+    {(bindgen_function)bg_ringops_Transport_size_fn, invoke39},
+    {(bindgen_function)bg_ringops_Transport_name_fn, invoke42},
+    {(bindgen_function)bg_ringops_Transport_post_fn, invoke53},
+    {(bindgen_function)bg_ringops_Transport_unsent_fn, invoke54},
+    {(bindgen_function)bg_ringops_Transport_sender_fn, invoke40},
+    {(bindgen_function)bg_ringops_Transport_fetch_fn, invoke55},
+    {(bindgen_function)bg_ringops_JoinOptions_rank_fn_get, invoke39},
     {(bindgen_function)bg_ringops_JoinOptions_rank_fn_set, invoke4},
-    {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_JoinOptions_size_fn_get, invoke39},
     {(bindgen_function)bg_ringops_JoinOptions_size_fn_set, invoke4},
-    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke41},
-    {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_JoinOptions_timeout_fn_get, invoke42},
+    {(bindgen_function)bg_ringops_JoinOptions_links_fn_get, invoke39},
     {(bindgen_function)bg_ringops_JoinOptions_links_fn_set, invoke4},
-    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_JoinOptions_token_fn_get, invoke42},
     {(bindgen_function)bg_ringops_JoinOptions_token_fn_set, invoke32},
-    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_JoinOptions_interface_fn_get, invoke42},
     {(bindgen_function)bg_ringops_JoinOptions_interface_fn_set, invoke32},
-    {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke44},
-    {(bindgen_function)bg_ringops_Grid_height_fn, invoke38},
-    {(bindgen_function)bg_ringops_Grid_width_fn, invoke38},
-    {(bindgen_function)bg_ringops_Grid_row_fn, invoke38},
-    {(bindgen_function)bg_ringops_Grid_col_fn, invoke38},
-    {(bindgen_function)bg_ringops_Grid_context_fn, invoke44},
-    {(bindgen_function)bg_ringops_Grid_operator_fn, invoke55},
-    {(bindgen_function)bindgen_copy_ringops_Grid_487c44c4, invoke44},
-    {(bindgen_function)bg_ringops_Indices_first_fn_get, invoke42},
-    {(bindgen_function)bg_ringops_Indices_first_fn_set, invoke43},
-    {(bindgen_function)bg_ringops_Indices_step_fn_get, invoke42},
-    {(bindgen_function)bg_ringops_Indices_step_fn_set, invoke43},
-    {(bindgen_function)bg_ringops_Indices_count_fn_get, invoke42},
-    {(bindgen_function)bg_ringops_Indices_count_fn_set, invoke43},
-    {(bindgen_function)bindgen_new_ringops_Indices_11873f1c, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_Indices_11873f1c, invoke44},
+    {(bindgen_function)bindgen_new_ringops_JoinOptions_59951672, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_JoinOptions_59951672, invoke45},
+    {(bindgen_function)bg_ringops_Grid_height_fn, invoke39},
+    {(bindgen_function)bg_ringops_Grid_width_fn, invoke39},
+    {(bindgen_function)bg_ringops_Grid_row_fn, invoke39},
+    {(bindgen_function)bg_ringops_Grid_col_fn, invoke39},
+    {(bindgen_function)bg_ringops_Grid_context_fn, invoke45},
+    {(bindgen_function)bg_ringops_Grid_operator_fn, invoke35},
+    {(bindgen_function)bindgen_copy_ringops_Grid_487c44c4, invoke45},
+    {(bindgen_function)bg_ringops_Indices_first_fn_get, invoke43},
+    {(bindgen_function)bg_ringops_Indices_first_fn_set, invoke44},
+    {(bindgen_function)bg_ringops_Indices_step_fn_get, invoke43},
+    {(bindgen_function)bg_ringops_Indices_step_fn_set, invoke44},
+    {(bindgen_function)bg_ringops_Indices_count_fn_get, invoke43},
+    {(bindgen_function)bg_ringops_Indices_count_fn_set, invoke44},
+    {(bindgen_function)bindgen_new_ringops_Indices_11873f1c, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_Indices_11873f1c, invoke45},
     {(bindgen_function)bg_ringops_Distribution_Distribution_fn, invoke56},
-    {(bindgen_function)bg_ringops_Distribution_grid_fn, invoke44},
-    {(bindgen_function)bg_ringops_Distribution_layout_fn, invoke38},
+    {(bindgen_function)bg_ringops_Distribution_grid_fn, invoke45},
+    {(bindgen_function)bg_ringops_Distribution_layout_fn, invoke39},
     {(bindgen_function)bg_ringops_Distribution_extent_fn, invoke57},
     {(bindgen_function)bg_ringops_Distribution_owner_fn, invoke58},
-    {(bindgen_function)bg_ringops_Distribution_sharers_fn, invoke39},
-    {(bindgen_function)bg_ringops_Distribution_operator_fn, invoke55},
-    {(bindgen_function)bindgen_copy_ringops_Distribution_368d79b5, invoke44},
+    {(bindgen_function)bg_ringops_Distribution_sharers_fn, invoke40},
+    {(bindgen_function)bg_ringops_Distribution_operator_fn, invoke35},
+    {(bindgen_function)bindgen_copy_ringops_Distribution_368d79b5, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, invoke45},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn, invoke31},
     {(bindgen_function)bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn, invoke31},
-    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke37},
-    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke44},
+    {(bindgen_function)bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke38},
+    {(bindgen_function)bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, invoke45},
     {(bindgen_function)bg_ringops_detail_OperatorCall_add_input_fn, invoke59},
     {(bindgen_function)bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke59},
     {(bindgen_function)bg_ringops_detail_OperatorCall_add_result_fn, invoke59},
@@ -563,40 +564,40 @@ const bindgen_shim bindgen_shims[] = {
     {(bindgen_function)bg_ringops_detail_OperatorCall_forward_fn, invoke64},
     {(bindgen_function)bg_ringops_detail_OperatorCall_backward_fn, invoke64},
     {(bindgen_function)bg_ringops_detail_OperatorCall_clear_fn, invoke26},
-    {(bindgen_function)bindgen_new_ringops_detail_OperatorCall_294391df, invoke37},
+    {(bindgen_function)bindgen_new_ringops_detail_OperatorCall_294391df, invoke38},
     {(bindgen_function)bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke65},
-    {(bindgen_function)bg_ringops_DeviceBuffer_address_fn, invoke44},
+    {(bindgen_function)bg_ringops_DeviceBuffer_address_fn, invoke45},
     {(bindgen_function)bg_ringops_DeviceBuffer_upload_fn, invoke66},
     {(bindgen_function)bg_ringops_DeviceBuffer_download_fn, invoke66},
     {(bindgen_function)bg_ringops_DeviceBuffer_copy_from_fn, invoke59},
-    {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke49},
+    {(bindgen_function)bg_ringops_Reduction_output_shape_fn, invoke50},
     {(bindgen_function)bg_ringops_Reduction_output_dtype_fn, invoke67},
     {(bindgen_function)bg_ringops_Reduction_workspace_bytes_fn, invoke60},
     {(bindgen_function)bg_ringops_Reduction_run_fn, invoke23},
     {(bindgen_function)bg_ringops_Reduction_run_in_fn, invoke68},
-    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke44},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_address_fn_get, invoke44},
+    {(bindgen_function)bindgen_copy_ringops_Reduction_a7585c69, invoke45},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_address_fn_get, invoke45},
     {(bindgen_function)bg_ringops_detail_ArrayLayout_address_fn_set, invoke64},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_device_fn_get, invoke38},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_device_fn_get, invoke39},
     {(bindgen_function)bg_ringops_detail_ArrayLayout_device_fn_set, invoke4},
-    {(bindgen_function)bg_ringops_detail_ArrayLayout_dtype_fn_get, invoke41},
+    {(bindgen_function)bg_ringops_detail_ArrayLayout_dtype_fn_get, invoke42},
     {(bindgen_function)bg_ringops_detail_ArrayLayout_dtype_fn_set, invoke32},
     {(bindgen_function)bg_ringops_detail_ArrayLayout_shape_fn_set, invoke32},
     {(bindgen_function)bg_ringops_detail_ArrayLayout_strides_fn_set, invoke32},
     {(bindgen_function)bg_ringops_detail_ArrayLayout_ArrayLayout_fn, invoke69},
-    {(bindgen_function)bindgen_copy_ringops_detail_ArrayLayout_21984bf6, invoke44},
+    {(bindgen_function)bindgen_copy_ringops_detail_ArrayLayout_21984bf6, invoke45},
     {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke70},
-    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke38},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke44},
+    {(bindgen_function)bg_ringops_ReductionFunction_ringops_float16_op_fn, invoke39},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, invoke45},
     {(bindgen_function)bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke70},
-    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke38},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke44},
+    {(bindgen_function)bg_ringops_ReductionFunction_float_op_fn, invoke39},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, invoke45},
     {(bindgen_function)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke70},
-    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke38},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke44},
+    {(bindgen_function)bg_ringops_ReductionFunction_int32_t_op_fn, invoke39},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_int_6806c7bd, invoke45},
     {(bindgen_function)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke70},
-    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke38},
-    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke44},
+    {(bindgen_function)bg_ringops_ReductionFunction_int64_t_op_fn, invoke39},
+    {(bindgen_function)bindgen_copy_ringops_ReductionFunction_long_ac4f137e, invoke45},
     {(bindgen_function)bg_ringops_AllgatherRing_ringops_float16_run_fn, invoke26},
     {(bindgen_function)bg_ringops_AllgatherRing_float_run_fn, invoke26},
     {(bindgen_function)bg_ringops_AllgatherRing_int32_t_run_fn, invoke26},
@@ -667,7 +668,7 @@ BINDGEN_DOOR(275) BINDGEN_DOOR(276) BINDGEN_DOOR(277) BINDGEN_DOOR(278) BINDGEN_
 BINDGEN_DOOR(280) BINDGEN_DOOR(281) BINDGEN_DOOR(282) BINDGEN_DOOR(283) BINDGEN_DOOR(284)
 BINDGEN_DOOR(285) BINDGEN_DOOR(286) BINDGEN_DOOR(287) BINDGEN_DOOR(288) BINDGEN_DOOR(289)
 BINDGEN_DOOR(290) BINDGEN_DOOR(291) BINDGEN_DOOR(292) BINDGEN_DOOR(293) BINDGEN_DOOR(294)
-BINDGEN_DOOR(295) BINDGEN_DOOR(296)
+BINDGEN_DOOR(295) BINDGEN_DOOR(296) BINDGEN_DOOR(297)
 
 const bindgen_door bindgen_doors[] = {
     door0, door1, door2, door3, door4, door5, door6, door7, door8, door9,
@@ -699,7 +700,7 @@ const bindgen_door bindgen_doors[] = {
     door260, door261, door262, door263, door264, door265, door266, door267, door268, door269,
     door270, door271, door272, door273, door274, door275, door276, door277, door278, door279,
     door280, door281, door282, door283, door284, door285, door286, door287, door288, door289,
-    door290, door291, door292, door293, door294, door295, door296,
+    door290, door291, door292, door293, door294, door295, door296, door297,
     NULL,
 };
 #endif

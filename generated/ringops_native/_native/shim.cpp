@@ -874,6 +874,14 @@ BINDGEN_API void bg_ringops_detail_run_arithmetic_fn(int a0, uintptr_t a1, uintp
   bindgen::report_current();
 }
 
+/* bindgen: bg_ringops_detail_result_follows_fn */
+BINDGEN_API BINDGEN_BOOL bg_ringops_detail_result_follows_fn(uintptr_t a0, uintptr_t a1) try {
+  return (BINDGEN_BOOL)((::ringops::detail::result_follows)((*(const struct ::DLTensor*)a0), (*(const struct ::DLTensor*)a1)));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 /* bindgen: bg_ringops_detail_require_writable_fn */
 BINDGEN_API void bg_ringops_detail_require_writable_fn(uintptr_t a0) try {
   (::ringops::detail::require_writable)((*(struct ::DLTensor*)a0));

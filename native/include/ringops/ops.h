@@ -89,7 +89,7 @@ DataType data_type_named(const std::string& name);
 /// A reduction over some axes, which can be run on any number of tensors.
 ///
 /// Floats are summed pairwise, in an order that depends on the input's shape and strides and on
-/// the instruction set, and never on the number of threads.
+/// the CPU, and never on the number of threads.
 class Reduction {
  public:
   /// Negative axes count from the end, and no list at all means every axis.
@@ -127,6 +127,9 @@ namespace detail {
 /// Runs add, sub, mul, div, div_trunc or div_floor, by its place in that list. Its binding keeps
 /// the GIL, which a small call would spend more time in releasing.
 void run_arithmetic(int op, const DLTensor& a, const DLTensor& b, DLTensor& out);
+
+/// Whether a result of `a` and `b` can be shaped and laid out like `a`.
+bool result_follows(const DLTensor& a, const DLTensor& b);
 
 /// What the bindings read from an array.
 struct ArrayLayout {

@@ -13,10 +13,10 @@ from ringops._ops import (
     div_backward,
     mul,
     mul_backward,
-    reduce,
     sub,
     sub_backward,
 )
+from ringops._plain import reduce
 from ringops._received import Status
 from ringops._reduce import reduce_workspace_bytes
 from ringops._registry import create_operator, register_operator

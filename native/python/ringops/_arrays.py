@@ -12,6 +12,7 @@ import ringops_native as native
 from ringops._devices import Foreign, Stream, is_cuda, is_cupy
 from ringops._dlpack import as_numpy, numpy_dtype
 from ringops._tagged import is_bfloat16
+from ringops._tensors import TENSOR_TYPES, watcher
 
 Array: TypeAlias = Any
 """A NumPy, PyTorch or CuPy array, or anything else with the buffer protocol or DLPack."""
@@ -21,9 +22,6 @@ Shape: TypeAlias = tuple[int, ...]
 NUMBERS = (int, float)
 
 _HUGE_BYTES = 4 << 20
-
-TENSOR_TYPES: set[type] = set()
-"""Holds torch.Tensor once a tensor has been seen, since PyTorch is never imported here."""
 
 # Looking for another library's override takes longer than the rest of the call.
 numpy_empty_like = inspect.unwrap(np.empty_like)
@@ -39,11 +37,7 @@ def adopt(array: Array, name: str, stream: Stream | None = None) -> Array:
     # A tensor can exist only if its owner has imported PyTorch.
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(array, torch.Tensor):
-        usual = type(array) in TENSOR_TYPES and array.is_cpu and array.layout is torch.strided
-        if not usual or array.is_nested:
-            TENSOR_TYPES.add(torch.Tensor)
-            _require_memory(array, name, torch)
-        return array.detach() if array.requires_grad else array
+        return _adopt_tensor(array, name, torch)
     if isinstance(array, np.ndarray):
         if isinstance(array, np.ma.MaskedArray):
             raise TypeError(f"{name} is a masked array; pass {name}.filled() or {name}.data")
@@ -63,6 +57,16 @@ def adopt(array: Array, name: str, stream: Stream | None = None) -> Array:
             f"{name} must be an array, with the buffer protocol or DLPack, "
             f"not {type(array).__name__}"
         ) from None
+
+
+def _adopt_tensor(tensor: Array, name: str, torch: Any) -> Array:
+    if tensor.requires_grad or type(tensor) is torch.nn.Parameter:
+        tensor = tensor.detach()
+    usual = type(tensor) in TENSOR_TYPES and (tensor.is_cpu or tensor.is_cuda)
+    if not usual or tensor.layout is not torch.strided or tensor.is_nested:
+        _require_memory(tensor, name, torch)
+        TENSOR_TYPES.setdefault(torch.Tensor, watcher(torch))
+    return tensor
 
 
 def _require_memory(tensor: Array, name: str, torch: Any) -> None:
@@ -146,7 +150,8 @@ def as_element_of(number: float, array: Array) -> Array:
 
 def as_number(number: float, beside: Array, true_division: bool = False) -> Array:
     """`number` as a 0-d array on the CPU, of the dtype that an op on `beside` computes in."""
-    return _number_of(number, _computed_dtype(beside.dtype, true_division))
+    dtype, is_float = _computed_dtype(beside.dtype, true_division)
+    return np.array(number, dtype) if is_float else _number_of(number, dtype)
 
 
 def _number_of(number: float, dtype: np.dtype[Any]) -> Array:
@@ -156,11 +161,10 @@ def _number_of(number: float, dtype: np.dtype[Any]) -> Array:
 
 
 @functools.lru_cache(maxsize=64)
-def _computed_dtype(dtype: object, true_division: bool) -> np.dtype[Any]:
-    if true_division and is_integer(dtype):
-        return np.dtype(np.float64)
-    name = native_dtype(dtype).name
-    return np.dtype(np.float32 if name.endswith("float16") else name)
+def _computed_dtype(dtype: object, true_division: bool) -> tuple[np.dtype[Any], bool]:
+    """And whether it is a float."""
+    name = "float64" if true_division and is_integer(dtype) else native_dtype(dtype).name
+    return np.dtype(np.float32 if name.endswith("float16") else name), "float" in name
 
 
 @functools.lru_cache(maxsize=64)

@@ -12,11 +12,13 @@ import torch
 from ringops._arrays import NUMBERS, Array, Shape
 from ringops._forward import DIV, MUL, SUB
 from ringops._torch_ops import (
+    ARITHMETIC,
+    GRADIENTS,
+    REDUCE,
     arithmetic,
     as_tensor,
     gradients,
     joined,
-    library,
     reduce,
     reduced_axes,
     sum_to,
@@ -60,7 +62,7 @@ def _save_arithmetic(ctx: Any, inputs: tuple[Any, ...], output: Array) -> None:
 
 def _differentiate_arithmetic(ctx: Any, dc: Array) -> tuple[Array | None, ...]:
     needs_a, _, needs_b = ctx.needs_input_grad[:3]
-    da = db = None
+    dc, da, db = dc.resolve_neg(), None, None
     if ctx.op < MUL:
         da = sum_to(dc, ctx.shapes[0]) if needs_a else None
         if needs_b:
@@ -101,7 +103,9 @@ def _save_reduction(ctx: Any, inputs: tuple[Any, ...], output: Array) -> None:
 
 def _differentiate_reduction(ctx: Any, dy: Array) -> tuple[Array | None, ...]:
     mode, axes = ctx.mode, ctx.axes
-    dy = dy.reshape([1 if axis in axes else extent for axis, extent in enumerate(ctx.shape)])
+    dy = dy.resolve_neg().reshape(
+        [1 if axis in axes else extent for axis, extent in enumerate(ctx.shape)]
+    )
     dtype = torch.promote_types(ctx.dtype, dy.dtype)
     if mode == "mean":
         dy = arithmetic(DIV, dy.to(dtype), math.prod(ctx.shape[axis] for axis in axes))
@@ -146,11 +150,6 @@ def _needed(ctx: Any, *results: Array | None) -> tuple[Array | None, ...]:
     return tuple(result if needed else None for result, needed in pairs)
 
 
-for _name, _save, _differentiate in [
-    ("arithmetic", _save_arithmetic, _differentiate_arithmetic),
-    ("gradients", _save_gradients, _differentiate_gradients),
-    ("reduce", _save_reduction, _differentiate_reduction),
-]:
-    torch.library.register_autograd(
-        f"ringops::{_name}", _differentiate, setup_context=_save, lib=library
-    )
+ARITHMETIC.set_derivative(_save_arithmetic, _differentiate_arithmetic)
+GRADIENTS.set_derivative(_save_gradients, _differentiate_gradients)
+REDUCE.set_derivative(_save_reduction, _differentiate_reduction)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ringops._dlpack import CUDA, capsule_of, layout_of
 from ringops._tagged import lend
+from ringops._tensors import TENSOR_TYPES
 
 LEGACY_STREAM = 1
 """The default stream. CUDA also calls it 0, which DLPack does not allow."""
@@ -54,7 +55,7 @@ def device_of(array: Any) -> int | None:
         return None
     if type(array) is Foreign:
         return array.device_id
-    if is_cupy(array):
+    if type(array) not in TENSOR_TYPES and is_cupy(array):
         return int(array.device.id)
     return int(array.get_device()) if array.is_cuda else None
 

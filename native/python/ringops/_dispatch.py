@@ -52,9 +52,9 @@ def reduction(
 
 def autograd() -> Any:
     """That module imports PyTorch, so it is loaded only once a tensor needs it."""
-    from ringops import _autograd
+    import ringops._autograd  # The form with `from` takes longer.
 
-    return _autograd
+    return ringops._autograd
 
 
 def _is_recorded(inputs: Sequence[Array], outputs: Sequence[Array], stream: Stream | None) -> bool:
@@ -63,8 +63,8 @@ def _is_recorded(inputs: Sequence[Array], outputs: Sequence[Array], stream: Stre
         return False
     if outputs:
         require_no_gradient(tensors, "a call with out=")
-    if len(tensors_among(outputs)) != len(outputs):
-        raise RuntimeError("a trace cannot record a call whose out is no tensor")
+        if len(tensors_among(outputs)) != len(outputs):
+            raise RuntimeError("a trace cannot record a call whose out is no tensor")
     if stream is not None:
         stream_for(tensors, stream, has_out=False)  # An operator runs on the current stream.
     return True

@@ -6,17 +6,26 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+TENSOR_TYPES: dict[type, Callable[[], bool]] = {}
+"""Maps torch.Tensor to its `watcher` once a tensor has been seen, since PyTorch is not imported."""
+
 
 def is_watched() -> bool:
     """Whether a compiler, a tracer, a transform or forward-mode autograd may be following calls."""
     torch = sys.modules["torch"]
-    state = torch._C
-    return bool(
-        torch.compiler.is_dynamo_compiling()
-        or state._is_tracing()
-        or state._len_torch_dispatch_stack()
-        or state._are_functorch_transforms_active()
-        or torch.autograd.forward_ad._current_level >= 0
+    return (TENSOR_TYPES.get(torch.Tensor) or watcher(torch))()
+
+
+def watcher(torch: Any) -> Callable[[], bool]:
+    """`is_watched`, with PyTorch's functions looked up once."""
+    compiling, tracing = torch.compiler.is_dynamo_compiling, torch._C._is_tracing
+    modes, transforms = (
+        torch._C._len_torch_dispatch_stack,
+        torch._C._are_functorch_transforms_active,
+    )
+    forward_ad = torch.autograd.forward_ad
+    return lambda: bool(
+        compiling() or tracing() or modes() or transforms() or forward_ad._current_level >= 0
     )
 
 
@@ -26,7 +35,10 @@ def tensors_among(arrays: Iterable[Any]) -> list[Any]:
 
 
 def needs_gradient(tensors: list[Any]) -> bool:
-    return any(x.requires_grad for x in tensors) and bool(sys.modules["torch"].is_grad_enabled())
+    for tensor in tensors:
+        if tensor.requires_grad:
+            return bool(sys.modules["torch"].is_grad_enabled())
+    return False
 
 
 def is_traced(tensors: list[Any]) -> bool:
@@ -74,5 +86,5 @@ def eagerly(function: Callable[..., T], *arguments: Any) -> T:
 
 def mark_written(arrays: Iterable[Any]) -> None:
     """Lets autograd notice that a tensor which it saved has changed."""
-    for tensor in tensors_among(arrays):
-        sys.modules["torch"].autograd.graph.increment_version(tensor)
+    if tensors := tensors_among(arrays):
+        sys.modules["torch"]._C._increment_version(tensors)

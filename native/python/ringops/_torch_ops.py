@@ -4,7 +4,7 @@ An operator's kernel and its stand-in for fake tensors allocate the result with 
 so a compiled graph knows its layout.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,18 +16,52 @@ from ringops._backward import Gradients
 from ringops._forward import DIV, MUL, SUB
 from ringops._reduce import Axis, as_axes
 from ringops._tagged import is_bfloat16
+from ringops._tensors import is_watched
 
-library = torch.library.Library("ringops", "DEF")
+_LIBRARY = torch.library.Library("ringops", "DEF")
+
+
+class TorchOperator:
+    """An entry of `torch.ops.ringops`.
+
+    PyTorch's dispatcher is slow for kernels in Python, and only a trace needs it. Other calls go
+    straight to the kernel, through an autograd function while grad is on.
+    """
+
+    def __init__(self, schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> None:
+        self._name = _LIBRARY.define(schema, tags=torch.Tag.pt2_compliant_tag)
+        _LIBRARY.impl(self._name, kernel, "CompositeExplicitAutograd")
+        self._entry, self._kernel = getattr(torch.ops.ringops, self._name).default, kernel
+        torch.library.register_fake(self._entry, fake, lib=_LIBRARY)
+
+    def set_derivative(self, save: Callable[..., None], differentiate: Callable[..., Any]) -> None:
+        torch.library.register_autograd(
+            self._entry, differentiate, setup_context=save, lib=_LIBRARY
+        )
+
+        def forward(ctx: Any, *inputs: Any) -> Any:
+            save(ctx, inputs, output := self._kernel(*inputs))
+            return output
+
+        methods = {"forward": staticmethod(forward), "backward": staticmethod(differentiate)}
+        self._function: Any = type(
+            f"Ringops{self._name.title()}", (torch.autograd.Function,), methods
+        )
+
+    def __call__(self, *inputs: Any) -> Any:
+        if is_watched():
+            return self._entry(*inputs)
+        return (self._function.apply if torch.is_grad_enabled() else self._kernel)(*inputs)
 
 
 def arithmetic(op: int, a: Array, b: Array, dtype: Any = None) -> Array:
-    return torch.ops.ringops.arithmetic(*_split(a, "a"), *_split(b, "b"), op, dtype)
+    return ARITHMETIC(*_split(a, "a"), *_split(b, "b"), op, dtype)
 
 
 def gradients(op: int, dc: Array, a: Array, b: Array) -> Gradients:
     dc = as_tensor(dc, "dc")
     if op >= MUL:
-        da, db = torch.ops.ringops.gradients(dc, *_split(a, "a"), *_split(b, "b"), op)
+        da, db = GRADIENTS(dc, *_split(a, "a"), *_split(b, "b"), op)
         return da, db
     left, right = _shape_of(a, "a", dc), _shape_of(b, "b", dc)
     if torch.broadcast_shapes(left, right) != dc.shape:
@@ -45,7 +79,7 @@ def reduce(
     dtype: Any = None,
 ) -> Array:
     options = _reduce.as_name(mode), as_axes(axis), bool(keepdims), _reduce.as_name(data_type)
-    return torch.ops.ringops.reduce(as_tensor(x, "x"), *options, dtype)
+    return REDUCE(as_tensor(x, "x"), *options, dtype)
 
 
 def sum_to(dc: Array, shape: Shape) -> Array:
@@ -93,16 +127,14 @@ def _shape_of(operand: Array, name: str, dc: Array) -> Shape:
 
 def _empty_arithmetic(a: Array, _a: Any, b: Array, _b: Any, op: int, dtype: Any) -> Array:
     """On a device if an operand is, and laid out like a full-sized one."""
-    tensors = sorted((x for x in (a, b) if x is not None), key=lambda tensor: tensor.is_cpu)
+    tensors = [b] if a is None else [a] if b is None else [a, b] if b.is_cpu else [b, a]
     first, last = tensors[0], tensors[-1]
     if dtype is None:
         dtype = torch.float64 if op == DIV and not first.is_floating_point() else first.dtype
     if first.shape == last.shape:
         return torch.empty_like(first, dtype=dtype)
-    try:
-        shape = torch.broadcast_shapes(a.shape, b.shape)
-    except RuntimeError:
-        raise ValueError(f"shapes {tuple(a.shape)} and {tuple(b.shape)} do not broadcast") from None
+    # PyTorch's function takes symbolic extents, and ours is far quicker.
+    shape = (torch.broadcast_shapes if is_watched() else _forward.broadcast)(a.shape, b.shape)
     for tensor in tensors:
         if tensor.shape == shape:
             return torch.empty_like(tensor, dtype=dtype, device=first.device)
@@ -151,16 +183,15 @@ def reduced_axes(x: Array, axes: Sequence[int] | None) -> Shape:
 
 
 _OPERANDS = "Tensor? a, Scalar? a_number, Tensor? b, Scalar? b_number, int op"
-for _schema, _kernel, _fake in [
-    (f"arithmetic({_OPERANDS}, ScalarType? dtype) -> Tensor", _run_arithmetic, _empty_arithmetic),
-    (f"gradients(Tensor dc, {_OPERANDS}) -> (Tensor, Tensor)", _run_gradients, _empty_gradients),
-    (
-        "reduce(Tensor x, str mode, int[]? axes, bool keepdims, str data_type, ScalarType? dtype)"
-        " -> Tensor",
-        _run_reduction,
-        _empty_reduction,
-    ),
-]:
-    _name = library.define(_schema, tags=torch.Tag.pt2_compliant_tag)
-    library.impl(_name, _kernel, "CompositeExplicitAutograd")
-    torch.library.register_fake(f"ringops::{_name}", _fake, lib=library)
+ARITHMETIC = TorchOperator(
+    f"arithmetic({_OPERANDS}, ScalarType? dtype) -> Tensor", _run_arithmetic, _empty_arithmetic
+)
+GRADIENTS = TorchOperator(
+    f"gradients(Tensor dc, {_OPERANDS}) -> (Tensor, Tensor)", _run_gradients, _empty_gradients
+)
+REDUCE = TorchOperator(
+    "reduce(Tensor x, str mode, int[]? axes, bool keepdims, str data_type, ScalarType? dtype)"
+    " -> Tensor",
+    _run_reduction,
+    _empty_reduction,
+)

@@ -19,6 +19,7 @@ namespace ringops::cpu {
 namespace {
 
 constexpr int64_t kMostPartialBytes = 2 << 20;
+constexpr int64_t kMostRereadBytes = 32 << 10;
 
 /// What the threads of one pass share.
 struct Pass {
@@ -231,10 +232,16 @@ int64_t farthest_step(const Gradient& gradient, const View& dc) {
   return farthest;
 }
 
-/// Only a gradient of add or subtract is ever the only one left to make and of the full shape.
+/// Whether an elementwise op can make a gradient.
+bool is_elementwise(const Gradient& gradient, const View& dc) {
+  return !gradient.summed() && !gradient.third && gradient.out.item == dc.item;
+}
+
+/// The gradient is summed or elementwise.
 void make_alone(const BackwardProblem& problem, const Gradient& gradient) {
   if (gradient.summed()) return Pass(problem, gradient, nullptr).run();
-  elementwise(gradient.op, problem.dc, problem.dc, gradient.out);
+  elementwise(gradient.op, problem.dc, gradient.second ? *gradient.second : problem.dc,
+              gradient.out);
 }
 
 }  // namespace
@@ -251,7 +258,7 @@ void backward(const BackwardProblem& problem) {
   const bool db_made = db.op == BinaryOp::first && is_dc(db);
   if (da_made && db_made) return;
   const Gradient& other = da_made ? db : da;
-  if ((da_made || db_made) && (other.summed() || other.out.item == dc.item)) {
+  if ((da_made || db_made) && (other.summed() || is_elementwise(other, dc))) {
     return make_alone(problem, other);
   }
 
@@ -259,9 +266,12 @@ void backward(const BackwardProblem& problem) {
   const bool da_aside = is_dc(da) || farthest_step(da, dc) < farthest_step(db, dc);
   const Gradient& main = da_aside ? db : da;
   const Gradient& side = da_aside ? da : db;
-  Pass both(problem, main, &side);
-  if (!main.summed()) return write_both(both);
-  if (both.feasible()) return both.run();
+  // A small dc stays in the cache, so two elementwise ops are done before a shared pass is planned.
+  if (dc.bytes() > kMostRereadBytes || !is_elementwise(da, dc) || !is_elementwise(db, dc)) {
+    Pass both(problem, main, &side);
+    if (!main.summed()) return write_both(both);
+    if (both.feasible()) return both.run();
+  }
   make_alone(problem, main);
   make_alone(problem, side);
 }

@@ -12,6 +12,7 @@ namespace {
 constexpr int64_t kLeastTileBytes = 8 << 10;
 constexpr int64_t kMostTileBytes = 256 << 10;
 constexpr int64_t kTargetTiles = 16;
+constexpr int64_t kFewRows = 8;
 constexpr int64_t kLeastVectorCopyBytes = 4 << 10;
 
 bool is_one_row_of(const View& operand, const View& out) {
@@ -27,6 +28,21 @@ void run_planned(const Map& map, const View& a, const View& b, const View& out, 
   const auto shift = loops.follow_first_array();
   loops.collapse();
   const Map::Addresses data{out.data + shift[0], a.data + shift[1], b.data + shift[2], nullptr};
+
+  // A few short rows are done sooner than a plan for them is made.
+  const Axis<Map::kArrays> across = loops[0], down = loops[1];
+  const auto is_row = [&](int array) {
+    return across.stride[array] == 0 || across.stride[array] == map.item;
+  };
+  if (work < kParallelBytes && loops.size() <= 2 && down.extent <= kFewRows &&
+      across.stride[0] == map.out_item && is_row(1) && is_row(2)) {
+    const auto operand = [&](int array) {
+      return Operand{data[array], down.stride[array], across.stride[array] == 0,
+                     map.is_number[array]};
+    };
+    return map.kernel(
+        {data[0], down.stride[0], operand(1), operand(2), down.extent, across.extent, false});
+  }
 
   const int64_t tile_bytes = work < kParallelBytes ? kMostTileBytes : out.bytes() / kTargetTiles;
   const MapPlan plan(map, loops, std::clamp(tile_bytes, kLeastTileBytes, kMostTileBytes));

@@ -13,6 +13,16 @@ void run_arithmetic(int op, const DLTensor& a, const DLTensor& b, DLTensor& out)
   kOps.at(op)(a, b, out, 0);
 }
 
+bool result_follows(const DLTensor& a, const DLTensor& b) {
+  if (b.ndim > a.ndim) return false;
+  for (int axis = 0, skipped = a.ndim - b.ndim; axis < a.ndim; ++axis) {
+    const bool is_stretched = a.shape[axis] == 1 && axis >= skipped && b.shape[axis - skipped] != 1;
+    const bool repeats = a.shape[axis] != 1 && a.strides && a.strides[axis] == 0;
+    if (is_stretched || repeats) return false;
+  }
+  return true;
+}
+
 ArrayLayout::ArrayLayout(const DLTensor& array, const std::string& name) {
   const View view(array, name.c_str(), kAnyDevice);
   address = reinterpret_cast<uintptr_t>(view.data);

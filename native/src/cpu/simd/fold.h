@@ -244,12 +244,11 @@ class Fold {
     }
   }
 
-  /// Folds vectors that lie `hop` bytes apart. A long run is read as four streams, which keeps more
-  /// of it on its way from memory.
+  /// Folds vectors that lie `hop` bytes apart.
   RINGOPS_INLINE V fold_run(const char* from, int64_t vectors, int64_t hop, const char* end) const {
     int64_t quads = vectors / kChains;
     while (quads > 0 && end - from < (kChains * quads - 1) * hop + step) --quads;
-    const bool streams = quads * hop >= 4 * kPrefetchDistance;
+    const bool streams = quads * hop >= 4 * kPrefetchDistance && prefers_several_streams();
     const int64_t gap = streams ? quads * hop : hop, advance = streams ? hop : kChains * hop;
     V total = identity();
     for (int64_t done = 0; done < quads;) {

@@ -103,6 +103,16 @@ RINGOPS_INLINE void prefetch(const char* from, int64_t ahead) {
   __builtin_prefetch(displaced(from, ahead), 0, 1);
 }
 
+/// Whether to read a long run as several streams, which keeps more of it on its way from memory.
+/// AMD's prefetcher runs far enough ahead of one stream, and is slow to start on each new one.
+RINGOPS_INLINE bool prefers_several_streams() {
+#if defined(__x86_64__)
+  return !__builtin_cpu_is("amd");
+#else
+  return true;
+#endif
+}
+
 /// Subtracting zero keeps the sign of -0.0, which adding would lose.
 template <typename T>
 RINGOPS_INLINE Vector<T> splat(T value) {
