@@ -1,8 +1,8 @@
 // Add, Sub, Mul and Div.
 #include "core/text.h"
+#include "dist/broadcast_operand.h"
 #include "dist/builtin.h"
 #include "dist/operands.h"
-#include "dist/stretch.h"
 #include "ops/binary.h"
 #include "ringops/ops.h"
 
@@ -32,8 +32,8 @@ constexpr Kernels kFloorDiv{div_floor, BinaryOp::floor_divide};
 void forward_pass(const Kernels& kernels, const Operand& a, const Operand& b, const Operand& c) {
   const std::optional<Distribution>& result = c.form().distribution;
   if (!result) return kernels.forward(a.local(), b.local(), Output(c), 0);
-  const Operand left = Stretch(a.form(), *result).values(a);
-  const Operand right = Stretch(b.form(), *result).values(b);
+  const Operand left = BroadcastOperand(a.form(), *result).values(a);
+  const Operand right = BroadcastOperand(b.form(), *result).values(b);
   kernels.forward(left.local(), right.local(), Output(c), 0);
 }
 
@@ -44,7 +44,7 @@ void backward_pass(const Kernels& kernels, const Operand& dc, const Operand& a, 
   }
   const std::optional<Distribution>& result = dc.form().distribution;
   if (!result) return kernels.backward(dc, a, b, da, db);
-  const Stretch first(a.form(), *result), second(b.form(), *result);
+  const BroadcastOperand first(a.form(), *result), second(b.form(), *result);
   const Operand left = kernels.gradients_need_values() ? first.values(a) : a;
   const Operand right = kernels.gradients_need_values() ? second.values(b) : b;
   const Operand own_da = first.contribution(da), own_db = second.contribution(db);

@@ -5,11 +5,11 @@
 #include "core/integer_mean.h"
 #include "core/text.h"
 #include "cpu/reduce.h"
+#include "dist/broadcast_operand.h"
 #include "dist/builtin.h"
 #include "dist/line.h"
 #include "dist/numbers.h"
 #include "dist/operands.h"
-#include "dist/stretch.h"
 #include "ringops/ops.h"
 
 namespace ringops {
@@ -190,7 +190,7 @@ class ReduceRule {
 
   /// An output's gradient in a shape that broadcasts over this rank's part of the input.
   Operand spread(const Folding& folding, const Form& input, Operand dy) const {
-    if (input.distribution) return Stretch(dy.form(), *input.distribution).values(dy);
+    if (input.distribution) return BroadcastOperand(dy.form(), *input.distribution).values(dy);
     for (int64_t axis : keepdims ? Extents() : folding.axes()) dy = dy.with_axis(axis);
     return dy;
   }

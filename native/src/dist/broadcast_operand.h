@@ -10,9 +10,9 @@ namespace ringops {
 Form broadcast_form(const std::vector<Form>& inputs, DLDataType dtype);
 
 /// How one input covers this rank's block of a distributed result.
-class Stretch {
+class BroadcastOperand {
  public:
-  Stretch(const Form& input, const Distribution& result);
+  BroadcastOperand(const Form& input, const Distribution& result);
 
   /// The input's elements that the block needs. Those that another rank holds are fetched.
   Operand values(const Operand& input) const;

@@ -1,6 +1,6 @@
 // An axis of length 1 is held by the first of the ranks that share it. So a stretched input in the
 // result's layout is broadcast from that rank, and its gradient is reduced to it.
-#include "dist/stretch.h"
+#include "dist/broadcast_operand.h"
 
 #include <algorithm>
 
@@ -75,17 +75,17 @@ Form broadcast_form(const std::vector<Form>& inputs, DLDataType dtype) {
   return Form::matrix(dtype, Distribution(led.grid(), led.layout(), shape[0], shape[1]));
 }
 
-Stretch::Stretch(const Form& input, const Distribution& result)
+BroadcastOperand::BroadcastOperand(const Form& input, const Distribution& result)
     : result_(result),
       replicated_(is_replicated(input)),
       stretched_{extent_of(input, 0) != result.extent(0), extent_of(input, 1) != result.extent(1)} {
 }
 
-Extents Stretch::shape() const {
+Extents BroadcastOperand::shape() const {
   return {stretched_[0] ? 1 : result_.held(0).count, stretched_[1] ? 1 : result_.held(1).count};
 }
 
-Operand Stretch::values(const Operand& input) const {
+Operand BroadcastOperand::values(const Operand& input) const {
   Operand values = as_matrix(input);
   for (int axis : {0, 1}) {
     if (!is_dealt(axis)) continue;
@@ -99,17 +99,17 @@ Operand Stretch::values(const Operand& input) const {
   return values;
 }
 
-bool Stretch::shares_gradient() const {
+bool BroadcastOperand::shares_gradient() const {
   const auto shares = [&](int axis) { return is_dealt(axis) && (replicated_ || stretched_[axis]); };
   return shares(0) || shares(1);
 }
 
-Operand Stretch::contribution(const Operand& gradient) const {
+Operand BroadcastOperand::contribution(const Operand& gradient) const {
   if (!shares_gradient()) return as_matrix(gradient);
   return new_array(to_dlpack(accumulator_for(computable(gradient.form().dtype), false)), shape());
 }
 
-void Stretch::finish(const Operand& contribution, const Operand& gradient) const {
+void BroadcastOperand::finish(const Operand& contribution, const Operand& gradient) const {
   if (!shares_gradient()) return;
   for (int axis : {0, 1}) {
     if (is_dealt(axis) && stretched_[axis]) {
