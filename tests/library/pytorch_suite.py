@@ -1,4 +1,4 @@
-"""Runs the CPU tests of the installed PyTorch's `distributed_test` on a backend, with three ranks.
+"""Runs the CPU tests of the installed PyTorch's `distributed_test` on a backend, with four ranks.
 
     python pytorch_suite.py BACKEND [TEST ...]
 
@@ -13,12 +13,25 @@ import sys
 import tempfile
 import time
 
-RANKS = 3
+RANKS = 4
 SECONDS_FOR_EACH = 90
 
 
+class AlsoGloo(str):
+    """A backend's name, for tests that set up their models only for the backends that they know."""
+
+    def __eq__(self, other):
+        return other in ("gloo", str(self))
+
+    def __ne__(self, other):
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
 def load(backend):
-    settings = {"BACKEND": backend, "WORLD_SIZE": str(RANKS), "OMP_NUM_THREADS": "1"}
+    """The suite chooses its tests when it is imported, so it is imported as for Gloo."""
+    settings = {"BACKEND": "gloo", "WORLD_SIZE": str(RANKS), "OMP_NUM_THREADS": "1"}
     os.environ.update(settings, GLOO_SOCKET_IFNAME="lo", MASTER_ADDR="127.0.0.1")
     import torch._dynamo  # noqa: F401
     from torch.testing._internal import common_distributed
@@ -27,7 +40,11 @@ def load(backend):
 
     for feature in ("ddp", "subgroup"):
         common_distributed.DistTestCases.backend_feature[feature].add(backend)
+    # This skips the tests of subgroups below eight ranks, though they need only three.
+    common_distributed.skip_if_small_worldsize = lambda test: test
     from torch.testing._internal.distributed import distributed_test
+
+    distributed_test.BACKEND, os.environ["BACKEND"] = AlsoGloo(backend), backend
 
     class Suite(distributed_test.TestDistBackend, distributed_test.DistributedTest._DistTestBase):
         pass

@@ -181,4 +181,4 @@ def _completes(request: Any, seconds: float) -> bool:
 
 def _timed_out(ranks: list[int], timeout: float) -> CollectiveTimeout:
     names = f"rank{'s' * (len(ranks) > 1)} {', '.join(map(str, ranks))}"
-    return CollectiveTimeout(f"waited {timeout:g} s for {names} to join", ranks)
+    return CollectiveTimeout(f"the timeout passed: waited {timeout:g} s for {names} to join", ranks)

@@ -31,7 +31,8 @@ inline Fault peers_lost(uint64_t sequence, const std::vector<int>& ranks, const 
 inline Fault timed_out(uint64_t sequence, const std::vector<int>& ranks,
                        std::chrono::milliseconds timeout, const std::string& purpose) {
   return {FaultKind::timeout, sequence, ranks,
-          text("waited ", timeout.count() / 1e3, " s for ", describe_ranks(ranks), " ", purpose)};
+          text("the timeout passed: waited ", timeout.count() / 1e3, " s for ",
+               describe_ranks(ranks), " ", purpose)};
 }
 
 }  // namespace ringops
