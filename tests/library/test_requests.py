@@ -209,6 +209,9 @@ def test_each_fault_reaches_a_collectives_request_and_those_behind_it(job, fault
         first, second = (group.allreduce(ones(LARGE), async_op=True) for _ in range(2))
         with pytest.raises(kind):
             WAYS[group.rank % 3](second)
+        for later in (group.barrier(async_op=True), group.recv(async_op=True)):
+            with pytest.raises(kind):
+                later.wait()
         return WAYS[group.rank - (group.rank > CULPRIT)](first)
 
     assert_faults(job(4, body, silent=[CULPRIT]), kind, [CULPRIT], message)

@@ -78,7 +78,12 @@ bool Messenger::run(Transfer& transfer, bool block) {
 void Messenger::start(std::shared_ptr<Transfer> transfer) {
   start_thread();
   const Lock lock = acquire();
-  begin(*transfer);
+  try {
+    begin(*transfer);
+  } catch (const CollectiveError&) {  // The group had failed. As for a collective, `wait` says so.
+    transfer->error = std::current_exception();
+    transfer->complete();
+  }
   if (transfer->done()) return;
   transfer->self = transfer;
   const bool sends = transfer->send && transfer->send->pending;
