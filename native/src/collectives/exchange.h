@@ -34,6 +34,7 @@ class Exchange {
 
   char* reserve(int peer, size_t bytes);
   bool prefers_streaming(int peer) const { return network_->link(peer)->prefers_streaming(); }
+  pid_t process_of(int peer) const { return network_->link(peer)->peer_process(); }
   void commit(int peer, size_t bytes);
   void send(int peer, const Span& data);
 

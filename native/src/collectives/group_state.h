@@ -9,6 +9,7 @@
 
 #include "collectives/call_queue.h"
 #include "collectives/messenger.h"
+#include "collectives/single_copy.h"
 #include "network/network.h"
 #include "ringops/context.h"
 
@@ -43,6 +44,7 @@ struct GroupState : std::enable_shared_from_this<GroupState> {
   Messenger messenger{*this};
 
   // For the collective in progress.
+  SingleCopyChooser single_copy;
   std::unique_ptr<char[]> scratch;
   std::vector<int> unflushed;  // Ranks whose links still hold what this one has sent.
 

@@ -101,7 +101,11 @@ void gather_blocks(Exchange& exchange, const Span& mine, Blocks blocks, size_t l
     case Route::doubling:
       return doubling_allgather(exchange, mine, blocks);
     case Route::ring:
-      return ring_allgather(exchange, mine, blocks, longest);
+      const auto ring = [&] { ring_allgather(exchange, mine, blocks, longest); };
+      const bool may_copy_once = algorithm == Algorithm::automatic &&
+                                 exchange.geometry().one_host && exchange.size() <= kDirectRanks;
+      if (!may_copy_once) return ring();
+      return exchange.group().single_copy.gather(exchange, mine, blocks, longest, ring);
   }
 }
 

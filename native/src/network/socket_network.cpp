@@ -48,7 +48,7 @@ Geometry geometry_for(const std::vector<PeerAddress>& addresses, bool tcp_only) 
   if (!std::all_of(addresses.begin(), addresses.end(), near))
     return {256 << 10, 4, 4, 256 << 10, 64 << 10};
   const size_t slots = addresses.size() <= 3 ? 32 : addresses.size() <= 5 ? 16 : 8;
-  return {64 << 10, 8, slots, 32 << 10, 16 << 10};
+  return {64 << 10, 8, slots, 32 << 10, 16 << 10, true};
 }
 
 std::set<int> neighbours_of(int rank, int size) {
@@ -218,7 +218,8 @@ class SocketNetwork final : public Network {
       for (const std::string& note : std::exchange(state.unsent, {})) notes->post(note);
       if (owes_link && is_near(peer)) {
         Descriptor memory = Segment::create(geometry());
-        install(peer, make_shm_link(std::make_shared<Segment>(memory, geometry()), true));
+        install(peer, make_shm_link(std::make_shared<Segment>(memory, geometry()), true, Socket(),
+                                    notes->socket().peer_process()));
         notes->post({kSharedMemory}, std::move(memory));
       }
     }
@@ -244,7 +245,8 @@ class SocketNetwork final : public Network {
       if (kind == kForStatus) news.push_back({peer, note->substr(1)});
       if (kind == kWantLink) peers_[peer].wants_link = true;
       if (kind == kSharedMemory && !link(peer)) {
-        install(peer, make_shm_link(take_segment(connection), false));
+        install(peer, make_shm_link(take_segment(connection), false, Socket(),
+                                    connection.socket().peer_process()));
       }
     }
   }

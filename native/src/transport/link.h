@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/types.h>
 
 #include <chrono>
 #include <cstddef>
@@ -13,11 +14,12 @@ namespace ringops {
 
 /// The same on every link of a group.
 struct Geometry {
-  size_t message_bytes;  // The largest message, a multiple of 64.
-  size_t depth;          // How many unread messages each direction holds: at least 2.
-  size_t slots;          // How many in shared memory: at least `depth`.
-  size_t direct_bytes;   // The most that a rank sends, to all the others together, in one step.
-  size_t step_bytes;     // What could be moved in the time that one step takes to start.
+  size_t message_bytes;   // The largest message, a multiple of 64.
+  size_t depth;           // How many unread messages each direction holds: at least 2.
+  size_t slots;           // How many in shared memory: at least `depth`.
+  size_t direct_bytes;    // The most that a rank sends, to all the others together, in one step.
+  size_t step_bytes;      // What could be moved in the time that one step takes to start.
+  bool one_host = false;  // Every link is in shared memory.
 };
 
 /// What a rank that cannot go on is waiting for.
@@ -78,6 +80,9 @@ class Link {
 
   /// Given that the peer has gone: whether all that it sent has arrived.
   virtual bool exhausted() const { return true; }
+
+  /// The peer's process, if it is on this host and this one can see it. Otherwise 0.
+  virtual pid_t peer_process() const { return 0; }
 
   /// Whether asking again costs only a look at memory.
   virtual bool cheap_to_poll() const { return false; }

@@ -75,9 +75,10 @@ class Cursor {
 
 class ShmLink final : public Link {
  public:
-  ShmLink(std::shared_ptr<Segment> segment, bool lower_rank, Socket wakeup)
+  ShmLink(std::shared_ptr<Segment> segment, bool lower_rank, Socket wakeup, pid_t peer_process)
       : segment_(std::move(segment)),
         wakeup_(std::move(wakeup)),
+        peer_process_(peer_process),
         geometry_(segment_->geometry()),
         out_(segment_->channel(lower_rank), geometry_),
         in_(segment_->channel(!lower_rank), geometry_) {}
@@ -137,6 +138,7 @@ class ShmLink final : public Link {
     hung_up_ |= got == 0 || (got < 0 && !would_block());
   }
 
+  pid_t peer_process() const override { return peer_process_; }
   bool cheap_to_poll() const override { return true; }
 
  private:
@@ -159,6 +161,7 @@ class ShmLink final : public Link {
 
   const std::shared_ptr<Segment> segment_;
   const Socket wakeup_;
+  const pid_t peer_process_;
   bool hung_up_ = false;
   const Geometry geometry_;
   Cursor out_;
@@ -194,8 +197,8 @@ char* Segment::channel(bool from_lower_rank) const {
 }
 
 std::unique_ptr<Link> make_shm_link(std::shared_ptr<Segment> segment, bool lower_rank,
-                                    Socket wakeup) {
-  return std::make_unique<ShmLink>(std::move(segment), lower_rank, std::move(wakeup));
+                                    Socket wakeup, pid_t peer_process) {
+  return std::make_unique<ShmLink>(std::move(segment), lower_rank, std::move(wakeup), peer_process);
 }
 
 }  // namespace ringops

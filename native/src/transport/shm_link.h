@@ -34,6 +34,6 @@ class Segment {
 /// With a socket between the two ranks, they wake each other through that, so that one sleep can
 /// cover several links.
 std::unique_ptr<Link> make_shm_link(std::shared_ptr<Segment> segment, bool lower_rank,
-                                    Socket wakeup = Socket());
+                                    Socket wakeup = Socket(), pid_t peer_process = 0);
 
 }  // namespace ringops

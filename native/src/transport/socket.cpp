@@ -149,6 +149,13 @@ Socket Socket::accept() const {
   return open_with([&] { return accept4(fd_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK); });
 }
 
+pid_t Socket::peer_process() const {
+  ucred peer{};
+  socklen_t length = sizeof peer;
+  getsockopt(fd_, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+  return peer.pid;
+}
+
 Endpoint Socket::own_endpoint() const {
   Address address;
   if (getsockname(fd_, &address.any, &address.length) != 0) throw_errno("read a socket's address");

@@ -59,6 +59,9 @@ class Socket {
   explicit operator bool() const { return fd_ >= 0; }
   Endpoint own_endpoint() const;
 
+  /// For a local one: the process at the other end, or 0 if that is not in this PID namespace.
+  pid_t peer_process() const;
+
  private:
   template <typename Open>
   static Socket open_with(Open open);
