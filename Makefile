@@ -44,6 +44,8 @@ benchmark: .venv/installed .venv/extra-test .venv/extra-benchmark
 	$(BIN)/python benchmarks/builds.py
 	$(BIN)/python benchmarks/ops.py
 	$(BIN)/python benchmarks/collectives.py
+	$(BIN)/python benchmarks/small_collectives.py
+	$(BIN)/python benchmarks/ddp_overlap.py
 	$(BIN)/python benchmarks/distributed.py
 
 # These download nothing: $(PYTHON) brings NumPy, cffi and pytest.

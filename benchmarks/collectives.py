@@ -126,7 +126,7 @@ def run_rank(job: Job, folder: str, sizes: Sequence[int], rounds: int) -> None:
         Path(folder, "seconds.json").write_text(json.dumps(seconds))
 
 
-def launch(job: Job, sizes: Sequence[int], rounds: int) -> Seconds:
+def run_job(job: Job, script: str, *arguments: str) -> None:
     settings = {"btl": "self,vader" if job.transport == "shm" else "self,tcp", "pml": "ob1"}
     settings |= {"oob_tcp_if_include": "lo", "btl_tcp_if_include": "lo"}
     command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(job.ranks)]
@@ -135,10 +135,13 @@ def launch(job: Job, sizes: Sequence[int], rounds: int) -> Seconds:
         settings["mpi_yield_when_idle"] = "1"
     environment = {f"OMPI_MCA_{name}": value for name, value in settings.items()}
     environment |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    command += [sys.executable, script, *arguments]
+    subprocess.run(command, check=True, env=os.environ | environment)
+
+
+def launch(job: Job, sizes: Sequence[int], rounds: int) -> Seconds:
     with tempfile.TemporaryDirectory() as folder:
-        task = json.dumps([asdict(job), folder, sizes, rounds])
-        command += [sys.executable, __file__, "--as-rank", task]
-        subprocess.run(command, check=True, env=os.environ | environment)
+        run_job(job, __file__, "--as-rank", json.dumps([asdict(job), folder, sizes, rounds]))
         seconds: Seconds = json.loads(Path(folder, "seconds.json").read_text())
     return seconds
 
