@@ -11,7 +11,7 @@ PYTHON_FILES := $(sort $(shell find bindgen native/python generated -name '*.py'
 FORMATTED_CPP := $(shell find native templates/support examples tests/library benchmarks \
     -name '*.c' -o -name '*.h' -o -name '*.hpp' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo test lint generate check-full benchmark gpu-build test-gpu benchmark-gpu always
+.PHONY: demo test lint generate golden check-full benchmark gpu-build test-gpu benchmark-gpu always
 
 demo: .venv/installed
 	$(BIN)/bindgen build examples/demo/preset.toml -o build/demo
@@ -33,6 +33,9 @@ lint: .venv/installed .venv/extra-test .venv/extra-lint
 generate: .venv/requirements
 	$(BIN)/python -m bindgen generate native/ringops.toml -o generated
 	$(BIN)/python -m bindgen schema > docs/preset.schema.json
+
+golden: .venv/requirements .venv/extra-test
+	$(BIN)/python -m tests.generator.test_golden
 
 check-full: test
 	$(PYTEST) -m slow

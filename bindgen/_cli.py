@@ -28,7 +28,7 @@ from ._pipeline import (
     write_starter,
     write_wheels,
 )
-from ._plan.output import Entry
+from ._plan.nodes.package import ReportRow
 
 app = typer.Typer(
     help="Typed cffi packages from C and C++ headers.",
@@ -107,8 +107,8 @@ def _run(job: Job, request: Request) -> Product:
         return job.run(request)
 
 
-def _counts(entries: Sequence[Entry]) -> str:
-    counts = Counter(entry.status for entry in entries)
+def _counts(rows: Sequence[ReportRow]) -> str:
+    counts = Counter(row.status for row in rows)
     return ", ".join(
         f"{counts[each]} {each}" for each in ("bound", "skipped", "template", "unsupported")
     )
@@ -119,12 +119,12 @@ def _note(text: str) -> None:
 
 
 def _summarise(product: Product, path: Path) -> None:
-    name, entries = product.plan.package, product.plan.entries
-    if missing := sum(entry.reason.startswith("not exported") for entry in entries):
+    name, rows = product.plan.package, product.plan.report
+    if missing := sum(row.reason.startswith("not exported") for row in rows):
         _note(f"skipped because no library exports them: {missing}; -l names a library")
     if name in sys.stdlib_module_names:
         _note(f"Python has its own {name}, and one will hide the other; -n gives another name")
-    print(f"{path}: {_counts(entries)}")
+    print(f"{path}: {_counts(rows)}")
 
 
 @_command("zlib.h -l z -n zlib_c")
@@ -162,15 +162,15 @@ def report(
     **flags: Any,
 ) -> None:
     """Say what became of every public declaration."""
-    entries = _run(Job(Path(), write=False), Request(sources, flags)).plan.entries
+    rows = _run(Job(Path(), write=False), Request(sources, flags)).plan.report
     if as_json:
-        objects = [{**vars(each), "location": str(each.location)} for each in entries]
+        objects = [{**vars(each), "location": str(each.location)} for each in rows]
         print(json.dumps(objects, indent=2))
         return
-    for each in entries:
+    for each in rows:
         line = f"{each.status:<12}{each.kind} {each.name} ({each.location})"
         print(f"{line}: {each.reason}" if each.reason else line)
-    print(_counts(entries))
+    print(_counts(rows))
 
 
 @_command("sqlite3.h -l sqlite3 -n sqlite")

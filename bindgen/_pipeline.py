@@ -18,16 +18,16 @@ from typing import Any
 from ._builder import blame, cache, install
 from ._builder.install import Extension
 from ._builder.record import Record, describe_setup, describe_tools, digest, stamps, still_holds
-from ._builder.units import ShimText
 from ._builder.wheel import DEFAULT_VERSION, write_wheel
 from ._builder.workspace import Workspace, extension_name
 from ._diagnostics import Location, error
 from ._emit.files import Files
 from ._emit.render import fingerprint, render
+from ._emit.shim import print_shim
 from ._frontend.reader import read_headers
 from ._model.declarations import Template
-from ._plan.output import Plan
-from ._plan.planner import make_plan
+from ._plan.nodes.package import Plan
+from ._plan.package.planner import make_plan
 from ._preset import loader
 from ._preset.json_schema import json_schema
 from ._preset.rules import Rules
@@ -175,7 +175,7 @@ class _Build:
             path: stamp if stamp and stamp[0] < started else None
             for path, stamp in stamps(model.files).items()
         }
-        workspace = Workspace(self.folder, settings, source, self.python)
+        workspace = Workspace(self.folder, settings, source, self.python, record.tools)
         workspace.units = record.units
         workspace.divisible = not (model.has_private_state or record.indivisible)
         inherited = {p.plan.package: fingerprint(p.plan, p.files) for p in self.parents}
@@ -183,14 +183,14 @@ class _Build:
         while True:
             refused = {symbol: refusal for symbol, (_, refusal) in record.refused.items()}
             plan = make_plan(model, source, settings, rules, parents, refused)
-            files = render(plan, inherited)
-            shim = ShimText.parse(files[workspace.shim])
+            shim = print_shim(plan)
             found = {
                 symbol: refusal
                 for symbol, (text, refusal) in known.items()
                 if symbol not in refused and shim.regions.get(symbol) == text
             }
             if not found:
+                files = render(plan, shim, inherited)
                 doing = f"compiling {len(plan.shims)} functions"
                 self.progress(doing)
                 outcome = workspace.make(plan, shim, files, partial(self._report, doing))

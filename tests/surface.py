@@ -20,7 +20,7 @@ import ringops
 import ringops_native
 from bindgen._api import Options
 from bindgen._cli import app
-from bindgen._plan.output import Entry
+from bindgen._plan.nodes.package import ReportRow
 from ringops.__main__ import _parser
 
 RECORD = Path(__file__).parent / "released" / "surface.txt"
@@ -95,7 +95,7 @@ def _commands():
     for name, command in [("", group), *group.commands.items()]:
         flags = (flag for each in command.params for flag in each.opts if flag.startswith("-"))
         yield f"$ bindgen {name}".strip(), flags
-    yield "$ bindgen report --json", [field.name for field in dataclasses.fields(Entry)]
+    yield "$ bindgen report --json", [field.name for field in dataclasses.fields(ReportRow)]
     waiting = [_parser()]
     for parser in waiting:
         yield f"$ {parser.prog}", [flag for each in parser._actions for flag in each.option_strings]

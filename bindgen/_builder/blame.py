@@ -13,8 +13,9 @@ from typing import TypeGuard
 
 from .. import _toolchain as toolchain
 from .._diagnostics import BindgenError, Location, Problem, error
-from .._plan.output import Refusal
-from .units import REGION_FOLDER, ShimText
+from .._emit.files import ShimText
+from .._plan.nodes.package import Refusal
+from .units import REGION_FOLDER
 from .workspace import Workspace
 
 _DIAGNOSTIC = re.compile(
@@ -47,10 +48,11 @@ def _search(workspace: Workspace, shim: ShimText, output: str) -> dict[str, Refu
     if not 0 < first < len(counts) or not symbols[first - 1]:
         return {}
     # Several units may have failed, each for a reason of its own.
-    unit = f"shim{workspace.units.get(symbols[first - 1], 0)}.o"
+    culprit = symbols[first - 1]
+    unit = f"shim{workspace.units.get(shim.users.get(culprit) or culprit, 0)}.o"
     own = re.split(rf"^FAILED: .*{unit}", output, flags=re.MULTILINE)[-1].splitlines()
     reason = next(filter(_is_error, map(_DIAGNOSTIC.fullmatch, own)), errors[0])
-    return {symbols[first - 1]: Refusal(f"the compiler says: {reason['text']}", False)}
+    return {culprit: Refusal(f"the compiler says: {reason['text']}", False)}
 
 
 def _is_error(found: re.Match[str] | None) -> TypeGuard[re.Match[str]]:

@@ -61,6 +61,14 @@ def workspace(*identity: object) -> Iterator[Path]:
         working.rename(resting)
 
 
+def share(made: Path, place: Path) -> None:
+    """Puts a file into the cache in one step, since other builds may be reading there."""
+    if not place.exists():
+        place.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=place.parent) as scratch:
+            os.replace(shutil.copy(made, scratch), place)
+
+
 def import_package(package: Path) -> ModuleType:
     """Imports it from its folder, unless this process already has this very build."""
     # The lock is held against other threads too.

@@ -13,13 +13,12 @@ from pathlib import Path
 
 from .. import _toolchain as toolchain
 from .._diagnostics import BindgenError, Location, error
-from .._emit.files import NOTICE
-from .workspace import encode
+from .._emit.files import NOTICE, encode
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 _EXTENSION = re.compile(r"_ffi\.[^/]*so")
 # What every package has, without the notice.
-_FIXED = re.compile(r"_(native|runtime)/.*|_ffi\.pyi|interop\.py|py\.typed")
+_FIXED = re.compile(r"_(native|runtime)/.*|_(ffi|wrappers)\.pyi|interop\.py|py\.typed")
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def listing(package: Path) -> dict[str, Path]:
 
 
 def has_notice(path: Path) -> bool:
-    if path.suffix != ".py" or not path.is_file():
+    if path.suffix not in (".py", ".pyi") or not path.is_file():
         return False
     with path.open("rb") as file:
         return NOTICE.encode() in file.readline(200)

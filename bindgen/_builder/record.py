@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .. import _toolchain as toolchain
 from .._emit.files import TEMPLATES, Files
-from .._plan.output import Plan, Refusal
+from .._plan.nodes.package import Plan, Refusal
 from .._preset.headers import Source
 from .._preset.settings import Settings
 from .._toolchain import Language

@@ -1,13 +1,11 @@
-"""Deals the shim's functions out to translation units, which compile in parallel."""
+"""Partitions the shim's functions into translation units, which compile in parallel."""
 
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
-from .._emit.files import MARKER
+from .._emit.files import ShimText
 
 # Each unit parses the headers again, which fewer functions than this would not repay.
 _FUNCTIONS_PER_UNIT = 150
@@ -15,30 +13,22 @@ _FUNCTIONS_PER_UNIT = 150
 REGION_FOLDER = "bindgen_region/"
 
 
-@dataclass(frozen=True)
-class ShimText:
-    head: str
-    # By symbol, in order.
-    regions: dict[str, str]
-
-    @classmethod
-    def parse(cls, text: str) -> ShimText:
-        head, *parts = re.split(rf"^/\* {MARKER}(\w*) \*/\n", text, flags=re.MULTILINE)
-        return cls(
-            head, dict(zip(parts[::2], (part.rstrip() for part in parts[1::2]), strict=True))
-        )
-
-    def unit(self, symbols: Collection[str], *, first: bool = True) -> str:
-        """Its text depends on its own regions alone, so it is rebuilt only when they change."""
-        chosen = (
-            f'#line 1 "{REGION_FOLDER}{symbol}"\n{text}\n'
-            for symbol, text in self.regions.items()
-            if symbol in symbols
-        )
-        return "".join(["" if first else "#define BINDGEN_FURTHER_UNIT\n", self.head, *chosen])
+def unit_text(shim: ShimText, symbols: Collection[str], *, first: bool = True) -> str:
+    """It depends on its own regions alone, so it is rebuilt only when they change."""
+    chosen = (
+        f'#line 1 "{REGION_FOLDER}{symbol}"\n{text}'
+        for symbol, text in shim.regions.items()
+        if symbol in symbols
+    )
+    return "".join(["" if first else "#define BINDGEN_FURTHER_UNIT\n", shim.head, *chosen])
 
 
-def deal(functions: list[str], earlier: Mapping[str, int], most: int) -> dict[str, int]:
+def regions_of_unit(shim: ShimText, units: Mapping[str, int], unit: int) -> set[str]:
+    users = ((symbol, shim.users.get(symbol, symbol)) for symbol in shim.regions)
+    return {symbol for symbol, user in users if user is None or units.get(user, 0) == unit}
+
+
+def partition(functions: list[str], earlier: Mapping[str, int], most: int) -> dict[str, int]:
     """Each function's unit. Neighbours stay together, as they use the same inline code."""
     wanted = max(1, min(most, len(functions) // _FUNCTIONS_PER_UNIT))
     count = max(earlier.values(), default=-1) + 1

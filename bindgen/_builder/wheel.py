@@ -10,8 +10,8 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from .._emit.files import encode
 from .install import Extension
-from .workspace import encode
 
 DEFAULT_VERSION = "0.1.0"
 _CFFI = "cffi>=2.0"

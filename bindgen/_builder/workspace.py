@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from .. import _toolchain as toolchain
 from .._diagnostics import error
-from .._emit.files import shim_name
-from .._plan.output import Plan
+from .._emit.files import ShimText, encode, shim_name, support_version
+from .._plan.nodes.package import Plan
 from .._preset.headers import Source
 from .._preset.settings import Settings
 from .._toolchain import Language
-from . import ninja_files
+from . import cache, ninja_files
 from .ninja_files import Outcome, step
-from .units import ShimText, deal
+from .units import partition, regions_of_unit, unit_text
 
 LINK_CHECK = "link_check.so"
 # More than one to a core evens out their sizes, and makes each smaller to rebuild.
@@ -29,11 +30,6 @@ _C_WARNINGS = ("-Wno-error", "-Werror=implicit-function-declaration")
 # Or a call of the library's own `step` or `error` would reach the C library's, which loads first.
 # A child goes without where it could define what its parent does, so that they share one copy.
 _OWN_FIRST = "-fvisibility=protected"
-
-
-def encode(text: str) -> bytes:
-    """A header's name, which the sources repeat, need not be UTF-8."""
-    return text.encode("utf-8", "surrogateescape")
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -54,15 +50,20 @@ def discard(folder: Path, pattern: str) -> None:
 
 class Workspace:
     def __init__(
-        self, folder: Path, settings: Settings, source: Source, python: str | None
+        self, folder: Path, settings: Settings, source: Source, python: str | None, tools: str
     ) -> None:
-        """With no `python`, it only checks that the shim compiles and links."""
-        self.folder = folder
+        """With no `python`, it only checks that the shim compiles and links.
+
+        `tools` changes whenever the compilers do.
+        """
+        self.folder, self._tools = folder, tools
         self.settings = settings
         self.source = source
         self.interpreter = toolchain.interpreter(python) if python else None
         self.extension = extension_name(python) if python else None
         self._has_failed = False
+        # Where the cache keeps the compiled C API support, which is the same for every package.
+        self._shared_object: Path | None = None
         self.checks_symbols = settings.module.check_symbols is not False
         self.shim = shim_name(source.language)
         # Each function's unit, and whether there may be more than one.
@@ -167,9 +168,10 @@ class Workspace:
         glue = {
             "ffi.o": ("ffi.c", "-O0"),
             "entries.o": ("_native/entries.c", "-O1", "-foptimize-sibling-calls"),
-            "module.o": ("_native/bindgen_module.c", "-fno-plt"),
         }
+        support, support_steps = self._support_object([*flags, "-fno-plt"])
         return [
+            *support_steps,
             step(
                 "run", "ffi.c", inputs, [*generate, f"{self.settings.name}._ffi", *inputs, "ffi.c"]
             ),
@@ -177,21 +179,32 @@ class Workspace:
                 self._compile(path, name, "c", [*flags, *own])
                 for name, (path, *own) in glue.items()
             ),
-            self._link(self.extension, [*glue, *self.shim_objects, *own_objects]),
+            self._link(self.extension, [*glue, support, *self.shim_objects, *own_objects]),
         ]
+
+    def _support_object(self, flags: Sequence[str]) -> tuple[str, list[str]]:
+        """Its name, and the step that compiles it unless an earlier build has."""
+        path, python = "_native/bindgen_module.c", self.interpreter and self.interpreter.include_dir
+        command, headers = self._compile(path, "", "c", flags), Path(str(python), "patchlevel.h")
+        identity = command, self._tools, headers.read_bytes(), support_version()
+        shared = self._shared_object = cache.folder_for("support", *identity).with_suffix(".o")
+        if shared.exists() and not (self.folder / shared.name).exists():
+            shutil.copy(shared, self.folder)
+        is_made = (self.folder / shared.name).exists()
+        return shared.name, [] if is_made else [self._compile(path, shared.name, "c", flags)]
 
     def accepts(self, shim: ShimText, symbols: Collection[str]) -> bool:
         trial = self._unit_path("_trial")
-        write_if_changed(self.folder / trial, shim.unit(symbols))
+        write_if_changed(self.folder / trial, unit_text(shim, symbols))
         compiler = toolchain.compiler(self.source.language)
         command = [*compiler.command, *compiler.flags, *self.source.flags, "-fsyntax-only", trial]
         return toolchain.run(command, self.folder).returncode == 0
 
     def _write_units(self, plan: Plan, shim: ShimText) -> None:
-        self.units = deal(list(plan.shims), self.units, _MAX_UNITS if self.divisible else 1)
+        functions = [each.symbol for each in plan.shims]
+        self.units = partition(functions, self.units, _MAX_UNITS if self.divisible else 1)
         for unit in range(len(self.shim_objects)):
-            symbols = {each for each in shim.regions if self.units.get(each, 0) == unit}
-            text = shim.unit(symbols | plan.supports.keys(), first=unit == 0)
+            text = unit_text(shim, regions_of_unit(shim, self.units, unit), first=unit == 0)
             write_if_changed(self.folder / self._unit_path(unit), text)
 
     def make(
@@ -218,4 +231,6 @@ class Workspace:
             self.divisible = False
             return self.make(plan, shim, files, progress)
         self._has_failed |= not outcome.succeeded
+        if outcome.succeeded and self._shared_object:
+            cache.share(self.folder / self._shared_object.name, self._shared_object)
         return outcome

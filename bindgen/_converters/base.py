@@ -1,19 +1,20 @@
-"""What a converter is, and what it may ask of the package being planned."""
+"""What a converter is, and what it may ask about the package being planned."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cached_property
+from typing import Protocol
 
+from .._diagnostics import Location, error
 from .._model.declarations import Record, Trait
-from .._model.types import Pointer, Signature, Type
+from .._model.types import Pointer, RecordType, Type
 from .._preset.schema import View
-
-# Stands for the value in a converter's C expressions.
-VALUE = "\N{SECTION SIGN}"
-ADDRESS = "uintptr_t"
-ARENA = "bindgen_arena"
+from . import forms
+from .annotations import Annotation, FlatName
+from .forms import Form
+from .native import ADDRESS, TEXT, Helper, Release, Step, ViewCodec, Wire, helper_symbol, step, wire
 
 
 class UnsupportedError(Exception):
@@ -26,13 +27,15 @@ class UnsupportedError(Exception):
 
 @dataclass(frozen=True)
 class Use:
-    """Which way a value travels, and what the rules say about it."""
+    """Which way a value travels, and what its contract says about it."""
 
     to_native: bool
     nonnull: bool = False
     as_bytes: bool = False
     owned: bool = False
+    # The function that releases what is owned, and the rule that asks for that.
     free: str | None = None
+    rule: Location | None = None
     # A callback that is needed only while its word is kept.
     bounded: bool = False
     bits: int | None = None
@@ -41,6 +44,8 @@ class Use:
     field: bool = False
     # It is inside a container or a callback's signature, so it cannot be a Ref or a temporary.
     nested: bool = False
+    # It is in the key of a set or a map, and so must be hashable.
+    key: bool = False
 
     def inner(self) -> Use:
         return replace(self, nested=True, nonnull=False, bits=None)
@@ -49,46 +54,62 @@ class Use:
 PASSED = Use(to_native=True)
 RETURNED = Use(to_native=False)
 
+# What the package must define before a converter can be used: a class, or a region of the shim.
+Need = FlatName | Helper
+
 
 @dataclass(frozen=True)
 class Converter:
     """How one type crosses the boundary in one direction."""
 
-    annotation: str
-    # The name of its run-time codec, and the C++ codec that does the same within a message.
-    codec: str
-    wire: str
-    # The C type of its word, and the conversion between that and the real type.
+    annotation: Annotation
+    # None for `void`.
+    form: Form | None
+    wire: Wire | ViewCodec
+    # The C type of its word, and the steps from that to the real type, or back for a result.
     word: str
-    native: str
+    steps: tuple[Step, ...]
     # The word is the native value itself, so a libffi closure can take it.
     direct: bool = False
-    # A cheaper equivalent of the codec's `lower` or `lift`, with `{}` for the value.
-    shortcut: str | None = None
     # The value holds addresses: an argument's must be kept alive, and a result's are lent.
     refers: bool = False
-    # `native` for an argument that must outlive the call, if that differs. It uses the arena.
-    lasting: str | None = None
-    # The codec's `settle` runs after the call, its `coerce` before.
-    settles: bool = False
-    coerces: bool = False
-    # The word of a result must be lifted, or it leaks.
-    owns: bool = False
-    # Python sees one wrapper of a native object.
-    wraps: bool = False
-    # Set if a fast entry can convert such an argument. The codecs of text and buffers have `lend`.
-    simple: Literal["text", "buffer", "other"] | None = None
+    # The steps for an argument that must outlive the call, if those differ. They use the arena.
+    lasting: tuple[Step, ...] | None = None
+    # A list of structs passes as an array, and gets back what the call changed.
+    copies_back: bool = False
 
-    def convert(self, expression: str) -> str:
-        return self.native.replace(VALUE, expression)
+    @property
+    def value_form(self) -> Form:
+        if self.form is None:
+            raise UnsupportedError("void has no values")
+        return self.form
+
+    @property
+    def is_object(self) -> bool:
+        """Whether Python sees one wrapper of a native object."""
+        return isinstance(self.form, forms.Reference)
+
+    @cached_property
+    def needs(self) -> tuple[Need, ...]:
+        return tuple(dict.fromkeys(needs_in(self)))
+
+
+def needs_in(node: object) -> Iterator[Need]:
+    """Each need after those that it has itself."""
+    if isinstance(node, tuple):
+        for each in node:
+            yield from needs_in(each)
+    elif is_dataclass(node) and not isinstance(node, Type | Location):
+        for field in fields(node):
+            yield from needs_in(getattr(node, field.name))
+        if isinstance(node, Need):
+            yield node
 
 
 @dataclass(frozen=True)
 class BoundRecord:
     record: Record
-    python: str
-    # The name of its run-time `Class`.
-    runtime: str
+    name: FlatName
     has_implicit: bool
 
     def has(self, trait: Trait) -> bool:
@@ -96,111 +117,72 @@ class BoundRecord:
 
 
 class Catalogue(Protocol):
+    """A converter only asks. The planner defines what it needs once a whole call has succeeded."""
+
     cpp: bool
 
     def convert(self, type_: Type, use: Use) -> Converter: ...
-
-    def codec(self, type_: Type, expression: str) -> str:
-        """Defines a run-time codec once, and gives its name."""
 
     def record(self, key: str) -> BoundRecord: ...
 
     def mapping(self, key: str) -> str | View | None:
         """What an `as` rule says of a record."""
 
-    def enum(self, key: str) -> str | None: ...
+    def default_free(self, key: str) -> str | None:
+        """What a `free` rule says of a record."""
+
+    def rule_of(self, key: str, rule_key: str) -> Location: ...
+
+    def enum(self, key: str) -> FlatName | None: ...
 
     def can_be_supplied(self, key: str) -> bool: ...
 
-    def view_codec(self, type_: Type, view: View) -> str: ...
 
-    def releaser(self, pointer: Pointer, function: str | None) -> str | None:
-        """The shim that frees what `pointer` points at; None to use the class's destructor."""
-
-    def caller(self, callable_: Type, signature: Signature) -> str:
-        """The name of a wrapper that calls a native function value, given its address."""
-
-    def adapter(self, signature: Signature, result: Converter, parameters: list[Converter]) -> str:
-        """The shim that puts a closure behind a function with exactly this signature."""
-
-
-def call(constructor: str, *arguments: object, **options: object) -> str:
-    """Python text that makes a run-time codec. Options that are None are left out."""
-    listed = [*map(str, arguments), *(f"{k}={v}" for k, v in options.items() if v is not None)]
-    return f"_rt.{constructor}({', '.join(listed)})"
-
-
-def flag(value: bool, default: bool = False) -> bool | None:
-    return None if value == default else value
+def releaser(pointer: Pointer, use: Use, catalogue: Catalogue) -> Release | None:
+    """The shim that frees an owned result; None to use its class's destructor."""
+    function, rule, target = use.free, use.rule, pointer.target.plain()
+    if not isinstance(target, RecordType):
+        function = function or "free"
+    elif function is None and (function := catalogue.default_free(target.key)):
+        rule = catalogue.rule_of(target.key, "free")
+    elif function is None:
+        bound = catalogue.record(target.key)
+        if not bound.has(Trait.DESTRUCTIBLE):
+            hint = "name the function that releases it with `free`"
+            raise error(f"an owned {bound.record.qualified[0]} cannot be destroyed", rule, hint)
+        return None
+    symbol = helper_symbol("release", f"{function} {target}")
+    return Release(symbol, function, Pointer(target), rule=rule)
 
 
-def optional(annotation: str, nullable: bool = True) -> str:
-    return f"{annotation} | None" if nullable and not annotation.endswith("None") else annotation
-
-
-def slug(text: object) -> str:
-    """An identifier that recalls a type or a name."""
-    plain = re.sub(r"\b(std|struct|class|union|enum)\b", "", str(text))
-    plain = plain.replace("*", " ptr ").replace("&", " ref ").replace("-", " minus ")
-    return "_".join(re.findall(r"[A-Za-z0-9_]+", plain))
+def freed(form: Form, pointer: Pointer, use: Use, catalogue: Catalogue) -> Form:
+    """Text or a buffer, which is released after it is read if the caller owns it."""
+    release = releaser(pointer, use, catalogue) if use.owned and not use.to_native else None
+    return forms.Freed(form, release) if release else form
 
 
 def packed(
-    catalogue: Catalogue,
-    type_: Type,
-    use: Use,
-    *,
-    annotation: str,
-    codec: str,
-    wire: str,
-    refers: bool = False,
+    use: Use, annotation: Annotation, form: Form, codec: Wire | ViewCodec, *, refers: bool = False
 ) -> Converter:
     """A converter for a type that travels as a message."""
-    native = f"bindgen::{'unpack' if use.to_native else 'pack'}<{wire}>({VALUE})"
-    return Converter(
-        annotation,
-        catalogue.codec(type_, codec),
-        wire,
-        "const char*" if use.to_native else "char*",
-        native,
-        refers=refers,
-        owns=not use.to_native,
-    )
-
-
-def addressed(
-    catalogue: Catalogue, pointer: Type, use: Use, *, annotation: str, codec: str
-) -> Converter:
-    """A converter for a pointer that travels as an integer."""
-    plain = pointer.plain()
-    return Converter(
-        annotation,
-        catalogue.codec(plain, codec),
-        f"bindgen::Pointer<{plain}>",
-        ADDRESS,
-        f"({plain}){VALUE}" if use.to_native else f"({ADDRESS})({VALUE})",
-        direct=True,
-        refers=True,
-    )
-
-
-def referenced(
-    catalogue: Catalogue, target: Type, use: Use, *, annotation: str, codec: str
-) -> Converter:
-    """A converter for a reference that travels as the address of its target."""
-    address = f"({ADDRESS})&({VALUE})"
-    if catalogue.cpp:
-        address = (
-            f"({ADDRESS})__builtin_addressof({VALUE})"
-            if use.field
-            else f"bindgen::address({VALUE})"
+    if use.to_native:
+        return Converter(
+            annotation, form, codec, TEXT, (step("function", "unpack", codec),), refers=refers
         )
-    return Converter(
-        annotation,
-        catalogue.codec(target, codec),
-        f"bindgen::Reference<{target}>",
-        ADDRESS,
-        f"(*({Pointer(target)}){VALUE})" if use.to_native else address,
-        direct=True,
-        refers=True,
-    )
+    return Converter(annotation, form, codec, ADDRESS, (step("pack", codec),), refers=refers)
+
+
+def addressed(pointer: Type, use: Use, annotation: Annotation, form: Form) -> Converter:
+    """A converter for a pointer that travels as an integer."""
+    cast = step("cast", pointer.plain() if use.to_native else ADDRESS)
+    codec = wire("Pointer", pointer.plain())
+    return Converter(annotation, form, codec, ADDRESS, (cast,), direct=True, refers=True)
+
+
+def referenced(target: Type, use: Use, annotation: Annotation, form: Form) -> Converter:
+    """A converter for a reference that travels as the address of its target."""
+    crossing = step("address_in_place" if use.field else "address")
+    if use.to_native:
+        crossing = step("dereference", Pointer(target))
+    codec = wire("Reference", target)
+    return Converter(annotation, form, codec, ADDRESS, (crossing,), direct=True, refers=True)

@@ -17,36 +17,34 @@ from .._model.types import (
     Void,
     referent,
 )
+from . import forms
+from .annotations import ARRAY, BYTES, C_POINTER, STR, Annotation, generic, optional
 from .base import (
-    ADDRESS,
-    VALUE,
+    RETURNED,
     Catalogue,
     Converter,
     UnsupportedError,
     Use,
     addressed,
-    call,
-    flag,
-    optional,
+    freed,
     packed,
     referenced,
 )
-from .scalars import complex_part, is_number
+from .native import ADDRESS, step, wire
+from .scalars import complex_part_size, is_number
 from .strings import is_char
 
 _TENSOR = re.compile(r"(struct )?(::)?DLTensor")
 
 
-def buffer_item(target: Type, catalogue: Catalogue) -> Converter | None:
-    """The element of a buffer of `target`; None for `void`."""
-    if isinstance(target, Void):
-        return None
-    if part := complex_part(target):
-        whole = catalogue.convert(target.plain(), Use(to_native=False))
-        return replace(whole, codec=catalogue.codec(target, call("ComplexElement", repr(part))))
-    if not is_number(target, catalogue) or (isinstance(target, Scalar) and target.size > 8):
+def buffer_item(target: Type, catalogue: Catalogue) -> Converter:
+    """The element of a buffer of `target`. That of `void` has no form."""
+    size = complex_part_size(target)
+    is_wide = isinstance(target, Scalar) and target.size > 8
+    if not (size or isinstance(target, Void) or (is_number(target, catalogue) and not is_wide)):
         raise UnsupportedError(f"no Python buffer holds {target.plain()}")
-    return catalogue.convert(target.plain(), Use(to_native=False))
+    item = catalogue.convert(target.plain(), RETURNED)
+    return replace(item, form=forms.ComplexElement(2 * size)) if size else item
 
 
 def convert_buffer(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -56,48 +54,34 @@ def convert_buffer(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
     while target is not type_ and isinstance(target, Array) and use.to_native:
         least, target = (least or 1) * (target.length or 0), target.element
     if target is type_ or not (
-        isinstance(target, Void) or is_number(target, catalogue) or complex_part(target)
+        isinstance(target, Void) or is_number(target, catalogue) or complex_part_size(target)
     ):
         return None
     if isinstance(type_, Reference) and not isinstance(type_.target, Array):
         return None
-    item = buffer_item(target, catalogue)
     nullable = isinstance(type_, Pointer) and not use.nonnull
-    codec = call(
-        "Buffer",
-        item and item.codec,
-        const=flag(target.const),
-        nullable=flag(nullable, True),
-        least=least or None,
-    )
-    annotation = optional("_rt.Array" if use.to_native else "_rt.CPointer", nullable)
-    if isinstance(type_, Reference):
-        array = referenced(catalogue, type_.target, use, annotation=annotation, codec=codec)
-        return replace(array, simple="buffer")
-    if use.owned and not use.to_native and isinstance(type_, Pointer):
-        codec = call("Freed", codec, catalogue.releaser(type_, use.free or "free"))
-    pointer = addressed(catalogue, type_, use, annotation=annotation, codec=codec)
-    return replace(pointer, simple="buffer")
+    form = forms.Buffer(buffer_item(target, catalogue).form, target.const, nullable, least)
+    annotation = optional(ARRAY if use.to_native else C_POINTER, nullable)
+    if isinstance(type_, Pointer):
+        return addressed(type_, use, annotation, freed(form, type_, use, catalogue))
+    return referenced(referent(type_), use, annotation, form)
 
 
 def convert_span(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
     if not (isinstance(type_, Standard) and type_.template == "span"):
         return None
-    plain, element, extent = type_.plain(), type_.parts()[0], type_.arguments[1]
+    bare, element, extent = type_.plain(), type_.parts()[0], type_.arguments[1]
     if not use.to_native:
         item = catalogue.convert(element.plain(), replace(use.inner(), stays=True))
-        annotation, codec = f"list[{item.annotation}]", call("List", item.codec)
-        wire = f"bindgen::Sequence<{plain}, {item.wire}>"
-        return packed(catalogue, plain, use, annotation=annotation, codec=codec, wire=wire)
+        form = forms.Sequence(item.value_form, frozen=use.field)
+        return packed(
+            use, generic("list", item.annotation), form, wire("Sequence", bare, item.wire)
+        )
     pointer = Pointer(element, extent if isinstance(extent, int) and extent > 0 else 0)
     buffer = convert_buffer(pointer, replace(use, nonnull=True), catalogue)
     if buffer is None:
         return None
-    codec, wire = call("Span", buffer.codec), f"bindgen::Span<{plain}>"
-    span = packed(
-        catalogue, plain, use, annotation="_rt.Array", codec=codec, wire=wire, refers=True
-    )
-    return replace(span, simple="other")
+    return packed(use, ARRAY, forms.Span(buffer.value_form), wire("Span", bare), refers=True)
 
 
 def convert_tensor(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -105,21 +89,14 @@ def convert_tensor(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
     if not (use.to_native and isinstance(target, RecordType) and _TENSOR.fullmatch(target.key)):
         return None
     nullable = isinstance(type_, Pointer) and not use.nonnull
-    writable = target is not type_ and not target.const
-    codec = call("Tensor", writable=flag(writable), nullable=flag(nullable))
-    annotation = optional("_rt.Array", nullable)
+    form = forms.Tensor(is_const=target is type_ or target.const, nullable=nullable)
     if isinstance(type_, Pointer):
-        converter = addressed(catalogue, type_, use, annotation=annotation, codec=codec)
-    else:
-        converter = referenced(catalogue, target, use, annotation=annotation, codec=codec)
-    converter = replace(converter, simple="other")
-    if target is type_:
-        return replace(
-            converter,
-            direct=False,
-            wire=f"bindgen::Object<{target.plain()}, const {target.plain()}&>",
-        )
-    return converter
+        return addressed(type_, use, optional(ARRAY, nullable), form)
+    converter = referenced(target, use, ARRAY, form)
+    if target is not type_:
+        return converter
+    codec = wire("Object", target.plain(), Reference(replace(target, const=True)))
+    return replace(converter, direct=False, wire=codec)
 
 
 def convert_array(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -130,18 +107,16 @@ def convert_array(type_: Type, use: Use, catalogue: Catalogue) -> Converter | No
     element = array.element
     if array.length is None:
         return catalogue.convert(Pointer(element), use)
-    if is_char(element):
-        annotation = "bytes" if use.as_bytes else "str"
-        codec = call("CharArray", array.length, as_bytes=flag(use.as_bytes))
-    else:
+    annotation: Annotation = BYTES if use.as_bytes else STR
+    form: forms.Form = forms.CharArray(array.length, use.as_bytes)
+    if not is_char(element):
         item = catalogue.convert(element, use.inner())
         in_place = item.direct or isinstance(element, Array) or is_number(element, catalogue)
         if isinstance(element, RecordType) and not catalogue.mapping(element.key):
             in_place = catalogue.record(element.key).has(Trait.COMPLETE)
         if not in_place or (isinstance(element, Scalar) and element.size > 8):
             raise UnsupportedError(f"a C array of {element}: a std::array would bind")
-        annotation = f"_rt.ArrayView[{item.annotation}]"
-        codec = call("FixedArray", item.codec, array.length, const=flag(element.const))
-    name = catalogue.codec(array, codec)
-    wire = f"bindgen::Reference<{array}>"
-    return Converter(annotation, name, wire, ADDRESS, f"({ADDRESS})({VALUE})", refers=True)
+        annotation = generic("hints.ArrayView", item.annotation)
+        form = forms.FixedArray(item.value_form, array.length, element.const)
+    codec, refers = wire("Reference", array), not is_char(element)
+    return Converter(annotation, form, codec, ADDRESS, (step("cast", ADDRESS),), refers=refers)

@@ -2,47 +2,69 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from .._model.types import Pointer, RecordType, Reference, Signature, Standard, Type, Void, referent
-from .base import (
-    Catalogue,
-    Converter,
-    UnsupportedError,
-    Use,
-    addressed,
-    call,
-    flag,
-    optional,
-    packed,
-    referenced,
-)
+from . import forms
+from .annotations import ANY, NONE, OBJECT, Callable, FlatName, generic, optional
+from .base import Catalogue, Converter, UnsupportedError, Use, addressed, packed, referenced
+from .native import ADDRESS, Helper, Wire, helper_symbol, wire
 
 _TO_CALLBACK = Use(to_native=False, nested=True)
 _FROM_CALLBACK = Use(to_native=True, nested=True)
 
 
 @dataclass(frozen=True)
-class Incoming:
+class Callback:
     """How native code calls a Python function of one signature."""
 
     result: Converter
-    parameters: list[Converter]
+    parameters: tuple[Converter, ...]
 
     @property
-    def annotation(self) -> str:
-        result = "object" if self.result.word == "void" else self.result.annotation
-        return (
-            f"_abc.Callable[[{', '.join(each.annotation for each in self.parameters)}], {result}]"
-        )
+    def annotation(self) -> Callable:
+        result = self.result.annotation if self.result.form else OBJECT
+        return Callable(tuple(each.annotation for each in self.parameters), result)
 
     @property
-    def signature(self) -> str:
-        return call("Signature", self.result.codec, *(each.codec for each in self.parameters))
+    def form(self) -> forms.Signature:
+        updated = (each for each in self.parameters if isinstance(each.form, forms.Updated))
+        lasts = any(each.refers for each in (self.result, *updated))
+        items = tuple(each.value_form for each in self.parameters)
+        return forms.Signature(items, self.result.form, lasts)
 
-    def caller(self, result: Type) -> str:
-        wires = [str(result), self.result.wire, *(each.wire for each in self.parameters)]
-        return f"bindgen::Call<{', '.join(wires)}>"
+    def caller(self, result: Type) -> Wire:
+        return wire("Call", result, self.result.wire, *(each.wire for each in self.parameters))
+
+
+@dataclass(frozen=True)
+class AdapterSlots(Helper):
+    """Functions with exactly this signature, which pass their arguments to closures as words."""
+
+    signature: Signature
+    callback: Callback
+
+
+@dataclass(frozen=True)
+class Adapter(Helper):
+    """Lends one of those functions to a closure, or takes it back."""
+
+    words = (ADDRESS, ADDRESS, ADDRESS)
+
+    slots: AdapterSlots
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallableClass(FlatName):
+    """The class of the native functions of one type, which the planner gives a `__call__`."""
+
+    type: Type = field(compare=False)
+    signature: Signature = field(compare=False)
+
+
+def _callable_class(type_: Type, signature: Signature, shown: str) -> CallableClass:
+    name = helper_symbol("call", type_).removeprefix("bindgen")
+    return CallableClass(name, shown=shown, type=type_, signature=signature)
 
 
 def _is_copied(type_: Type, catalogue: Catalogue) -> bool:
@@ -52,34 +74,50 @@ def _is_copied(type_: Type, catalogue: Catalogue) -> bool:
     return not (isinstance(type_, Standard) and type_.template == "unique_ptr")
 
 
-def incoming(signature: Signature, catalogue: Catalogue) -> Incoming:
-    """For calls that arrive as one message: `std::function`s and overrides."""
+def _refuse_variadic(signature: Signature) -> None:
     if signature.variadic:
         raise UnsupportedError("a Python function cannot take C's variable arguments")
-    parameters = []
-    for type_ in signature.parameters:
-        target = referent(type_)
-        writable = isinstance(type_, Reference) and not type_.rvalue and not target.const
-        writable |= isinstance(type_, Pointer) and isinstance(target, Standard) and not target.const
-        if writable and _is_copied(target, catalogue):
-            seen = catalogue.convert(target, replace(_TO_CALLBACK, stays=True))
-            sent = catalogue.convert(target, _FROM_CALLBACK)
-            codec = catalogue.codec(type_, call("Updated", seen.codec, sent.codec))
-            wire = f"bindgen::Updated<{seen.wire}, {sent.wire}>"
-            parameters.append(
-                replace(seen, annotation=f"_rt.Ref[{seen.annotation}]", codec=codec, wire=wire)
-            )
-        else:
-            parameters.append(catalogue.convert(type_, _TO_CALLBACK))
+
+
+def message_callback(signature: Signature, catalogue: Catalogue) -> Callback:
+    """For calls that arrive as one message: `std::function`s and overrides."""
+    _refuse_variadic(signature)
+    parameters = tuple(_message_parameter(each, catalogue) for each in signature.parameters)
     returned = signature.result
     if isinstance(returned, Reference) and _is_copied(returned.target, catalogue):
         result = catalogue.convert(returned.target.plain(), _FROM_CALLBACK)
-        return Incoming(replace(result, wire=f"bindgen::Lasting<{result.wire}>"), parameters)
-    return Incoming(catalogue.convert(returned, _FROM_CALLBACK), parameters)
+        return Callback(replace(result, wire=wire("Lasting", result.wire)), parameters)
+    return Callback(catalogue.convert(returned, _FROM_CALLBACK), parameters)
 
 
-def _outgoing_annotation(signature: Signature) -> str:
-    return f"_abc.Callable[..., {'None' if isinstance(signature.result, Void) else '_typing.Any'}]"
+def _message_parameter(type_: Type, catalogue: Catalogue) -> Converter:
+    target = referent(type_)
+    writable = isinstance(type_, Reference) and not type_.rvalue
+    writable |= isinstance(type_, Pointer) and isinstance(target, Standard)
+    if target.const or not (writable and _is_copied(target, catalogue)):
+        return catalogue.convert(type_, _TO_CALLBACK)
+    seen = catalogue.convert(target, replace(_TO_CALLBACK, stays=True))
+    sent = catalogue.convert(target, _FROM_CALLBACK)
+    return replace(
+        seen,
+        annotation=generic("hints.Ref", seen.annotation),
+        form=forms.Updated(seen.value_form, sent.value_form),
+        wire=wire("Updated", seen.wire, sent.wire),
+        refers=sent.refers,
+    )
+
+
+def _returned_annotation(signature: Signature) -> Callable:
+    return Callable(None, NONE if isinstance(signature.result, Void) else ANY)
+
+
+def _word_callback(signature: Signature, catalogue: Catalogue) -> Callback:
+    _refuse_variadic(signature)
+    result = catalogue.convert(signature.result, _FROM_CALLBACK)
+    if isinstance(signature.result, Reference):
+        # A failed callback gives null, which a reference must not be.
+        result = replace(result, direct=False)
+    return Callback(result, tuple(catalogue.convert(p, _TO_CALLBACK) for p in signature.parameters))
 
 
 def convert_function_pointer(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -87,63 +125,36 @@ def convert_function_pointer(type_: Type, use: Use, catalogue: Catalogue) -> Con
     if not isinstance(signature, Signature) or signature is type_:
         return None
     pointer, nullable = Pointer(signature), isinstance(type_, Pointer) and not use.nonnull
-    name = repr(str(Pointer(replace(signature, noexcept=False))))
+    name = str(Pointer(replace(signature, noexcept=False)))
     if use.to_native:
-        if signature.variadic:
-            raise UnsupportedError("a Python function cannot take C's variable arguments")
-        calls = Incoming(
-            catalogue.convert(signature.result, _FROM_CALLBACK),
-            [catalogue.convert(each, _TO_CALLBACK) for each in signature.parameters],
-        )
-        if isinstance(signature.result, Reference):
-            # A failed callback gives null, which a reference must not be.
-            calls = replace(calls, result=replace(calls.result, direct=False))
-        direct = all(each.direct for each in (calls.result, *calls.parameters))
-        codec = call(
-            "FunctionPointer",
-            "_census",
-            name,
-            signature=calls.signature,
-            adapt=None if direct else catalogue.adapter(signature, calls.result, calls.parameters),
-            nullable=flag(nullable, True),
-            bounded=flag(use.bounded),
-        )
-        annotation = calls.annotation
+        callback, adapter = _word_callback(signature, catalogue), None
+        if not all(each.direct for each in (callback.result, *callback.parameters)):
+            symbol = helper_symbol("adapt", signature)
+            adapter = Adapter(symbol, AdapterSlots(f"{symbol}_slots", signature, callback))
+        annotation = callback.annotation
+        form = forms.FunctionPointer(name, callback.form, None, adapter, nullable, use.bounded)
     else:
-        codec = call(
-            "FunctionPointer",
-            "_census",
-            name,
-            caller=f"lambda: {catalogue.caller(pointer, signature)}",
-        )
-        annotation = _outgoing_annotation(signature)
-    annotation = optional(annotation, nullable)
+        annotation = _returned_annotation(signature)
+        kind = _callable_class(pointer, signature, name)
+        form = forms.FunctionPointer(name, kind=kind, nullable=True)
     if isinstance(type_, Reference):
-        converter = referenced(catalogue, signature, use, annotation=annotation, codec=codec)
+        converter = referenced(signature, use, annotation, form)
     else:
-        converter = addressed(catalogue, pointer, use, annotation=annotation, codec=codec)
+        converter = addressed(pointer, use, optional(annotation, nullable), form)
     return replace(converter, refers=use.bounded)
 
 
 def convert_std_function(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
     if not (isinstance(type_, Standard) and type_.template == "function"):
         return None
-    plain, signature = type_.plain(), type_.arguments[0]
+    bare, signature, nullable = type_.plain(), type_.arguments[0], not use.nonnull
     if not isinstance(signature, Signature):
         return None
     if use.to_native:
-        calls = incoming(signature, catalogue)
-        codec = call("Function", signature=calls.signature, nullable=flag(not use.nonnull, True))
-        annotation, caller = calls.annotation, calls.caller(signature.result)
-    else:
-        codec = call("Function", caller=f"lambda: {catalogue.caller(plain, signature)}")
-        annotation, caller = _outgoing_annotation(signature), "void"
-    return packed(
-        catalogue,
-        plain,
-        use,
-        annotation=optional(annotation, not use.nonnull),
-        codec=codec,
-        wire=f"bindgen::Function<{plain}, {caller}>",
-        refers=not use.to_native,
-    )
+        callback = message_callback(signature, catalogue)
+        form = forms.Function(callback.form, nullable=nullable)
+        codec = wire("Function", bare, callback.caller(signature.result))
+        return packed(use, optional(callback.annotation, nullable), form, codec)
+    form = forms.Function(kind=_callable_class(bare, signature, "std::function"))
+    annotation = optional(_returned_annotation(signature), nullable)
+    return packed(use, annotation, form, wire("Function", bare, wire("Void")), refers=True)

@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from .._model.types import Standard, Type
-from .base import Catalogue, Converter, UnsupportedError, Use, call, optional, packed
+from .._model.types import Standard, Type, standard
+from . import forms
+from .annotations import ANY, COMPLEX, NONE, Annotation, Name, Union, generic, optional, union
+from .base import Catalogue, Converter, UnsupportedError, Use, packed
+from .native import step, wire
 from .scalars import is_number
 
-_PLAIN_NUMBERS = ("signed", "unsigned", "float")
+# What Python sees of a container, given its elements.
+Shape = Callable[[Standard, list[Converter], Use], tuple[Annotation, forms.Form]]
 
 
 def convert_container(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
-    if not isinstance(type_, Standard) or type_.template not in _SHAPES:
+    if not isinstance(type_, Standard) or type_.template not in _CONTAINERS:
         return None
-    plain = type_.plain()
-    elements = plain.parts()[:1] if plain.template == "chrono::duration" else plain.parts()
-    items = [catalogue.convert(element, use.inner()) for element in elements]
-    annotation, codec, wire = _SHAPES[plain.template](plain, items, use)
-    if use.to_native and codec.startswith("_rt.List") and is_number(elements[0], catalogue):
-        annotation += " | _rt.NumberArray"
+    bare, (shape, codec) = type_.plain(), _CONTAINERS[type_.template]
+    elements = bare.parts()[:1] if shape is _duration else bare.parts()
+    has_keys = shape in (_set, _map) and not use.to_native
+    items = [
+        catalogue.convert(each, replace(use.inner(), key=use.key or (has_keys and place == 0)))
+        for place, each in enumerate(elements)
+    ]
+    annotation, form = shape(bare, items, use)
+    if use.to_native and shape is _sequence and is_number(elements[0], catalogue):
+        annotation = union(annotation, Name("NumberArray", "hints"))
+    wires = (item.wire for item in items)
     refers = any(item.refers for item in items)
-    converter = packed(
-        catalogue, plain, use, annotation=annotation, codec=codec, wire=wire, refers=refers
-    )
-    is_list = _SHAPES[plain.template] is _sequence
-    if is_list and items[0].simple and getattr(elements[0], "kind", "") in _PLAIN_NUMBERS:
-        return replace(converter, simple="other")
-    return converter
+    return packed(use, annotation, form, wire(codec, bare, *wires), refers=refers)
 
 
 def convert_initializer_list(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -36,94 +40,87 @@ def convert_initializer_list(type_: Type, use: Use, catalogue: Catalogue) -> Con
         return None
     if not use.to_native or use.nested or use.field:
         return None
-    element = type_.parts()[0].plain()
-    vector = catalogue.convert(Standard("vector", (element,), f"std::vector<{element}>"), use)
-    return replace(vector, native=f"bindgen::listed({vector.native})")
+    vector = catalogue.convert(standard("vector", type_.parts()[0].plain()), use)
+    return replace(vector, steps=(*vector.steps, step("function", "listed")))
 
 
-Shape = tuple[str, str, str]
+def _is_frozen(use: Use) -> bool:
+    return use.field and not use.to_native
 
 
-def _wire(name: str, type_: Standard, items: list[Converter]) -> str:
-    return f"bindgen::{name}<{', '.join([str(type_), *(item.wire for item in items)])}>"
+def _listed(item: Annotation, form: forms.Form, use: Use) -> tuple[Annotation, forms.Sequence]:
+    annotation = generic("abc.Sequence" if use.to_native or use.key else "list", item)
+    return annotation, forms.Sequence(form, _is_frozen(use), use.key)
 
 
-def _sequence(type_: Standard, items: list[Converter], use: Use) -> Shape:
-    (item,) = items
-    annotation = f"{'_abc.Sequence' if use.to_native else 'list'}[{item.annotation}]"
-    if type_.template == "array":
-        return (
-            annotation,
-            call("List", item.codec, type_.arguments[1]),
-            _wire("Array", type_, items),
-        )
-    return annotation, call("List", item.codec), _wire("Sequence", type_, items)
+def _sequence(type_: Standard, items: list[Converter], use: Use) -> tuple[Annotation, forms.Form]:
+    annotation, form = _listed(items[0].annotation, items[0].value_form, use)
+    if type_.template == "array" and isinstance(length := type_.arguments[1], int):
+        form = replace(form, has_length=True, length=length)
+    return annotation, form
 
 
-def _set(type_: Standard, items: list[Converter], use: Use) -> Shape:
-    annotation = f"{'_abc.Collection' if use.to_native else 'set'}[{items[0].annotation}]"
-    return annotation, call("SetOf", items[0].codec), _wire("Sequence", type_, items)
-
-
-def _map(type_: Standard, items: list[Converter], use: Use) -> Shape:
-    key, value = items
-    # Mapping is invariant in its key, so a union there would refuse a plain dict.
-    key_annotation = "_typing.Any" if use.to_native and " | " in key.annotation else key.annotation
-    annotation = (
-        f"{'_abc.Mapping' if use.to_native else 'dict'}[{key_annotation}, {value.annotation}]"
+def _set(_type: Standard, items: list[Converter], use: Use) -> tuple[Annotation, forms.Form]:
+    name = "abc.Collection" if use.to_native else "abc.Set" if use.key else "set"
+    return generic(name, items[0].annotation), forms.Set(
+        items[0].value_form, _is_frozen(use), use.key
     )
-    entry = f"bindgen::Tuple<{type_}::value_type, {key.wire}, {value.wire}>"
-    return annotation, call("Dict", key.codec, value.codec), f"bindgen::Sequence<{type_}, {entry}>"
 
 
-def _entries(type_: Standard, items: list[Converter], use: Use) -> Shape:
-    pair, codec, _ = _tuple(type_, items, use)
-    annotation = f"{'_abc.Sequence' if use.to_native else 'list'}[{pair}]"
-    return annotation, call("List", codec), _map(type_, items, use)[2]
+def _map(_type: Standard, items: list[Converter], use: Use) -> tuple[Annotation, forms.Form]:
+    key, value = items
+    # Mapping is invariant in its key, so a union there would refuse an ordinary dict.
+    keys = ANY if use.to_native and isinstance(key.annotation, Union) else key.annotation
+    annotation = generic("abc.Mapping" if use.to_native else "dict", keys, value.annotation)
+    return annotation, forms.Mapping(key.value_form, value.value_form, _is_frozen(use))
 
 
-def _tuple(type_: Standard, items: list[Converter], _use: Use) -> Shape:
-    annotation = f"tuple[{', '.join(item.annotation for item in items) or '()'}]"
-    return annotation, call("Tuple", *(item.codec for item in items)), _wire("Tuple", type_, items)
+def _pairs(type_: Standard, items: list[Converter], use: Use) -> tuple[Annotation, forms.Form]:
+    return _listed(*_tuple(type_, items, use), use)
 
 
-def _optional(type_: Standard, items: list[Converter], _use: Use) -> Shape:
-    (item,) = items
-    return optional(item.annotation), call("Optional", item.codec), _wire("Optional", type_, items)
+def _tuple(_type: Standard, items: list[Converter], _use: Use) -> tuple[Annotation, forms.Form]:
+    annotation = generic("tuple", *(item.annotation for item in items))
+    return annotation, forms.Tuple(tuple(item.value_form for item in items))
 
 
-def _variant(type_: Standard, items: list[Converter], _use: Use) -> Shape:
-    annotation = " | ".join(dict.fromkeys(item.annotation for item in items))
-    codec = call("Variant", *(item.codec for item in items))
-    return annotation, codec, _wire("Variant", type_, items)
+def _optional(_type: Standard, items: list[Converter], _use: Use) -> tuple[Annotation, forms.Form]:
+    return optional(items[0].annotation), forms.Optional(items[0].value_form)
 
 
-def _complex(type_: Standard, items: list[Converter], _use: Use) -> Shape:
-    return "complex", call("Complex", items[0].codec), _wire("Complex", type_, items)
+def _variant(_type: Standard, items: list[Converter], _use: Use) -> tuple[Annotation, forms.Form]:
+    annotation = union(*(item.annotation for item in items))
+    return annotation, forms.Variant(tuple(item.value_form for item in items))
 
 
-def _duration(type_: Standard, items: list[Converter], _use: Use) -> Shape:
-    period = type_.arguments[1]
-    if not isinstance(period, Standard):
-        raise UnsupportedError(f"the period of {type_} is no std::ratio")
-    codec = call("Duration", items[0].codec, *period.arguments)
-    return "_datetime.timedelta", codec, _wire("Duration", type_, items)
+def _complex(_type: Standard, items: list[Converter], _use: Use) -> tuple[Annotation, forms.Form]:
+    return COMPLEX, forms.Complex(items[0].value_form)
 
 
-def _nothing(type_: Standard, items: list[Converter], _use: Use) -> Shape:
-    return "None", call("Nothing"), _wire("Nothing", type_, items)
+def _duration(type_: Standard, items: list[Converter], _use: Use) -> tuple[Annotation, forms.Form]:
+    match type_.arguments[1]:
+        case Standard(arguments=(int(numerator), int(denominator))):
+            form = forms.Duration(items[0].value_form, numerator, denominator)
+            return Name("timedelta", "datetime"), form
+    raise UnsupportedError(f"the period of {type_} is no std::ratio")
 
 
-_SHAPES = {
-    **dict.fromkeys(("vector", "deque", "list", "array"), _sequence),
-    **dict.fromkeys(("multiset", "unordered_multiset"), _sequence),
-    **dict.fromkeys(("set", "unordered_set"), _set),
-    **dict.fromkeys(("map", "unordered_map"), _map),
-    **dict.fromkeys(("pair", "tuple"), _tuple),
-    **dict.fromkeys(("multimap", "unordered_multimap"), _entries),
-    "optional": _optional,
-    "variant": _variant,
-    "complex": _complex,
-    "chrono::duration": _duration,
-    "monostate": _nothing,
+def _nothing(_type: Standard, _items: list[Converter], _use: Use) -> tuple[Annotation, forms.Form]:
+    return NONE, forms.Nothing()
+
+
+# Each template's shape, and its C++ codec.
+_CONTAINERS: dict[str, tuple[Shape, str]] = {
+    **dict.fromkeys(("vector", "deque", "list"), (_sequence, "Sequence")),
+    **dict.fromkeys(("multiset", "unordered_multiset"), (_sequence, "Sequence")),
+    "array": (_sequence, "Array"),
+    **dict.fromkeys(("set", "unordered_set"), (_set, "Sequence")),
+    **dict.fromkeys(("map", "unordered_map"), (_map, "Mapping")),
+    **dict.fromkeys(("multimap", "unordered_multimap"), (_pairs, "Mapping")),
+    **dict.fromkeys(("pair", "tuple"), (_tuple, "Tuple")),
+    "optional": (_optional, "Optional"),
+    "variant": (_variant, "Variant"),
+    "complex": (_complex, "Complex"),
+    "chrono::duration": (_duration, "Duration"),
+    "monostate": (_nothing, "Nothing"),
 }

@@ -6,23 +6,22 @@ from dataclasses import replace
 
 from .._model.declarations import Trait
 from .._model.types import Array, Pointer, RecordType, Reference, Standard, Type, referent
+from . import forms
+from .annotations import Annotation, Convertible, generic, optional, union
 from .base import (
-    ADDRESS,
-    VALUE,
     BoundRecord,
     Catalogue,
     Converter,
     UnsupportedError,
     Use,
     addressed,
-    call,
-    flag,
-    optional,
     packed,
     referenced,
+    releaser,
 )
+from .native import ADDRESS, step, wire
 
-SMART_POINTERS = ("shared_ptr", "weak_ptr", "unique_ptr")
+_SMART_POINTERS = ("shared_ptr", "weak_ptr", "unique_ptr")
 
 
 def convert_object(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -38,124 +37,79 @@ def convert_object(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
         if name.startswith(("std::", "__gnu_cxx::")):
             remedy = "wrap the call in a `cpp` helper"
         raise UnsupportedError(f"nothing bound makes a {name}: {remedy}")
-    if isinstance(type_, Reference) and not type_.rvalue:
-        return _reference(target, bound, use, catalogue)
-    if not use.to_native and use.stays and not bound.has(Trait.COPYABLE):
-        return _reference(target, bound, use, catalogue)
+    is_lvalue = isinstance(type_, Reference) and not type_.rvalue
+    if is_lvalue or (not use.to_native and use.stays and not bound.has(Trait.COPYABLE)):
+        converts = use.to_native and target.const and bound.has_implicit
+        form = forms.Reference(bound.name, target.const, converts=converts)
+        return referenced(target, use, _accepted(bound, converts), form)
+    if not bound.has(Trait.COMPLETE):
+        name = bound.record.qualified[0]
+        raise UnsupportedError(f"{name} is used by value, but it is private or only declared")
     return _value(target.plain(), bound, use, catalogue)
 
 
-def _accepted(bound: BoundRecord, converts: bool) -> str:
+def _accepted(bound: BoundRecord, converts: bool) -> Annotation:
     # Which types convert is known only once the constructors are planned.
-    module, dot, flat = bound.python.rpartition(".")
-    return f"{module}{dot}_like_{flat}" if converts else bound.python
+    return Convertible(bound.name) if converts else bound.name
 
 
 def _pointer(pointer: Pointer, bound: BoundRecord, use: Use, catalogue: Catalogue) -> Converter:
-    const = flag(pointer.target.const)
-    codec = call("Pointer", bound.runtime, const=const, nullable=flag(not use.nonnull, True))
-    owned = use.owned and not use.to_native
-    if owned:
-        codec = call("Owned", bound.runtime, catalogue.releaser(pointer, use.free), const=const)
-    annotation = bound.python
-    arrays = (
-        use.to_native and not use.nested and bound.has(Trait.TRIVIALLY_COPYABLE | Trait.COPYABLE)
-    )
-    if arrays:
-        annotation += f" | _abc.Sequence[{bound.python}]"
-    converter = addressed(
-        catalogue, pointer, use, annotation=optional(annotation, not use.nonnull), codec=codec
-    )
-    settles = arrays and not pointer.target.const
-    return replace(
-        converter, settles=settles, refers=not owned, owns=owned, wraps=True, simple="other"
-    )
-
-
-def _reference(target: RecordType, bound: BoundRecord, use: Use, catalogue: Catalogue) -> Converter:
-    converts = use.to_native and target.const and bound.has_implicit
-    codec = call("Reference", bound.runtime, const=flag(target.const))
-    if converts:
-        codec = call("ConstReference", bound.runtime)
-    annotation = _accepted(bound, converts)
-    return replace(
-        referenced(catalogue, target, use, annotation=annotation, codec=codec),
-        coerces=converts,
-        wraps=True,
-        simple="other",
-    )
+    const, nullable = pointer.target.const, not use.nonnull
+    form: forms.Form = forms.Pointer(bound.name, const, nullable)
+    if owned := use.owned and not use.to_native:
+        form = forms.Owned(bound.name, const, True, release=releaser(pointer, use, catalogue))
+    annotation: Annotation = bound.name
+    copies_as_bytes = bound.has(Trait.TRIVIALLY_COPYABLE | Trait.COPYABLE)
+    if takes_list := use.to_native and not use.nested and copies_as_bytes:
+        annotation = union(bound.name, generic("abc.Sequence", bound.name))
+    converter = addressed(pointer, use, optional(annotation, nullable), form)
+    return replace(converter, copies_back=takes_list and not const, refers=not owned)
 
 
 def _value(record: RecordType, bound: BoundRecord, use: Use, catalogue: Catalogue) -> Converter:
-    name = bound.record.qualified[0]
-    if not bound.has(Trait.COMPLETE):
-        raise UnsupportedError(f"{name} is used by value, but it is private or only declared")
-    holds = bound.has(Trait.HOLDS_POINTER)
+    name, holds = bound.record.qualified[0], bound.has(Trait.HOLDS_POINTER)
     moves = not bound.has(Trait.COPYABLE)
-    source = f"{record}&&" if moves else f"const {record}&"
-    wire = f"bindgen::Object<{record}, {source}>"
-    if use.to_native:
-        if moves and not bound.has(Trait.MOVABLE):
-            raise UnsupportedError(f"{name} is taken by value, but can be neither copied nor moved")
-        codec = call("Value", bound.runtime, borrows=flag(holds), moves=flag(moves))
-        native = f"{wire}::at({VALUE})" if catalogue.cpp else f"*({record}*){VALUE}"
-        annotation = _accepted(bound, bound.has_implicit)
-    else:
+    source = Reference(record, rvalue=True) if moves else Reference(replace(record, const=True))
+    codec = wire("Object", record, source)
+    if not use.to_native:
         if not bound.has(Trait.DESTRUCTIBLE):
             raise UnsupportedError(f"{name} is returned by value, but has no public destructor")
-        codec = call("Value", bound.runtime, borrows=flag(holds), frozen=flag(use.field))
-        native = f"({ADDRESS}) new {record}({VALUE})"
-        if not catalogue.cpp:
-            native = f"BINDGEN_BOX({record}, {VALUE})"
-        annotation = bound.python
-    return Converter(
-        annotation,
-        catalogue.codec(record, codec),
-        wire,
-        ADDRESS,
-        native,
-        refers=holds,
-        coerces=use.to_native and bound.has_implicit,
-        owns=not use.to_native,
-        wraps=True,
-        simple="other",
-    )
+        form = forms.Value(bound.name, not moves, borrows=holds, frozen=use.field)
+        return Converter(bound.name, form, codec, ADDRESS, (step("box", record),), refers=holds)
+    if moves and not bound.has(Trait.MOVABLE):
+        raise UnsupportedError(f"{name} is taken by value, but can be neither copied nor moved")
+    form = forms.Value(bound.name, not moves, converts=bound.has_implicit, borrows=holds)
+    copy = step("copy_object", codec) if catalogue.cpp else step("dereference", Pointer(record))
+    return Converter(_accepted(bound, form.converts), form, codec, ADDRESS, (copy,), refers=holds)
 
 
 def convert_smart_pointer(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
     holder = type_.target if isinstance(type_, Reference) else type_
-    if not isinstance(holder, Standard) or holder.template not in SMART_POINTERS:
+    if not isinstance(holder, Standard) or holder.template not in _SMART_POINTERS:
         return None
     target = holder.arguments[0]
     if not isinstance(target, RecordType) or catalogue.mapping(target.key):
         return _smart_value(type_, holder, use, catalogue)
     bound = catalogue.record(target.key)
-    annotation = optional(bound.python, not use.nonnull)
-    options = {"const": flag(target.const), "nullable": flag(not use.nonnull, True)}
+    annotation = optional(bound.name, not use.nonnull)
     unique = holder.template == "unique_ptr"
     is_lvalue = isinstance(type_, Reference) and not type_.rvalue
     if unique and (is_lvalue or use.stays) and (holder.const or not use.to_native):
-        codec = call("Reference", bound.runtime, const=options["const"], nullable=True)
-        lent = addressed(catalogue, Pointer(target), use, annotation=annotation, codec=codec)
-        shown = f"std::as_const(bindgen::lvalue(bindgen::Shown<{holder.plain()}>({VALUE}).pointer))"
-        native = shown if use.to_native else f"({ADDRESS})({VALUE}).get()"
-        return replace(lent, native=native, wire="bindgen::Lent", direct=False)
+        steps = step("get"), step("cast", ADDRESS)
+        if use.to_native:
+            steps = step("function", "UnownedPointer", holder.plain()), step("get")
+        lent = forms.Reference(bound.name, target.const, nullable=True)
+        return Converter(annotation, lent, wire("Lent"), ADDRESS, steps, refers=True)
     if is_lvalue:
         return None
     if unique and holder.custom and use.to_native:
         raise UnsupportedError(f"Python cannot make the deleter of a {holder}")
-    kind = "Unique" if unique and not holder.custom else "Shared"
-    converter = packed(
-        catalogue,
-        holder.plain(),
-        use,
-        annotation=annotation,
-        codec=call(kind, bound.runtime, **options),
-        wire=f"bindgen::{kind}<{target}>",
-        refers=not (use.to_native or use.stays) and bound.has(Trait.HOLDS_POINTER),
-    )
+    kind = forms.Unique if unique and not holder.custom else forms.Shared
+    form = kind(bound.name, target.const, not use.nonnull)
+    refers = not (use.to_native or use.stays) and bound.has(Trait.HOLDS_POINTER)
+    converter = packed(use, annotation, form, wire(form.codec, target), refers=refers)
     if holder.template == "weak_ptr" and use.to_native:
-        return replace(converter, native=f"{holder.plain()}({converter.native})")
+        return replace(converter, steps=(*converter.steps, step("construct", holder.plain())))
     return converter
 
 
@@ -165,19 +119,8 @@ def _smart_value(type_: Type, holder: Standard, use: Use, catalogue: Catalogue) 
     if type_ is not holder or not isinstance(target, Type):
         return None
     item = catalogue.convert(target.plain(), replace(use.inner(), stays=True))
-    if (
-        isinstance(target, Array)
-        or item.word == "void"
-        or holder.template == "weak_ptr"
-        or holder.custom
-    ):
+    is_other = isinstance(target, Array) or holder.template == "weak_ptr" or holder.custom
+    if is_other or item.form is None:
         return None
-    return packed(
-        catalogue,
-        holder.plain(),
-        use,
-        annotation=optional(item.annotation),
-        codec=call("Optional", item.codec),
-        wire=f"bindgen::Boxed<{holder.plain()}, {item.wire}>",
-        refers=item.refers,
-    )
+    form, codec = forms.Optional(item.form), wire("Boxed", holder.plain(), item.wire)
+    return packed(use, optional(item.annotation), form, codec, refers=item.refers)

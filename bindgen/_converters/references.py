@@ -14,23 +14,24 @@ from .._model.types import (
     Void,
     is_nameable,
     referent,
+    standard,
 )
+from . import forms
+from .annotations import ANY, generic, optional, union
 from .base import (
-    ADDRESS,
-    ARENA,
-    VALUE,
+    RETURNED,
     Catalogue,
     Converter,
     UnsupportedError,
     Use,
     addressed,
-    call,
-    flag,
-    optional,
     packed,
     referenced,
 )
+from .native import ADDRESS, step, wire
 from .scalars import is_number
+
+_ANY_REF = generic("hints.Ref", ANY)
 
 
 def convert_indirect(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -42,15 +43,15 @@ def convert_indirect(type_: Type, use: Use, catalogue: Catalogue) -> Converter |
     if isinstance(target, Pointer):
         return _pointer_ref(type_, target, use, catalogue)
     if is_number(target, catalogue):
-        item = catalogue.convert(target, Use(to_native=False))
-        annotation, codec = f"_rt.Ref[{item.annotation}]", call("NumberRef", item.codec)
-        if not item.direct and item.word == "double":
+        item = catalogue.convert(target, RETURNED)
+        if not isinstance(item.form, forms.Number) or (not item.direct and item.word == "double"):
             return None
-        return referenced(catalogue, target, use, annotation=annotation, codec=codec)
+        form = forms.NumberRef(item.form, length=1)
+        return referenced(target, use, generic("hints.Ref", item.annotation), form)
     if isinstance(type_, Pointer) and isinstance(target, Array | Unmapped) and is_nameable(target):
         # Python cannot look inside, but it can carry the address.
         untyped = catalogue.convert(Pointer(Void(const=target.const)), use)
-        return replace(untyped, native=f"({type_.plain()}){VALUE}") if use.to_native else untyped
+        return replace(untyped, steps=(step("cast", type_.plain()),)) if use.to_native else untyped
     if use.to_native and use.nested:
         raise UnsupportedError(f"{type_} would point at a temporary copy")
     if target.const or not use.to_native:
@@ -66,34 +67,26 @@ def _as_value(reference: Reference, use: Use, catalogue: Catalogue) -> Converter
         return value
     if use.nested:
         raise UnsupportedError(f"{reference} would refer to a temporary copy")
-    # A share of its own would change when the object dies, and is all but never referred to.
-    shares = isinstance(target, Standard) and target.template.endswith("_ptr")
-    cast = f"static_cast<{reference}>"
-    lasting = f"{cast}(bindgen::Arena::keep<{target}>({ARENA}, {value.native}))"
-    return replace(value, native=f"{cast}({value.native})", lasting=None if shares else lasting)
+    cast = step("static_cast", reference)
+    # A smart pointer is not kept in the arena: that extra owner would delay the object's
+    # destruction, and a callee nearly always copies the pointer in place of storing the reference.
+    is_smart_pointer = isinstance(target, Standard) and target.template.endswith("_ptr")
+    lasting = None if is_smart_pointer else (*value.steps, step("keep", target), cast)
+    return replace(value, steps=(*value.steps, cast), lasting=lasting)
 
 
 def _nullable_value(pointer: Type, use: Use, catalogue: Catalogue) -> Converter:
-    target = referent(pointer).plain()
-    item = catalogue.convert(target, replace(use, stays=not use.owned, nested=True))
-    holder = f"std::optional<{target}>"
-    converter = packed(
-        catalogue,
-        pointer,
-        use,
-        annotation=optional(item.annotation),
-        codec=call("Optional", item.codec),
-        wire=f"bindgen::Optional<{holder}, {item.wire}>",
-        refers=item.refers,
-    )
+    target = referent(pointer)
+    item = catalogue.convert(target.plain(), replace(use, stays=not use.owned, nested=True))
+    holder = standard("optional", target.plain())
+    form, codec = forms.Optional(item.value_form), wire("Optional", holder, item.wire)
+    converter = packed(use, optional(item.annotation), form, codec, refers=item.refers)
     if not use.to_native:
-        owner = f"std::unique_ptr<{referent(pointer)}>({VALUE})" if use.owned else VALUE
-        return replace(converter, native=converter.convert(owner))
-    return replace(
-        converter,
-        native=f"bindgen::pointer_to({converter.native})",
-        lasting=f"bindgen::pointer_to(bindgen::Arena::keep({ARENA}, {converter.native}))",
-    )
+        owner = (step("construct", standard("unique_ptr", target)),) * use.owned
+        return replace(converter, steps=(*owner, *converter.steps))
+    address = step("function", "pointer_to")
+    lasting = (*converter.steps, step("keep", holder), address)
+    return replace(converter, steps=(*converter.steps, address), lasting=lasting)
 
 
 def _pointer_ref(type_: Type, target: Pointer, use: Use, catalogue: Catalogue) -> Converter:
@@ -101,16 +94,13 @@ def _pointer_ref(type_: Type, target: Pointer, use: Use, catalogue: Catalogue) -
     seen = catalogue.convert(target, replace(use.inner(), to_native=False))
     if not seen.direct:
         raise UnsupportedError(f"Python has no array of {target}")
-    codec = call("PointerRef", seen.codec, nullable=flag(nullable, True))
+    form = forms.PointerRef(seen.value_form, nullable)
     if not use.to_native:
-        return addressed(catalogue, type_, use, annotation="_typing.Any", codec=codec)
-    annotation = "_rt.Ref[_typing.Any]"
+        return addressed(type_, use, ANY, form)
     if isinstance(type_, Reference):
-        converter = referenced(catalogue, target, use, annotation=annotation, codec=codec)
-    else:
-        annotation = optional(f"{annotation} | _abc.Sequence[_typing.Any]", nullable)
-        converter = addressed(catalogue, type_, use, annotation=annotation, codec=codec)
-    return replace(converter, settles=True)
+        return referenced(target, use, _ANY_REF, form)
+    annotation = optional(union(_ANY_REF, generic("abc.Sequence", ANY)), nullable)
+    return addressed(type_, use, annotation, form)
 
 
 def _message_ref(type_: Type, use: Use, catalogue: Catalogue) -> Converter:
@@ -119,18 +109,16 @@ def _message_ref(type_: Type, use: Use, catalogue: Catalogue) -> Converter:
     seen = catalogue.convert(target, replace(use.inner(), to_native=False))
     nullable = isinstance(type_, Pointer) and not use.nonnull
     # Libraries take `shared_ptr&` where they mean `const shared_ptr&`.
-    plain = isinstance(target, Standard) and target.template == "shared_ptr"
-    codec = call("MessageRef", sent.codec, seen.codec, nullable=flag(nullable), plain=flag(plain))
-    annotation = "_rt.Ref[_typing.Any]" + f" | {sent.annotation}" * plain
-    star = "*" if isinstance(type_, Reference) else ""
-    in_out = f"bindgen::InOut<{sent.wire}, {seen.wire}"
+    takes_value = isinstance(target, Standard) and target.template == "shared_ptr"
+    annotation = union(_ANY_REF, *[sent.annotation] * takes_value)
+    form = forms.MessageRef(sent.value_form, seen.value_form, nullable, takes_value)
+    after = (step("get"), *[step("star")] * isinstance(type_, Reference))
     return Converter(
         optional(annotation, nullable),
-        catalogue.codec(type_, codec),
-        "void",
+        form,
+        wire("Void"),
         ADDRESS,
-        f"{star}{in_out}>({VALUE}).get()",
-        lasting=None if plain else f"{star}{in_out}, true>({VALUE}, {ARENA}).get()",
+        (step("function", "InOut", sent.wire, seen.wire), *after),
         refers=sent.refers,
-        settles=True,
+        lasting=None if takes_value else (step("in_out_lasting", sent.wire, seen.wire), *after),
     )

@@ -5,14 +5,21 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._model.types import EnumType, RecordType, Scalar, Standard, Type, Void
-from .base import VALUE, Catalogue, Converter, Use, call, packed
+from . import forms
+from .annotations import BOOL, COMPLEX, FLOAT, INT, NONE, STR, Annotation, union
+from .base import Catalogue, Converter, Use, packed
+from .native import VOID, step, wire
 
-_MAPPED = {
-    "float16": ("uint16_t", "_rt.Half()"),
-    "bfloat16": ("uint16_t", "_rt.BrainHalf()"),
-    "float32": ("float", "_rt.Float('float')"),
-    "float64": ("double", "_rt.Float('double')"),
+_MAPPED_FLOATS = {
+    "float16": ("uint16_t", forms.Half()),
+    "bfloat16": ("uint16_t", forms.BrainHalf()),
+    "float32": ("float", forms.Float(4)),
+    "float64": ("double", forms.Float(8)),
 }
+# A Python int prefers `int`, as a C++ literal does, then the wider types, then the narrower.
+_BY_PREFERENCE = [
+    (4, True), (8, True), (4, False), (8, False), (2, True), (2, False), (1, True), (1, False),
+]  # fmt: skip
 
 
 def is_number(type_: Type, catalogue: Catalogue) -> bool:
@@ -22,119 +29,99 @@ def is_number(type_: Type, catalogue: Catalogue) -> bool:
 
 
 def convert_number(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
-    plain = type_.plain()
-    if isinstance(plain, Void):
-        return Converter("None", "None", "void", "void", VALUE, direct=True)
-    if isinstance(plain, Scalar) and plain.kind == "float" and plain.size == 2:
-        return _mapped(plain, "float16", use, catalogue)
-    if isinstance(plain, Scalar) and (plain.kind == "complex" or "int128" in plain.builtin):
-        return _wider_than_a_word(plain, use, catalogue)
-    if isinstance(plain, Scalar):
-        return _scalar(plain, use, catalogue)
-    if isinstance(plain, EnumType):
-        return _enum(plain, use, catalogue)
-    if isinstance(plain, RecordType) and isinstance(number := catalogue.mapping(plain.key), str):
-        return _mapped(plain, number, use, catalogue)
+    bare = type_.plain()
+    if isinstance(bare, Void):
+        return Converter(NONE, None, wire("Void"), VOID, (), direct=True)
+    if isinstance(bare, Scalar) and bare.kind == "float" and bare.size == 2:
+        return _mapped(bare, "float16", use)
+    if isinstance(bare, Scalar) and (bare.kind == "complex" or "int128" in bare.builtin):
+        return _wider_than_a_word(bare, use)
+    if isinstance(bare, Scalar):
+        return _scalar(bare, use, catalogue)
+    if isinstance(bare, EnumType):
+        return _enum(bare, use, catalogue)
+    if isinstance(bare, RecordType) and isinstance(number := catalogue.mapping(bare.key), str):
+        return _mapped(bare, number, use)
     return None
 
 
-def _integer_word(scalar: Scalar) -> str:
-    """cffi would treat the character types as text."""
-    if scalar.kind in ("char", "bool"):
-        return f"uint{8 * scalar.size}_t"
-    return scalar.name
+def integer_form(ctype: str, size: int, *, signed: bool, bits: int | None = None) -> forms.Integer:
+    """`bits` narrows the range to that of a bit-field."""
+    bits = min(bits or 8 * size, 8 * size)
+    low = -(1 << bits - 1) if signed else 0
+    preference = 1 + _BY_PREFERENCE.index((size, signed))
+    return forms.Integer(ctype, size, low, low + (1 << bits) - 1, preference)
 
 
 def _scalar(scalar: Scalar, use: Use, catalogue: Catalogue) -> Converter:
-    word = _integer_word(scalar)
-    # cffi checks an integer's range, and converts a double, exactly as the codec would.
-    shortcut: str | None = "{}"
+    annotation: Annotation
+    form: forms.Form
     if scalar.kind == "float":
         word = "float" if scalar.size == 4 else "double"
-        annotation, codec = "float", call("Float", repr(word))
-        shortcut = None if use.to_native and word == "float" else shortcut
+        annotation, form = FLOAT, forms.Float(min(scalar.size, 8))
     elif scalar.kind == "bool":
-        word, annotation, codec = "BINDGEN_BOOL", "bool", call("Bool")
-        shortcut = None if use.to_native else shortcut
+        word, annotation, form = "_Bool", BOOL, forms.Bool()
     elif scalar.kind == "char":
-        annotation = "str | int" if use.to_native else "str"
-        codec, shortcut = call("Character", repr(word)), None
+        # cffi would treat the character types as text.
+        word, form = f"uint{8 * scalar.size}_t", forms.Character(scalar.size)
+        annotation = union(STR, INT) if use.to_native else STR
     else:
-        annotation, codec = "int", call("Integer", repr(word), bits=use.bits)
-        if use.to_native:
-            shortcut = None if use.bits else "_index({})"
-    native = VALUE if word == scalar.name else f"({scalar if use.to_native else word})({VALUE})"
-    if use.to_native and catalogue.cpp:
-        # A prvalue, so that an overload for a reference is not chosen instead.
-        native = f"({scalar}){VALUE}"
-    return Converter(
-        annotation,
-        catalogue.codec(scalar, codec),
-        f"bindgen::Number<{scalar}, {word}>",
-        word,
-        native,
-        direct=scalar.size <= 8,
-        shortcut=shortcut,
-        simple="other",
-    )
+        word, annotation = scalar.name, INT
+        form = integer_form(word, scalar.size, signed=scalar.kind == "signed", bits=use.bits)
+    # In C++ an argument must be a prvalue, or an overload for a reference could be chosen instead.
+    needs_cast = word != scalar.name or (use.to_native and catalogue.cpp)
+    steps = (step("cast", scalar if use.to_native else word),) * needs_cast
+    return Converter(annotation, form, wire("Number", scalar, word), word, steps, scalar.size <= 8)
 
 
-def complex_part(type_: Type) -> str | None:
-    """The type of each half of a C or C++ complex number, if Python's buffers have it."""
+def complex_part_size(type_: Type) -> int | None:
+    """The size of each half of a C or C++ complex number, if Python's buffers have it."""
     if isinstance(type_, Standard) and type_.template == "complex":
         part = str(type_.arguments[0])
     else:
         part = getattr(type_, "builtin", "").partition("_Complex ")[2]
-    return part if part in ("float", "double") else None
+    return {"float": 4, "double": 8}.get(part)
 
 
-def _wider_than_a_word(scalar: Scalar, use: Use, catalogue: Catalogue) -> Converter | None:
-    if part := complex_part(scalar):
-        annotation, codec = "complex", call("Complex", call("Float", repr(part)))
+def _wider_than_a_word(scalar: Scalar, use: Use) -> Converter | None:
+    if size := complex_part_size(scalar):
+        converter = packed(use, COMPLEX, forms.Complex(forms.Float(size)), wire("Bits", scalar))
     elif scalar.kind != "complex":
-        annotation, codec = "int", call("Integer128", signed=scalar.kind == "signed")
+        converter = packed(
+            use, INT, forms.Integer128(scalar.kind == "signed"), wire("Bits", scalar)
+        )
     else:
         return None
-    wire = f"bindgen::Bits<{scalar}>"
-    converter = packed(catalogue, scalar, use, annotation=annotation, codec=codec, wire=wire)
-    return replace(converter, native=f"BINDGEN_{'UN' * use.to_native}PACK({scalar}, {VALUE})")
+    return replace(
+        converter, steps=(step("unpack_bits" if use.to_native else "pack_bits", scalar),)
+    )
 
 
 def _enum(enum: EnumType, use: Use, catalogue: Catalogue) -> Converter:
-    word = _integer_word(enum.underlying)
-    if enum.underlying.kind == "char" and enum.underlying.size == 1:
-        word = "int8_t"
-    bits = 1 if enum.underlying.kind == "bool" else use.bits
-    python = catalogue.enum(enum.key)
-    codec = (
-        call("Enum", python, repr(word), bits=bits)
-        if python
-        else call("Integer", repr(word), bits=bits)
-    )
-    native = f"({word})({VALUE})"
-    if use.to_native:
-        # An enum with no name cannot be spelled, so let the assignment find its type.
-        unnamed = f"bindgen::AnyEnum<{word}>{{{VALUE}}}" if catalogue.cpp else VALUE
-        native = f"({enum}){VALUE}" if enum.key else unnamed
-    return Converter(
-        (f"{python} | int" if use.to_native else python) if python else "int",
-        catalogue.codec(enum if enum.key else enum.underlying, codec),
-        f"bindgen::Number<{enum}, {word}>",
-        word,
-        native,
-        direct=True,
-        simple="other",
-    )
+    underlying, word = enum.underlying, enum.underlying.name
+    signed = underlying.kind == "signed" or (underlying.kind == "char" and underlying.size == 1)
+    if underlying.kind in ("char", "bool"):
+        word = f"{'' if signed else 'u'}int{8 * underlying.size}_t"
+    bits = 1 if underlying.kind == "bool" else use.bits
+    form = integer_form(word, underlying.size, signed=signed, bits=bits)
+    annotation: Annotation = INT
+    if python := catalogue.enum(enum.key):
+        form = forms.Enum(**vars(form), members=python)
+        annotation = union(python, INT) if use.to_native else python
+    steps = [step("cast", enum if use.to_native else word)]
+    if use.to_native and not enum.key:
+        # An enum with no name cannot be spelled, so the assignment has to find its type.
+        steps = [step("any_enum", word)] * catalogue.cpp
+    return Converter(annotation, form, wire("Number", enum, word), word, tuple(steps), direct=True)
 
 
-def _mapped(record: Type, number: str, use: Use, catalogue: Catalogue) -> Converter:
-    word, codec = _MAPPED.get(number) or (f"{number}_t", call("Integer", repr(f"{number}_t")))
-    source, target = (word, str(record)) if use.to_native else (str(record), word)
-    if catalogue.cpp:
-        native = f"bindgen::same_bits<{target}, {source}>({VALUE})"
+def _mapped(record: Type, number: str, use: Use) -> Converter:
+    form: forms.Form
+    if number in _MAPPED_FLOATS:
+        word, form = _MAPPED_FLOATS[number]
     else:
-        native = f"((union {{ {source} from; {target} to; }}){{.from = {VALUE}}}).to"
-    annotation = "float" if number in _MAPPED else "int"
-    name, wire = catalogue.codec(record, codec), f"bindgen::Bits<{record}>"
-    is_half = number in ("float16", "bfloat16")
-    return Converter(annotation, name, wire, word, native, simple=None if is_half else "other")
+        word, size = f"{number}_t", int(number.partition("int")[2]) // 8
+        form = integer_form(word, size, signed=number.startswith("int"))
+    crossing = step("same_bits", record, word) if use.to_native else step("same_bits", word, record)
+    annotation = FLOAT if number in _MAPPED_FLOATS else INT
+    return Converter(annotation, form, wire("Bits", record), word, (crossing,))

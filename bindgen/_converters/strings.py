@@ -4,94 +4,71 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .._diagnostics import error
 from .._model.types import Pointer, RecordType, Scalar, Standard, Type
 from .._preset.schema import View
-from .base import VALUE, Catalogue, Converter, Use, addressed, call, flag, optional, packed
+from . import forms
+from .annotations import ARRAY, BYTES, NONE, STR, Annotation, Name, generic, optional, union
+from .base import Catalogue, Converter, Use, addressed, freed, packed
+from .native import TEXT, ViewCodec, Wire, helper_symbol, wire
 
 
 def is_char(type_: Type | int) -> bool:
     return isinstance(type_, Scalar) and type_.builtin == "char"
 
 
-def _annotation(use: Use, as_bytes: bool) -> str:
-    return "str | bytes" if use.to_native else "bytes" if as_bytes else "str"
+def _annotation(use: Use, as_bytes: bool) -> Annotation:
+    return union(STR, BYTES) if use.to_native else BYTES if as_bytes else STR
 
 
 def convert_text(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
     if isinstance(type_, Pointer):
         return _c_string(type_, use, catalogue)
-    plain = type_.plain()
-    if isinstance(plain, RecordType) and isinstance(view := catalogue.mapping(plain.key), View):
-        as_bytes = use.as_bytes or view.type == "bytes"
-        return _string(plain, use, catalogue, catalogue.view_codec(plain, view), as_bytes, True)
-    if not isinstance(plain, Standard):
+    bare = type_.plain()
+    if isinstance(bare, RecordType) and isinstance(view := catalogue.mapping(bare.key), View):
+        rule = catalogue.rule_of(bare.key, "as_")
+        if not catalogue.cpp:
+            raise error("a view class needs C++", rule, 'set language = "c++"')
+        codec = ViewCodec(helper_symbol("view", bare), bare, view.data, view.size, rule=rule)
+        return _string(use, codec, use.as_bytes or view.type == "bytes", is_view=True)
+    if not isinstance(bare, Standard):
         return None
-    if plain.template == "filesystem::path":
-        annotation = "str | bytes | _os.PathLike[str]" if use.to_native else "_pathlib.Path"
-        wire = f"bindgen::Path<{plain}>"
-        return packed(
-            catalogue, plain, use, annotation=annotation, codec=call("FilePath"), wire=wire
-        )
-    if plain.template not in ("basic_string", "basic_string_view"):
+    if bare.template == "filesystem::path":
+        taken = union(STR, BYTES, generic("os.PathLike", STR))
+        annotation = taken if use.to_native else Name("Path", "pathlib")
+        return packed(use, annotation, forms.FilePath(), wire("Path", bare))
+    if bare.template not in ("basic_string", "basic_string_view"):
         return None
-    is_view, unit = plain.template == "basic_string_view", plain.arguments[0]
+    is_view, unit = bare.template == "basic_string_view", bare.arguments[0]
     if is_char(unit):
-        return _string(plain, use, catalogue, f"bindgen::Text<{plain}>", use.as_bytes, is_view)
+        return _string(use, wire("Text", bare), use.as_bytes, is_view=is_view)
     if isinstance(unit, Scalar) and unit.size > 1 and not (is_view and use.to_native):
-        codec = call("WideString", repr(f"utf-{8 * unit.size}-le"))
-        wire = f"bindgen::WideText<{plain}>"
-        return packed(catalogue, plain, use, annotation="str", codec=codec, wire=wire)
+        return packed(use, STR, forms.WideString(unit.size), wire("WideText", bare))
     return None
 
 
-def _string(
-    type_: Type, use: Use, catalogue: Catalogue, wire: str, as_bytes: bool, is_view: bool
-) -> Converter:
-    converter = packed(
-        catalogue,
-        type_,
-        use,
-        annotation=_annotation(use, as_bytes),
-        codec=call("String", as_bytes=flag(as_bytes and not use.to_native)),
-        wire=wire,
-        refers=is_view and use.to_native,
-    )
-    return replace(converter, simple="text")
+def _string(use: Use, codec: Wire | ViewCodec, as_bytes: bool, *, is_view: bool) -> Converter:
+    form = forms.String(as_bytes and not use.to_native)
+    return packed(use, _annotation(use, as_bytes), form, codec, refers=is_view and use.to_native)
 
 
 def _c_string(pointer: Pointer, use: Use, catalogue: Catalogue) -> Converter | None:
-    target = pointer.target
+    target, nullable = pointer.target, not use.nonnull
     if is_char(target) and not target.const and use.to_native and use.field:
-        annotation = "str | _rt.Array | None"
-        return addressed(catalogue, pointer, use, annotation=annotation, codec=call("CharBuffer"))
-    if (
-        isinstance(target, Scalar)
-        and target.name == "wchar_t"
-        and (target.const or not use.to_native)
-    ):
-        codec = call("WideCString", nullable=flag(not use.nonnull, True))
-        annotation = optional("str", not use.nonnull)
-        wide = addressed(catalogue, pointer, use, annotation=annotation, codec=codec)
-        return replace(wide, refers=use.to_native)
-    bytes_result = use.as_bytes and not use.to_native and getattr(target, "size", 0) == 1
+        buffer = forms.CharBuffer(forms.Character(1), nullable=True)
+        return addressed(pointer, use, union(STR, ARRAY, NONE), buffer)
     # Native code may write through a `char *` argument, so that is a buffer.
-    if not (is_char(target) and (target.const or not use.to_native)) and not bytes_result:
+    is_read_only = target.const or not use.to_native
+    if isinstance(target, Scalar) and target.name == "wchar_t" and is_read_only:
+        wide = addressed(pointer, use, optional(STR, nullable), forms.WideCString(nullable))
+        return replace(wide, refers=use.to_native)
+    as_bytes = use.as_bytes and not use.to_native and getattr(target, "size", 0) == 1
+    if not ((is_char(target) and is_read_only) or as_bytes):
         return None
-    codec = call("CString", as_bytes=flag(bytes_result), nullable=flag(not use.nonnull, True))
-    annotation = optional(_annotation(use, bytes_result), not use.nonnull)
-    if use.owned and not use.to_native:
-        codec = call("Freed", codec, catalogue.releaser(pointer, use.free or "free"))
-    converter = addressed(catalogue, pointer, use, annotation=annotation, codec=codec)
-    if use.to_native:
-        return replace(converter, word="const char*", simple="text")
-    if use.nested:
-        return replace(converter, word="char*", native=f"(char*)({VALUE})", refers=False)
-    # Copied at once: the text may be in a temporary that is gone when the shim returns.
-    if catalogue.cpp and not use.owned and not use.field:
-        codec = call("Optional", call("String", as_bytes=flag(bytes_result)))
-        return packed(
-            catalogue, pointer, use, annotation=annotation, codec=codec, wire="bindgen::CText"
-        )
-    return replace(
-        converter, word="char*", native=f"(char*)({VALUE})", refers=False, owns=use.owned
-    )
+    annotation = optional(_annotation(use, as_bytes), nullable)
+    if catalogue.cpp and not (use.to_native or use.nested or use.owned or use.field):
+        # It is copied at once: the text may be in a temporary that is gone when the shim returns.
+        return packed(use, annotation, forms.Optional(forms.String(as_bytes)), wire("CText"))
+    form = freed(forms.CString(as_bytes, nullable), pointer, use, catalogue)
+    converter = addressed(pointer, use, annotation, form)
+    return replace(converter, word=TEXT) if use.to_native else replace(converter, refers=False)

@@ -171,3 +171,12 @@ def is_nameable(type_: Type) -> bool:
 def referent(type_: Type) -> Type:
     """What a pointer or reference refers to; any other type is itself."""
     return type_.target if isinstance(type_, Pointer | Reference) else type_
+
+
+def standard(template: str, *arguments: Type) -> Standard:
+    """An instance of a standard template, with its default policies."""
+    return Standard(template, arguments, f"std::{template}<{', '.join(map(str, arguments))}>")
+
+
+def holds_unique_ptr(type_: Type) -> bool:
+    return any(getattr(part, "template", "") == "unique_ptr" for part in type_.walk())

@@ -2,28 +2,30 @@
 """Finds the run-time support, and checks that the extension belongs to these files."""
 
 import sys
-from importlib import import_module
 
 TYPE_CHECKING = False
 _PACKAGE = __name__.rpartition(".")[0]
 
 try:
-    extension = import_module("._ffi", _PACKAGE)
-except ModuleNotFoundError as missing:
-    if missing.name != f"{_PACKAGE}._ffi":
+    __import__(f"{_PACKAGE}._ffi")
+except ModuleNotFoundError as _missing:
+    if _missing.name != f"{_PACKAGE}._ffi":
         raise
     raise ImportError(f"{_PACKAGE} has no extension for this Python: run `bindgen build`") from None
 
-if extension.lib.bindgen_fingerprint() != 503316400634584607:
+extension = sys.modules[f"{_PACKAGE}._ffi"]
+if extension.lib.bindgen_fingerprint() != 248424550253867161:
     raise ImportError(f"the extension of {_PACKAGE} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:
     from . import _runtime as runtime
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
-    _KEY = "_bindgen_runtime_3bc311786400a57"
-    if _KEY not in sys.modules:
-        sys.modules[_KEY] = import_module("._runtime", _PACKAGE)
-    runtime = sys.modules[_KEY]
+    # It is imported under a name of its own, which outlasts the package that brought it.
+    _KEY = "_bindgen_runtime_978d171ad455194"
+    _home = type(sys)(_KEY)
+    _home.__path__, _home._ffi = [__file__.rpartition("/")[0]], extension
+    sys.modules.setdefault(_KEY, _home)
+    runtime = __import__(f"{_KEY}._runtime")._runtime
 
 __all__ = ["extension", "runtime"]

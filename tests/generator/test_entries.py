@@ -87,6 +87,8 @@ def samples():
     return [
         *edges, 10**400, True, False, None, Index(), Foreign.member, object(), [1, 2], 1j,
         [], (-3, 2**15 - 1), [2**15], [0, 2**64 - 1], [0.1, 2], [1e39], [True], [1, None], {1: 2},
+        ["a", b"b"], ("a", 1), (1, "a"), [[1], (2, 3)], [[128]], {1.5}, {"a": None, "b": 2}, {"a": "b"},
+        range(3), 65519.9, 65520.0, 2.0**-25, 1e-40, -0.0,
         0.5, -1.0, 3.4028235e38, 3.5e38, float("inf"), float("nan"),
         np.int8(3), np.uint64(2**63), np.float32(1.5), np.float64(2.5), np.bool_(True),
         "", "a", "é", "two words", "nul\0", "\udcff", "\ud800",
@@ -109,6 +111,8 @@ def samples():
 ONE_ARGUMENT = [
     *(f"same_{kind}" for kind in "int8 uint32 int64 uint64 float double bool char colour".split()),  # noqa: SIM905
     *("same_c_string", "same_string", "same_view", "first_double", "count_floats", "count_bytes"),
+    *("same_half", "same_brain_half", "same_words", "same_rows", "same_members", "same_table"),
+    *("same_record", "same_maybe", "same_choice", "sum_of_x"),
     *("same_shorts", "same_longs", "same_floats", "same_pair"),
     *("describe", "axes_of_output", "which", "narrowest", "sliding", "number_of", "fail"),
 ]
@@ -118,16 +122,44 @@ ONE_ARGUMENT = [
 def test_results_and_messages_are_those_of_the_wrapper(m, pure, name):
     entry, wrapper, values = getattr(m, name), getattr(pure, name), samples()
     assert inspect.isbuiltin(entry) and inspect.isfunction(wrapper)
+    wrappers = pure._bindings._bg_package.wrappers()
     # In both orders, since the choice of an overload is remembered.
     for value in [*values, *reversed(values)]:
         assert outcome(entry, value) == outcome(wrapper, value), value
         if name in ("which", "narrowest", "sliding"):
-            remembered = outcome(lambda value=value: wrapper(arg0=value))
-            with mock.patch.object(
-                getattr(pure._bindings, f"_overloads_{name}"), "_by_likeness", {}
-            ):
-                ranked = outcome(lambda value=value: wrapper(arg0=value))
-            assert outcome(entry, value) == remembered == ranked, value
+            assert outcome(lambda value=value: entry(arg0=value)) == outcome(entry, value), value
+            with mock.patch.object(getattr(wrappers, f"_overloads_wrap_{name}"), "_chosen", {}):
+                assert outcome(wrapper, value) == outcome(entry, value), value
+
+
+def test_every_half_converts_as_in_numpy(m):
+    bits = np.arange(2**16, dtype=np.uint16)
+    exact = bits.view(np.float16).astype(float)
+    np.testing.assert_array_equal([m.half_of(each) for each in bits], exact)
+    finite = np.sort(exact[np.isfinite(exact)])
+    ties = (finite[1:] + finite[:-1]) / 2
+    values = np.concatenate([finite, ties, np.nextafter(ties, 0), np.nextafter(ties, 2 * ties)])
+    assert [*map(m.bits_of, values.tolist())] == values.astype(np.float16).view(np.uint16).tolist()
+
+
+def test_a_list_may_mix_structs_of_every_origin(m):
+    box, mine = m.Box(), type("Mine", (m.Point,), {})(100)
+    points = [m.Point(10), box.corner, mine, m.Point(1000)]
+    assert m.sum_of_x(points) == m.sum_of_x(tuple(points)) == 1110 + box.corner.x
+    m.interop.close(box)
+    with pytest.raises(ValueError, match="argument 'points'.*closed"):
+        m.sum_of_x(points)
+
+
+def test_an_import_runs_no_wrappers(m, packages):
+    program = """import sys, entries as m
+module = sys.modules["entries._wrappers"]
+def wrappers(): return sum(name.startswith("_wrap_") for name in vars(module))
+print(m.same_words(["a"]), wrappers())
+try: m.same_words(1)
+except TypeError: print(wrappers() > 0)"""
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=packages, text=True)
+    assert output == "['a'] 0\nTrue\n"
 
 
 def test_bfloat16_and_capsules(m):

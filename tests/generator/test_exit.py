@@ -46,6 +46,12 @@ PROGRAMS = {
         "class Last:\n  def __del__(self): try_both(m)\nlast = Last()",
         "5 refused\n",
     ),
+    "finaliser that needs the wrappers": (
+        "from os import write; import exit as m\n"
+        "class Last:\n  def __del__(self):\n    try: m.call(5)\n"
+        "    except TypeError as error: write(1, str(error).encode()[:16])\nlast = Last()",
+        "call(): argument",
+    ),
     "static destructors": (
         "import exit as m\n"
         "for late in (m.late_function, m.late_pointer, m.late_real): late(lambda: 7)",

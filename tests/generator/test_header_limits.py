@@ -40,12 +40,9 @@ def generated(folder, save):
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     files = generated(tmp_path_factory.mktemp("clean"), bytes)
-    for text in (
-        b"The first comment.",
-        b"Twice, if asked.",
-        b"'one two'",
-        b"SUM: _typing.Final = 3",
-    ):
+    for text in (b"The first comment.", b"Twice, if asked."):
+        assert text in files["_bindings.pyi"]
+    for text in (b"'one two'", b"SUM = 3"):
         assert text in files["_bindings.py"]
     return files
 

@@ -198,7 +198,7 @@ def test_foreign_types_are_handles(m):
 def test_report_accounts_for_what_is_not_bound():
     report = json.loads(run_bindgen("report", HEADERS / "plain_c.h", "--json").stdout)
     by_name = {entry["name"]: entry for entry in report}
-    assert set(report[0]) == {"name", "kind", "location", "reason", "status"}
+    assert set(report[0]) == {"name", "facts", "kind", "location", "reason", "status"}
     assert [name for name, entry in by_name.items() if entry["status"] == "unsupported"] == [
         "takes_list"
     ]

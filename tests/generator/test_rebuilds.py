@@ -44,7 +44,7 @@ def test_only_what_changed_is_compiled(build, tmp_path):
     assert (tmp_path / "many" / "_bindings.py").stat().st_ctime_ns == written
     skipping = PRESET + '[[rule]]\nmatch = "f3"\nskip = true\n'
     assert units(build(p_toml=skipping)) == ["shim0.c"]
-    assert build(p_toml=skipping + '[[rule]]\nmatch = "f300"\nblocking = true\n') == []
+    assert build(p_toml=skipping + '[[rule]]\nmatch = "f300"\nblocking = true\n') == ["entries.c"]
     assert (
         run_python(tmp_path, "import many; print(many.f319(), hasattr(many, 'f3'))") == "319 False"
     )

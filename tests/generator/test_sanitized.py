@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-TOPICS = ("lifetimes", "rules", "c_rules", "modern", "classes", "containers", "plain_c", "entries")
+TOPICS = ("lifetimes", "rules", "c_rules", "modern", "classes", "containers", "plain_c", "entries", "every_call")
 
 
 def runtime_library(name):

@@ -1,8 +1,9 @@
 /* The extension's second module, `_capi`: what needs Python's C API, and so is beyond cffi. */
-#include "bindgen_entries.h"
+#include "capi/tables.h"
+#include "cffi/trampolines.h"
 
 #ifndef PYPY_VERSION
-#include "bindgen_setup.h"
+#include "capi/install.h"
 #endif
 
 /* `ffi.from_buffer` takes only a contiguous one. */
@@ -34,13 +35,18 @@ static PyMethodDef functions[] = {
     {"capsule_address", capsule_address, METH_VARARGS},
     {"keep_forever", keep_forever, METH_O},
 #ifndef PYPY_VERSION
+    {"count_callback", count_callback, METH_O},
+    {"create_runtime", create_runtime, METH_VARARGS},
     {"forget_types", forget_types, METH_NOARGS},
-    {"join_runtime", join_runtime, METH_VARARGS},
+    {"get_ref_value", get_ref_value, METH_O},
+    {"install", install, METH_VARARGS},
+    {"join_family", join_family, METH_O},
+    {"join_runtime", join_runtime, METH_O},
+    {"map_file", map_file, METH_O},
     {"make_metaclass", make_metaclass, METH_O},
-    {"reserve_entries", reserve_entries, METH_VARARGS},
-    {"make_entry", make_entry, METH_VARARGS},
-    {"prepare_class", prepare_class, METH_VARARGS},
-    {"prepare_call", prepare_call, METH_VARARGS},
+    {"package_address", package_address, METH_NOARGS},
+    {"retained_tokens", retained_tokens, METH_NOARGS},
+    {"runtime_objects", runtime_objects, METH_NOARGS},
 #endif
     {NULL},
 };

@@ -1,18 +1,27 @@
 /* The C that cffi's glue is compiled with. */
 #include <stdlib.h>
 
-#include "bindgen_dlpack.h"
-#include "bindgen_gates.h"
-#include "declarations.h"
+#include "cffi/dlpack.h"
+#include "cffi/exports.h"
+#include "invokers.h"
 
-static void bindgen_free(void* memory) { free(memory); }
-static void bindgen_free_object(uintptr_t object) { free((void*)object); }
+void bindgen_free(uintptr_t memory) { free((void*)memory); }
+
+void bindgen_destroy(uintptr_t shim, uintptr_t object) { ((void (*)(uintptr_t))shim)(object); }
+
+uintptr_t bindgen_apply(uintptr_t shim, uintptr_t object) {
+  return ((uintptr_t (*)(uintptr_t))shim)(object);
+}
+
+uintptr_t bindgen_swap_adapter(uintptr_t shim, uintptr_t adapter, uintptr_t closure) {
+  return ((uintptr_t (*)(uintptr_t, uintptr_t))shim)(adapter, closure);
+}
 
 #ifndef PYPY_VERSION
-/* `ffi.errno` is a copy, which every call must keep up to date. */
-__attribute__((visibility("hidden"))) void bindgen_find_errno_hooks(void (**restore)(void),
-                                                                    void (**save)(void)) {
-  *restore = _cffi_restore_errno;
-  *save = _cffi_save_errno;
+#include "capi/cffi_api.h"
+
+void bindgen_find_cffi_api(bindgen_cffi_api* api) {
+  *api = (bindgen_cffi_api){_cffi_restore_errno, _cffi_save_errno, (void*)_cffi_from_c_pointer,
+                            (void*)_cffi_to_c_pointer};
 }
 #endif

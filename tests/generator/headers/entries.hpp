@@ -5,11 +5,15 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <thread>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -26,6 +30,12 @@ inline int8_t same_int8(int8_t value) { return value; }
 inline uint32_t same_uint32(uint32_t value) { return value; }
 inline int64_t same_int64(int64_t value) { return value; }
 inline uint64_t same_uint64(uint64_t value) { return value; }
+struct Half { uint16_t bits; };
+struct BrainHalf { uint16_t bits; };
+inline Half same_half(Half value) { return value; }
+inline BrainHalf same_brain_half(BrainHalf value) { return value; }
+inline Half half_of(uint16_t bits) { return {bits}; }
+inline uint16_t bits_of(Half value) { return value.bits; }
 inline float same_float(float value) { return value; }
 inline double same_double(double value) { return value; }
 inline bool same_bool(bool value) { return value; }
@@ -153,3 +163,17 @@ class Pointing {
  private:
   const Box* box_;
 };
+
+#define SAME(name, ...) inline __VA_ARGS__ same_##name(const __VA_ARGS__& value) { return value; }
+SAME(words, std::vector<std::string>)
+SAME(rows, std::vector<std::vector<int8_t>>)
+SAME(members, std::set<double>)
+SAME(table, std::map<std::string, std::optional<int>>)
+SAME(record, std::tuple<int, std::string>)
+SAME(maybe, std::optional<uint32_t>)
+SAME(choice, std::variant<std::monostate, bool, int8_t, int64_t, float, std::string, std::vector<int>>)
+inline int sum_of_x(const std::vector<Point>& points) {
+  int sum = 0;
+  for (const Point& point : points) sum += point.x;
+  return sum;
+}

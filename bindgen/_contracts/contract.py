@@ -1,0 +1,102 @@
+"""A contract: the facts about one function that its signature does not state."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Generic, Literal, TypeVar
+
+from .._diagnostics import Location
+from .._preset.schema import Raises
+
+_Value = TypeVar("_Value")
+
+
+class Origin(enum.StrEnum):
+    """A rule that does not fit its function is an error. Any other fact is dropped."""
+
+    RULE = enum.auto()
+    ATTRIBUTE = enum.auto()
+    TYPES = enum.auto()
+
+
+@dataclass(frozen=True)
+class Fact(Generic[_Value]):
+    value: _Value
+    origin: Origin
+    rule: Location | None = None
+
+
+# A fact that is either there or absent.
+Flag = Fact[bool] | None
+
+
+@dataclass(frozen=True)
+class Length:
+    """The parameter at `place` counts a pointer's elements."""
+
+    place: int
+    name: str
+    # A C expression, if the call is to allocate the buffer and return it.
+    capacity: str | None = None
+    filled_by_result: bool = False
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class ParameterContract:
+    direction: Fact[Literal["out", "inout"]] | None = None
+    length: Fact[Length] | None = None
+    nonnull: Flag = None
+    # What the call writes here becomes the caller's.
+    owned: Flag = None
+    # The callee goes on using it after the call, or is known not to.
+    kept: Flag = None
+    scoped: Flag = None
+    # The call frees it.
+    released: Flag = None
+
+
+class Lender(enum.StrEnum):
+    """What a result may point into."""
+
+    ARGUMENTS = "its arguments"
+    RECEIVER = "its object"
+    FIELD_POINTER = "what the field was set to"
+    FIELD_CONTENTS = "the field, until that is assigned"
+
+
+@dataclass(frozen=True)
+class ResultContract:
+    nonnull: Flag = None
+    owned: Flag = None
+    borrows: Fact[Lender] | None = None
+    keeps_receiver: Flag = None
+
+
+@dataclass(frozen=True)
+class Contract:
+    parameters: tuple[ParameterContract, ...] = ()
+    result: ResultContract = ResultContract()
+    # The function that releases what is owned.
+    free: Fact[str] | None = None
+    as_bytes: Flag = None
+    status: Fact[Raises] | None = None
+    blocking: Flag = None
+
+    def describe(self, names: list[str]) -> Iterator[str]:
+        """A line of the report for each fact. `names` are those of the parameters."""
+        subjects = [
+            *zip(names, self.parameters, strict=False),
+            ("result", self.result),
+            ("call", self),
+        ]
+        for subject, facts in subjects:
+            for each in fields(facts):  # type: ignore[arg-type]
+                if isinstance(fact := getattr(facts, each.name), Fact):
+                    detail = "" if isinstance(fact.value, bool | Raises) else f" {fact.value}"
+                    origin = f"rule at {fact.rule}" if fact.rule else fact.origin
+                    yield f"{subject}: {each.name.replace('_', ' ')}{detail} ({origin})"

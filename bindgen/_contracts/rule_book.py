@@ -1,0 +1,164 @@
+"""What the preset's rules say of each declaration."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from .._diagnostics import MAX_PROBLEMS, BindgenError, Location, Problem, error, suggest
+from .._model.declarations import Alias, Declaration, Enum, Function, Model, Record, Template
+from .._model.types import EnumType, RecordType
+from .._preset.rules import Rule, Rules, combine, origin
+from .._preset.schema import Effects
+
+# Given for a typedef, these still mean the type that it names.
+_OF_THE_TYPE = {"as_", "shared", "free", "overridable", "flags"}
+# Given for a class, these mean its constructors.
+_OF_CONSTRUCTORS = {"keep_alive", "scoped", "nonnull", "buffer"}
+_NEEDS: dict[str, tuple[tuple[type[Declaration], ...], str]] = {
+    "instantiate": ((Template,), "template"),
+    "flags": ((Enum, Alias), "enum"),
+    **dict.fromkeys(("as_", "shared", "overridable"), ((Record, Alias, Template), "class")),
+    **dict.fromkeys(("out", "inout", "owned", "raises"), ((Function, Template), "function")),
+    "signature": ((Function,), "function-like macro"),
+}
+
+
+def overload_spellings(function: Function) -> list[str]:
+    """The ways to write its parameter list: qualified or not, with typedefs or without."""
+    types = [parameter.type for parameter in function.parameters]
+    lists = [", ".join(map(str, types)), function.written_parameters]
+    bare = [
+        text.replace("struct ", "").replace("class ", "").replace("enum ", "") for text in lists
+    ]
+    spellings = [f"({text})" for text in (*lists, *bare)] + ["(void)"] * (not types)
+    return spellings + [f"{text} const" for text in spellings if function.const]
+
+
+class RuleBook:
+    def __init__(self, model: Model, rules: Rules) -> None:
+        self._model = model
+        self._rules = rules
+        self._applying: dict[int, list[Rule]] = {}
+        self._effects: dict[int, Effects] = {}
+        through_aliases: dict[str, list[Rule]] = defaultdict(list)
+        for each in model.declarations:
+            overloads = (
+                overload_spellings(each) if isinstance(each, Function) and rules.rules else ()
+            )
+            names = each.qualified
+            if each.instance and not isinstance(each, Record):
+                names = (*names, f"{names[0]}<{each.instance.written}>")
+            applying = self._applying[id(each)] = rules.applying(names, overloads)
+            if isinstance(each, Alias) and isinstance(each.target, RecordType | EnumType):
+                through_aliases[each.target.key] += applying
+        for each in model.declarations:
+            if isinstance(each, Record | Enum):
+                self._borrow(each, through_aliases[each.key], _OF_THE_TYPE)
+        for each in model.declarations:
+            if isinstance(each, Function) and each.role == "constructor" and each.owner:
+                of_class = self._applying[id(model.records[each.owner])]
+                known = {parameter.name for parameter in each.parameters}
+                fitting = [rule for rule in of_class if known.issuperset(_named_parameters(rule))]
+                self._borrow(each, fitting, _OF_CONSTRUCTORS)
+        self._matched: dict[Rule, list[Declaration]] = defaultdict(list)
+        for each in model.declarations:
+            for rule in self._applying[id(each)]:
+                self._matched[rule].append(each)
+
+    def _borrow(self, declaration: Declaration, rules: list[Rule], keys: set[str]) -> None:
+        own = self._applying[id(declaration)]
+        for rule in rules:
+            if rule not in own and (given := rule.table.model_fields_set & keys):
+                values = {key: getattr(rule.table, key) for key in given}
+                table = type(rule.table).model_construct(match=rule.table.match, **values)
+                own.insert(0, Rule(table, rule.location, rule.inherited))
+
+    def of(self, declaration: Declaration) -> Effects:
+        if id(declaration) not in self._effects:
+            self._effects[id(declaration)] = combine(self._applying[id(declaration)])
+        return self._effects[id(declaration)]
+
+    def has_rules(self, declaration: Declaration) -> bool:
+        return bool(self._applying[id(declaration)])
+
+    def rule(self, declaration: Declaration, key: str) -> Rule:
+        return origin(self._applying[id(declaration)], key)
+
+    def where(self, declaration: Declaration, key: str) -> Location:
+        return self.rule(declaration, key).location
+
+    def complain(
+        self, declaration: Declaration, key: str, message: str, hint: str = ""
+    ) -> BindgenError:
+        return error(f"{declaration.qualified[0]}: {message}", self.where(declaration, key), hint)
+
+    def is_broad(self, declaration: Declaration, key: str, value: object) -> bool:
+        """Whether `value` came from a rule for many functions, which need not fit them all."""
+        for rule in self._applying[id(declaration)]:
+            given = getattr(rule.table, key)
+            if isinstance(given, list) and value in given:
+                return rule.table.optional or self._fits_another(rule, value)
+        return False
+
+    def _fits_another(self, rule: Rule, value: object) -> bool:
+        name = getattr(value, "pointer", value)
+        return any(
+            isinstance(each, Function)
+            and any(name in (place, p.name) for place, p in enumerate(each.parameters))
+            for each in self._matched[rule]
+        )
+
+    def of_namespace(self, namespace: tuple[str, ...]) -> list[Rule]:
+        return self._rules.applying(["::".join(namespace)])
+
+    def of_enumerator(self, enum: Enum, name: str) -> list[Rule]:
+        if not enum.name:
+            return []
+        outer = enum.qualified[0].rpartition("::")[0]
+        names = [f"{enum.qualified[0]}::{name}", *[f"{outer}::{name}"] * (not enum.scoped)]
+        return self._rules.applying(names)
+
+    def check_layout(self, record: Record) -> None:
+        number = self.of(record).as_
+        if isinstance(number, str) and not number.endswith(str(8 * (record.size or 0))):
+            raise self.complain(record, "as_", f"it has {record.size} bytes, unlike a {number}")
+
+    def _misplaced_keys(self) -> list[Problem]:
+        """Keys that do nothing for any of the declarations that their rule matches."""
+        matched = self._matched
+        problems = []
+        for rule in self._rules.rules:
+            for key in sorted(rule.table.model_fields_set & _NEEDS.keys()):
+                kinds, noun = _NEEDS[key]
+                fits = not matched[rule] or any(isinstance(each, kinds) for each in matched[rule])
+                if not (fits or rule.table.optional or rule.inherited):
+                    name = matched[rule][0].qualified[0]
+                    message = f"`{key.rstrip('_')}` does not apply: {name} is no {noun}"
+                    problems.append(Problem(message, rule.location))
+        return problems
+
+    def check_all_used(self) -> None:
+        names = {name for each in self._model.declarations for name in each.qualified}
+        problems = self._misplaced_keys()
+        # Each takes a look at every name, for a suggestion.
+        for rule, pattern in self._rules.unused()[: MAX_PROBLEMS + 1]:
+            named = [
+                each
+                for each in self._model.declarations
+                if isinstance(each, Function) and pattern in rule.matching(each.qualified)
+            ]
+            if rule.table.overload and named:
+                listed = ", ".join(f"({each.written_parameters})" for each in named)
+                message = f"{pattern} has no overload {rule.table.overload}"
+                problems.append(Problem(message, rule.location, f"it has {listed}"))
+            else:
+                hint = suggest(pattern, names)
+                problems.append(Problem(f"{pattern!r} matches nothing", rule.location, hint))
+        if problems:
+            raise BindgenError(*problems)
+
+
+def _named_parameters(rule: Rule) -> list[object]:
+    table = rule.table
+    listed = [*table.keep_alive, *table.scoped, *(each.pointer for each in table.buffer)]
+    return [name for name in listed if isinstance(name, str)]

@@ -1,0 +1,364 @@
+"""Forms: what a value is to Python, and so how the run-time converts it.
+
+Each class here has a codec of the same name in `_runtime/codecs/` and in `_native/capi/codecs/`,
+which takes the same fields. A field that is false is left at its default there.
+"""
+
+from __future__ import annotations
+
+from collections import abc
+from dataclasses import dataclass, fields
+from typing import ClassVar
+
+from .annotations import FlatName
+from .native import Helper
+
+
+@dataclass(frozen=True)
+class Form:
+    # Whether its codec has a step after the call, and whether a result leaks unless it is lifted.
+    settles: ClassVar[bool] = False
+    is_owned: ClassVar[bool] = False
+
+    @property
+    def codec(self) -> str:
+        return type(self).__name__
+
+    def options(self) -> list[tuple[str, object]]:
+        values = ((each.name, getattr(self, each.name)) for each in fields(self))
+        return [(name, value) for name, value in values if value]
+
+    def parts(self) -> abc.Iterator[Form]:
+        for _, value in self.options():
+            listed = value if isinstance(value, tuple) else (value,)
+            yield from (each for each in listed if isinstance(each, Form))
+
+    def walk(self) -> abc.Iterator[Form]:
+        """Each form after its parts."""
+        for part in self.parts():
+            yield from part.walk()
+        yield self
+
+
+@dataclass(frozen=True)
+class Number(Form):
+    """Its word needs nothing to be kept."""
+
+
+@dataclass(frozen=True)
+class Integer(Number):
+    ctype: str
+    size: int
+    low: int
+    high: int
+    # The cost of passing an int, which tells the integer types apart.
+    preference: int
+
+
+@dataclass(frozen=True)
+class Index(Integer):
+    pass
+
+
+@dataclass(frozen=True)
+class Enum(Integer):
+    members: FlatName
+
+
+@dataclass(frozen=True)
+class Bool(Number):
+    pass
+
+
+@dataclass(frozen=True)
+class Float(Number):
+    size: int
+
+
+@dataclass(frozen=True)
+class Half(Number):
+    pass
+
+
+@dataclass(frozen=True)
+class BrainHalf(Number):
+    pass
+
+
+@dataclass(frozen=True)
+class Character(Number):
+    size: int
+
+
+@dataclass(frozen=True)
+class ComplexElement(Number):
+    size: int
+
+
+@dataclass(frozen=True)
+class Message(Form):
+    """Its word is the address of its packed contents."""
+
+    is_owned = True
+
+
+@dataclass(frozen=True)
+class Integer128(Message):
+    is_signed: bool
+
+
+@dataclass(frozen=True)
+class Complex(Message):
+    item: Form
+
+
+@dataclass(frozen=True)
+class Duration(Message):
+    item: Form
+    numerator: int
+    denominator: int
+
+
+@dataclass(frozen=True)
+class CString(Form):
+    as_bytes: bool
+    nullable: bool
+
+
+@dataclass(frozen=True)
+class WideCString(Form):
+    nullable: bool
+
+
+@dataclass(frozen=True)
+class String(Message):
+    as_bytes: bool = False
+
+
+@dataclass(frozen=True)
+class WideString(Message):
+    size: int
+
+
+@dataclass(frozen=True)
+class FilePath(Message):
+    pass
+
+
+@dataclass(frozen=True)
+class Sequence(Message):
+    item: Form
+    frozen: bool = False
+    hashable: bool = False
+    has_length: bool = False
+    length: int = 0
+
+
+@dataclass(frozen=True)
+class Set(Sequence):
+    pass
+
+
+@dataclass(frozen=True)
+class Mapping(Message):
+    key: Form
+    item: Form
+    frozen: bool
+
+
+@dataclass(frozen=True)
+class Tuple(Message):
+    items: tuple[Form, ...]
+
+
+@dataclass(frozen=True)
+class Variant(Message):
+    items: tuple[Form, ...]
+
+
+@dataclass(frozen=True)
+class Optional(Message):
+    item: Form
+
+
+@dataclass(frozen=True)
+class Nothing(Message):
+    pass
+
+
+@dataclass(frozen=True)
+class Reference(Form):
+    """This and its subclasses stand for one wrapper, whose address is the word."""
+
+    kind: FlatName
+    is_const: bool = False
+    nullable: bool = False
+    converts: bool = False
+
+
+@dataclass(frozen=True)
+class Member(Reference):
+    pass
+
+
+@dataclass(frozen=True)
+class Pointer(Reference):
+    pass
+
+
+@dataclass(frozen=True)
+class Value(Reference):
+    is_owned = True
+
+    borrows: bool = False
+    frozen: bool = False
+
+
+@dataclass(frozen=True)
+class Owned(Reference):
+    is_owned = True
+
+    release: Helper | None = None
+
+
+@dataclass(frozen=True)
+class Shared(Message):
+    kind: FlatName
+    is_const: bool
+    nullable: bool
+
+
+@dataclass(frozen=True)
+class Unique(Shared):
+    pass
+
+
+@dataclass(frozen=True)
+class Buffer(Form):
+    # None for `void`.
+    item: Form | None
+    is_const: bool = False
+    nullable: bool = False
+    # The least number of elements.
+    length: int = 0
+
+
+@dataclass(frozen=True)
+class CharBuffer(Buffer):
+    pass
+
+
+@dataclass(frozen=True)
+class NumberRef(Buffer):
+    pass
+
+
+@dataclass(frozen=True)
+class Span(Message):
+    item: Form
+
+
+@dataclass(frozen=True)
+class Freed(Form):
+    is_owned = True
+
+    item: Form
+    release: Helper
+
+
+@dataclass(frozen=True)
+class Tensor(Form):
+    is_const: bool
+    nullable: bool
+
+
+@dataclass(frozen=True)
+class FixedArray(Form):
+    item: Form
+    length: int
+    is_const: bool
+
+
+@dataclass(frozen=True)
+class CharArray(Form):
+    length: int
+    as_bytes: bool
+
+
+@dataclass(frozen=True)
+class ArrayContents(Form):
+    item: Form
+
+
+@dataclass(frozen=True)
+class PointerRef(Form):
+    settles = True
+
+    item: Form
+    nullable: bool
+
+
+@dataclass(frozen=True)
+class MessageRef(Form):
+    settles = True
+
+    item: Form
+    reply: Form
+    nullable: bool
+    takes_value: bool
+
+
+@dataclass(frozen=True)
+class Signature(Form):
+    """What native code passes to a Python callable, and what it takes back."""
+
+    items: tuple[Form, ...]
+    reply: Form | None
+    # Native code goes on using what the reply points at.
+    lasts: bool
+
+
+@dataclass(frozen=True)
+class Updated(Form):
+    item: Form
+    reply: Form
+
+
+@dataclass(frozen=True)
+class Function(Message):
+    """An argument has a `signature`, and a result a `kind`."""
+
+    signature: Signature | None = None
+    kind: FlatName | None = None
+    nullable: bool = False
+
+
+@dataclass(frozen=True)
+class FunctionPointer(Form):
+    function_type: str
+    signature: Signature | None = None
+    kind: FlatName | None = None
+    adapt: Helper | None = None
+    nullable: bool = False
+    bounded: bool = False
+
+
+@dataclass(frozen=True)
+class InputStream(Message):
+    # That of a stream which the library handed out.
+    item: Form
+
+
+@dataclass(frozen=True)
+class OutputStream(InputStream):
+    pass
+
+
+@dataclass(frozen=True)
+class Iterator(Form):
+    is_owned = True
+
+    item: Form
+    step: Helper
+    # The items of a const range are const.
+    follows_const: bool

@@ -1,0 +1,95 @@
+"""The C and C++ side of a conversion, as nodes that `templates/native/` prints."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+from .._diagnostics import Location
+from .._model.types import Pointer, Type
+
+# The C types of words, besides those of numbers.
+ADDRESS = "uintptr_t"
+TEXT = "const char*"
+VOID = "void"
+
+
+def slug(text: object) -> str:
+    """An identifier that recalls a type or a name."""
+    bare = re.sub(r"\b(std|struct|class|union|enum)\b", "", str(text))
+    bare = bare.replace("*", " ptr ").replace("&", " ref ").replace("-", " minus ")
+    return "_".join(re.findall(r"[A-Za-z0-9_]+", bare))
+
+
+def helper_symbol(verb: str, subject: object) -> str:
+    """The same for every plan of these headers, so that a refusal can be remembered."""
+    checksum = zlib.crc32(str(subject).encode("utf-8", "surrogateescape"))
+    return f"bindgen_{verb}_{slug(subject)[:40]}_{checksum:08x}"
+
+
+@dataclass(frozen=True)
+class Helper:
+    """A region of the shim, which the compiler or the linker may refuse on its own."""
+
+    # The C types of its result and parameters. None if it is no function that Python calls.
+    words: ClassVar[tuple[str, ...] | None] = None
+
+    symbol: str
+    # Set if it holds a rule's own text, which makes a refusal that rule's fault.
+    rule: Location | None = field(default=None, compare=False, kw_only=True)
+
+    @property
+    def node(self) -> str:
+        return type(self).__name__
+
+
+@dataclass(frozen=True)
+class Release(Helper):
+    """Frees what a pointer points at."""
+
+    words = (VOID, ADDRESS)
+
+    function: str
+    pointer: Pointer
+
+
+@dataclass(frozen=True)
+class ViewCodec(Helper):
+    """The C++ codec of a class that an `as` rule makes a view. `data` and `size` are members."""
+
+    type: Type
+    data: str
+    size: str
+
+
+@dataclass(frozen=True)
+class Wire:
+    """A C++ codec of `_native/shim/`, which reads and writes a value within a message."""
+
+    name: str
+    arguments: tuple[Type | Wire | ViewCodec | str, ...] = ()
+
+
+def wire(name: str, *arguments: Type | Wire | ViewCodec | str) -> Wire:
+    return Wire(name, arguments)
+
+
+Operation = Literal[
+    "cast", "dereference", "address", "address_in_place", "construct", "static_cast",
+    "function", "copy_object", "box", "pack", "pack_bits", "unpack_bits", "same_bits",
+    "any_enum", "get", "star", "keep", "in_out_lasting", "checked_index",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Step:
+    """One operation on a native expression. `templates/native/expressions.j2` shows each."""
+
+    operation: Operation
+    arguments: tuple[Type | Wire | ViewCodec | str, ...] = ()
+
+
+def step(operation: Operation, *arguments: Type | Wire | ViewCodec | str) -> Step:
+    return Step(operation, arguments)

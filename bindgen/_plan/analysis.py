@@ -1,0 +1,127 @@
+"""Facts that take a look at the whole model."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from .._contracts.inference import copies_or_moves
+from .._contracts.rule_book import RuleBook
+from .._model.declarations import Declaration, Field, Function, Model, Record, Trait, Variable
+from .._model.types import (
+    Pointer,
+    RecordType,
+    Signature,
+    Standard,
+    Type,
+    holds_unique_ptr,
+    referent,
+)
+
+
+def _keys(type_: Type) -> set[str]:
+    return {each.key for each in type_.walk() if isinstance(each, RecordType)}
+
+
+def is_move_only(model: Model, type_: Type) -> bool:
+    uncopyable = (Trait.COPYABLE not in model.records[key].traits for key in _keys(type_))
+    return not isinstance(type_, Pointer) and (holds_unique_ptr(type_) or any(uncopyable))
+
+
+def types_of(declaration: Declaration) -> Iterator[Type]:
+    if isinstance(declaration, Function):
+        yield declaration.result
+        yield from (parameter.type for parameter in declaration.parameters)
+    elif isinstance(declaration, Field | Variable):
+        yield declaration.type
+    elif isinstance(target := getattr(declaration, "target", None), Type):
+        yield target
+
+
+def unobtainable_records(model: Model, is_opaque: Callable[[Record], bool]) -> set[str]:
+    """Opaque types that nothing hands to Python, unless it was given one first."""
+    obtainable: set[str] = set()
+    for each in model.declarations:
+        if isinstance(each, Field | Variable):
+            obtainable |= _keys(each.type)
+        elif isinstance(each, Record) and not is_opaque(each):
+            obtainable |= {base.key for base in model.ancestors(each)}
+        elif isinstance(each, Function):
+            types = [parameter.type for parameter in each.parameters]
+            obtainable |= _keys(each.result).difference(*map(_keys, types))
+            for part in (part for type_ in types for part in type_.walk()):
+                if isinstance(part, Signature) or isinstance(referent(part), Pointer):
+                    obtainable |= _keys(part)
+    return {key for key, record in model.records.items() if is_opaque(record)} - obtainable
+
+
+def shared_records(model: Model) -> set[str]:
+    """The classes that appear in a `shared_ptr` or a `weak_ptr`, or can make one of themselves."""
+    parts = (
+        part for each in model.declarations for type_ in types_of(each) for part in type_.walk()
+    )
+    shared = {
+        part.arguments[0].key
+        for part in parts
+        if isinstance(part, Standard)
+        and part.template in ("shared_ptr", "weak_ptr")
+        and isinstance(part.arguments[0], RecordType)
+    }
+    records = model.records.values()
+    return shared | {r.key for r in records if "enable_shared_from_this" in r.standard_ancestors}
+
+
+def _words(texts: Iterable[object]) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(str(each) for each in texts if each)))
+
+
+def idle_macros(model: Model, book: RuleBook) -> set[str]:
+    """The macros that no shim reads or calls, and that no rule's C text mentions."""
+    macros = [each for each in model.declarations if each.kind == "macro"]
+    texts: list[object] = [
+        each.name
+        for each in macros
+        if isinstance(each, Function)
+        or (isinstance(each, Variable) and each.value is None and not each.stored)
+    ]
+    for effects in (book.of(each) for each in model.declarations if book.has_rules(each)):
+        texts += [effects.free, *(each.capacity for each in effects.buffer)]
+        if raises := effects.raises:
+            texts += [*raises.ok, raises.check, raises.message]
+    return {each.name for each in macros} - _words(texts)
+
+
+def library_words(model: Model) -> set[str]:
+    """The identifiers that shims may take from the headers."""
+    texts: list[object] = [*model.records]
+    for each in model.declarations:
+        if each.kind != "macro":
+            texts += [each.name, getattr(each, "callee", ""), getattr(each, "expression", "")]
+            texts += types_of(each)
+        for parameter in each.parameters if isinstance(each, Function) else ():
+            texts.append(parameter.default and parameter.default.expression)
+    return _words(set(map(str, filter(None, texts))))
+
+
+def key_records(model: Model) -> set[str]:
+    """The classes that are in the keys of some set or map."""
+    parts = (
+        part for each in model.declarations for type_ in types_of(each) for part in type_.walk()
+    )
+    keys = (
+        p.parts()[0]
+        for p in parts
+        if isinstance(p, Standard) and p.template.endswith(("set", "map"))
+    )
+    return {key for type_ in keys for key in _keys(type_)}
+
+
+def converts_implicitly(function: Declaration) -> bool:
+    return (
+        isinstance(function, Function)
+        and function.role == "constructor"
+        and function.access == "public"
+        and not (function.explicit or function.deleted or copies_or_moves(function))
+        and len(function.parameters) > 0
+        and all(each.default for each in function.parameters[1:])
+    )

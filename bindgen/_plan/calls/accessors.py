@@ -1,0 +1,143 @@
+"""The getters and setters of fields and variables, which are calls like any other."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ..._contracts.contract import Contract
+from ..._contracts.inference import assignment_contract
+from ..._converters import forms
+from ..._converters.annotations import ANY, BYTES, STR, generic, union
+from ..._converters.base import PASSED, RETURNED, Converter, UnsupportedError
+from ..._converters.native import step
+from ..._model.declarations import Field, Parameter, Trait, Variable
+from ..._model.types import Array, Pointer, RecordType, Reference, Type, Void, holds_unique_ptr
+from ..context import Context
+from ..nodes import invocations
+from ..nodes.calls import CallPlan
+from .planner import plan_call
+from .spec import CallSpec, Receiver
+
+
+@dataclass(frozen=True)
+class Accessors:
+    getter: CallPlan
+    setter: CallPlan | None
+    # For a const field: what an aggregate's constructor calls in place of a setter.
+    initialiser: CallPlan | None = None
+
+
+def _is_const(type_: Type) -> bool:
+    return _is_const(type_.element) if isinstance(type_, Array) else type_.const
+
+
+def plan_accessors(context: Context, source: Field | Variable, symbol: str) -> Accessors:
+    return _AccessorPlanner(context, source, symbol).plan()
+
+
+class _AccessorPlanner:
+    def __init__(self, context: Context, source: Field | Variable, symbol: str) -> None:
+        self.context, self.source, self.symbol = context, source, symbol
+        self.effects = context.book.of(source)
+        self.type = source.type.target if isinstance(source.type, Reference) else source.type
+        self.place: invocations.Invocation
+        if isinstance(source, Field):
+            self.place = invocations.Field(RecordType(source.owner or ""), source.name)
+            self.bits, self.is_stored = source.bits, True
+        else:
+            self.place = invocations.Expression(source.expression)
+            self.bits, self.is_stored = None, source.stored
+
+    def _receiver(self, *, const: bool) -> Receiver | None:
+        if not isinstance(self.source, Field):
+            return None
+        return Receiver(self.context.record(self.source.owner or "").name, const, None)
+
+    def plan(self) -> Accessors:
+        getter, type_ = self._getter(), self.type
+        with suppress(UnsupportedError):
+            if self.is_stored and not (_is_const(type_) or self.effects.readonly):
+                return Accessors(getter, self._setter(getter.result, None))
+            if (
+                type_.const
+                and type_ is self.source.type
+                and not self.bits
+                and self._is_of_aggregate()
+            ):
+                return Accessors(getter, None, self._setter(getter.result, Pointer(type_.plain())))
+        return Accessors(getter, None)
+
+    def _is_of_aggregate(self) -> bool:
+        owner = self.source.owner if isinstance(self.source, Field) else None
+        return owner is not None and self.context.record(owner).has(Trait.AGGREGATE)
+
+    def _getter(self) -> CallPlan:
+        type_, context = self.type, self.context
+        in_place = (
+            isinstance(type_, RecordType) and not context.mapping(type_.key) and self.is_stored
+        )
+        use = replace(RETURNED, stays=True, field=self.is_stored, as_bytes=self.effects.bytes)
+        seen = context.convert(Reference(type_) if in_place else type_, use)
+        if in_place and isinstance(self.source, Field) and not type_.const:
+            assert isinstance(seen.form, forms.Reference)
+            seen = replace(seen, form=forms.Member(seen.form.kind))
+        spec = CallSpec(
+            f"{self.symbol}_get",
+            self.place,
+            (),
+            seen,
+            context.contracts.of_getter(self.source, in_place=in_place),
+            self._receiver(const=True),
+            source=self.source,
+            field_key=self.symbol,
+        )
+        return plan_call(context, spec)
+
+    def _setter(self, seen: Converter, through: Pointer | None) -> CallPlan:
+        invoke: invocations.Invocation
+        if isinstance(self.type, Array):
+            sent, invoke = (
+                self._array_contents(self.type, seen),
+                invocations.AssignArray(self.place),
+            )
+        else:
+            sent, invoke = self._value(), invocations.Assign(self.place, through)
+        spec = CallSpec(
+            f"{self.symbol}_set",
+            invoke,
+            (Parameter("value", self.type),),
+            Void(),
+            Contract((assignment_contract(),)),
+            self._receiver(const=False),
+            converters={0: sent},
+            field_key=self.symbol,
+            ends_contents=holds_unique_ptr(self.type),
+        )
+        return plan_call(self.context, spec)
+
+    def _array_contents(self, array: Array, seen: Converter) -> Converter:
+        if array.length is None:
+            raise UnsupportedError("its length is unknown")
+        is_text = isinstance(seen.form, forms.CharArray)
+        return replace(
+            seen,
+            annotation=union(STR, BYTES) if is_text else generic("abc.Iterable", ANY),
+            form=forms.ArrayContents(seen.value_form),
+            steps=(),
+            refers=any(
+                not isinstance(each, forms.Number | forms.CharArray | forms.FixedArray)
+                for each in seen.value_form.walk()
+            ),
+        )
+
+    def _value(self) -> Converter:
+        type_, records = self.type.plain(), self.context.model.records
+        if isinstance(type_, RecordType) and Trait.ASSIGNABLE not in records[type_.key].traits:
+            raise UnsupportedError("it cannot be assigned")
+        sent = self.context.convert(type_, replace(PASSED, bits=self.bits, field=True))
+        if sent.lasting or (sent.value_form.settles and not isinstance(type_, Pointer)):
+            raise UnsupportedError("it would point at a temporary copy")
+        cast = step("cast", type_)
+        needs_cast = isinstance(type_, Pointer) and sent.steps[-1:] != (cast,)
+        return replace(sent, steps=(*sent.steps, *[cast] * needs_cast), copies_back=False)

@@ -1,0 +1,122 @@
+"""A pointer and its length, which become one argument or one result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from ..._contracts.contract import Contract, Fact, Length
+from ..._converters import forms
+from ..._converters.annotations import ARRAY, BYTES, INT, Annotation, generic, optional
+from ..._converters.base import UnsupportedError, freed
+from ..._converters.buffers import buffer_item
+from ..._converters.native import ADDRESS, step
+from ..._model.declarations import Parameter
+from ..._model.types import Pointer, RecordType, Scalar, referent
+from ..context import Context
+from ..nodes.calls import Argument, Capacity, Role
+from .parameters import Draft, refuse_as_output
+
+
+def mentioned(drafts: Sequence[Draft], *expressions: str | None) -> list[Draft]:
+    """The parameters that a rule's C expressions use."""
+    words = set(re.findall(r"(?<![\w.])(?<!->)\w+", " ".join(filter(None, expressions))))
+    return [each for each in drafts if each.plan.native_name in words]
+
+
+def buffer_form(context: Context, pointer: Pointer) -> tuple[forms.Buffer, Annotation]:
+    """A buffer of what `pointer` points at, and the annotation of a copy of one."""
+    item = buffer_item(pointer.target, context)
+    holds_bytes = item.form is None or getattr(pointer.target, "size", 0) == 1
+    annotation = BYTES if holds_bytes else generic("list", item.annotation)
+    return forms.Buffer(item.form, pointer.target.const, nullable=True), annotation
+
+
+def make_result_buffer(context: Context, draft: Draft, capacity: Capacity | int | None) -> None:
+    """The call supplies the memory, and returns a copy of it. No `capacity` means an argument's."""
+    type_ = draft.native.type
+    if not isinstance(type_, Pointer) or type_.target.const:
+        raise refuse_as_output(draft)
+    form, returns = buffer_form(context, type_)
+    draft.change(role=Role.BUFFER_OUT, form=form, returns=returns, capacity=capacity)
+    draft.change(argument=None, settles=False)
+
+
+def join_buffers(context: Context, symbol: str, drafts: Sequence[Draft]) -> None:
+    lengths = [(each, each.facts.length) for each in drafts if each.facts.length]
+    # Inputs come first, since a capacity may depend on their lengths.
+    for pointer, fact in sorted(lengths, key=lambda pair: bool(pair[1].value.capacity)):
+        type_, length = pointer.native.type, drafts[fact.value.place]
+        counted = referent(length.native.type)
+        is_count = isinstance(counted, Scalar) and counted.kind in ("signed", "unsigned")
+        if not (isinstance(type_, Pointer) and is_count):
+            raise UnsupportedError("a buffer is a pointer and an integer, or a pointer to one")
+        by_address = isinstance(length.converter.form, forms.Buffer)
+        if isinstance(type_.target, Pointer) and by_address:
+            _receive(context, pointer, type_.target, length)
+        elif fact.value.capacity:
+            _allocate(context, symbol, drafts, pointer, fact)
+        else:
+            _measure(context, pointer, type_)
+        pointer.change(ctype=ADDRESS, steps=(step("cast", type_.plain()),))
+        if length.plan.role == Role.LENGTH_OF:
+            pointer.change(same_as=length.plan.partner)
+            continue
+        is_returned = by_address and pointer.plan.role == Role.BUFFER_IN
+        length.change(role=Role.LENGTH_OF, partner=pointer.plan.word, by_address=by_address)
+        length.change(argument=None, returns=INT if is_returned else None, kept=False)
+
+
+def _measure(context: Context, draft: Draft, type_: Pointer) -> None:
+    is_object, annotation = draft.converter.is_object, draft.converter.annotation
+    form = forms.Span(draft.converter.value_form if is_object else buffer_form(context, type_)[0])
+    argument = Argument(draft.name, annotation if is_object else ARRAY, form)
+    draft.change(role=Role.BUFFER_IN, form=form, argument=argument)
+
+
+def _allocate(
+    context: Context, symbol: str, drafts: Sequence[Draft], draft: Draft, fact: Fact[Length]
+) -> None:
+    text, length = fact.value.capacity or "", drafts[fact.value.place]
+    used = mentioned(drafts, text)
+    if length.plan.argument and any(each is length for each in used):
+        make_result_buffer(context, draft, None)
+        draft.change(argument=Argument(length.name, INT, None))
+    else:
+        # The expression needs their values, so they cannot be left to C++.
+        for each in (each for each in used if each.plan.has_native_default):
+            each.change(argument=each.plan.argument and replace(each.plan.argument, default=None))
+        parameters = tuple(
+            replace(each.plan, steps=each.converter.steps) if each.plan.kept else each.plan
+            for each in used
+        )
+        symbol = f"{symbol}_capacity{draft.plan.place}"
+        make_result_buffer(context, draft, Capacity(symbol, text, parameters, rule=fact.rule))
+    by_address = isinstance(length.converter.form, forms.Buffer)
+    draft.change(partner=-1 if fact.value.filled_by_result else length.plan.word * by_address)
+
+
+def _receive(context: Context, draft: Draft, given: Pointer, length: Draft) -> None:
+    """The library hands memory of its own out through a `T**`: the result is a copy."""
+    buffer, returns = buffer_form(context, given)
+    item = freed(buffer, given, replace(draft.use, to_native=False), context)
+    draft.change(role=Role.BUFFER_RECEIVED, form=forms.PointerRef(item, True), settles=False)
+    draft.change(argument=None, returns=optional(returns), partner=length.plan.word)
+
+
+def unchecked_pairs(parameters: Sequence[Parameter], contract: Contract) -> list[str]:
+    """Pointers that look as if the next parameter were their length."""
+    return [
+        pointer.name or f"parameter {place}"
+        for place, (pointer, length) in enumerate(pairwise(parameters))
+        if not contract.parameters[place].length
+        and isinstance(pointer.type, Pointer)
+        and not isinstance(pointer.type.target, RecordType | Pointer)
+        and getattr(referent(length.type), "kind", "") in ("signed", "unsigned")
+        and (
+            re.search(r"(?i)len|size|count|num|^n([A-Z_].*)?$", length.name)
+            or "size_t" in str(length.type)
+        )
+    ]

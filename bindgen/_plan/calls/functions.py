@@ -1,0 +1,205 @@
+"""Describes the calls that a declared function, method or operator stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ..._contracts.contract import ResultContract
+from ..._contracts.inference import assignment_contract, copies_or_moves
+from ..._converters.base import UnsupportedError
+from ..._model.declarations import Function, Parameter, Record, Trait
+from ..._model.types import Pointer, RecordType, Reference, Scalar, Standard, Void
+from ..context import Context
+from ..names.layout import PythonName
+from ..names.operators import (
+    COMPARISONS,
+    OperatorMethod,
+    operator_method,
+    prints_to_stream,
+    symbol_of,
+)
+from ..nodes import invocations
+from ..nodes.calls import CallPlan
+from ..nodes.classes import Subclass
+from .buffers import unchecked_pairs
+from .planner import plan_call
+from .spec import CallSpec, Construction, Receiver
+
+_STRING = Standard("basic_string", (Scalar("char", "char", "char", 1),), "std::string")
+_BOOL = Scalar("bool", "bool", "bool", 1)
+
+
+@dataclass(frozen=True)
+class Overload:
+    """One planned call, and where it goes."""
+
+    name: PythonName
+    spec: CallSpec
+    call: CallPlan
+    source: Function | None = None
+    is_binary_operator: bool = False
+
+    @property
+    def is_static(self) -> bool:
+        return self.source is not None and self.source.role == "static"
+
+
+def receiver_of(context: Context, key: str, *, const: bool) -> Receiver:
+    return Receiver(context.record(key).name, const, RecordType(key, const=const))
+
+
+def _is_evaluated_natively(parameter: Parameter) -> bool:
+    default = parameter.default
+    return default is not None and default.value is None and not default.null
+
+
+def caution(parameters: Sequence[Parameter], call: CallPlan) -> str:
+    """What the report should point out about a function that is bound."""
+    loose = unchecked_pairs(parameters[: len(call.contract.parameters)], call.contract)
+    return f"the length of {', '.join(loose)} is unchecked: a `buffer` rule ties them" * bool(loose)
+
+
+class FunctionPlanner:
+    def __init__(self, context: Context, subclasses: Mapping[str, Subclass]) -> None:
+        self.context = context
+        self.subclasses = subclasses
+        model = context.model
+        lineages = (
+            (model.records[key], *model.ancestors(model.records[key])) for key in subclasses
+        )
+        self.subclassed = {each.key for lineage in lineages for each in lineage}
+
+    def plan(self, function: Function, symbol: str) -> list[Overload]:
+        name = self.context.layout.python_names[id(function)]
+        spec = self._describe(function, symbol, name)
+        renamed = self.context.book.of(function).rename is not None
+        operator = None if renamed else operator_method(function)
+        variants = self._operator(function, spec, operator, name) if operator else [(name, spec)]
+        is_binary = operator is not None and operator.binary and isinstance(name.scope, str)
+        overloads = [
+            Overload(where, each, plan_call(self.context, each), function, is_binary)
+            for where, each in variants
+        ]
+        return overloads + self._item_setter(function, spec, name)
+
+    def _describe(self, function: Function, symbol: str, name: PythonName) -> CallSpec:
+        context, parameters = self.context, function.parameters
+        if function.variadic and not function.c_linkage:
+            raise UnsupportedError(
+                "a C++ function with variable arguments: wrap it in a `cpp` helper"
+            )
+        if symbol in context.refused and any(map(_is_evaluated_natively, parameters)):
+            # Perhaps only leaving a default out is ambiguous, or wrong for this instance.
+            symbol = f"{symbol}_all"
+            parameters = tuple(
+                replace(each, default=None) if _is_evaluated_natively(each) else each
+                for each in parameters
+            )
+        invoke = invocations.AddressOfFunction if function.variadic else invocations.CallFunction
+        spec = CallSpec(
+            symbol,
+            invoke(function.callee),
+            parameters,
+            function.result,
+            context.contracts.of_function(function),
+            source=function,
+            variadic=function.variadic,
+            rule=context.book.where(function, "signature") if function.role == "macro" else None,
+        )
+        if function.role == "constructor":
+            return self._constructor(function, spec)
+        if function.role == "static":
+            return replace(
+                spec, invoke=invocations.CallStatic(function.owner or "", function.callee)
+            )
+        return self._method(function, spec, name) if function.role == "method" else spec
+
+    def _constructor(self, function: Function, spec: CallSpec) -> CallSpec:
+        source = function.parameters[0].type if copies_or_moves(function) else None
+        if isinstance(source, Reference) and source.rvalue:
+            raise UnsupportedError("Python has no use for a move constructor", harmless=True)
+        record = self.context.model.records[function.owner or ""]
+        spec = replace(spec, copies=source is not None)
+        return self.constructing(record, spec, is_public=function.access == "public")
+
+    def constructing(self, record: Record, spec: CallSpec, *, is_public: bool = True) -> CallSpec:
+        subclass, is_abstract = self.subclasses.get(record.key), Trait.ABSTRACT in record.traits
+        is_direct = is_public and Trait.DESTRUCTIBLE in record.traits and not is_abstract
+        if not is_direct and subclass is None:
+            reason = "has no public destructor"
+            if is_abstract:
+                reason = "is abstract: `overridable` lets Python subclass it"
+            raise UnsupportedError(f"its class {reason}", harmless=True)
+        native = subclass.symbol if subclass else None
+        return replace(
+            spec,
+            invoke=invocations.Construct(RecordType(record.key), record.name, is_direct, native),
+            construction=Construction(self.context.record(record.key).name, subclass is not None),
+        )
+
+    def _method(self, function: Function, spec: CallSpec, name: PythonName) -> CallSpec:
+        owner, types = function.owner or "", (each.type for each in function.parameters)
+        if symbol_of(function) == "=" and any(isinstance(t, Reference) and t.rvalue for t in types):
+            raise UnsupportedError("Python has no use for a move assignment", harmless=True)
+        invoke: invocations.Invocation
+        invoke = invocations.CallMethod(function.callee, function.ref_qualifier == "&&")
+        if function.access == "protected":
+            if owner not in self.subclassed:
+                raise UnsupportedError("only a Python subclass could call it", harmless=True)
+            invoke = invocations.CallProtected(owner, function.callee, function.const)
+        receiver = receiver_of(self.context, owner, const=function.const)
+        # Any class may be the base of an overridable one, if only in a package that inherits this.
+        virtual_name = name.name if function.virtual else None
+        return replace(spec, invoke=invoke, receiver=receiver, virtual_name=virtual_name)
+
+    def _operator(
+        self, function: Function, spec: CallSpec, operator: OperatorMethod, name: PythonName
+    ) -> Iterator[tuple[PythonName, CallSpec]]:
+        symbol, is_member = symbol_of(function) or "", isinstance(name.scope, str)
+        if symbol.split("[")[0].strip() in ("new", "delete") or symbol.startswith('"'):
+            raise UnsupportedError("Python has no use for this operator", harmless=True)
+        if prints_to_stream(function):
+            contract = replace(spec.contract, parameters=spec.contract.parameters[1:])
+            spec = replace(spec, parameters=spec.parameters[1:], contract=contract, result=_STRING)
+            yield (
+                name,
+                replace(spec, invoke=invocations.Print(), self_place=0 if is_member else None),
+            )
+            return
+        if is_member and not function.owner:
+            spec = replace(spec, self_place=operator.receiver)
+        if operator.name == "__bool__":
+            spec = replace(spec, result=_BOOL, invoke=invocations.TestReceiver())
+        if operator.name.startswith("post_"):
+            spec = replace(
+                spec, parameters=spec.parameters[:-1], invoke=invocations.Postfix(spec.invoke)
+            )
+        if symbol == "<=>" and is_member:
+            for text, stem in COMPARISONS.items():
+                compare = replace(spec, symbol=f"{spec.symbol}_{stem}", result=_BOOL)
+                invoke = invocations.Compare(spec.invoke, text)
+                yield PythonName(name.scope, f"__{stem}__"), replace(compare, invoke=invoke)
+            return
+        yield name, replace(spec, returns_self=operator.in_place and is_member)
+
+    def _item_setter(self, function: Function, spec: CallSpec, name: PythonName) -> list[Overload]:
+        """`x[i] = v`, for an `operator[]` that gives a reference to write through."""
+        result = function.result
+        if name.name != "__getitem__" or not isinstance(result, Reference) or result.target.const:
+            return []
+        value = assignment_contract(keeps=isinstance(result.target, Pointer))
+        contract = replace(spec.contract, parameters=(*spec.contract.parameters, value))
+        setter = replace(
+            spec,
+            symbol=f"{spec.symbol}_set",
+            invoke=invocations.Assign(spec.invoke),
+            parameters=(*spec.parameters, Parameter("value", result.target)),
+            result=Void(),
+            contract=replace(contract, result=ResultContract(), status=None),
+        )
+        with suppress(UnsupportedError):
+            call = replace(plan_call(self.context, setter), doc="", written=None)
+            return [Overload(PythonName(name.scope, "__setitem__"), setter, call)]
+        return []

@@ -1,0 +1,287 @@
+"""Plans one call, from its signature and its contract."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from ..._contracts.contract import Contract, Lender
+from ..._contracts.inference import unruled_contract
+from ..._converters import forms
+from ..._converters.annotations import NONE, SELF, Annotation, generic
+from ..._converters.base import RETURNED, Converter, UnsupportedError
+from ..._converters.native import ADDRESS, TEXT, step
+from ..._model.declarations import Function, Trait
+from ..._model.types import Pointer, Reference, Void
+from ..context import Context
+from ..nodes.calls import Argument, Borrowing, CallParameter, CallPlan, Definition, Role
+from ..nodes.invocations import DefaultArgument
+from .buffers import join_buffers, make_result_buffer
+from .parameters import Draft, draft_parameters, make_output, owning_use
+from .spec import CallSpec
+from .status import plan_status
+
+_BORROWING: dict[Lender, Borrowing] = {
+    Lender.FIELD_POINTER: "field_pointer",
+    Lender.FIELD_CONTENTS: "field_contents",
+}
+
+
+def plan_call(context: Context, spec: CallSpec) -> CallPlan:
+    return context.accept(_CallPlanner(context, spec).plan())
+
+
+def hidden_definition(call: CallPlan, qualified: str) -> Definition:
+    return Definition(
+        kind="hidden", calls=(call,), wrapper=f"_{call.symbol}_call", qualified=qualified
+    )
+
+
+class _CallPlanner:
+    def __init__(self, context: Context, spec: CallSpec) -> None:
+        self.context, self.spec, self.contract = context, spec, spec.contract
+        self.drafts = draft_parameters(context, spec)
+        self.result = self._result()
+
+    def _result(self) -> Converter:
+        spec, facts = self.spec, self.contract.result
+        if isinstance(spec.result, Converter):
+            return spec.result
+        if spec.construction:
+            nothing = self.context.convert(Void(), RETURNED)
+            return replace(nothing, word=ADDRESS)
+        use = owning_use(replace(RETURNED, nonnull=bool(facts.nonnull)), self.contract, facts.owned)
+        return self.context.convert(Void() if spec.returns_self else spec.result, use)
+
+    def plan(self) -> CallPlan:
+        spec, source = self.spec, self.spec.source
+        if spec.variadic and not all(
+            each.direct for each in (self.result, *(d.converter for d in self.drafts))
+        ):
+            raise UnsupportedError("a variadic function that takes or returns a struct by value")
+        self._apply_directions()
+        self._settle_defaults()
+        borrows, receiver_lends = self._mark_lenders()
+        status = (
+            None if spec.variadic else plan_status(self.context, spec, self.drafts, self.result)
+        )
+        returns_result = self.result.form is not None and (not status or len(status.ok) > 1)
+        self._number_outputs(returns_result)
+        listed = [*self._in_order(), *self._self(receiver_lends)]
+        listed += self._extra_words(listed, has_status=status is not None)
+        return CallPlan(
+            spec.symbol,
+            rule=spec.rule,
+            invoke=spec.invoke,
+            receiver=Pointer(spec.receiver.type) if spec.receiver and spec.receiver.type else None,
+            parameters=tuple(listed),
+            result=self.result,
+            returns=self._returns(returns_result),
+            returns_result=returns_result,
+            returns_self=spec.returns_self,
+            borrows=borrows,
+            outputs_hold=not (spec.receiver or spec.construction or spec.field_key),
+            copy_of=self._copy_of(),
+            status=status,
+            field_key=spec.field_key,
+            ends_contents=spec.ends_contents,
+            virtual_name=spec.virtual_name,
+            refuses_slicing=spec.refuses_slicing,
+            blocking=bool(self.contract.blocking),
+            uses_errno=isinstance(source, Function) and source.c_linkage,
+            is_variadic=spec.variadic,
+            contract=self._remaining_contract(),
+            written=source.written_parameters if isinstance(source, Function) else None,
+            doc=source.doc if source else "",
+        )
+
+    def _apply_directions(self) -> None:
+        lengths = [each.facts.length.value.place for each in self.drafts if each.facts.length]
+        key = "buffer"
+        try:
+            for draft in self.drafts:
+                direction = draft.facts.direction
+                if not direction or draft.facts.length or draft.plan.place in lengths:
+                    continue
+                key, extent = direction.value, getattr(draft.native.type, "extent", 0)
+                if key == "out" and extent > 1:
+                    make_result_buffer(self.context, draft, extent)
+                else:
+                    make_output(self.context, draft, takes_start=key == "inout")
+            key = "buffer"
+            join_buffers(self.context, self.spec.symbol, self.drafts)
+        except UnsupportedError as reason:
+            if self.spec.source is None or reason.harmless:
+                raise
+            raise self.context.book.complain(self.spec.source, key, str(reason)) from None
+
+    def _settle_defaults(self) -> None:
+        """Numbers the arguments, and gives each default that C++ evaluates a way to be fetched."""
+        spec = self.spec
+
+        def place_of(draft: Draft) -> int:
+            length = draft.facts.length if draft.plan.role == Role.BUFFER_OUT else None
+            place = length.value.place if length else draft.plan.place
+            return -1 if place == spec.self_place else place
+
+        given = sorted((each for each in self.drafts if each.plan.argument), key=place_of)
+        first, is_optional = 1 + bool(spec.receiver or spec.construction), True
+        for position, draft in reversed(list(enumerate(given, first))):
+            argument = draft.plan.argument
+            assert argument is not None
+            # Python allows no required argument after an optional one.
+            is_optional &= argument.default is not None
+            if argument.default is not None and not is_optional:
+                argument = replace(argument, default=None)
+            elif draft.plan.has_native_default and draft is not self.drafts[-1]:
+                argument = replace(argument, helper=self._fetcher(draft))
+            draft.change(argument=argument, position=position)
+
+    def _fetcher(self, draft: Draft) -> Definition | None:
+        type_, default = draft.native.type, draft.native.default
+        assert default is not None
+        if isinstance(type_, Reference) and (type_.rvalue or type_.target.const):
+            type_ = type_.target.plain()
+        symbol, invoke = (
+            f"{self.spec.symbol}_a{draft.plan.place}",
+            DefaultArgument(type_, default.expression),
+        )
+        with suppress(UnsupportedError):
+            call = plan_call(
+                self.context, CallSpec(symbol, invoke, (), type_, unruled_contract(()))
+            )
+            return hidden_definition(call, draft.name)
+        return None
+
+    def _lender(self) -> Lender | None:
+        fact = self.contract.result.borrows
+        return fact.value if fact and self.result.refers and not self.spec.copies else None
+
+    def _mark_lenders(self) -> tuple[Borrowing, bool]:
+        """Marks what the result may point into. Also returns whether the receiver lends."""
+        lender, result = self._lender(), self.spec.result
+        lending = [
+            each
+            for each in self.drafts
+            if each.plan.argument
+            and each.plan.role != Role.BUFFER_OUT
+            and each.converter.refers
+            and not each.converter.value_form.settles
+        ]
+        borrows = _BORROWING.get(lender, "arguments_lend") if lender else "arguments_lend"
+        if lender == Lender.RECEIVER:
+            # A method is taken to hand an argument back only if the result has its very address.
+            is_address = isinstance(result, Pointer | Reference) and not isinstance(
+                self.result.form, forms.Message
+            )
+            lending = [each for each in lending if is_address and each.plan.ctype == ADDRESS]
+            borrows = "same_address" if lending else borrows
+        for draft in lending if lender in (Lender.ARGUMENTS, Lender.RECEIVER) else ():
+            draft.change(lends=True)
+        is_free = not (self.spec.receiver or self.spec.construction or self.spec.field_key)
+        keeps = any(each.plan.kept for each in self.drafts)
+        for draft in self.drafts:
+            if (
+                draft.plan.is_object
+                and draft.plan.role in (Role.IN, Role.OUT_OBJECT)
+                and draft.plan.argument
+            ):
+                lends = not self.spec.receiver and self._has_cells()
+                draft.change(lends_to_cells=lends, holds=is_free and keeps and not draft.plan.kept)
+        return borrows, lender is not None
+
+    def _has_cells(self) -> bool:
+        return any(each.converter.value_form.settles for each in self.drafts)
+
+    def _number_outputs(self, returns_result: bool) -> None:
+        returned = (each for each in self.drafts if each.plan.returns)
+        for output, draft in enumerate(returned, 1 + returns_result):
+            draft.change(output=output)
+
+    def _returns(self, returns_result: bool) -> Annotation:
+        listed = [self.result.annotation] * returns_result
+        listed += [each.plan.returns for each in self.drafts if each.plan.returns]
+        if self.spec.returns_self:
+            return SELF
+        if self.spec.construction or not listed:
+            return NONE
+        return listed[0] if len(listed) == 1 else generic("tuple", *listed)
+
+    def _in_order(self) -> list[CallParameter]:
+        """Each length follows its buffer, and a result buffer follows the other inputs."""
+        plans = [each.plan for each in self.drafts]
+        lengths = [each for each in plans if each.role == Role.LENGTH_OF]
+        others = (each for each in plans if each.role != Role.LENGTH_OF)
+        ordered = []
+        for plan in sorted(others, key=lambda each: each.role == Role.BUFFER_OUT):
+            ordered += [plan, *(each for each in lengths if each.partner == plan.word)]
+        return ordered
+
+    def _self(self, lends: bool) -> list[CallParameter]:
+        """It comes last, since converting another argument may run code that closes it."""
+        receiver, construction = self.spec.receiver, self.spec.construction
+        if construction:
+            is_taken = any(each.name == "self" for each in construction.fields)
+            this = Argument("_self" if is_taken else "self", None, None)
+            form = forms.Reference(construction.name)
+            listed = [
+                CallParameter(
+                    role=Role.NEW_OBJECT, position=1, form=form, argument=this, holds=True
+                )
+            ]
+            for position, field in enumerate(construction.fields, 2):
+                listed.append(
+                    CallParameter(
+                        role=Role.FIELD_VALUE, position=position, form=field.form, argument=field
+                    )
+                )
+            return listed
+        if receiver is None:
+            return []
+        form = forms.Reference(receiver.name, receiver.const)
+        parameter = CallParameter(
+            role=Role.IN,
+            word=1,
+            position=1,
+            form=form,
+            argument=Argument("self", None, form),
+            is_object=True,
+            lends=lends,
+            lends_to_cells=self._has_cells(),
+            kept_by_result=bool(self.contract.result.keeps_receiver),
+            holds=any(each.plan.kept for each in self.drafts),
+        )
+        return [parameter]
+
+    def _extra_words(self, listed: list[CallParameter], *, has_status: bool) -> list[CallParameter]:
+        construction, extra = self.spec.construction, []
+        if any(each.has_native_default for each in listed):
+            extra.append(CallParameter(role=Role.GIVEN_COUNT, ctype="int"))
+        if any(each.plan.kept and each.converter.lasting for each in self.drafts):
+            extra.append(CallParameter(role=Role.ARENA, kept=True))
+        if construction and construction.has_subclass:
+            form = forms.Reference(construction.name)
+            extra.append(CallParameter(role=Role.OVERRIDDEN_SLOTS, ctype=TEXT, form=form))
+            extra.append(CallParameter(role=Role.LINK_TOKEN, form=form))
+        if has_status:
+            extra.append(CallParameter(role=Role.FAILURE_CELL))
+        if step("pack", self.result.wire) in self.result.steps:
+            extra.append(CallParameter(role=Role.RESULT_ROOM))
+        first = 1 + sum(each.word > 0 for each in listed)
+        return [replace(each, word=word) for word, each in enumerate(extra, first)]
+
+    def _copy_of(self) -> int:
+        """Only a copy that holds pointers needs what its source needs."""
+        construction = self.spec.construction
+        if construction is None:
+            return int(self.spec.copies and self.result.refers)
+        holds_pointer = self.context.record(construction.name.key).has(Trait.HOLDS_POINTER)
+        return 2 * (self.spec.copies and holds_pointer and bool(self.drafts))
+
+    def _remaining_contract(self) -> Contract:
+        result = self.contract.result
+        if self._lender() is None:
+            result = replace(result, borrows=None)
+        return replace(
+            self.contract, parameters=tuple(each.facts for each in self.drafts), result=result
+        )

@@ -1,0 +1,58 @@
+"""Describes a native call, for `planner` to plan."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..._contracts.contract import Contract
+from ..._converters.annotations import FlatName
+from ..._converters.base import Converter
+from ..._diagnostics import Location
+from ..._model.declarations import Declaration, Parameter
+from ..._model.types import Type
+from ..nodes.calls import Argument
+from ..nodes.invocations import Invocation
+
+
+@dataclass(frozen=True)
+class Receiver:
+    name: FlatName
+    const: bool
+    # What `self` points at in the shim, if it has a `self`.
+    type: Type | None
+
+
+@dataclass(frozen=True)
+class Construction:
+    name: FlatName
+    has_subclass: bool = False
+    # The arguments that an aggregate takes for its fields.
+    fields: tuple[Argument, ...] = ()
+
+
+@dataclass(frozen=True)
+class CallSpec:
+    symbol: str
+    invoke: Invocation
+    parameters: tuple[Parameter, ...]
+    # A converter, if the type alone does not say how the result crosses.
+    result: Type | Converter
+    contract: Contract
+    receiver: Receiver | None = None
+    construction: Construction | None = None
+    # Likewise for parameters, by their places.
+    converters: Mapping[int, Converter] = field(default_factory=dict)
+    source: Declaration | None = None
+    # The parameter of a free operator that Python passes as `self`.
+    self_place: int | None = None
+    variadic: bool = False
+    returns_self: bool = False
+    # The result is a copy of the receiver, or the new object one of the first argument.
+    copies: bool = False
+    # See `CallPlan`.
+    field_key: str | None = None
+    ends_contents: bool = False
+    virtual_name: str | None = None
+    refuses_slicing: bool = False
+    rule: Location | None = None

@@ -1,0 +1,1 @@
+"""Plans what a class has besides its declared members."""

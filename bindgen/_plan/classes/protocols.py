@@ -1,0 +1,123 @@
+"""What a class gets without declaring it: construction, copying, hashing and conversion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ..._contracts.contract import Lender
+from ..._contracts.inference import unruled_contract, with_kept_arguments
+from ..._converters.annotations import union
+from ..._converters.base import UnsupportedError
+from ..._converters.native import helper_symbol
+from ..._model.declarations import Declaration, Field, Function, Parameter, Record, Trait
+from ..._model.types import RecordType, Scalar, Type
+from ..analysis import converts_implicitly
+from ..calls.functions import FunctionPlanner, Overload, receiver_of
+from ..calls.planner import plan_call
+from ..calls.spec import CallSpec, Construction
+from ..context import Context
+from ..names.layout import PythonName
+from ..nodes import invocations
+from ..nodes.calls import Argument
+from ..nodes.classes import ClassPlan
+
+# The overloads of each method of one class.
+Members = dict[str, list[Overload]]
+
+
+def add_member(context: Context, members: Members, name: PythonName, spec: CallSpec) -> bool:
+    """Returns whether the call could be planned."""
+    with suppress(UnsupportedError):
+        call = plan_call(context, spec)
+        members.setdefault(name.name, []).append(Overload(name, spec, call))
+        return True
+    return False
+
+
+class ProtocolPlanner:
+    def __init__(
+        self, context: Context, functions: FunctionPlanner, record: Record, members: Members
+    ) -> None:
+        self.context, self.functions, self.record, self.members = (
+            context,
+            functions,
+            record,
+            members,
+        )
+        self.bound = context.record(record.key)
+        self.type = RecordType(record.key)
+
+    def _add(self, name: str, spec: CallSpec) -> bool:
+        return add_member(self.context, self.members, PythonName(self.record.key, name), spec)
+
+    def _spec(self, verb: str, invoke: invocations.Invocation, result: Type) -> CallSpec:
+        symbol = helper_symbol(verb, self.record.key)
+        return CallSpec(symbol, invoke, (), result, unruled_contract((), Lender.RECEIVER))
+
+    def add_constructor(self, declared: Sequence[Declaration], fields: Sequence[Argument]) -> None:
+        """`fields`, inherited ones too, are what an aggregate takes as arguments."""
+        members = self.members
+        constructors = [m for m in declared if isinstance(m, Function) and m.role == "constructor"]
+        if any(all(p.default for p in each.parameters) for each in constructors):
+            if not (self.bound.has(Trait.AGGREGATE) and "__init__" in members):
+                return
+            members["__init__"] = [e for e in members["__init__"] if len(e.call.arguments) > 1]
+        subclassed = self.record.key in self.functions.subclasses and not constructors
+        if self.bound.has(Trait.DEFAULT_CONSTRUCTIBLE) or subclassed:
+            with suppress(UnsupportedError):
+                if self._add("__init__", self._default_constructor(fields)):
+                    return
+        if self.bound.has(Trait.AGGREGATE | Trait.DESTRUCTIBLE) and not self.record.bases:
+            self._add("__init__", self._memberwise_constructor(declared))
+
+    def _default_constructor(self, fields: Sequence[Argument]) -> CallSpec:
+        spec = self._spec("new", invocations.AllocateStruct(self.type), self.type)
+        if self.context.cpp:
+            spec = self.functions.constructing(self.record, spec)
+        construction = spec.construction or Construction(self.bound.name)
+        if self.bound.has(Trait.AGGREGATE):
+            construction = replace(construction, fields=tuple(fields))
+        return replace(spec, construction=construction)
+
+    def _memberwise_constructor(self, declared: Sequence[Declaration]) -> CallSpec:
+        """For an aggregate with a member that has to be given a value."""
+        parameters = tuple(
+            Parameter(f.name, f.type.plain()) for f in declared if isinstance(f, Field)
+        )
+        return replace(
+            self._spec("new_from", invocations.ConstructMemberwise(self.type), self.type),
+            parameters=parameters,
+            contract=with_kept_arguments(unruled_contract(parameters), self.record, parameters),
+            construction=Construction(self.bound.name),
+        )
+
+    def add_copy(self) -> None:
+        if self.bound.has(Trait.COPYABLE | Trait.DESTRUCTIBLE):
+            spec = replace(
+                self._spec("copy", invocations.CopyReceiver(), self.type),
+                receiver=receiver_of(self.context, self.record.key, const=True),
+                copies=True,
+                refuses_slicing=self.record.key in self.functions.subclasses,
+            )
+            self._add("__copy__", spec)
+
+    def add_hash(self) -> None:
+        """For a key with `==`, which Python would otherwise make unhashable."""
+        size = Scalar("size_t", "unsigned long", "unsigned", 8)
+        receiver = receiver_of(self.context, self.record.key, const=True)
+        spec = self._spec("hash", invocations.HashReceiver(), size)
+        self._add("__hash__", replace(spec, receiver=receiver))
+
+    def add_conversions(self, python: ClassPlan) -> None:
+        sources = [
+            each.call.arguments[1]
+            for each in self.members.get("__init__", ())
+            if each.source and converts_implicitly(each.source) and len(each.call.arguments) > 1
+        ]
+        if self.bound.has_implicit:
+            python.implicit = list(dict.fromkeys(each.form for each in sources if each.form))
+            python.accepted = union(
+                self.bound.name, *(s.annotation for s in sources if s.annotation)
+            )

@@ -1,0 +1,1 @@
+"""Which declarations are bound, and what each is called in Python."""

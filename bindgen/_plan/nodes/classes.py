@@ -1,0 +1,164 @@
+"""The plan of a class or an enum, and of the shims that serve a class."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from ..._converters.annotations import Annotation, FlatName
+from ..._converters.callbacks import Callback
+from ..._converters.forms import Form
+from ..._converters.native import ADDRESS, VOID, Helper, ViewCodec, Wire
+from ..._model.declarations import Function
+from .calls import Definition
+
+
+@dataclass(frozen=True)
+class ClassHelper(Helper):
+    """A shim that takes one address and gives another."""
+
+    words: ClassVar[tuple[str, ...]] = (ADDRESS, ADDRESS)
+
+    key: str
+
+
+@dataclass(frozen=True)
+class Destroy(ClassHelper):
+    words = (VOID, ADDRESS)
+
+    # The C++ subclass, for an object whose own destructor would not reach it.
+    subclass: str | None = None
+
+
+@dataclass(frozen=True)
+class Share(ClassHelper):
+    pass
+
+
+@dataclass(frozen=True)
+class Size(ClassHelper):
+    pass
+
+
+@dataclass(frozen=True)
+class What(ClassHelper):
+    pass
+
+
+@dataclass(frozen=True)
+class Upcast(ClassHelper):
+    # The keys of the classes on the way to the base, which is the last.
+    path: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Downcast(ClassHelper):
+    base: str
+
+
+@dataclass(frozen=True)
+class NextItem(ClassHelper):
+    words = (ADDRESS, ADDRESS, ADDRESS)
+
+    item: Wire | ViewCodec
+
+
+@dataclass(frozen=True)
+class Catch(Helper):
+    """Reports the exception being handled, if it is of one of the library's classes."""
+
+    key: str
+    python: FlatName
+
+
+@dataclass(frozen=True)
+class OverrideArgument:
+    """What the Python method gets: the parameter at `place`, perhaps with its `length`."""
+
+    place: int
+    length: int | None = None
+
+
+@dataclass(frozen=True)
+class Virtual:
+    """A virtual method of an overridable class, and its name in Python."""
+
+    name: str
+    method: Function
+    # None if Python cannot override it, for the reason in `obstacle`.
+    callback: Callback | None = None
+    arguments: tuple[OverrideArgument, ...] = ()
+    # The places of the parameters that must be moved when they are passed on.
+    moved: tuple[int, ...] = ()
+    obstacle: str = ""
+
+
+@dataclass(frozen=True)
+class Subclass(Helper):
+    """The C++ class through which Python overrides virtual methods. Their places are the slots."""
+
+    key: str
+    virtuals: tuple[Virtual, ...]
+    destroy: Destroy | None
+
+
+@dataclass(frozen=True)
+class Base:
+    """An ancestor. With no `up`, it has the same address."""
+
+    name: FlatName
+    up: Helper | None
+    down: Helper | None = None
+
+
+_OF_ROOTS = {("Error", "what"), ("NativeFunction", "__call__")}
+
+
+@dataclass
+class ClassPlan:
+    name: FlatName
+    path: tuple[str, ...]
+    qualified: str
+    doc: str = ""
+    # In Python: its bound bases, or with none that class of the run-time; then a builtin exception.
+    python_bases: tuple[FlatName, ...] = ()
+    root: str = "Object"
+    builtin_error: str | None = None
+    is_error: bool = False
+    # Its methods may be given objects that are not its Python instances, which no entry takes.
+    serves_others: bool = False
+    members: list[Definition] = field(default_factory=list)
+    # All the names in it, and in its Python ancestors.
+    names: set[str] = field(default_factory=set)
+    inherited_names: set[str] = field(default_factory=set)
+    constants: list[str] = field(default_factory=list)
+    # The special methods that it must not inherit, or that Python would make up.
+    refused: list[str] = field(default_factory=list)
+    # The type of the items, if it is iterated by its length and indices.
+    indexed_item: Annotation | None = None
+    snippets: list[str] = field(default_factory=list)
+    # The native side, by the names of the run-time's fields.
+    shims: dict[str, str] = field(default_factory=dict)
+    traits: list[str] = field(default_factory=list)
+    bases: list[Base] = field(default_factory=list)
+    implicit: list[Form] = field(default_factory=list)
+    # Set if it has implicit constructors: itself, and all that they take.
+    accepted: Annotation | None = None
+    subclass: Subclass | None = None
+    function_type: str | None = None
+
+    def hides(self, name: str) -> bool:
+        """Whether a member of that name takes the place of a Python base's."""
+        root = BaseException if self.is_error else object
+        is_known = name in self.inherited_names or hasattr(root, name)
+        return name != "__init__" and (is_known or (self.root, name) in _OF_ROOTS)
+
+
+@dataclass(frozen=True)
+class EnumPlan:
+    name: FlatName
+    path: tuple[str, ...]
+    qualified: str
+    doc: str
+    is_flags: bool
+    members: tuple[tuple[str, int], ...]

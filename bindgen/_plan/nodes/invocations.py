@@ -1,0 +1,149 @@
+"""The native expression at the heart of a call. `templates/native/expressions.j2` prints each.
+
+`self` points at the receiver, and the arguments have been converted already.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._model.types import Type
+
+
+@dataclass(frozen=True)
+class Invocation:
+    @property
+    def node(self) -> str:
+        return type(self).__name__
+
+
+@dataclass(frozen=True)
+class CallFunction(Invocation):
+    callee: str
+
+
+@dataclass(frozen=True)
+class AddressOfFunction(Invocation):
+    """For a variadic function, which cffi calls itself."""
+
+    callee: str
+
+
+@dataclass(frozen=True)
+class CallStatic(Invocation):
+    owner: str
+    callee: str
+
+
+@dataclass(frozen=True)
+class CallMethod(Invocation):
+    callee: str
+    on_rvalue: bool = False
+
+
+@dataclass(frozen=True)
+class CallProtected(Invocation):
+    """So that an override's `super()` has something to reach."""
+
+    owner: str
+    callee: str
+    const: bool
+
+
+@dataclass(frozen=True)
+class CallValue(Invocation):
+    """Calls the function pointer or `std::function` that is the receiver."""
+
+    type: Type
+    is_pointer: bool
+
+
+@dataclass(frozen=True)
+class Construct(Invocation):
+    type: Type
+    name: str
+    # False if only a Python subclass can be made.
+    is_direct: bool
+    # The C++ class that is made for a Python subclass.
+    subclass: str | None
+
+
+@dataclass(frozen=True)
+class ConstructMemberwise(Invocation):
+    type: Type
+
+
+@dataclass(frozen=True)
+class AllocateStruct(Invocation):
+    type: Type
+
+
+@dataclass(frozen=True)
+class CopyReceiver(Invocation):
+    pass
+
+
+@dataclass(frozen=True)
+class HashReceiver(Invocation):
+    pass
+
+
+@dataclass(frozen=True)
+class TestReceiver(Invocation):
+    pass
+
+
+@dataclass(frozen=True)
+class BeginRange(Invocation):
+    type: Type
+
+
+@dataclass(frozen=True)
+class Print(Invocation):
+    """Writes its argument to a string stream."""
+
+
+@dataclass(frozen=True)
+class Postfix(Invocation):
+    inner: Invocation
+
+
+@dataclass(frozen=True)
+class Compare(Invocation):
+    """Tests the result of a three-way comparison."""
+
+    inner: Invocation
+    operator: str
+
+
+@dataclass(frozen=True)
+class Field(Invocation):
+    owner: Type
+    name: str
+
+
+@dataclass(frozen=True)
+class Expression(Invocation):
+    """A variable or a macro, as the headers spell it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class DefaultArgument(Invocation):
+    type: Type
+    text: str
+
+
+@dataclass(frozen=True)
+class Assign(Invocation):
+    """Stores the last argument in what `inner` gives for the others."""
+
+    inner: Invocation
+    # Set for a const field, to which this pointer type gives access.
+    through: Type | None = None
+
+
+@dataclass(frozen=True)
+class AssignArray(Invocation):
+    inner: Invocation

@@ -1,0 +1,1 @@
+"""Puts the planned calls, classes and values together as a package."""

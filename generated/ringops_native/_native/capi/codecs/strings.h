@@ -1,0 +1,113 @@
+/* Text. */
+#pragma once
+#include "scalars.h"
+
+/* With this bit in its size, a message has the address of its text in place of the bytes. */
+#define BINDGEN_TEXT_ELSEWHERE (UINT64_C(1) << 63)
+/* Shorter text is quicker to copy than to keep a reference to. */
+enum { LONGEST_COPIED_TEXT = 96 };
+
+/* The bytes, with a NUL after them, of an exact str or bytes. Otherwise null, perhaps with an
+   exception. */
+BINDGEN_INLINE const char* text_of(PyObject* value, Py_ssize_t* size) {
+  char* data = NULL;
+  if (PyUnicode_CheckExact(value)) return PyUnicode_AsUTF8AndSize(value, size);
+  if (PyBytes_CheckExact(value)) PyBytes_AsStringAndSize(value, &data, size);
+  return data;
+}
+
+static inline PyObject* text_from(const bindgen_form* form, const char* data, size_t size) {
+  if (form->as_bytes) return PyBytes_FromStringAndSize(data, size);
+  return PyUnicode_DecodeUTF8(data, size, "surrogateescape");
+}
+
+static inline int is_cffi_value(PyObject* value) {
+  return PyObject_TypeCheck(value, runtime.cffi_value);
+}
+
+static int rank_c_string(bindgen_form* form, PyObject* value, bindgen_ranking* ranking) {
+  if (value == Py_None) return form->nullable ? BINDGEN_CONVERTED : NO_MATCH;
+  Py_ssize_t size;
+  const char* text = text_of(value, &size);
+  if (text) return strlen(text) == (size_t)size ? BINDGEN_EXACT + 1 : NO_MATCH;
+  PyErr_Clear();
+  int may_match = PyUnicode_Check(value) || PyBytes_Check(value) || PyByteArray_Check(value) ||
+                  is_cffi_value(value);
+  return may_match ? rank_in_python(form, value, ranking) : NO_MATCH;
+}
+
+static int write_c_string(bindgen_form* form, PyObject* value, bindgen_writer* out) {
+  if (value == Py_None && form->nullable) return put_word(out, 0);
+  Py_ssize_t size;
+  const char* text = text_of(value, &size);
+  if (!text || strlen(text) != (size_t)size) return write_in_python(form, value, out);
+  return add_item(out->frame, value, HAS_REFERENCE, 0) && put_word(out, (uintptr_t)text);
+}
+
+static PyObject* read_c_string(bindgen_form* form, bindgen_reader* in) {
+  const char* text = (const char*)take_word(in);
+  return text ? text_from(form, text, strlen(text)) : Py_NewRef(Py_None);
+}
+
+BINDGEN_CODEC(CString, AS_WORD, rank_c_string, write_c_string, read_c_string);
+
+static int rank_string(bindgen_form* form, PyObject* value, bindgen_ranking* ranking) {
+  if (PyFloat_CheckExact(value) || PyLong_CheckExact(value)) return NO_MATCH;
+  if (PyUnicode_CheckExact(value) || PyUnicode_Check(value) || PyBytes_Check(value))
+    return BINDGEN_EXACT;
+  return PyByteArray_Check(value) || PyMemoryView_Check(value) ? BINDGEN_CONVERTED : NO_MATCH;
+}
+
+static int write_string(bindgen_form* form, PyObject* value, bindgen_writer* out) {
+  Py_ssize_t size;
+  const char* text = text_of(value, &size);
+  if (!text) return write_in_python(form, value, out);
+  if (size <= LONGEST_COPIED_TEXT) return put_word(out, size) && put_bytes(out, text, size + 1);
+  return add_item(out->frame, value, HAS_REFERENCE, 0) &&
+         put_word(out, size | BINDGEN_TEXT_ELSEWHERE) && put_word(out, (uintptr_t)text);
+}
+
+static PyObject* read_string(bindgen_form* form, bindgen_reader* in) {
+  size_t size = take_word(in);
+  return text_from(form, (in->next += size) - size, size);
+}
+
+BINDGEN_CODEC(String, AS_MESSAGE, rank_string, write_string, read_string);
+
+static int rank_wide_string(bindgen_form* form, PyObject* value, bindgen_ranking* ranking) {
+  return PyUnicode_Check(value) ? BINDGEN_EXACT + 2 : NO_MATCH;
+}
+
+static int write_wide_string(bindgen_form* form, PyObject* value, bindgen_writer* out) {
+  if (!PyUnicode_Check(value)) return write_in_python(form, value, out);
+  const char* encoding = form->size == 4 ? "utf-32-le" : "utf-16-le";
+  PyObject* data = PyUnicode_AsEncodedString(value, encoding, "surrogatepass");
+  int written =
+      data && put_word(out, Py_SIZE(data)) && put_bytes(out, PyBytes_AsString(data), Py_SIZE(data));
+  Py_XDECREF(data);
+  return written;
+}
+
+static PyObject* read_wide_string(bindgen_form* form, bindgen_reader* in) {
+  size_t size = take_word(in);
+  const char* data = (in->next += size) - size;
+  int little_endian = -1;
+  return form->size == 4 ? PyUnicode_DecodeUTF32(data, size, "surrogatepass", &little_endian)
+                         : PyUnicode_DecodeUTF16(data, size, "surrogatepass", &little_endian);
+}
+
+BINDGEN_CODEC(WideString, AS_MESSAGE, rank_wide_string, write_wide_string, read_wide_string);
+
+static int write_path(bindgen_form* form, PyObject* value, bindgen_writer* out) {
+  PyObject* path = PyOS_FSPath(value);
+  PyObject* data =
+      path && PyUnicode_Check(path) ? PyUnicode_EncodeFSDefault(path) : Py_XNewRef(path);
+  int written = data && PyBytes_CheckExact(data) ? write_string(form, data, out)
+                                                 : write_in_python(form, value, out);
+  Py_XDECREF(data);
+  Py_XDECREF(path);
+  return written;
+}
+
+BINDGEN_CODEC(FilePath, AS_MESSAGE, rank_in_python, write_path, read_in_python);
+BINDGEN_PYTHON_CODEC(WideCString, AS_WORD);

@@ -1,0 +1,1 @@
+"""The steps of a call, and how a package's functions come to be."""

@@ -1,0 +1,110 @@
+"""How a C++ shim reaches Python on the cffi path. `_native/capi/hooks.h` has the hooks in C."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..codecs.base import Reader, fixed
+from ..codecs.strings import decode
+from ..hints import Any
+from ..objects.classes import Class
+from ..objects.holds import retained, tokens
+from ..objects.storage import Hold, Token, overriding
+from ..objects.transfer import check_hand_overs, hand_over
+from ..objects.uses import close, end_uses
+from ..process import errors
+from ..process.extension import CppFunctions, address_of, ffi, lib
+from .overrides import find_override
+from .package import Package
+
+_BUILTIN_ERRORS = {
+    lib.BINDGEN_RUNTIME_ERROR: RuntimeError,
+    lib.BINDGEN_VALUE_ERROR: ValueError,
+    lib.BINDGEN_INDEX_ERROR: IndexError,
+    lib.BINDGEN_OVERFLOW_ERROR: OverflowError,
+    lib.BINDGEN_MEMORY_ERROR: MemoryError,
+}
+_connected: list[Any] = []
+
+
+def invoke(token: Token, slot: int, message: int, receive: int, receiver: int) -> int:
+    """Calls a callable or an override, and gives native code its reply."""
+    function, signature, keeper = token.target, token.signature, token.hold
+    if token.role == lib.BINDGEN_LINK:
+        if (function := find_override(token, slot)) is None:
+            return int(lib.BINDGEN_NOT_OVERRIDDEN)
+        signature, keeper = signature[slot].signature, token.target()._bg_hold or keeper
+    kept: list[Any] = []
+    try:
+        reply = fixed(signature.answer(function, Reader.of_message(message), kept), kept)
+        check_hand_overs(kept)
+        if signature.lasts:
+            keeper.keep((slot,), kept)
+        ffi.cast("void (*)(uintptr_t, const char *)", receive)(receiver, reply)
+    finally:
+        end_uses(kept)
+    return int(lib.BINDGEN_ANSWERED)
+
+
+def _invoke(number: int, *call: int) -> int:
+    outer = errors.set_aside()
+    try:
+        return invoke(tokens[number], *call)
+    finally:
+        errors.restore(outer)
+
+
+def _claim(number: int) -> None:
+    token = tokens[number]
+    hand_over(token.target) if token.role == lib.BINDGEN_HAND_OVER else token.retain()
+
+
+def end_link(link: Token) -> None:
+    """Native code is destroying the object, so Python must not."""
+    overriding.pop(link.address, None)
+    if (wrapper := link.target()) is not None and wrapper._bg_link is link:
+        if wrapper._bg_hold is not None:
+            wrapper._bg_hold.destroy = 0
+        close(wrapper)
+
+
+def _release(number: int) -> None:
+    token = retained.pop(number)
+    if token.role == lib.BINDGEN_LINK:
+        end_link(token)
+    token.hold.close()
+
+
+def connect(package: Package, error_classes: Sequence[Class]) -> Any:
+    """Gives a shim its hooks, unless it has those in C.
+
+    `error_classes` are numbered as in its catch list. Returns what makes an exception of one.
+    """
+    shim = package.extension.lib
+    if not CppFunctions.release_shared:
+        functions = shim.bindgen_cpp_functions()
+        for name, _ in ffi.typeof(functions).item.fields:
+            setattr(CppFunctions, name, address_of(getattr(functions, name)))
+
+    def wrap_error(number: int, address: int, owner: int) -> Any:
+        return error_classes[number].wrap(address, Hold(CppFunctions.release_shared, owner, False))
+
+    def report(number: int, message: Any, address: int, owner: int) -> None:
+        if address:
+            errors.park(wrap_error(number, address, owner))
+        else:
+            errors.park(_BUILTIN_ERRORS[number](decode(ffi.string(message))))
+
+    if package.capi is None:
+        hooks = [
+            ffi.callback(ctype, hook, onerror=errors.on_callback_error)
+            for ctype, hook in (
+                ("void(int, char *, uintptr_t, uintptr_t)", report),
+                ("void(uintptr_t)", _claim),
+                ("void(uintptr_t)", _release),
+                ("int(uintptr_t, int, uintptr_t, uintptr_t, uintptr_t)", _invoke),
+            )
+        ]
+        _connected.append(hooks)
+        shim.bindgen_connect_closures(*map(address_of, hooks))
+    return wrap_error

@@ -1,0 +1,99 @@
+"""Small steps that generated wrappers share. `_native/capi/call.h` takes the same in C."""
+
+from __future__ import annotations
+
+from operator import index
+
+from ..codecs.strings import decode, encode
+from ..hints import Any, NoReturn
+from ..objects.storage import Hold, Wrapper
+from ..objects.uses import use
+from ..process import errors
+from ..process.common import ConstError, StatusError
+from ..process.extension import CppFunctions, address_of, ffi, lib
+
+ARGUMENT_ERRORS = (TypeError, ValueError, OverflowError, IndexError, BufferError)
+
+
+def name_argument(error: BaseException, function: str, parameter: str | None) -> None:
+    """Makes an error say where it arose. A field has no `parameter`."""
+    where = f"{function}(): argument {parameter!r}" if parameter else function
+    if isinstance(error, UnicodeEncodeError):
+        error.reason = f"{where}: {error.reason}"
+    elif type(error) in (*ARGUMENT_ERRORS, errors.ArgumentError, ConstError):
+        error.args = (f"{where}: {error}",)
+
+
+def is_default(value: Any, default: Any) -> bool:
+    # Zero equals its negative, which prints otherwise.
+    return value is default or (type(value) is type(default) and repr(value) == repr(default))
+
+
+def no_default(name: str) -> NoReturn:
+    raise TypeError(f"pass {name} too: its default can be left out only with those after it")
+
+
+def new_arena(kept: list[Any]) -> int:
+    """Owns the C++ temporaries that an object may refer to after the call."""
+    arena: int = lib.bindgen_apply(CppFunctions.new_arena, 0)
+    hold = Hold(CppFunctions.delete_arena, arena, False)
+    hold.begin_use()
+    kept.append(hold)
+    return arena
+
+
+def new_cell(kept: list[Any]) -> int:
+    """The address of a null word, for the shim to fill in."""
+    kept.append(ffi.new("uintptr_t *"))
+    return address_of(kept[-1])
+
+
+def checked(result: Any) -> Any:
+    if errors.pending:
+        errors.raise_pending()
+    return result
+
+
+def take_message(cell: int) -> str | None:
+    """After a bad status the cell has a message, which is ours to free."""
+    if not (message := ffi.cast("uintptr_t *", cell)[0]):
+        return None
+    text = decode(ffi.string(ffi.cast("char *", message)))
+    lib.bindgen_free(message)
+    return text
+
+
+def check_status(message: str | None, code: object, function: str) -> None:
+    if message is not None:
+        raise StatusError(message or f"{function} returned {code!r}", code)
+
+
+def check_same_length(first: int, second: int) -> None:
+    if first != second:
+        raise ValueError(f"these buffers share a length, but have {first} and {second} elements")
+
+
+def call_variadic(
+    address: int, ctype: str, words: tuple[Any, ...], rest: tuple[Any, ...], kept: list[Any]
+) -> Any:
+    return ffi.cast(ctype, address)(*words, *[_variadic_argument(each, kept) for each in rest])
+
+
+def _variadic_argument(value: Any, kept: list[Any]) -> Any:
+    if isinstance(value, ffi.CData):
+        return value
+    if value is None:
+        return ffi.NULL
+    if isinstance(value, (str, bytes)):
+        return ffi.new("char[]", encode(value))
+    if isinstance(value, Wrapper):
+        return ffi.cast("void *", use(value, kept))
+    if not hasattr(value, "__index__"):
+        if hasattr(value, "__float__"):
+            return ffi.cast("double", float(value))
+        raise errors.mismatch("int, float, str or the result of interop.cast", value)
+    value = index(value)
+    if not -(2**63) <= value < 2**64:
+        raise OverflowError(f"{value} does not fit in 64 bits")
+    # Every integer takes a whole 64-bit register or stack slot on the supported processors.
+    return ffi.cast("int64_t", value)

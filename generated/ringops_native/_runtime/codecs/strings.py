@@ -1,0 +1,167 @@
+"""Text: UTF-8 with `surrogateescape`, so that any bytes survive a round trip."""
+
+from __future__ import annotations
+
+import os
+
+from ..hints import Any
+from ..process.errors import ArgumentError, mismatch
+from ..process.extension import address_of, ffi
+from .base import (
+    CONVERTED,
+    EXACT,
+    WORD,
+    Codec,
+    Kept,
+    Lenders,
+    Reader,
+    WordCodec,
+    Writer,
+    fixed,
+    lower_cffi_pointer,
+)
+
+_pack_word = WORD.pack
+
+
+def encode(value: Any) -> bytes:
+    if isinstance(value, str):
+        return value.encode("utf-8", "surrogateescape")
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return bytes(value)
+    raise mismatch("str or bytes", value)
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _is_char_pointer(value: Any) -> bool:
+    return isinstance(value, ffi.CData) and ffi.typeof(value).kind in ("pointer", "array")
+
+
+class CString(WordCodec):
+    """`const char *`. As an argument, its word is what cffi takes for a pointer."""
+
+    expected = "str or bytes"
+
+    def __init__(self, as_bytes: bool = False, nullable: bool = False) -> None:
+        self.as_bytes = as_bytes
+        self.nullable = nullable
+
+    def rank(self, value: Any) -> int | None:
+        if value is None:
+            return CONVERTED if self.nullable else None
+        if isinstance(value, (str, bytes, bytearray)):
+            return None if b"\0" in encode(value) else EXACT + 1
+        return CONVERTED if _is_char_pointer(value) else None
+
+    def weighs_contents(self, value: Any) -> bool:
+        return isinstance(value, bytearray)
+
+    def lower(self, value: Any, kept: Kept) -> Any:
+        if type(value) is str:
+            data = value.encode("utf-8", "surrogateescape")
+        elif value is None and self.nullable:
+            return ffi.NULL
+        elif _is_char_pointer(value):
+            return ffi.cast("char *", lower_cffi_pointer(value, self.nullable, kept))
+        else:
+            data = encode(value)
+        if 0 in data:
+            raise ArgumentError("text with a NUL in it cannot be passed as const char *")
+        return data
+
+    def write(self, out: Writer, value: Any) -> None:
+        out.word(address_of(fixed(self.lower(value, out.kept), out.kept)))
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        if not word:
+            return None
+        data = ffi.string(ffi.cast("char *", word))
+        return data if self.as_bytes else decode(data)
+
+
+class WideCString(WordCodec):
+    """`const wchar_t *`."""
+
+    expected = "str"
+
+    def __init__(self, nullable: bool = False) -> None:
+        self.nullable = nullable
+
+    def rank(self, value: Any) -> int | None:
+        if value is None:
+            return CONVERTED if self.nullable else None
+        return EXACT + 3 if isinstance(value, str) and "\0" not in value else None
+
+    def lower(self, value: Any, kept: Kept) -> Any:
+        if self.rank(value) is None:
+            raise mismatch("str with no NUL", value)
+        return 0 if value is None else lower_cffi_pointer(ffi.new("wchar_t[]", value), False, kept)
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        return ffi.string(ffi.cast("wchar_t *", word)) if word else None
+
+
+class String(Codec):
+    """`std::string`, and views, whose results are copied."""
+
+    expected = "str or bytes"
+
+    def __init__(self, as_bytes: bool = False) -> None:
+        self.as_bytes = as_bytes
+
+    def rank(self, value: Any) -> int | None:
+        if isinstance(value, (str, bytes)):
+            return EXACT
+        return CONVERTED if isinstance(value, (bytearray, memoryview)) else None
+
+    def lower(self, value: Any, kept: Kept) -> Any:
+        # Python ends every `bytes` with the NUL that the message needs.
+        data = value.encode("utf-8", "surrogateescape") if type(value) is str else encode(value)
+        return _pack_word(len(data)) + data
+
+    def write(self, out: Writer, value: Any) -> None:
+        data = encode(value)
+        out.parts += (_pack_word(len(data)), data, b"\0")
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        data = source.take(source.word())
+        return data if self.as_bytes else decode(data)
+
+
+class WideString(Codec):
+    expected = "str"
+
+    def __init__(self, size: int) -> None:
+        self.encoding = f"utf-{8 * size}-le"
+
+    def rank(self, value: Any) -> int | None:
+        return EXACT + 2 if isinstance(value, str) else None
+
+    def write(self, out: Writer, value: Any) -> None:
+        if not isinstance(value, str):
+            raise self.refuse(value)
+        data = value.encode(self.encoding, "surrogatepass")
+        out.parts += (_pack_word(len(data)), data)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return source.take(source.word()).decode(self.encoding, "surrogatepass")
+
+
+class FilePath(Codec):
+    expected = "a path"
+
+    def rank(self, value: Any) -> int | None:
+        if isinstance(value, os.PathLike):
+            return EXACT
+        return CONVERTED if isinstance(value, (str, bytes)) else None
+
+    def write(self, out: Writer, value: Any) -> None:
+        String().write(out, os.fsencode(value))
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        from pathlib import Path  # Slow to import, and few packages need it.
+
+        return Path(os.fsdecode(source.take(source.word())))

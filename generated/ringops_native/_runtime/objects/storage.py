@@ -1,0 +1,72 @@
+"""Where a wrapper keeps its state: in C if entries are on, and otherwise in slots.
+
+Python code reads and writes the same attributes either way.
+"""
+
+from __future__ import annotations
+
+from ..hints import TYPE_CHECKING, Any
+from ..process import common, deferred
+from ..process.extension import capi, ffi, wants_entries
+from ..process.shutdown import lasting
+
+if TYPE_CHECKING:
+    from .holds import Hold, Token
+
+__all__ = ["C_RUNTIME", "Hold", "Storage", "Token", "Wrapper", "closures", "forever", "overriding"]
+
+# By address, weak references to the objects of Python subclasses that have overrides.
+overriding: dict[int, Any] = {}
+# The function pointers that last until exit: (address, callable, keeper) by the callable's key,
+# and the callable by the address.
+closures: dict[object, Any] = {}
+
+# A capsule of what the entries of all packages share, or None.
+C_RUNTIME: Any = None
+if wants_entries():
+    C_RUNTIME = capi().create_runtime(common, ffi, deferred.load, overriding, closures)
+
+
+class Wrapper:
+    """Whatever stands for a native object. It has no storage, so an exception can be one."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+        # These are prefixed to stay clear of the library's members and a subclass's attributes.
+        # The package sets `_bg_class` when it loads its wrappers.
+        _bg_package: Any
+        _bg_class: Any
+        # None once it is closed.
+        _bg_address: Any
+        # None unless it owns the object.
+        _bg_hold: Hold | None
+        # The wrappers that own what it was lent from, or points into.
+        _bg_roots: tuple[Any, ...]
+        _bg_const: bool
+        _bg_has_lent: bool
+        _bg_link: Token | None
+
+
+STATE = ("_bg_address", "_bg_const", "_bg_has_lent", "_bg_hold", "_bg_link", "_bg_roots")
+
+
+class Storage:
+    __slots__ = ("__weakref__", "_bg_hash", *STATE)
+
+
+if TYPE_CHECKING:
+    forever: Hold
+elif C_RUNTIME:
+    Storage, Hold, Token, forever = capi().runtime_objects()
+    lasting.append(capi().retained_tokens)
+    # This reads a Ref as its own getter does, but with no Python frame.
+    common.Ref.value = common.Ref.value.getter(capi().get_ref_value)
+else:
+    from .holds import Hold, Token, retained
+
+    # It owns nothing and never ends: what static objects need is kept here.
+    forever = Hold()
+    lasting.append(lambda: retained)
+
+lasting.append(lambda: (forever, closures))

@@ -1,0 +1,165 @@
+/* Casts among classes, and the making of wrappers. See `_runtime/objects/classes.py`. */
+#pragma once
+#include "keeping.h"
+
+/* What the metaclass adds to each class. */
+typedef struct {
+  /* The vectorcall protocol, which the limited API names from 3.12 on, and 3.11 has alike. Null
+     for `type.__call__`, as in any subclass that Python code defines. */
+  PyObject* (*call)(PyObject*, PyObject* const*, size_t, PyObject*);
+  bindgen_entry* constructor;
+  bindgen_class* kind;
+} bindgen_type_data;
+
+static inline bindgen_type_data* data_of(void* type) {
+  return (bindgen_type_data*)((char*)type + runtime.type_size);
+}
+
+BINDGEN_COLD bindgen_class* find_kind(PyTypeObject* type) {
+  PyObject* order = PyObject_GetAttrString((PyObject*)type, "__mro__");
+  int is_bound = 0;
+  for (Py_ssize_t place = 0; order && !is_bound && place < Py_SIZE(order); place++) {
+    PyObject* base = PyTuple_GetItem(order, place);
+    PyObject* members = PyObject_GetAttrString(base, "__dict__");
+    is_bound = members && PyMapping_HasKeyString(members, "_bg_package");
+    if (is_bound) data_of(type)->kind = data_of(base)->kind;
+    Py_XDECREF(members);
+  }
+  Py_XDECREF(order);
+  PyErr_Clear();
+  return data_of(type)->kind;
+}
+
+/* Null if the class has no table, as when its package was imported a second time. */
+static inline bindgen_class* kind_of(bindgen_object* wrapper) {
+  PyTypeObject* type = Py_TYPE((PyObject*)wrapper);
+  if (BINDGEN_LIKELY(wrapper->kind) ||
+      !PyObject_TypeCheck((PyObject*)type, runtime.state->metaclass))
+    return wrapper->kind;
+  return wrapper->kind = data_of(type)->kind ? data_of(type)->kind : find_kind(type);
+}
+
+static inline const bindgen_base* find_base(const bindgen_class* kind, const bindgen_class* base) {
+  for (int place = 0; place < kind->base_count; place++) {
+    if (*kind->bases[place].kind == base) return &kind->bases[place];
+  }
+  return NULL;
+}
+
+/* The address of a wrapper's object as a `kind`, or 0 if Python has to say what is wrong. */
+BINDGEN_APART uintptr_t address_as(const bindgen_class* kind, PyObject* value, int is_const) {
+  bindgen_object* wrapper = (bindgen_object*)value;
+  if (!is_wrapper(value) || !kind_of(wrapper) || wrapper->is_const > is_const || !is_open(wrapper))
+    return 0;
+  if (wrapper->kind == kind) return wrapper->pointer;
+  const bindgen_base* base = find_base(wrapper->kind, kind);
+  return !base ? 0 : base->up ? base->up(wrapper->pointer) : wrapper->pointer;
+}
+
+BINDGEN_INLINE uintptr_t object_address(const bindgen_class* kind, PyObject* value, int is_const) {
+  const bindgen_object* wrapper = (bindgen_object*)value;
+  int is_usual = Py_TYPE(value) == kind->python && !kind->is_error && !wrapper->roots;
+  if (BINDGEN_LIKELY(is_usual && wrapper->is_const <= is_const)) return wrapper->pointer;
+  return is_of_plain_type(value) ? 0 : address_as(kind, value, is_const);
+}
+
+struct bindgen_subclass {
+  bindgen_class* kind;
+  const bindgen_base* base;
+};
+
+struct bindgen_vtable {
+  uintptr_t address;
+  bindgen_class* kind;
+  ptrdiff_t offset;
+};
+
+/* They are kept with the most derived first. */
+BINDGEN_COLD int add_subclass(bindgen_class* kind, const bindgen_base* base) {
+  bindgen_class* parent = *base->kind;
+  struct bindgen_subclass* all =
+      realloc(parent->subclasses, (parent->subclass_count + 1) * sizeof *all);
+  if (!all) return PyErr_NoMemory(), 0;
+  int place = parent->subclass_count++;
+  for (; place && all[place - 1].kind->base_count < kind->base_count; place--)
+    all[place] = all[place - 1];
+  all[place] = (struct bindgen_subclass){kind, base};
+  parent->subclasses = all;
+  parent->vtable_count = 0;
+  return 1;
+}
+
+BINDGEN_COLD struct bindgen_vtable study_vtable(bindgen_class* kind, uintptr_t pointer) {
+  struct bindgen_vtable found = {*(uintptr_t*)pointer, kind, 0};
+  for (int place = 0; place < kind->subclass_count && found.kind == kind; place++) {
+    const struct bindgen_subclass* subclass = &kind->subclasses[place];
+    uintptr_t derived = subclass->base->down(pointer);
+    /* With a repeated base, a derived wrapper could stand for the wrong copy of it. */
+    if (derived && subclass->base->up(derived) == pointer)
+      found = (struct bindgen_vtable){found.address, subclass->kind, derived - pointer};
+  }
+  struct bindgen_vtable* all = realloc(kind->vtables, (kind->vtable_count + 1) * sizeof *all);
+  if (all) (kind->vtables = all)[kind->vtable_count++] = found;
+  return found;
+}
+
+/* In the Itanium ABI the first word names both the complete type and the place in it. */
+static bindgen_class* most_derived(bindgen_class* kind, uintptr_t* pointer) {
+  if (!kind->subclass_count) return kind;
+  int place = 0;
+  while (place < kind->vtable_count && kind->vtables[place].address != *(uintptr_t*)*pointer)
+    place++;
+  struct bindgen_vtable found =
+      place < kind->vtable_count ? kind->vtables[place] : study_vtable(kind, *pointer);
+  *pointer += found.offset;
+  return found.kind;
+}
+
+/* The object of a Python subclass that is at this address, or null. The reference is borrowed. */
+static PyObject* python_object(const bindgen_class* kind, uintptr_t pointer) {
+  if (BINDGEN_LIKELY(!kind->virtual_count || !PyDict_Size(runtime.overriding))) return NULL;
+  PyObject* key = PyLong_FromSize_t(pointer);
+  PyObject* reference = key ? PyDict_GetItem(runtime.overriding, key) : NULL;
+  PyObject* wrapper = reference ? PyWeakref_GetObject(reference) : NULL;
+  Py_XDECREF(key);
+  return wrapper && PyObject_TypeCheck(wrapper, kind->python) ? wrapper : NULL;
+}
+
+static PyObject* wrap_lent(bindgen_class* kind, uintptr_t pointer, bindgen_lenders* lenders,
+                           int is_const) {
+  bindgen_object* wrapper = new_wrapper(kind, pointer);
+  if (wrapper) wrapper->is_const = is_const;
+  if (wrapper && !set_roots_from(wrapper, lenders)) Py_CLEAR(wrapper);
+  return (PyObject*)wrapper;
+}
+
+/* `kind` is the most derived class. */
+static PyObject* lend(bindgen_class* kind, uintptr_t pointer, bindgen_lenders* lenders,
+                      int is_const) {
+  PyObject* known = python_object(kind, pointer);
+  for (int place = 0; !known && place < lenders->count; place++) {
+    bindgen_object* lender = (bindgen_object*)lenders->items[place];
+    if (PyObject_TypeCheck((PyObject*)lender, kind->python) && lender->pointer == pointer &&
+        lender->is_const == is_const)
+      known = (PyObject*)lender;
+  }
+  return known ? Py_NewRef(known) : wrap_lent(kind, pointer, lenders, is_const);
+}
+
+/* `owner` is one share of a `shared_ptr`. */
+static inline void own_share(bindgen_object* wrapper, uintptr_t owner, int is_of_object) {
+  wrapper->destroy = wrapper->kind->package->cpp->release_shared;
+  wrapper->target = owner;
+  wrapper->trivial = 0;
+  wrapper->shared = is_of_object;
+}
+
+/* Takes ownership of an object that was made as a `kind`, and which `release` frees, if given. */
+BINDGEN_INLINE void own(bindgen_object* wrapper, const bindgen_class* kind, uintptr_t pointer,
+                        bindgen_destructor release) {
+  if (BINDGEN_RARELY(kind->share && !release)) return own_share(wrapper, kind->share(pointer), 1);
+  wrapper->destroy = release ? release : kind->destroy;
+  wrapper->target = pointer;
+  wrapper->trivial = kind->trivial && !release;
+  wrapper->shared = 0;
+}

@@ -1,0 +1,201 @@
+/* Makes the simplest calls with no frame: those whose numbers, text and objects run no Python
+   code. For any other value it gives `undecided`, with nothing done, and `call.h` takes over. */
+#pragma once
+#include "binding.h"
+
+/* This is no object: only its address is used. */
+static PyObject undecided;
+
+enum { DIRECT_INTEGER, DIRECT_REAL, DIRECT_BOOL, DIRECT_ENUM, DIRECT_OBJECT, DIRECT_NEW };
+enum { DIRECT_STRING = DIRECT_NEW + 1, DIRECT_C_STRING };
+/* These take no argument. */
+enum { DIRECT_ROOM = DIRECT_C_STRING + 1, DIRECT_CELL, DIRECT_NOTHING, NOT_DIRECT };
+enum { MOST_DIRECT_WORDS = 12 };
+
+BINDGEN_COLD int step_of(const bindgen_parameter* parameter) {
+  const bindgen_codec* codec = parameter->form ? parameter->form->codec : NULL;
+  switch (parameter->role) {
+    case BINDGEN_RESULT_ROOM:
+      return DIRECT_ROOM;
+    case BINDGEN_NEW_OBJECT:
+      return DIRECT_NEW;
+    case BINDGEN_FIELD_VALUE:
+      return DIRECT_NOTHING;
+    case BINDGEN_FAILURE_CELL:
+      return DIRECT_CELL;
+    case BINDGEN_OUT:
+      return !parameter->position && codec->open_cell == open_number_cell ? DIRECT_CELL
+                                                                          : NOT_DIRECT;
+  }
+  if (parameter->role != BINDGEN_IN || (parameter->lends && !parameter->is_object))
+    return NOT_DIRECT;
+  if (codec->write == write_integer) return DIRECT_INTEGER;
+  if (codec->write == write_reference || codec == &bindgen_Pointer) return DIRECT_OBJECT;
+  return codec == &bindgen_Float     ? DIRECT_REAL
+         : codec == &bindgen_String  ? DIRECT_STRING
+         : codec == &bindgen_CString ? DIRECT_C_STRING
+         : codec == &bindgen_Bool    ? DIRECT_BOOL
+         : codec == &bindgen_Enum    ? DIRECT_ENUM
+                                     : NOT_DIRECT;
+}
+
+BINDGEN_COLD void prepare_steps(const bindgen_call* call, bindgen_prepared* prepared) {
+  prepared->is_direct =
+      !(call->blocking || call->copy_of || call->ends_contents ||
+        call->borrows > BINDGEN_SAME_ADDRESS || prepared->counts_uses || prepared->keeps ||
+        prepared->word_count > MOST_DIRECT_WORDS || (prepared->made && prepared->has_cells));
+  prepared->steps = prepared->last_step =
+      (bindgen_step*)&prepared->arguments[call->parameter_count];
+  for (int place = 0; place < call->parameter_count; place++) {
+    const bindgen_parameter* parameter = &call->parameters[place];
+    int step = step_of(parameter);
+    prepared->is_direct &= step != NOT_DIRECT && !(parameter->lends && prepared->lender);
+    if (parameter->lends) prepared->lender = parameter->position;
+    if (parameter->role == BINDGEN_FAILURE_CELL) prepared->failure = parameter->word;
+    *prepared->last_step++ =
+        (bindgen_step){step, parameter->word, parameter->position - 1, parameter->form};
+  }
+}
+
+/* For the steps before DIRECT_OBJECT. Gives 0, with no exception, for an unusual value. */
+BINDGEN_INLINE int take_number(const bindgen_step* step, PyObject* value, bindgen_word* word) {
+  const bindgen_form* form = step->form;
+  static const bindgen_form any_integer = {.low = INT64_MIN, .high = INT64_MAX};
+  int64_t whole;
+  if (BINDGEN_LIKELY(step->step == DIRECT_INTEGER))
+    return PyLong_CheckExact(value) && fit_integer(form, value, &word->integer);
+  if (step->step == DIRECT_BOOL) return word->integer = value == Py_True, PyBool_Check(value);
+  if (step->step == DIRECT_ENUM)
+    return ((PyObject*)Py_TYPE(value) == form->found[0] || PyLong_CheckExact(value)) &&
+           fit_integer(form, value, &word->integer);
+  if (PyFloat_CheckExact(value)) return fit_real(form, PyFloat_AsDouble(value), word);
+  return PyLong_CheckExact(value) && fit_integer(&any_integer, value, &whole) &&
+         fit_real(form, whole, word);
+}
+
+/* Whether `__init__` can simply give it an object of this class. */
+BINDGEN_INLINE int is_blank(PyObject* self, const bindgen_class* kind) {
+  bindgen_object* wrapper = (bindgen_object*)self;
+  return kind_of(wrapper) == kind && !(wrapper->pointer | wrapper->has_lent) && !wrapper->roots &&
+         !wrapper->link && !wrapper->is_const;
+}
+
+BINDGEN_INLINE void run_shim(const bindgen_call* call, bindgen_word* words) {
+  if (call->uses_errno) cffi.restore_errno();
+  call->shim.invoke(call->shim.function, words);
+  if (call->uses_errno) cffi.save_errno();
+}
+
+/* A result that was made before a callback failed must not leak. Takes over both references. */
+BINDGEN_COLD PyObject* abandon(PyObject* result, PyObject* error) {
+  PyErr_Clear();
+  Py_XDECREF(result);
+  return raise_error(error);
+}
+
+/* Frees the message of a bad status. */
+BINDGEN_COLD PyObject* raise_status(const bindgen_call* call, char* message, PyObject* code) {
+  PyObject* text = code ? PyUnicode_DecodeUTF8(message, strlen(message), "surrogateescape") : NULL;
+  free(message);
+  if (text)
+    succeeded(call_helper("calls.steps", "check_status",
+                          Py_BuildValue("(NOs)", text, code, call->status_of)));
+  return NULL;
+}
+
+/* The outputs of a call under `out` or `raises` rules. Takes over the reference to its result. */
+static inline PyObject* outputs_of(const bindgen_call* call, const bindgen_word* words,
+                                   PyObject* result) {
+  int failure = call->prepared->failure;
+  char* message = failure ? *(char**)words[failure].pointer : NULL;
+  if (BINDGEN_RARELY(message || !result)) {
+    if (message) raise_status(call, message, result);
+    return Py_XDECREF(result), NULL;
+  }
+  if (call->returns_self || (call->returns_result && call->output_count == 1)) return result;
+  PyObject* outputs = call->output_count > 1 ? PyTuple_New(call->output_count) : Py_NewRef(Py_None);
+  if (outputs && call->returns_result) PyTuple_SetItem(outputs, 0, Py_NewRef(result));
+  Py_DECREF(result);
+  for (int place = 0; outputs && place < call->parameter_count; place++) {
+    const bindgen_parameter* parameter = &call->parameters[place];
+    if (!parameter->output) continue;
+    PyObject* output = read_number_cell(parameter->form, words[parameter->word].address, NULL,
+                                        &(bindgen_lenders){0});
+    if (!output || call->output_count == 1) return Py_DECREF(outputs), output;
+    PyTuple_SetItem(outputs, parameter->output - 1, output);
+  }
+  return outputs;
+}
+
+BINDGEN_APART PyObject* finish_directly(const bindgen_call* call, const bindgen_given* given,
+                                        const bindgen_word* words, int may_have_failed,
+                                        void* room) {
+  const bindgen_prepared* prepared = call->prepared;
+  PyObject *error = BINDGEN_RARELY(may_have_failed) ? unpark_error() : NULL, *result = NULL;
+  bindgen_word word = words[0];
+  if (BINDGEN_RARELY(error) && prepared->failure) free(*(char**)words[prepared->failure].pointer);
+  if (BINDGEN_RARELY(error) && !word.address) return raise_error(error);
+  if (prepared->made) {
+    bindgen_object* self = (bindgen_object*)given_at(given, 0);
+    if (word.address) own(self, prepared->made, self->pointer = word.address, NULL);
+    result = word.address ? Py_NewRef(Py_None) : PyErr_NoMemory();
+  } else if (call->result) {
+    PyObject* lender = prepared->lender ? given_at(given, prepared->lender - 1) : NULL;
+    bindgen_lenders lenders = {&lender, lender != NULL};
+    result = lift(call->result, word, &lenders, room);
+    Py_XDECREF(lenders.roots);
+  } else {
+    result = Py_NewRef(call->returns_self ? given_at(given, 0) : Py_None);
+  }
+  if (BINDGEN_RARELY(error)) return abandon(result, error);
+  return prepared->ends_simply || prepared->made ? result : outputs_of(call, words, result);
+}
+
+/* `given` has every argument, by position. */
+BINDGEN_INLINE PyObject* call_directly(const bindgen_call* call, const bindgen_given* given) {
+  const bindgen_prepared* prepared = call->prepared;
+  if (!prepared->is_direct || BINDGEN_RARELY(bindgen_this_package.live_callbacks))
+    return &undecided;
+  bindgen_word words[1 + MOST_DIRECT_WORDS];
+  /* By word: a text's message, or a cell. */
+  uint64_t memory[1 + MOST_DIRECT_WORDS][2], room[BINDGEN_ROOM / sizeof(uint64_t)];
+  for (const bindgen_step* step = prepared->steps; step < prepared->last_step; step++) {
+    bindgen_word* word = &words[step->word];
+    uint64_t* pair = memory[step->word];
+    if (step->step >= DIRECT_ROOM) {
+      pair[0] = pair[1] = 0;
+      word->pointer = step->step == DIRECT_ROOM ? room : pair;
+      continue;
+    }
+    PyObject* value = given_at(given, step->argument);
+    Py_ssize_t size;
+    int taken;
+    if (step->step < DIRECT_OBJECT) {
+      taken = take_number(step, value, word);
+    } else if (step->step == DIRECT_OBJECT) {
+      taken = (word->address = object_address(*step->form->kind, value, step->form->is_const)) != 0;
+    } else if (step->step == DIRECT_NEW) {
+      taken = is_blank(value, prepared->made);
+    } else {
+      const char* text = text_of(value, &size);
+      if (!text) return PyErr_Clear(), &undecided;
+      pair[0] = size | BINDGEN_TEXT_ELSEWHERE;
+      pair[1] = (uintptr_t)text;
+      word->pointer = step->step == DIRECT_STRING ? (void*)pair : (void*)text;
+      taken = step->step == DIRECT_STRING || strlen(text) == (size_t)size;
+    }
+    if (BINDGEN_RARELY(!taken)) return &undecided;
+  }
+  run_shim(call, words);
+  int may_have_failed = is_any_error_parked();
+  if (BINDGEN_LIKELY(!may_have_failed)) {
+    if (prepared->ends_simply && call->result && call->result->codec == &bindgen_Integer)
+      return integer_of(call->result, words[0].address);
+    if (prepared->made && words[0].address) {
+      bindgen_object* self = (bindgen_object*)given_at(given, 0);
+      own(self, prepared->made, self->pointer = words[0].address, NULL);
+      Py_RETURN_NONE;
+    }
+  }
+  return finish_directly(call, given, words, may_have_failed, room);
+}

@@ -1,0 +1,191 @@
+/* What follows a shim: its result, the other outputs, and what is to be kept alive. */
+#pragma once
+#include "parameters.h"
+
+static PyObject* kept_by(bindgen_state* state, int place) {
+  return kept_between(&state->frame, state->progress[place].start, state->progress[place].end);
+}
+
+/* A wrapper, or the list of what another argument keeps. The frame has the reference. */
+static PyObject* lender_at(bindgen_state* state, int place) {
+  PyObject* value = state->progress[place].value;
+  if (state->call->parameters[place].is_object && is_wrapper(value)) return value;
+  PyObject* kept = kept_by(state, place);
+  return add_new(&state->frame, kept) ? kept : NULL;
+}
+
+/* Fills `found` with the lenders of the result or of the cells. Returns how many, or -1. */
+BINDGEN_APART int find_lenders(bindgen_state* state, int of_cells, PyObject** found) {
+  const bindgen_call* call = state->call;
+  int count = 0, by_address = !of_cells && call->borrows == BINDGEN_SAME_ADDRESS;
+  for (int place = 0; place < call->parameter_count; place++) {
+    const bindgen_parameter* parameter = &call->parameters[place];
+    if (!(of_cells ? parameter->lends_to_cells : parameter->lends)) continue;
+    /* A method lends from its object, which comes last, unless it hands back an argument. */
+    if (by_address && parameter->position == 1) {
+      if (count && !PyList_CheckExact(found[0])) break;
+    } else if (by_address && state->words[parameter->word].address != state->words[0].address) {
+      bindgen_object* wrapper = (bindgen_object*)state->progress[place].value;
+      if (!is_wrapper((PyObject*)wrapper) || wrapper->pointer != state->words[0].address) continue;
+    }
+    if (!(found[count++] = lender_at(state, place))) return -1;
+  }
+  if (of_cells || call->borrows < BINDGEN_FIELD_POINTER) return count;
+  bindgen_object* owner = count && is_wrapper(found[0]) ? (bindgen_object*)found[0] : NULL;
+  found[count] =
+      field_lender(owner, call->prepared->field, call->borrows == BINDGEN_FIELD_CONTENTS);
+  return add_new(&state->frame, found[count]) ? count + 1 : -1;
+}
+
+/* Copies what the call changed into Refs and lists, and reads the cells of `out` rules. */
+BINDGEN_APART int settle_all(bindgen_state* state, PyObject** outputs) {
+  const bindgen_call* call = state->call;
+  PyObject* found[call->parameter_count + 1];
+  bindgen_lenders lenders = {found, find_lenders(state, 1, found)};
+  int settled = lenders.count >= 0;
+  for (int place = 0; settled && place < call->parameter_count; place++) {
+    const bindgen_parameter* parameter = &call->parameters[place];
+    PyObject* value = state->progress[place].value;
+    bindgen_form* form = parameter->form;
+    uintptr_t word = state->words[parameter->word].address;
+    if (parameter->settles) settled = form->codec->settle(form, value, word, &lenders);
+    if (settled && parameter->releases) settled = finish_release(value);
+    if (!settled || !parameter->output) continue;
+    PyObject** output = &outputs[parameter->output - 1];
+    if (parameter->role == BINDGEN_OUT_OBJECT) *output = Py_NewRef(value);
+    if (parameter->role == BINDGEN_OUT || parameter->role == BINDGEN_LENGTH_OF)
+      settled = (*output = form->codec->read_cell(form, word, value, &lenders)) != NULL;
+  }
+  Py_XDECREF(lenders.roots);
+  return settled;
+}
+
+/* How many elements of a buffer the call says that it filled. */
+static int64_t filled_count(const bindgen_state* state, const bindgen_parameter* parameter) {
+  if (!parameter->partner) return state->counts[parameter->word];
+  const bindgen_form* form = state->call->result;
+  uint64_t word = state->words[0].address;
+  if (parameter->partner > 0) {
+    form = parameter_of_word(state->call, parameter->partner)->form->item;
+    word = *(uint64_t*)state->words[parameter->partner].pointer;
+  }
+  int unused_bits = 64 - 8 * size_of(form);
+  if (form->low < 0) return (int64_t)(word << unused_bits) >> unused_bits;
+  word = word << unused_bits >> unused_bits;
+  return word > INT64_MAX ? INT64_MAX : (int64_t)word;
+}
+
+/* Frees what the library handed out, even after a failure. */
+BINDGEN_APART int collect_buffers(bindgen_state* state, PyObject** outputs, int succeeding) {
+  for (int place = 0; place < state->call->parameter_count; place++) {
+    const bindgen_parameter* parameter = &state->call->parameters[place];
+    int is_received = parameter->role == BINDGEN_BUFFER_RECEIVED;
+    if (!is_received && parameter->role != BINDGEN_BUFFER_OUT) continue;
+    bindgen_form* form = is_received ? parameter->form->item : parameter->form;
+    char* start = state->words[parameter->word].pointer;
+    int64_t count = filled_count(state, parameter), capacity = state->counts[parameter->word];
+    if (is_received) start = *(char**)start;
+    if (succeeding) {
+      bindgen_form* buffer = form->release ? form->item : form;
+      PyObject* items =
+          !start ? Py_NewRef(Py_None)
+                 : copy_out(buffer, start, is_received || count < capacity ? count : capacity);
+      succeeding = (outputs[parameter->output - 1] = items) != NULL;
+    }
+    if (start && form->release) ((bindgen_destructor)form->release)((uintptr_t)start);
+  }
+  return succeeding;
+}
+
+static bindgen_object* first_wrapper(PyObject** values, int count) {
+  for (int place = 0; place < count; place++) {
+    if (values[place] && is_wrapper(values[place])) return (bindgen_object*)values[place];
+  }
+  return NULL;
+}
+
+BINDGEN_APART int keep_all(bindgen_state* state, PyObject** outputs) {
+  const bindgen_call* call = state->call;
+  bindgen_object* result = first_wrapper(outputs, call->output_count);
+  bindgen_object* holder = call->outputs_hold ? result : NULL;
+  for (int place = 0; !holder && place < call->parameter_count; place++) {
+    if (call->parameters[place].holds) holder = first_wrapper(&state->progress[place].value, 1);
+  }
+  for (int place = 0; place < call->parameter_count; place++) {
+    const bindgen_parameter* parameter = &call->parameters[place];
+    const bindgen_progress* progress = &state->progress[place];
+    if (!(parameter->kept || parameter->kept_by_result)) continue;
+    /* A field keeps only its last value, so even nothing replaces that. */
+    if (progress->start == progress->end && !call->field) continue;
+    PyObject* key = call->field ? field_key(holder, call->prepared->field, 0)
+                                : PyLong_FromSize_t(state->words[parameter->word].address);
+    PyObject* kept = key ? kept_by(state, place) : NULL;
+    if (!keep_new(kept ? holder_of(parameter->kept ? holder : result) : NULL, key, kept)) return 0;
+  }
+  return 1;
+}
+
+BINDGEN_APART PyObject* lift_result(bindgen_state* state) {
+  PyObject* found[state->call->parameter_count + 1];
+  bindgen_lenders lenders = {
+      found, state->call->prepared->has_lenders ? find_lenders(state, 0, found) : 0};
+  PyObject* result =
+      lenders.count < 0 ? NULL : lift(state->call->result, state->words[0], &lenders, state->room);
+  Py_XDECREF(lenders.roots);
+  return result;
+}
+
+/* Gives the wrapper of `__init__` its object. */
+static PyObject* initialise(bindgen_state* state, bindgen_class* kind) {
+  bindgen_object* self = (bindgen_object*)state->arguments[0];
+  uintptr_t pointer = state->words[0].address;
+  if (!pointer) return PyErr_NoMemory();
+  /* An argument's conversion may have initialised it meanwhile. */
+  if (BINDGEN_RARELY(self->pointer) && !close_wrapper(self)) return NULL;
+  own(self, kind, self->pointer = pointer, state->link ? kind->destroy_subclass : NULL);
+  return !state->link || attach_link(self, state->link) ? Py_NewRef(Py_None) : NULL;
+}
+
+static int note_copy(bindgen_state* state, PyObject* copy) {
+  PyObject* source = state->arguments[state->call->copy_of - 1];
+  return !is_wrapper(source) || !is_wrapper(copy) ||
+         copied((bindgen_object*)copy, (bindgen_object*)source);
+}
+
+BINDGEN_APART PyObject* finish(bindgen_state* state) {
+  const bindgen_call* call = state->call;
+  const bindgen_prepared* prepared = call->prepared;
+  PyObject* error = BINDGEN_RARELY(is_any_error_parked()) ? unpark_error() : NULL;
+  PyObject* outputs[call->output_count + 1];
+  /* `volatile` keeps this from becoming a call of `memset`. */
+  for (int place = 0; place < call->output_count; place++)
+    *(PyObject* volatile*)&outputs[place] = NULL;
+  int ok = !(prepared->settles | prepared->has_cells) || settle_all(state, outputs);
+  PyObject* result = NULL;
+  if (ok && (!error || state->words[0].address)) {
+    result = prepared->made ? initialise(state, prepared->made)
+             : call->result ? lift_result(state)
+                            : Py_NewRef(call->returns_self ? state->arguments[0] : Py_None);
+  }
+  ok =
+      result && (!call->copy_of || note_copy(state, prepared->made ? state->arguments[0] : result));
+  /* A new object may use its arguments even if a callback failed while it was made. */
+  int keeps = ok && prepared->keeps && (!error || prepared->made);
+  if (BINDGEN_RARELY(state->failure)) {
+    raise_status(call, state->failure, ok && !error ? result : NULL);
+    ok = keeps = 0;
+  }
+  if (ok && call->returns_result) outputs[0] = Py_NewRef(result);
+  if (prepared->has_cells) ok = collect_buffers(state, outputs, ok && !error) || (ok && error);
+  if (ok && keeps) ok = keep_all(state, outputs);
+  if (!ok) {
+    Py_CLEAR(result);
+  } else if (!error && (call->output_count > call->returns_result || call->status_of) &&
+             !call->returns_self && !prepared->made) {
+    Py_DECREF(result);
+    result = call->output_count > 1 ? tuple_of(outputs, call->output_count)
+                                    : Py_NewRef(call->output_count ? outputs[0] : Py_None);
+  }
+  for (int place = 0; place < call->output_count; place++) Py_XDECREF(outputs[place]);
+  return BINDGEN_RARELY(error) ? abandon(result, error) : result;
+}

@@ -1,0 +1,176 @@
+/* `Token`, a Python object that native code knows by its address. See `_runtime/objects/holds.py`.
+
+   A token is *retained* while it has shares: one for each claim by native code, and one for the
+   call that made it. Only the first and the last of those need the GIL. */
+#pragma once
+#include "../cffi/trampolines.h"
+#include "objects.h"
+
+typedef struct bindgen_token {
+  PyObject ob_base;
+  atomic_long shares;
+  int role;
+  /* `signature` is set by Python code, and `form` by C. */
+  PyObject *target, *signature, *bypassed;
+  bindgen_form* form;
+  /* For a link, the class whose virtual methods it serves. */
+  bindgen_class* kind;
+  bindgen_hold* hold;
+  uintptr_t address;
+  /* Set while it counts as a live callback of that package. */
+  bindgen_package* package;
+  /* A function pointer's trampoline, and its adapter if it has one. */
+  bindgen_trampoline* trampoline;
+  uintptr_t adapter;
+  struct bindgen_token *next, **link_to_it;
+} bindgen_token;
+
+static inline int is_token(PyObject* value) { return Py_TYPE(value) == runtime.token; }
+
+static bindgen_token* new_token(int role, PyObject* target) {
+  bindgen_token* token = PyObject_GC_New(bindgen_token, runtime.token);
+  if (!token) return NULL;
+  clear_fields(token, sizeof *token);
+  token->role = role;
+  token->target = Py_XNewRef(target);
+  PyObject_GC_Track(token);
+  return token;
+}
+
+static bindgen_hold* hold_of_token(bindgen_token* token) {
+  if (!token->hold) token->hold = new_hold(NULL, 0, 1, NULL);
+  return token->hold;
+}
+
+/* While a package has a live callback, a native thread may need the GIL, so calls release it. */
+static void count_token(bindgen_token* token) {
+  if (!token->package) count_callbacks(token->package = &bindgen_this_package, 1);
+}
+
+static void uncount_token(bindgen_token* token) {
+  if (token->package) count_callbacks(token->package, -1);
+  token->package = NULL;
+}
+
+/* Takes the first share. */
+static void retain_token(bindgen_token* token) {
+  bindgen_token** first = &runtime.state->retained;
+  atomic_store_explicit(&token->shares, 1, memory_order_relaxed);
+  Py_INCREF((PyObject*)token);
+  if ((token->next = *first)) token->next->link_to_it = &token->next;
+  token->link_to_it = first;
+  *first = token;
+}
+
+/* Native code is destroying the object, so Python must not. */
+BINDGEN_APART void end_link(bindgen_token* link) {
+  bindgen_outer_errors outer = set_errors_aside();
+  PyObject* key = PyLong_FromSize_t(link->address);
+  if (key && PyDict_GetItem(runtime.overriding, key)) PyDict_DelItem(runtime.overriding, key);
+  Py_XDECREF(key);
+  PyObject* python = PyObject_CallNoArgs(link->target);
+  if (python && is_wrapper(python)) {
+    bindgen_object* wrapper = (bindgen_object*)python;
+    if (wrapper->link == (PyObject*)link) {
+      wrapper->destroy = NULL;
+      if (wrapper->hold) wrapper->hold->destroy = NULL;
+      close_wrapper(wrapper);
+    }
+  } else if (python && python != Py_None) {
+    succeeded(call_helper("calls.hooks", "end_link", PyTuple_Pack(1, link)));
+  }
+  Py_XDECREF(python);
+  if (PyErr_Occurred()) PyErr_WriteUnraisable(NULL);
+  restore_errors(outer);
+}
+
+/* Runs when the last share is gone. */
+static void release_token(bindgen_token* token) {
+  if ((*token->link_to_it = token->next)) token->next->link_to_it = token->link_to_it;
+  if (token->role == BINDGEN_LINK) end_link(token);
+  uncount_token(token);
+  if (token->hold) close_hold(token->hold);
+  Py_DECREF((PyObject*)token);
+}
+
+static int traverse_token(bindgen_token* token, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE((PyObject*)token));
+  Py_VISIT(token->target);
+  Py_VISIT(token->signature);
+  Py_VISIT(token->hold);
+  return 0;
+}
+
+static void free_token(bindgen_token* token) {
+  PyTypeObject* type = Py_TYPE((PyObject*)token);
+  PyObject_GC_UnTrack(token);
+  if (token->adapter) bindgen_swap_adapter((uintptr_t)token->form->adapt, token->adapter, 0);
+  if (token->trampoline) {
+    token->trampoline->token = NULL;
+    token->trampoline->closure = 0;
+  }
+  uncount_token(token);
+  Py_XDECREF(token->target);
+  Py_XDECREF(token->signature);
+  Py_XDECREF(token->bypassed);
+  Py_XDECREF((PyObject*)token->hold);
+  PyObject_GC_Del(token);
+  Py_DECREF((PyObject*)type);
+}
+
+BINDGEN_COLD PyObject* token_new(PyTypeObject* type, PyObject* args, PyObject* keywords) {
+  int role;
+  PyObject *target = NULL, *signature = NULL;
+  if (!PyArg_ParseTuple(args, "i|OO", &role, &target, &signature)) return NULL;
+  bindgen_token* token = new_token(role, target);
+  if (token) token->signature = Py_XNewRef(signature);
+  return (PyObject*)token;
+}
+
+BINDGEN_COLD PyObject* token_retain(bindgen_token* token, PyObject* nothing) {
+  retain_token(token);
+  Py_RETURN_NONE;
+}
+
+BINDGEN_COLD PyObject* get_number(bindgen_token* token, void* unused) {
+  return PyLong_FromVoidPtr(token);
+}
+
+BINDGEN_COLD PyObject* get_token_hold(bindgen_token* token, void* unused) {
+  return Py_XNewRef((PyObject*)hold_of_token(token));
+}
+
+static PyObject* get_bypassed(bindgen_token* token, void* unused) {
+  if (!token->bypassed) token->bypassed = PyDict_New();
+  return Py_XNewRef(token->bypassed);
+}
+
+static PyMethodDef token_methods[] = {{"retain", (PyCFunction)token_retain, METH_NOARGS}, {NULL}};
+
+static PyGetSetDef token_attributes[] = {
+    {"number", (getter)get_number},
+    {"hold", (getter)get_token_hold},
+    {"bypassed", (getter)get_bypassed},
+    {NULL},
+};
+
+static PyMemberDef token_members[] = {
+    {"role", T_INT, offsetof(bindgen_token, role), READONLY},
+    {"target", T_OBJECT, offsetof(bindgen_token, target), READONLY},
+    {"signature", T_OBJECT, offsetof(bindgen_token, signature), READONLY},
+    {"address", T_ULONG, offsetof(bindgen_token, address)},
+    {NULL},
+};
+
+static PyType_Slot token_slots[] = {
+    {Py_tp_new, token_new},
+    {Py_tp_methods, token_methods},
+    {Py_tp_members, token_members},
+    {Py_tp_getset, token_attributes},
+    {Py_tp_traverse, traverse_token},
+    {Py_tp_dealloc, free_token},
+    {0},
+};
+
+static PyType_Spec token_spec = {"bindgen.Token", sizeof(bindgen_token), 0,
+                                 Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC, token_slots};

@@ -1,0 +1,191 @@
+"""C arrays in fields and variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from operator import index
+
+from ..hints import TYPE_CHECKING, Any, overload
+from ..objects.keeping import keep_as, new_anchor
+from ..objects.storage import Wrapper
+from ..objects.uses import end_uses, use
+from ..process.common import ConstError
+from ..process.extension import address_of, ffi
+from .base import CONVERTED, Kept, Lenders, WordCodec
+from .instances import Value
+from .scalars import Number
+from .strings import decode, encode
+
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    _T = TypeVar("_T")
+
+
+class FixedArray(WordCodec):
+    """`T[N]`. The word is the address of the first element."""
+
+    expected = "a sequence"
+
+    def __init__(self, item: WordCodec, length: int = 0, is_const: bool = False) -> None:
+        self.item = item
+        self.length = length
+        self.is_const = is_const
+
+    def rank(self, value: Any) -> int | None:
+        return CONVERTED if hasattr(value, "__len__") else None
+
+    def size(self) -> int:
+        return self.length * self.item.size()
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        return ArrayView(self, word, lenders)
+
+    def load(self, address: int, lenders: Lenders) -> Any:
+        return self.lift(address, lenders)
+
+    def store(self, address: int, value: Any, kept: Kept) -> None:
+        """Like a C initialiser, a short sequence leaves zeros after it."""
+        items = list(value)
+        if len(items) > self.length:
+            raise ValueError(f"{len(items)} items do not fit in an array of {self.length}")
+        # Staged, so that a bad item changes nothing.
+        staging = ffi.new("char[]", self.size())
+        start, step = address_of(staging), self.item.size()
+        for place, item in enumerate(items):
+            self.item.store(start + step * place, item, kept)
+        ffi.memmove(ffi.cast("char *", address), staging, self.size())
+
+
+class CharArray(FixedArray):
+    """`char[N]`: text up to the first NUL."""
+
+    expected = "str or bytes"
+
+    def __init__(self, length: int = 0, as_bytes: bool = False) -> None:
+        self.length = length
+        self.as_bytes = as_bytes
+
+    def size(self) -> int:
+        return self.length
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        start = ffi.cast("char *", word)
+        if self.as_bytes:
+            return ffi.unpack(start, self.length)
+        return decode(ffi.string(start, self.length))
+
+    def store(self, address: int, value: Any, kept: Kept) -> None:
+        data = encode(value)
+        if len(data) > self.length:
+            raise ValueError(f"{len(data)} bytes do not fit in char[{self.length}]")
+        ffi.memmove(ffi.cast("char *", address), data.ljust(self.length, b"\0"), self.length)
+
+
+class ArrayContents(WordCodec):
+    """What is assigned to a whole array. The word is the address of a copy, laid out alike."""
+
+    def __init__(self, item: FixedArray) -> None:
+        self.array = item
+
+    @property
+    def expected(self) -> str:
+        return self.array.expected
+
+    def rank(self, value: Any) -> int | None:
+        return self.array.rank(value)
+
+    def lower(self, value: Any, kept: Kept) -> Any:
+        contents = ffi.new("char[]", self.array.size())
+        kept.append(contents)
+        self.array.store(address_of(contents), value, kept)
+        return address_of(contents)
+
+
+class ArrayView(Sequence["_T"]):
+    """A live view of a C array. It keeps its owner alive and checks its bounds."""
+
+    def __init__(self, array: FixedArray, address: int, lenders: Lenders) -> None:
+        self._array, self._start, self._lenders = array, address, lenders
+        self._owner = next((lender for lender in lenders if isinstance(lender, Wrapper)), None)
+        self._const = array.is_const or (self._owner is not None and self._owner._bg_const)
+
+    def _address(self, place: int, kept: Kept) -> int:
+        if self._owner is not None:
+            use(self._owner, kept)
+        return self._start + place * self._array.item.size()
+
+    def _place(self, place: Any) -> int:
+        if not -len(self) <= index(place) < len(self):
+            raise IndexError(f"index {place} is outside an array of {len(self)}")
+        return index(place) % len(self)
+
+    def _memory(self) -> memoryview:
+        """The elements as a typed buffer, for pointer parameters and NumPy."""
+        item = self._array.item
+        if not isinstance(item, Number):
+            raise TypeError("only an array of numbers is a buffer")
+        kept: Kept = []
+        try:
+            address, anchor = self._address(0, kept), new_anchor(kept)
+        finally:
+            end_uses(kept)
+        pointer = ffi.gc(ffi.cast("char *", address), lambda _pointer: anchor)
+        code: Any = item.layout.format[1:]
+        view: memoryview = memoryview(ffi.buffer(pointer, self._array.size())).cast(code)
+        return view.toreadonly() if self._const else view
+
+    def __len__(self) -> int:
+        return self._array.length
+
+    @overload
+    def __getitem__(self, place: int) -> _T: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[_T]: ...  # noqa: F811
+    def __getitem__(self, place: Any) -> Any:  # noqa: F811
+        if isinstance(place, slice):
+            return [self[i] for i in range(*place.indices(len(self)))]
+        item, kept = self._array.item, list[Any]()
+        try:
+            address = self._address(self._place(place), kept)
+            if isinstance(item, Value):
+                return item.kind.lend(address, self._lenders, self._const)
+            return item.load(address, self._lenders)
+        finally:
+            end_uses(kept)
+
+    def __setitem__(self, place: Any, value: Any) -> None:
+        if self._const:
+            raise ConstError("this array is const")
+        if isinstance(place, slice):
+            places, items = range(*place.indices(len(self))), list(value)
+            if len(items) != len(places):
+                raise ValueError(f"expected {len(places)} items for this slice, got {len(items)}")
+            for i, item in zip(places, items):
+                self[i] = item
+            return
+        of_owner, kept = list[Any](), list[Any]()
+        try:
+            address = self._address(self._place(place), of_owner)
+            self._array.item.store(address, value, kept)
+            if not isinstance(self._array.item, Number):
+                keep_as(self._owner, address, kept)
+        finally:
+            end_uses(kept)
+            end_uses(of_owner)
+
+    def __iter__(self) -> Iterator[_T]:
+        return (self[place] for place in range(len(self)))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sequence):
+            return NotImplemented
+        return list(self) == list(other)
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __reduce__(self) -> Any:
+        return list, (list(self),)
+
+    def __repr__(self) -> str:
+        return repr(list(self))

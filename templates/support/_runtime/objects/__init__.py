@@ -1,0 +1,1 @@
+"""Wrappers of native objects, and when each object is destroyed."""

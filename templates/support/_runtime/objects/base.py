@@ -1,0 +1,212 @@
+"""The base classes of wrappers, and what `interop` does with any wrapper."""
+
+from __future__ import annotations
+
+from _weakref import ref
+
+from ..hints import TYPE_CHECKING, Any, NoReturn
+from ..process.errors import mismatch
+from ..process.extension import ffi
+from . import uses
+from .metaclass import Metaclass
+from .storage import C_RUNTIME, STATE, Storage, Wrapper
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Self
+
+    from .classes import Class
+
+
+class _Closer:
+    """Any release's `interop.close` calls `_native_class.close`, so that may never change."""
+
+    @staticmethod
+    def close(wrapper: Any) -> None:
+        wrapper._bg_close()
+
+
+def _enter(self: Any) -> Any:
+    uses.check_open(self)
+    return self
+
+
+def _exit(self: Any, *_exception: object) -> None:
+    uses.close(self)
+
+
+def class_of(bound: Any) -> Class:
+    """For a wrapper or a class of any package, which may not have loaded its wrappers yet."""
+    bound._bg_package.wrappers()
+    described: Class = bound._bg_class
+    return described
+
+
+def refuse_construction(self: Wrapper, /, *_args: Any, **_kwargs: Any) -> None:
+    reason = "has no bound constructor"
+    if class_of(self).is_abstract:
+        reason = "is abstract: an `overridable` rule lets Python subclass it"
+    raise TypeError(f"{type(self).__qualname__} {reason}")
+
+
+def refuse_pickling(self: object) -> NoReturn:
+    """`copy` ends up here too, for what has no `__copy__`."""
+    actions = "pickled" if getattr(self, "__copy__", None) else "pickled or copied"
+    raise TypeError(f"a native {type(self).__qualname__} cannot be {actions}")
+
+
+def iterate_by_index(self: Any) -> Iterator[Any]:
+    return map(self.__getitem__, range(len(self)))
+
+
+def _bound_classes(subclass: type) -> list[Any]:
+    return [base for base in subclass.__mro__ if "_bg_package" in vars(base)]
+
+
+def _prepare_subclass(subclass: Any) -> None:
+    bound, *others = _bound_classes(subclass)
+    for base in others:
+        if not issubclass(bound, base):
+            names = f"{bound.__qualname__} and {base.__qualname__}"
+            raise TypeError(f"a Python class has one native object, so cannot be both {names}")
+    if getattr(bound, "__copy__", None) and subclass.__copy__ is bound.__copy__:
+        subclass.__copy__ = _copy_of_subclass
+
+
+def _copy_of_subclass(self: Any) -> Any:
+    """The copy constructor makes an object of the bound class, with no Python attributes."""
+    subclass: Any = type(self)
+    made, copy = _bound_classes(subclass)[0].__copy__(self), subclass.__new__(subclass)
+    for name in STATE:
+        setattr(copy, name, getattr(made, name))
+    for root in copy._bg_roots:
+        if id(copy._bg_hold) in (getattr(root._bg_hold, "borrowers", None) or ()):
+            root._bg_hold.borrowers[id(copy._bg_hold)] = ref(copy)
+    for name in _own_attributes(self):
+        object.__setattr__(copy, name, getattr(self, name))
+    return copy
+
+
+def _own_attributes(wrapper: Wrapper) -> list[str]:
+    """Those that a Python subclass has added."""
+    slot_type = type(vars(Storage)["_bg_hash"])
+    members = (vars(each).items() for each in type(wrapper).__mro__ if each is not Storage)
+    slots = [name for each in members for name, it in each if type(it) is slot_type]
+    return [*getattr(wrapper, "__dict__", ()), *(name for name in slots if hasattr(wrapper, name))]
+
+
+class Object(Storage, Wrapper, metaclass=Metaclass):
+    """It has few bases, since Python searches each for every special method of a new class."""
+
+    __slots__ = ()
+    _native_class = _Closer
+
+    if TYPE_CHECKING:
+
+        def __init__(self, /, *_args: NoReturn, **_kwargs: NoReturn) -> None: ...
+        def __enter__(self) -> Self: ...
+        def __exit__(self, *_exception: object) -> None: ...
+
+    else:
+        # The C storage has its own.
+        if not C_RUNTIME:
+            __enter__, __exit__, _bg_close = _enter, _exit, _exit
+        __init__ = refuse_construction
+        __reduce__ = refuse_pickling
+
+        def __init_subclass__(cls, **options):
+            if "_bg_package" not in cls.__dict__:
+                super().__init_subclass__(**options)
+                if hasattr(cls, "_bg_package"):
+                    _prepare_subclass(cls)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        from copy import deepcopy
+
+        copier = getattr(self, "__copy__", None) or refuse_pickling(self)
+        copy: Self = copier()
+        memo[id(self)] = copy
+        for name in _own_attributes(copy):
+            object.__setattr__(copy, name, deepcopy(getattr(copy, name), memo))
+        return copy
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Wrapper):
+            return NotImplemented
+        if self is other or not (uses.is_open(self) and uses.is_open(other)):
+            return self is other
+        if type(self) is type(other):
+            return bool(self._bg_address == other._bg_address)
+        mine, theirs = class_of(self), class_of(other)
+        common = mine if mine is theirs or mine in theirs.upcasts else theirs
+        if common is not mine and common not in mine.upcasts:
+            return False
+        return mine.upcast(common, self._bg_address) == theirs.upcast(common, other._bg_address)
+
+    def __hash__(self) -> int:
+        # Remembered, so that a wrapper in a set can still be found once it is closed.
+        if not hasattr(self, "_bg_hash"):
+            self._bg_hash = hash(self._bg_address) if uses.is_open(self) else 0
+        return self._bg_hash
+
+    def __repr__(self) -> str:
+        state = f"at {self._bg_address:#x}" if uses.is_open(self) else "(closed)"
+        return f"<{type(self).__module__}.{type(self).__qualname__} {state}>"
+
+
+class NativeFunction(Object):
+    """A native function pointer or `std::function`. It can be called, and passed back."""
+
+    __slots__ = ()
+
+    def __call__(self, *_arguments: Any) -> Any:
+        raise TypeError("Python cannot supply this native function's arguments")
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<native {type(self).__qualname__} at {self._bg_address or 0:#x}>"
+
+
+class Error(Wrapper, Exception, metaclass=Metaclass):
+    """The base of a library's own exception classes."""
+
+    _bg_address = _bg_hold = _bg_link = None
+    _bg_const = _bg_has_lent = False
+    _bg_roots = ()
+    _native_class = _Closer
+    __enter__, __exit__, _bg_close = _enter, _exit, _exit
+
+    def what(self) -> str:
+        """The message."""
+        return str(self)
+
+    def __reduce__(self) -> Any:
+        from copyreg import __newobj__  # type: ignore[attr-defined]
+
+        # The C++ object stays behind: the class, the message and Python attributes travel.
+        state = {key: value for key, value in vars(self).items() if key not in STATE}
+        return __newobj__, (type(self), *self.args), state
+
+
+def close(obj: Any, /) -> None:
+    """Destroys a bound object now, or when the calls and native objects that use it end."""
+    # Not `isinstance`: it may come from a package of another release.
+    if not hasattr(type(obj), "_native_class"):
+        raise mismatch("an object of a bound class", obj)
+    obj._native_class.close(obj)
+
+
+def cast(target: Any, value: Any) -> Any:
+    """Reinterprets a value, unchecked, as C does.
+
+    `target` is the name of a C type, for a cffi value, or a bound class, for a borrowed object.
+    """
+    lenders = (value,) if isinstance(value, Wrapper) else ()
+    if lenders:
+        value = uses.check_open(value)
+    if isinstance(target, type) and issubclass(target, Wrapper):
+        address = int(ffi.cast("uintptr_t", value or 0))
+        return class_of(target).lend(address, lenders) if address else None
+    return ffi.cast(target, 0 if value is None else value)

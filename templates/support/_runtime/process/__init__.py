@@ -1,0 +1,1 @@
+"""What belongs to the whole process: the extension, parked errors, loading and exit."""
