@@ -113,6 +113,7 @@ def _nothing(_type: Standard, _items: list[Converter], _use: Use) -> tuple[Annot
 _CONTAINERS: dict[str, tuple[Shape, str]] = {
     **dict.fromkeys(("vector", "deque", "list"), (_sequence, "Sequence")),
     **dict.fromkeys(("multiset", "unordered_multiset"), (_sequence, "Sequence")),
+    "forward_list": (_sequence, "ForwardList"),
     "array": (_sequence, "Array"),
     **dict.fromkeys(("set", "unordered_set"), (_set, "Sequence")),
     **dict.fromkeys(("map", "unordered_map"), (_map, "Mapping")),

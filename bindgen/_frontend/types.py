@@ -32,7 +32,7 @@ NOEXCEPT = (ExceptionSpecificationKind.BASIC_NOEXCEPT, ExceptionSpecificationKin
 # For each standard template, how many of its arguments say what it holds. None means all.
 STANDARD_ARITY: dict[str, int | None] = {
     **dict.fromkeys(("vector", "deque", "list", "set", "unordered_set", "optional"), 1),
-    **dict.fromkeys(("multiset", "unordered_multiset", "initializer_list"), 1),
+    **dict.fromkeys(("multiset", "unordered_multiset", "initializer_list", "forward_list"), 1),
     **dict.fromkeys(("span", "multimap", "unordered_multimap"), 2),
     **dict.fromkeys(("basic_string", "basic_string_view", "complex", "function"), 1),
     **dict.fromkeys(("shared_ptr", "weak_ptr", "unique_ptr"), 1),

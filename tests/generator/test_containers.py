@@ -45,6 +45,7 @@ def test_other_forms_of_input(m):
     assert (m.octets(b"\0\xff"), m.floats(range(2)), m.file("x")) == ([0, 255], [0, 1], Path("x"))
     assert m.colors((m.Color.green,))[0] is m.Color.green
     assert [each.n for each in m.items([m.Item(1), m.Item(2)])] == [1, 2]
+    assert m.chain([("a", "b"), [], ["c"]]) == [["a", "b"], [], ["c"]]
     assert list(m.descending({1: "", 2: ""})) == [2, 1]
     assert (m.choice(m.Item(4)).n, m.moved([1, 2]), m.maybe(None), m.maybe("ab")) == (4, 2, -1, 2)
     assert m.heads([np.ones(1, np.float32), np.full(1, 2, np.float32)]) == 3

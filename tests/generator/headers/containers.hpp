@@ -3,6 +3,7 @@
 #include <complex>
 #include <deque>
 #include <filesystem>
+#include <forward_list>
 #include <map>
 #include <optional>
 #include <set>
@@ -18,6 +19,7 @@ struct Item { explicit Item(int n) : n(n) {} int n; };
 ECHO(floats, std::vector<float>)
 ECHO(octets, std::vector<uint8_t>)
 ECHO(colors, std::deque<Color>)
+ECHO(chain, std::forward_list<std::forward_list<std::string>>)
 ECHO(triple, std::array<int, 3>)
 ECHO(items, std::array<Item, 2>)
 ECHO(words, std::set<std::string>)
