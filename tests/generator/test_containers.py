@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from datetime import timedelta
 from pathlib import Path
 
@@ -139,3 +142,19 @@ def test_read_only_tensor_is_not_written(m, wrap):
 
 def test_pure_cffi(run_again_with_pure_cffi):
     run_again_with_pure_cffi()
+
+
+def test_an_import_runs_no_wrappers(m, packages):
+    program = """import sys, containers as m
+module = sys.modules["containers._wrappers"]
+def wrappers(): return sum(name.startswith("_wrap_") for name in vars(module))
+print(m.words(["a"]), wrappers())
+try: m.words(1)
+except TypeError: print(wrappers() > 0)"""
+    output = subprocess.check_output(
+        [sys.executable, "-c", program],
+        cwd=packages,
+        text=True,
+        env=os.environ | {"BINDGEN_PURE_CFFI": "0"},
+    )
+    assert output == "{'a'} 0\nTrue\n"

@@ -87,8 +87,8 @@ def samples():
     return [
         *edges, 10**400, True, False, None, Index(), Foreign.member, object(), [1, 2], 1j,
         [], (-3, 2**15 - 1), [2**15], [0, 2**64 - 1], [0.1, 2], [1e39], [True], [1, None], {1: 2},
-        ["a", b"b"], ("a", 1), (1, "a"), [[1], (2, 3)], [[128]], {1.5}, {"a": None, "b": 2}, {"a": "b"},
-        range(3), 65519.9, 65520.0, 2.0**-25, 1e-40, -0.0,
+        ["a", b"b"], ("a", 1), (1, "a"), [[1], (2, 3)], [[128]], {1.5}, {"a": None, "b": 2},
+        {"a": "b"}, range(3), 65519.9, 65520.0, 2.0**-25, 1e-40, -0.0,
         0.5, -1.0, 3.4028235e38, 3.5e38, float("inf"), float("nan"),
         np.int8(3), np.uint64(2**63), np.float32(1.5), np.float64(2.5), np.bool_(True),
         "", "a", "é", "two words", "nul\0", "\udcff", "\ud800",
@@ -147,19 +147,8 @@ def test_a_list_may_mix_structs_of_every_origin(m):
     points = [m.Point(10), box.corner, mine, m.Point(1000)]
     assert m.sum_of_x(points) == m.sum_of_x(tuple(points)) == 1110 + box.corner.x
     m.interop.close(box)
-    with pytest.raises(ValueError, match="argument 'points'.*closed"):
+    with pytest.raises(ValueError, match=r"argument 'points'.*closed"):
         m.sum_of_x(points)
-
-
-def test_an_import_runs_no_wrappers(m, packages):
-    program = """import sys, entries as m
-module = sys.modules["entries._wrappers"]
-def wrappers(): return sum(name.startswith("_wrap_") for name in vars(module))
-print(m.same_words(["a"]), wrappers())
-try: m.same_words(1)
-except TypeError: print(wrappers() > 0)"""
-    output = subprocess.check_output([sys.executable, "-c", program], cwd=packages, text=True)
-    assert output == "['a'] 0\nTrue\n"
 
 
 def test_bfloat16_and_capsules(m):

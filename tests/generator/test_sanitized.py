@@ -9,7 +9,17 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-TOPICS = ("lifetimes", "rules", "c_rules", "modern", "classes", "containers", "plain_c", "entries", "every_call")
+TOPICS = (
+    "lifetimes",
+    "rules",
+    "c_rules",
+    "modern",
+    "classes",
+    "containers",
+    "plain_c",
+    "entries",
+    "every_call",
+)
 
 
 def runtime_library(name):

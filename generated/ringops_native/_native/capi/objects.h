@@ -203,8 +203,8 @@ static void free_object(bindgen_object* self) {
 }
 
 static PyMethodDef object_methods[] = {
-    {"__enter__", (PyCFunction)object_enter, METH_NOARGS},
-    {"__exit__", (PyCFunction)object_close, METH_VARARGS},
+    {"__enter__", (PyCFunction)object_enter, METH_NOARGS, "__enter__($self, /)\n--\n\n"},
+    {"__exit__", (PyCFunction)object_close, METH_VARARGS, "__exit__($self, *_error)\n--\n\n"},
     {"_bg_close", (PyCFunction)object_close, METH_NOARGS},
     {NULL},
 };

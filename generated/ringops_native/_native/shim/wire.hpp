@@ -2,6 +2,7 @@
 // of their headers.
 #pragma once
 #include <initializer_list>
+#include <iterator>
 #include <optional>
 #include <tuple>
 
@@ -165,6 +166,23 @@ struct Sequence {
   template <class V>
   static void write(Writer& out, V&& items) {
     out.word(items.size());
+    for (auto&& item : items) Item::write(out, like<V>(item));
+  }
+};
+
+// It has no size, and grows only after an element.
+template <class T, class Item>
+struct ForwardList {
+  using Type = T;
+  static T read(Reader& in) {
+    T items;
+    auto last = items.before_begin();
+    for (size_t count = in.word(); count--;) last = items.insert_after(last, Item::read(in));
+    return items;
+  }
+  template <class V>
+  static void write(Writer& out, V&& items) {
+    out.word(std::distance(items.begin(), items.end()));
     for (auto&& item : items) Item::write(out, like<V>(item));
   }
 };

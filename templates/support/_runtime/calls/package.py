@@ -50,8 +50,8 @@ class Package:
             name, path = self._source.name, self._source.path
             self._source = deferred.MappedLoader(name, path, self.capi.map_file(path))
             deferred.map_runtime()
-            # A finaliser may need the wrappers, and could import nothing for them.
-            last_steps.append(lambda: deferred.load("wrapping"))
+        if self.capi:
+            last_steps.append(deferred.load_for_finalisers)
         last_steps.append(self.extension.lib.bindgen_close_trampolines)
 
     def wrappers(self) -> Any:

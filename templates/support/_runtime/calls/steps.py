@@ -18,6 +18,7 @@ ARGUMENT_ERRORS = (TypeError, ValueError, OverflowError, IndexError, BufferError
 def name_argument(error: BaseException, function: str, parameter: str | None) -> None:
     """Makes an error say where it arose. A field has no `parameter`."""
     where = f"{function}(): argument {parameter!r}" if parameter else function
+    where = where.removesuffix(": argument 'self'")
     if isinstance(error, UnicodeEncodeError):
         error.reason = f"{where}: {error.reason}"
     elif type(error) in (*ARGUMENT_ERRORS, errors.ArgumentError, ConstError):

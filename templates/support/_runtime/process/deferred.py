@@ -83,5 +83,12 @@ def load(name: str) -> Any:
     return _loaded[name]
 
 
+def load_for_finalisers() -> None:
+    """A finaliser may need the wrappers and their helpers, and could import none of them."""
+    load("wrapping")
+    for name in _finder.files.keys() & sys.modules.keys():
+        load(name.removeprefix(f"{_ROOT}."))
+
+
 # These outlast `sys.modules`, for the sake of finalisers.
 _loaded: dict[str, Any] = {}
