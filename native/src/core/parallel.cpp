@@ -6,6 +6,7 @@
 #include "core/parallel.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <cfenv>
@@ -34,6 +35,16 @@ constexpr int kMostShares = 64;
 
 // Waking a thread costs the caller more than help with a smaller job saves.
 constexpr int64_t kWakeBytes = 2 << 20;
+
+/// Moves this thread to another of its CPUs, and leaves it free to use them all.
+void leave_cpu() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(sched_getcpu(), &others);
+  if (sched_setaffinity(0, sizeof others, &others) != 0) return;
+  sched_setaffinity(0, sizeof allowed, &allowed);
+}
 
 class Job {
  public:
@@ -88,6 +99,7 @@ class Pool {
     if (in_use_.exchange(true)) return false;
     grow(helpers);
     job_ = &job;
+    caller_cpu_.store(sched_getcpu(), std::memory_order_relaxed);
     places_ = helpers;
     ++generation_;
     if (sleepers_ != 0) futex_wake(generation_, helpers);
@@ -129,6 +141,9 @@ class Pool {
         while (generation_ == seen) futex_wait(generation_, seen, 1h);
         --sleepers_;
       }
+      // The system often wakes a thread on the waker's CPU, above all in a virtual machine, and
+      // takes many milliseconds to part them.
+      if (!crowded_ && sched_getcpu() == caller_cpu_) leave_cpu();
       seen = generation_;
       ++inside_;
       if (take_place()) {
@@ -164,6 +179,7 @@ class Pool {
   std::atomic<uint32_t> inside_{0};
   std::atomic<bool> crowded_{false};
   Job* job_ = nullptr;
+  std::atomic<int> caller_cpu_{-1};
   std::atomic<int> workers_{0};
   std::atomic<bool> caller_asleep_{false};
   std::atomic<Clock::time_point> last_small_job_{};

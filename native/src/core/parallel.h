@@ -6,7 +6,7 @@
 namespace ringops {
 
 /// Work that touches less memory than this is done sooner than it can be shared.
-constexpr int64_t kParallelBytes = 256 << 10;
+constexpr int64_t kParallelBytes = 512 << 10;
 
 using RangeFunction = void (*)(const void* closure, int64_t begin, int64_t end);
 
