@@ -103,6 +103,24 @@ def test_every_dtype(dtype):
     np.testing.assert_array_equal(create_operator("Mul", dtype).forward([x, 2])[0], x + x)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("float16", 300), ("float16", 1e-4), ("float32", 1e30), ("float32", 1e-30)]
+)
+def test_the_gradient_of_a_product_that_is_out_of_range(dtype, value):
+    x, op = np.array([value, -value], dtype), create_operator("Reduce", dtype, mode="product")
+    assert_same(op.backward([x], [1])[0], x[::-1])
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+@pytest.mark.parametrize("data_type", ["default", "same"])
+def test_the_gradient_of_a_product_that_wraps(dtype, data_type):
+    x = np.random.default_rng(0).integers(-(2**63), 2**63, (40, 3)).astype(dtype)
+    x[0, 0] = x[1, 0] = x[1, 1] = 0
+    op = create_operator("Reduce", dtype, mode="product", axis=1, data_type=data_type)
+    (gradient,) = op.backward([x], [np.full(40, 3, op.traits.output_dtype)])
+    assert_same(gradient, 3 * np.roll(x, 1, 1) * np.roll(x, 2, 1))
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 @pytest.mark.parametrize("rounding", [None, "trunc", "floor"])
 def test_div_of_integers_is_the_ops(dtype, rounding):

@@ -133,22 +133,63 @@ void extreme_gradient(const Folding& folding, ReduceMode mode, const Operand& x,
   for_each<true, T, T>(give, dx, converted(share, computable(element_type<T>())));
 }
 
-/// dy times the product of the other elements, of which some may be zero.
+/// Turns each element of `x` into dy times the product of the others, of which some may be zero.
+/// The whole product is a double, since it may be out of range where a gradient is not.
+template <typename T>
+void float_product_gradient(const Folding& folding, const Operand& x, const Operand& dy) {
+  const Operand terms = new_array(element_type<double>(), x.form().shape);
+  for_each<true, double, T>([](auto out, auto item) { out.set(item.get() == 0); }, terms, x);
+  const Operand zeros = folding.result(terms, ReduceMode::sum, DType::float64);
+  const auto nonzero = [](double value) { return value == 0 ? 1 : value; };
+  for_each<true, double, T>([=](auto out, auto item) { out.set(nonzero(item.get())); }, terms, x);
+  const auto give = [=](auto item, auto seed, auto count, auto product) {
+    const bool vanishes = count.get() > (item.get() == 0);
+    item.set(vanishes ? 0 : product.get() / nonzero(item.get()) * seed.get());
+  };
+  for_each<true, T, T, double, double>(give, x, dy, zeros,
+                                       folding.result(terms, ReduceMode::product, DType::float64));
+}
+
+int64_t factors_of_two(int64_t value) { return value == 0 ? 64 : __builtin_ctzll(value); }
+
+int64_t odd_part(int64_t value) { return value == 0 ? 1 : value >> factors_of_two(value); }
+
+/// Modulo 2^64. The first guess has 3 right bits, and each of Newton's steps doubles them.
+uint64_t inverse_of_odd(uint64_t odd) {
+  uint64_t inverse = odd;
+  for (int step = 0; step < 5; ++step) inverse *= 2 - odd * inverse;
+  return inverse;
+}
+
+/// As above, for int64s. A product that has wrapped can be divided only by an odd number, so the
+/// factors of two are counted apart.
+void integer_product_gradient(const Folding& folding, const Operand& x, const Operand& dy) {
+  const Operand terms = new_array(element_type<int64_t>(), x.form().shape);
+  const auto folded = [&](ReduceMode mode, auto term) {
+    for_each<true, int64_t, int64_t>([=](auto out, auto item) { out.set(term(item.get())); }, terms,
+                                     x);
+    return folding.result(terms, mode, DType::int64);
+  };
+  const Operand twos = folded(ReduceMode::sum, factors_of_two);
+  const Operand odd_product = folded(ReduceMode::product, odd_part);
+  const auto give = [](auto item, auto seed, auto count, auto product) {
+    const int64_t shift = count.get() - factors_of_two(item.get());
+    const uint64_t odd = inverse_of_odd(odd_part(item.get())) * product.get();
+    item.set(shift >= 64 ? 0 : (odd << shift) * seed.get());
+  };
+  for_each<true, int64_t, int64_t, int64_t, int64_t>(give, x, dy, twos, odd_product);
+}
+
 template <typename T>
 void product_gradient(const Folding& folding, const Operand& x, const Operand& dy,
                       const Operand& dx) {
-  for_each<true, T, T>([](auto out, auto item) { out.set(is_zero(item.get()) ? one<T>() : T{}); },
-                       dx, x);
-  const Operand zeros = folding.wide_sum(dx);
-  for_each<true, T, T>(
-      [](auto out, auto item) { out.set(is_zero(item.get()) ? one<T>() : item.get()); }, dx, x);
-  const Operand product = folding.result(dx, ReduceMode::product);
-  divide<T>(product, dx, dx);
-  mul(dx.local(), dy.local(), Output(dx));
-  const auto clear = [](auto out, auto item, auto count) {
-    if (count.get() > is_zero(item.get())) out.set(T{});
-  };
-  for_each<true, T, T, Wide<T>>(clear, dx, x, zeros);
+  const Operand wide = widened(x);
+  if constexpr (std::is_integral_v<T>) {
+    integer_product_gradient(folding, wide, widened(dy));
+  } else {
+    float_product_gradient<Wide<T>>(folding, wide, widened(dy));
+  }
+  assign(dx, converted(wide, computable(element_type<T>())));
 }
 
 /// The parameters, and what needs no element type.
