@@ -137,6 +137,7 @@ def test_every_8_bit_quotient(dtype):
 def test_division_at_the_edges_of_the_range(dtype):
     low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
     edges = [low, low + 1, -(2**53) - 1, -(2**52), -7, -1, 1, 2, 3, 2**52 - 1, 2**53 + 1, high]
+    edges += [-(2**50), 2**50 - 1, 2**50]
     edges = [value for value in edges if low <= value <= high and value]
     for a in edges:
         for b in edges:

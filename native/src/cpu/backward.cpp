@@ -19,7 +19,7 @@ namespace ringops::cpu {
 namespace {
 
 constexpr int64_t kMostPartialBytes = 2 << 20;
-constexpr int64_t kMostRereadBytes = 32 << 10;
+constexpr int64_t kMostRereadBytes = 128 << 10;
 
 /// What the threads of one pass share.
 struct Pass {

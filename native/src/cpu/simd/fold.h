@@ -250,10 +250,15 @@ class Fold {
     while (quads > 0 && end - from < (kChains * quads - 1) * hop + step) --quads;
     const bool streams = quads * hop >= 4 * kPrefetchDistance && prefers_several_streams();
     const int64_t gap = streams ? quads * hop : hop, advance = streams ? hop : kChains * hop;
+    const bool prefetching = block.prefetch && !streams;
     V total = identity();
     for (int64_t done = 0; done < quads;) {
       const int64_t run_end = done + kLongestChain < quads ? done + kLongestChain : quads;
       Quad quad;
+      for (; prefetching && done < run_end; ++done) {
+        prefetch_quad(from + done * advance, kPrefetchDistance);
+        take(quad, from + done * advance, gap);
+      }
       for (; done < run_end; ++done) take(quad, from + done * advance, gap);
       total = Combine::apply(quad.total(), total);
     }

@@ -109,6 +109,10 @@ struct Divide {
       constexpr int64_t exact = int64_t{1} << 52;
       const V large = ((a + exact) | (b + exact)) & -(2 * exact);
       if (!_mm512_test_epi64_mask((__m512i)large, (__m512i)large)) return through_doubles(a, b);
+#elif defined(__AVX2__)
+      constexpr int64_t exact = int64_t{1} << 50;
+      const V large = ((a + exact) | (b + exact)) & -(2 * exact);
+      if (_mm256_testz_si256((__m256i)large, (__m256i)large)) return through_biased_doubles(a, b);
 #endif
       return b == -1 ? -a : a / (((b == 0) | (b == -1)) ? 1 : b);
     }
@@ -138,6 +142,17 @@ struct Divide {
     return __builtin_convertvector(
         __builtin_convertvector(a, Doubles) / __builtin_convertvector(b, Doubles), V);
   }
+
+#if defined(__AVX2__)
+  /// AVX2 has no conversions between int64 and double. Near 1.5 * 2^52 doubles are 1 apart, so
+  /// adding an integer to that number's bits adds it to the number.
+  template <typename V>
+  RINGOPS_INLINE static V through_biased_doubles(V a, V b) {
+    const __m256d bias = _mm256_set1_pd(0x1.8p52);
+    const __m256d quotient = ((__m256d)(a + (V)bias) - bias) / ((__m256d)(b + (V)bias) - bias);
+    return (V)(_mm256_round_pd(quotient, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC) + bias) - (V)bias;
+  }
+#endif
 };
 
 /// For signed integers. A true comparison is -1.
