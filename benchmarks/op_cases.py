@@ -102,6 +102,11 @@ def _functions(op: str, rounding: str | None = None) -> tuple[Any, Any]:
     ), getattr(torch, op)
 
 
+def _given(out: Any) -> dict[str, Any]:
+    """Nobody writes `out=None`, and a keyword costs `partial` more than it costs a plain call."""
+    return {} if out is None else {"out": out}
+
+
 def forward(op: str, a: Array, b: Array, into: bool = True, **rounding: str) -> Case:
     """PyTorch's own quotient of integers is float32, so without `out` it writes half as much."""
     shape, dtype = np.broadcast_shapes(a.shape, b.shape), a.dtype.name
@@ -112,9 +117,9 @@ def forward(op: str, a: Array, b: Array, into: bool = True, **rounding: str) -> 
         f"{a.shape}, {b.shape}",
         op,
         dtype,
-        partial(getattr(ringops, op), a, b, out=out, **rounding),
-        [partial(in_numpy, a, b, out=out)],
-        [partial(in_torch, tensor(a), tensor(b), out=tensor(out))],
+        partial(getattr(ringops, op), a, b, **_given(out), **rounding),
+        [partial(in_numpy, a, b, **_given(out))],
+        [partial(in_torch, tensor(a), tensor(b), **_given(tensor(out)))],
         None if "int" in dtype and not widens else partial(in_numpy, a, b, dtype=np.float64),
         [a, b],
         [] if out is None else [out],
@@ -172,7 +177,12 @@ def backward(op: str, a: Array, b: Array, into: bool = True, da_is_dc: bool = Fa
         f"{op} backward",
         dtype,
         partial(
-            getattr(ringops, f"{op}_backward"), dc, a, b, out=out if into else None, **rounding
+            getattr(ringops, f"{op}_backward"),
+            dc,
+            a,
+            b,
+            **_given(out if into else None),
+            **rounding,
         ),
         [_gradients(np, op, in_numpy, dc, a, b, out)],
         [_gradients(torch, op, in_torch, wrapped, tensor(a), tensor(b), torch_out)],
@@ -234,7 +244,7 @@ def reduction(mode: str, x: Array, axes: Shape, into: bool = True) -> Case:
         f"{x.shape} over {', '.join(map(str, axes))}",
         mode,
         dtype,
-        partial(ringops.reduce, x, mode, axes, out=out),
+        partial(ringops.reduce, x, mode, axes, **_given(out)),
         [_numpy_reduce(x, mode, axes, out)],
         _torch_reduce(tensor(x), mode, axes, tensor(out)),
         None if "int" in dtype else lambda: _numpy_reduce(x.astype(np.float64), mode, axes, None)(),
