@@ -127,7 +127,7 @@ def gradients(op: int) -> Callable[..., Gradients]:
             and (b.base is None or (b.flags.aligned and 0 not in b.strides))
             and (out is None or (type(out) is tuple and len(out) == 2))
         ):
-            return _dispatch.gradients(op, dc, a, b, out, stream)
+            return _gradients_of_tensors(op, dc, a, b, out, stream)
 
         da, db = out or (numpy_empty_like(a), numpy_empty_like(b))
         if out and not (
@@ -145,6 +145,30 @@ def gradients(op: int) -> Callable[..., Gradients]:
         return da, db
 
     return function
+
+
+def _gradients_of_tensors(
+    op: int, dc: Array, a: Array, b: Array, out: Gradients | None, stream: Stream | None
+) -> Gradients:
+    if not (
+        out is None
+        and (kind := type(dc)) in TENSOR_TYPES
+        and type(a) is type(b) is kind
+        and (dc.is_cpu and a.is_cpu and b.is_cpu)
+        and not (dc.requires_grad or a.requires_grad or b.requires_grad)
+        and dc.dtype is a.dtype is b.dtype
+        and (op != DIV or dc.is_floating_point())
+        and not TENSOR_TYPES[kind]()
+    ):
+        return _dispatch.gradients(op, dc, a, b, out, stream)
+
+    run, torch = _backward.KERNELS[op], sys.modules["torch"]
+    try:
+        da, db = advised(torch.empty_like(a)), advised(torch.empty_like(b))
+        run(dc, a, b, da, db) if op >= MUL else run(dc, da, db)
+    except Exception as error:
+        explain(error, {"dc": dc, "a": a, "b": b}, {})
+    return da, db
 
 
 def reduce(
