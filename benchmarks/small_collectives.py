@@ -20,11 +20,13 @@ Pair = tuple[Callable[[], object], Callable[[], object]]
 
 
 def cases(group: ringops.Group) -> dict[str, Pair]:
+    import torch
     from mpi4py import MPI
 
     world, in_place, peer = MPI.COMM_WORLD, MPI.IN_PLACE, 1 - group.rank
     x, y = np.zeros((2, 16), np.float32)
     rows, out = np.zeros((2, 2, 16), np.float32)
+    tensor = torch.zeros(16)
     share, blocks, thing = y[None], [x, y], {"step": 3, "name": "small"}
 
     def round_trip(send: Callable[[], object], receive: Callable[[], object]) -> Callable[[], Any]:
@@ -54,6 +56,10 @@ def cases(group: ringops.Group) -> dict[str, Pair]:
         "`allreduce` with `out`": (
             lambda: group.allreduce(x, out=y),
             lambda: world.Allreduce(x, y),
+        ),
+        "`allreduce` of a tensor": (
+            lambda: group.allreduce(tensor),
+            lambda: world.Allreduce(in_place, tensor),
         ),
         "`allreduce` of a float": (lambda: group.allreduce(0.5), lambda: world.allreduce(0.5)),
         "`reduce`": (lambda: group.reduce(x), lambda: world.Reduce(x, y)),

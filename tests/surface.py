@@ -56,7 +56,7 @@ def _python(name, thing):
     members = {key for each in own for key in (*vars(each), *inspect.get_annotations(each))}
     yield name, bases
     if thing in (bindgen.BindgenError, ringops.Group, ringops.Request, ringops.DistMatrix):
-        members.remove("__init__")  # Only the library makes these.
+        members.discard("__init__")  # Only the library makes these.
     for key in members:
         if key in ("__init__", "__enter__") or not key.startswith("_"):
             yield from _python(f"{name}.{key}", getattr(thing, key, None))

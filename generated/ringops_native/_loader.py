@@ -14,7 +14,7 @@ except ModuleNotFoundError as _missing:
     raise ImportError(f"{_PACKAGE} has no extension for this Python: run `bindgen build`") from None
 
 extension = sys.modules[f"{_PACKAGE}._ffi"]
-if extension.lib.bindgen_fingerprint() != 728422277668384545:
+if extension.lib.bindgen_fingerprint() != 194763698186641214:
     raise ImportError(f"the extension of {_PACKAGE} is out of date: run `bindgen build` again")
 
 if TYPE_CHECKING:

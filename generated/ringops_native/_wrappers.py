@@ -96,6 +96,7 @@ _call_88 = _lib.bindgen_call_88
 _call_89 = _lib.bindgen_call_89
 _call_90 = _lib.bindgen_call_90
 _call_91 = _lib.bindgen_call_91
+_call_92 = _lib.bindgen_call_92
 (
     _bindgen_free,
     _bg_ringops_Received_source_fn_get,
@@ -254,7 +255,8 @@ _call_91 = _lib.bindgen_call_91
     _bg_ringops_Context_set_timeout_fn,
     _bg_ringops_Context_set_collective_timeout_fn,
     _bg_ringops_Context_close_fn,
-    _bg_ringops_Received_address_fn,
+    _bg_ringops_Received_data_fn,
+    _bg_ringops_Received_byte_count_fn,
     _bindgen_new_ringops_Received_1aab7d18,
     _bindgen_copy_ringops_Received_1aab7d18,
     _bg_ringops_Request_done_fn,
@@ -693,7 +695,7 @@ _call_91 = _lib.bindgen_call_91
     _bindgen_size_ringops_AllreduceRing_int_4d3382ca,
     _bindgen_destroy_ringops_AllreduceRing_long_620bc2a4,
     _bindgen_size_ringops_AllreduceRing_long_620bc2a4,
-) = _bg_package.extension.ffi.unpack(_lib.bindgen_shim_addresses(), 596)
+) = _bg_package.extension.ffi.unpack(_lib.bindgen_shim_addresses(), 597)
 
 _rt.Class(_here.Context, destroy=_bindgen_destroy_ringops_Context_f3eda119, share=_bindgen_share_ringops_Context_f3eda119, size=_bindgen_size_ringops_Context_f3eda119)
 _rt.Class(_here.Received, destroy=_bindgen_destroy_ringops_Received_1aab7d18, size=_bindgen_size_ringops_Received_1aab7d18)
@@ -842,13 +844,13 @@ _as_signature_bool = _rt.Signature(reply=_as_bool)
 _as_function_pointer_signature_bool = _rt.FunctionPointer(_bg_package, function_type='bool (*)(void)', signature=_as_signature_bool, nullable=True)
 _as_function_pointer_signature_int = _rt.FunctionPointer(_bg_package, function_type='int (*)(void)', signature=_as_signature_int, nullable=True)
 _as_const_reference_Context = _rt.Reference(kind=_here.Context._bg_class, is_const=True)
+_as_buffer = _rt.Buffer(nullable=True)
 _as_const_reference_Request = _rt.Reference(kind=_here.Request._bg_class, is_const=True)
 _as_duration_int64_t_2 = _rt.Duration(item=_as_int64_t, numerator=1, denominator=1000000)
 _as_reference_CompletionQueue = _rt.Reference(kind=_here.CompletionQueue._bg_class)
 _as_const_value_CompletionQueue = _rt.Value(kind=_here.CompletionQueue._bg_class, is_const=True)
 _as_const_reference_CompletionQueue = _rt.Reference(kind=_here.CompletionQueue._bg_class, is_const=True)
 _as_reference_Reducer = _rt.Reference(kind=_here.Reducer._bg_class)
-_as_buffer = _rt.Buffer(nullable=True)
 _as_const_buffer = _rt.Buffer(is_const=True, nullable=True)
 _as_signature_buffer_const_buffer = _rt.Signature(items=(_as_buffer, _as_const_buffer, _as_size_t, ), reply=_as_bool)
 _as_function_signature_buffer_const_buffer = _rt.Function(signature=_as_signature_buffer_const_buffer, nullable=True)
@@ -4212,26 +4214,48 @@ def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
 _wrap_Received_lengths = _rt.define_field(_bg_package, _get_field, _set_field, _here.Received, 'lengths')
 
 
-def _wrap_Received_address(self) -> "int":
-    'address() -> int'
+def _wrap_Received_data(self) -> "_rt.CPointer | None":
+    'data() -> CPointer | None'
     _bg_kept = []
     try:
         try:
             _bg_at = 'self'
             _1 = _as_const_reference_Received.lower(self, _bg_kept)
         except _rt.ARGUMENT_ERRORS as _bg_error:
-            _rt.name_argument(_bg_error, 'Received.address', _bg_at)
+            _rt.name_argument(_bg_error, 'Received.data', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_Received_address_fn, _1)
+        _result = _call_6(_bg_ringops_Received_data_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
-        _value = _as_uintptr_t.lift(_result, ())
+        _value = _as_buffer.lift(_result, (self,))
         return _value
     finally:
         _rt.end_uses(_bg_kept)
 
 
-_rt.define(_bg_package, _wrap_Received_address, _here.Received, 'address', '', 'Received.address')
+_rt.define(_bg_package, _wrap_Received_data, _here.Received, 'data', '', 'Received.data')
+
+
+def _wrap_Received_byte_count(self) -> "int":
+    "The size of all the elements. Throws if it is beyond any array's.\n\nbyte_count() -> int"
+    _bg_kept = []
+    try:
+        try:
+            _bg_at = 'self'
+            _1 = _as_const_reference_Received.lower(self, _bg_kept)
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'Received.byte_count', _bg_at)
+            raise
+        _result = _call_61(_bg_ringops_Received_byte_count_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_size_t.lift(_result, ())
+        return _value
+    finally:
+        _rt.end_uses(_bg_kept)
+
+
+_rt.define(_bg_package, _wrap_Received_byte_count, _here.Received, 'byte_count', '', 'Received.byte_count')
 
 
 def _wrap_Received_init(self, source: "int" = ..., tag: "int" = ..., dtype: "str | bytes" = ..., item_size: "int" = ..., shape: "_abc.Sequence[int] | _rt.NumberArray" = ..., kind: "int" = ..., lengths: "_abc.Sequence[int] | _rt.NumberArray" = ...) -> "None":
@@ -4291,7 +4315,7 @@ def _wrap_Request_done(self) -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.done', _bg_at)
             raise
-        _result = _call_61(_bg_ringops_Request_done_fn, _1)
+        _result = _call_62(_bg_ringops_Request_done_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
@@ -4335,7 +4359,7 @@ def _wrap_Request_wait_for(self, limit: "_datetime.timedelta") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.wait_for', _bg_at)
             raise
-        _result = _call_62(_bg_ringops_Request_wait_for_fn, _1, _2)
+        _result = _call_63(_bg_ringops_Request_wait_for_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
@@ -4480,7 +4504,7 @@ def _wrap_CompletionQueue_add(self, request: "_here.Request", token: "int") -> "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CompletionQueue.add', _bg_at)
             raise
-        _result = _call_63(_bg_ringops_CompletionQueue_add_fn, _1, _2, _3)
+        _result = _call_64(_bg_ringops_CompletionQueue_add_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -4504,7 +4528,7 @@ def _wrap_CompletionQueue_next(self, limit: "_datetime.timedelta") -> "int | Non
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CompletionQueue.next', _bg_at)
             raise
-        _result = _call_64(_bg_ringops_CompletionQueue_next_fn, _1, _2, _3)
+        _result = _call_65(_bg_ringops_CompletionQueue_next_fn, _1, _2, _3)
         if _rt.pending:
             _as_optional_int64_t.abandon(_result)
         _value = _as_optional_int64_t.lift(_result, ())
@@ -4545,7 +4569,7 @@ def _overload_1(self, op: "_here.ReduceOp | int" = _here.ReduceOp(0)) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'Reducer.__init__', _bg_at)
         raise
-    _result = _call_65(_bg_ringops_Reducer_Reducer_fn, _1)
+    _result = _call_66(_bg_ringops_Reducer_Reducer_fn, _1)
     _as_reference_Reducer.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -4560,7 +4584,7 @@ def _overload_2(self, fold: "_abc.Callable[[_rt.CPointer | None, _rt.CPointer | 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reducer.__init__', _bg_at)
             raise
-        _result = _call_66(_bg_ringops_Reducer_Reducer_fn_2, _1)
+        _result = _call_67(_bg_ringops_Reducer_Reducer_fn_2, _1)
         _as_reference_Reducer.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4637,7 +4661,7 @@ def _wrap_DTypeError_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DTypeError.__init__', _bg_at)
             raise
-        _result = _call_66(_bg_ringops_DTypeError_DTypeError_fn, _1)
+        _result = _call_67(_bg_ringops_DTypeError_DTypeError_fn, _1)
         _as_reference_DTypeError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4680,7 +4704,7 @@ def _wrap_ArgumentError_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArgumentError.__init__', _bg_at)
             raise
-        _result = _call_66(_bg_ringops_ArgumentError_ArgumentError_fn, _1)
+        _result = _call_67(_bg_ringops_ArgumentError_ArgumentError_fn, _1)
         _as_reference_ArgumentError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4723,7 +4747,7 @@ def _wrap_DivisionByZero_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DivisionByZero.__init__', _bg_at)
             raise
-        _result = _call_66(_bg_ringops_DivisionByZero_DivisionByZero_fn, _1)
+        _result = _call_67(_bg_ringops_DivisionByZero_DivisionByZero_fn, _1)
         _as_reference_DivisionByZero.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4768,7 +4792,7 @@ def _wrap_CollectiveError_init(self, message: "str | bytes", ranks: "_abc.Sequen
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveError.__init__', _bg_at)
             raise
-        _result = _call_67(_bg_ringops_CollectiveError_CollectiveError_fn, _1, _2)
+        _result = _call_68(_bg_ringops_CollectiveError_CollectiveError_fn, _1, _2)
         _as_reference_CollectiveError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4837,7 +4861,7 @@ def _wrap_MismatchError_init(self, message: "str | bytes", ranks: "_abc.Sequence
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'MismatchError.__init__', _bg_at)
             raise
-        _result = _call_67(_bg_ringops_MismatchError_MismatchError_fn, _1, _2)
+        _result = _call_68(_bg_ringops_MismatchError_MismatchError_fn, _1, _2)
         _as_reference_MismatchError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4882,7 +4906,7 @@ def _wrap_PeerLostError_init(self, message: "str | bytes", ranks: "_abc.Sequence
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'PeerLostError.__init__', _bg_at)
             raise
-        _result = _call_67(_bg_ringops_PeerLostError_PeerLostError_fn, _1, _2)
+        _result = _call_68(_bg_ringops_PeerLostError_PeerLostError_fn, _1, _2)
         _as_reference_PeerLostError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4927,7 +4951,7 @@ def _wrap_CollectiveTimeout_init(self, message: "str | bytes", ranks: "_abc.Sequ
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveTimeout.__init__', _bg_at)
             raise
-        _result = _call_67(_bg_ringops_CollectiveTimeout_CollectiveTimeout_fn, _1, _2)
+        _result = _call_68(_bg_ringops_CollectiveTimeout_CollectiveTimeout_fn, _1, _2)
         _as_reference_CollectiveTimeout.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4970,7 +4994,7 @@ def _wrap_Cancelled_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Cancelled.__init__', _bg_at)
             raise
-        _result = _call_66(_bg_ringops_Cancelled_Cancelled_fn, _1)
+        _result = _call_67(_bg_ringops_Cancelled_Cancelled_fn, _1)
         _as_reference_Cancelled.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -5019,7 +5043,7 @@ def _wrap_Store_set(self, key: "str | bytes", value: "str | bytes") -> "bool":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'set')
-        _result = _call_68(_bg_ringops_Store_set_fn, _1, _2, _3)
+        _result = _call_69(_bg_ringops_Store_set_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5049,7 +5073,7 @@ def _wrap_Store_get(self, key: "str | bytes") -> "str | None":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'get')
-        _result = _call_64(_bg_ringops_Store_get_fn, _1, _2, _3)
+        _result = _call_65(_bg_ringops_Store_get_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5077,7 +5101,7 @@ def _wrap_Store_remove(self, key: "str | bytes") -> "bool":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'remove')
-        _result = _call_62(_bg_ringops_Store_remove_fn, _1, _2)
+        _result = _call_63(_bg_ringops_Store_remove_fn, _1, _2)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5098,7 +5122,7 @@ def _wrap_Store_init(self) -> "None":
         _1 = _rt.overridden_slots(self, _as_reference_Store.kind)
         _link = _rt.new_link(self, _as_reference_Store.kind)
         _2 = _link.number if _link else 0
-        _result = _call_69(_bindgen_new_ringops_Store_db85a74c, _1, _2)
+        _result = _call_70(_bindgen_new_ringops_Store_db85a74c, _1, _2)
         _as_reference_Store.kind.construct(self, _result, _link)
         if _rt.pending:
             _rt.raise_pending()
@@ -5126,7 +5150,7 @@ def _wrap_FileStore_init(self, folder: "str | bytes", prefix: "str | bytes" = ..
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'FileStore.__init__', _bg_at)
             raise
-        _result = _call_70(_bg_ringops_FileStore_FileStore_fn, _1, _2, _3)
+        _result = _call_71(_bg_ringops_FileStore_FileStore_fn, _1, _2, _3)
         _as_reference_FileStore.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -5153,7 +5177,7 @@ def _wrap_FileStore_set(self, key: "str | bytes", value: "str | bytes") -> "bool
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'set')
-        _result = _call_68(_bg_ringops_FileStore_set_fn, _1, _2, _3)
+        _result = _call_69(_bg_ringops_FileStore_set_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5183,7 +5207,7 @@ def _wrap_FileStore_get(self, key: "str | bytes") -> "str | None":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'get')
-        _result = _call_64(_bg_ringops_FileStore_get_fn, _1, _2, _3)
+        _result = _call_65(_bg_ringops_FileStore_get_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5211,7 +5235,7 @@ def _wrap_FileStore_remove(self, key: "str | bytes") -> "bool":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'remove')
-        _result = _call_62(_bg_ringops_FileStore_remove_fn, _1, _2)
+        _result = _call_63(_bg_ringops_FileStore_remove_fn, _1, _2)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5346,7 +5370,7 @@ def _wrap_Transport_post(self, peer: "int", lane: "int", data: "_rt.Array") -> "
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'post')
-        _result = _call_71(_bg_ringops_Transport_post_fn, _1, _2, _3, _4, _5)
+        _result = _call_72(_bg_ringops_Transport_post_fn, _1, _2, _3, _4, _5)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5378,7 +5402,7 @@ def _wrap_Transport_unsent(self, peer: "int", lane: "int") -> "int | None":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'unsent')
-        _result = _call_72(_bg_ringops_Transport_unsent_fn, _1, _2, _3, _4)
+        _result = _call_73(_bg_ringops_Transport_unsent_fn, _1, _2, _3, _4)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5443,7 +5467,7 @@ def _wrap_Transport_fetch(self, peer: "int", lane: "int", buffer: "_rt.Array") -
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'fetch')
-        _result = _call_73(_bg_ringops_Transport_fetch_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_74(_bg_ringops_Transport_fetch_fn, _1, _2, _3, _4, _5, _6)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5464,7 +5488,7 @@ def _wrap_Transport_init(self) -> "None":
         _1 = _rt.overridden_slots(self, _as_reference_Transport.kind)
         _link = _rt.new_link(self, _as_reference_Transport.kind)
         _2 = _link.number if _link else 0
-        _result = _call_69(_bindgen_new_ringops_Transport_7014292f, _1, _2)
+        _result = _call_70(_bindgen_new_ringops_Transport_7014292f, _1, _2)
         _as_reference_Transport.kind.construct(self, _result, _link)
         if _rt.pending:
             _rt.raise_pending()
@@ -5806,7 +5830,7 @@ def _wrap_Grid_init(self, context: "_here.Context | None", height: "int | None" 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Grid.__init__', _bg_at)
             raise
-        _result = _call_70(_bg_ringops_Grid_Grid_fn, _1, _2, _3)
+        _result = _call_71(_bg_ringops_Grid_Grid_fn, _1, _2, _3)
         _as_reference_Grid.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -6159,7 +6183,7 @@ def _wrap_Distribution_init(self, grid: "_here.Grid", layout: "_here.Layout | in
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.__init__', _bg_at)
             raise
-        _result = _call_74(_bg_ringops_Distribution_Distribution_fn, _1, _2, _3, _4)
+        _result = _call_75(_bg_ringops_Distribution_Distribution_fn, _1, _2, _3, _4)
         _as_reference_Distribution.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -6226,7 +6250,7 @@ def _wrap_Distribution_extent(self, axis: "int") -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.extent', _bg_at)
             raise
-        _result = _call_75(_bg_ringops_Distribution_extent_fn, _1, _2)
+        _result = _call_76(_bg_ringops_Distribution_extent_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
@@ -6257,7 +6281,7 @@ def _wrap_Distribution_held(self, axis: "int", rank: "int | None" = ...) -> "_he
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.held', _bg_at)
             raise
-        _result = _call_76(_bg_ringops_Distribution_held_fn, _1, _2, _3, _4)
+        _result = _call_77(_bg_ringops_Distribution_held_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_const_value_Indices.abandon(_result)
         _value = _as_const_value_Indices.lift(_result, ())
@@ -6283,7 +6307,7 @@ def _wrap_Distribution_owner(self, i: "int", j: "int") -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.owner', _bg_at)
             raise
-        _result = _call_77(_bg_ringops_Distribution_owner_fn, _1, _2, _3)
+        _result = _call_78(_bg_ringops_Distribution_owner_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
@@ -7575,7 +7599,7 @@ def _wrap_detail_OperatorCall_add_input(self, local: "_rt.Array", distribution: 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_input', _bg_at)
             raise
-        _result = _call_78(_bg_ringops_detail_OperatorCall_add_input_fn, _1, _2, _3)
+        _result = _call_79(_bg_ringops_detail_OperatorCall_add_input_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -7599,7 +7623,7 @@ def _wrap_detail_OperatorCall_add_output_grad(self, local: "_rt.Array", distribu
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_output_grad', _bg_at)
             raise
-        _result = _call_78(_bg_ringops_detail_OperatorCall_add_output_grad_fn, _1, _2, _3)
+        _result = _call_79(_bg_ringops_detail_OperatorCall_add_output_grad_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -7623,7 +7647,7 @@ def _wrap_detail_OperatorCall_add_result(self, local: "_rt.Array", distribution:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_result', _bg_at)
             raise
-        _result = _call_78(_bg_ringops_detail_OperatorCall_add_result_fn, _1, _2, _3)
+        _result = _call_79(_bg_ringops_detail_OperatorCall_add_result_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -7645,7 +7669,7 @@ def _wrap_detail_OperatorCall_infer(self, op: "_here.AnyOperator") -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.infer', _bg_at)
             raise
-        _result = _call_79(_bg_ringops_detail_OperatorCall_infer_fn, _1, _2)
+        _result = _call_80(_bg_ringops_detail_OperatorCall_infer_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
@@ -7671,7 +7695,7 @@ def _wrap_detail_OperatorCall_dtype_of(self, output: "int") -> "str":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.dtype_of', _bg_at)
             raise
-        _result = _call_80(_bg_ringops_detail_OperatorCall_dtype_of_fn, _1, _2, _3)
+        _result = _call_81(_bg_ringops_detail_OperatorCall_dtype_of_fn, _1, _2, _3)
         if _rt.pending:
             _as_string.abandon(_result)
         _value = _as_string.lift(_result, ())
@@ -7697,7 +7721,7 @@ def _wrap_detail_OperatorCall_shape_of(self, output: "int") -> "list[int]":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.shape_of', _bg_at)
             raise
-        _result = _call_80(_bg_ringops_detail_OperatorCall_shape_of_fn, _1, _2, _3)
+        _result = _call_81(_bg_ringops_detail_OperatorCall_shape_of_fn, _1, _2, _3)
         if _rt.pending:
             _as_sequence_int64_t_2.abandon(_result)
         _value = _as_sequence_int64_t_2.lift(_result, ())
@@ -7721,7 +7745,7 @@ def _wrap_detail_OperatorCall_is_distributed(self, output: "int") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.is_distributed', _bg_at)
             raise
-        _result = _call_81(_bg_ringops_detail_OperatorCall_is_distributed_fn, _1, _2)
+        _result = _call_82(_bg_ringops_detail_OperatorCall_is_distributed_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
@@ -7745,7 +7769,7 @@ def _wrap_detail_OperatorCall_layout_of(self, output: "int") -> "_here.Layout":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.layout_of', _bg_at)
             raise
-        _result = _call_82(_bg_ringops_detail_OperatorCall_layout_of_fn, _1, _2)
+        _result = _call_83(_bg_ringops_detail_OperatorCall_layout_of_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_Layout.lift(_result, ())
@@ -7865,7 +7889,7 @@ def _wrap_CudaError_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CudaError.__init__', _bg_at)
             raise
-        _result = _call_66(_bg_ringops_CudaError_CudaError_fn, _1)
+        _result = _call_67(_bg_ringops_CudaError_CudaError_fn, _1)
         _as_reference_CudaError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -7908,7 +7932,7 @@ def _wrap_DeviceBuffer_init(self, bytes: "int", device: "int" = 0) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'DeviceBuffer.__init__', _bg_at)
         raise
-    _result = _call_83(_bg_ringops_DeviceBuffer_DeviceBuffer_fn, _1, _2)
+    _result = _call_84(_bg_ringops_DeviceBuffer_DeviceBuffer_fn, _1, _2)
     _as_reference_DeviceBuffer.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7954,7 +7978,7 @@ def _wrap_DeviceBuffer_upload(self, data: "_rt.Array", stream: "int" = 0) -> "No
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DeviceBuffer.upload', _bg_at)
             raise
-        _result = _call_84(_bg_ringops_DeviceBuffer_upload_fn, _1, _2, _3, _4)
+        _result = _call_85(_bg_ringops_DeviceBuffer_upload_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -7979,7 +8003,7 @@ def _wrap_DeviceBuffer_download(self, data: "_rt.Array", stream: "int" = 0) -> "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DeviceBuffer.download', _bg_at)
             raise
-        _result = _call_84(_bg_ringops_DeviceBuffer_download_fn, _1, _2, _3, _4)
+        _result = _call_85(_bg_ringops_DeviceBuffer_download_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8003,7 +8027,7 @@ def _wrap_DeviceBuffer_copy_from(self, other: "_here.DeviceBuffer", stream: "int
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DeviceBuffer.copy_from', _bg_at)
             raise
-        _result = _call_78(_bg_ringops_DeviceBuffer_copy_from_fn, _1, _2, _3)
+        _result = _call_79(_bg_ringops_DeviceBuffer_copy_from_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8038,7 +8062,7 @@ def _wrap_Reduction_init(self, mode: "_here.ReduceMode | int", axes: "_abc.Seque
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.__init__', _bg_at)
             raise
-        _result = _call_85(_bg_ringops_Reduction_Reduction_fn, _1, _2, _3, _4, _5)
+        _result = _call_86(_bg_ringops_Reduction_Reduction_fn, _1, _2, _3, _4, _5)
         _as_reference_Reduction.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -8063,7 +8087,7 @@ def _wrap_Reduction_output_shape(self, shape: "_abc.Sequence[int] | _rt.NumberAr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.output_shape', _bg_at)
             raise
-        _result = _call_64(_bg_ringops_Reduction_output_shape_fn, _1, _2, _3)
+        _result = _call_65(_bg_ringops_Reduction_output_shape_fn, _1, _2, _3)
         if _rt.pending:
             _as_sequence_int64_t_2.abandon(_result)
         _value = _as_sequence_int64_t_2.lift(_result, ())
@@ -8087,7 +8111,7 @@ def _wrap_Reduction_output_dtype(self, input: "_here.DType | int") -> "_here.DTy
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.output_dtype', _bg_at)
             raise
-        _result = _call_86(_bg_ringops_Reduction_output_dtype_fn, _1, _2)
+        _result = _call_87(_bg_ringops_Reduction_output_dtype_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_DType.lift(_result, ())
@@ -8111,7 +8135,7 @@ def _wrap_Reduction_workspace_bytes(self, x: "_rt.Array") -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.workspace_bytes', _bg_at)
             raise
-        _result = _call_79(_bg_ringops_Reduction_workspace_bytes_fn, _1, _2)
+        _result = _call_80(_bg_ringops_Reduction_workspace_bytes_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
@@ -8167,7 +8191,7 @@ def _wrap_Reduction_run_in(self, x: "_rt.Array", out: "_rt.Array", workspace: "_
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.run_in', _bg_at)
             raise
-        _result = _call_87(_bg_ringops_Reduction_run_in_fn, _1, _2, _3, _4, _5)
+        _result = _call_88(_bg_ringops_Reduction_run_in_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8414,7 +8438,7 @@ def _wrap_detail_ArrayLayout_init(self, array: "_rt.Array", name: "str | bytes")
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.__init__', _bg_at)
             raise
-        _result = _call_88(_bg_ringops_detail_ArrayLayout_ArrayLayout_fn, _1, _2)
+        _result = _call_89(_bg_ringops_detail_ArrayLayout_ArrayLayout_fn, _1, _2)
         _as_reference__detail_ArrayLayout.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -8459,7 +8483,7 @@ def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'ReductionFunctionFloat16.__init__', _bg_at)
         raise
-    _result = _call_89(_bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, _1, _2)
+    _result = _call_90(_bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, _1, _2)
     _as_reference_ReductionFunctionFloat16.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -8553,7 +8577,7 @@ def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'ReductionFunctionFloat32.__init__', _bg_at)
         raise
-    _result = _call_89(_bg_ringops_ReductionFunction_float_ReductionFunction_fn, _1, _2)
+    _result = _call_90(_bg_ringops_ReductionFunction_float_ReductionFunction_fn, _1, _2)
     _as_reference_ReductionFunctionFloat32.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -8647,7 +8671,7 @@ def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'ReductionFunctionInt32.__init__', _bg_at)
         raise
-    _result = _call_89(_bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, _1, _2)
+    _result = _call_90(_bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, _1, _2)
     _as_reference_ReductionFunctionInt32.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -8741,7 +8765,7 @@ def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'ReductionFunctionInt64.__init__', _bg_at)
         raise
-    _result = _call_89(_bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, _1, _2)
+    _result = _call_90(_bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, _1, _2)
     _as_reference_ReductionFunctionInt64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -8844,7 +8868,7 @@ def _wrap_AllgatherRingFloat16_init(self, context: "_here.Context | None", input
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat16.__init__', _bg_at)
             raise
-        _result = _call_90(_bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_91(_bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingFloat16.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
@@ -8925,7 +8949,7 @@ def _wrap_AllgatherRingFloat32_init(self, context: "_here.Context | None", input
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat32.__init__', _bg_at)
             raise
-        _result = _call_90(_bg_ringops_AllgatherRing_float_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_91(_bg_ringops_AllgatherRing_float_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingFloat32.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
@@ -9006,7 +9030,7 @@ def _wrap_AllgatherRingInt32_init(self, context: "_here.Context | None", inputs:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt32.__init__', _bg_at)
             raise
-        _result = _call_90(_bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_91(_bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingInt32.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
@@ -9087,7 +9111,7 @@ def _wrap_AllgatherRingInt64_init(self, context: "_here.Context | None", inputs:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt64.__init__', _bg_at)
             raise
-        _result = _call_90(_bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_91(_bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingInt64.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
@@ -9170,7 +9194,7 @@ def _wrap_AllreduceRingFloat16_init(self, context: "_here.Context | None", data:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat16.__init__', _bg_at)
             raise
-        _result = _call_91(_bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_92(_bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingFloat16.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _4, _bg_kept4)
@@ -9251,7 +9275,7 @@ def _wrap_AllreduceRingFloat32_init(self, context: "_here.Context | None", data:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat32.__init__', _bg_at)
             raise
-        _result = _call_91(_bg_ringops_AllreduceRing_float_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_92(_bg_ringops_AllreduceRing_float_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingFloat32.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _4, _bg_kept4)
@@ -9332,7 +9356,7 @@ def _wrap_AllreduceRingInt32_init(self, context: "_here.Context | None", data: "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt32.__init__', _bg_at)
             raise
-        _result = _call_91(_bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_92(_bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingInt32.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _4, _bg_kept4)
@@ -9413,7 +9437,7 @@ def _wrap_AllreduceRingInt64_init(self, context: "_here.Context | None", data: "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt64.__init__', _bg_at)
             raise
-        _result = _call_91(_bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_92(_bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingInt64.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _4, _bg_kept4)

@@ -159,7 +159,8 @@ void bg_ringops_Context_refuse_fn(void);
 void bg_ringops_Context_set_timeout_fn(void);
 void bg_ringops_Context_set_collective_timeout_fn(void);
 void bg_ringops_Context_close_fn(void);
-void bg_ringops_Received_address_fn(void);
+void bg_ringops_Received_data_fn(void);
+void bg_ringops_Received_byte_count_fn(void);
 void bindgen_new_ringops_Received_1aab7d18(void);
 void bindgen_copy_ringops_Received_1aab7d18(void);
 void bg_ringops_Request_done_fn(void);
@@ -599,7 +600,7 @@ void bindgen_size_ringops_AllreduceRing_int_4d3382ca(void);
 void bindgen_destroy_ringops_AllreduceRing_long_620bc2a4(void);
 void bindgen_size_ringops_AllreduceRing_long_620bc2a4(void);
 
-uint64_t bindgen_fingerprint(void) { return 728422277668384545; }
+uint64_t bindgen_fingerprint(void) { return 194763698186641214; }
 
 const uintptr_t* bindgen_shim_addresses(void) {
   static const uintptr_t addresses[] = {
@@ -760,7 +761,8 @@ const uintptr_t* bindgen_shim_addresses(void) {
       (uintptr_t)bg_ringops_Context_set_timeout_fn,
       (uintptr_t)bg_ringops_Context_set_collective_timeout_fn,
       (uintptr_t)bg_ringops_Context_close_fn,
-      (uintptr_t)bg_ringops_Received_address_fn,
+      (uintptr_t)bg_ringops_Received_data_fn,
+      (uintptr_t)bg_ringops_Received_byte_count_fn,
       (uintptr_t)bindgen_new_ringops_Received_1aab7d18,
       (uintptr_t)bindgen_copy_ringops_Received_1aab7d18,
       (uintptr_t)bg_ringops_Request_done_fn,
@@ -1449,126 +1451,130 @@ static void invoke60(bindgen_function shim, bindgen_word* words) {
 }
 
 static void invoke61(bindgen_function shim, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t))shim)(words[1].address);
+  words[0].integer = ((size_t (*)(uintptr_t))shim)(words[1].address);
 }
 
 static void invoke62(bindgen_function shim, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, const char*))shim)(words[1].address, words[2].pointer);
+  words[0].integer = ((_Bool (*)(uintptr_t))shim)(words[1].address);
 }
 
 static void invoke63(bindgen_function shim, bindgen_word* words) {
-  words[0].address = 0, ((void (*)(uintptr_t, uintptr_t, int64_t))shim)(words[1].address, words[2].address, words[3].integer);
+  words[0].integer = ((_Bool (*)(uintptr_t, const char*))shim)(words[1].address, words[2].pointer);
 }
 
 static void invoke64(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(uintptr_t, const char*, uintptr_t))shim)(words[1].address, words[2].pointer, words[3].address);
+  words[0].address = 0, ((void (*)(uintptr_t, uintptr_t, int64_t))shim)(words[1].address, words[2].address, words[3].integer);
 }
 
 static void invoke65(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(int))shim)(words[1].integer);
+  words[0].address = ((uintptr_t (*)(uintptr_t, const char*, uintptr_t))shim)(words[1].address, words[2].pointer, words[3].address);
 }
 
 static void invoke66(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(const char*))shim)(words[1].pointer);
+  words[0].address = ((uintptr_t (*)(int))shim)(words[1].integer);
 }
 
 static void invoke67(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(const char*, const char*))shim)(words[1].pointer, words[2].pointer);
+  words[0].address = ((uintptr_t (*)(const char*))shim)(words[1].pointer);
 }
 
 static void invoke68(bindgen_function shim, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, const char*, const char*))shim)(words[1].address, words[2].pointer, words[3].pointer);
+  words[0].address = ((uintptr_t (*)(const char*, const char*))shim)(words[1].pointer, words[2].pointer);
 }
 
 static void invoke69(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(const char*, uintptr_t))shim)(words[1].pointer, words[2].address);
+  words[0].integer = ((_Bool (*)(uintptr_t, const char*, const char*))shim)(words[1].address, words[2].pointer, words[3].pointer);
 }
 
 static void invoke70(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(const char*, const char*, int))shim)(words[1].pointer, words[2].pointer, words[3].integer);
+  words[0].address = ((uintptr_t (*)(const char*, uintptr_t))shim)(words[1].pointer, words[2].address);
 }
 
 static void invoke71(bindgen_function shim, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, int, int, uintptr_t, size_t))shim)(words[1].address, words[2].integer, words[3].integer, words[4].address, words[5].integer);
+  words[0].address = ((uintptr_t (*)(const char*, const char*, int))shim)(words[1].pointer, words[2].pointer, words[3].integer);
 }
 
 static void invoke72(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(uintptr_t, int, int, uintptr_t))shim)(words[1].address, words[2].integer, words[3].integer, words[4].address);
+  words[0].integer = ((_Bool (*)(uintptr_t, int, int, uintptr_t, size_t))shim)(words[1].address, words[2].integer, words[3].integer, words[4].address, words[5].integer);
 }
 
 static void invoke73(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(uintptr_t, int, int, uintptr_t, size_t, uintptr_t))shim)(words[1].address, words[2].integer, words[3].integer, words[4].address, words[5].integer, words[6].address);
+  words[0].address = ((uintptr_t (*)(uintptr_t, int, int, uintptr_t))shim)(words[1].address, words[2].integer, words[3].integer, words[4].address);
 }
 
 static void invoke74(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(uintptr_t, int, int64_t, int64_t))shim)(words[1].address, words[2].integer, words[3].integer, words[4].integer);
+  words[0].address = ((uintptr_t (*)(uintptr_t, int, int, uintptr_t, size_t, uintptr_t))shim)(words[1].address, words[2].integer, words[3].integer, words[4].address, words[5].integer, words[6].address);
 }
 
 static void invoke75(bindgen_function shim, bindgen_word* words) {
-  words[0].integer = ((int64_t (*)(uintptr_t, int))shim)(words[1].address, words[2].integer);
+  words[0].address = ((uintptr_t (*)(uintptr_t, int, int64_t, int64_t))shim)(words[1].address, words[2].integer, words[3].integer, words[4].integer);
 }
 
 static void invoke76(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(uintptr_t, int, const char*, int))shim)(words[1].address, words[2].integer, words[3].pointer, words[4].integer);
+  words[0].integer = ((int64_t (*)(uintptr_t, int))shim)(words[1].address, words[2].integer);
 }
 
 static void invoke77(bindgen_function shim, bindgen_word* words) {
-  words[0].integer = ((int (*)(uintptr_t, int64_t, int64_t))shim)(words[1].address, words[2].integer, words[3].integer);
+  words[0].address = ((uintptr_t (*)(uintptr_t, int, const char*, int))shim)(words[1].address, words[2].integer, words[3].pointer, words[4].integer);
 }
 
 static void invoke78(bindgen_function shim, bindgen_word* words) {
-  words[0].address = 0, ((void (*)(uintptr_t, uintptr_t, uintptr_t))shim)(words[1].address, words[2].address, words[3].address);
+  words[0].integer = ((int (*)(uintptr_t, int64_t, int64_t))shim)(words[1].address, words[2].integer, words[3].integer);
 }
 
 static void invoke79(bindgen_function shim, bindgen_word* words) {
-  words[0].integer = ((size_t (*)(uintptr_t, uintptr_t))shim)(words[1].address, words[2].address);
+  words[0].address = 0, ((void (*)(uintptr_t, uintptr_t, uintptr_t))shim)(words[1].address, words[2].address, words[3].address);
 }
 
 static void invoke80(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(uintptr_t, size_t, uintptr_t))shim)(words[1].address, words[2].integer, words[3].address);
+  words[0].integer = ((size_t (*)(uintptr_t, uintptr_t))shim)(words[1].address, words[2].address);
 }
 
 static void invoke81(bindgen_function shim, bindgen_word* words) {
-  words[0].integer = ((_Bool (*)(uintptr_t, size_t))shim)(words[1].address, words[2].integer);
+  words[0].address = ((uintptr_t (*)(uintptr_t, size_t, uintptr_t))shim)(words[1].address, words[2].integer, words[3].address);
 }
 
 static void invoke82(bindgen_function shim, bindgen_word* words) {
-  words[0].integer = ((int (*)(uintptr_t, size_t))shim)(words[1].address, words[2].integer);
+  words[0].integer = ((_Bool (*)(uintptr_t, size_t))shim)(words[1].address, words[2].integer);
 }
 
 static void invoke83(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(size_t, int))shim)(words[1].integer, words[2].integer);
+  words[0].integer = ((int (*)(uintptr_t, size_t))shim)(words[1].address, words[2].integer);
 }
 
 static void invoke84(bindgen_function shim, bindgen_word* words) {
-  words[0].address = 0, ((void (*)(uintptr_t, uintptr_t, size_t, uintptr_t))shim)(words[1].address, words[2].address, words[3].integer, words[4].address);
+  words[0].address = ((uintptr_t (*)(size_t, int))shim)(words[1].integer, words[2].integer);
 }
 
 static void invoke85(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(int, const char*, _Bool, int, int))shim)(words[1].integer, words[2].pointer, words[3].integer, words[4].integer, words[5].integer);
+  words[0].address = 0, ((void (*)(uintptr_t, uintptr_t, size_t, uintptr_t))shim)(words[1].address, words[2].address, words[3].integer, words[4].address);
 }
 
 static void invoke86(bindgen_function shim, bindgen_word* words) {
-  words[0].integer = ((int (*)(uintptr_t, int))shim)(words[1].address, words[2].integer);
+  words[0].address = ((uintptr_t (*)(int, const char*, _Bool, int, int))shim)(words[1].integer, words[2].pointer, words[3].integer, words[4].integer, words[5].integer);
 }
 
 static void invoke87(bindgen_function shim, bindgen_word* words) {
-  words[0].address = 0, ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))shim)(words[1].address, words[2].address, words[3].address, words[4].address, words[5].address);
+  words[0].integer = ((int (*)(uintptr_t, int))shim)(words[1].address, words[2].integer);
 }
 
 static void invoke88(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(uintptr_t, const char*))shim)(words[1].address, words[2].pointer);
+  words[0].address = 0, ((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))shim)(words[1].address, words[2].address, words[3].address, words[4].address, words[5].address);
 }
 
 static void invoke89(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(int, int))shim)(words[1].integer, words[2].integer);
+  words[0].address = ((uintptr_t (*)(uintptr_t, const char*))shim)(words[1].address, words[2].pointer);
 }
 
 static void invoke90(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(const char*, const char*, uintptr_t, size_t, uintptr_t))shim)(words[1].pointer, words[2].pointer, words[3].address, words[4].integer, words[5].address);
+  words[0].address = ((uintptr_t (*)(int, int))shim)(words[1].integer, words[2].integer);
 }
 
 static void invoke91(bindgen_function shim, bindgen_word* words) {
+  words[0].address = ((uintptr_t (*)(const char*, const char*, uintptr_t, size_t, uintptr_t))shim)(words[1].pointer, words[2].pointer, words[3].address, words[4].integer, words[5].address);
+}
+
+static void invoke92(bindgen_function shim, bindgen_word* words) {
   words[0].address = ((uintptr_t (*)(const char*, uintptr_t, size_t, uintptr_t, int))shim)(words[1].pointer, words[2].address, words[3].integer, words[4].address, words[5].integer);
 }
 
@@ -1741,13 +1747,13 @@ static bindgen_form form_as_signature_bool = {&bindgen_Signature, "_as_signature
 static bindgen_form form_as_function_pointer_signature_bool = {&bindgen_FunctionPointer, "_as_function_pointer_signature_bool", .function_type = "bool (*)(void)", .signature = &form_as_signature_bool, .nullable = 1};
 static bindgen_form form_as_function_pointer_signature_int = {&bindgen_FunctionPointer, "_as_function_pointer_signature_int", .function_type = "int (*)(void)", .signature = &form_as_signature_int, .nullable = 1};
 static bindgen_form form_as_const_reference_Context = {&bindgen_Reference, "_as_const_reference_Context", .kind = &kind0, .is_const = 1};
+static bindgen_form form_as_buffer = {&bindgen_Buffer, "_as_buffer", .nullable = 1};
 static bindgen_form form_as_const_reference_Request = {&bindgen_Reference, "_as_const_reference_Request", .kind = &kind2, .is_const = 1};
 static bindgen_form form_as_duration_int64_t_2 = {&bindgen_Duration, "_as_duration_int64_t_2", .item = &form_as_int64_t, .numerator = 1, .denominator = 1000000};
 static bindgen_form form_as_reference_CompletionQueue = {&bindgen_Reference, "_as_reference_CompletionQueue", .kind = &kind3};
 static bindgen_form form_as_const_value_CompletionQueue = {&bindgen_Value, "_as_const_value_CompletionQueue", .kind = &kind3, .is_const = 1};
 static bindgen_form form_as_const_reference_CompletionQueue = {&bindgen_Reference, "_as_const_reference_CompletionQueue", .kind = &kind3, .is_const = 1};
 static bindgen_form form_as_reference_Reducer = {&bindgen_Reference, "_as_reference_Reducer", .kind = &kind4};
-static bindgen_form form_as_buffer = {&bindgen_Buffer, "_as_buffer", .nullable = 1};
 static bindgen_form form_as_const_buffer = {&bindgen_Buffer, "_as_const_buffer", .is_const = 1, .nullable = 1};
 static bindgen_form form_as_signature_buffer_const_buffer = {&bindgen_Signature, "_as_signature_buffer_const_buffer", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer, &form_as_const_buffer, &form_as_size_t}, .reply = &form_as_bool};
 static bindgen_form form_as_function_signature_buffer_const_buffer = {&bindgen_Function, "_as_function_signature_buffer_const_buffer", .signature = &form_as_signature_buffer_const_buffer, .nullable = 1};
@@ -4085,14 +4091,24 @@ static bindgen_entry entry_wrap_Received_lengths = {
      }, NULL, .parameter_count = 2, .field = "bg_ringops_Received_lengths_fn"},
 }};
 
-BINDGEN_ENTRY_THUNK(_wrap_Received_address)
-static bindgen_entry entry_wrap_Received_address = {
-  .method = BINDGEN_METHOD_OF(_wrap_Received_address, "address", "address($self, /)\n--\n\naddress() -> int"),
-  .kind = BINDGEN_METHOD, .wrapper = "_wrap_Received_address", .qualified = "Received.address", .owner = &kind1,
+BINDGEN_ENTRY_THUNK(_wrap_Received_data)
+static bindgen_entry entry_wrap_Received_data = {
+  .method = BINDGEN_METHOD_OF(_wrap_Received_data, "data", "data($self, /)\n--\n\ndata() -> CPointer | None"),
+  .kind = BINDGEN_METHOD, .wrapper = "_wrap_Received_data", .qualified = "Received.data", .owner = &kind1,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Received_address_fn, invoke6}, (const bindgen_parameter[]){
+    {{bg_ringops_Received_data_fn, invoke6}, (const bindgen_parameter[]){
+        {"self", &form_as_const_reference_Received, .word = 1, .position = 1, .is_object = 1, .lends = 1},
+     }, &form_as_buffer, .parameter_count = 1, .output_count = 1, .returns_result = 1},
+}};
+
+BINDGEN_ENTRY_THUNK(_wrap_Received_byte_count)
+static bindgen_entry entry_wrap_Received_byte_count = {
+  .method = BINDGEN_METHOD_OF(_wrap_Received_byte_count, "byte_count", "byte_count($self, /)\n--\n\nThe size of all the elements. Throws if it is beyond any array's.\n\nbyte_count() -> int"),
+  .kind = BINDGEN_METHOD, .wrapper = "_wrap_Received_byte_count", .qualified = "Received.byte_count", .owner = &kind1,
+  .call_count = 1, .calls = (bindgen_call[]){
+    {{bg_ringops_Received_byte_count_fn, invoke61}, (const bindgen_parameter[]){
         {"self", &form_as_const_reference_Received, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_uintptr_t, .parameter_count = 1, .output_count = 1, .returns_result = 1},
+     }, &form_as_size_t, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_Received_init)
@@ -4127,7 +4143,7 @@ static bindgen_entry entry_wrap_Request_done = {
   .method = BINDGEN_METHOD_OF(_wrap_Request_done, "done", "done($self, /)\n--\n\nWhether the call has finished or failed.\n\ndone() -> bool"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Request_done", .qualified = "Request.done", .owner = &kind2,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Request_done_fn, invoke61}, (const bindgen_parameter[]){
+    {{bg_ringops_Request_done_fn, invoke62}, (const bindgen_parameter[]){
         {"self", &form_as_const_reference_Request, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_bool, .parameter_count = 1, .output_count = 1, .returns_result = 1, .blocking = 1},
 }};
@@ -4147,7 +4163,7 @@ static bindgen_entry entry_wrap_Request_wait_for = {
   .method = BINDGEN_METHOD_OF(_wrap_Request_wait_for, "wait_for", "wait_for($self, /, limit)\n--\n\nAs `wait`, but returns false if the call is still going on after `limit`.\n\nwait_for(limit: timedelta) -> bool"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Request_wait_for", .qualified = "Request.wait_for", .owner = &kind2,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Request_wait_for_fn, invoke62}, (const bindgen_parameter[]){
+    {{bg_ringops_Request_wait_for_fn, invoke63}, (const bindgen_parameter[]){
         {"limit", &form_as_duration_int64_t_2, .word = 2, .position = 2},
         {"self", &form_as_const_reference_Request, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_bool, .parameter_count = 2, .output_count = 1, .returns_result = 1, .blocking = 1},
@@ -4219,7 +4235,7 @@ static bindgen_entry entry_wrap_CompletionQueue_add = {
   .method = BINDGEN_METHOD_OF(_wrap_CompletionQueue_add, "add", "add($self, /, request, token)\n--\n\nHas `next` return `token`, once, when the request is done.\n\nadd(request: Request, token: int) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_CompletionQueue_add", .qualified = "CompletionQueue.add", .owner = &kind3,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_CompletionQueue_add_fn, invoke63}, (const bindgen_parameter[]){
+    {{bg_ringops_CompletionQueue_add_fn, invoke64}, (const bindgen_parameter[]){
         {"request", &form_as_const_reference_Request, .word = 2, .position = 2, .is_object = 1},
         {"token", &form_as_int64_t, .word = 3, .position = 3},
         {"self", &form_as_reference_CompletionQueue, .word = 1, .position = 1, .is_object = 1},
@@ -4231,7 +4247,7 @@ static bindgen_entry entry_wrap_CompletionQueue_next = {
   .method = BINDGEN_METHOD_OF(_wrap_CompletionQueue_next, "next", "next($self, /, limit)\n--\n\nThe token of a request that is done, or nothing if there is none within `limit`.\n\nnext(limit: timedelta) -> int | None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_CompletionQueue_next", .qualified = "CompletionQueue.next", .owner = &kind3,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_CompletionQueue_next_fn, invoke64}, (const bindgen_parameter[]){
+    {{bg_ringops_CompletionQueue_next_fn, invoke65}, (const bindgen_parameter[]){
         {"limit", &form_as_duration_int64_t, .word = 2, .position = 2},
         {"self", &form_as_reference_CompletionQueue, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
@@ -4253,11 +4269,11 @@ static bindgen_entry entry_wrap_Reducer_init = {
   .method = BINDGEN_METHOD_OF(_wrap_Reducer_init, "__init__", "__init__($self, /, *args, **kwargs)\n--\n\n__init__(op: ReduceOp | int = ReduceOp(0)) -> None\n\n__init__(fold: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Reducer_init", .qualified = "Reducer.__init__", .owner = &kind4,
   .call_count = 2, .calls = (bindgen_call[]){
-    {{bg_ringops_Reducer_Reducer_fn, invoke65}, (const bindgen_parameter[]){
+    {{bg_ringops_Reducer_Reducer_fn, invoke66}, (const bindgen_parameter[]){
         {"op", &form_as_int_ReduceOp, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 1, .position = 2},
         {"self", &form_as_reference_Reducer, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
      }, NULL, .parameter_count = 2},
-    {{bg_ringops_Reducer_Reducer_fn_2, invoke66}, (const bindgen_parameter[]){
+    {{bg_ringops_Reducer_Reducer_fn_2, invoke67}, (const bindgen_parameter[]){
         {"fold", &form_as_function_signature_buffer_const_buffer, .word = 1, .position = 2},
         {"self", &form_as_reference_Reducer, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
      }, NULL, .parameter_count = 2},
@@ -4390,7 +4406,7 @@ static bindgen_entry entry_wrap_Store_set = {
   .method = BINDGEN_METHOD_OF(_wrap_Store_set, "set", "set($self, /, key, value)\n--\n\nSets or replaces a value. Readers see the old one or the new one, never a part.\n\nset(key: str | bytes, value: str | bytes) -> bool"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Store_set", .qualified = "Store.set", .owner = &kind13,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Store_set_fn, invoke68}, (const bindgen_parameter[]){
+    {{bg_ringops_Store_set_fn, invoke69}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
         {"value", &form_as_string, .word = 3, .position = 3},
         {"self", &form_as_reference_Store, .word = 1, .position = 1, .is_object = 1},
@@ -4402,7 +4418,7 @@ static bindgen_entry entry_wrap_Store_get = {
   .method = BINDGEN_METHOD_OF(_wrap_Store_get, "get", "get($self, /, key)\n--\n\nThe value, which is empty if the key is not set.\n\nget(key: str | bytes) -> str | None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Store_get", .qualified = "Store.get", .owner = &kind13,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Store_get_fn, invoke64}, (const bindgen_parameter[]){
+    {{bg_ringops_Store_get_fn, invoke65}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
         {"self", &form_as_reference_Store, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
@@ -4414,7 +4430,7 @@ static bindgen_entry entry_wrap_Store_remove = {
   .method = BINDGEN_METHOD_OF(_wrap_Store_remove, "remove", "remove($self, /, key)\n--\n\nRemoves the key, if it is set.\n\nremove(key: str | bytes) -> bool"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Store_remove", .qualified = "Store.remove", .owner = &kind13,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Store_remove_fn, invoke62}, (const bindgen_parameter[]){
+    {{bg_ringops_Store_remove_fn, invoke63}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
         {"self", &form_as_reference_Store, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_bool, .parameter_count = 2, .virtual_name = "remove", .output_count = 1, .returns_result = 1},
@@ -4425,7 +4441,7 @@ static bindgen_entry entry_wrap_Store_init = {
   .method = BINDGEN_METHOD_OF(_wrap_Store_init, "__init__", "__init__($self, /)\n--\n\n__init__() -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Store_init", .qualified = "Store.__init__", .owner = &kind13,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bindgen_new_ringops_Store_db85a74c, invoke69}, (const bindgen_parameter[]){
+    {{bindgen_new_ringops_Store_db85a74c, invoke70}, (const bindgen_parameter[]){
         {"self", &form_as_reference_Store, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, &form_as_reference_Store, .role = BINDGEN_OVERRIDDEN_SLOTS, .word = 1},
         {NULL, &form_as_reference_Store, .role = BINDGEN_LINK_TOKEN, .word = 2},
@@ -4437,12 +4453,12 @@ static bindgen_entry entry_wrap_FileStore_init = {
   .method = BINDGEN_METHOD_OF(_wrap_FileStore_init, "__init__", "__init__($self, /, folder, prefix=...)\n--\n\nCreates the folder if it is missing. The name of each file starts with `prefix`.\n\n__init__(folder: str | bytes, prefix: str | bytes = ...) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_FileStore_init", .qualified = "FileStore.__init__", .owner = &kind14,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_FileStore_FileStore_fn, invoke70}, (const bindgen_parameter[]){
+    {{bg_ringops_FileStore_FileStore_fn, invoke71}, (const bindgen_parameter[]){
         {"folder", &form_as_string, .word = 1, .position = 2},
         {"prefix", &form_as_string, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 2, .position = 3},
         {"self", &form_as_reference_FileStore, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 3},
-     }, NULL, .parameter_count = 4},
+     }, NULL, .parameter_count = 4, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_FileStore_set)
@@ -4450,11 +4466,11 @@ static bindgen_entry entry_wrap_FileStore_set = {
   .method = BINDGEN_METHOD_OF(_wrap_FileStore_set, "set", "set($self, /, key, value)\n--\n\nset(key: str | bytes, value: str | bytes) -> bool"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_FileStore_set", .qualified = "FileStore.set", .owner = &kind14,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_FileStore_set_fn, invoke68}, (const bindgen_parameter[]){
+    {{bg_ringops_FileStore_set_fn, invoke69}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
         {"value", &form_as_string, .word = 3, .position = 3},
         {"self", &form_as_reference_FileStore, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_bool, .parameter_count = 3, .virtual_name = "set", .output_count = 1, .returns_result = 1},
+     }, &form_as_bool, .parameter_count = 3, .virtual_name = "set", .output_count = 1, .returns_result = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_FileStore_get)
@@ -4462,11 +4478,11 @@ static bindgen_entry entry_wrap_FileStore_get = {
   .method = BINDGEN_METHOD_OF(_wrap_FileStore_get, "get", "get($self, /, key)\n--\n\nget(key: str | bytes) -> str | None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_FileStore_get", .qualified = "FileStore.get", .owner = &kind14,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_FileStore_get_fn, invoke64}, (const bindgen_parameter[]){
+    {{bg_ringops_FileStore_get_fn, invoke65}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
         {"self", &form_as_reference_FileStore, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
-     }, &form_as_optional_string, .parameter_count = 3, .virtual_name = "get", .output_count = 1, .returns_result = 1},
+     }, &form_as_optional_string, .parameter_count = 3, .virtual_name = "get", .output_count = 1, .returns_result = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_FileStore_remove)
@@ -4474,10 +4490,10 @@ static bindgen_entry entry_wrap_FileStore_remove = {
   .method = BINDGEN_METHOD_OF(_wrap_FileStore_remove, "remove", "remove($self, /, key)\n--\n\nremove(key: str | bytes) -> bool"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_FileStore_remove", .qualified = "FileStore.remove", .owner = &kind14,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_FileStore_remove_fn, invoke62}, (const bindgen_parameter[]){
+    {{bg_ringops_FileStore_remove_fn, invoke63}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
         {"self", &form_as_reference_FileStore, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_bool, .parameter_count = 2, .virtual_name = "remove", .output_count = 1, .returns_result = 1},
+     }, &form_as_bool, .parameter_count = 2, .virtual_name = "remove", .output_count = 1, .returns_result = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_FileStore_copy)
@@ -4526,7 +4542,7 @@ static bindgen_entry entry_wrap_Transport_post = {
   .method = BINDGEN_METHOD_OF(_wrap_Transport_post, "post", "post($self, /, peer, lane, data)\n--\n\nStarts to send a message, which it must copy.\n\npost(peer: int, lane: int, data: Array) -> bool"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Transport_post", .qualified = "Transport.post", .owner = &kind15,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Transport_post_fn, invoke71}, (const bindgen_parameter[]){
+    {{bg_ringops_Transport_post_fn, invoke72}, (const bindgen_parameter[]){
         {"peer", &form_as_int, .word = 2, .position = 2},
         {"lane", &form_as_int, .word = 3, .position = 3},
         {"data", &form_as_span_const_buffer_uint8_t, .role = BINDGEN_BUFFER_IN, .word = 4, .position = 4},
@@ -4540,7 +4556,7 @@ static bindgen_entry entry_wrap_Transport_unsent = {
   .method = BINDGEN_METHOD_OF(_wrap_Transport_unsent, "unsent", "unsent($self, /, peer, lane)\n--\n\nMoves messages on, and returns how many of those posted there are not yet delivered, or safe\nin the layer's own hands.\n\nunsent(peer: int, lane: int) -> int | None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Transport_unsent", .qualified = "Transport.unsent", .owner = &kind15,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Transport_unsent_fn, invoke72}, (const bindgen_parameter[]){
+    {{bg_ringops_Transport_unsent_fn, invoke73}, (const bindgen_parameter[]){
         {"peer", &form_as_int, .word = 2, .position = 2},
         {"lane", &form_as_int, .word = 3, .position = 3},
         {"self", &form_as_reference_Transport, .word = 1, .position = 1, .is_object = 1},
@@ -4565,7 +4581,7 @@ static bindgen_entry entry_wrap_Transport_fetch = {
   .method = BINDGEN_METHOD_OF(_wrap_Transport_fetch, "fetch", "fetch($self, /, peer, lane, buffer)\n--\n\nMoves the oldest message from `peer` into `buffer`, and returns its length: 0 if none has\ncome. No message is empty, or longer than `capacity`.\n\nfetch(peer: int, lane: int, buffer: Array) -> int | None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Transport_fetch", .qualified = "Transport.fetch", .owner = &kind15,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Transport_fetch_fn, invoke73}, (const bindgen_parameter[]){
+    {{bg_ringops_Transport_fetch_fn, invoke74}, (const bindgen_parameter[]){
         {"peer", &form_as_int, .word = 2, .position = 2},
         {"lane", &form_as_int, .word = 3, .position = 3},
         {"buffer", &form_as_span_buffer_uint8_t, .role = BINDGEN_BUFFER_IN, .word = 4, .position = 4},
@@ -4580,7 +4596,7 @@ static bindgen_entry entry_wrap_Transport_init = {
   .method = BINDGEN_METHOD_OF(_wrap_Transport_init, "__init__", "__init__($self, /)\n--\n\n__init__() -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Transport_init", .qualified = "Transport.__init__", .owner = &kind15,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bindgen_new_ringops_Transport_7014292f, invoke69}, (const bindgen_parameter[]){
+    {{bindgen_new_ringops_Transport_7014292f, invoke70}, (const bindgen_parameter[]){
         {"self", &form_as_reference_Transport, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, &form_as_reference_Transport, .role = BINDGEN_OVERRIDDEN_SLOTS, .word = 1},
         {NULL, &form_as_reference_Transport, .role = BINDGEN_LINK_TOKEN, .word = 2},
@@ -4709,7 +4725,7 @@ static bindgen_entry entry_wrap_Grid_init = {
   .method = BINDGEN_METHOD_OF(_wrap_Grid_init, "__init__", "__init__($self, /, context, height=...)\n--\n\n`height` divides the group's size. By default it is the first divisor at or above the size's\nsquare root, rounded down.\n\n__init__(context: Context | None, height: int | None = ...) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Grid_init", .qualified = "Grid.__init__", .owner = &kind17,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Grid_Grid_fn, invoke70}, (const bindgen_parameter[]){
+    {{bg_ringops_Grid_Grid_fn, invoke71}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"height", &form_as_optional_int, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 2, .position = 3},
         {"self", &form_as_reference_Grid, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
@@ -4855,7 +4871,7 @@ static bindgen_entry entry_wrap_Distribution_init = {
   .method = BINDGEN_METHOD_OF(_wrap_Distribution_init, "__init__", "__init__($self, /, grid, layout, height, width)\n--\n\n__init__(grid: Grid, layout: Layout | int, height: int, width: int) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Distribution_init", .qualified = "Distribution.__init__", .owner = &kind19,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Distribution_Distribution_fn, invoke74}, (const bindgen_parameter[]){
+    {{bg_ringops_Distribution_Distribution_fn, invoke75}, (const bindgen_parameter[]){
         {"grid", &form_as_const_value_Grid, .word = 1, .position = 2, .is_object = 1},
         {"layout", &form_as_int_Layout, .word = 2, .position = 3},
         {"height", &form_as_int64_t, .word = 3, .position = 4},
@@ -4889,7 +4905,7 @@ static bindgen_entry entry_wrap_Distribution_extent = {
   .method = BINDGEN_METHOD_OF(_wrap_Distribution_extent, "extent", "extent($self, /, axis)\n--\n\nextent(axis: int) -> int"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Distribution_extent", .qualified = "Distribution.extent", .owner = &kind19,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Distribution_extent_fn, invoke75}, (const bindgen_parameter[]){
+    {{bg_ringops_Distribution_extent_fn, invoke76}, (const bindgen_parameter[]){
         {"axis", &form_as_int, .word = 2, .position = 2},
         {"self", &form_as_const_reference_Distribution, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_int64_t, .parameter_count = 2, .output_count = 1, .returns_result = 1},
@@ -4900,7 +4916,7 @@ static bindgen_entry entry_wrap_Distribution_held = {
   .method = BINDGEN_METHOD_OF(_wrap_Distribution_held, "held", "held($self, /, axis, rank=...)\n--\n\nWhat `rank` holds along an axis; by default, what this rank does.\n\nheld(axis: int, rank: int | None = ...) -> Indices"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Distribution_held", .qualified = "Distribution.held", .owner = &kind19,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Distribution_held_fn, invoke76}, (const bindgen_parameter[]){
+    {{bg_ringops_Distribution_held_fn, invoke77}, (const bindgen_parameter[]){
         {"axis", &form_as_int, .word = 2, .position = 2},
         {"rank", &form_as_optional_int, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 3, .position = 3},
         {"self", &form_as_const_reference_Distribution, .word = 1, .position = 1, .is_object = 1},
@@ -4913,7 +4929,7 @@ static bindgen_entry entry_wrap_Distribution_owner = {
   .method = BINDGEN_METHOD_OF(_wrap_Distribution_owner, "owner", "owner($self, /, i, j)\n--\n\nThe lowest rank that holds an element. Throws std::out_of_range if there is no such element.\n\nowner(i: int, j: int) -> int"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Distribution_owner", .qualified = "Distribution.owner", .owner = &kind19,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Distribution_owner_fn, invoke77}, (const bindgen_parameter[]){
+    {{bg_ringops_Distribution_owner_fn, invoke78}, (const bindgen_parameter[]){
         {"i", &form_as_int64_t, .word = 2, .position = 2},
         {"j", &form_as_int64_t, .word = 3, .position = 3},
         {"self", &form_as_const_reference_Distribution, .word = 1, .position = 1, .is_object = 1},
@@ -5758,7 +5774,7 @@ static bindgen_entry entry_wrap_detail_OperatorCall_add_input = {
   .method = BINDGEN_METHOD_OF(_wrap_detail_OperatorCall_add_input, "add_input", "add_input($self, /, local, distribution)\n--\n\n`distribution` is null for a plain array.\n\nadd_input(local: Array, distribution: Distribution | None) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_add_input", .qualified = "OperatorCall.add_input", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_detail_OperatorCall_add_input_fn, invoke78}, (const bindgen_parameter[]){
+    {{bg_ringops_detail_OperatorCall_add_input_fn, invoke79}, (const bindgen_parameter[]){
         {"local", &form_as_const_tensor, .word = 2, .position = 2},
         {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1},
         {"self", &form_as_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
@@ -5770,7 +5786,7 @@ static bindgen_entry entry_wrap_detail_OperatorCall_add_output_grad = {
   .method = BINDGEN_METHOD_OF(_wrap_detail_OperatorCall_add_output_grad, "add_output_grad", "add_output_grad($self, /, local, distribution)\n--\n\nadd_output_grad(local: Array, distribution: Distribution | None) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_add_output_grad", .qualified = "OperatorCall.add_output_grad", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke78}, (const bindgen_parameter[]){
+    {{bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke79}, (const bindgen_parameter[]){
         {"local", &form_as_const_tensor, .word = 2, .position = 2},
         {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1},
         {"self", &form_as_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
@@ -5782,7 +5798,7 @@ static bindgen_entry entry_wrap_detail_OperatorCall_add_result = {
   .method = BINDGEN_METHOD_OF(_wrap_detail_OperatorCall_add_result, "add_result", "add_result($self, /, local, distribution)\n--\n\nadd_result(local: Array, distribution: Distribution | None) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_add_result", .qualified = "OperatorCall.add_result", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_detail_OperatorCall_add_result_fn, invoke78}, (const bindgen_parameter[]){
+    {{bg_ringops_detail_OperatorCall_add_result_fn, invoke79}, (const bindgen_parameter[]){
         {"local", &form_as_tensor, .word = 2, .position = 2},
         {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1},
         {"self", &form_as_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
@@ -5794,7 +5810,7 @@ static bindgen_entry entry_wrap_detail_OperatorCall_infer = {
   .method = BINDGEN_METHOD_OF(_wrap_detail_OperatorCall_infer, "infer", "infer($self, /, op)\n--\n\nChecks the inputs, and returns how many outputs the next four can describe.\n\ninfer(op: AnyOperator) -> int"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_infer", .qualified = "OperatorCall.infer", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_detail_OperatorCall_infer_fn, invoke79}, (const bindgen_parameter[]){
+    {{bg_ringops_detail_OperatorCall_infer_fn, invoke80}, (const bindgen_parameter[]){
         {"op", &form_as_const_reference_AnyOperator, .word = 2, .position = 2, .is_object = 1},
         {"self", &form_as_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_size_t, .parameter_count = 2, .output_count = 1, .returns_result = 1},
@@ -5805,7 +5821,7 @@ static bindgen_entry entry_wrap_detail_OperatorCall_dtype_of = {
   .method = BINDGEN_METHOD_OF(_wrap_detail_OperatorCall_dtype_of, "dtype_of", "dtype_of($self, /, output)\n--\n\ndtype_of(output: int) -> str"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_dtype_of", .qualified = "OperatorCall.dtype_of", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_detail_OperatorCall_dtype_of_fn, invoke80}, (const bindgen_parameter[]){
+    {{bg_ringops_detail_OperatorCall_dtype_of_fn, invoke81}, (const bindgen_parameter[]){
         {"output", &form_as_size_t, .word = 2, .position = 2},
         {"self", &form_as_const_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
@@ -5817,7 +5833,7 @@ static bindgen_entry entry_wrap_detail_OperatorCall_shape_of = {
   .method = BINDGEN_METHOD_OF(_wrap_detail_OperatorCall_shape_of, "shape_of", "shape_of($self, /, output)\n--\n\nshape_of(output: int) -> list[int]"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_shape_of", .qualified = "OperatorCall.shape_of", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_detail_OperatorCall_shape_of_fn, invoke80}, (const bindgen_parameter[]){
+    {{bg_ringops_detail_OperatorCall_shape_of_fn, invoke81}, (const bindgen_parameter[]){
         {"output", &form_as_size_t, .word = 2, .position = 2},
         {"self", &form_as_const_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
@@ -5829,7 +5845,7 @@ static bindgen_entry entry_wrap_detail_OperatorCall_is_distributed = {
   .method = BINDGEN_METHOD_OF(_wrap_detail_OperatorCall_is_distributed, "is_distributed", "is_distributed($self, /, output)\n--\n\nis_distributed(output: int) -> bool"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_is_distributed", .qualified = "OperatorCall.is_distributed", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_detail_OperatorCall_is_distributed_fn, invoke81}, (const bindgen_parameter[]){
+    {{bg_ringops_detail_OperatorCall_is_distributed_fn, invoke82}, (const bindgen_parameter[]){
         {"output", &form_as_size_t, .word = 2, .position = 2},
         {"self", &form_as_const_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_bool, .parameter_count = 2, .output_count = 1, .returns_result = 1},
@@ -5840,7 +5856,7 @@ static bindgen_entry entry_wrap_detail_OperatorCall_layout_of = {
   .method = BINDGEN_METHOD_OF(_wrap_detail_OperatorCall_layout_of, "layout_of", "layout_of($self, /, output)\n--\n\nlayout_of(output: int) -> Layout"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_layout_of", .qualified = "OperatorCall.layout_of", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_detail_OperatorCall_layout_of_fn, invoke82}, (const bindgen_parameter[]){
+    {{bg_ringops_detail_OperatorCall_layout_of_fn, invoke83}, (const bindgen_parameter[]){
         {"output", &form_as_size_t, .word = 2, .position = 2},
         {"self", &form_as_const_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_int_Layout, .parameter_count = 2, .output_count = 1, .returns_result = 1},
@@ -5915,7 +5931,7 @@ static bindgen_entry entry_wrap_DeviceBuffer_init = {
   .method = BINDGEN_METHOD_OF(_wrap_DeviceBuffer_init, "__init__", "__init__($self, /, bytes, device=0)\n--\n\n__init__(bytes: int, device: int = 0) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_DeviceBuffer_init", .qualified = "DeviceBuffer.__init__", .owner = &kind63,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke83}, (const bindgen_parameter[]){
+    {{bg_ringops_DeviceBuffer_DeviceBuffer_fn, invoke84}, (const bindgen_parameter[]){
         {"bytes", &form_as_size_t, .word = 1, .position = 2},
         {"device", &form_as_int, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 2, .position = 3},
         {"self", &form_as_reference_DeviceBuffer, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
@@ -5937,7 +5953,7 @@ static bindgen_entry entry_wrap_DeviceBuffer_upload = {
   .method = BINDGEN_METHOD_OF(_wrap_DeviceBuffer_upload, "upload", "upload($self, /, data, stream=0)\n--\n\nCopies to the start of the buffer, after what is queued on the stream, and waits for it.\n\nupload(data: Array, stream: int = 0) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_DeviceBuffer_upload", .qualified = "DeviceBuffer.upload", .owner = &kind63,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_DeviceBuffer_upload_fn, invoke84}, (const bindgen_parameter[]){
+    {{bg_ringops_DeviceBuffer_upload_fn, invoke85}, (const bindgen_parameter[]){
         {"data", &form_as_span_const_buffer, .role = BINDGEN_BUFFER_IN, .word = 2, .position = 2},
         {NULL, &form_as_size_t, .role = BINDGEN_LENGTH_OF, .word = 3, .partner = 2},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 3},
@@ -5950,7 +5966,7 @@ static bindgen_entry entry_wrap_DeviceBuffer_download = {
   .method = BINDGEN_METHOD_OF(_wrap_DeviceBuffer_download, "download", "download($self, /, data, stream=0)\n--\n\nCopies from the start of the buffer, after what is queued on the stream, and waits for it.\n\ndownload(data: Array, stream: int = 0) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_DeviceBuffer_download", .qualified = "DeviceBuffer.download", .owner = &kind63,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_DeviceBuffer_download_fn, invoke84}, (const bindgen_parameter[]){
+    {{bg_ringops_DeviceBuffer_download_fn, invoke85}, (const bindgen_parameter[]){
         {"data", &form_as_span_buffer, .role = BINDGEN_BUFFER_IN, .word = 2, .position = 2},
         {NULL, &form_as_size_t, .role = BINDGEN_LENGTH_OF, .word = 3, .partner = 2},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 3},
@@ -5963,7 +5979,7 @@ static bindgen_entry entry_wrap_DeviceBuffer_copy_from = {
   .method = BINDGEN_METHOD_OF(_wrap_DeviceBuffer_copy_from, "copy_from", "copy_from($self, /, other, stream=0)\n--\n\nQueues a copy of the whole of another buffer on this device to the start of this one.\n\ncopy_from(other: DeviceBuffer, stream: int = 0) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_DeviceBuffer_copy_from", .qualified = "DeviceBuffer.copy_from", .owner = &kind63,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_DeviceBuffer_copy_from_fn, invoke78}, (const bindgen_parameter[]){
+    {{bg_ringops_DeviceBuffer_copy_from_fn, invoke79}, (const bindgen_parameter[]){
         {"other", &form_as_const_reference_DeviceBuffer, .word = 2, .position = 2, .is_object = 1},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 3, .position = 3},
         {"self", &form_as_reference_DeviceBuffer, .word = 1, .position = 1, .is_object = 1},
@@ -5975,7 +5991,7 @@ static bindgen_entry entry_wrap_Reduction_init = {
   .method = BINDGEN_METHOD_OF(_wrap_Reduction_init, "__init__", "__init__($self, /, mode, axes=..., keepdims=False, data_type=0)\n--\n\nNegative axes count from the end, and no list at all means every axis.\n\n__init__(mode: ReduceMode | int, axes: Sequence[int] | NumberArray | None = ..., keepdims: bool = False, data_type: DataType | int = DataType(0)) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Reduction_init", .qualified = "Reduction.__init__", .owner = &kind64,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Reduction_Reduction_fn, invoke85}, (const bindgen_parameter[]){
+    {{bg_ringops_Reduction_Reduction_fn, invoke86}, (const bindgen_parameter[]){
         {"mode", &form_as_int_ReduceMode, .word = 1, .position = 2},
         {"axes", &form_as_optional_sequence_int64_t, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_Reduction_Reduction_fn_a1_call}, .word = 2, .position = 3},
         {"keepdims", &form_as_bool, .default_value = &(const bindgen_default){BINDGEN_BOOLEAN, "0"}, .word = 3, .position = 4},
@@ -5990,7 +6006,7 @@ static bindgen_entry entry_wrap_Reduction_output_shape = {
   .method = BINDGEN_METHOD_OF(_wrap_Reduction_output_shape, "output_shape", "output_shape($self, /, shape)\n--\n\nThe shape of the result for an input of this shape.\n\noutput_shape(shape: Sequence[int] | NumberArray) -> list[int]"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Reduction_output_shape", .qualified = "Reduction.output_shape", .owner = &kind64,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Reduction_output_shape_fn, invoke64}, (const bindgen_parameter[]){
+    {{bg_ringops_Reduction_output_shape_fn, invoke65}, (const bindgen_parameter[]){
         {"shape", &form_as_sequence_int64_t_2, .word = 2, .position = 2},
         {"self", &form_as_const_reference_Reduction, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
@@ -6002,7 +6018,7 @@ static bindgen_entry entry_wrap_Reduction_output_dtype = {
   .method = BINDGEN_METHOD_OF(_wrap_Reduction_output_dtype, "output_dtype", "output_dtype($self, /, input)\n--\n\nThe element type of the result for an input of this type.\n\noutput_dtype(input: DType | int) -> DType"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Reduction_output_dtype", .qualified = "Reduction.output_dtype", .owner = &kind64,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Reduction_output_dtype_fn, invoke86}, (const bindgen_parameter[]){
+    {{bg_ringops_Reduction_output_dtype_fn, invoke87}, (const bindgen_parameter[]){
         {"input", &form_as_int_DType, .word = 2, .position = 2},
         {"self", &form_as_const_reference_Reduction, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_int_DType, .parameter_count = 2, .output_count = 1, .returns_result = 1},
@@ -6013,7 +6029,7 @@ static bindgen_entry entry_wrap_Reduction_workspace_bytes = {
   .method = BINDGEN_METHOD_OF(_wrap_Reduction_workspace_bytes, "workspace_bytes", "workspace_bytes($self, /, x)\n--\n\nThe bytes of scratch memory that reducing `x` takes, into an output of any type.\n\nworkspace_bytes(x: Array) -> int"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Reduction_workspace_bytes", .qualified = "Reduction.workspace_bytes", .owner = &kind64,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Reduction_workspace_bytes_fn, invoke79}, (const bindgen_parameter[]){
+    {{bg_ringops_Reduction_workspace_bytes_fn, invoke80}, (const bindgen_parameter[]){
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"self", &form_as_const_reference_Reduction, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_size_t, .parameter_count = 2, .output_count = 1, .returns_result = 1},
@@ -6037,7 +6053,7 @@ static bindgen_entry entry_wrap_Reduction_run_in = {
   .method = BINDGEN_METHOD_OF(_wrap_Reduction_run_in, "run_in", "run_in($self, /, x, out, workspace, stream=0)\n--\n\nReduces `x` into `out` and allocates nothing. `workspace` is contiguous, of any element type,\nand at least workspace_bytes(x) long. No two of the three may overlap.\n\nrun_in(x: Array, out: Array, workspace: Array, stream: int = 0) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Reduction_run_in", .qualified = "Reduction.run_in", .owner = &kind64,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_Reduction_run_in_fn, invoke87}, (const bindgen_parameter[]){
+    {{bg_ringops_Reduction_run_in_fn, invoke88}, (const bindgen_parameter[]){
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"workspace", &form_as_tensor, .word = 4, .position = 4},
@@ -6129,7 +6145,7 @@ static bindgen_entry entry_wrap_detail_ArrayLayout_init = {
   .method = BINDGEN_METHOD_OF(_wrap_detail_ArrayLayout_init, "__init__", "__init__($self, /, array, name)\n--\n\n__init__(array: Array, name: str | bytes) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_ArrayLayout_init", .qualified = "ArrayLayout.__init__", .owner = &kind65,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_detail_ArrayLayout_ArrayLayout_fn, invoke88}, (const bindgen_parameter[]){
+    {{bg_ringops_detail_ArrayLayout_ArrayLayout_fn, invoke89}, (const bindgen_parameter[]){
         {"array", &form_as_const_tensor, .word = 1, .position = 2},
         {"name", &form_as_string, .word = 2, .position = 3},
         {"self", &form_as_reference__detail_ArrayLayout, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
@@ -6151,7 +6167,7 @@ static bindgen_entry entry_wrap_ReductionFunctionFloat16_init = {
   .method = BINDGEN_METHOD_OF(_wrap_ReductionFunctionFloat16_init, "__init__", "__init__($self, /, *args, **kwargs)\n--\n\n__init__(op: ReduceOp | int = ...) -> None\n\n__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_ReductionFunctionFloat16_init", .qualified = "ReductionFunctionFloat16.__init__", .owner = &kind66,
   .call_count = 2, .calls = (bindgen_call[]){
-    {{bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke89}, (const bindgen_parameter[]){
+    {{bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, invoke90}, (const bindgen_parameter[]){
         {"op", &form_as_int_ReduceOp, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 1, .position = 2},
         {"self", &form_as_reference_ReductionFunctionFloat16, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 2},
@@ -6187,7 +6203,7 @@ static bindgen_entry entry_wrap_ReductionFunctionFloat32_init = {
   .method = BINDGEN_METHOD_OF(_wrap_ReductionFunctionFloat32_init, "__init__", "__init__($self, /, *args, **kwargs)\n--\n\n__init__(op: ReduceOp | int = ...) -> None\n\n__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_ReductionFunctionFloat32_init", .qualified = "ReductionFunctionFloat32.__init__", .owner = &kind67,
   .call_count = 2, .calls = (bindgen_call[]){
-    {{bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke89}, (const bindgen_parameter[]){
+    {{bg_ringops_ReductionFunction_float_ReductionFunction_fn, invoke90}, (const bindgen_parameter[]){
         {"op", &form_as_int_ReduceOp, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 1, .position = 2},
         {"self", &form_as_reference_ReductionFunctionFloat32, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 2},
@@ -6223,7 +6239,7 @@ static bindgen_entry entry_wrap_ReductionFunctionInt32_init = {
   .method = BINDGEN_METHOD_OF(_wrap_ReductionFunctionInt32_init, "__init__", "__init__($self, /, *args, **kwargs)\n--\n\n__init__(op: ReduceOp | int = ...) -> None\n\n__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_ReductionFunctionInt32_init", .qualified = "ReductionFunctionInt32.__init__", .owner = &kind68,
   .call_count = 2, .calls = (bindgen_call[]){
-    {{bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke89}, (const bindgen_parameter[]){
+    {{bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, invoke90}, (const bindgen_parameter[]){
         {"op", &form_as_int_ReduceOp, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 1, .position = 2},
         {"self", &form_as_reference_ReductionFunctionInt32, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 2},
@@ -6259,7 +6275,7 @@ static bindgen_entry entry_wrap_ReductionFunctionInt64_init = {
   .method = BINDGEN_METHOD_OF(_wrap_ReductionFunctionInt64_init, "__init__", "__init__($self, /, *args, **kwargs)\n--\n\n__init__(op: ReduceOp | int = ...) -> None\n\n__init__(function: Callable[[CPointer | None, CPointer | None, int], bool] | None) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_ReductionFunctionInt64_init", .qualified = "ReductionFunctionInt64.__init__", .owner = &kind69,
   .call_count = 2, .calls = (bindgen_call[]){
-    {{bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke89}, (const bindgen_parameter[]){
+    {{bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, invoke90}, (const bindgen_parameter[]){
         {"op", &form_as_int_ReduceOp, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 1, .position = 2},
         {"self", &form_as_reference_ReductionFunctionInt64, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 2},
@@ -6295,7 +6311,7 @@ static bindgen_entry entry_wrap_AllgatherRingFloat16_init = {
   .method = BINDGEN_METHOD_OF(_wrap_AllgatherRingFloat16_init, "__init__", "__init__($self, /, context, inputs, output, count)\n--\n\nThe buffers are borrowed, and must outlive the ring.\n\n__init__(context: Context | None, inputs: Sequence[Array | None], output: Array | None, count: int) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingFloat16_init", .qualified = "AllgatherRingFloat16.__init__", .owner = &kind70,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn, invoke90}, (const bindgen_parameter[]){
+    {{bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn, invoke91}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"inputs", &form_as_sequence_const_buffer_half, .word = 2, .position = 3, .kept = 1},
         {"output", &form_as_buffer_half, .word = 3, .position = 4, .kept = 1},
@@ -6330,7 +6346,7 @@ static bindgen_entry entry_wrap_AllgatherRingFloat32_init = {
   .method = BINDGEN_METHOD_OF(_wrap_AllgatherRingFloat32_init, "__init__", "__init__($self, /, context, inputs, output, count)\n--\n\nThe buffers are borrowed, and must outlive the ring.\n\n__init__(context: Context | None, inputs: Sequence[Array | None], output: Array | None, count: int) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingFloat32_init", .qualified = "AllgatherRingFloat32.__init__", .owner = &kind71,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_AllgatherRing_float_AllgatherRing_fn, invoke90}, (const bindgen_parameter[]){
+    {{bg_ringops_AllgatherRing_float_AllgatherRing_fn, invoke91}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"inputs", &form_as_sequence_const_buffer_float, .word = 2, .position = 3, .kept = 1},
         {"output", &form_as_buffer_float, .word = 3, .position = 4, .kept = 1},
@@ -6365,7 +6381,7 @@ static bindgen_entry entry_wrap_AllgatherRingInt32_init = {
   .method = BINDGEN_METHOD_OF(_wrap_AllgatherRingInt32_init, "__init__", "__init__($self, /, context, inputs, output, count)\n--\n\nThe buffers are borrowed, and must outlive the ring.\n\n__init__(context: Context | None, inputs: Sequence[Array | None], output: Array | None, count: int) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingInt32_init", .qualified = "AllgatherRingInt32.__init__", .owner = &kind72,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, invoke90}, (const bindgen_parameter[]){
+    {{bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, invoke91}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"inputs", &form_as_sequence_const_buffer_int, .word = 2, .position = 3, .kept = 1},
         {"output", &form_as_buffer_int, .word = 3, .position = 4, .kept = 1},
@@ -6400,7 +6416,7 @@ static bindgen_entry entry_wrap_AllgatherRingInt64_init = {
   .method = BINDGEN_METHOD_OF(_wrap_AllgatherRingInt64_init, "__init__", "__init__($self, /, context, inputs, output, count)\n--\n\nThe buffers are borrowed, and must outlive the ring.\n\n__init__(context: Context | None, inputs: Sequence[Array | None], output: Array | None, count: int) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingInt64_init", .qualified = "AllgatherRingInt64.__init__", .owner = &kind73,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, invoke90}, (const bindgen_parameter[]){
+    {{bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, invoke91}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"inputs", &form_as_sequence_const_buffer_long, .word = 2, .position = 3, .kept = 1},
         {"output", &form_as_buffer_long, .word = 3, .position = 4, .kept = 1},
@@ -6435,7 +6451,7 @@ static bindgen_entry entry_wrap_AllreduceRingFloat16_init = {
   .method = BINDGEN_METHOD_OF(_wrap_AllreduceRingFloat16_init, "__init__", "__init__($self, /, context, data, count, reduction=...)\n--\n\nThe buffer is borrowed, and must outlive the ring.\n\n__init__(context: Context | None, data: Array | None, count: int, reduction: ReductionFunctionFloat16 = ...) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingFloat16_init", .qualified = "AllreduceRingFloat16.__init__", .owner = &kind74,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn, invoke91}, (const bindgen_parameter[]){
+    {{bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"data", &form_as_buffer_half, .word = 2, .position = 3, .kept = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
@@ -6470,7 +6486,7 @@ static bindgen_entry entry_wrap_AllreduceRingFloat32_init = {
   .method = BINDGEN_METHOD_OF(_wrap_AllreduceRingFloat32_init, "__init__", "__init__($self, /, context, data, count, reduction=...)\n--\n\nThe buffer is borrowed, and must outlive the ring.\n\n__init__(context: Context | None, data: Array | None, count: int, reduction: ReductionFunctionFloat32 = ...) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingFloat32_init", .qualified = "AllreduceRingFloat32.__init__", .owner = &kind75,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_AllreduceRing_float_AllreduceRing_fn, invoke91}, (const bindgen_parameter[]){
+    {{bg_ringops_AllreduceRing_float_AllreduceRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"data", &form_as_buffer_float, .word = 2, .position = 3, .kept = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
@@ -6505,7 +6521,7 @@ static bindgen_entry entry_wrap_AllreduceRingInt32_init = {
   .method = BINDGEN_METHOD_OF(_wrap_AllreduceRingInt32_init, "__init__", "__init__($self, /, context, data, count, reduction=...)\n--\n\nThe buffer is borrowed, and must outlive the ring.\n\n__init__(context: Context | None, data: Array | None, count: int, reduction: ReductionFunctionInt32 = ...) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingInt32_init", .qualified = "AllreduceRingInt32.__init__", .owner = &kind76,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, invoke91}, (const bindgen_parameter[]){
+    {{bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"data", &form_as_buffer_int, .word = 2, .position = 3, .kept = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
@@ -6540,7 +6556,7 @@ static bindgen_entry entry_wrap_AllreduceRingInt64_init = {
   .method = BINDGEN_METHOD_OF(_wrap_AllreduceRingInt64_init, "__init__", "__init__($self, /, context, data, count, reduction=...)\n--\n\nThe buffer is borrowed, and must outlive the ring.\n\n__init__(context: Context | None, data: Array | None, count: int, reduction: ReductionFunctionInt64 = ...) -> None"),
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingInt64_init", .qualified = "AllreduceRingInt64.__init__", .owner = &kind77,
   .call_count = 1, .calls = (bindgen_call[]){
-    {{bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, invoke91}, (const bindgen_parameter[]){
+    {{bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"data", &form_as_buffer_long, .word = 2, .position = 3, .kept = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
@@ -6764,7 +6780,8 @@ bindgen_package bindgen_this_package = {
     &entry_wrap_Received_shape,
     &entry_wrap_Received_kind,
     &entry_wrap_Received_lengths,
-    &entry_wrap_Received_address,
+    &entry_wrap_Received_data,
+    &entry_wrap_Received_byte_count,
     &entry_wrap_Received_init,
     &entry_wrap_Received_copy,
     &entry_wrap_Request_done,

@@ -1152,9 +1152,17 @@ BINDGEN_API void bg_ringops_Context_close_fn(uintptr_t _1) try {
   bindgen::report_current();
 }
 
-BINDGEN_API uintptr_t bg_ringops_Received_address_fn(uintptr_t _1) try {
+BINDGEN_API uintptr_t bg_ringops_Received_data_fn(uintptr_t _1) try {
   const ::ringops::Received* self = (const ::ringops::Received*)_1;
-  return self->address();
+  return (uintptr_t)(self->data());
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+BINDGEN_API size_t bg_ringops_Received_byte_count_fn(uintptr_t _1) try {
+  const ::ringops::Received* self = (const ::ringops::Received*)_1;
+  return self->byte_count();
 } catch (...) {
   bindgen::report_current();
   return {};

@@ -36,7 +36,10 @@ struct Received {
 
   /// The elements, dense and on the host, if the library allocated them.
   std::shared_ptr<char> memory;
-  uintptr_t address() const { return reinterpret_cast<uintptr_t>(memory.get()); }
+  void* data() const { return memory.get(); }
+
+  /// The size of all the elements. Throws if it is beyond any array's.
+  size_t byte_count() const;
 };
 
 /// A call that has been started. It goes on by itself, whether or not the Request is kept, and its

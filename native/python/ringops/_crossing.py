@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ import ringops_native as native
 from ringops._arrays import Array, adopt, dtype_name, has_dlpack_type
 from ringops._devices import LEGACY_STREAM, current_stream, device_of, export
 from ringops._tagged import lend
+from ringops._tensors import TENSOR_TYPES
 
 Arrays: TypeAlias = tuple[Array | list[Array] | None, ...]
 """The array arguments of a native call, already adopted."""
@@ -40,7 +42,7 @@ def target(array: Array, name: str) -> Array:
         return array
     adopted = source(array, name)
     if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
-        torch.autograd.graph.increment_version(array)
+        torch._C._increment_version([array])
     return adopted
 
 
@@ -51,14 +53,20 @@ def _require_unrecorded(tensor: Array, name: str, torch: Any) -> None:
             f"{name} requires grad, but a collective has no gradient; "
             f"pass {name}.detach(), or make the call under torch.no_grad()"
         )
-    if torch.jit.is_tracing():
+    if torch._C._is_tracing():
         raise RuntimeError("torch.jit.trace cannot record a collective")
 
 
-def are_plain(arrays: Arrays) -> bool:
+def are_plain(arrays: Iterable[Any], async_op: bool) -> bool:
     """Whether the bindings take them all as they are, so that they need no Loan."""
     for x in arrays:
-        if not (x is None or (type(x) is ndarray and x.dtype in PLAIN_DTYPES and x.flags.aligned)):
+        if type(x) is ndarray:
+            if not (x.dtype in PLAIN_DTYPES and x.flags.aligned):
+                return False
+        elif type(x) in TENSOR_TYPES:
+            if async_op or not x.is_cpu or _type_name(x.dtype):
+                return False
+        elif x is not None and not (type(x) is list and are_plain(x, async_op)):
             return False
     return True
 

@@ -10,7 +10,7 @@ from ringops._messages import Messages
 from ringops._moves import Moves
 from ringops._objects import Objects
 from ringops._reductions import Reductions, route_named
-from ringops._request import Pending, Request
+from ringops._request import Pending, request_for
 
 
 class Group(Reductions, Moves, Messages, Objects):
@@ -46,7 +46,7 @@ class Group(Reductions, Moves, Messages, Objects):
         try:
             if async_op:
                 pending = Pending(None, _group_of, None, native.Request.context)
-                return Request(native.isplit(self._context, color, key), self, None, pending)
+                return request_for(native.isplit(self._context, color, key), self, None, pending)
             return _group_of(self._context.split(color, key))
         except BaseException as error:
             self._refuse(error)
@@ -55,7 +55,9 @@ class Group(Reductions, Moves, Messages, Objects):
         """Returns when every rank has called it."""
         try:
             if async_op:
-                return Request(native.ibarrier(self._context, route_named(algorithm)), self, None)
+                return request_for(
+                    native.ibarrier(self._context, route_named(algorithm)), self, None
+                )
             return native.barrier(self._context, route_named(algorithm))
         except BaseException as error:
             self._refuse(error)

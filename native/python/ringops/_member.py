@@ -1,5 +1,6 @@
 """What all the calls of a group have in common."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeAlias
 
@@ -7,7 +8,7 @@ import ringops_native as native
 from ringops._crossing import Arrays, Loan, are_plain
 from ringops._errors import MismatchError, reraise
 from ringops._received import PICKLE
-from ringops._request import Pending, Request
+from ringops._request import Pending, request_for
 
 Forms: TypeAlias = tuple[Callable[..., Any], Callable[..., native.Request]]
 """A native call, and the one that starts it."""
@@ -35,25 +36,29 @@ class Member:
         result: Any = None,
         convert: Callable[[native.Received], Any] | None = None,
         errors: list[BaseException] | None = None,
-        **keywords: object,
+        kind: int = 0,
     ) -> Any:
         """Makes a native call, whose result is `result`, or what `convert` makes of its own.
 
-        `errors` is where its reduction function puts an exception.
+        `errors` is where its reduction function puts an exception. `kind` is from `kind_of`.
         """
-        loan = None if are_plain(arrays) else Loan(arrays)
-        if loan is not None:
+        call: Callable[..., Any] = forms[1 if async_op else 0]
+        loan = None
+        if not are_plain(arrays, async_op):
+            loan = Loan(arrays)
             arrays = loan.arrays
             if loan.type_name is not None:
-                keywords["type_name"] = loan.type_name
+                call = functools.partial(call, type_name=loan.type_name)
+        if kind:
+            call = functools.partial(call, kind=kind)
         if async_op:
             if loan is not None:
                 loan.pin()
-            request = forms[1](self._context, *arrays, *options, **keywords)
+            request = call(self._context, *arrays, *options)
             pending = Pending(None if loan is None else loan.settle, convert, errors)
-            return Request(request, (self, loan or arrays), result, pending)
+            return request_for(request, (self, loan or arrays), result, pending)
         try:
-            received = forms[0](self._context, *arrays, *options, **keywords)
+            received = call(self._context, *arrays, *options)
         except native.Cancelled:
             if errors:
                 raise errors[0] from errors[0].__cause__

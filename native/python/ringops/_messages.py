@@ -7,14 +7,14 @@ from numpy import ndarray
 
 import ringops_native as native
 from ringops._arrays import Array
-from ringops._crossing import PLAIN_DTYPES, source, target
+from ringops._crossing import PLAIN_DTYPES, are_plain, source, target
 from ringops._member import Member
 from ringops._received import Status, as_sent, fill_status, kind_of
-from ringops._request import Request
+from ringops._request import request_for
 
 SEND = _send, _isend = native.send, native.isend
 RECV = native.recv_any, native.irecv
-_SENDRECV = native.sendrecv, native.isendrecv
+_SENDRECV = _sendrecv, _ = native.sendrecv, native.isendrecv
 _recv, _irecv = native.recv, native.irecv
 
 
@@ -24,7 +24,7 @@ class Messages(Member):
         try:
             if type(x) is ndarray and x.dtype in PLAIN_DTYPES and x.flags.aligned:
                 if async_op:
-                    return Request(_isend(self._context, x, dst, tag), (self, x), None)
+                    return request_for(_isend(self._context, x, dst, tag), (self, x), None)
                 return _send(self._context, x, dst, tag)
             x = source(x, "x")
             return self._call(SEND, async_op, (x,), (dst, tag), kind=kind_of(x))
@@ -53,7 +53,7 @@ class Messages(Member):
                 and out.flags.aligned
             ):
                 if async_op:
-                    return Request(_irecv(self._context, out, src, tag), (self, out), out)
+                    return request_for(_irecv(self._context, out, src, tag), self, out)
                 if src is not None and tag is not None:
                     _recv(self._context, out, src, tag)
                     return out
@@ -76,6 +76,10 @@ class Messages(Member):
     ) -> Any:
         """A `send` and a `recv` at once, with the result of the `recv`. `out` may be `x`."""
         try:
+            plain = type(x) is ndarray is type(out) and are_plain((x, out), async_op)
+            if plain and status is None and not async_op:
+                _sendrecv(self._context, x, out, dst, send_tag, src, recv_tag)
+                return out
             x = source(x, "x")
             arrays = x, None if out is None else target(out, "out")
             options, convert = (dst, send_tag, src, recv_tag), self._taker(out, status)

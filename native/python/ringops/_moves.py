@@ -13,7 +13,7 @@ from ringops._crossing import PLAIN_DTYPES, source, target
 from ringops._member import Member
 from ringops._received import as_blocks, as_like, as_sent, kind_of
 from ringops._reductions import route_named
-from ringops._request import Request
+from ringops._request import request_for
 
 _ALLGATHER = _allgather, _iallgather = native.allgather, native.iallgather
 _ALLGATHER_MANY = native.allgather_many, native.iallgather_many
@@ -53,7 +53,7 @@ class Moves(Member):
                     and out.flags.aligned
                 ):
                     if async_op:
-                        return Request(_iallgather(self._context, x, out), (self, x, out), out)
+                        return request_for(_iallgather(self._context, x, out), (self, x), out)
                     _allgather(self._context, x, out)
                     return out
             options = (route_named(algorithm),)
@@ -76,7 +76,7 @@ class Moves(Member):
             plain = type(x) is ndarray and x.dtype in PLAIN_DTYPES and x.flags.aligned
             if plain and algorithm == "auto":
                 if async_op:
-                    return Request(_ibroadcast(self._context, x, root), (self, x), x)
+                    return request_for(_ibroadcast(self._context, x, root), self, x)
                 _broadcast(self._context, x, root)
                 return x
             data = (source if root == self._rank else target)(x, "x")

@@ -3,7 +3,6 @@
 import ast
 import functools
 import importlib
-import itertools
 import pickle
 import sys
 from dataclasses import dataclass
@@ -15,12 +14,16 @@ from numpy import ndarray
 import ringops_native as native
 from ringops._arrays import Array, Shape
 from ringops._devices import Foreign, is_cupy
+from ringops_native import interop
 
 PICKLE = "pickle"
 """The type name of a pickled object's bytes."""
 
 # The library passes these on as an array's `kind`.
 _NUMPY, _TENSOR = range(2)
+
+_BYTE = np.dtype(np.uint8)
+_buffer, _with_finaliser = interop.ffi.buffer, interop.ffi.gc
 
 
 @dataclass
@@ -70,42 +73,36 @@ def as_blocks(like: Array, received: native.Received) -> list[Array]:
 
 def pickled(value: object) -> Array:
     """Bytes with the one more axis that a type name needs."""
-    return np.frombuffer(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), np.uint8)[:, None]
+    data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return ndarray((len(data), 1), _BYTE, data)
 
 
 def as_object(received: native.Received) -> Any:
-    return pickle.loads(_wrap(received, np.dtype(np.uint8)))
+    return pickle.loads(_buffer(received.data(), received.byte_count()))
 
 
 def as_objects(received: native.Received) -> list[Any]:
-    return list(map(pickle.loads, _cut(_wrap(received, np.dtype(np.uint8)), received)))
+    whole = memoryview(_buffer(received.data(), received.byte_count()))
+    return list(map(pickle.loads, _cut(whole, received)))
 
 
 def _cut(whole: Array, received: native.Received) -> list[Array]:
-    bounds = itertools.accumulate(received.lengths, initial=0)
-    return [whole[start:end] for start, end in itertools.pairwise(bounds)]
-
-
-class _Memory:
-    """Shows NumPy the library's memory, and keeps it."""
-
-    def __init__(self, received: native.Received, shape: Shape, item: str) -> None:
-        self.received = received
-        data = received.address(), False
-        self.__array_interface__ = {"version": 3, "data": data, "typestr": item, "shape": shape}
+    end = 0
+    return [whole[end : (end := end + length)] for length in received.lengths]
 
 
 def _wrap(received: native.Received, dtype: Any) -> Array:
-    shape = tuple(received.shape)
+    """An array on the library's memory, which it keeps."""
+    shape = received.shape
     if dtype.itemsize != received.item_size:
         raise TypeError(f"the elements that came, of dtype {received.dtype}, are no {dtype}")
+    memory = _buffer(_with_finaliser(received.data(), lambda _: received), received.byte_count())
     if isinstance(dtype, np.dtype):
-        return np.asarray(_Memory(received, shape, f"|V{dtype.itemsize}")).view(dtype)
+        return ndarray(shape, dtype, memory)
     torch = sys.modules["torch"]
     if 0 in shape:
         return torch.empty(shape, dtype=dtype, device="cpu")
-    elements = np.asarray(_Memory(received, shape, f"|V{dtype.itemsize}")).reshape(-1)
-    return torch.from_numpy(elements.view(np.uint8)).view(dtype).view(shape)
+    return torch.from_numpy(np.frombuffer(memory, _BYTE)).view(dtype).view(shape)
 
 
 def _wants_tensor(received: native.Received) -> bool:

@@ -13,7 +13,7 @@ from ringops._custom import ReductionFunction, reducer_for
 from ringops._errors import checked_integer
 from ringops._member import Forms, Member
 from ringops._numbers import RECORD_BYTES, is_number, record_of, reduce_records
-from ringops._request import Request
+from ringops._request import request_for
 
 Op: TypeAlias = str | ReductionFunction
 
@@ -55,7 +55,7 @@ class Reductions(Member):
                 and x.flags.aligned
             ):
                 if async_op:
-                    return Request(_iallreduce(self._context, x, _REDUCERS[op]), (self, x), x)
+                    return request_for(_iallreduce(self._context, x, _REDUCERS[op]), self, x)
                 _allreduce(self._context, x, _REDUCERS[op])
                 return x
             if out is not None:
@@ -123,7 +123,7 @@ class Reductions(Member):
                 raise ValueError("a scan has no mean")
             if out is not None:
                 arrays = source(x, "x"), target(out, "out")
-            elif is_number(x):
+            elif type(x) is not ndarray and is_number(x):
                 return self._reduce_number(x, op, algorithm, async_op, "scan", self._rank + 1)
             else:
                 x, out = _writable(x)
@@ -142,12 +142,14 @@ class Reductions(Member):
         algorithm: str,
         result: Any,
     ) -> Any:
-        errors: list[BaseException] = []
-        if isinstance(op, ReductionFunction):
+        if type(op) is str and op in _REDUCERS:
+            errors, reducer = None, _REDUCERS[op]
+        elif isinstance(op, ReductionFunction):
+            errors = list[BaseException]()
             reducer = reducer_for(op, arrays[0], errors)
         else:
-            reducer = _REDUCERS[_op_name(op)]
-        options = *root, reducer, route_named(algorithm)
+            errors, reducer = None, _REDUCERS[_op_name(op)]
+        options = (*root, reducer, route_named(algorithm))
         convert = result.convert if type(result) is _Scalar else None
         return self._call(forms, async_op, arrays, options, result, convert, errors)
 
@@ -174,6 +176,8 @@ class _Scalar:
 
 def _writable(x: Array) -> tuple[Array, Any]:
     """The array to reduce in place, and the call's result."""
+    if type(x) is ndarray:
+        return x, x
     if not isinstance(x, np.generic):
         return target(x, "x"), x
     copy = np.array(x).copy()

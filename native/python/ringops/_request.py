@@ -24,25 +24,20 @@ class Request:
     """
 
     __slots__ = ("__weakref__", "_kept", "_native", "_pending", "_result")
-
-    def __init__(
-        self, request: native.Request, kept: object, result: Any, pending: "Pending | None" = None
-    ) -> None:
-        self._native = request
-        self._kept = kept  # The group and the arrays, until the call is known to be done.
-        self._result = result
-        self._pending = pending
+    _native: native.Request
+    _result: Any
+    _kept: object  # The group and any other arrays, until the call is known to be done.
+    _pending: "Pending | None"
 
     def wait(self, timeout: float | None = None) -> Any:
         """Returns what the blocking call would have, or raises what it would have.
 
         If the call is not done after `timeout` seconds, this raises TimeoutError and it goes on.
         """
-        limit = None if timeout is None else _limit(timeout)
         try:
-            if limit is None:
+            if timeout is None:
                 self._native.wait()
-            elif not self._native.wait_for(limit):
+            elif not self._native.wait_for(_limit(timeout)):
                 raise TimeoutError(f"the request is not done after {timeout} s")
         except BaseException as error:
             reraise(error if self._pending is None else self._pending.cause_of(error))
@@ -81,10 +76,22 @@ class Request:
     def __del__(self) -> None:
         if self._kept is not None:
             with contextlib.suppress(RuntimeError):  # In a forked child, nothing goes on.
-                _keep_until_done(self._native, self._kept, self._pending)
+                _keep_until_done(self._native, (self._kept, self._result), self._pending)
 
     def __repr__(self) -> str:
         return f"<ringops.Request {'done' if self._native.done() else 'pending'}>"
+
+
+def request_for(
+    started: native.Request, kept: object, result: Any, pending: "Pending | None" = None
+) -> Request:
+    """A function, since CPython takes twice as long over a class with an `__init__`."""
+    request = Request()
+    request._native = started
+    request._kept = kept
+    request._result = result
+    request._pending = pending
+    return request
 
 
 class Pending:

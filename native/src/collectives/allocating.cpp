@@ -19,7 +19,7 @@ class Joined {
   Joined(Received like, std::vector<int64_t> lengths) : result(std::move(like)) {
     int64_t& rows = result.shape[0];
     rows = 1;
-    const size_t row_bytes = bytes_of(result);
+    const size_t row_bytes = result.byte_count();
     rows = 0;
     for (int64_t length : lengths) {
       starts_.push_back(rows * row_bytes);

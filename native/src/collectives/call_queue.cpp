@@ -17,6 +17,11 @@ using namespace std::chrono_literals;
 constexpr auto kLookEvery = 250us;
 constexpr int kEmptyLooks = 8;
 
+// Each look takes the CPU from a caller, so they are rarer while callers run this many jobs
+// between one and the next.
+constexpr uint64_t kManyJobs = 16;
+constexpr auto kLookSeldom = 2ms;
+
 }  // namespace
 
 void Job::execute(GroupState& group) {
@@ -141,12 +146,14 @@ void CallQueue::work() {
   for (int empty_looks = 0;;) {
     worker_idle_ = false;
     // Once the group is closing, each of these fails at once.
-    while (has_job_ready()) run_next(lock);
+    uint64_t run_here = 0;
+    for (; has_job_ready(); ++run_here) run_next(lock);
     if (group_.closing()) return;
-    empty_looks = std::exchange(seen, submitted_) == submitted_ ? empty_looks + 1 : 0;
+    const uint64_t fresh = submitted_ - std::exchange(seen, submitted_);
+    empty_looks = fresh == 0 ? empty_looks + 1 : 0;
     const bool idle = worker_idle_ = empty_looks >= kEmptyLooks;
     lock.unlock();
-    worker_.sleep(idle ? std::chrono::nanoseconds(1h) : kLookEvery);
+    worker_.sleep(idle ? 1h : fresh >= run_here + kManyJobs ? kLookSeldom : kLookEvery);
     lock.lock();
   }
 }

@@ -47,7 +47,7 @@ Received unpack_description(std::string_view bytes) {
       description.shape.size() > kMaxDims) {
     Reader::garbled();
   }
-  bytes_of(description);
+  description.byte_count();
   return description;
 }
 
@@ -58,16 +58,14 @@ uint64_t count_of(const std::vector<int64_t>& shape) {
   return count;
 }
 
-size_t bytes_of(const Received& description) {
-  return product(count_of(description.shape), description.item_size);
-}
+size_t Received::byte_count() const { return product(count_of(shape), item_size); }
 
 Span allocate(Received& description) {
-  const size_t bytes = bytes_of(description);
+  const size_t bytes = description.byte_count();
   void* const memory = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
   if (!memory) throw std::bad_alloc();
   description.memory.reset(static_cast<char*>(memory), std::free);
-  if (bytes >= kHugeBytes) detail::advise_huge_pages(description.address(), bytes);
+  if (bytes >= kHugeBytes) detail::advise_huge_pages(reinterpret_cast<uintptr_t>(memory), bytes);
   return {description.memory.get(), bytes};
 }
 

@@ -17,9 +17,8 @@ std::string pack_description(const Received& description);
 /// Throws if the bytes describe no array that could exist.
 Received unpack_description(std::string_view bytes);
 
-/// These throw if the size is beyond any array's.
+/// Throws if the size is beyond any array's.
 uint64_t count_of(const std::vector<int64_t>& shape);
-size_t bytes_of(const Received& description);
 
 /// Gives it memory, and returns that.
 Span allocate(Received& description);

@@ -13,7 +13,7 @@ constexpr size_t kLongestTypeName = 60 << 10;
 }  // namespace
 
 size_t MessageHeader::bytes() const {
-  if (!description.empty()) return bytes_of(unpack_description(description));
+  if (!description.empty()) return unpack_description(description).byte_count();
   const uint8_t bits = call.dtype[2];
   if (call.dtype[0] != 0 || bits == 0 || bits % 8 != 0 || call.count >> 56) Reader::garbled();
   return call.count * (bits / 8);

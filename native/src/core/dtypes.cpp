@@ -29,15 +29,15 @@ std::string describe(DLDataType type) {
   if (type.lanes != 1) return text(describe({type.code, type.bits, 1}), "x", type.lanes);
   switch (type.code) {
     case kDLInt:
-      return text("int", bits);
+      return "int" + std::to_string(bits);
     case kDLUInt:
-      return text("uint", bits);
+      return "uint" + std::to_string(bits);
     case kDLFloat:
-      return text("float", bits);
+      return "float" + std::to_string(bits);
     case kDLBfloat:
-      return text("bfloat", bits);
+      return "bfloat" + std::to_string(bits);
     case kDLComplex:
-      return text("complex", bits);
+      return "complex" + std::to_string(bits);
     case kDLBool:
       return "bool";
     default:
