@@ -296,11 +296,13 @@ void run(Input input) try {
 }  // namespace
 }  // namespace ringops
 
-// A peer may name a size that cannot be had, which is an exception and no fault of ours.
-extern "C" const char* __asan_default_options() {
-  return "allocator_may_return_null=1:max_allocation_size_mb=256";
+// A peer may name a size that cannot be had, which is an exception and no fault of ours. The
+// sanitizer asks for its options before it is ready for instrumented code.
+constexpr char kSanitizerOptions[] = "allocator_may_return_null=1:max_allocation_size_mb=256";
+extern "C" const char* __asan_default_options() { return kSanitizerOptions; }
+extern "C" [[gnu::no_sanitize_thread]] const char* __tsan_default_options() {
+  return kSanitizerOptions;
 }
-extern "C" const char* __tsan_default_options() { return __asan_default_options(); }
 
 #ifdef RINGOPS_LIBFUZZER
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t bytes) {
