@@ -1,13 +1,15 @@
 """A seeded mix of blocking and non-blocking calls, over several groups and threads."""
 
+import ctypes
+import gc
 import os
 import random
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from ranks import on
-from test_group_resources import resident_bytes
 
 THREADS = 2
 
@@ -69,15 +71,24 @@ def test_no_hang_and_flat_memory(transport, calls):
                     )
                 )
                 world.barrier()
-                readings.append((len(os.listdir("/proc/self/fd")), own_bytes()))
-        (files_before, before), (files_after, after) = readings[3], readings[-1]
-        assert files_after <= files_before
-        assert after - before < 8 << 20
+                readings.append((len(os.listdir("/proc/self/fd")), *heap_in_use()))
+                world.barrier()  # Or the next messages could arrive during that reading.
+        files, heap_bytes, python_blocks = np.subtract(readings[-1], readings[3])
+        assert files <= 0
+        assert heap_bytes < 4 << 20
+        assert python_blocks < 2000
 
     on(3, body, transport)
 
 
-def own_bytes():
-    """Without shared memory, whose pages are counted as the links first reach them."""
-    with open("/proc/self/statm") as counts:
-        return resident_bytes() - int(counts.read().split()[2]) * os.sysconf("SC_PAGE_SIZE")
+def heap_in_use():
+    """Resident memory would count what malloc keeps free, which wanders by tens of megabytes."""
+
+    class Counts(ctypes.Structure):
+        _fields_ = (("all", ctypes.c_size_t * 10),)
+
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = Counts
+    _, _, _, _, mapped, _, _, in_arenas, _, _ = mallinfo2().all
+    gc.collect()
+    return mapped + in_arenas, sys.getallocatedblocks()

@@ -89,7 +89,9 @@ def test_sparse_gradients(ranks):
 @pytest.mark.slow
 def test_a_compiled_model(ranks):
     def body(torch, dist, rank):
-        model = torch.compile(ddp(torch, layers(torch)), backend="aot_eager")
+        # The compiler refuses buckets as small as those of `ddp`.
+        parallel = torch.nn.parallel.DistributedDataParallel(layers(torch))
+        model = torch.compile(parallel, backend="aot_eager")
         train(torch, model, lambda _: [rank])
         assert_trained_alike(torch, model)
 
