@@ -38,6 +38,8 @@ def convert_number(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
         return _wider_than_a_word(bare, use)
     if isinstance(bare, Scalar):
         return _scalar(bare, use, catalogue)
+    if isinstance(bare, EnumType) and bare.underlying.size > 8:
+        return _wide_enum(bare, use)
     if isinstance(bare, EnumType):
         return _enum(bare, use, catalogue)
     if isinstance(bare, RecordType) and isinstance(number := catalogue.mapping(bare.key), str):
@@ -95,6 +97,15 @@ def _wider_than_a_word(scalar: Scalar, use: Use) -> Converter | None:
     return replace(
         converter, steps=(step("unpack_bits" if use.to_native else "pack_bits", scalar),)
     )
+
+
+def _wide_enum(enum: EnumType, use: Use) -> Converter | None:
+    """It crosses as its number, which equals the member of Python's enum."""
+    number = _wider_than_a_word(enum.underlying, use)
+    if number is None or not enum.key:
+        return None
+    steps = (step("unpack_bits" if use.to_native else "pack_bits", enum),)
+    return replace(number, wire=wire("Bits", enum), steps=steps)
 
 
 def _enum(enum: EnumType, use: Use, catalogue: Catalogue) -> Converter:
