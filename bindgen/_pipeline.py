@@ -15,17 +15,19 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ._builder import blame, cache, install
+from ._builder import blame, cache, constants, install
 from ._builder.install import Extension
 from ._builder.record import Record, describe_setup, describe_tools, digest, stamps, still_holds
 from ._builder.wheel import DEFAULT_VERSION, write_wheel
 from ._builder.workspace import Workspace, extension_name
 from ._diagnostics import Location, error
+from ._emit.checks import print_checks, standard_includes
 from ._emit.files import Files
 from ._emit.render import fingerprint, render
 from ._emit.shim import print_shim
 from ._frontend.reader import read_headers
 from ._model.declarations import Template
+from ._plan.checks import corrected, plan_checks
 from ._plan.nodes.package import Plan
 from ._plan.package.planner import make_plan
 from ._preset import loader
@@ -167,7 +169,7 @@ class _Build:
         self.progress("reading the headers")
         settings, started = self.settings, time.time_ns()
         rules, parents = Rules(settings.rules), [parent.plan for parent in self.parents]
-        model, source = read_headers(settings, find_sources(settings), rules)
+        model, source = read_headers(settings, find_sources(settings), rules, standard_includes())
         record.sizes = {key: each.size for key, each in model.records.items() if each.size}
         self._check_parents(source.language, record.sizes)
         # One that was saved while it was being read counts as changed.
@@ -190,12 +192,17 @@ class _Build:
                 if symbol not in refused and shim.regions.get(symbol) == text
             }
             if not found:
-                files = render(plan, shim, inherited)
+                checks, places = print_checks(plan_checks(model, plan), source.language == "c++")
+                files = render(plan, shim, inherited) | checks
                 doing = f"compiling {len(plan.shims)} functions"
                 self.progress(doing)
                 outcome = workspace.make(plan, shim, files, partial(self._report, doing))
                 if outcome.succeeded:
                     break
+                if failed := sorted(blame.failed_lines(outcome.output) & places.keys()):
+                    evaluate = partial(constants.evaluate, source, source.text(standard_includes()))
+                    model = corrected(model, [places[each] for each in failed], evaluate)
+                    continue
                 found = blame.refusals(workspace, shim, outcome.output)
                 if found.keys() <= refused.keys():
                     raise blame.explain(workspace, outcome.output)
@@ -269,7 +276,7 @@ def write_starter(request: Request, folder: Path) -> Path:
     settings = request.settings()
     if settings.lines:
         raise error("init takes headers, and writes a preset for them")
-    model, _ = read_headers(settings, find_sources(settings), Rules(()))
+    model, _ = read_headers(settings, find_sources(settings), Rules(()), standard_includes())
     templates = [each.qualified[0] for each in model.declarations if isinstance(each, Template)]
     path = folder / f"{settings.name}.toml"
     text = starter_text(settings, folder, list(dict.fromkeys(templates))[:_SUGGESTED_TEMPLATES])

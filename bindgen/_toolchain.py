@@ -18,6 +18,10 @@ from ._diagnostics import Location, error
 Language = Literal["c", "c++"]
 _VARIABLES = {"c": "CC", "c++": "CXX"}
 _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
+# C only warns of what C++ refuses, and -w would silence the few warnings made errors.
+LENIENCY = {"c": ("-Wno-error", "-Werror=implicit-function-declaration"), "c++": ("-w",)}
+# The few flags that the user's variables must not override.
+_FIRM = ("-std=", "-fno-lto", "-Wno-error")
 _FOLDER_FLAG = re.compile(r"(-I|-L|-isystem|-iquote|-idirafter|--sysroot=?)(.*)", re.DOTALL)
 
 
@@ -100,6 +104,16 @@ def compiler(language: Language) -> Compiler:
         )
     flags = environment_flags("CFLAGS" if language == "c" else "CXXFLAGS")
     return _query(command, flags, language, str(search_paths()))
+
+
+def compile_command(language: Language, flags: Sequence[str], *, quick: bool = False) -> list[str]:
+    """The start of each command that reads the headers. `quick` changes no predefined macro."""
+    found = compiler(language)
+    command = [*found.command, "-Og" if quick else "-O2", "-fPIC", "-pthread"]
+    if language == "c++" and not found.is_clang:
+        # Or two packages that each have an inline function of one name would share its statics.
+        command.append("-fno-gnu-unique")
+    return [*command, *flags, *found.flags, *(flag for flag in flags if flag.startswith(_FIRM))]
 
 
 @cache

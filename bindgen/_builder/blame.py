@@ -6,6 +6,7 @@ for one instance. Only the compiler and the linker know, and neither may fail th
 
 from __future__ import annotations
 
+import os
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -33,6 +34,17 @@ def refusals(workspace: Workspace, shim: ShimText, output: str) -> dict[str, Ref
         or _missing_symbols(workspace, output)
         or _search(workspace, shim, output)
     )
+
+
+def failed_lines(output: str) -> set[tuple[str, int]]:
+    """Each file and line that an error is at, or that led to one."""
+    lines, in_error = set(), False
+    for found in filter(None, map(_DIAGNOSTIC.fullmatch, output.splitlines())):
+        if found["level"] not in (None, "note"):
+            in_error = _is_error(found)
+        if in_error or "required from here" in found["text"]:
+            lines.add((os.path.normpath(found["file"]), int(found["line"])))
+    return lines
 
 
 def _search(workspace: Workspace, shim: ShimText, output: str) -> dict[str, Refusal]:

@@ -15,7 +15,7 @@ from .._emit.files import ShimText, encode, shim_name, support_version
 from .._plan.nodes.package import Plan
 from .._preset.headers import Source
 from .._preset.settings import Settings
-from .._toolchain import Language
+from .._toolchain import LENIENCY, Language
 from . import cache, ninja_files
 from .ninja_files import Outcome, step
 from .units import partition, regions_of_unit, unit_text
@@ -24,9 +24,6 @@ LINK_CHECK = "link_check.so"
 # More than one to a core evens out their sizes, and makes each smaller to rebuild.
 _MAX_UNITS = 2 * ninja_files.JOBS
 _DEFINED_TWICE = re.compile("multiple definition of|duplicate symbol")
-_FIRM = ("-std=", "-fno-lto", "-Wno-error")
-# C only warns of what C++ refuses, and -w would silence the few warnings made errors.
-_C_WARNINGS = ("-Wno-error", "-Werror=implicit-function-declaration")
 # Or a call of the library's own `step` or `error` would reach the C library's, which loads first.
 # A child goes without where it could define what its parent does, so that they share one copy.
 _OWN_FIRST = "-fvisibility=protected"
@@ -89,20 +86,8 @@ class Workspace:
         return self.shim.replace("shim", f"shim{name}")
 
     def _compile(self, path: str, output: str, language: Language, flags: Sequence[str]) -> str:
-        compiler = toolchain.compiler(language)
-        command = [
-            *compiler.command,
-            "-O2" if self.interpreter else "-O0",
-            "-fPIC",
-            "-pthread",
-        ]
-        if language == "c++" and not compiler.is_clang:
-            # Or two packages that each have an inline function of one name would share its statics.
-            command.append("-fno-gnu-unique")
-        # The few that the user's variables must not override come after them.
-        firm = [flag for flag in flags if flag.startswith(_FIRM)]
-        command += [*flags, *compiler.flags, *firm, "-c", path, "-o", output]
-        return step("compile", output, [path], command)
+        command = toolchain.compile_command(language, flags, quick=not self.interpreter)
+        return step("compile", output, [path], [*command, "-c", path, "-o", output])
 
     def _link(self, output: str, objects: Sequence[str], *extra: str) -> str:
         sources_in_cpp = any(not path.endswith(".c") for path in self.settings.module.sources)
@@ -131,7 +116,7 @@ class Workspace:
         source, shims = self.source, self.shim_objects
         flags = ["-fno-plt", "-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=never"]
         # Missing symbols are found and traced in real object code.
-        flags += ["-fno-lto", *(_C_WARNINGS if source.language == "c" else ["-w"])]
+        flags += ["-fno-lto", *LENIENCY[source.language]]
         flags += [_OWN_FIRST] * (source.language == "c" and not self.settings.parents)
         steps = [
             self._compile(self._unit_path(unit), output, source.language, [*flags, *source.flags])
@@ -162,7 +147,7 @@ class Workspace:
             return []
         inputs = ["_native/cdef.h", "_native/prelude.c"]
         generate = [sys.executable, "-m", "cffi.gen_src", "read-sources"]
-        flags = ["-I_native", f"-I{self.interpreter.include_dir}", "-std=gnu17", *_C_WARNINGS]
+        flags = ["-I_native", f"-I{self.interpreter.include_dir}", "-std=gnu17", *LENIENCY["c"]]
         flags += ["-DPy_LIMITED_API=0x030B0000"] * (".abi3." in self.extension)
         # cffi's glue is all calls into Python, which optimising would not speed up.
         glue = {
@@ -196,9 +181,8 @@ class Workspace:
     def accepts(self, shim: ShimText, symbols: Collection[str]) -> bool:
         trial = self._unit_path("_trial")
         write_if_changed(self.folder / trial, unit_text(shim, symbols))
-        compiler = toolchain.compiler(self.source.language)
-        command = [*compiler.command, *compiler.flags, *self.source.flags, "-fsyntax-only", trial]
-        return toolchain.run(command, self.folder).returncode == 0
+        command = toolchain.compile_command(self.source.language, self.source.flags)
+        return toolchain.run([*command, "-fsyntax-only", trial], self.folder).returncode == 0
 
     def _write_units(self, plan: Plan, shim: ShimText) -> None:
         functions = [each.symbol for each in plan.shims]

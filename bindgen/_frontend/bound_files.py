@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from fnmatch import fnmatch
@@ -13,21 +12,24 @@ from pathlib import Path
 from clang.cindex import Cursor, CursorKind
 
 from .. import _toolchain as toolchain
+from .._preprocessor import MAIN_FILE
 from .._preset.settings import Settings
-from .unit import MAIN_FILE, Unit, location_of
-
-# The platform's headers are not bound, even where a library includes them with quotes.
-_PLATFORM_HEADER = re.compile(
-    r"(assert|complex|ctype|errno|fcntl|fenv|float|inttypes|limits|locale|math|memory|pthread"
-    r"|setjmp|signal|std\w+|strings?|time|unistd|wchar|wctype|\w*intrin|(sys|bits|linux)/.*)\.h|\w+"
-)
+from .unit import Unit, location_of
+from .view import PLATFORM_HEADER
 
 
 def bound_cursors(unit: Unit, settings: Settings) -> Callable[[Cursor], bool]:
     """A test of whether a declaration stands in a bound file."""
     files = _bound_files(unit, settings)
     is_bound = cache(lambda name: os.path.realpath(name) in files)
-    return lambda cursor: bool(cursor.location.file) and is_bound(location_of(cursor.location).file)
+
+    def test(cursor: Cursor) -> bool:
+        if not cursor.location.file:
+            return False
+        file = location_of(cursor.location).file
+        return not unit.precedes_library(cursor) if file == MAIN_FILE else is_bound(file)
+
+    return test
 
 
 def _bound_files(unit: Unit, settings: Settings) -> set[str]:
@@ -53,7 +55,8 @@ def _bound_files(unit: Unit, settings: Settings) -> set[str]:
             continue
         bound.add(path)
         for included, directive in includes[path]:
-            from_platform = _PLATFORM_HEADER.fullmatch(directive.spelling) and any(
+            # The platform's headers are not bound, even where a library includes them with quotes.
+            from_platform = PLATFORM_HEADER.fullmatch(directive.spelling) and any(
                 included == real(os.path.join(root, directive.spelling)) for root in system
             )
             quoted = any(token.spelling.startswith('"') for token in directive.get_tokens())

@@ -12,10 +12,10 @@ from .._model.types import EnumType, Scalar
 from . import libclang, names
 from .comments import documentation
 from .functions import read_function
-from .scope import Scope
+from .scope import Scope, scope_name
 from .tags import TagTable
-from .types import TypeReader, declared_tag
-from .unit import location_of
+from .types import TypeReader, declared_tag, is_exact
+from .unit import PROBE, Unit, location_of
 
 
 def identity_of(cursor: Cursor, scope: Scope, name: str | None = None) -> dict[str, Any]:
@@ -32,7 +32,8 @@ def identity_of(cursor: Cursor, scope: Scope, name: str | None = None) -> dict[s
 
 
 class Collector:
-    def __init__(self, tags: TagTable, types: TypeReader) -> None:
+    def __init__(self, unit: Unit, tags: TagTable, types: TypeReader) -> None:
+        self.unit = unit
         self.tags = tags
         self.types = types
         self.cpp = tags.cpp
@@ -63,7 +64,7 @@ class Collector:
             result = self.types.read(cursor.result_type)
             name, callee = f"operator {result}", f"operator bindgen::Same<{result}>"
         identity = identity_of(pattern, scope, name)
-        identity |= {"callee": callee, **overrides}
+        identity |= {"callee": callee, "has_exact_type": is_exact(cursor), **overrides}
         self._positions.setdefault((scope.namespace, cursor.canonical), len(self.declarations))
         self.add(
             read_function(
@@ -106,10 +107,30 @@ class Collector:
         constant = type_.const and isinstance(type_, Scalar | EnumType)
         fields = identity_of(written, scope)
         fields["expression"] = scope.global_name(written.spelling, self.cpp)
+        fields["has_exact_type"] = is_exact(typed)
         if typed.kind == CursorKind.ENUM_CONSTANT_DECL:
             type_ = replace(type_, const=True)
         fields |= {"type": type_, "value": libclang.evaluate(typed) if constant else None}
         self.add(Variable(**(fields | overrides)))
+
+    def add_enumerator(self, constant: Cursor, scope: Scope) -> None:
+        """Adds one that a using-declaration brings into `scope`."""
+        value = self._enumerator_value(constant, scope.global_name(constant.spelling))
+        self.add_variable(constant, constant, scope, value=value)
+
+    def _enumerator_value(self, constant: Cursor, expression: str) -> int:
+        underlying = self.types.read(constant.semantic_parent.enum_type)
+        assert isinstance(underlying, Scalar)
+        value, bits = int(constant.enum_value), 8 * underlying.size
+        if bits > 64:
+            # libclang gives only the low half.
+            shifted = f"(unsigned long long)((unsigned __int128){expression} >> 64)"
+            answer = self.unit.ask(f"static const unsigned long long {PROBE} = {shifted};")
+            high = int(libclang.evaluate(answer) or 0) if answer else 0
+            value = (high - (high >> 63 << 64) << 64) + value % (1 << 64)
+        if underlying.kind in ("bool", "unsigned"):
+            return value % (2 if underlying.kind == "bool" else 1 << bits)
+        return value
 
     def add_field(self, field: Cursor, scope: Scope) -> None:
         self.tags.name_after(field, f"(({scope.owner}*)0)->{field.spelling}", scope)
@@ -120,6 +141,7 @@ class Collector:
             Field(
                 type=self.types.stored(field.type),
                 bits=field.get_bitfield_width() if field.is_bitfield() else None,
+                has_exact_type=is_exact(field),
                 **identity_of(field, scope),
             )
         )
@@ -133,11 +155,8 @@ class Collector:
         if not key and not self.mark_seen(tag, scope):
             return
         constants = [c for c in tag.get_children() if c.kind == CursorKind.ENUM_CONSTANT_DECL]
-        mask = 1 if underlying.kind == "bool" else (1 << 8 * underlying.size) - 1
-        unsigned = underlying.kind in ("bool", "unsigned")
-        members = [
-            (c.spelling, c.enum_value & mask if unsigned else c.enum_value) for c in constants
-        ]
+        prefix = f"{scope_name(key)}::" if key and self.cpp else scope.global_name("", self.cpp)
+        members = [(c.spelling, self._enumerator_value(c, prefix + c.spelling)) for c in constants]
         identity = identity_of(tag, scope, tag.spelling if key else "")
         if not key:
             identity["qualified"] = tuple(n for name, _ in members for n in scope.qualify(name))

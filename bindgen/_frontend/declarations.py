@@ -25,6 +25,8 @@ class DeclarationReader:
     def read(self, cursor: Cursor, scope: Scope) -> None:
         """Reads one declaration of a namespace, or a public one of an ordinary class."""
         kind = cursor.kind
+        if libclang.is_invalid(cursor):
+            return
         if kind == CursorKind.ENUM_DECL and cursor.type.kind == TypeKind.INVALID:
             self._using_enum(cursor, scope)
         elif kind in names.KEYWORDS:
@@ -86,7 +88,7 @@ class DeclarationReader:
         enum = declared_tag(answer.underlying_typedef_type) if answer else None
         for constant in enum.get_definition().get_children() if enum else ():
             if constant.kind == CursorKind.ENUM_CONSTANT_DECL:
-                self.collector.add_variable(constant, constant, scope, value=constant.enum_value)
+                self.collector.add_enumerator(constant, scope)
 
     def _using(self, cursor: Cursor, scope: Scope) -> None:
         for used in libclang.used_declarations(cursor):
@@ -103,7 +105,7 @@ class DeclarationReader:
             elif used.kind == CursorKind.FIELD_DECL:
                 self.collector.add_field(used, scope)
             elif used.kind == CursorKind.ENUM_CONSTANT_DECL:
-                self.collector.add_variable(used, used, scope, value=used.enum_value)
+                self.collector.add_enumerator(used, scope)
             elif used.kind in names.KEYWORDS or used.kind in names.TYPEDEFS:
                 self.collector.add(Alias(target=self.types.read(used.type), **identity))
             elif is_template(used) and not names.is_standard(used):

@@ -39,6 +39,7 @@ def load() -> Any:
         ("EvalResult_getAsDouble", ctypes.c_double, [_HANDLE]),
         ("EvalResult_dispose", None, [_HANDLE]),
         ("Cursor_isInlineNamespace", ctypes.c_uint, [Cursor]),
+        ("isInvalidDeclaration", ctypes.c_uint, [Cursor]),
         ("Cursor_getVarDeclInitializer", Cursor, [Cursor]),
         ("Cursor_getCommentRange", SourceRange, [Cursor]),
         ("getNumOverloadedDecls", ctypes.c_uint, [Cursor]),
@@ -50,6 +51,9 @@ def load() -> Any:
         function = getattr(library, f"clang_{name}")
         function.restype, function.argtypes = result, arguments
 
+    # cindex would add its own C++ library to the compiler's search path.
+    cindex.Config.libcxx_dir = None
+
     # cindex decodes strictly, so one Latin-1 comment would end the run.
     def decode(text: Any) -> str:
         return bytes(library.clang_getCString(text) or b"").decode("utf-8", "surrogateescape")
@@ -60,7 +64,15 @@ def load() -> Any:
 
 def is_wide(cursor: Cursor) -> bool:
     """Whether `cursor` is a 128-bit integer, of which libclang evaluates only the low half."""
-    return cursor.type.get_canonical().kind in (TypeKind.INT128, TypeKind.UINT128)
+    type_ = cursor.type.get_canonical()
+    if type_.kind == TypeKind.ENUM:
+        type_ = type_.get_declaration().enum_type.get_canonical()
+    return type_.kind in (TypeKind.INT128, TypeKind.UINT128)
+
+
+def is_invalid(declaration: Cursor) -> bool:
+    """Whether it has an error, in which case libclang has made its type up."""
+    return bool(load().clang_isInvalidDeclaration(declaration))
 
 
 def evaluate(cursor: Cursor) -> int | float | None:

@@ -45,7 +45,7 @@ class Macro:
 def bound_macros(unit: Unit, is_bound: Callable[[Cursor], bool]) -> list[Macro]:
     cursors = unit.translation_unit.cursor.get_children()
     every = [c for c in cursors if c.kind == CursorKind.MACRO_DEFINITION and c.location.file]
-    bound = {c.spelling: c for c in every if is_bound(c) and not unit.is_preset_define(c)}
+    bound = {c.spelling: c for c in every if is_bound(c)}
     table, macros = _Table({each.spelling: each for each in every} | bound), []
     for name, definition in bound.items():
         parameters, body = table.text(name)

@@ -18,7 +18,7 @@ from itertools import chain
 
 from clang.cindex import Cursor, CursorKind
 
-from .._diagnostics import BindgenError, Location
+from .._diagnostics import Location
 from .._model.declarations import Function, Model, Variable
 from .._preset.headers import Source
 from .._preset.rules import Rules
@@ -30,6 +30,7 @@ from .confinement import run_confined
 from .declarations import DeclarationReader
 from .macro_table import Macro, bound_macros
 from .macros import MacroReader
+from .parsing import parse
 from .records import RecordReader
 from .scope import Scope, check_nesting
 from .statics import has_private_state
@@ -40,36 +41,33 @@ from .unit import Unit
 
 
 def read_headers(
-    settings: Settings, sources: Iterable[Source], rules: Rules
+    settings: Settings, sources: Iterable[Source], rules: Rules, preamble: str
 ) -> tuple[Model, Source]:
+    """`preamble` has the includes that a C++ shim puts before the library's."""
     libclang.load()
     first = next(sources := iter(sources))
     header = Location(str(first.paths[0])) if first.paths else settings.where("cpp")
-    return run_confined(lambda: _read(settings, chain([first], sources), rules), header)
+    return run_confined(lambda: _read(settings, chain([first], sources), rules, preamble), header)
 
 
-def _read(settings: Settings, sources: Iterable[Source], rules: Rules) -> tuple[Model, Source]:
-    unit = _parse(settings, sources)
+def _read(
+    settings: Settings, sources: Iterable[Source], rules: Rules, preamble: str
+) -> tuple[Model, Source]:
+    unit, preprocessed, unread = parse(sources, preamble, settings.where("cpp"))
     is_bound = bound_cursors(unit, settings)
     macros = bound_macros(unit, is_bound)
     files = unit.included_files()
     private = has_private_state(unit.translation_unit.cursor)
-    while True:
+    model = _read_model(unit, is_bound, rules, macros)
+    while unit.answer_questions():
         model = _read_model(unit, is_bound, rules, macros)
-        if not unit.answer_questions():
-            return replace(model, files=files, has_private_state=private), unit.source
-
-
-def _parse(settings: Settings, sources: Iterable[Source]) -> Unit:
-    """A `.h` file is C unless it parses only as C++."""
-    failures = []
-    for source in sources:
-        try:
-            return Unit(source, settings.where("cpp"))
-        except BindgenError as failure:
-            failures.append(failure)
-    # The header was probably written in the language that gives fewer errors.
-    raise min(reversed(failures), key=lambda failure: len(failure.problems))
+    return replace(
+        model,
+        declarations=(*model.declarations, *unread),
+        files=files,
+        preprocessed=preprocessed,
+        has_private_state=private,
+    ), unit.source
 
 
 def _read_model(
@@ -79,7 +77,7 @@ def _read_model(
     language = unit.source.language
     tags = TagTable(cpp=language == "c++")
     types = TypeReader(language, tags.key)
-    collector = Collector(tags, types)
+    collector = Collector(unit, tags, types)
     templates = TemplateReader(unit, rules, collector)
     declarations = DeclarationReader(unit, collector, templates)
     for cursor, scope in _bound_declarations(unit, is_bound, unit.translation_unit.cursor, Scope()):

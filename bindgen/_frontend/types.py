@@ -27,6 +27,9 @@ _SCALAR_KINDS: dict[str, Any] = {
 _PORTABLE_TYPEDEF = re.compile(r"u?int(8|16|32|64|ptr|max)_t|size_t|ptrdiff_t|wchar_t")
 _VA_LIST = re.compile(r"(struct |std::)?__va_list(_tag)?( ?\*|\[1\])?")
 _OVERSIZED = f"a type of more than {MAX_NESTING} levels or {MAX_TYPE_PARTS} parts"
+_NOT_MODELLED = re.compile(
+    r"\b(volatile|_*restrict|_Atomic|atomic|__attribute__|_Complex|noexcept(?!$)|throw(?!\(\)$))\b"
+)
 NOEXCEPT = (ExceptionSpecificationKind.BASIC_NOEXCEPT, ExceptionSpecificationKind.DYNAMIC_NONE)
 
 # For each standard template, how many of its arguments say what it holds. None means all.
@@ -179,6 +182,15 @@ class TypeReader:
             if sugared.kind != TypeKind.INVALID and sugared.get_canonical() == argument:
                 return self.read(sugared)
         return self.read(argument)
+
+
+def is_exact(declaration: Cursor) -> bool:
+    """Whether the model's type of a function, a field or a variable is the one declared."""
+    type_ = declaration.type
+    canonical = type_.get_canonical()
+    if is_oversized(canonical) or canonical.get_result().is_const_qualified():
+        return False
+    return not ("_Float" in type_.spelling or _NOT_MODELLED.search(canonical.spelling))
 
 
 def _unmapped(type_: cindex.Type) -> model.Unmapped:

@@ -8,24 +8,23 @@ from __future__ import annotations
 
 import gc
 import os
-import re
 import time
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import islice
 from pathlib import Path
 
 from clang import cindex
 from clang.cindex import Cursor, CursorKind, Diagnostic, TranslationUnit
 
-from .. import _toolchain as toolchain
-from .._diagnostics import BindgenError, Location, Problem, error
+from .._diagnostics import Location, Problem, error
+from .._preprocessor import MAIN_FILE
 from .._preset.headers import Source
 from .confinement import deadline
 from .limits import MAX_PARSE_SECONDS
+from .view import View
 
-MAIN_FILE = "bindgen_preset.h"
 # Stands for the name of the declaration that a probe makes.
 PROBE = "\N{SECTION SIGN}"
 _PROBE_PREFIX = "bindgen_probe_"
@@ -35,29 +34,6 @@ _PROBE_SUPPORT = (
 )
 _MAX_PROBLEMS = 5
 _MAX_MESSAGE = 300
-# Flags that change what a header declares. GCC has many others that clang would refuse.
-_PARSER_FLAG = re.compile(
-    r"-(I|D|U|std=|isystem|iquote|idirafter|include|pthread$|m(?!tune)"
-    r"|f(no-)?(rtti|exceptions|signed-char|unsigned-char|short-enums|char8_t|ms-extensions)$)"
-)
-_TAKES_VALUE = ("-I", "-D", "-U", "-isystem", "-iquote", "-idirafter", "-include")
-
-
-def _arguments(source: Source) -> list[str]:
-    compiler = toolchain.compiler(source.language)
-    arguments = ["-x", source.language, "-nostdinc", "-w"]
-    arguments += ["-fparse-all-comments", "-fretain-comments-from-system-headers"]
-    # GCC, which compiles the shim, accepts three things that clang refuses by default.
-    arguments += ["-Wno-c++11-narrowing", "-Wno-register", "-Wno-dynamic-exception-spec"]
-    flags = ["", *compiler.flags, *source.flags]
-    for before, flag in pairwise(flags):
-        if _PARSER_FLAG.match(flag) or before in _TAKES_VALUE:
-            arguments.append(flag)
-    resources = Path(cindex.Config.resource_dir, "include")
-    for folder in compiler.include_dirs:
-        if not any(f"-I{folder}" == flag for flag in flags):
-            arguments += ["-isystem", str(resources if folder == compiler.builtin_dir else folder)]
-    return [*arguments, "-idirafter", str(compiler.builtin_dir)]
 
 
 @cache
@@ -70,33 +46,43 @@ def location_of(location: cindex.SourceLocation) -> Location:
 
 
 class Unit:
-    def __init__(self, source: Source, preset: Location | None) -> None:
-        """An error in the preset's own defines or helpers is reported at `preset`."""
+    def __init__(self, source: Source, view: View, *, is_valid: bool = False) -> None:
+        """Unless the headers are known to be valid, parsing stops after a few errors."""
         self.source = source
-        self._arguments = [os.fsencode(argument) for argument in _arguments(source)]
-        self._head = (
-            source.defines
-            + source.includes
-            + (_PROBE_SUPPORT if source.language == "c++" else "\n")
-        )
+        self._arguments = [os.fsencode(argument) for argument in view.arguments]
+        self._head = view.head + (_PROBE_SUPPORT if source.language == "c++" else "\n")
         self.first_probe_line = self._head.count("\n") + 1
-        self._last_define_line = source.defines.count("\n")
-        self._without_bom: list[tuple[str, bytes]] = []
+        self._own_lines = view.own_lines
+        self._most_errors = 0 if is_valid else _MAX_PROBLEMS
+        self._contents = dict(view.contents)
         self._probes: dict[str, int] = {}
         self._answers: dict[int, Cursor] = {}
         self._failures: dict[str, str] = {}
         self._unanswered = False
         self._parse([])
         self._seconds_for_headers = time.process_time()
-        if errors := list(self._errors()):
-            raise BindgenError(*(_problem(each, preset) for each in errors[:_MAX_PROBLEMS]))
+        # False if libclang gave up before the end.
+        self.is_whole = all(each.severity < Diagnostic.Fatal for each in self._errors())
+        if not self.is_whole:
+            return
         # clang takes a comment that follows a byte-order mark for a trailing one.
-        contents = ((name, Path(name).read_bytes()) for name in self.included_files())
-        self._without_bom = [
-            (name, data[len(BOM_UTF8) :]) for name, data in contents if data.startswith(BOM_UTF8)
-        ]
-        if self._without_bom:
+        names = self.included_files()
+        contents = ((name, self._contents.get(name) or Path(name).read_bytes()) for name in names)
+        without_bom = {
+            name: data.removeprefix(BOM_UTF8) for name, data in contents if data[:3] == BOM_UTF8
+        }
+        if without_bom:
+            self._contents |= without_bom
             self._parse([])
+
+    def problems(self, preset: Location | None) -> list[Problem]:
+        """The first errors. One in the preset's own defines or helpers is reported at `preset`."""
+        return [_problem(each, preset) for each in islice(self._errors(), _MAX_PROBLEMS)]
+
+    def declaration_problems(self, preset: Location | None) -> list[Problem]:
+        """The errors outside the bodies of functions, which only the compiler has to understand."""
+        parsed = self._parsed(self._head, TranslationUnit.PARSE_SKIP_FUNCTION_BODIES, 0)
+        return [_problem(d, preset) for d in parsed.diagnostics if d.severity >= Diagnostic.Error]
 
     def included_files(self) -> tuple[str, ...]:
         return tuple({each.include.name: None for each in self.translation_unit.get_includes()})
@@ -144,24 +130,29 @@ class Unit:
             " ".join(probe.splitlines()).replace(PROBE, f"{_PROBE_PREFIX}{self._probes[probe]}")
             for probe in probes
         ]
-        text = os.fsencode(self._head + "\n".join(lines) + "\n")
-        # The main file's folder does not exist, so no include is found in the working folder.
-        name = f"/nonexistent/{MAIN_FILE}"
-        # The first parse has the macros, and checks the bodies. Later parses keep only the
-        # bodies that a type or a constant needs.
-        options, most_errors = TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD, _MAX_PROBLEMS
-        seconds: float = MAX_PARSE_SECONDS
+        text = self._head + "\n".join(lines) + "\n"
+        # The first parse has the macros and the bodies. Later parses keep only the bodies that a
+        # type or a constant needs.
         if probes:
             # A probe may instantiate what the headers only mention, and that may never end.
             seconds = 10 + 10 * self._seconds_for_headers + len(probes) / 20
-            options, most_errors = TranslationUnit.PARSE_SKIP_FUNCTION_BODIES, 0
             self._release_parse()
+            options = TranslationUnit.PARSE_SKIP_FUNCTION_BODIES
+            self.translation_unit = self._parsed(text, options, 0, seconds)
+        else:
+            options = TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
+            self.translation_unit = self._parsed(text, options, self._most_errors)
+
+    def _parsed(
+        self, text: str, options: int, most_errors: int, seconds: float = MAX_PARSE_SECONDS
+    ) -> TranslationUnit:
+        # The main file's folder does not exist, so no include is found in the working folder.
+        name = f"/nonexistent/{MAIN_FILE}"
         arguments = [*self._arguments, f"-ferror-limit={most_errors}"]
+        files = [(name, os.fsencode(text)), *self._contents.items()]
         try:
             with deadline(seconds):
-                self.translation_unit = TranslationUnit.from_source(
-                    name, arguments, [(name, text), *self._without_bom], options
-                )
+                return TranslationUnit.from_source(name, arguments, files, options)
         except cindex.TranslationUnitLoadError:
             flags = " ".join(self.source.flags)
             raise error(f"libclang cannot parse {self.source.language} with {flags}") from None
@@ -190,9 +181,9 @@ class Unit:
             location.line >= self.first_probe_line - 1 and location_of(location).file == MAIN_FILE
         )
 
-    def is_preset_define(self, macro: Cursor) -> bool:
-        location = location_of(macro.location)
-        return location.file == MAIN_FILE and location.line <= self._last_define_line
+    def precedes_library(self, cursor: Cursor) -> bool:
+        location = location_of(cursor.location)
+        return location.file == MAIN_FILE and location.line <= self._own_lines
 
     def _find_answers(self, parent: Cursor) -> Iterator[tuple[int, Cursor]]:
         for cursor in parent.get_children():

@@ -35,6 +35,8 @@ class Declaration:
     owner: str | None = None
     doc: str = ""
     instance: Instance | None = None
+    # False if its type has something that the model leaves out, such as `volatile`.
+    has_exact_type: bool = True
 
     @property
     def kind(self) -> str:
@@ -200,6 +202,8 @@ class Model:
     # Every file that was read, and whether one gives each translation unit state of its own.
     files: tuple[str, ...] = ()
     has_private_state: bool = False
+    # A digest of the compiler's preprocessed text, which says which files and branches it read.
+    preprocessed: str = ""
     _ancestors: dict[str, tuple[Record, ...]] = field(default_factory=dict, compare=False)
 
     def ancestors(self, record: Record) -> tuple[Record, ...]:

@@ -19,3 +19,7 @@ class Source:
     includes: str
     flags: tuple[str, ...]
     search_path: tuple[Path, ...]
+
+    def text(self, preamble: str) -> str:
+        """What the compiler reads. `preamble` has the includes that a C++ shim puts first."""
+        return self.defines + preamble * (self.language == "c++") + self.includes

@@ -8,6 +8,12 @@
 
 #include <ringops/ringops.h>
 
+#ifndef BINDGEN_FURTHER_UNIT
+#include "macro_checks.h"
+#endif
+#ifndef BINDGEN_FURTHER_UNIT
+#include "checks.h"
+#endif
 
 BINDGEN_API bool bindgen_catch_ringops_MismatchError_f66a9558() { return bindgen::report_as<::ringops::MismatchError>(0); }
 
