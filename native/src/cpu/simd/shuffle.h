@@ -7,8 +7,6 @@
 namespace ringops::cpu {
 namespace {
 
-constexpr int kShuffleBatch = 4;
-
 /// Loads the part of a vector that is readable, and zeros for the rest.
 template <typename V>
 RINGOPS_INLINE V read_clipped(intptr_t address, intptr_t first, intptr_t end) {
@@ -36,19 +34,8 @@ void shuffle_units(char* to, const char* from, const Shuffle& shuffle) {
   for (int64_t j = 0; j < outer.steps; ++j, row += outer.from_stride, to += outer.to_stride) {
     intptr_t source = row;
     char* target = to;
-    int64_t i = 0;
-    // Checking both ends of a batch of steps checks those between.
-    for (; i + kShuffleBatch <= inner.steps && uintptr_t(source - first) < whole_loads &&
-           uintptr_t(source + (kShuffleBatch - 1) * inner.from_stride - first) < whole_loads;
-         i += kShuffleBatch) {
-      RINGOPS_UNROLL for (int k = 0; k < kShuffleBatch; ++k) {
-        const char* const address = reinterpret_cast<const char*>(source);
-        if (ahead != 0 && k % (kLineBytes / kVectorBytes) == 0) prefetch(address, ahead);
-        write_at_least(target, permute(read<V>(address), index), used);
-        source += inner.from_stride, target += inner.to_stride;
-      }
-    }
-    for (; i < inner.steps; ++i, source += inner.from_stride, target += inner.to_stride) {
+    for (int64_t i = 0; i < inner.steps;
+         ++i, source += inner.from_stride, target += inner.to_stride) {
       const V loaded = __builtin_expect(uintptr_t(source - first) < whole_loads, 1)
                            ? read<V>(reinterpret_cast<const char*>(source))
                            : read_clipped<V>(source, first, end);
