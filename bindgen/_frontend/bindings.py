@@ -6,7 +6,7 @@ import re
 
 from clang.cindex import Cursor, CursorKind, TypeKind
 
-from . import names
+from . import libclang, names
 
 TEMPLATE_PARAMETERS = (
     CursorKind.TEMPLATE_TYPE_PARAMETER,
@@ -24,6 +24,20 @@ def bind_parameters(template: Cursor, arguments: list[str]) -> dict[str, str]:
         else f"bindgen_same<{argument}>"
         for parameter, argument in zip(parameters, arguments, strict=False)
     }
+
+
+def bind_defaults(template: Cursor, outer: dict[str, str]) -> dict[str, str] | None:
+    """`outer`, and the default of each parameter of `template`. None if one has no default."""
+    bindings = dict(outer)
+    for parameter in (each for each in template.get_children() if each.kind in TEMPLATE_PARAMETERS):
+        default = libclang.printed(parameter).partition(" = ")[2]
+        if not default:
+            return None
+        if parameter.spelling:
+            text = names.substitute(default, bindings)
+            is_type = parameter.kind == CursorKind.TEMPLATE_TYPE_PARAMETER
+            bindings[parameter.spelling] = f"bindgen_same<{text}>" if is_type else text
+    return bindings
 
 
 def class_bindings(record: Cursor) -> dict[str, str]:

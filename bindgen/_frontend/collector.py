@@ -12,6 +12,7 @@ from .._model.types import EnumType, Scalar
 from . import libclang, names
 from .comments import documentation
 from .functions import read_function
+from .initialisers import dependent_initialiser
 from .scope import Scope, scope_name
 from .tags import TagTable
 from .types import TypeReader, declared_tag, is_exact
@@ -142,6 +143,7 @@ class Collector:
                 type=self.types.stored(field.type),
                 bits=field.get_bitfield_width() if field.is_bitfield() else None,
                 has_exact_type=is_exact(field),
+                initialiser=dependent_initialiser(field, dict(scope.bindings)),
                 **identity_of(field, scope),
             )
         )

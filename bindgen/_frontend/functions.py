@@ -107,16 +107,7 @@ def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Defaul
     if expression is None:
         return None
     text = " ".join(libclang.printed(parameter).partition(" = ")[2].splitlines())
-    qualified, nodes = {}, libclang.walk(expression)
-    for node in nodes:
-        target = node.referenced if node.kind in _NAMING else None
-        if (
-            target
-            and target.kind not in TEMPLATE_PARAMETERS
-            and target.location not in expression.extent
-        ):
-            qualified[target.spelling] = _global_name(target, bindings)
-    text = names.substitute(text, bindings | qualified)
+    text = qualified_text(text, expression, bindings)
     target_type = type_.target if isinstance(type_, Reference) and type_.target.const else type_
     if isinstance(target_type, Pointer):
         return Default(text, string_value(expression), bool(_NULL.fullmatch(text)))
@@ -125,10 +116,25 @@ def _default(parameter: Cursor, type_: Type, bindings: dict[str, str]) -> Defaul
     # Evaluating an expression that still depends on a template parameter crashes libclang.
     literal = not bindings or re.fullmatch(r"-?[\d.]+\w*|true|false", text)
     # Evaluating a comma expression would drop its left side, with any side effects.
+    nodes = libclang.walk(expression)
     has_comma = any(n.kind == CursorKind.BINARY_OPERATOR and n.spelling == "," for n in nodes)
     if isinstance(target_type, Scalar | EnumType) and literal and not has_comma:
         return Default(text, libclang.evaluate(expression))
     return Default(text)
+
+
+def qualified_text(text: str, expression: Cursor, bindings: dict[str, str]) -> str:
+    """`text`, which prints `expression`, with names that are valid at global scope."""
+    qualified = {}
+    for node in libclang.walk(expression):
+        target = node.referenced if node.kind in _NAMING else None
+        if (
+            target
+            and target.kind not in TEMPLATE_PARAMETERS
+            and target.location not in expression.extent
+        ):
+            qualified[target.spelling] = _global_name(target, bindings)
+    return names.substitute(text, bindings | qualified)
 
 
 def _global_name(target: Cursor, bindings: dict[str, str]) -> str:

@@ -116,11 +116,12 @@ def identity(type_: Type) -> int:
     return int(type_.get_canonical().data[0] or 0)
 
 
-def printed(subject: Cursor | Type, *, terse: bool = False) -> str:
+def printed(subject: Cursor | Type, *, terse: bool = False, initialisers: bool = True) -> str:
     """A type or a declaration as C++, without the path that clang gives an unnamed type."""
     policy = cindex.PrintingPolicy.create(subject.translation_unit.cursor)
     policy.set_property(cindex.PrintingPolicyProperty.AnonymousTagLocations, False)
     policy.set_property(cindex.PrintingPolicyProperty.TerseOutput, terse)
+    policy.set_property(cindex.PrintingPolicyProperty.SuppressInitializers, not initialisers)
     return str(subject.pretty_printed(policy))
 
 

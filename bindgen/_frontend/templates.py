@@ -12,8 +12,9 @@ from .._model.declarations import Alias, Instance, Template, Unreadable, Variabl
 from .._model.types import EnumType, Scalar, Type
 from .._preset.rules import Request, Rules
 from . import libclang, names
-from .bindings import bind_parameters, class_bindings
+from .bindings import bind_defaults, bind_parameters, class_bindings
 from .collector import Collector, identity_of
+from .constraints import passed_over
 from .functions import parameter_cursors, role_of
 from .limits import MAX_INSTANCES
 from .scope import Scope, scope_name
@@ -54,7 +55,10 @@ class TemplateReader:
             return
         identity = identity_of(template.get_definition() or template, scope, name)
         self.collector.add(Template(of=of, **identity))
-        for request in self.rules.requests(identity["qualified"]):
+        requests = list(self.rules.requests(identity["qualified"]))
+        if constructor and not requests:
+            self._default_instance(template, scope)
+        for request in requests:
             self._count += 1
             if self._count > MAX_INSTANCES:
                 message = f"a preset may ask for at most {MAX_INSTANCES} instances"
@@ -173,6 +177,17 @@ class TemplateReader:
             )
         return problem
 
+    def _default_instance(self, constructor: Cursor, scope: Scope) -> None:
+        """Reads `template <class U = T> Box(U&&)` with the defaults of its template parameters."""
+        bindings = bind_defaults(constructor, dict(scope.bindings))
+        if bindings is None:
+            return
+        owner = scope_name(scope.owner or "")
+        if function := self._probe_signature(constructor, scope, bindings, owner)[0]:
+            self.collector.add_function(
+                function, scope, pattern=constructor, bindings=bindings, name=scope.class_name
+            )
+
     def _probe_signature(
         self, pattern: Cursor, scope: Scope, bindings: dict[str, str], callee: str
     ) -> tuple[Cursor | None, str | None]:
@@ -203,10 +218,19 @@ class TemplateReader:
         return requested or Instance(scope.qualify(record.spelling)[0], written, tuple(arguments))
 
     def read_instance_members(self, record: Cursor, scope: Scope) -> None:
-        for method in record.type.get_canonical().get_methods():
+        methods = list(record.type.get_canonical().get_methods())
+        unused = passed_over(self.unit, methods, scope.owner or "")
+        for method in methods:
             # Implicit members have no pattern.
             pattern = method.specialized_template
-            if pattern is not None and method.kind != CursorKind.DESTRUCTOR:
+            if method in unused:
+                reason = "its constraints are not met, or another overload has stricter ones"
+                name = scope.class_name if role_of(method) == "constructor" else None
+                identity = identity_of(pattern, scope, name)
+                self.collector.add(
+                    Unreadable(of="method", reason=reason, harmless=True, **identity)
+                )
+            elif pattern is not None and method.kind != CursorKind.DESTRUCTOR:
                 self._instance_method(method, pattern, scope)
         template = record.specialized_template
         while template.get_definition() is None and template.specialized_template is not None:
@@ -262,7 +286,9 @@ class TemplateReader:
             *(base.get_declaration().spelling for base in bases),
         )
         for base in bases:
-            for method in base.get_methods():
+            methods = list(base.get_methods())
+            unused = passed_over(self.unit, methods, f"::{names.canonical_spelling(base)}")
+            for method in (each for each in methods if each not in unused):
                 constructor = method.kind == CursorKind.CONSTRUCTOR
                 special = constructor and (
                     method.is_copy_constructor() or method.is_move_constructor()

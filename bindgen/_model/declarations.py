@@ -108,6 +108,8 @@ class Variable(Declaration):
 class Field(Declaration):
     type: Type
     bits: int | None = None
+    # Its default member initialiser, with any `=`, if that depends on other members.
+    initialiser: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

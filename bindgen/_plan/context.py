@@ -130,7 +130,8 @@ class Context:
     def commit(self, definition: Definition) -> Definition:
         """Defines all that its calls need."""
         for call in definition.calls:
-            for helper in (each.helper for each in call.arguments if each.helper):
+            helpers = (it for each in call.arguments for it in (each.helper, each.initialise) if it)
+            for helper in helpers:
                 if helper.calls[0].symbol not in self.plan.helpers:
                     self.plan.functions.append(self.commit(helper))
             self.commit_needs(self._needs_of(call))

@@ -1,6 +1,7 @@
 """Small headers that must bind with no rules. Each has a `check(m)` beside it."""
 
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -16,6 +17,12 @@ CHECK = "import runpy, sys; runpy.run_path(sys.argv[1])['check'](__import__(sys.
 ON_PYPY = ("c_callbacks", "cpp_owner_lifetime", "cpp_std_function")
 
 
+def flags_of(header):
+    """A header names its language standard on its first line, if it needs a newer one."""
+    standard = re.match(r"// std: (\S+)", header.read_text())
+    return ["--std", standard[1]] if standard else []
+
+
 def check_in(python, header, folder, **environment):
     command = [python, "-c", CHECK, header.with_suffix(".py"), header.stem]
     result = subprocess.run(
@@ -26,7 +33,7 @@ def check_in(python, header, folder, **environment):
 
 @pytest.mark.parametrize("header", CASES, ids=lambda path: path.stem)
 def test_case(bind, packages, header):
-    runpy.run_path(str(header.with_suffix(".py")))["check"](bind(header))
+    runpy.run_path(str(header.with_suffix(".py")))["check"](bind(header, *flags_of(header)))
     check_in(sys.executable, header, packages, BINDGEN_PURE_CFFI="1")
 
 
@@ -37,6 +44,6 @@ def test_case(bind, packages, header):
 )
 def test_case_on_pypy(require, header, tmp_path):
     require.program("pypy3")
-    built = run_bindgen("build", header, "-o", tmp_path, "--python", "pypy3")
+    built = run_bindgen("build", header, "-o", tmp_path, "--python", "pypy3", *flags_of(header))
     assert built.returncode == 0, built.stderr
     check_in("pypy3", header, tmp_path)

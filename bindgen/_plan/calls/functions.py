@@ -55,6 +55,16 @@ def _is_evaluated_natively(parameter: Parameter) -> bool:
     return default is not None and default.value is None and not default.null
 
 
+def _overload_key(method: Function) -> tuple[object, ...]:
+    """Equal for two overloads that take the same Python arguments."""
+    types = (each.type for each in method.parameters)
+    return (
+        method.owner,
+        method.name,
+        *(t.target.plain() if isinstance(t, Reference) else t for t in types),
+    )
+
+
 def caution(parameters: Sequence[Parameter], call: CallPlan) -> str:
     """What the report should point out about a function that is bound."""
     loose = unchecked_pairs(parameters[: len(call.contract.parameters)], call.contract)
@@ -70,6 +80,13 @@ class FunctionPlanner:
             (model.records[key], *model.ancestors(model.records[key])) for key in subclasses
         )
         self.subclassed = {each.key for lineage in lineages for each in lineage}
+        self._lvalue_methods = {
+            _overload_key(each)
+            for each in model.declarations
+            if isinstance(each, Function)
+            and each.ref_qualifier == "&"
+            and id(each) not in context.layout.skipped
+        }
 
     def plan(self, function: Function, symbol: str) -> list[Overload]:
         name = self.context.layout.python_names[id(function)]
@@ -143,16 +160,39 @@ class FunctionPlanner:
         owner, types = function.owner or "", (each.type for each in function.parameters)
         if symbol_of(function) == "=" and any(isinstance(t, Reference) and t.rvalue for t in types):
             raise UnsupportedError("Python has no use for a move assignment", harmless=True)
-        invoke: invocations.Invocation
-        invoke = invocations.CallMethod(function.callee, function.ref_qualifier == "&&")
+        on_rvalue = function.ref_qualifier == "&&"
+        if on_rvalue and _overload_key(function) in self._lvalue_methods:
+            raise UnsupportedError("C++ calls its other overload on a named object", harmless=True)
+        on_copy = on_rvalue and self._can_run_on_copy(function)
+        invoke: invocations.Invocation = invocations.CallMethod(function.callee, on_rvalue, on_copy)
         if function.access == "protected":
             if owner not in self.subclassed:
                 raise UnsupportedError("only a Python subclass could call it", harmless=True)
             invoke = invocations.CallProtected(owner, function.callee, function.const)
-        receiver = receiver_of(self.context, owner, const=function.const)
+        receiver = receiver_of(self.context, owner, const=function.const or on_copy)
         # Any class may be the base of an overridable one, if only in a package that inherits this.
         virtual_name = name.name if function.virtual else None
         return replace(spec, invoke=invoke, receiver=receiver, virtual_name=virtual_name)
+
+    def _can_run_on_copy(self, method: Function) -> bool:
+        """Whether a copy would be whole, and the result could not point into it."""
+        records, result = self.context.model.records, method.result
+        traits = records[method.owner or ""].traits
+        if isinstance(result, Reference) and result.rvalue:
+            result = result.target
+        may_point = any(
+            isinstance(each, Pointer | Reference)
+            or (isinstance(each, Standard) and each.template == "span")
+            or (
+                isinstance(each, RecordType)
+                and each.key != method.owner
+                and Trait.HOLDS_POINTER in records[each.key].traits
+            )
+            for each in result.walk()
+        )
+        is_whole = Trait.COPYABLE | Trait.DESTRUCTIBLE in traits and Trait.POLYMORPHIC not in traits
+        operator = operator_method(method)
+        return is_whole and not (may_point or method.const or (operator and operator.in_place))
 
     def _operator(
         self, function: Function, spec: CallSpec, operator: OperatorMethod, name: PythonName

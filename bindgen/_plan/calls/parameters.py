@@ -37,7 +37,8 @@ def python_names(parameters: Sequence[Parameter], taken: Sequence[str], pep8: bo
     names, chosen = naming.Names(taken), {}
     # A name that the header gives comes before one that had to be changed or made up.
     for place, parameter in sorted(
-        enumerate(parameters), key=lambda each: not each[1].name[:1].isalpha()
+        enumerate(parameters),
+        key=lambda each: (not each[1].name[:1].isalpha(), not naming.is_python_name(each[1].name)),
     ):
         name = parameter.name.lstrip("_") if parameter.name.startswith("__") else parameter.name
         name = naming.snake_case(name) if pep8 else name

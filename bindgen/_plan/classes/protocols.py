@@ -67,7 +67,9 @@ class ProtocolPlanner:
         subclassed = self.record.key in self.functions.subclasses and not constructors
         if self.bound.has(Trait.DEFAULT_CONSTRUCTIBLE) or subclassed:
             with suppress(UnsupportedError):
-                if self._add("__init__", self._default_constructor(fields)):
+                spec = self._default_constructor(fields)
+                deferring = self._deferring(spec, declared, fields)
+                if (deferring and self._add("__init__", deferring)) or self._add("__init__", spec):
                     return
         if self.bound.has(Trait.AGGREGATE | Trait.DESTRUCTIBLE) and not self.record.bases:
             self._add("__init__", self._memberwise_constructor(declared))
@@ -80,6 +82,19 @@ class ProtocolPlanner:
         if self.bound.has(Trait.AGGREGATE):
             construction = replace(construction, fields=tuple(fields))
         return replace(spec, construction=construction)
+
+    def _deferring(
+        self, spec: CallSpec, declared: Sequence[Declaration], fields: Sequence[Argument]
+    ) -> CallSpec | None:
+        """The constructor without the initialisers that must wait for the fields given."""
+        dependent = tuple(f.name for f in declared if isinstance(f, Field) and f.initialiser)
+        invokes = (each.initialise.calls[0].invoke for each in fields if each.initialise)
+        later = {each.name for each in invokes if isinstance(each, invocations.InitialiseField)}
+        if not (dependent and later.issuperset(dependent)):
+            return None
+        assert isinstance(spec.invoke, invocations.Construct)
+        invoke = replace(spec.invoke, deferred=dependent)
+        return replace(spec, symbol=f"{spec.symbol}_deferring", invoke=invoke)
 
     def _memberwise_constructor(self, declared: Sequence[Declaration]) -> CallSpec:
         """For an aggregate with a member that has to be given a value."""

@@ -60,6 +60,8 @@ class Argument:
     default: Value | None = None
     # Evaluates a native default, or sets a const field.
     helper: Definition | None = None
+    # Gives an aggregate's field its value if none is passed.
+    initialise: Definition | None = None
 
 
 @dataclass(frozen=True)

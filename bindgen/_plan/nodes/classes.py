@@ -162,3 +162,4 @@ class EnumPlan:
     doc: str
     is_flags: bool
     members: tuple[tuple[str, int], ...]
+    is_scoped: bool

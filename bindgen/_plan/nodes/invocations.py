@@ -39,6 +39,8 @@ class CallStatic(Invocation):
 class CallMethod(Invocation):
     callee: str
     on_rvalue: bool = False
+    # It is called on a copy, which leaves the receiver whole.
+    on_copy: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,18 @@ class Construct(Invocation):
     is_direct: bool
     # The C++ class that is made for a Python subclass.
     subclass: str | None
+    # The fields of an aggregate whose initialisers are evaluated later.
+    deferred: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class InitialiseField(Invocation):
+    """Evaluates a default member initialiser, whose `text` follows the field's name."""
+
+    owner: str
+    name: str
+    text: str
+    is_bit_field: bool
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..._model.declarations import Declaration, Record, Trait
+from ..._model.declarations import Declaration, Field, Record, Trait
 from ..analysis import key_records
 from ..calls.accessors import Accessors
 from ..calls.functions import FunctionPlanner
 from ..calls.planner import hidden_definition
+from ..classes.aggregates import plan_initialiser
 from ..classes.callables import plan_callable_class
 from ..classes.hierarchy import Hierarchy
 from ..classes.protocols import Members, ProtocolPlanner
@@ -37,7 +38,7 @@ class ClassFinisher:
     def open(self, record: Record) -> None:
         self.classes[record.key] = self.hierarchy.open_class(record)
 
-    def note_field(self, where: PythonName, accessors: Accessors) -> None:
+    def note_field(self, field: Field, where: PythonName, accessors: Accessors) -> None:
         """An aggregate's constructor takes each field that can be given a value."""
         if setter := accessors.setter or accessors.initialiser:
             qualified = self.context.layout.dotted(where)[1]
@@ -45,7 +46,8 @@ class ClassFinisher:
             value = replace(
                 setter.arguments[-1], name=where.name, default=NativeDefault(), helper=helper
             )
-            self._fields[str(where.scope)].append(value)
+            initialise = plan_initialiser(self.context, field, setter.symbol, qualified)
+            self._fields[str(where.scope)].append(replace(value, initialise=initialise))
 
     def add_protocols(
         self, record: Record, functions: FunctionPlanner, groups: Mapping[Scope, Members]

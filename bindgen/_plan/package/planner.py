@@ -210,7 +210,7 @@ class _Planner:
             case Field():
                 accessors = plan_accessors(context, declaration, symbol)
                 scopes.field(where, accessors)
-                self.classes.note_field(where, accessors)
+                self.classes.note_field(declaration, where, accessors)
                 return "", accessors.getter.contract.describe([])
             case Variable():
                 value = values.plan_variable(context, scopes, declaration, symbol)

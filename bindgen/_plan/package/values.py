@@ -41,7 +41,9 @@ def plan_enum(context: Context, scopes: Scopes, enum: Enum) -> None:
     if flat:
         listed = tuple((inner[name], value) for name, value in members)
         is_flags = context.book.of(enum).flags
-        context.plan.enums.append(EnumPlan(flat, *layout.dotted(where), enum.doc, is_flags, listed))
+        context.plan.enums.append(
+            EnumPlan(flat, *layout.dotted(where), enum.doc, is_flags, listed, enum.scoped)
+        )
         scopes.export(where, flat)
     elif enum.name:
         scopes.define(where, TypeValue(INT))

@@ -133,6 +133,8 @@ typedef struct {
   /* Gives the value of a native default, for when a later argument is passed; or sets a const
      field. May be null. */
   bindgen_entry* fetch;
+  /* Gives an aggregate's field its value if none is passed. May be null. */
+  bindgen_entry* initialise;
 } bindgen_default;
 
 /* The room in a result buffer: a shim's answer for some words, an argument, or else `count`. */

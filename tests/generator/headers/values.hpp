@@ -1,0 +1,86 @@
+#include <complex>
+#include <concepts>
+#include <cstring>
+#include <functional>
+#include <istream>
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <variant>
+#include <vector>
+
+// Overloads.
+struct Draft {
+  std::string text = "long enough to live on the heap, not inline";
+  std::string operator*() && { return std::move(text); }
+  std::string operator*() const& { return text; }
+  std::string add(std::string more) && { return std::move(text) + more; }
+  std::string add(const std::string& more) & { return text += more; }
+  Draft&& signed_by(const std::string& name) && { text = name; return std::move(*this); }
+};
+struct Ticket {
+  std::unique_ptr<int> number = std::make_unique<int>(7);
+  int take() && { auto taken = std::move(number); return taken ? *taken : 0; }
+  int look() && { number.reset(); return -1; }
+  int look() const& { return *number; }
+};
+
+template <class T> struct Scale {
+  int made;
+  Scale(T) : made(1) {}
+  Scale(T) requires std::integral<T> : made(2) {}
+  Scale(T, T) requires std::integral<T> : made(3) {}
+  static int width() { return 1; }
+  static double width() requires std::floating_point<T> { return 0.5; }
+  T operator%(T other) const requires std::integral<T> { return made % other; }
+  explicit operator bool() const requires std::integral<T> { return false; }
+};
+using WholeScale = Scale<int>;
+using RealScale = Scale<double>;
+
+enum class Unit { metre, foot };
+enum Plain { plain = 1 };
+struct Quantity { int made; Quantity(long) : made(1) {} Quantity(Unit) : made(2) {} };
+struct Count { Count(long) {} };
+struct Measure { Measure(Unit) {} };
+struct Ruler {
+  int made;
+  Ruler(double) : made(1) {}
+  Ruler(Measure) : made(2) {}
+  int read(bool) const { return 1; }
+  int read(char) const { return 1; }
+  int read(int) const { return 1; }
+  int read(Count) const { return 1; }
+  int read(Measure) const { return 2; }
+};
+inline int each_of(const std::vector<int>&) { return 1; }
+inline int each_of(const std::vector<Measure>&) { return 2; }
+inline size_t alternative(std::variant<long, Measure> value) { return value.index(); }
+inline long only_number(long n) { return n; }
+
+inline double real(double x) { return x; }
+inline float single(float x) { return x; }
+inline int domain(double) { return 1; }
+inline int domain(std::complex<double>) { return 2; }
+inline size_t reals(const std::vector<double>& values) { return values.size(); }
+struct Level { double height = 0; };
+
+namespace plans {
+inline int serial() { static int last = 0; return ++last; }
+constexpr int kBudget = 100;
+struct Plan {
+  int parts;
+  const int each = kBudget / parts;
+  std::string name = "plan";
+  std::vector<int> shares = std::vector<int>(parts, each);
+  int ends[2]{each, each * parts};
+  unsigned is_odd : 1 = parts % 2;
+  int id = serial() + 0 * parts;
+};
+}  // namespace plans
+template <class T> struct Extent { T low = 1; T high = low + T(2); };
+using RealExtent = Extent<double>;
+struct Padded : RealExtent { double margin = high * 2; };
