@@ -19,6 +19,7 @@ class Origin(enum.StrEnum):
     RULE = enum.auto()
     ATTRIBUTE = enum.auto()
     TYPES = enum.auto()
+    NAMES = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,22 @@ class Length:
 
 
 @dataclass(frozen=True)
+class Count:
+    """Like a `Length`, but the caller passes it, and the call only checks it."""
+
+    place: int
+    name: str
+    in_bytes: bool = False
+
+    def __str__(self) -> str:
+        return self.name + " in bytes" * self.in_bytes
+
+
+@dataclass(frozen=True)
 class ParameterContract:
     direction: Fact[Literal["out", "inout"]] | None = None
     length: Fact[Length] | None = None
+    counted_by: Fact[Count] | None = None
     nonnull: Flag = None
     # What the call writes here becomes the caller's.
     owned: Flag = None

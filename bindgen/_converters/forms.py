@@ -123,6 +123,8 @@ class Duration(Message):
 class CString(Form):
     as_bytes: bool
     nullable: bool
+    # It comes with a length, so it may be any bytes.
+    is_binary: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from .._model.declarations import Default, Function, Parameter, Role
 from .._model.types import EnumType, Pointer, Reference, Scalar, Standard, Type, Void
 from . import libclang, names
 from .bindings import TEMPLATE_PARAMETERS
+from .counts import declared_counts
 from .literals import string_value
 from .types import NOEXCEPT, TypeReader
 
@@ -56,6 +57,7 @@ def read_function(
     definition = pattern.get_definition()
     defined = parameter_cursors(definition) if definition else []
     nonnull = _nonnull_indexes(pattern, len(typed))
+    counts = declared_counts(pattern, typed, _first_index(pattern))
     parameters = []
     for index, parameter in enumerate(typed):
         type_ = types.parameter(parameter.type)
@@ -66,7 +68,7 @@ def read_function(
             name = defined[index].spelling
         default = _default(source, type_, bindings) if source and cpp else None
         marked = index in nonnull or "_Nonnull" in names.spelling(parameter.type)
-        parameters.append(Parameter(name, type_, default, marked))
+        parameters.append(Parameter(name, type_, default, marked, counts.get(index)))
     role = identity.pop("role", None) or role_of(pattern)
     member = role in ("method", "constructor")
     prototyped = cursor.type.get_canonical().kind == cindex.TypeKind.FUNCTIONPROTO
@@ -91,10 +93,13 @@ def read_function(
     )
 
 
+def _first_index(function: Cursor) -> int:
+    """In an attribute, parameters count from one, and `this` is the first."""
+    return 2 if role_of(function) in ("method", "constructor") else 1
+
+
 def _nonnull_indexes(function: Cursor, count: int) -> set[int]:
-    indexes = set()
-    # In the attribute, parameters count from one, and `this` is the first.
-    first = 2 if role_of(function) in ("method", "constructor") else 1
+    indexes, first = set(), _first_index(function)
     if function.has_attrs():
         printed = libclang.printed(function, terse=True)
         for listed in re.findall(r"\bnonnull\b(?:\(([\d, ]*)\))?", printed):

@@ -58,6 +58,8 @@ class Parameter:
     type: Type
     default: Default | None = None
     nonnull: bool = False
+    # The index of the parameter that the declaration gives as this pointer's length.
+    counted_by: int | None = None
 
 
 # A "friend" is found only through its arguments.

@@ -30,6 +30,9 @@ class ReduceOp(_rt.load("objects.enums").IntEnum):
     bitwise_xor = 11
 
 
+_rt.put(ReduceOp, "_bg_is_scoped", True)
+
+
 class Algorithm(_rt.load("objects.enums").IntEnum):
     """The route that a collective's data takes."""
 
@@ -37,6 +40,9 @@ class Algorithm(_rt.load("objects.enums").IntEnum):
     __qualname__ = 'Algorithm'
     automatic = 0
     ring = 1
+
+
+_rt.put(Algorithm, "_bg_is_scoped", True)
 
 
 class DType(_rt.load("objects.enums").IntEnum):
@@ -55,6 +61,9 @@ class DType(_rt.load("objects.enums").IntEnum):
     int64 = 8
 
 
+_rt.put(DType, "_bg_is_scoped", True)
+
+
 class Links(_rt.load("objects.enums").IntEnum):
     """What carries the data between two ranks."""
 
@@ -63,6 +72,9 @@ class Links(_rt.load("objects.enums").IntEnum):
     automatic = 0
     shm = 1
     tcp = 2
+
+
+_rt.put(Links, "_bg_is_scoped", True)
 
 
 class Layout(_rt.load("objects.enums").IntEnum):
@@ -78,11 +90,17 @@ class Layout(_rt.load("objects.enums").IntEnum):
     star_star = 3
 
 
+_rt.put(Layout, "_bg_is_scoped", True)
+
+
 class Device(_rt.load("objects.enums").IntEnum):
     __module__ = _bg_package.name
     __qualname__ = 'Device'
     cpu = 0
     cuda = 1
+
+
+_rt.put(Device, "_bg_is_scoped", True)
 
 
 class ReduceMode(_rt.load("objects.enums").IntEnum):
@@ -98,6 +116,9 @@ class ReduceMode(_rt.load("objects.enums").IntEnum):
     mean = 5
 
 
+_rt.put(ReduceMode, "_bg_is_scoped", True)
+
+
 class DataType(_rt.load("objects.enums").IntEnum):
     """The types in which a reduction computes and gives its result."""
 
@@ -107,6 +128,9 @@ class DataType(_rt.load("objects.enums").IntEnum):
     as_input = 1
     float_o32xc32 = 2
     float_o16xc32 = 3
+
+
+_rt.put(DataType, "_bg_is_scoped", True)
 
 
 class Context(_rt.Object):

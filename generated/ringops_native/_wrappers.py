@@ -8946,6 +8946,8 @@ def _wrap_AllgatherRingFloat32_init(self, context: "_here.Context | None", input
             _4 = _as_size_t.lower(count, ())
             _bg_at = None
             _5 = _rt.new_arena(_bg_kept5)
+            _bg_at = 'output'
+            _rt.check_length(_as_buffer_float, output, _as_size_t, _4, False, 'count')
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat32.__init__', _bg_at)
             raise
@@ -9027,6 +9029,8 @@ def _wrap_AllgatherRingInt32_init(self, context: "_here.Context | None", inputs:
             _4 = _as_size_t.lower(count, ())
             _bg_at = None
             _5 = _rt.new_arena(_bg_kept5)
+            _bg_at = 'output'
+            _rt.check_length(_as_buffer_int, output, _as_size_t, _4, False, 'count')
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt32.__init__', _bg_at)
             raise
@@ -9108,6 +9112,8 @@ def _wrap_AllgatherRingInt64_init(self, context: "_here.Context | None", inputs:
             _4 = _as_size_t.lower(count, ())
             _bg_at = None
             _5 = _rt.new_arena(_bg_kept5)
+            _bg_at = 'output'
+            _rt.check_length(_as_buffer_long, output, _as_size_t, _4, False, 'count')
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt64.__init__', _bg_at)
             raise
@@ -9272,6 +9278,8 @@ def _wrap_AllreduceRingFloat32_init(self, context: "_here.Context | None", data:
             _4 = 0 if reduction is ... else _as_const_reference_ReductionFunctionFloat32.lower(reduction, _bg_kept4)
             _bg_at = None
             _5 = _given
+            _bg_at = 'data'
+            _rt.check_length(_as_buffer_float, data, _as_size_t, _3, False, 'count')
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat32.__init__', _bg_at)
             raise
@@ -9353,6 +9361,8 @@ def _wrap_AllreduceRingInt32_init(self, context: "_here.Context | None", data: "
             _4 = 0 if reduction is ... else _as_const_reference_ReductionFunctionInt32.lower(reduction, _bg_kept4)
             _bg_at = None
             _5 = _given
+            _bg_at = 'data'
+            _rt.check_length(_as_buffer_int, data, _as_size_t, _3, False, 'count')
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt32.__init__', _bg_at)
             raise
@@ -9434,6 +9444,8 @@ def _wrap_AllreduceRingInt64_init(self, context: "_here.Context | None", data: "
             _4 = 0 if reduction is ... else _as_const_reference_ReductionFunctionInt64.lower(reduction, _bg_kept4)
             _bg_at = None
             _5 = _given
+            _bg_at = 'data'
+            _rt.check_length(_as_buffer_long, data, _as_size_t, _3, False, 'count')
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt64.__init__', _bg_at)
             raise

@@ -44,6 +44,8 @@ def test_case(bind, packages, header):
 )
 def test_case_on_pypy(require, header, tmp_path):
     require.program("pypy3")
+    if "import numpy" in header.with_suffix(".py").read_text():
+        pytest.skip("PyPy has no NumPy here")
     built = run_bindgen("build", header, "-o", tmp_path, "--python", "pypy3", *flags_of(header))
     assert built.returncode == 0, built.stderr
     check_in("pypy3", header, tmp_path)

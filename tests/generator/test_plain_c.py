@@ -172,7 +172,7 @@ def test_rarer_types(m):
     values = np.array([1 + 1j], np.complex64)
     assert (m.turn(1j, values), values[0], m.square(-(2**60))) == (-1, 2 + 2j, 2**120)
     assert m.pick(x_=2, y=3, x=1, arg2=0) == 7
-    assert m.trace(np.asfortranarray([[1, 2], [3, 4]], np.float32)) == 5
+    assert m.trace(np.array([[1, 2], [3, 4]], np.float32)) == 5
 
 
 def test_char_pointer_field_takes_text_or_a_buffer(m):
@@ -206,7 +206,7 @@ def test_report_accounts_for_what_is_not_bound():
         assert by_name[name]["status"] == "skipped"
         assert "not exported: no library defines never_defined" in by_name[name]["reason"]
     assert by_name["OPEN_BLOCK"]["status"] == "skipped"
-    assert "`buffer`" in by_name["total"]["reason"]
+    assert any("counted by" in fact for fact in by_name["total"]["facts"])
     assert by_name["halve"]["location"].endswith("plain_c.h:25")
 
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from ..._contracts.contract import Contract, Fact, Length
 from ..._converters import forms
-from ..._converters.annotations import ARRAY, BYTES, INT, Annotation, generic, optional
+from ..._converters.annotations import ARRAY, BYTES, INT, Annotation, Name, generic, optional, union
 from ..._converters.base import UnsupportedError, freed
 from ..._converters.buffers import buffer_item
 from ..._converters.native import ADDRESS, step
@@ -67,6 +67,30 @@ def join_buffers(context: Context, symbol: str, drafts: Sequence[Draft]) -> None
         is_returned = by_address and pointer.plan.role == Role.BUFFER_IN
         length.change(role=Role.LENGTH_OF, partner=pointer.plan.word, by_address=by_address)
         length.change(argument=None, returns=INT if is_returned else None, kept=False)
+    for draft in drafts:
+        _check_count(draft, drafts)
+
+
+def _check_count(draft: Draft, drafts: Sequence[Draft]) -> None:
+    """Has the call check an evident length, if Python passes both that and something to measure."""
+    if (fact := draft.facts.counted_by) is None:
+        return
+    form, count = draft.plan.form, fact.value
+    length = drafts[count.place].plan if count.place < len(drafts) else None
+    counter = length.form if length and length.role == Role.IN else None
+    is_count = type(counter.item if isinstance(counter, forms.Buffer) else counter) is forms.Integer
+    takes_list = isinstance(form, forms.Pointer | forms.PointerRef) and not count.in_bytes
+    is_measured = takes_list or isinstance(form, forms.Buffer | forms.CString | forms.WideCString)
+    if not (length and is_count and is_measured and draft.plan.role == Role.IN):
+        draft.facts = replace(draft.facts, counted_by=None)
+        return
+    draft.change(counted_by=length.word, counts_bytes=count.in_bytes)
+    if isinstance(form, forms.CString) and (argument := draft.plan.argument):
+        form, annotation = replace(form, is_binary=True), argument.annotation
+        annotation = annotation and union(
+            annotation, Name("NumberArray", "hints"), Name("bytearray"), Name("memoryview")
+        )
+        draft.change(form=form, argument=replace(argument, form=form, annotation=annotation))
 
 
 def _measure(context: Context, draft: Draft, type_: Pointer) -> None:
@@ -111,7 +135,7 @@ def unchecked_pairs(parameters: Sequence[Parameter], contract: Contract) -> list
     return [
         pointer.name or f"parameter {place}"
         for place, (pointer, length) in enumerate(pairwise(parameters))
-        if not contract.parameters[place].length
+        if not (contract.parameters[place].length or contract.parameters[place].counted_by)
         and isinstance(pointer.type, Pointer)
         and not isinstance(pointer.type.target, RecordType | Pointer)
         and getattr(referent(length.type), "kind", "") in ("signed", "unsigned")

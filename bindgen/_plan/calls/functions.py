@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from ..._contracts.contract import ResultContract
 from ..._contracts.inference import assignment_contract, copies_or_moves
+from ..._contracts.lengths import with_counts
 from ..._converters.base import UnsupportedError
 from ..._model.declarations import Function, Parameter, Record, Trait
 from ..._model.types import Pointer, RecordType, Reference, Scalar, Standard, Void
@@ -120,7 +121,7 @@ class FunctionPlanner:
             invoke(function.callee),
             parameters,
             function.result,
-            context.contracts.of_function(function),
+            with_counts(context.contracts.of_function(function), function),
             source=function,
             variadic=function.variadic,
             rule=context.book.where(function, "signature") if function.role == "macro" else None,

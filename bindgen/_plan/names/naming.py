@@ -20,6 +20,7 @@ _RESERVED = re.compile(
 # Fixed, so that the output does not depend on the Python that ran the generator.
 _BUILTINS_USED = {
     "bool", "bytes", "complex", "dict", "float", "int", "len", "list", "object", "property",
+    "bytearray", "memoryview",
     "range", "set", "staticmethod", "str", "super", "tuple", "type", "vars", "annotations",
     "IndexError", "MemoryError", "OverflowError", "RuntimeError", "ValueError",
 }  # fmt: skip

@@ -97,6 +97,9 @@ class CallParameter:
     partner: int = 0
     # The word of an earlier buffer that shares its length.
     same_as: int = 0
+    # The word of a length that the caller passes, and that may not exceed this argument's.
+    counted_by: int = 0
+    counts_bytes: bool = False
     capacity: Capacity | int | None = None
     by_address: bool = False
     # Whether its argument is one wrapper, and whether the codec has a step after the call.

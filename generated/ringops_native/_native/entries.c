@@ -600,7 +600,7 @@ void bindgen_size_ringops_AllreduceRing_int_4d3382ca(void);
 void bindgen_destroy_ringops_AllreduceRing_long_620bc2a4(void);
 void bindgen_size_ringops_AllreduceRing_long_620bc2a4(void);
 
-uint64_t bindgen_fingerprint(void) { return 216658451125719346; }
+uint64_t bindgen_fingerprint(void) { return 698719869073550083; }
 
 const uintptr_t* bindgen_shim_addresses(void) {
   static const uintptr_t addresses[] = {
@@ -6349,7 +6349,7 @@ static bindgen_entry entry_wrap_AllgatherRingFloat32_init = {
     {{bg_ringops_AllgatherRing_float_AllgatherRing_fn, invoke91}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"inputs", &form_as_sequence_const_buffer_float, .word = 2, .position = 3, .kept = 1},
-        {"output", &form_as_buffer_float, .word = 3, .position = 4, .kept = 1},
+        {"output", &form_as_buffer_float, .word = 3, .position = 4, .counted_by = 4, .kept = 1},
         {"count", &form_as_size_t, .word = 4, .position = 5},
         {"self", &form_as_reference_AllgatherRingFloat32, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_ARENA, .word = 5, .kept = 1},
@@ -6384,7 +6384,7 @@ static bindgen_entry entry_wrap_AllgatherRingInt32_init = {
     {{bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, invoke91}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"inputs", &form_as_sequence_const_buffer_int, .word = 2, .position = 3, .kept = 1},
-        {"output", &form_as_buffer_int, .word = 3, .position = 4, .kept = 1},
+        {"output", &form_as_buffer_int, .word = 3, .position = 4, .counted_by = 4, .kept = 1},
         {"count", &form_as_size_t, .word = 4, .position = 5},
         {"self", &form_as_reference_AllgatherRingInt32, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_ARENA, .word = 5, .kept = 1},
@@ -6419,7 +6419,7 @@ static bindgen_entry entry_wrap_AllgatherRingInt64_init = {
     {{bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, invoke91}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
         {"inputs", &form_as_sequence_const_buffer_long, .word = 2, .position = 3, .kept = 1},
-        {"output", &form_as_buffer_long, .word = 3, .position = 4, .kept = 1},
+        {"output", &form_as_buffer_long, .word = 3, .position = 4, .counted_by = 4, .kept = 1},
         {"count", &form_as_size_t, .word = 4, .position = 5},
         {"self", &form_as_reference_AllgatherRingInt64, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_ARENA, .word = 5, .kept = 1},
@@ -6488,7 +6488,7 @@ static bindgen_entry entry_wrap_AllreduceRingFloat32_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_float_AllreduceRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"data", &form_as_buffer_float, .word = 2, .position = 3, .kept = 1},
+        {"data", &form_as_buffer_float, .word = 2, .position = 3, .counted_by = 3, .kept = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
         {"reduction", &form_as_const_reference_ReductionFunctionFloat32, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1, .kept = 1},
         {"self", &form_as_reference_AllreduceRingFloat32, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
@@ -6523,7 +6523,7 @@ static bindgen_entry entry_wrap_AllreduceRingInt32_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"data", &form_as_buffer_int, .word = 2, .position = 3, .kept = 1},
+        {"data", &form_as_buffer_int, .word = 2, .position = 3, .counted_by = 3, .kept = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
         {"reduction", &form_as_const_reference_ReductionFunctionInt32, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1, .kept = 1},
         {"self", &form_as_reference_AllreduceRingInt32, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
@@ -6558,7 +6558,7 @@ static bindgen_entry entry_wrap_AllreduceRingInt64_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"data", &form_as_buffer_long, .word = 2, .position = 3, .kept = 1},
+        {"data", &form_as_buffer_long, .word = 2, .position = 3, .counted_by = 3, .kept = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
         {"reduction", &form_as_const_reference_ReductionFunctionInt64, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1, .kept = 1},
         {"self", &form_as_reference_AllreduceRingInt64, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},

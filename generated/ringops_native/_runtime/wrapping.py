@@ -60,6 +60,7 @@ from .codecs.instances import Shared as Shared
 from .codecs.instances import Unique as Unique
 from .codecs.instances import Value as Value
 from .codecs.iterators import Iterator as Iterator
+from .codecs.lengths import check_length as check_length
 from .codecs.refs import MessageRef as MessageRef
 from .codecs.refs import PointerRef as PointerRef
 from .codecs.scalars import Bool as Bool

@@ -84,3 +84,40 @@ struct Plan {
 template <class T> struct Extent { T low = 1; T high = low + T(2); };
 using RealExtent = Extent<double>;
 struct Padded : RealExtent { double margin = high * 2; };
+
+// Lengths and order.
+struct Spot { int x; };
+struct Packet {
+  std::string bytes;
+  Packet(const char* data, size_t size) : bytes(data, size) {}
+  void append(const char* text, int len = -1) { len < 0 ? bytes.append(text) : bytes.append(text, len); }
+  void copy_to(void* buffer, size_t* buffer_size) const { *buffer_size = bytes.copy((char*)buffer, *buffer_size); }
+};
+inline double dot(const double* a, const double* b, size_t n) { return n ? a[n - 1] * b[n - 1] : 0; }
+inline void clear(size_t nBytes, int* words) { std::memset(words, 0, nBytes); }
+inline int last_x(const Spot* spots, int num_spots) { return spots[num_spots - 1].x; }
+inline std::string last_argument(int argc, const char** argv) { return argv[argc - 1]; }
+inline int last_wide(const wchar_t* text, size_t length) { return text[length - 1]; }
+// The attribute leaves no doubt; but see the functions after it.
+__attribute__((access(read_only, 1, 2))) inline int declared(const short* p, int q) { return p[q - 1]; }
+inline int font(const char* name, int size) { return size + !name; }
+inline int prefix(const char* a, const char* b, size_t n) { return std::strncmp(a, b, n); }
+inline void count_to(int* result, int n) { *result = n; }
+inline void add_up(const int* in, int* out, int n) { for (*out = 0; n--;) *out += in[n]; }
+inline double second(std::span<const double> values) { return values[1]; }
+inline double second_of_each(const std::vector<const double*>& arrays) { return arrays[0][1]; }
+struct Grid {
+  const double* cells = nullptr;
+  int second_byte(const void* memory) const { return ((const char*)memory)[1]; }
+};
+
+inline int next_int(std::istream& in) { int n = -1; in >> n; return n; }
+inline std::string next_line(std::istream& in) { std::string line; std::getline(in, line); return line; }
+inline int next_byte(std::istream& in) { return in.get(); }
+inline bool skip_and_unget(std::istream& in, int count) { in.ignore(count).peek(); return bool(in.unget()); }
+class Scanner {
+  std::istream& in_;
+ public:
+  explicit Scanner(std::istream& in) : in_(in) {}
+  int next() { return next_int(in_); }
+};

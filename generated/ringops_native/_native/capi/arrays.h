@@ -197,18 +197,13 @@ static inline int open_buffer(PyObject* value, bindgen_array* array) {
   return 0;
 }
 
-/* Its element count, or -1 unless it is contiguous in row-major or column-major order. */
+/* Its element count, or -1 unless it is contiguous in row-major order. */
 static inline int64_t dense_length(const bindgen_array* array) {
-  int ndim = array->tensor.ndim, by_rows = 1, by_columns = 1;
-  int64_t row_step = 1, column_step = 1;
-  for (int axis = 0; axis < ndim; axis++) {
-    int back = ndim - 1 - axis;
-    by_columns &= array->shape[axis] == 1 || array->strides[axis] == column_step;
-    by_rows &= array->shape[back] == 1 || array->strides[back] == row_step;
-    column_step *= array->shape[axis];
-    row_step *= array->shape[back];
-  }
-  return by_rows || by_columns ? row_step : -1;
+  int is_dense = 1;
+  int64_t step = 1;
+  for (int axis = array->tensor.ndim - 1; axis >= 0; step *= array->shape[axis--])
+    is_dense &= array->shape[axis] == 1 || array->strides[axis] == step;
+  return is_dense ? step : -1;
 }
 
 static inline int is_aligned(const bindgen_tensor* tensor) {

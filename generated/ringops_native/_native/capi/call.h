@@ -108,7 +108,12 @@ BINDGEN_APART PyObject* call_in_frame(const bindgen_entry* entry, const bindgen_
 BINDGEN_APART PyObject* set_fields(const bindgen_prepared* prepared, PyObject** arguments) {
   for (int place = 1; place < prepared->count; place++) {
     const bindgen_argument* argument = &prepared->arguments[place];
-    if (arguments[place] == Py_Ellipsis) continue;
+    if (arguments[place] == Py_Ellipsis) {
+      bindgen_entry* initialise = argument->parameter->default_value->initialise;
+      if (initialise && !succeeded(bindgen_enter(arguments[0], NULL, 0, NULL, initialise)))
+        return NULL;
+      continue;
+    }
     /* A const field has a hidden setter. */
     bindgen_entry* setter = argument->parameter->default_value->fetch;
     if (setter ? !succeeded(bindgen_enter(arguments[0], &arguments[place], 1, NULL, setter))

@@ -30,12 +30,6 @@ typedef struct {
   bindgen_frame frame;
 } bindgen_state;
 
-static inline const bindgen_parameter* parameter_of_word(const bindgen_call* call, int word) {
-  const bindgen_parameter* parameter = call->parameters;
-  while (parameter->word != word) parameter++;
-  return parameter;
-}
-
 /* Makes the error that is set say where it arose. */
 BINDGEN_COLD void name_argument(const bindgen_state* state, const bindgen_parameter* parameter) {
   if (parameter->role == BINDGEN_LENGTH_OF)
@@ -173,6 +167,18 @@ BINDGEN_APART int lower_other(bindgen_state* state, const bindgen_parameter* par
   return 1;
 }
 
+BINDGEN_APART int check_lengths(bindgen_state* state) {
+  const bindgen_call* call = state->call;
+  const bindgen_given given = {NULL, state->arguments, call->prepared->count};
+  for (int place = -1;
+       (place = find_doubtful_length(call, &given, state->words, place + 1)) >= 0;) {
+    const bindgen_parameter* parameter = &call->parameters[place];
+    if (!check_length_in_python(call, parameter, state->progress[place].value, state->words))
+      return name_argument(state, parameter), 0;
+  }
+  return 1;
+}
+
 static inline int lower_all(bindgen_state* state) {
   const bindgen_call* call = state->call;
   bindgen_frame* frame = &state->frame;
@@ -194,7 +200,7 @@ static inline int lower_all(bindgen_state* state) {
     progress->end = frame->count;
     if (BINDGEN_RARELY(!lowered)) return name_argument(state, parameter), 0;
   }
-  return 1;
+  return !call->prepared->checks_lengths || check_lengths(state);
 }
 
 /* Runs once all uses have begun, since any argument may be using the object. */

@@ -58,7 +58,7 @@ struct bindgen_form {
   unsigned long long high;
   int size, preference, item_count;
   char nullable, is_const, is_signed, as_bytes, has_length, frozen, hashable, borrows, converts;
-  char takes_value, bounded, lasts, follows_const;
+  char is_binary, takes_value, bounded, lasts, follows_const;
   /* Found when first needed: the Python codec, and whatever else the C codec looks up. */
   PyObject *python, *found[2];
   uintptr_t closure;
@@ -133,6 +133,8 @@ typedef struct {
   /* Gives the value of a native default, for when a later argument is passed; or sets a const
      field. May be null. */
   bindgen_entry* fetch;
+  /* Gives an aggregate's field its value if none is passed. May be null. */
+  bindgen_entry* initialise;
 } bindgen_default;
 
 /* The room in a result buffer: a shim's answer for some words, an argument, or else `count`. */
@@ -156,6 +158,9 @@ typedef struct {
   /* For a length, its buffer's word. For a buffer, that of the length which says how much was
      filled, or of the buffer that it must be as long as; and -1 for the call's result. */
   short partner, same_as;
+  /* The word of a length that the caller passes, and that may not exceed this argument's. */
+  short counted_by;
+  char counts_bytes;
   unsigned is_object : 1, by_address : 1, settles : 1, hands_over : 1, releases : 1;
   /* What may point into it, what keeps it, and whether it may keep others. */
   unsigned lends : 1, lends_to_cells : 1, kept : 1, kept_by_result : 1, holds : 1;

@@ -9,7 +9,9 @@ enum {
   BINDGEN_EXACT = 0,
   BINDGEN_PROMOTED = 20,
   BINDGEN_CONVERTED = 100,
-  BINDGEN_CONSTRUCTED = 1000
+  BINDGEN_CONSTRUCTED = 1000,
+  /* A member of an `enum class` as a number, for which C++ needs a cast. */
+  BINDGEN_CAST = 100000
 };
 
 /* The Python exception for a standard C++ one. */

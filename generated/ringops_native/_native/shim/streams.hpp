@@ -13,13 +13,33 @@ class FileBuffer : public std::streambuf {
  public:
   explicit FileBuffer(uintptr_t token) : token_(token), claimed_(claim(token)) {}
 
+  // The file takes back what was read ahead.
+  ~FileBuffer() override {
+    try {
+      if (eback()) ask(egptr() - gptr());
+    } catch (...) {
+      // The Python error is parked already.
+    }
+  }
+
  private:
   using Bytes = Text<std::string>;
+  static constexpr int64_t kNextChunk = -1;
+  // How far `unget` can step back into the chunk before.
+  static constexpr size_t kPutBack = 16;
+
+  // See `_runtime/codecs/read_ahead.py`.
+  std::string ask(int64_t unread) {
+    using Count = Number<int64_t, int64_t>;
+    return Call<std::string, Bytes, Count>::make(token_, 0, zero<std::string>, unread);
+  }
 
   int_type underflow() override {
-    chunk_ = Call<std::string, Bytes>::make(token_, 0, zero<std::string>);
-    setg(chunk_.data(), chunk_.data(), chunk_.data() + chunk_.size());
-    return chunk_.empty() ? traits_type::eof() : traits_type::to_int_type(chunk_[0]);
+    std::string next = ask(kNextChunk);
+    size_t kept = chunk_.size() < kPutBack ? chunk_.size() : kPutBack;
+    chunk_.replace(0, chunk_.size() - kept, "").append(next);
+    setg(chunk_.data(), chunk_.data() + kept, chunk_.data() + chunk_.size());
+    return next.empty() ? traits_type::eof() : traits_type::to_int_type(next[0]);
   }
 
   std::streamsize xsputn(const char* data, std::streamsize size) override {

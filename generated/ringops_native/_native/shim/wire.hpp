@@ -21,6 +21,16 @@ decltype(auto) like(T& element) {
   }
 }
 
+// Assigns a field of a new object, which may be const or an array.
+template <class T>
+void move_into(const T& field, T& value) {
+  if constexpr (std::is_array_v<T>) {
+    for (size_t place = 0; place < std::extent_v<T>; place++) move_into(field[place], value[place]);
+  } else {
+    const_cast<T&>(field) = std::move(value);
+  }
+}
+
 template <class T, class Word>
 struct Number {
   using Type = T;

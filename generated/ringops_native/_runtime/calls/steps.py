@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from operator import index
 
+from ..codecs.scalars import is_real
 from ..codecs.strings import decode, encode
 from ..hints import Any, NoReturn
 from ..objects.storage import Hold, Wrapper
@@ -90,7 +91,7 @@ def _variadic_argument(value: Any, kept: list[Any]) -> Any:
     if isinstance(value, Wrapper):
         return ffi.cast("void *", use(value, kept))
     if not hasattr(value, "__index__"):
-        if hasattr(value, "__float__"):
+        if is_real(value):
             return ffi.cast("double", float(value))
         raise errors.mismatch("int, float, str or the result of interop.cast", value)
     value = index(value)

@@ -18,6 +18,7 @@ EXACT: int = lib.BINDGEN_EXACT
 PROMOTED: int = lib.BINDGEN_PROMOTED
 CONVERTED: int = lib.BINDGEN_CONVERTED
 CONSTRUCTED: int = lib.BINDGEN_CONSTRUCTED
+CAST: int = lib.BINDGEN_CAST
 
 WORD = struct.Struct("=Q")
 # What the words of a call need: see `objects/uses.py`.

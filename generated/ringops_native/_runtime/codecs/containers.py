@@ -15,7 +15,7 @@ from ..process.errors import ArgumentError
 from ..process.extension import ffi
 from . import arrays
 from .base import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, Writer
-from .scalars import Float, Integer, Number
+from .scalars import Float, Integer, Number, is_complex
 
 _NOT_SEQUENCES = (str, bytes, bytearray, abc.Mapping)
 
@@ -262,8 +262,7 @@ class Complex(Codec):
         self.part = item
 
     def rank(self, value: Any) -> int | None:
-        dtype = getattr(value, "dtype", None)
-        if isinstance(value, complex) or getattr(dtype, "kind", None) == "c":
+        if is_complex(value):
             return self.part.rank(value.real)
         cost = self.part.rank(value)
         return (

@@ -10,9 +10,25 @@ from operator import index
 from ..hints import Any
 from ..process.errors import mismatch
 from .arrays import dtype_name
-from .base import CONVERTED, EXACT, PROMOTED, Codec, Kept, Lenders, Reader, WordCodec, Writer
+from .base import CAST, CONVERTED, EXACT, PROMOTED, Codec, Kept, Lenders, Reader, WordCodec, Writer
 
 _INTEGER_FORMATS = {1: "b", 2: "h", 4: "i", 8: "q"}
+
+
+def _cast_cost(value: Any) -> int:
+    return CAST if isinstance(value, int) and hasattr(value, "_bg_is_scoped") else EXACT
+
+
+def is_complex(value: Any) -> bool:
+    """NumPy's complex numbers have a `__float__`, which drops the imaginary part."""
+    dtype = getattr(value, "dtype", None)
+    if getattr(dtype, "kind", None) == "c" or getattr(dtype, "is_complex", None):
+        return True
+    return isinstance(value, complex)
+
+
+def is_real(value: Any) -> bool:
+    return (hasattr(value, "__float__") or hasattr(value, "__index__")) and not is_complex(value)
 
 
 class Number(WordCodec):
@@ -61,7 +77,7 @@ class Integer(Number):
         if not fits:
             return None
         promoted = isinstance(value, (bool, enum.Enum))
-        return self.preference + (PROMOTED if promoted else EXACT)
+        return self.preference + (PROMOTED + _cast_cost(value) if promoted else EXACT)
 
     def lower(self, value: Any, kept: Kept) -> Any:
         if not hasattr(type(value), "__index__"):
@@ -91,7 +107,8 @@ class Bool(Number):
     def rank(self, value: Any) -> int | None:
         if isinstance(value, bool) or self.is_own_dtype(value):
             return EXACT
-        return CONVERTED + PROMOTED if isinstance(value, int) and value in (0, 1) else None
+        is_bit = isinstance(value, int) and value in (0, 1)
+        return CONVERTED + PROMOTED + _cast_cost(value) if is_bit else None
 
     def lower(self, value: Any, kept: Kept) -> Any:
         if type(value) is bool or self.is_own_dtype(value):
@@ -104,7 +121,7 @@ class Bool(Number):
 
 
 def _real(value: Any) -> float:
-    if not (hasattr(value, "__float__") or hasattr(value, "__index__")):
+    if not (isinstance(value, (float, int)) or is_real(value)):
         raise mismatch("float", value)
     return float(value)
 
@@ -123,8 +140,9 @@ class Float(Number):
         preference = 1 + 8 - self.size()
         if isinstance(value, float):
             return preference
-        numeric = hasattr(value, "__float__") or hasattr(value, "__index__")
-        return CONVERTED + preference if numeric and not getattr(value, "ndim", 0) else None
+        if getattr(value, "ndim", 0) or not is_real(value):
+            return None
+        return CONVERTED + preference + _cast_cost(value)
 
     def lower(self, value: Any, kept: Kept) -> Any:
         # Packing refuses what a `float` has no room for.
@@ -194,7 +212,7 @@ class Integer128(Codec):
         self.is_signed = is_signed
 
     def rank(self, value: Any) -> int | None:
-        return PROMOTED - 1 if hasattr(value, "__index__") else None
+        return PROMOTED - 1 + _cast_cost(value) if hasattr(value, "__index__") else None
 
     def write(self, out: Writer, value: Any) -> None:
         out.parts.append(index(value).to_bytes(16, sys.byteorder, signed=self.is_signed))
@@ -217,7 +235,7 @@ class Character(Integer):
             self.lower(value, [])
         except (TypeError, ValueError, OverflowError):
             return None
-        return PROMOTED if isinstance(value, (str, bytes)) else CONVERTED - 1
+        return PROMOTED if isinstance(value, (str, bytes)) else CONVERTED - 1 + _cast_cost(value)
 
     def lower(self, value: Any, kept: Kept) -> Any:
         if isinstance(value, (str, bytes)):

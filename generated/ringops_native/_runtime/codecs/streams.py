@@ -7,9 +7,11 @@ import codecs
 from ..hints import Any
 from .base import EXACT, Codec, Writer
 from .callbacks import Function, Signature
+from .read_ahead import source_of
+from .scalars import Integer
 from .strings import String
 
-_READ_SIZE = 1 << 16
+_UNREAD = Integer("int64_t", 8, 0, 2**63 - 1, -(2**63))
 
 
 class _Stream(Function):
@@ -42,15 +44,13 @@ class _Stream(Function):
 
 
 class InputStream(_Stream):
-    """Reads ahead, so the file's position afterwards is past what C++ consumed."""
-
     method = "read"
 
     def __init__(self, item: Codec) -> None:
-        super().__init__(Signature((), String()), item)
+        super().__init__(Signature((_UNREAD,), String()), item)
 
     def transfer(self, file: Any) -> Any:
-        return lambda: file.read(_READ_SIZE)
+        return source_of(file)
 
 
 class OutputStream(_Stream):

@@ -34,6 +34,7 @@ typedef struct bindgen_prepared {
   int count, required, word_count;
   /* Whether other arguments could be using an object that this call keeps, frees or hands over. */
   int counts_uses;
+  int checks_lengths;
   int has_native_defaults, has_cells, has_lenders, settles, keeps, sets_fields;
   /* Whether it needs no frame, and whether nothing follows the shim but lifting its result. */
   int is_direct, ends_simply;
@@ -88,6 +89,7 @@ BINDGEN_COLD bindgen_prepared* prepare_arguments(const bindgen_call* call) {
     prepared->count += parameter->position != 0;
     prepared->word_count += parameter->word != 0;
     prepared->counts_uses |= parameter->hands_over | parameter->releases;
+    prepared->checks_lengths |= parameter->counted_by;
     prepared->has_cells |= parameter->output || parameter->role == BINDGEN_OUT;
     prepared->settles |= parameter->settles | parameter->releases;
     prepared->keeps |= parameter->kept | parameter->kept_by_result;

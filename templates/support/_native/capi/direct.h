@@ -1,7 +1,7 @@
 /* Makes the simplest calls with no frame: those whose numbers, text and objects run no Python
    code. For any other value it gives `undecided`, with nothing done, and `call.h` takes over. */
 #pragma once
-#include "binding.h"
+#include "lengths.h"
 
 /* This is no object: only its address is used. */
 static PyObject undecided;
@@ -186,6 +186,8 @@ BINDGEN_INLINE PyObject* call_directly(const bindgen_call* call, const bindgen_g
     }
     if (BINDGEN_RARELY(!taken)) return &undecided;
   }
+  if (BINDGEN_RARELY(prepared->checks_lengths) && find_doubtful_length(call, given, words, 0) >= 0)
+    return &undecided;
   run_shim(call, words);
   int may_have_failed = is_any_error_parked();
   if (BINDGEN_LIKELY(!may_have_failed)) {

@@ -50,7 +50,7 @@ class Array:
         device: tuple[int, int],
         owner: Any,
     ) -> None:
-        """The strides are in bytes."""
+        """The strides are in bytes. It is `contiguous` if its rows follow each other in memory."""
         self.address, self.kind, self.itemsize = address, kind, itemsize
         self.shape, self.strides, self.contiguous = shape, strides, contiguous
         self.readonly, self.device, self.owner = readonly, device, owner
@@ -64,6 +64,9 @@ class Array:
 
     def length(self) -> int:
         return prod(self.shape)
+
+    def is_column_major(self) -> bool:
+        return _is_dense(self.shape, self.strides, self.itemsize)
 
     def as_tensor(self, kept: list[Any]) -> int:
         """The address of a DLTensor, which lasts as long as `kept`."""
@@ -107,7 +110,7 @@ def _from_view(view: memoryview, kind: str | None) -> Array:
         view.shape or (),
         view.strides or (),
         view.readonly,
-        view.contiguous,
+        view.c_contiguous,
         (CPU, 0),
         view,
     )
@@ -159,7 +162,7 @@ def _from_capsule(capsule: Any) -> Array:
         shape,
         tuple(strides),
         readonly,
-        _is_dense(shape, strides, itemsize) or _is_dense(shape[::-1], strides[::-1], itemsize),
+        _is_dense(shape[::-1], strides[::-1], itemsize),
         (tensor.device_type, tensor.device_id),
         capsule,
     )

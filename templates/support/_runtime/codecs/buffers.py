@@ -120,6 +120,11 @@ class Buffer(WordCodec):
             raise TypeError("this array holds Python objects")
         if array.device[0] not in arrays.HOST_DEVICES:
             raise ArgumentError("this array is not in CPU memory")
+        if not array.contiguous and array.is_column_major():
+            raise ArgumentError(
+                "this array is column-major or transposed: pass numpy.ascontiguousarray(a) for "
+                "a copy in the order of its rows, or a.T for its memory as it is"
+            )
         if not array.contiguous:
             raise ArgumentError("this array is not contiguous")
         if array.readonly and not self.is_const:

@@ -7,9 +7,11 @@ import os
 from ..hints import Any
 from ..process.errors import ArgumentError, mismatch
 from ..process.extension import address_of, ffi
+from . import arrays
 from .base import (
     CONVERTED,
     EXACT,
+    PROMOTED,
     WORD,
     Codec,
     Kept,
@@ -40,20 +42,31 @@ def _is_char_pointer(value: Any) -> bool:
     return isinstance(value, ffi.CData) and ffi.typeof(value).kind in ("pointer", "array")
 
 
+def _dense_array(value: Any) -> arrays.Array | None:
+    array = arrays.inspect(value)
+    if array is None or not array.shape or getattr(array.owner, "format", "") == "O":
+        return None
+    return array if array.contiguous and array.device[0] in arrays.HOST_DEVICES else None
+
+
 class CString(WordCodec):
     """`const char *`. As an argument, its word is what cffi takes for a pointer."""
 
     expected = "str or bytes"
 
-    def __init__(self, as_bytes: bool = False, nullable: bool = False) -> None:
-        self.as_bytes = as_bytes
-        self.nullable = nullable
+    def __init__(
+        self, as_bytes: bool = False, nullable: bool = False, is_binary: bool = False
+    ) -> None:
+        """If it `is_binary`, a length comes with it, so it takes NULs and any buffer."""
+        self.as_bytes, self.nullable, self.is_binary = as_bytes, nullable, is_binary
 
     def rank(self, value: Any) -> int | None:
         if value is None:
             return CONVERTED if self.nullable else None
         if isinstance(value, (str, bytes, bytearray)):
-            return None if b"\0" in encode(value) else EXACT + 1
+            return None if b"\0" in encode(value) and not self.is_binary else EXACT + 1
+        if self.is_binary and not _is_char_pointer(value):
+            return CONVERTED + 2 * PROMOTED if _dense_array(value) else None
         return CONVERTED if _is_char_pointer(value) else None
 
     def weighs_contents(self, value: Any) -> bool:
@@ -67,10 +80,17 @@ class CString(WordCodec):
         elif _is_char_pointer(value):
             return ffi.cast("char *", lower_cffi_pointer(value, self.nullable, kept))
         else:
-            data = encode(value)
-        if 0 in data:
+            data = self.data_of(value)
+        if not self.is_binary and 0 in data:
             raise ArgumentError("text with a NUL in it cannot be passed as const char *")
         return data
+
+    def data_of(self, value: Any) -> bytes:
+        """A buffer is copied, so that it ends in a NUL if the library looks for one."""
+        if self.is_binary and type(value) is not bytes and (array := _dense_array(value)):
+            size = array.length() * array.itemsize
+            return ffi.unpack(ffi.cast("char *", array.address), size) if size else b""
+        return encode(value)
 
     def write(self, out: Writer, value: Any) -> None:
         out.word(address_of(fixed(self.lower(value, out.kept), out.kept)))
@@ -86,6 +106,7 @@ class WideCString(WordCodec):
     """`const wchar_t *`."""
 
     expected = "str"
+    character_size: int = ffi.sizeof("wchar_t")
 
     def __init__(self, nullable: bool = False) -> None:
         self.nullable = nullable

@@ -57,6 +57,32 @@ static int is_enum_member(PyObject* value) {
   return PyObject_TypeCheck(value, (PyTypeObject*)base);
 }
 
+/* `interned` remembers the name. */
+static int has_attribute(PyObject* value, const char* name, PyObject** interned) {
+  if (!*interned && !(*interned = PyUnicode_InternFromString(name))) return PyErr_Clear(), 0;
+  return PyObject_HasAttr(value, *interned);
+}
+
+/* What it costs to pass an int as a number, beyond the usual. */
+static inline int cast_cost(PyObject* value) {
+  static PyObject* name;
+  int is_plain = PyLong_CheckExact(value) || PyBool_Check(value);
+  return !is_plain && has_attribute(value, "_bg_is_scoped", &name) ? BINDGEN_CAST : BINDGEN_EXACT;
+}
+
+/* NumPy's complex numbers have a `__float__`, which drops the imaginary part. */
+static inline int may_be_complex(PyObject* value) {
+  static PyObject* name;
+  return !PyFloat_Check(value) && !PyLong_Check(value) &&
+         has_attribute(value, "__complex__", &name);
+}
+
+/* As PyFloat_AsDouble. It gives 0, perhaps with an exception, for what Python must examine. */
+static inline int as_real(PyObject* value, double* real) {
+  if (BINDGEN_RARELY(may_be_complex(value))) return 0;
+  return (*real = PyFloat_AsDouble(value)) != -1.0 || !PyErr_Occurred();
+}
+
 static int rank_range(const bindgen_form* form, PyObject* value, bindgen_ranking* ranking,
                       int cost) {
   int64_t word;
@@ -68,7 +94,8 @@ static int rank_integer(bindgen_form* form, PyObject* value, bindgen_ranking* ra
   if (PyFloat_CheckExact(value) || PyUnicode_CheckExact(value)) return NO_MATCH;
   if (PyLong_Check(value)) {
     int is_promoted = PyBool_Check(value) || is_enum_member(value);
-    return rank_range(form, value, ranking, form->preference + is_promoted * BINDGEN_PROMOTED);
+    return rank_range(form, value, ranking,
+                      form->preference + is_promoted * BINDGEN_PROMOTED + cast_cost(value));
   }
   if (!has_slot(value, Py_nb_index)) return NO_MATCH;
   int kind = numpy_kind(form, value);
@@ -124,7 +151,8 @@ static const bindgen_form zero_or_one = {.high = 1};
 static int rank_bool(bindgen_form* form, PyObject* value, bindgen_ranking* ranking) {
   if (PyBool_Check(value)) return BINDGEN_EXACT;
   if (PyLong_Check(value)) {
-    return rank_range(&zero_or_one, value, ranking, BINDGEN_CONVERTED + BINDGEN_PROMOTED);
+    return rank_range(&zero_or_one, value, ranking,
+                      BINDGEN_CONVERTED + BINDGEN_PROMOTED + cast_cost(value));
   }
   int kind = PyFloat_CheckExact(value) ? NOT_NUMPY : numpy_kind(form, value);
   if (kind == UNKNOWN_KIND) return rank_in_python(form, value, ranking);
@@ -148,10 +176,11 @@ BINDGEN_CODEC(Bool, AS_WORD, rank_bool, write_bool, read_bool, 1, BINDGEN_TRUTH,
 static int rank_float(bindgen_form* form, PyObject* value, bindgen_ranking* ranking) {
   int preference = 1 + 8 - size_of(form);
   if (PyFloat_CheckExact(value)) return preference;
-  if (PyLong_CheckExact(value) || PyLong_Check(value)) return BINDGEN_CONVERTED + preference;
+  if (PyLong_CheckExact(value) || PyLong_Check(value))
+    return BINDGEN_CONVERTED + preference + cast_cost(value);
   int kind = numpy_kind(form, value);
   if (kind == NOT_NUMPY || kind == NUMPY_ARRAY) return NO_MATCH;
-  if (kind == UNKNOWN_KIND) return rank_in_python(form, value, ranking);
+  if (kind == UNKNOWN_KIND || may_be_complex(value)) return rank_in_python(form, value, ranking);
   if (kind == NUMPY_OWN_DTYPE) return BINDGEN_EXACT;
   return PyFloat_Check(value) ? preference : BINDGEN_CONVERTED + preference;
 }
@@ -166,8 +195,8 @@ BINDGEN_INLINE int fit_real(const bindgen_form* form, double real, bindgen_word*
 
 static int write_float(bindgen_form* form, PyObject* value, bindgen_writer* out) {
   bindgen_word word;
-  double real = PyFloat_AsDouble(value);
-  if ((real == -1.0 && PyErr_Occurred()) || !fit_real(form, real, &word))
+  double real;
+  if (!as_real(value, &real) || !fit_real(form, real, &word))
     return write_in_python(form, value, out);
   return put_bits(out, word.address, form->size);
 }
@@ -191,9 +220,9 @@ enum {
 };
 
 static int write_half(bindgen_form* form, PyObject* value, bindgen_writer* out) {
-  double real = PyFloat_AsDouble(value), size = fabs(real);
+  double real, size;
   /* From 65520 on, a number rounds to infinity. */
-  if ((real == -1.0 && PyErr_Occurred()) || !(size < 65520))
+  if (!as_real(value, &real) || !((size = fabs(real)) < 65520))
     return write_in_python(form, value, out);
   int exponent = size < ldexp(1, HALF_LEAST_EXPONENT) ? HALF_LEAST_EXPONENT : ilogb(size);
   /* The leading bit of a normal number carries into the exponent's field. */
@@ -214,9 +243,9 @@ static PyObject* read_half(bindgen_form* form, bindgen_reader* in) {
 BINDGEN_CODEC(Half, AS_WORD, rank_float, write_half, read_half, 1, BINDGEN_FLOAT, 2);
 
 static int write_brain_half(bindgen_form* form, PyObject* value, bindgen_writer* out) {
-  double real = PyFloat_AsDouble(value);
-  bindgen_word word = {.single = (float)real};
-  if ((real == -1.0 && PyErr_Occurred()) || !isfinite(word.single))
+  double real;
+  bindgen_word word = {0};
+  if (!as_real(value, &real) || !isfinite(word.single = (float)real))
     return write_in_python(form, value, out);
   uint32_t bits = word.address;
   return put_bits(out, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16, 2);
@@ -244,7 +273,7 @@ static int rank_character(bindgen_form* form, PyObject* value, bindgen_ranking* 
   if (PyUnicode_CheckExact(value) && PyUnicode_GetLength(value) != 1) return NO_MATCH;
   if (PyLong_Check(value)) {
     bindgen_form range = {.low = form->size == 1 ? -128 : 0, .high = (1ULL << 8 * form->size) - 1};
-    return rank_range(&range, value, ranking, BINDGEN_CONVERTED - 1);
+    return rank_range(&range, value, ranking, BINDGEN_CONVERTED - 1 + cast_cost(value));
   }
   int may_match = PyUnicode_Check(value) || PyBytes_Check(value) || has_slot(value, Py_nb_index);
   return may_match ? rank_in_python(form, value, ranking) : NO_MATCH;

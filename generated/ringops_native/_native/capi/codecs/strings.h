@@ -29,18 +29,36 @@ static int rank_c_string(bindgen_form* form, PyObject* value, bindgen_ranking* r
   if (value == Py_None) return form->nullable ? BINDGEN_CONVERTED : NO_MATCH;
   Py_ssize_t size;
   const char* text = text_of(value, &size);
-  if (text) return strlen(text) == (size_t)size ? BINDGEN_EXACT + 1 : NO_MATCH;
+  if (text) return form->is_binary || strlen(text) == (size_t)size ? BINDGEN_EXACT + 1 : NO_MATCH;
   PyErr_Clear();
   int may_match = PyUnicode_Check(value) || PyBytes_Check(value) || PyByteArray_Check(value) ||
-                  is_cffi_value(value);
+                  is_cffi_value(value) || (form->is_binary && may_be_array(value));
   return may_match ? rank_in_python(form, value, ranking) : NO_MATCH;
+}
+
+/* The copy ends in a NUL, in case the library looks for one. */
+BINDGEN_APART int write_binary(bindgen_form* form, PyObject* value, bindgen_writer* out) {
+  bindgen_array array;
+  if (!PyObject_CheckBuffer(value) || !open_array(value, &array))
+    return write_in_python(form, value, out);
+  int64_t size = is_on_host(&array.tensor) && array.tensor.ndim
+                     ? dense_length(&array) * (array.tensor.bits / 8)
+                     : -1;
+  char* copy = size < 0 ? NULL : allocate(out->frame, size + 1);
+  if (copy && size) memcpy(copy, (void*)array.tensor.data, size);
+  close_array(&array);
+  if (!copy) return write_in_python(form, value, out);
+  copy[size] = 0;
+  return put_word(out, (uintptr_t)copy);
 }
 
 static int write_c_string(bindgen_form* form, PyObject* value, bindgen_writer* out) {
   if (value == Py_None && form->nullable) return put_word(out, 0);
   Py_ssize_t size;
   const char* text = text_of(value, &size);
-  if (!text || strlen(text) != (size_t)size) return write_in_python(form, value, out);
+  if (!text && form->is_binary && !PyErr_Occurred()) return write_binary(form, value, out);
+  if (!text || !(form->is_binary || strlen(text) == (size_t)size))
+    return write_in_python(form, value, out);
   return add_item(out->frame, value, HAS_REFERENCE, 0) && put_word(out, (uintptr_t)text);
 }
 

@@ -1,0 +1,168 @@
+"""Finds the parameter that counts a pointer's elements, where the header leaves no doubt.
+
+A wrong guess would refuse a valid call, so both names must agree with the types: `fill(int* values,
+int count)` is a pair, and `draw(const char* font, int size)` is not.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .._model.declarations import Function, Parameter
+from .._model.types import Pointer, RecordType, Scalar, Type, Void, referent
+from .contract import Contract, Count, Fact, Origin
+
+
+def _listed(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_LENGTHS = _listed("len length")
+_COUNTS = _listed("n nb num number count cnt")
+_SIZES = _listed("size sz capacity cap")
+_BYTES = _listed("byte bytes cb")
+_MEASURES = _LENGTHS | _COUNTS | _SIZES | _BYTES
+# These say what is counted, without naming one pointer.
+_CONTENTS = _listed("buf buff buffer data of elem elems elements items values memb")
+_RAW_DATA = _listed("buf buff buffer data bytes blob payload mem memory chunk in input src ptr p")
+_TEXT = _listed("text txt str string s key value val name message msg line word source")
+# Pointers that often address one value, or that are only handed back.
+_SINGLE = _listed(
+    "result res ret total sum mean min max err error status state seed index pos offset count "
+    "ctx context user userdata handle opaque arg self obj object cookie priv"
+)
+# Operands that an elementwise function walks together.
+_OPERANDS = _listed("a b x y lhs rhs left right src source dst dest destination in input")
+
+
+def _words(name: str) -> list[str]:
+    """`pszKey`, `nbytes` and `srclen` have two each; the prefix of a pointer is dropped."""
+    words = [each.lower() for each in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*", name)]
+    if len(words) == 1 and words[0] not in _MEASURES:
+        joined = re.fullmatch(r"(.+?)(len|length|size|count)", words[0])
+        return list(joined.groups()) if joined else words
+    return words[1:] if words[1:] and words[0] in ("p", "psz", "z") else words
+
+
+def _is_integer(type_: Type) -> bool:
+    return isinstance(type_, Scalar) and type_.kind in ("signed", "unsigned") and type_.size > 1
+
+
+def _is_text(pointer: Parameter) -> bool:
+    target = referent(pointer.type)
+    return isinstance(target, Scalar) and target.kind == "char" and target.const
+
+
+def _is_plural(pointer: Parameter) -> bool:
+    return bool(re.search(r"(?i)[^su]s$|list$|array$", pointer.name))
+
+
+def _measure_words(length: Parameter) -> list[str]:
+    words = _words(length.name)
+    if len(words) == 1 and words[0] not in _MEASURES and words[0].startswith("n"):
+        return ["n", words[0].removeprefix("num").removeprefix("n")]
+    return words
+
+
+def _names_it(length: Parameter, pointer: Parameter) -> bool:
+    """As `key_len` names `key`, and `num_point` or `npoints` names `points`."""
+    if (length.name, pointer.name) == ("argc", "argv"):
+        return True
+    words = _measure_words(length)
+    subject = "".join(each for each in words if each not in _MEASURES)
+    whole = "".join(_words(pointer.name))
+    if not (subject and _MEASURES & set(words) and whole in (subject, f"{subject}s")):
+        return False
+    if isinstance(referent(pointer.type), RecordType | Pointer):
+        return _is_plural(pointer)
+    # A `file_size` measures what the text names, and a `word_count` what is in it.
+    is_vague = _is_text(pointer) and not _LENGTHS & set(words)
+    return not is_vague or (_holds_data(pointer, length) and not _COUNTS & set(words))
+
+
+def _holds_data(text: Parameter, length: Parameter) -> bool:
+    """Whether a `size` or a `length` beside this `const char*` measures the text itself."""
+    last, words = "".join(_words(text.name)[-1:]), set(_measure_words(length))
+    is_size_t = getattr(length.type, "name", "") == "size_t"
+    is_measure = words & (_LENGTHS | _BYTES) or (words & _SIZES and is_size_t and last != "name")
+    return last in _RAW_DATA or (last in _TEXT and bool(is_measure))
+
+
+def _is_generic(length: Parameter) -> bool:
+    """Whether its name is only a measure, such as `count`, `buflen` or `num_items`."""
+    words = set(_measure_words(length))
+    return _is_integer(length.type) and bool(words & _MEASURES) and words <= _MEASURES | _CONTENTS
+
+
+def _may_be_counted(pointer: Parameter, length: Parameter) -> bool:
+    if isinstance(referent(pointer.type), RecordType | Pointer):
+        return _is_plural(pointer)
+    if _is_text(pointer):
+        # As in `strncmp`, a bare `n` is a limit, which the text's end may come before.
+        return _holds_data(pointer, length) and (length.name != "n" or pointer.name != "src")
+    words = _words(pointer.name)
+    return bool(words) and words[-1] not in _SINGLE and words[0] != "user"
+
+
+def _counted_by(parameters: Sequence[Parameter], place: int) -> list[int]:
+    """The places of the pointers that a length with a generic name counts."""
+    start = place
+    while start and isinstance(parameters[start - 1].type, Pointer):
+        start -= 1
+    length, following = parameters[place], parameters[place + 1 : place + 3]
+    # A handle or a format may come before the buffer.
+    run = [n for n in range(start, place) if _may_be_counted(parameters[n], length)]
+    if run[-1:] == [place - 1]:
+        last = referent(parameters[place - 1].type).plain()
+        alike = [n for n in run if referent(parameters[n].type).plain() == last]
+        if len(run) == 1:
+            return run
+        # In `sum(in, out, n)`, nothing tells whether `out` has one element or `n`.
+        operands = [n for n in alike if parameters[n].name.strip("_0123456789") in _OPERANDS]
+        is_input = referent(parameters[place - 1].type).const or _is_plural(parameters[place - 1])
+        return sorted({*operands, *[place - 1] * is_input})
+    # The length may come first, unless the pointer has another after it.
+    if not following or not isinstance(following[0].type, Pointer) or _is_text(following[0]):
+        return []
+    is_array = _is_plural(following[0]) and not any(map(_is_generic, following[1:]))
+    return [place + 1] * (is_array and _may_be_counted(following[0], length))
+
+
+def _pairs(parameters: Sequence[Parameter]) -> dict[int, tuple[int, Origin]]:
+    """For the place of each pointer, that of its length."""
+    pointers = [n for n, each in enumerate(parameters) if isinstance(each.type, Pointer)]
+    found: dict[int, tuple[int, Origin]] = {}
+    for place, length in enumerate(parameters):
+        named = [n for n in pointers if n != place and _names_it(length, parameters[n])]
+        if named and _is_integer(referent(length.type)):
+            found |= dict.fromkeys(named, (place, Origin.NAMES))
+        elif _is_generic(length):
+            found = dict.fromkeys(_counted_by(parameters, place), (place, Origin.NAMES)) | found
+    for place in pointers:
+        if (declared := parameters[place].counted_by) is not None:
+            found[place] = declared, Origin.ATTRIBUTE
+    return found
+
+
+def _is_in_bytes(function: Function, pointer: Parameter, length: Parameter) -> bool:
+    """Libraries differ on what a `size` of wide elements counts, so the comment decides."""
+    words, target = set(_measure_words(length)), referent(pointer.type)
+    if isinstance(target, Void) or getattr(target, "size", 0) == 1:
+        return False
+    says_bytes = words & (_SIZES | _LENGTHS) and re.search(r"(?i)\bbytes\b", function.doc)
+    return bool(words & _BYTES or says_bytes)
+
+
+def with_counts(contract: Contract, function: Function) -> Contract:
+    """Adds each evident length that no rule has dealt with."""
+    parameters, facts = function.parameters, list(contract.parameters)
+    for place, (counter, origin) in _pairs(parameters).items():
+        if facts[place].length or facts[place].direction:
+            continue
+        length = parameters[counter]
+        in_bytes = origin == Origin.NAMES and _is_in_bytes(function, parameters[place], length)
+        count = Count(counter, length.name or f"arg{counter}", in_bytes)
+        facts[place] = replace(facts[place], counted_by=Fact(count, origin))
+    return replace(contract, parameters=tuple(facts))
