@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
-from . import _pipeline
+from . import _importing, _worker
 
 _Path = str | os.PathLike[str]
 _Source = _Path | Sequence[_Path]
@@ -25,18 +25,29 @@ class Options(TypedDict, total=False):
     std: str | None
 
 
-def _request(sources: Iterable[_Source], options: Options) -> _pipeline.Request:
+def _request(sources: Iterable[_Source], options: Options) -> tuple[list[str], dict[str, Any]]:
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         known = ", ".join(Options.__annotations__)
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}; the options are {known}")
     listed = [[each] if isinstance(each, str | os.PathLike) else each for each in sources]
-    return _pipeline.Request([os.fspath(path) for paths in listed for path in paths], options)
+    flags = {key: _plain(value) for key, value in options.items()}
+    return [os.fspath(path) for paths in listed for path in paths], flags
+
+
+def _plain(value: object) -> object:
+    """The worker cannot unpickle the caller's own classes."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, Iterable) and not isinstance(value, bytes | dict):
+        return list(map(_plain, value))
+    return value
 
 
 def generate(*sources: _Source, output: _Path = ".", **options: Unpack[Options]) -> Path:
     """Writes the package's sources under `output`, and returns its folder."""
-    product = _pipeline.Job(Path(output)).run(_request(sources, options))
-    return Path(output, product.plan.package)
+    return Path(output, _worker.call("write", *_request(sources, options), Path(output), None))
 
 
 def build(
@@ -46,10 +57,11 @@ def build(
 
     `python` is the interpreter to build for, by default this one.
     """
-    job = _pipeline.Job(Path(output), os.fspath(python or sys.executable))
-    return Path(output, job.run(_request(sources, options)).plan.package)
+    target = os.fspath(python or sys.executable)
+    return Path(output, _worker.call("write", *_request(sources, options), Path(output), target))
 
 
 def load(*sources: _Source, **options: Unpack[Options]) -> ModuleType:
     """Builds the package in the user's cache folder, and imports it."""
-    return _pipeline.load(_request(sources, options))
+    builds: dict[str, Path] = _worker.call("build_in_cache", *_request(sources, options))
+    return [_importing.import_package(name, build) for name, build in builds.items()][-1]

@@ -204,6 +204,8 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # If the caller left it ignored, every compiler would seem to succeed.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     # Unwinding stops the compilers and removes what is half written.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:

@@ -12,14 +12,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from ._builder import blame, cache, constants, install
 from ._builder.install import Extension
-from ._builder.record import Record, describe_setup, describe_tools, digest, stamps, still_holds
+from ._builder.record import (
+    Reading,
+    Record,
+    describe_setup,
+    describe_tools,
+    digest,
+    stamps,
+    still_holds,
+)
 from ._builder.wheel import DEFAULT_VERSION, write_wheel
-from ._builder.workspace import Workspace, extension_name
+from ._builder.workspace import Workspace, discard, extension_name
 from ._diagnostics import Location, error
 from ._emit.checks import print_checks, standard_includes
 from ._emit.files import Files
@@ -126,12 +133,15 @@ class _Loading(Job):
         identity = settings.name, headers, settings.module, settings.defines, preset
         return cache.folder_for("packages", *identity) / settings.name
 
-    def load(self, settings: Settings) -> ModuleType:
-        known = settings.name in self.products
-        for parent in () if known else settings.parents:
-            self.load(parent)
-        self.produce(settings)
-        return cache.import_package(self.place(settings))
+    def builds(self, settings: Settings, found: dict[str, Path]) -> dict[str, Path]:
+        """Adds the folder of each package to import, parents first."""
+        if settings.name not in found:
+            for parent in settings.parents:
+                self.builds(parent, found)
+            self.produce(settings)
+            parents = [found[parent.name] for parent in settings.parents]
+            found[settings.name] = cache.lasting_copy(self.place(settings), parents)
+        return found
 
 
 class _Build:
@@ -161,7 +171,8 @@ class _Build:
         if self.python:
             name = extension_name(self.python)
             extension = Extension(name, (folder / name).read_bytes())
-        revision = digest(setup, rules, record.inputs.get(_SHIMS), record.refused)
+        read = record.inputs.get(_SHIMS), record.readings.get(_SHIMS)
+        revision = digest(setup, rules, read, record.refused)
         return Product(*record.product, extension, revision, record.sizes)
 
     def _compile(self, record: Record) -> tuple[Plan, Files]:
@@ -178,6 +189,20 @@ class _Build:
             for path, stamp in stamps(model.files).items()
         }
         workspace = Workspace(self.folder, settings, source, self.python, record.tools)
+        readings = {
+            _SHIMS: Reading(
+                source.language, source.flags, source.text(standard_includes()), model.preprocessed
+            )
+        }
+        if self.python:
+            readings |= {name: Reading.now(*each) for name, each in workspace.own_texts().items()}
+        # If this build fails, the next must still know which objects were made from what.
+        for outputs, reading in readings.items():
+            if record.readings.get(outputs) != reading:
+                discard(self.folder, outputs)
+        record.readings = readings
+        if self.python:
+            replace(record, product=None).save(self.folder)
         workspace.units = record.units
         workspace.divisible = not (model.has_private_state or record.indivisible)
         inherited = {p.plan.package: fingerprint(p.plan, p.files) for p in self.parents}
@@ -193,7 +218,7 @@ class _Build:
             }
             if not found:
                 checks, places = print_checks(plan_checks(model, plan), source.language == "c++")
-                files = render(plan, shim, inherited) | checks
+                files = render(plan, shim, checks, inherited)
                 doing = f"compiling {len(plan.shims)} functions"
                 self.progress(doing)
                 outcome = workspace.make(plan, shim, files, partial(self._report, doing))
@@ -244,9 +269,14 @@ def outdated_files(job: Job) -> list[Path]:
     ]
 
 
+def write(sources: list[str], flags: Mapping[str, Any], output: Path, python: str | None) -> str:
+    """Returns the package's name."""
+    return Job(output, python).run(Request(sources, flags)).plan.package
+
+
 @_reporting_file_errors()
-def load(request: Request) -> ModuleType:
-    return _Loading(Path(), sys.executable).load(request.settings())
+def build_in_cache(sources: list[str], flags: Mapping[str, Any]) -> dict[str, Path]:
+    return _Loading(Path(), sys.executable).builds(Request(sources, flags).settings(), {})
 
 
 @_reporting_file_errors()

@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import fcntl
 import hashlib
-import importlib.util
 import os
 import shutil
-import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 
 from .._diagnostics import BindgenError, Location, error
-from .install import has_notice, listing
-
-# The modules of builds that others took the place of. An extension cannot be loaded afresh.
-_replaced: dict[Path, dict[str, ModuleType]] = {}
+from .install import listing
 
 
 def folder_for(kind: str, *identity: object) -> Path:
@@ -69,45 +63,16 @@ def share(made: Path, place: Path) -> None:
             os.replace(shutil.copy(made, scratch), place)
 
 
-def import_package(package: Path) -> ModuleType:
-    """Imports it from its folder, unless this process already has this very build."""
-    # The lock is held against other threads too.
+def lasting_copy(package: Path, parents: Sequence[Path]) -> Path:
+    """The dynamic loader knows a library by its path, so each build needs a path of its own.
+
+    So does the same build with other `parents`, since it is bound to them as it loads.
+    """
     with _locked(package.parent):
-        return _import(package.name, _lasting_copy(package))
-
-
-def _lasting_copy(package: Path) -> Path:
-    """The dynamic loader knows a library by its path, so each build needs a path of its own."""
-    sources = listing(package)
-    digest = hashlib.sha256(b"".join(sources[each].read_bytes() for each in sorted(sources)))
-    build = package.parent / f"{package.name}-{digest.hexdigest()[:16]}"
-    if not build.exists():
-        shutil.copytree(package, build.with_suffix(".part"), dirs_exist_ok=True).rename(build)
-    return build
-
-
-def _unlist(name: str) -> dict[str, ModuleType]:
-    listed = [each for each in list(sys.modules) if each.partition(".")[0] == name]
-    return {each: sys.modules.pop(each) for each in listed}
-
-
-def _import(name: str, build: Path) -> ModuleType:
-    if loaded := sys.modules.get(name):
-        where = Path(getattr(loaded, "__file__", None) or "").parent
-        if where == build:
-            return loaded
-        if not has_notice(where / "_loader.py"):
-            raise error(f"a module called {name!r} is already imported", hint="choose another name")
-        _replaced[where] = _unlist(name)
-    if build in _replaced:
-        sys.modules.update(_replaced[build])
-        return sys.modules[name]
-    spec = importlib.util.spec_from_file_location(name, build / "__init__.py")
-    assert spec is not None and spec.loader is not None
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except BaseException:
-        _unlist(name)
-        raise
-    return module
+        sources = listing(package)
+        digest = hashlib.sha256(b"".join(sources[each].read_bytes() for each in sorted(sources)))
+        digest.update(ascii(parents).encode())
+        build = package.parent / f"{package.name}-{digest.hexdigest()[:16]}"
+        if not build.exists():
+            shutil.copytree(package, build.with_suffix(".part"), dirs_exist_ok=True).rename(build)
+        return build

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from .. import _preprocessor as preprocessor
 from .. import _toolchain as toolchain
 from .._emit.files import TEMPLATES, Files
 from .._plan.nodes.package import Plan, Refusal
@@ -43,6 +44,27 @@ def _generator() -> str:
     return digest(stamps(path for path in files if "__pycache__" not in path.parts))
 
 
+@dataclass(frozen=True)
+class Reading:
+    """A digest of what the preprocessor made of a text.
+
+    No file that was read changes when a new header hides it, or answers `__has_include`.
+    """
+
+    language: Language
+    flags: tuple[str, ...]
+    text: str
+    digest: str
+
+    @classmethod
+    def now(cls, language: Language, flags: tuple[str, ...], text: str) -> Reading:
+        live = preprocessor.live_text(language, flags, text)
+        return cls(language, flags, text, preprocessor.digest(live))
+
+    def holds(self) -> bool:
+        return self == self.now(self.language, self.flags, self.text)
+
+
 @dataclass
 class Record:
     # Digests of the compilers, of how they read the headers, and of what decides what is bound.
@@ -51,6 +73,7 @@ class Record:
     rules: str = ""
     # For each pattern of outputs, the files that they were made from.
     inputs: dict[str, Stamps] = field(default_factory=dict)
+    readings: dict[str, Reading] = field(default_factory=dict)
     # Each refusal, with the text that was refused.
     refused: dict[str, tuple[str, Refusal]] = field(default_factory=dict)
     # Of each class, by its key.
@@ -97,4 +120,6 @@ def still_holds(record: Record, tools: str, setup: str, folder: Path) -> bool:
         stale += ["*.o", "*.so"]
     for outputs in stale:
         discard(folder, outputs)
-    return not stale and record.setup == setup and is_up_to_date(folder)
+    if stale or record.setup != setup or not is_up_to_date(folder):
+        return False
+    return all(each.holds() for each in record.readings.values())

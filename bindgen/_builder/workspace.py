@@ -75,12 +75,38 @@ class Workspace:
         return [f"shim{unit}.o" for unit in range(max(self.units.values(), default=0) + 1)]
 
     def other_inputs(self) -> dict[str, list[str]]:
-        """After a build: the libraries linked, and the files that each of `sources` read."""
+        """After a build: the libraries linked or sought, and the files that `sources` read."""
         listing = self.folder / f"{LINK_CHECK if self.checks_symbols else self.extension}.inputs"
         # Some linkers name an archive's members, in parentheses.
         linked = re.findall(r"^(/.*?)(?:\([^/()]*\))?$", os.fsdecode(listing.read_bytes()), re.M)
+        linked += self._rivals(linked)
         objects = [f"source{number}.o" for number in range(len(self.settings.module.sources))]
         return {"*.so": linked, **{o: ninja_files.included_files(self.folder, o) for o in objects}}
+
+    def _rivals(self, linked: Sequence[str]) -> list[str]:
+        """The files that the linker might take instead of these, if they came to exist."""
+        compiler = self._linking_compiler()
+        flags = [*compiler.command, *compiler.flags, *self._link_flags()]
+        words = re.sub(r"(?:\0-Wl,|\0)-L[,\0]?", "\0-L", "\0".join(flags)).split("\0")
+        folders = {word[2:] for word in words if word.startswith("-L")}
+        listing = toolchain.run([*compiler.command, *compiler.flags, "-print-search-dirs"]).stdout
+        folders.update(listing.rpartition("libraries: =")[2].strip().split(":"))
+        folders.update(
+            map(os.path.dirname, linked),
+            toolchain.search_paths().get("LIBRARY_PATH", "/").split(":"),
+        )
+        names = set(map(os.path.basename, linked))
+        stems = {name.rpartition(".")[0] for name in names if name.endswith((".so", ".a"))}
+        names |= {stem + suffix for stem in stems for suffix in (".so", ".a")}
+        return sorted({os.path.join(folder, name) for folder in folders for name in names})
+
+    def own_texts(self) -> dict[str, tuple[Language, tuple[str, ...], str]]:
+        """For the object of each of `sources`: its language, its flags and a text that reads it."""
+        texts = {}
+        for number, path in enumerate(self.settings.module.sources):
+            language, flags = self._source_flags(path)
+            texts[f"source{number}.o"] = language, (*flags, "-include", path), ""
+        return texts
 
     def _unit_path(self, name: object) -> str:
         return self.shim.replace("shim", f"shim{name}")
@@ -89,9 +115,15 @@ class Workspace:
         command = toolchain.compile_command(language, flags, quick=not self.interpreter)
         return step("compile", output, [path], [*command, "-c", path, "-o", output])
 
-    def _link(self, output: str, objects: Sequence[str], *extra: str) -> str:
+    def _linking_compiler(self) -> toolchain.Compiler:
         sources_in_cpp = any(not path.endswith(".c") for path in self.settings.module.sources)
-        compiler = toolchain.compiler("c++" if sources_in_cpp else self.source.language)
+        return toolchain.compiler("c++" if sources_in_cpp else self.source.language)
+
+    def _link_flags(self) -> list[str]:
+        return [*self.settings.link_flags(), *toolchain.environment_flags("LDFLAGS"), "-lm"]
+
+    def _link(self, output: str, objects: Sequence[str], *extra: str) -> str:
+        compiler = self._linking_compiler()
         command = [
             *compiler.command,
             "-shared",
@@ -102,7 +134,7 @@ class Workspace:
             output,
             *extra,
         ]
-        command += [*self.settings.link_flags(), *toolchain.environment_flags("LDFLAGS"), "-lm"]
+        command += self._link_flags()
         archives = [
             str(path)
             for folder in self.settings.module.library_dirs
@@ -123,14 +155,14 @@ class Workspace:
             for unit, output in enumerate(shims)
         ]
         objects = {path: f"source{n}.o" for n, path in enumerate(self.settings.module.sources)}
-        steps += [self._compile_source(path, output) for path, output in objects.items()]
+        steps += [self._compile(path, o, *self._source_flags(path)) for path, o in objects.items()]
         if self.checks_symbols:
             # Linked alone, since the extension may leave Python's own symbols undefined.
             strict = ["-Wl,-z,defs", "-Wl,--no-demangle"]
             steps.append(self._link(LINK_CHECK, [*shims, *objects.values()], *strict))
         return steps + self._extension_steps([objects[path] for path in self.settings.own_sources])
 
-    def _compile_source(self, path: str, output: str) -> str:
+    def _source_flags(self, path: str) -> tuple[Language, list[str]]:
         language: Language = "c" if path.endswith(".c") else "c++"
         flags = [
             flag
@@ -140,7 +172,7 @@ class Workspace:
         flags = [_OWN_FIRST] * (language == "c" or not self.settings.parents) + flags
         for name, value in self.settings.defines.items():
             flags.append(f"-U{name}" if value is None else f"-D{name}={value}")
-        return self._compile(path, output, language, flags)
+        return language, flags
 
     def _extension_steps(self, own_objects: list[str]) -> list[str]:
         if not (self.interpreter and self.extension):
@@ -154,7 +186,7 @@ class Workspace:
             "ffi.o": ("ffi.c", "-O0"),
             "entries.o": ("_native/entries.c", "-O1", "-foptimize-sibling-calls"),
         }
-        support, support_steps = self._support_object([*flags, "-fno-plt"])
+        support, support_steps = self._support_object([*flags, "-fno-plt", "-DBINDGEN_NO_PLT"])
         return [
             *support_steps,
             step(

@@ -25,10 +25,11 @@ class _Numbers:
 def fingerprint(plan: Plan, files: Files) -> int:
     """Of what the Python files assume of the extension. The wrappers mirror the entries."""
     own = files[shim_name(plan.language)], files["_wrappers.py"]
-    return digest([support_version(), *own])
+    checks = (text for name, text in sorted(files.items()) if name.endswith("checks.h"))
+    return digest([support_version(), *own, *checks])
 
 
-def render(plan: Plan, shim: ShimText, parents: dict[str, int]) -> Files:
+def render(plan: Plan, shim: ShimText, checks: Files, parents: dict[str, int]) -> Files:
     """`parents` has the fingerprint of each package that this one inherits."""
     support, numbers = support_files(), _Numbers(plan)
 
@@ -41,7 +42,7 @@ def render(plan: Plan, shim: ShimText, parents: dict[str, int]) -> Files:
         for name, text in support.items()
         if plan.language == "c++" or not name.endswith(".hpp")
     }
-    files[shim_name(plan.language)] = str(shim)
+    files |= {shim_name(plan.language): str(shim), **checks}
     for name in ("wrappers.py", "bindings.py", "bindings.pyi"):
         files[f"_{name}"] = print_(f"python/{name}")
     own = fingerprint(plan, files)

@@ -33,7 +33,7 @@ def run_confined(work: Callable[[], _Result], header: Location | None) -> _Resul
     readable, writable = os.pipe()
     with open(readable, "rb") as answers, open(writable, "wb") as outcome:
         with warnings.catch_warnings():
-            # Python warns of other threads' locks, of which the child takes none.
+            # Python warns of the progress line's thread, whose locks the child does not take.
             warnings.simplefilter("ignore", DeprecationWarning)
             child = os.fork()
         if child == 0:

@@ -17,6 +17,7 @@ from .unit import Unit, location_of
 # Tokens that would break the parse of the probes, or whose value differs from run to run.
 _NOT_IN_VALUES = {";", "_Pragma", "__attribute__", "extern", "namespace"}
 _NOT_IN_VALUES |= {"__DATE__", "__TIME__", "__TIMESTAMP__", "__FILE__", "__LINE__", "__COUNTER__"}
+_NOT_IN_VALUES |= {"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "__BASE_FILE__"}
 _TOO_MANY = MAX_MACRO_TOKENS + 1
 
 

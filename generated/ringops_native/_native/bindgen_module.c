@@ -1,6 +1,7 @@
 /* The extension's second module, `_capi`: what needs Python's C API, and so is beyond cffi. */
 #include "capi/tables.h"
 #include "cffi/trampolines.h"
+#include "linking/exports.h"
 
 #ifndef PYPY_VERSION
 #include "capi/install.h"

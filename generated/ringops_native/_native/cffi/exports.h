@@ -8,6 +8,10 @@ uint64_t bindgen_fingerprint(void);
 const bindgen_cpp_table* bindgen_cpp_functions(void);
 /* The address of each shim, in the order of the names at the top of `_wrappers.py`. */
 const uintptr_t* bindgen_shim_addresses(void);
+/* Says that this thread is about to import a package that inherits this one, or that it has. */
+void bindgen_expect_heir(int is_expected);
+/* Null, or a text to free that says which loaded library is not the one that was linked. */
+char* bindgen_find_wrong_library(void);
 
 void bindgen_free(uintptr_t memory);
 /* These call a shim that takes one address. */
