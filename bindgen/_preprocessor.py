@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from . import _toolchain as toolchain
+from ._diagnostics import error
 from ._toolchain import Language
 
 MAIN_FILE = "bindgen_preset.h"
@@ -66,4 +67,7 @@ def object_code(language: Language, flags: Sequence[str], text: str) -> bytes:
 def startup(language: Language, flags: Sequence[str]) -> tuple[bytes, str]:
     """What the compiler has read before the first line, and what it says of its search paths."""
     with _compiling(language, flags, "", "-E", "-dD", "-v", "-w") as (result, out):
-        return b"" if result.returncode else out.read_bytes(), result.stdout
+        if result.returncode:
+            said = [line for line in result.stdout.splitlines() if "error: " in line]
+            raise error("the compiler refuses its flags", hint="".join(said[:1]))
+        return out.read_bytes(), result.stdout

@@ -24,6 +24,8 @@ LINK_CHECK = "link_check.so"
 # More than one to a core evens out their sizes, and makes each smaller to rebuild.
 _MAX_UNITS = 2 * ninja_files.JOBS
 _DEFINED_TWICE = re.compile("multiple definition of|duplicate symbol")
+# See `_native/linking/exports.h`.
+_REBIND_FIRST = ("-fno-plt", "-fno-lto", "-DBINDGEN_NO_PLT")
 # Or a call of the library's own `step` or `error` would reach the C library's, which loads first.
 # A child goes without where it could define what its parent does, so that they share one copy.
 _OWN_FIRST = "-fvisibility=protected"
@@ -186,7 +188,7 @@ class Workspace:
             "ffi.o": ("ffi.c", "-O0"),
             "entries.o": ("_native/entries.c", "-O1", "-foptimize-sibling-calls"),
         }
-        support, support_steps = self._support_object([*flags, "-fno-plt", "-DBINDGEN_NO_PLT"])
+        support, support_steps = self._support_object([*flags, *_REBIND_FIRST])
         return [
             *support_steps,
             step(

@@ -8,9 +8,15 @@ import pytest
 
 from .conftest import run_bindgen
 from .test_commands import run_python, write
+from .test_rejected import assert_refused
 
 C_HEADER = r"""
+#include <stdatomic.h>
 #include <stdlib.h>
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+struct counter { atomic_int n; };
 #if __GNUC__ >= 5
 typedef long long count_t;
 #define LANES 8
@@ -139,7 +145,7 @@ def test_values_in_c(c):
 
 
 def test_what_only_gcc_can_read_costs_only_itself(c):
-    assert evaluated(c, "a.last(7), hasattr(a, 'decimal')") == [7, False]
+    assert evaluated(c, "a.last(7), hasattr(a, 'decimal'), a.counter(4).n") == [7, False, 4]
 
 
 def test_types_and_values_in_cpp(cpp):
@@ -200,6 +206,24 @@ def test_the_shim_checks_what_was_assumed(tmp_path, language, compiler):
     run_bindgen("build", "a.toml", "-x", language, cwd=tmp_path, **variable)
     found = evaluated(tmp_path, "a.OTHER, a.TEXT, a.REAL, a.fixed, a.LEVEL, a.unchanged(3)")
     assert found == [1, "abd", 1.5, 1, 1, 3]
+
+
+def test_a_flag_that_the_compiler_refuses_is_named(tmp_path):
+    write(
+        tmp_path, a_h="int f(void);", a_toml='[module]\nheaders = "a.h"\ncompile_args = ["-fodd"]'
+    )
+    assert_refused(run_bindgen("report", "a.toml", cwd=tmp_path), "refuses its flags", "-fodd")
+
+
+def test_headers_that_libclang_can_read_only_as_itself(tmp_path):
+    decimals = "".join(f"_Decimal64 d{n}(void);\n" for n in range(60))
+    header = f"#ifdef __clang__\n#define N 1\n#else\n#define N 2\n{decimals}#endif\n"
+    write(tmp_path, a_h=header)
+    assert (
+        " 1 bound, 0 skipped, 0 template, 0 uns"
+        in run_bindgen("generate", "a.h", cwd=tmp_path).stdout
+    )
+    assert "N = 2" in (tmp_path / "a/_bindings.py").read_text()
 
 
 def test_generated_sources_refuse_flags_that_change_them(tmp_path):

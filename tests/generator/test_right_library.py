@@ -66,6 +66,15 @@ def test_a_librarys_names_are_its_own(tmp_path, monkeypatch):
     assert run_python(tmp_path, "import a; print(a.crc32(), a.step(1))") == "1 2"
 
 
+def test_with_gold_and_lazy_binding(tmp_path, require):
+    require.program("ld.gold")
+    library(tmp_path / "libown.so", CLASHING_SOURCE, "-Wl,-z,lazy")
+    write(tmp_path, a_h=CLASHING + "int inside(int);")
+    run_bindgen("build", "a.h", "-L.", "-lown", cwd=tmp_path, LDFLAGS="-fuse-ld=gold")
+    code = "import os, sys; sys.setdlopenflags(os.RTLD_LAZY); import a; print(a.inside(0))"
+    assert run_python(tmp_path, code) == "144"
+
+
 def test_an_archives_names_are_its_own_and_its_allocator_is_not(tmp_path):
     write(tmp_path, a_h=CLASHING, own_c=CLASHING_SOURCE)
     subprocess.run(

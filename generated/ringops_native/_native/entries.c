@@ -600,7 +600,7 @@ void bindgen_size_ringops_AllreduceRing_int_4d3382ca(void);
 void bindgen_destroy_ringops_AllreduceRing_long_620bc2a4(void);
 void bindgen_size_ringops_AllreduceRing_long_620bc2a4(void);
 
-uint64_t bindgen_fingerprint(void) { return 564544527175052477; }
+uint64_t bindgen_fingerprint(void) { return 267725285310122543; }
 
 const uintptr_t* bindgen_shim_addresses(void) {
   static const uintptr_t addresses[] = {

@@ -30,14 +30,17 @@ __attribute__((used)) static void (*resolve_first(void))(void) {
   return do_nothing;
 }
 
-__attribute__((ifunc("resolve_first"), visibility("hidden"))) void bindgen_rebind_libraries(void);
+/* Only a local symbol is resolved after the functions that the resolver calls, and some versions of
+   clang export a static function that has the `ifunc` attribute. */
+__asm__(".type rebind_first, %gnu_indirect_function\n.set rebind_first, resolve_first");
+void rebind_first(void);
 #else
-#define bindgen_rebind_libraries rebind_libraries
+#define rebind_first rebind_libraries
 #endif
 
 /* It runs before the initialisers of the headers' variables, which may call the library. */
 __attribute__((constructor(101))) static void rebind_extension(void) {
-  bindgen_rebind_libraries();
+  rebind_first();
   bindgen_images images = list_images();
   for (bindgen_image* each = images.first; each < images.end; each++) {
     const ElfW(Sym)* asked = is_extension(each) ? definition_in(each, "bindgen_has_heir") : NULL;

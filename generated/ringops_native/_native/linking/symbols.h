@@ -98,6 +98,12 @@ static void write_slot(const bindgen_image* image, uintptr_t* slot, uintptr_t va
   if (is_protected) mprotect((void*)page, size, PROT_READ);
 }
 
+static const bindgen_image* platforms_with(const bindgen_images* images, const char* name) {
+  for (const bindgen_image* each = images->first; each < images->end; each++)
+    if (each->is_platforms && definition_in(each, name)) return each;
+  return NULL;
+}
+
 static void rebind_table(const bindgen_images* images, const bindgen_image* user,
                          const ElfW(Rela) * table, size_t bytes) {
   for (const ElfW(Rela)* each = table; each < table + bytes / sizeof *table; each++) {
@@ -108,9 +114,14 @@ static void rebind_table(const bindgen_images* images, const bindgen_image* user
     uintptr_t *slot = (uintptr_t*)(user->base + each->r_offset), bound;
     memcpy(&bound, slot, sizeof bound);
     bound -= each->r_addend;
-    if (user->start <= bound && bound < user->end) continue;
     const char* name = user->strings + user->symbols[index].st_name;
-    const bindgen_image* found = image_at(images, (void*)bound);
+    const bindgen_image* found = NULL;
+    if (bound < user->start || bound >= user->end)
+      found = image_at(images, (void*)bound);
+    else if (type == BINDGEN_RELOCATION(JUMP_SLOT, JUMP_SLOT) && name[0] != '_' &&
+             bound != user->base + user->symbols[index].st_value)
+      /* With RTLD_LAZY, the loader has yet to look for it. */
+      found = platforms_with(images, name);
     if (!found) continue;
     uintptr_t address =
         is_meant(images, user, index, found) ? 0 : rightful(images, user, name, found);
