@@ -42,10 +42,16 @@ class Use:
     # Native code keeps the original, so nothing may be moved out of it.
     stays: bool = False
     field: bool = False
+    # Python gets a copy of what C++ could change in place, so the copy must refuse changes.
+    frozen: bool = False
     # It is inside a container or a callback's signature, so it cannot be a Ref or a temporary.
     nested: bool = False
     # It is in the key of a set or a map, and so must be hashable.
     key: bool = False
+
+    @property
+    def is_snapshot(self) -> bool:
+        return (self.field or self.frozen) and not self.to_native
 
     def inner(self) -> Use:
         return replace(self, nested=True, nonnull=False, bits=None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from .._model.declarations import Trait
@@ -67,21 +68,50 @@ def convert_buffer(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
     return referenced(referent(type_), use, annotation, form)
 
 
+def has_mutable_span(type_: Type) -> bool:
+    spans = (each for each in type_.walk() if getattr(each, "template", "") == "span")
+    return any(not each.parts()[0].const for each in spans)
+
+
 def convert_span(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
     if not (isinstance(type_, Standard) and type_.template == "span"):
         return None
     bare, element, extent = type_.plain(), type_.parts()[0], type_.arguments[1]
     if not use.to_native:
-        item = catalogue.convert(element.plain(), replace(use.inner(), stays=True))
-        form = forms.Sequence(item.value_form, frozen=use.field)
-        return packed(
-            use, generic("list", item.annotation), form, wire("Sequence", bare, item.wire)
-        )
+        return _returned_span(bare, element, use, catalogue)
     pointer = Pointer(element, extent if isinstance(extent, int) and extent > 0 else 0)
     buffer = convert_buffer(pointer, replace(use, nonnull=True), catalogue)
     if buffer is None:
         return None
     return packed(use, ARRAY, forms.Span(buffer.value_form), wire("Span", bare), refers=True)
+
+
+def _returned_span(span: Type, element: Type, use: Use, catalogue: Catalogue) -> Converter:
+    """A view, if Python may write to its elements and can find them. Otherwise a copy."""
+    if not (element.const or use.frozen):
+        with suppress(UnsupportedError):
+            is_complex = complex_part_size(element)
+            item = (
+                buffer_item(element, catalogue) if is_complex else _element(element, use, catalogue)
+            )
+            annotation = generic("hints.ArrayView", item.annotation)
+            form = forms.MutableSpan(item.value_form)
+            return packed(use, annotation, form, wire("Span", span), refers=True)
+    use = replace(use, frozen=use.frozen or not element.const)
+    item = catalogue.convert(element.plain(), replace(use.inner(), stays=True))
+    copy = forms.Sequence(item.value_form, frozen=use.is_snapshot)
+    return packed(use, generic("list", item.annotation), copy, wire("Sequence", span, item.wire))
+
+
+def _element(element: Type, use: Use, catalogue: Catalogue) -> Converter:
+    """An element of an array, which Python reads and writes in place."""
+    item = catalogue.convert(element, use.inner())
+    in_place = item.direct or isinstance(element, Array) or is_number(element, catalogue)
+    if isinstance(element, RecordType) and not catalogue.mapping(element.key):
+        in_place = catalogue.record(element.key).has(Trait.COMPLETE)
+    if not in_place or (isinstance(element, Scalar) and element.size > 8):
+        raise UnsupportedError(f"a C array of {element}: a std::array would bind")
+    return item
 
 
 def convert_tensor(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
@@ -110,12 +140,7 @@ def convert_array(type_: Type, use: Use, catalogue: Catalogue) -> Converter | No
     annotation: Annotation = BYTES if use.as_bytes else STR
     form: forms.Form = forms.CharArray(array.length, use.as_bytes)
     if not is_char(element):
-        item = catalogue.convert(element, use.inner())
-        in_place = item.direct or isinstance(element, Array) or is_number(element, catalogue)
-        if isinstance(element, RecordType) and not catalogue.mapping(element.key):
-            in_place = catalogue.record(element.key).has(Trait.COMPLETE)
-        if not in_place or (isinstance(element, Scalar) and element.size > 8):
-            raise UnsupportedError(f"a C array of {element}: a std::array would bind")
+        item = _element(element, use, catalogue)
         annotation = generic("hints.ArrayView", item.annotation)
         form = forms.FixedArray(item.value_form, array.length, element.const)
     codec, refers = wire("Reference", array), not is_char(element)

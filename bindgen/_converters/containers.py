@@ -44,13 +44,9 @@ def convert_initializer_list(type_: Type, use: Use, catalogue: Catalogue) -> Con
     return replace(vector, steps=(*vector.steps, step("function", "listed")))
 
 
-def _is_frozen(use: Use) -> bool:
-    return use.field and not use.to_native
-
-
 def _listed(item: Annotation, form: forms.Form, use: Use) -> tuple[Annotation, forms.Sequence]:
     annotation = generic("abc.Sequence" if use.to_native or use.key else "list", item)
-    return annotation, forms.Sequence(form, _is_frozen(use), use.key)
+    return annotation, forms.Sequence(form, use.is_snapshot, use.key)
 
 
 def _sequence(type_: Standard, items: list[Converter], use: Use) -> tuple[Annotation, forms.Form]:
@@ -63,7 +59,7 @@ def _sequence(type_: Standard, items: list[Converter], use: Use) -> tuple[Annota
 def _set(_type: Standard, items: list[Converter], use: Use) -> tuple[Annotation, forms.Form]:
     name = "abc.Collection" if use.to_native else "abc.Set" if use.key else "set"
     return generic(name, items[0].annotation), forms.Set(
-        items[0].value_form, _is_frozen(use), use.key
+        items[0].value_form, use.is_snapshot, use.key
     )
 
 
@@ -72,7 +68,7 @@ def _map(_type: Standard, items: list[Converter], use: Use) -> tuple[Annotation,
     # Mapping is invariant in its key, so a union there would refuse an ordinary dict.
     keys = ANY if use.to_native and isinstance(key.annotation, Union) else key.annotation
     annotation = generic("abc.Mapping" if use.to_native else "dict", keys, value.annotation)
-    return annotation, forms.Mapping(key.value_form, value.value_form, _is_frozen(use))
+    return annotation, forms.Mapping(key.value_form, value.value_form, use.is_snapshot)
 
 
 def _pairs(type_: Standard, items: list[Converter], use: Use) -> tuple[Annotation, forms.Form]:

@@ -261,6 +261,11 @@ class Span(Message):
 
 
 @dataclass(frozen=True)
+class MutableSpan(Message):
+    item: Form
+
+
+@dataclass(frozen=True)
 class Freed(Form):
     is_owned = True
 

@@ -74,7 +74,7 @@ def _value(record: RecordType, bound: BoundRecord, use: Use, catalogue: Catalogu
     if not use.to_native:
         if not bound.has(Trait.DESTRUCTIBLE):
             raise UnsupportedError(f"{name} is returned by value, but has no public destructor")
-        form = forms.Value(bound.name, not moves, borrows=holds, frozen=use.field)
+        form = forms.Value(bound.name, not moves, borrows=holds, frozen=use.is_snapshot)
         return Converter(bound.name, form, codec, ADDRESS, (step("box", record),), refers=holds)
     if moves and not bound.has(Trait.MOVABLE):
         raise UnsupportedError(f"{name} is taken by value, but can be neither copied nor moved")

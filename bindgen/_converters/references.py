@@ -28,6 +28,7 @@ from .base import (
     packed,
     referenced,
 )
+from .buffers import has_mutable_span
 from .native import ADDRESS, step, wire
 from .scalars import is_number
 
@@ -59,9 +60,17 @@ def convert_indirect(type_: Type, use: Use, catalogue: Catalogue) -> Converter |
     return _message_ref(type_, use, catalogue)
 
 
+def _freezing(use: Use, target: Type) -> Use:
+    """A change to the copy of a non-const container would never reach the original."""
+    is_copy = isinstance(target, Standard) and target.template != "span"
+    return replace(use, frozen=True) if is_copy and not (use.to_native or target.const) else use
+
+
 def _as_value(reference: Reference, use: Use, catalogue: Catalogue) -> Converter:
     target = reference.target.plain()
-    value = catalogue.convert(target, replace(use, stays=use.stays or not reference.rvalue))
+    if not reference.rvalue:
+        use = replace(_freezing(use, reference.target), stays=True)
+    value = catalogue.convert(target, use)
     value = replace(value, direct=False)
     if not use.to_native or reference.rvalue:
         return value
@@ -77,7 +86,8 @@ def _as_value(reference: Reference, use: Use, catalogue: Catalogue) -> Converter
 
 def _nullable_value(pointer: Type, use: Use, catalogue: Catalogue) -> Converter:
     target = referent(pointer)
-    item = catalogue.convert(target.plain(), replace(use, stays=not use.owned, nested=True))
+    item_use = use if use.owned else _freezing(use, target)
+    item = catalogue.convert(target.plain(), replace(item_use, stays=not use.owned, nested=True))
     holder = standard("optional", target.plain())
     form, codec = forms.Optional(item.value_form), wire("Optional", holder, item.wire)
     converter = packed(use, optional(item.annotation), form, codec, refers=item.refers)
@@ -106,7 +116,10 @@ def _pointer_ref(type_: Type, target: Pointer, use: Use, catalogue: Catalogue) -
 def _message_ref(type_: Type, use: Use, catalogue: Catalogue) -> Converter:
     target = referent(type_)
     sent = catalogue.convert(target, use.inner())
-    seen = catalogue.convert(target, replace(use.inner(), to_native=False))
+    # A span that comes back is copied, since nothing would keep the buffer that it views.
+    seen = catalogue.convert(
+        target, replace(use.inner(), to_native=False, frozen=has_mutable_span(target))
+    )
     nullable = isinstance(type_, Pointer) and not use.nonnull
     # Libraries take `shared_ptr&` where they mean `const shared_ptr&`.
     takes_value = isinstance(target, Standard) and target.template == "shared_ptr"

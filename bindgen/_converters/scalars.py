@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from .._model.types import EnumType, RecordType, Scalar, Standard, Type, Void
@@ -10,6 +11,7 @@ from .annotations import BOOL, COMPLEX, FLOAT, INT, NONE, STR, Annotation, union
 from .base import Catalogue, Converter, Use, packed
 from .native import VOID, step, wire
 
+_BIT_PROXY = re.compile(r"::std::(_Bit_reference|__bit_reference<.*>|bitset<\w+>::reference)")
 _MAPPED_FLOATS = {
     "float16": ("uint16_t", forms.Half()),
     "bfloat16": ("uint16_t", forms.BrainHalf()),
@@ -28,6 +30,11 @@ def is_number(type_: Type, catalogue: Catalogue) -> bool:
     return isinstance(type_, Scalar | EnumType) and getattr(type_, "kind", "") != "complex"
 
 
+def is_bit_proxy(type_: Type) -> bool:
+    """Whether it is the `reference` of a `vector<bool>` or a `bitset`."""
+    return isinstance(type_, RecordType) and bool(_BIT_PROXY.fullmatch(type_.key))
+
+
 def convert_number(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
     bare = type_.plain()
     if isinstance(bare, Void):
@@ -40,6 +47,10 @@ def convert_number(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
         return _scalar(bare, use, catalogue)
     if isinstance(bare, EnumType) and bare.underlying.size > 8:
         return _wide_enum(bare, use)
+    if is_bit_proxy(bare) and not use.to_native:
+        return Converter(
+            BOOL, forms.Bool(), wire("Number", "bool", "_Bool"), "_Bool", (step("cast", "_Bool"),)
+        )
     if isinstance(bare, EnumType):
         return _enum(bare, use, catalogue)
     if isinstance(bare, RecordType) and isinstance(number := catalogue.mapping(bare.key), str):

@@ -103,17 +103,17 @@ def library_words(model: Model) -> set[str]:
     return _words(set(map(str, filter(None, texts))))
 
 
-def key_records(model: Model) -> set[str]:
-    """The classes that are in the keys of some set or map."""
+def key_records(model: Model) -> dict[str, list[Standard]]:
+    """The classes that are in the keys of some set or map, each with those containers."""
     parts = (
         part for each in model.declarations for type_ in types_of(each) for part in type_.walk()
     )
-    keys = (
-        p.parts()[0]
-        for p in parts
-        if isinstance(p, Standard) and p.template.endswith(("set", "map"))
-    )
-    return {key for type_ in keys for key in _keys(type_)}
+    found: dict[str, list[Standard]] = {}
+    for part in parts:
+        if isinstance(part, Standard) and part.template.endswith(("set", "map")):
+            for key in _keys(part.parts()[0]):
+                found.setdefault(key, []).append(part.plain())
+    return found
 
 
 def converts_implicitly(function: Declaration) -> bool:

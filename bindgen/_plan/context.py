@@ -129,6 +129,8 @@ class Context:
 
     def commit(self, definition: Definition) -> Definition:
         """Defines all that its calls need."""
+        if access := definition.elements:
+            self.plan.functions += map(self.commit, (access.length, access.element))
         for call in definition.calls:
             helpers = (it for each in call.arguments for it in (each.helper, each.initialise) if it)
             for helper in helpers:

@@ -97,6 +97,7 @@ _call_89 = _lib.bindgen_call_89
 _call_90 = _lib.bindgen_call_90
 _call_91 = _lib.bindgen_call_91
 _call_92 = _lib.bindgen_call_92
+_call_93 = _lib.bindgen_call_93
 (
     _bindgen_free,
     _bg_ringops_Received_source_fn_get,
@@ -107,10 +108,14 @@ _call_92 = _lib.bindgen_call_92
     _bg_ringops_Received_dtype_fn_set,
     _bg_ringops_Received_item_size_fn_get,
     _bg_ringops_Received_item_size_fn_set,
+    _bg_ringops_Received_shape_fn_get_size,
+    _bg_ringops_Received_shape_fn_get_at,
     _bg_ringops_Received_shape_fn_get,
     _bg_ringops_Received_shape_fn_set,
     _bg_ringops_Received_kind_fn_get,
     _bg_ringops_Received_kind_fn_set,
+    _bg_ringops_Received_lengths_fn_get_size,
+    _bg_ringops_Received_lengths_fn_get_at,
     _bg_ringops_Received_lengths_fn_get,
     _bg_ringops_Received_lengths_fn_set,
     _bg_ringops_JoinOptions_rank_fn_get,
@@ -137,8 +142,12 @@ _call_92 = _lib.bindgen_call_92
     _bg_ringops_detail_ArrayLayout_device_fn_set,
     _bg_ringops_detail_ArrayLayout_dtype_fn_get,
     _bg_ringops_detail_ArrayLayout_dtype_fn_set,
+    _bg_ringops_detail_ArrayLayout_shape_fn_get_size,
+    _bg_ringops_detail_ArrayLayout_shape_fn_get_at,
     _bg_ringops_detail_ArrayLayout_shape_fn_get,
     _bg_ringops_detail_ArrayLayout_shape_fn_set,
+    _bg_ringops_detail_ArrayLayout_strides_fn_get_size,
+    _bg_ringops_detail_ArrayLayout_strides_fn_get_at,
     _bg_ringops_detail_ArrayLayout_strides_fn_get,
     _bg_ringops_detail_ArrayLayout_strides_fn_set,
     _bg_ringops_send_fn,
@@ -695,7 +704,7 @@ _call_92 = _lib.bindgen_call_92
     _bindgen_size_ringops_AllreduceRing_int_4d3382ca,
     _bindgen_destroy_ringops_AllreduceRing_long_620bc2a4,
     _bindgen_size_ringops_AllreduceRing_long_620bc2a4,
-) = _bg_package.extension.ffi.unpack(_lib.bindgen_shim_addresses(), 597)
+) = _bg_package.extension.ffi.unpack(_lib.bindgen_shim_addresses(), 605)
 
 _rt.Class(_here.Context, destroy=_bindgen_destroy_ringops_Context_f3eda119, share=_bindgen_share_ringops_Context_f3eda119, size=_bindgen_size_ringops_Context_f3eda119)
 _rt.Class(_here.Received, destroy=_bindgen_destroy_ringops_Received_1aab7d18, size=_bindgen_size_ringops_Received_1aab7d18)
@@ -1047,6 +1056,158 @@ _here.Transport._bg_class.virtuals = [
 _bg_wrap_error = _rt.connect(_bg_package, [_here.MismatchError._bg_class, _here.PeerLostError._bg_class, _here.CollectiveTimeout._bg_class, _here.DTypeError._bg_class, _here.ArgumentError._bg_class, _here.DivisionByZero._bg_class, _here.CollectiveError._bg_class, _here.Cancelled._bg_class, _here.CudaError._bg_class])
 
 
+def _bg_ringops_Received_shape_fn_get_size_call(self) -> "int":
+    _bg_kept = []
+    try:
+        try:
+            _bg_at = 'self'
+            _1 = _as_const_reference_Received.lower(self, _bg_kept)
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ringops::Received::shape', _bg_at)
+            raise
+        _result = _call_6(_bg_ringops_Received_shape_fn_get_size, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_size_t.lift(_result, ())
+        return _value
+    finally:
+        _rt.end_uses(_bg_kept)
+
+
+def _bg_ringops_Received_shape_fn_get_at_call(self, key: "int") -> "int":
+    _bg_kept = []
+    try:
+        try:
+            _bg_at = None
+            _2 = _as_size_t.lower(key, ())
+            _bg_at = None
+            _1 = _as_const_reference_Received.lower(self, _bg_kept)
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ringops::Received::shape', _bg_at)
+            raise
+        _result = _call_7(_bg_ringops_Received_shape_fn_get_at, _1, _2)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_int64_t.lift(_result, ())
+        return _value
+    finally:
+        _rt.end_uses(_bg_kept)
+
+
+def _bg_ringops_Received_lengths_fn_get_size_call(self) -> "int":
+    _bg_kept = []
+    try:
+        try:
+            _bg_at = 'self'
+            _1 = _as_const_reference_Received.lower(self, _bg_kept)
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ringops::Received::lengths', _bg_at)
+            raise
+        _result = _call_6(_bg_ringops_Received_lengths_fn_get_size, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_size_t.lift(_result, ())
+        return _value
+    finally:
+        _rt.end_uses(_bg_kept)
+
+
+def _bg_ringops_Received_lengths_fn_get_at_call(self, key: "int") -> "int":
+    _bg_kept = []
+    try:
+        try:
+            _bg_at = None
+            _2 = _as_size_t.lower(key, ())
+            _bg_at = None
+            _1 = _as_const_reference_Received.lower(self, _bg_kept)
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ringops::Received::lengths', _bg_at)
+            raise
+        _result = _call_7(_bg_ringops_Received_lengths_fn_get_at, _1, _2)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_int64_t.lift(_result, ())
+        return _value
+    finally:
+        _rt.end_uses(_bg_kept)
+
+
+def _bg_ringops_detail_ArrayLayout_shape_fn_get_size_call(self) -> "int":
+    _bg_kept = []
+    try:
+        try:
+            _bg_at = 'self'
+            _1 = _as_const_reference__detail_ArrayLayout.lower(self, _bg_kept)
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ringops::detail::ArrayLayout::shape', _bg_at)
+            raise
+        _result = _call_6(_bg_ringops_detail_ArrayLayout_shape_fn_get_size, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_size_t.lift(_result, ())
+        return _value
+    finally:
+        _rt.end_uses(_bg_kept)
+
+
+def _bg_ringops_detail_ArrayLayout_shape_fn_get_at_call(self, key: "int") -> "int":
+    _bg_kept = []
+    try:
+        try:
+            _bg_at = None
+            _2 = _as_size_t.lower(key, ())
+            _bg_at = None
+            _1 = _as_const_reference__detail_ArrayLayout.lower(self, _bg_kept)
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ringops::detail::ArrayLayout::shape', _bg_at)
+            raise
+        _result = _call_7(_bg_ringops_detail_ArrayLayout_shape_fn_get_at, _1, _2)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_int64_t.lift(_result, ())
+        return _value
+    finally:
+        _rt.end_uses(_bg_kept)
+
+
+def _bg_ringops_detail_ArrayLayout_strides_fn_get_size_call(self) -> "int":
+    _bg_kept = []
+    try:
+        try:
+            _bg_at = 'self'
+            _1 = _as_const_reference__detail_ArrayLayout.lower(self, _bg_kept)
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ringops::detail::ArrayLayout::strides', _bg_at)
+            raise
+        _result = _call_6(_bg_ringops_detail_ArrayLayout_strides_fn_get_size, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_size_t.lift(_result, ())
+        return _value
+    finally:
+        _rt.end_uses(_bg_kept)
+
+
+def _bg_ringops_detail_ArrayLayout_strides_fn_get_at_call(self, key: "int") -> "int":
+    _bg_kept = []
+    try:
+        try:
+            _bg_at = None
+            _2 = _as_size_t.lower(key, ())
+            _bg_at = None
+            _1 = _as_const_reference__detail_ArrayLayout.lower(self, _bg_kept)
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ringops::detail::ArrayLayout::strides', _bg_at)
+            raise
+        _result = _call_7(_bg_ringops_detail_ArrayLayout_strides_fn_get_at, _1, _2)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_int64_t.lift(_result, ())
+        return _value
+    finally:
+        _rt.end_uses(_bg_kept)
+
+
 def _wrap_send(context: "_here.Context", x: "_rt.Array", dst: "int", tag: "int" = 0, type_name: "str | bytes | None" = None, kind: "int" = 0) -> "None":
     "Returns when `x` may be changed, which is once `dst` has room to hold it or receives it. `kind`,\nfrom 0 to 255, reaches the receiver's Received.\n\nsend(context: Context, x: Array, dst: int, tag: int = 0, type_name: str | bytes | None = None, kind: int = 0) -> None"
     _bg_kept = []
@@ -1067,7 +1228,7 @@ def _wrap_send(context: "_here.Context", x: "_rt.Array", dst: "int", tag: "int" 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'send', _bg_at)
             raise
-        _result = _call_8(_bg_ringops_send_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_10(_bg_ringops_send_fn, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -1097,7 +1258,7 @@ def _wrap_isend(context: "_here.Context", x: "_rt.Array", dst: "int", tag: "int"
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'isend', _bg_at)
             raise
-        _result = _call_9(_bg_ringops_isend_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_11(_bg_ringops_isend_fn, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -1127,7 +1288,7 @@ def _wrap_recv(context: "_here.Context", out: "_rt.Array", src: "int", tag: "int
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'recv', _bg_at)
             raise
-        _result = _call_10(_bg_ringops_recv_fn, _1, _2, _3, _4, _5)
+        _result = _call_12(_bg_ringops_recv_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -1155,7 +1316,7 @@ def _wrap_recv_any(context: "_here.Context", out: "_rt.Array | None", src: "int 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'recv_any', _bg_at)
             raise
-        _result = _call_11(_bg_ringops_recv_any_fn, _1, _2, _3, _4, _5)
+        _result = _call_13(_bg_ringops_recv_any_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Received.abandon(_result)
         _value = _as_const_value_Received.lift(_result, ())
@@ -1185,7 +1346,7 @@ def _wrap_irecv(context: "_here.Context", out: "_rt.Array | None", src: "int | N
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'irecv', _bg_at)
             raise
-        _result = _call_11(_bg_ringops_irecv_fn, _1, _2, _3, _4, _5)
+        _result = _call_13(_bg_ringops_irecv_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -1223,7 +1384,7 @@ def _wrap_sendrecv(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | N
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'sendrecv', _bg_at)
             raise
-        _result = _call_12(_bg_ringops_sendrecv_fn, _1, _2, _3, _4, _5, _6, _7, _8, _9)
+        _result = _call_14(_bg_ringops_sendrecv_fn, _1, _2, _3, _4, _5, _6, _7, _8, _9)
         if _rt.pending:
             _as_const_value_Received.abandon(_result)
         _value = _as_const_value_Received.lift(_result, ())
@@ -1261,7 +1422,7 @@ def _wrap_isendrecv(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'isendrecv', _bg_at)
             raise
-        _result = _call_12(_bg_ringops_isendrecv_fn, _1, _2, _3, _4, _5, _6, _7, _8, _9)
+        _result = _call_14(_bg_ringops_isendrecv_fn, _1, _2, _3, _4, _5, _6, _7, _8, _9)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -1291,7 +1452,7 @@ def _wrap_probe(context: "_here.Context", src: "int | None", tag: "int | None", 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'probe', _bg_at)
             raise
-        _result = _call_13(_bg_ringops_probe_fn, _1, _2, _3, _4, _5)
+        _result = _call_15(_bg_ringops_probe_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_optional_const_value_Received.abandon(_result)
         _value = _as_optional_const_value_Received.lift(_result, ())
@@ -1313,7 +1474,7 @@ def _wrap_reduce_op_named(name: "str | bytes") -> "_here.ReduceOp":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'reduce_op_named', _bg_at)
             raise
-        _result = _call_14(_bg_ringops_reduce_op_named_fn, _1)
+        _result = _call_16(_bg_ringops_reduce_op_named_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_ReduceOp.lift(_result, ())
@@ -1335,7 +1496,7 @@ def _wrap_algorithm_named(name: "str | bytes") -> "_here.Algorithm":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'algorithm_named', _bg_at)
             raise
-        _result = _call_14(_bg_ringops_algorithm_named_fn, _1)
+        _result = _call_16(_bg_ringops_algorithm_named_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_Algorithm.lift(_result, ())
@@ -1381,7 +1542,7 @@ def _wrap_ibarrier(context: "_here.Context", algorithm: "_here.Algorithm | int" 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ibarrier', _bg_at)
             raise
-        _result = _call_15(_bg_ringops_ibarrier_fn, _1, _2)
+        _result = _call_17(_bg_ringops_ibarrier_fn, _1, _2)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -1394,7 +1555,7 @@ _rt.define(_bg_package, _wrap_ibarrier, None, 'ibarrier', '', 'ibarrier')
 
 
 def _bg_ringops_allreduce_fn_a2_call() -> "_here.Reducer":
-    _result = _call_16(_bg_ringops_allreduce_fn_a2)
+    _result = _call_18(_bg_ringops_allreduce_fn_a2)
     if _rt.pending:
         _as_const_value_Reducer.abandon(_result)
     _value = _as_const_value_Reducer.lift(_result, ())
@@ -1428,7 +1589,7 @@ def _wrap_allreduce(context: "_here.Context", x: "_rt.Array", reducer: "_here.Re
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allreduce', _bg_at)
             raise
-        _result = _call_17(_bg_ringops_allreduce_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_19(_bg_ringops_allreduce_fn, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -1439,7 +1600,7 @@ _rt.define(_bg_package, _wrap_allreduce, None, 'allreduce', '', 'allreduce')
 
 
 def _bg_ringops_iallreduce_fn_a2_call() -> "_here.Reducer":
-    _result = _call_16(_bg_ringops_iallreduce_fn_a2)
+    _result = _call_18(_bg_ringops_iallreduce_fn_a2)
     if _rt.pending:
         _as_const_value_Reducer.abandon(_result)
     _value = _as_const_value_Reducer.lift(_result, ())
@@ -1473,7 +1634,7 @@ def _wrap_iallreduce(context: "_here.Context", x: "_rt.Array", reducer: "_here.R
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallreduce', _bg_at)
             raise
-        _result = _call_18(_bg_ringops_iallreduce_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_20(_bg_ringops_iallreduce_fn, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -1486,7 +1647,7 @@ _rt.define(_bg_package, _wrap_iallreduce, None, 'iallreduce', '', 'iallreduce')
 
 
 def _bg_ringops_allreduce_into_fn_a3_call() -> "_here.Reducer":
-    _result = _call_16(_bg_ringops_allreduce_into_fn_a3)
+    _result = _call_18(_bg_ringops_allreduce_into_fn_a3)
     if _rt.pending:
         _as_const_value_Reducer.abandon(_result)
     _value = _as_const_value_Reducer.lift(_result, ())
@@ -1522,7 +1683,7 @@ def _wrap_allreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allreduce_into', _bg_at)
             raise
-        _result = _call_19(_bg_ringops_allreduce_into_fn, _1, _2, _3, _4, _5, _6, _7)
+        _result = _call_21(_bg_ringops_allreduce_into_fn, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -1533,7 +1694,7 @@ _rt.define(_bg_package, _wrap_allreduce_into, None, 'allreduce_into', '', 'allre
 
 
 def _bg_ringops_iallreduce_into_fn_a3_call() -> "_here.Reducer":
-    _result = _call_16(_bg_ringops_iallreduce_into_fn_a3)
+    _result = _call_18(_bg_ringops_iallreduce_into_fn_a3)
     if _rt.pending:
         _as_const_value_Reducer.abandon(_result)
     _value = _as_const_value_Reducer.lift(_result, ())
@@ -1569,7 +1730,7 @@ def _wrap_iallreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallreduce_into', _bg_at)
             raise
-        _result = _call_20(_bg_ringops_iallreduce_into_fn, _1, _2, _3, _4, _5, _6, _7)
+        _result = _call_22(_bg_ringops_iallreduce_into_fn, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -1582,7 +1743,7 @@ _rt.define(_bg_package, _wrap_iallreduce_into, None, 'iallreduce_into', '', 'ial
 
 
 def _bg_ringops_scan_fn_a3_call() -> "_here.Reducer":
-    _result = _call_16(_bg_ringops_scan_fn_a3)
+    _result = _call_18(_bg_ringops_scan_fn_a3)
     if _rt.pending:
         _as_const_value_Reducer.abandon(_result)
     _value = _as_const_value_Reducer.lift(_result, ())
@@ -1618,7 +1779,7 @@ def _wrap_scan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reduc
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'scan', _bg_at)
             raise
-        _result = _call_19(_bg_ringops_scan_fn, _1, _2, _3, _4, _5, _6, _7)
+        _result = _call_21(_bg_ringops_scan_fn, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -1629,7 +1790,7 @@ _rt.define(_bg_package, _wrap_scan, None, 'scan', '', 'scan')
 
 
 def _bg_ringops_iscan_fn_a3_call() -> "_here.Reducer":
-    _result = _call_16(_bg_ringops_iscan_fn_a3)
+    _result = _call_18(_bg_ringops_iscan_fn_a3)
     if _rt.pending:
         _as_const_value_Reducer.abandon(_result)
     _value = _as_const_value_Reducer.lift(_result, ())
@@ -1665,7 +1826,7 @@ def _wrap_iscan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", redu
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iscan', _bg_at)
             raise
-        _result = _call_20(_bg_ringops_iscan_fn, _1, _2, _3, _4, _5, _6, _7)
+        _result = _call_22(_bg_ringops_iscan_fn, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -1678,7 +1839,7 @@ _rt.define(_bg_package, _wrap_iscan, None, 'iscan', '', 'iscan')
 
 
 def _bg_ringops_reduce_scatter_fn_a3_call() -> "_here.Reducer":
-    _result = _call_16(_bg_ringops_reduce_scatter_fn_a3)
+    _result = _call_18(_bg_ringops_reduce_scatter_fn_a3)
     if _rt.pending:
         _as_const_value_Reducer.abandon(_result)
     _value = _as_const_value_Reducer.lift(_result, ())
@@ -1714,7 +1875,7 @@ def _wrap_reduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'reduce_scatter', _bg_at)
             raise
-        _result = _call_19(_bg_ringops_reduce_scatter_fn, _1, _2, _3, _4, _5, _6, _7)
+        _result = _call_21(_bg_ringops_reduce_scatter_fn, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -1725,7 +1886,7 @@ _rt.define(_bg_package, _wrap_reduce_scatter, None, 'reduce_scatter', '', 'reduc
 
 
 def _bg_ringops_ireduce_scatter_fn_a3_call() -> "_here.Reducer":
-    _result = _call_16(_bg_ringops_ireduce_scatter_fn_a3)
+    _result = _call_18(_bg_ringops_ireduce_scatter_fn_a3)
     if _rt.pending:
         _as_const_value_Reducer.abandon(_result)
     _value = _as_const_value_Reducer.lift(_result, ())
@@ -1761,7 +1922,7 @@ def _wrap_ireduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ireduce_scatter', _bg_at)
             raise
-        _result = _call_20(_bg_ringops_ireduce_scatter_fn, _1, _2, _3, _4, _5, _6, _7)
+        _result = _call_22(_bg_ringops_ireduce_scatter_fn, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -1774,7 +1935,7 @@ _rt.define(_bg_package, _wrap_ireduce_scatter, None, 'ireduce_scatter', '', 'ire
 
 
 def _bg_ringops_reduce_to_root_fn_a4_call() -> "_here.Reducer":
-    _result = _call_16(_bg_ringops_reduce_to_root_fn_a4)
+    _result = _call_18(_bg_ringops_reduce_to_root_fn_a4)
     if _rt.pending:
         _as_const_value_Reducer.abandon(_result)
     _value = _as_const_value_Reducer.lift(_result, ())
@@ -1812,7 +1973,7 @@ def _wrap_reduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'reduce_to_root', _bg_at)
             raise
-        _result = _call_21(_bg_ringops_reduce_to_root_fn, _1, _2, _3, _4, _5, _6, _7, _8)
+        _result = _call_23(_bg_ringops_reduce_to_root_fn, _1, _2, _3, _4, _5, _6, _7, _8)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -1823,7 +1984,7 @@ _rt.define(_bg_package, _wrap_reduce_to_root, None, 'reduce_to_root', '', 'reduc
 
 
 def _bg_ringops_ireduce_to_root_fn_a4_call() -> "_here.Reducer":
-    _result = _call_16(_bg_ringops_ireduce_to_root_fn_a4)
+    _result = _call_18(_bg_ringops_ireduce_to_root_fn_a4)
     if _rt.pending:
         _as_const_value_Reducer.abandon(_result)
     _value = _as_const_value_Reducer.lift(_result, ())
@@ -1861,7 +2022,7 @@ def _wrap_ireduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ireduce_to_root', _bg_at)
             raise
-        _result = _call_22(_bg_ringops_ireduce_to_root_fn, _1, _2, _3, _4, _5, _6, _7, _8)
+        _result = _call_24(_bg_ringops_ireduce_to_root_fn, _1, _2, _3, _4, _5, _6, _7, _8)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -1891,7 +2052,7 @@ def _wrap_allgather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgather', _bg_at)
             raise
-        _result = _call_23(_bg_ringops_allgather_fn, _1, _2, _3, _4, _5)
+        _result = _call_25(_bg_ringops_allgather_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -1919,7 +2080,7 @@ def _wrap_iallgather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array",
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallgather', _bg_at)
             raise
-        _result = _call_24(_bg_ringops_iallgather_fn, _1, _2, _3, _4, _5)
+        _result = _call_26(_bg_ringops_iallgather_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -1949,7 +2110,7 @@ def _wrap_allgather_many(context: "_here.Context", inputs: "_abc.Sequence[_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgather_many', _bg_at)
             raise
-        _result = _call_25(_bg_ringops_allgather_many_fn, _1, _2, _3, _4, _5)
+        _result = _call_27(_bg_ringops_allgather_many_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -1977,7 +2138,7 @@ def _wrap_iallgather_many(context: "_here.Context", inputs: "_abc.Sequence[_rt.A
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallgather_many', _bg_at)
             raise
-        _result = _call_26(_bg_ringops_iallgather_many_fn, _1, _2, _3, _4, _5)
+        _result = _call_28(_bg_ringops_iallgather_many_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2007,7 +2168,7 @@ def _wrap_broadcast(context: "_here.Context", x: "_rt.Array", root: "int", algor
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'broadcast', _bg_at)
             raise
-        _result = _call_10(_bg_ringops_broadcast_fn, _1, _2, _3, _4, _5)
+        _result = _call_12(_bg_ringops_broadcast_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -2035,7 +2196,7 @@ def _wrap_ibroadcast(context: "_here.Context", x: "_rt.Array", root: "int", algo
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ibroadcast', _bg_at)
             raise
-        _result = _call_27(_bg_ringops_ibroadcast_fn, _1, _2, _3, _4, _5)
+        _result = _call_29(_bg_ringops_ibroadcast_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2065,7 +2226,7 @@ def _wrap_gather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | Non
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'gather', _bg_at)
             raise
-        _result = _call_23(_bg_ringops_gather_fn, _1, _2, _3, _4, _5)
+        _result = _call_25(_bg_ringops_gather_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -2093,7 +2254,7 @@ def _wrap_igather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | No
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'igather', _bg_at)
             raise
-        _result = _call_24(_bg_ringops_igather_fn, _1, _2, _3, _4, _5)
+        _result = _call_26(_bg_ringops_igather_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2123,7 +2284,7 @@ def _wrap_scatter(context: "_here.Context", x: "_rt.Array | None", out: "_rt.Arr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'scatter', _bg_at)
             raise
-        _result = _call_23(_bg_ringops_scatter_fn, _1, _2, _3, _4, _5)
+        _result = _call_25(_bg_ringops_scatter_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -2151,7 +2312,7 @@ def _wrap_iscatter(context: "_here.Context", x: "_rt.Array | None", out: "_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iscatter', _bg_at)
             raise
-        _result = _call_24(_bg_ringops_iscatter_fn, _1, _2, _3, _4, _5)
+        _result = _call_26(_bg_ringops_iscatter_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2179,7 +2340,7 @@ def _wrap_announce_scatter(context: "_here.Context", description: "str | bytes",
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'announce_scatter', _bg_at)
             raise
-        _result = _call_28(_bg_ringops_announce_scatter_fn, _1, _2, _3, _4)
+        _result = _call_30(_bg_ringops_announce_scatter_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_string.abandon(_result)
         _value = _as_string.lift(_result, ())
@@ -2207,7 +2368,7 @@ def _wrap_alltoall(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", t
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'alltoall', _bg_at)
             raise
-        _result = _call_29(_bg_ringops_alltoall_fn, _1, _2, _3, _4)
+        _result = _call_31(_bg_ringops_alltoall_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -2233,7 +2394,7 @@ def _wrap_ialltoall(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ialltoall', _bg_at)
             raise
-        _result = _call_30(_bg_ringops_ialltoall_fn, _1, _2, _3, _4)
+        _result = _call_32(_bg_ringops_ialltoall_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2261,7 +2422,7 @@ def _wrap_allgatherv_lengths(context: "_here.Context", x: "_rt.Array", type_name
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgatherv_lengths', _bg_at)
             raise
-        _result = _call_31(_bg_ringops_allgatherv_lengths_fn, _1, _2, _3, _4)
+        _result = _call_33(_bg_ringops_allgatherv_lengths_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_sequence_int64_t_2.abandon(_result)
         _value = _as_sequence_int64_t_2.lift(_result, ())
@@ -2291,7 +2452,7 @@ def _wrap_allgatherv(context: "_here.Context", x: "_rt.Array", outputs: "_abc.Se
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgatherv', _bg_at)
             raise
-        _result = _call_32(_bg_ringops_allgatherv_fn, _1, _2, _3, _4, _5)
+        _result = _call_34(_bg_ringops_allgatherv_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -2319,7 +2480,7 @@ def _wrap_iallgatherv(context: "_here.Context", x: "_rt.Array", outputs: "_abc.S
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallgatherv', _bg_at)
             raise
-        _result = _call_33(_bg_ringops_iallgatherv_fn, _1, _2, _3, _4, _5)
+        _result = _call_35(_bg_ringops_iallgatherv_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2347,7 +2508,7 @@ def _wrap_alltoallv_lengths(context: "_here.Context", blocks: "_abc.Sequence[_rt
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'alltoallv_lengths', _bg_at)
             raise
-        _result = _call_34(_bg_ringops_alltoallv_lengths_fn, _1, _2, _3, _4)
+        _result = _call_36(_bg_ringops_alltoallv_lengths_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_sequence_int64_t_2.abandon(_result)
         _value = _as_sequence_int64_t_2.lift(_result, ())
@@ -2375,7 +2536,7 @@ def _wrap_alltoallv(context: "_here.Context", blocks: "_abc.Sequence[_rt.Array]"
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'alltoallv', _bg_at)
             raise
-        _result = _call_35(_bg_ringops_alltoallv_fn, _1, _2, _3, _4)
+        _result = _call_37(_bg_ringops_alltoallv_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -2401,7 +2562,7 @@ def _wrap_ialltoallv(context: "_here.Context", blocks: "_abc.Sequence[_rt.Array]
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ialltoallv', _bg_at)
             raise
-        _result = _call_36(_bg_ringops_ialltoallv_fn, _1, _2, _3, _4)
+        _result = _call_38(_bg_ringops_ialltoallv_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2429,7 +2590,7 @@ def _wrap_allgatherv_alloc(context: "_here.Context", x: "_rt.Array", algorithm: 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgatherv_alloc', _bg_at)
             raise
-        _result = _call_37(_bg_ringops_allgatherv_alloc_fn, _1, _2, _3, _4)
+        _result = _call_39(_bg_ringops_allgatherv_alloc_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_const_value_Received.abandon(_result)
         _value = _as_const_value_Received.lift(_result, ())
@@ -2457,7 +2618,7 @@ def _wrap_iallgatherv_alloc(context: "_here.Context", x: "_rt.Array", algorithm:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallgatherv_alloc', _bg_at)
             raise
-        _result = _call_37(_bg_ringops_iallgatherv_alloc_fn, _1, _2, _3, _4)
+        _result = _call_39(_bg_ringops_iallgatherv_alloc_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2483,7 +2644,7 @@ def _wrap_alltoallv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.A
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'alltoallv_alloc', _bg_at)
             raise
-        _result = _call_38(_bg_ringops_alltoallv_alloc_fn, _1, _2, _3)
+        _result = _call_40(_bg_ringops_alltoallv_alloc_fn, _1, _2, _3)
         if _rt.pending:
             _as_const_value_Received.abandon(_result)
         _value = _as_const_value_Received.lift(_result, ())
@@ -2509,7 +2670,7 @@ def _wrap_ialltoallv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ialltoallv_alloc', _bg_at)
             raise
-        _result = _call_38(_bg_ringops_ialltoallv_alloc_fn, _1, _2, _3)
+        _result = _call_40(_bg_ringops_ialltoallv_alloc_fn, _1, _2, _3)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2537,7 +2698,7 @@ def _wrap_gatherv_alloc(context: "_here.Context", x: "_rt.Array", root: "int", t
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'gatherv_alloc', _bg_at)
             raise
-        _result = _call_37(_bg_ringops_gatherv_alloc_fn, _1, _2, _3, _4)
+        _result = _call_39(_bg_ringops_gatherv_alloc_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_const_value_Received.abandon(_result)
         _value = _as_const_value_Received.lift(_result, ())
@@ -2565,7 +2726,7 @@ def _wrap_igatherv_alloc(context: "_here.Context", x: "_rt.Array", root: "int", 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'igatherv_alloc', _bg_at)
             raise
-        _result = _call_37(_bg_ringops_igatherv_alloc_fn, _1, _2, _3, _4)
+        _result = _call_39(_bg_ringops_igatherv_alloc_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2595,7 +2756,7 @@ def _wrap_scatterv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'scatterv_alloc', _bg_at)
             raise
-        _result = _call_39(_bg_ringops_scatterv_alloc_fn, _1, _2, _3, _4, _5)
+        _result = _call_41(_bg_ringops_scatterv_alloc_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Received.abandon(_result)
         _value = _as_const_value_Received.lift(_result, ())
@@ -2625,7 +2786,7 @@ def _wrap_iscatterv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.A
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iscatterv_alloc', _bg_at)
             raise
-        _result = _call_39(_bg_ringops_iscatterv_alloc_fn, _1, _2, _3, _4, _5)
+        _result = _call_41(_bg_ringops_iscatterv_alloc_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2657,7 +2818,7 @@ def _wrap_scatter_alloc(context: "_here.Context", x: "_rt.Array | None", out: "_
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'scatter_alloc', _bg_at)
             raise
-        _result = _call_18(_bg_ringops_scatter_alloc_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_20(_bg_ringops_scatter_alloc_fn, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _as_const_value_Received.abandon(_result)
         _value = _as_const_value_Received.lift(_result, ())
@@ -2689,7 +2850,7 @@ def _wrap_iscatter_alloc(context: "_here.Context", x: "_rt.Array | None", out: "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iscatter_alloc', _bg_at)
             raise
-        _result = _call_18(_bg_ringops_iscatter_alloc_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_20(_bg_ringops_iscatter_alloc_fn, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2719,7 +2880,7 @@ def _wrap_broadcast_alloc(context: "_here.Context", x: "_rt.Array | None", root:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'broadcast_alloc', _bg_at)
             raise
-        _result = _call_40(_bg_ringops_broadcast_alloc_fn, _1, _2, _3, _4, _5)
+        _result = _call_42(_bg_ringops_broadcast_alloc_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Received.abandon(_result)
         _value = _as_const_value_Received.lift(_result, ())
@@ -2749,7 +2910,7 @@ def _wrap_ibroadcast_alloc(context: "_here.Context", x: "_rt.Array | None", root
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ibroadcast_alloc', _bg_at)
             raise
-        _result = _call_40(_bg_ringops_ibroadcast_alloc_fn, _1, _2, _3, _4, _5)
+        _result = _call_42(_bg_ringops_ibroadcast_alloc_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2775,7 +2936,7 @@ def _wrap_isplit(context: "_here.Context", color: "int | None", key: "int" = 0) 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'isplit', _bg_at)
             raise
-        _result = _call_41(_bg_ringops_isplit_fn, _1, _2, _3)
+        _result = _call_43(_bg_ringops_isplit_fn, _1, _2, _3)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -2797,7 +2958,7 @@ def _wrap_dtype_named(name: "str | bytes") -> "_here.DType":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'dtype_named', _bg_at)
             raise
-        _result = _call_14(_bg_ringops_dtype_named_fn, _1)
+        _result = _call_16(_bg_ringops_dtype_named_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_DType.lift(_result, ())
@@ -2823,7 +2984,7 @@ def _wrap_join_at(address: "str | bytes", options: "_here.JoinOptions") -> "_her
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'join_at', _bg_at)
             raise
-        _result = _call_42(_bg_ringops_join_at_fn, _1, _2, _3)
+        _result = _call_44(_bg_ringops_join_at_fn, _1, _2, _3)
         if _rt.pending:
             _as_shared_Context.abandon(_result)
         _value = _as_shared_Context.lift(_result, ())
@@ -2849,7 +3010,7 @@ def _wrap_join_through(store: "_here.Store", options: "_here.JoinOptions") -> "_
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'join_through', _bg_at)
             raise
-        _result = _call_43(_bg_ringops_join_through_fn, _1, _2, _3)
+        _result = _call_45(_bg_ringops_join_through_fn, _1, _2, _3)
         if _rt.pending:
             _as_shared_Context.abandon(_result)
         _value = _as_shared_Context.lift(_result, ())
@@ -2875,7 +3036,7 @@ def _wrap_join_over(transport: "_here.Transport | None", timeout: "_datetime.tim
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'join_over', _bg_at)
             raise
-        _result = _call_44(_bg_ringops_join_over_fn, _1, _2, _3)
+        _result = _call_46(_bg_ringops_join_over_fn, _1, _2, _3)
         if _rt.pending:
             _as_shared_Context.abandon(_result)
         _value = _as_shared_Context.lift(_result, ())
@@ -2897,7 +3058,7 @@ def _wrap_layout_named(name: "str | bytes") -> "_here.Layout":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'layout_named', _bg_at)
             raise
-        _result = _call_14(_bg_ringops_layout_named_fn, _1)
+        _result = _call_16(_bg_ringops_layout_named_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_Layout.lift(_result, ())
@@ -2925,7 +3086,7 @@ def _wrap_redistribute(from_: "_here.Distribution", block: "_rt.Array", to: "_he
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'redistribute', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_redistribute_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_redistribute_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -2945,7 +3106,7 @@ def _wrap_device_named(name: "str | bytes") -> "_here.Device":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'device_named', _bg_at)
             raise
-        _result = _call_14(_bg_ringops_device_named_fn, _1)
+        _result = _call_16(_bg_ringops_device_named_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_Device.lift(_result, ())
@@ -2959,7 +3120,7 @@ _rt.define(_bg_package, _wrap_device_named, None, 'device_named', '', 'device_na
 
 def _wrap_cuda_built() -> "bool":
     'Whether this build has the CUDA kernels.\n\ncuda_built() -> bool'
-    _result = _call_46(_bg_ringops_cuda_built_fn)
+    _result = _call_48(_bg_ringops_cuda_built_fn)
     if _rt.pending:
         _rt.raise_pending()
     _value = _as_bool.lift(_result, ())
@@ -2971,7 +3132,7 @@ _rt.define(_bg_package, _wrap_cuda_built, None, 'cuda_built', '', 'cuda_built')
 
 def _wrap_cuda_device_count() -> "int":
     'How many devices there are to use: 0 without the kernels or without a driver.\n\ncuda_device_count() -> int'
-    _result = _call_47(_bg_ringops_cuda_device_count_fn)
+    _result = _call_49(_bg_ringops_cuda_device_count_fn)
     if _rt.pending:
         _rt.raise_pending()
     _value = _as_int.lift(_result, ())
@@ -2989,7 +3150,7 @@ def _wrap_set_collective_stream(stream: "int") -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'set_collective_stream', _bg_at)
         raise
-    _result = _call_48(_bg_ringops_set_collective_stream_fn, _1)
+    _result = _call_50(_bg_ringops_set_collective_stream_fn, _1)
     if _rt.pending:
         _rt.raise_pending()
 
@@ -3007,7 +3168,7 @@ def _wrap_synchronize(device: "int", stream: "int" = 0) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'synchronize', _bg_at)
         raise
-    _result = _call_49(_bg_ringops_synchronize_fn, _1, _2)
+    _result = _call_51(_bg_ringops_synchronize_fn, _1, _2)
     if _rt.pending:
         _rt.raise_pending()
 
@@ -3029,7 +3190,7 @@ def _wrap_broadcast_shapes(a: "_abc.Sequence[int] | _rt.NumberArray", b: "_abc.S
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'broadcast_shapes', _bg_at)
             raise
-        _result = _call_44(_bg_ringops_broadcast_shapes_fn, _1, _2, _3)
+        _result = _call_46(_bg_ringops_broadcast_shapes_fn, _1, _2, _3)
         if _rt.pending:
             _as_sequence_int64_t_2.abandon(_result)
         _value = _as_sequence_int64_t_2.lift(_result, ())
@@ -3057,7 +3218,7 @@ def _wrap_add(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'add', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_add_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_add_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3083,7 +3244,7 @@ def _wrap_sub(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'sub', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_sub_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_sub_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3109,7 +3270,7 @@ def _wrap_mul(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'mul', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_mul_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_mul_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3135,7 +3296,7 @@ def _wrap_div(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_div_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_div_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3161,7 +3322,7 @@ def _wrap_div_trunc(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "i
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_trunc', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_div_trunc_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_div_trunc_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3187,7 +3348,7 @@ def _wrap_div_floor(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "i
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_floor', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_div_floor_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_div_floor_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3213,7 +3374,7 @@ def _wrap_add_backward(dc: "_rt.Array", da: "_rt.Array", db: "_rt.Array", stream
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'add_backward', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_add_backward_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_add_backward_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3239,7 +3400,7 @@ def _wrap_sub_backward(dc: "_rt.Array", da: "_rt.Array", db: "_rt.Array", stream
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'sub_backward', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_sub_backward_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_sub_backward_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3269,7 +3430,7 @@ def _wrap_mul_backward(dc: "_rt.Array", a: "_rt.Array", b: "_rt.Array", da: "_rt
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'mul_backward', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_mul_backward_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_52(_bg_ringops_mul_backward_fn, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3299,7 +3460,7 @@ def _wrap_div_backward(dc: "_rt.Array", a: "_rt.Array", b: "_rt.Array", da: "_rt
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_backward', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_div_backward_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_52(_bg_ringops_div_backward_fn, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3329,7 +3490,7 @@ def _wrap_div_trunc_backward(dc: "_rt.Array", a: "_rt.Array", b: "_rt.Array", da
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_trunc_backward', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_div_trunc_backward_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_52(_bg_ringops_div_trunc_backward_fn, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3349,7 +3510,7 @@ def _wrap_reduce_mode_named(name: "str | bytes") -> "_here.ReduceMode":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'reduce_mode_named', _bg_at)
             raise
-        _result = _call_14(_bg_ringops_reduce_mode_named_fn, _1)
+        _result = _call_16(_bg_ringops_reduce_mode_named_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_ReduceMode.lift(_result, ())
@@ -3371,7 +3532,7 @@ def _wrap_data_type_named(name: "str | bytes") -> "_here.DataType":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'data_type_named', _bg_at)
             raise
-        _result = _call_14(_bg_ringops_data_type_named_fn, _1)
+        _result = _call_16(_bg_ringops_data_type_named_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_DataType.lift(_result, ())
@@ -3385,7 +3546,7 @@ _rt.define(_bg_package, _wrap_data_type_named, None, 'data_type_named', '', 'dat
 
 def _bg_ringops_create_operator_fn_a2_call() -> "dict[str, int | float | str | list[int] | _here.Context | None]":
     _1 = 0
-    _result = _call_6(_bg_ringops_create_operator_fn_a2, _1)
+    _result = _call_8(_bg_ringops_create_operator_fn_a2, _1)
     if _rt.pending:
         _as_mapping_string_variant_int64_t_float.abandon(_result)
     _value = _as_mapping_string_variant_int64_t_float.lift(_result, ())
@@ -3421,7 +3582,7 @@ def _wrap_create_operator(name: "str | bytes", dtype: "str | bytes", parameters:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'create_operator', _bg_at)
             raise
-        _result = _call_51(_bg_ringops_create_operator_fn, _1, _2, _3, _4, _5, _6, _7)
+        _result = _call_53(_bg_ringops_create_operator_fn, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _as_shared_AnyOperator.abandon(_result)
         _value = _as_shared_AnyOperator.lift(_result, ())
@@ -3441,7 +3602,7 @@ def _wrap_set_num_threads(count: "int") -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'set_num_threads', _bg_at)
         raise
-    _result = _call_52(_bg_ringops_set_num_threads_fn, _1)
+    _result = _call_54(_bg_ringops_set_num_threads_fn, _1)
     if _rt.pending:
         _rt.raise_pending()
 
@@ -3451,7 +3612,7 @@ _rt.define(_bg_package, _wrap_set_num_threads, None, 'set_num_threads', '', 'set
 
 def _wrap_get_num_threads() -> "int":
     'How many threads an op may use: RINGOPS_NUM_THREADS, else OMP_NUM_THREADS, else the CPUs that\nthis process may run on, until set_num_threads is called.\n\nget_num_threads() -> int'
-    _result = _call_47(_bg_ringops_get_num_threads_fn)
+    _result = _call_49(_bg_ringops_get_num_threads_fn)
     if _rt.pending:
         _rt.raise_pending()
     _value = _as_int.lift(_result, ())
@@ -3464,7 +3625,7 @@ _rt.define(_bg_package, _wrap_get_num_threads, None, 'get_num_threads', '', 'get
 def _wrap_active_isa() -> "str":
     'The instruction set of the kernels in use: RINGOPS_ISA, else the best that this CPU has.\n\nactive_isa() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_active_isa_fn, _1)
+    _result = _call_8(_bg_ringops_active_isa_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -3477,7 +3638,7 @@ _rt.define(_bg_package, _wrap_active_isa, None, 'active_isa', '', 'active_isa')
 def _wrap_available_isas() -> "list[str]":
     'The instruction sets that this CPU can run, best first.\n\navailable_isas() -> list[str]'
     _1 = 0
-    _result = _call_6(_bg_ringops_available_isas_fn, _1)
+    _result = _call_8(_bg_ringops_available_isas_fn, _1)
     if _rt.pending:
         _as_sequence_string.abandon(_result)
     _value = _as_sequence_string.lift(_result, ())
@@ -3497,7 +3658,7 @@ def _wrap_set_interrupt_hook(keep_waiting: "_abc.Callable[[], bool] | None") -> 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'set_interrupt_hook', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_set_interrupt_hook_fn, _1)
+        _result = _call_50(_bg_ringops_set_interrupt_hook_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3517,7 +3678,7 @@ def _wrap_set_thread_count_hook(count_threads: "_abc.Callable[[], int] | None") 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'set_thread_count_hook', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_set_thread_count_hook_fn, _1)
+        _result = _call_50(_bg_ringops_set_thread_count_hook_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3563,7 +3724,7 @@ def _wrap_detail_reserve_operator(name: "str | bytes", device: "_here.Device | i
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'reserve_operator', _bg_at)
             raise
-        _result = _call_53(_bg_ringops_detail_reserve_operator_fn, _1, _2, _3)
+        _result = _call_55(_bg_ringops_detail_reserve_operator_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3589,7 +3750,7 @@ def _wrap_detail_run_arithmetic(op: "int", a: "_rt.Array", b: "_rt.Array", out: 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'run_arithmetic', _bg_at)
             raise
-        _result = _call_54(_bg_ringops_detail_run_arithmetic_fn, _1, _2, _3, _4)
+        _result = _call_56(_bg_ringops_detail_run_arithmetic_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3611,7 +3772,7 @@ def _wrap_detail_result_follows(a: "_rt.Array", b: "_rt.Array") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'result_follows', _bg_at)
             raise
-        _result = _call_55(_bg_ringops_detail_result_follows_fn, _1, _2)
+        _result = _call_57(_bg_ringops_detail_result_follows_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
@@ -3633,7 +3794,7 @@ def _wrap_detail_require_writable(array: "_rt.Array") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'require_writable', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_detail_require_writable_fn, _1)
+        _result = _call_50(_bg_ringops_detail_require_writable_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3655,7 +3816,7 @@ def _wrap_detail_mark_byte_strides(managed_tensor: "int", code: "int", bits: "in
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'mark_byte_strides', _bg_at)
         raise
-    _result = _call_56(_bg_ringops_detail_mark_byte_strides_fn, _1, _2, _3)
+    _result = _call_58(_bg_ringops_detail_mark_byte_strides_fn, _1, _2, _3)
     if _rt.pending:
         _rt.raise_pending()
 
@@ -3673,7 +3834,7 @@ def _wrap_detail_advise_huge_pages(address: "int", bytes: "int") -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'advise_huge_pages', _bg_at)
         raise
-    _result = _call_57(_bg_ringops_detail_advise_huge_pages_fn, _1, _2)
+    _result = _call_59(_bg_ringops_detail_advise_huge_pages_fn, _1, _2)
     if _rt.pending:
         _rt.raise_pending()
 
@@ -3683,7 +3844,7 @@ _rt.define(_bg_package, _wrap_detail_advise_huge_pages, None, '_detail_advise_hu
 
 def _bg_ringops_Reduction_Reduction_fn_a1_call() -> "list[int] | None":
     _1 = 0
-    _result = _call_6(_bg_ringops_Reduction_Reduction_fn_a1, _1)
+    _result = _call_8(_bg_ringops_Reduction_Reduction_fn_a1, _1)
     if _rt.pending:
         _as_optional_sequence_int64_t.abandon(_result)
     _value = _as_optional_sequence_int64_t.lift(_result, ())
@@ -3692,7 +3853,7 @@ def _bg_ringops_Reduction_Reduction_fn_a1_call() -> "list[int] | None":
 
 def _wrap_Context_init(self) -> "None":
     'A group of one.\n\n__init__() -> None'
-    _result = _call_16(_bg_ringops_Context_Context_fn)
+    _result = _call_18(_bg_ringops_Context_Context_fn)
     _as_reference_Context.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -3759,7 +3920,7 @@ def _wrap_Context_transport_to(self, peer: "int") -> "str":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.transport_to', _bg_at)
             raise
-        _result = _call_58(_bg_ringops_Context_transport_to_fn, _1, _2, _3)
+        _result = _call_60(_bg_ringops_Context_transport_to_fn, _1, _2, _3)
         if _rt.pending:
             _as_string.abandon(_result)
         _value = _as_string.lift(_result, ())
@@ -3787,7 +3948,7 @@ def _wrap_Context_split(self, color: "int | None", key: "int" = 0) -> "_here.Con
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.split', _bg_at)
             raise
-        _result = _call_59(_bg_ringops_Context_split_fn, _1, _2, _3, _4)
+        _result = _call_61(_bg_ringops_Context_split_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_shared_Context.abandon(_result)
         _value = _as_shared_Context.lift(_result, ())
@@ -3835,7 +3996,7 @@ def _wrap_Context_refuse(self, reason: "str | bytes", message: "bool" = False) -
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.refuse', _bg_at)
             raise
-        _result = _call_60(_bg_ringops_Context_refuse_fn, _1, _2, _3)
+        _result = _call_62(_bg_ringops_Context_refuse_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -3899,7 +4060,7 @@ def _wrap_Context_close(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.close', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_Context_close_fn, _1)
+        _result = _call_50(_bg_ringops_Context_close_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -4129,6 +4290,8 @@ def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
         _rt.end_uses(_bg_kept)
 
 
+_elements_wrap_Received_shape = _rt.ElementReader('shape', _get_field, _bg_ringops_Received_shape_fn_get_size_call, _bg_ringops_Received_shape_fn_get_at_call, 128, False)
+_get_field = _elements_wrap_Received_shape.getter()
 _wrap_Received_shape = _rt.define_field(_bg_package, _get_field, _set_field, _here.Received, 'shape')
 
 
@@ -4211,6 +4374,8 @@ def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
         _rt.end_uses(_bg_kept)
 
 
+_elements_wrap_Received_lengths = _rt.ElementReader('lengths', _get_field, _bg_ringops_Received_lengths_fn_get_size_call, _bg_ringops_Received_lengths_fn_get_at_call, 128, False)
+_get_field = _elements_wrap_Received_lengths.getter()
 _wrap_Received_lengths = _rt.define_field(_bg_package, _get_field, _set_field, _here.Received, 'lengths')
 
 
@@ -4224,7 +4389,7 @@ def _wrap_Received_data(self) -> "_rt.CPointer | None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Received.data', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_Received_data_fn, _1)
+        _result = _call_8(_bg_ringops_Received_data_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_buffer.lift(_result, (self,))
@@ -4246,7 +4411,7 @@ def _wrap_Received_byte_count(self) -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Received.byte_count', _bg_at)
             raise
-        _result = _call_61(_bg_ringops_Received_byte_count_fn, _1)
+        _result = _call_6(_bg_ringops_Received_byte_count_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
@@ -4260,7 +4425,7 @@ _rt.define(_bg_package, _wrap_Received_byte_count, _here.Received, 'byte_count',
 
 def _wrap_Received_init(self, source: "int" = ..., tag: "int" = ..., dtype: "str | bytes" = ..., item_size: "int" = ..., shape: "_abc.Sequence[int] | _rt.NumberArray" = ..., kind: "int" = ..., lengths: "_abc.Sequence[int] | _rt.NumberArray" = ...) -> "None":
     '__init__(source: int = ..., tag: int = ..., dtype: str | bytes = ..., item_size: int = ..., shape: Sequence[int] | NumberArray = ..., kind: int = ..., lengths: Sequence[int] | NumberArray = ...) -> None'
-    _result = _call_16(_bindgen_new_ringops_Received_1aab7d18)
+    _result = _call_18(_bindgen_new_ringops_Received_1aab7d18)
     _as_reference_Received.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -4293,7 +4458,7 @@ def _wrap_Received_copy(self) -> "_here.Received":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Received.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_Received_1aab7d18, _1)
+        _result = _call_8(_bindgen_copy_ringops_Received_1aab7d18, _1)
         if _rt.pending:
             _as_const_value_Received.abandon(_result)
         _value = _as_const_value_Received.lift(_result, ())
@@ -4315,7 +4480,7 @@ def _wrap_Request_done(self) -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.done', _bg_at)
             raise
-        _result = _call_62(_bg_ringops_Request_done_fn, _1)
+        _result = _call_63(_bg_ringops_Request_done_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
@@ -4337,7 +4502,7 @@ def _wrap_Request_wait(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.wait', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_Request_wait_fn, _1)
+        _result = _call_50(_bg_ringops_Request_wait_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -4359,7 +4524,7 @@ def _wrap_Request_wait_for(self, limit: "_datetime.timedelta") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.wait_for', _bg_at)
             raise
-        _result = _call_63(_bg_ringops_Request_wait_for_fn, _1, _2)
+        _result = _call_64(_bg_ringops_Request_wait_for_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
@@ -4381,7 +4546,7 @@ def _wrap_Request_received(self) -> "_here.Received":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.received', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_Request_received_fn, _1)
+        _result = _call_8(_bg_ringops_Request_received_fn, _1)
         if _rt.pending:
             _as_const_value_Received.abandon(_result)
         _value = _as_const_value_Received.lift(_result, ())
@@ -4427,7 +4592,7 @@ def _wrap_Request_begin_await(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.begin_await', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_Request_begin_await_fn, _1)
+        _result = _call_50(_bg_ringops_Request_begin_await_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -4447,7 +4612,7 @@ def _wrap_Request_end_await(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.end_await', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_Request_end_await_fn, _1)
+        _result = _call_50(_bg_ringops_Request_end_await_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -4467,7 +4632,7 @@ def _wrap_Request_copy(self) -> "_here.Request":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_Request_2a27abf8, _1)
+        _result = _call_8(_bindgen_copy_ringops_Request_2a27abf8, _1)
         if _rt.pending:
             _as_const_value_Request.abandon(_result)
         _value = _as_const_value_Request.lift(_result, ())
@@ -4481,7 +4646,7 @@ _rt.define(_bg_package, _wrap_Request_copy, _here.Request, '__copy__', '', 'Requ
 
 def _wrap_CompletionQueue_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bg_ringops_CompletionQueue_CompletionQueue_fn)
+    _result = _call_18(_bg_ringops_CompletionQueue_CompletionQueue_fn)
     _as_reference_CompletionQueue.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -4504,7 +4669,7 @@ def _wrap_CompletionQueue_add(self, request: "_here.Request", token: "int") -> "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CompletionQueue.add', _bg_at)
             raise
-        _result = _call_64(_bg_ringops_CompletionQueue_add_fn, _1, _2, _3)
+        _result = _call_65(_bg_ringops_CompletionQueue_add_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -4528,7 +4693,7 @@ def _wrap_CompletionQueue_next(self, limit: "_datetime.timedelta") -> "int | Non
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CompletionQueue.next', _bg_at)
             raise
-        _result = _call_65(_bg_ringops_CompletionQueue_next_fn, _1, _2, _3)
+        _result = _call_66(_bg_ringops_CompletionQueue_next_fn, _1, _2, _3)
         if _rt.pending:
             _as_optional_int64_t.abandon(_result)
         _value = _as_optional_int64_t.lift(_result, ())
@@ -4550,7 +4715,7 @@ def _wrap_CompletionQueue_copy(self) -> "_here.CompletionQueue":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CompletionQueue.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_CompletionQueue_ad2f22c2, _1)
+        _result = _call_8(_bindgen_copy_ringops_CompletionQueue_ad2f22c2, _1)
         if _rt.pending:
             _as_const_value_CompletionQueue.abandon(_result)
         _value = _as_const_value_CompletionQueue.lift(_result, ())
@@ -4569,7 +4734,7 @@ def _overload_1(self, op: "_here.ReduceOp | int" = _here.ReduceOp(0)) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'Reducer.__init__', _bg_at)
         raise
-    _result = _call_66(_bg_ringops_Reducer_Reducer_fn, _1)
+    _result = _call_67(_bg_ringops_Reducer_Reducer_fn, _1)
     _as_reference_Reducer.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -4584,7 +4749,7 @@ def _overload_2(self, fold: "_abc.Callable[[_rt.CPointer | None, _rt.CPointer | 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reducer.__init__', _bg_at)
             raise
-        _result = _call_67(_bg_ringops_Reducer_Reducer_fn_2, _1)
+        _result = _call_68(_bg_ringops_Reducer_Reducer_fn_2, _1)
         _as_reference_Reducer.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4639,7 +4804,7 @@ def _wrap_Reducer_copy(self) -> "_here.Reducer":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reducer.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_Reducer_7351df5a, _1)
+        _result = _call_8(_bindgen_copy_ringops_Reducer_7351df5a, _1)
         if _rt.pending:
             _as_const_value_Reducer.abandon(_result)
         _value = _as_const_value_Reducer.lift(_result, ())
@@ -4661,7 +4826,7 @@ def _wrap_DTypeError_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DTypeError.__init__', _bg_at)
             raise
-        _result = _call_67(_bg_ringops_DTypeError_DTypeError_fn, _1)
+        _result = _call_68(_bg_ringops_DTypeError_DTypeError_fn, _1)
         _as_reference_DTypeError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4682,7 +4847,7 @@ def _wrap_DTypeError_copy(self) -> "_here.DTypeError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DTypeError.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_DTypeError_3e59f389, _1)
+        _result = _call_8(_bindgen_copy_ringops_DTypeError_3e59f389, _1)
         if _rt.pending:
             _as_const_value_DTypeError.abandon(_result)
         _value = _as_const_value_DTypeError.lift(_result, ())
@@ -4704,7 +4869,7 @@ def _wrap_ArgumentError_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArgumentError.__init__', _bg_at)
             raise
-        _result = _call_67(_bg_ringops_ArgumentError_ArgumentError_fn, _1)
+        _result = _call_68(_bg_ringops_ArgumentError_ArgumentError_fn, _1)
         _as_reference_ArgumentError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4725,7 +4890,7 @@ def _wrap_ArgumentError_copy(self) -> "_here.ArgumentError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArgumentError.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_ArgumentError_78ea7285, _1)
+        _result = _call_8(_bindgen_copy_ringops_ArgumentError_78ea7285, _1)
         if _rt.pending:
             _as_const_value_ArgumentError.abandon(_result)
         _value = _as_const_value_ArgumentError.lift(_result, ())
@@ -4747,7 +4912,7 @@ def _wrap_DivisionByZero_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DivisionByZero.__init__', _bg_at)
             raise
-        _result = _call_67(_bg_ringops_DivisionByZero_DivisionByZero_fn, _1)
+        _result = _call_68(_bg_ringops_DivisionByZero_DivisionByZero_fn, _1)
         _as_reference_DivisionByZero.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4768,7 +4933,7 @@ def _wrap_DivisionByZero_copy(self) -> "_here.DivisionByZero":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DivisionByZero.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_DivisionByZero_a40a0ced, _1)
+        _result = _call_8(_bindgen_copy_ringops_DivisionByZero_a40a0ced, _1)
         if _rt.pending:
             _as_const_value_DivisionByZero.abandon(_result)
         _value = _as_const_value_DivisionByZero.lift(_result, ())
@@ -4792,7 +4957,7 @@ def _wrap_CollectiveError_init(self, message: "str | bytes", ranks: "_abc.Sequen
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveError.__init__', _bg_at)
             raise
-        _result = _call_68(_bg_ringops_CollectiveError_CollectiveError_fn, _1, _2)
+        _result = _call_69(_bg_ringops_CollectiveError_CollectiveError_fn, _1, _2)
         _as_reference_CollectiveError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4837,7 +5002,7 @@ def _wrap_CollectiveError_copy(self) -> "_here.CollectiveError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveError.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_CollectiveError_b559ff34, _1)
+        _result = _call_8(_bindgen_copy_ringops_CollectiveError_b559ff34, _1)
         if _rt.pending:
             _as_const_value_CollectiveError.abandon(_result)
         _value = _as_const_value_CollectiveError.lift(_result, ())
@@ -4861,7 +5026,7 @@ def _wrap_MismatchError_init(self, message: "str | bytes", ranks: "_abc.Sequence
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'MismatchError.__init__', _bg_at)
             raise
-        _result = _call_68(_bg_ringops_MismatchError_MismatchError_fn, _1, _2)
+        _result = _call_69(_bg_ringops_MismatchError_MismatchError_fn, _1, _2)
         _as_reference_MismatchError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4882,7 +5047,7 @@ def _wrap_MismatchError_copy(self) -> "_here.MismatchError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'MismatchError.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_MismatchError_f66a9558, _1)
+        _result = _call_8(_bindgen_copy_ringops_MismatchError_f66a9558, _1)
         if _rt.pending:
             _as_const_value_MismatchError.abandon(_result)
         _value = _as_const_value_MismatchError.lift(_result, ())
@@ -4906,7 +5071,7 @@ def _wrap_PeerLostError_init(self, message: "str | bytes", ranks: "_abc.Sequence
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'PeerLostError.__init__', _bg_at)
             raise
-        _result = _call_68(_bg_ringops_PeerLostError_PeerLostError_fn, _1, _2)
+        _result = _call_69(_bg_ringops_PeerLostError_PeerLostError_fn, _1, _2)
         _as_reference_PeerLostError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4927,7 +5092,7 @@ def _wrap_PeerLostError_copy(self) -> "_here.PeerLostError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'PeerLostError.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_PeerLostError_d108dc37, _1)
+        _result = _call_8(_bindgen_copy_ringops_PeerLostError_d108dc37, _1)
         if _rt.pending:
             _as_const_value_PeerLostError.abandon(_result)
         _value = _as_const_value_PeerLostError.lift(_result, ())
@@ -4951,7 +5116,7 @@ def _wrap_CollectiveTimeout_init(self, message: "str | bytes", ranks: "_abc.Sequ
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveTimeout.__init__', _bg_at)
             raise
-        _result = _call_68(_bg_ringops_CollectiveTimeout_CollectiveTimeout_fn, _1, _2)
+        _result = _call_69(_bg_ringops_CollectiveTimeout_CollectiveTimeout_fn, _1, _2)
         _as_reference_CollectiveTimeout.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -4972,7 +5137,7 @@ def _wrap_CollectiveTimeout_copy(self) -> "_here.CollectiveTimeout":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveTimeout.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_CollectiveTimeout_e39a367c, _1)
+        _result = _call_8(_bindgen_copy_ringops_CollectiveTimeout_e39a367c, _1)
         if _rt.pending:
             _as_const_value_CollectiveTimeout.abandon(_result)
         _value = _as_const_value_CollectiveTimeout.lift(_result, ())
@@ -4994,7 +5159,7 @@ def _wrap_Cancelled_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Cancelled.__init__', _bg_at)
             raise
-        _result = _call_67(_bg_ringops_Cancelled_Cancelled_fn, _1)
+        _result = _call_68(_bg_ringops_Cancelled_Cancelled_fn, _1)
         _as_reference_Cancelled.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -5015,7 +5180,7 @@ def _wrap_Cancelled_copy(self) -> "_here.Cancelled":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Cancelled.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_Cancelled_ef4af3c6, _1)
+        _result = _call_8(_bindgen_copy_ringops_Cancelled_ef4af3c6, _1)
         if _rt.pending:
             _as_const_value_Cancelled.abandon(_result)
         _value = _as_const_value_Cancelled.lift(_result, ())
@@ -5043,7 +5208,7 @@ def _wrap_Store_set(self, key: "str | bytes", value: "str | bytes") -> "bool":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'set')
-        _result = _call_69(_bg_ringops_Store_set_fn, _1, _2, _3)
+        _result = _call_70(_bg_ringops_Store_set_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5073,7 +5238,7 @@ def _wrap_Store_get(self, key: "str | bytes") -> "str | None":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'get')
-        _result = _call_65(_bg_ringops_Store_get_fn, _1, _2, _3)
+        _result = _call_66(_bg_ringops_Store_get_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5101,7 +5266,7 @@ def _wrap_Store_remove(self, key: "str | bytes") -> "bool":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'remove')
-        _result = _call_63(_bg_ringops_Store_remove_fn, _1, _2)
+        _result = _call_64(_bg_ringops_Store_remove_fn, _1, _2)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5122,7 +5287,7 @@ def _wrap_Store_init(self) -> "None":
         _1 = _rt.overridden_slots(self, _as_reference_Store.kind)
         _link = _rt.new_link(self, _as_reference_Store.kind)
         _2 = _link.number if _link else 0
-        _result = _call_70(_bindgen_new_ringops_Store_db85a74c, _1, _2)
+        _result = _call_71(_bindgen_new_ringops_Store_db85a74c, _1, _2)
         _as_reference_Store.kind.construct(self, _result, _link)
         if _rt.pending:
             _rt.raise_pending()
@@ -5150,7 +5315,7 @@ def _wrap_FileStore_init(self, folder: "str | bytes", prefix: "str | bytes" = ..
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'FileStore.__init__', _bg_at)
             raise
-        _result = _call_71(_bg_ringops_FileStore_FileStore_fn, _1, _2, _3)
+        _result = _call_72(_bg_ringops_FileStore_FileStore_fn, _1, _2, _3)
         _as_reference_FileStore.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -5177,7 +5342,7 @@ def _wrap_FileStore_set(self, key: "str | bytes", value: "str | bytes") -> "bool
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'set')
-        _result = _call_69(_bg_ringops_FileStore_set_fn, _1, _2, _3)
+        _result = _call_70(_bg_ringops_FileStore_set_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5207,7 +5372,7 @@ def _wrap_FileStore_get(self, key: "str | bytes") -> "str | None":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'get')
-        _result = _call_65(_bg_ringops_FileStore_get_fn, _1, _2, _3)
+        _result = _call_66(_bg_ringops_FileStore_get_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5235,7 +5400,7 @@ def _wrap_FileStore_remove(self, key: "str | bytes") -> "bool":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'remove')
-        _result = _call_63(_bg_ringops_FileStore_remove_fn, _1, _2)
+        _result = _call_64(_bg_ringops_FileStore_remove_fn, _1, _2)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5259,7 +5424,7 @@ def _wrap_FileStore_copy(self) -> "_here.FileStore":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'FileStore.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_FileStore_fcf06707, _1)
+        _result = _call_8(_bindgen_copy_ringops_FileStore_fcf06707, _1)
         if _rt.pending:
             _as_const_value_FileStore.abandon(_result)
         _value = _as_const_value_FileStore.lift(_result, ())
@@ -5370,7 +5535,7 @@ def _wrap_Transport_post(self, peer: "int", lane: "int", data: "_rt.Array") -> "
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'post')
-        _result = _call_72(_bg_ringops_Transport_post_fn, _1, _2, _3, _4, _5)
+        _result = _call_73(_bg_ringops_Transport_post_fn, _1, _2, _3, _4, _5)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5402,7 +5567,7 @@ def _wrap_Transport_unsent(self, peer: "int", lane: "int") -> "int | None":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'unsent')
-        _result = _call_73(_bg_ringops_Transport_unsent_fn, _1, _2, _3, _4)
+        _result = _call_74(_bg_ringops_Transport_unsent_fn, _1, _2, _3, _4)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5432,7 +5597,7 @@ def _wrap_Transport_sender(self, lane: "int") -> "int | None":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'sender')
-        _result = _call_58(_bg_ringops_Transport_sender_fn, _1, _2, _3)
+        _result = _call_60(_bg_ringops_Transport_sender_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5467,7 +5632,7 @@ def _wrap_Transport_fetch(self, peer: "int", lane: "int", buffer: "_rt.Array") -
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'fetch')
-        _result = _call_74(_bg_ringops_Transport_fetch_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_75(_bg_ringops_Transport_fetch_fn, _1, _2, _3, _4, _5, _6)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
@@ -5488,7 +5653,7 @@ def _wrap_Transport_init(self) -> "None":
         _1 = _rt.overridden_slots(self, _as_reference_Transport.kind)
         _link = _rt.new_link(self, _as_reference_Transport.kind)
         _2 = _link.number if _link else 0
-        _result = _call_70(_bindgen_new_ringops_Transport_7014292f, _1, _2)
+        _result = _call_71(_bindgen_new_ringops_Transport_7014292f, _1, _2)
         _as_reference_Transport.kind.construct(self, _result, _link)
         if _rt.pending:
             _rt.raise_pending()
@@ -5770,7 +5935,7 @@ _wrap_JoinOptions_interface = _rt.define_field(_bg_package, _get_field, _set_fie
 
 def _wrap_JoinOptions_init(self, rank: "int" = ..., size: "int" = ..., timeout: "_datetime.timedelta" = ..., links: "_here.Links | int" = ..., token: "str | bytes" = ..., interface: "str | bytes" = ...) -> "None":
     '__init__(rank: int = ..., size: int = ..., timeout: timedelta = ..., links: Links | int = ..., token: str | bytes = ..., interface: str | bytes = ...) -> None'
-    _result = _call_16(_bindgen_new_ringops_JoinOptions_59951672)
+    _result = _call_18(_bindgen_new_ringops_JoinOptions_59951672)
     _as_reference_JoinOptions.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -5801,7 +5966,7 @@ def _wrap_JoinOptions_copy(self) -> "_here.JoinOptions":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'JoinOptions.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_JoinOptions_59951672, _1)
+        _result = _call_8(_bindgen_copy_ringops_JoinOptions_59951672, _1)
         if _rt.pending:
             _as_const_value_JoinOptions.abandon(_result)
         _value = _as_const_value_JoinOptions.lift(_result, ())
@@ -5830,7 +5995,7 @@ def _wrap_Grid_init(self, context: "_here.Context | None", height: "int | None" 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Grid.__init__', _bg_at)
             raise
-        _result = _call_71(_bg_ringops_Grid_Grid_fn, _1, _2, _3)
+        _result = _call_72(_bg_ringops_Grid_Grid_fn, _1, _2, _3)
         _as_reference_Grid.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -5939,7 +6104,7 @@ def _wrap_Grid_context(self) -> "_here.Context":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Grid.context', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_Grid_context_fn, _1)
+        _result = _call_8(_bg_ringops_Grid_context_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_reference_Context.lift(_result, (self,))
@@ -5962,7 +6127,7 @@ def _overload_1(self, other: "_here.Grid") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Grid.__eq__', _bg_at)
             raise
-        _result = _call_55(_bg_ringops_Grid_operator_fn, _1, _2)
+        _result = _call_57(_bg_ringops_Grid_operator_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
@@ -5999,7 +6164,7 @@ def _wrap_Grid_copy(self) -> "_here.Grid":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Grid.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_Grid_487c44c4, _1)
+        _result = _call_8(_bindgen_copy_ringops_Grid_487c44c4, _1)
         if _rt.pending:
             _as_const_value_Grid.abandon(_result)
         _value = _as_const_value_Grid.lift(_result, ())
@@ -6130,7 +6295,7 @@ _wrap_Indices_count = _rt.define_field(_bg_package, _get_field, _set_field, _her
 
 def _wrap_Indices_init(self, first: "int" = ..., step: "int" = ..., count: "int" = ...) -> "None":
     '__init__(first: int = ..., step: int = ..., count: int = ...) -> None'
-    _result = _call_16(_bindgen_new_ringops_Indices_11873f1c)
+    _result = _call_18(_bindgen_new_ringops_Indices_11873f1c)
     _as_reference_Indices.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6155,7 +6320,7 @@ def _wrap_Indices_copy(self) -> "_here.Indices":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Indices.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_Indices_11873f1c, _1)
+        _result = _call_8(_bindgen_copy_ringops_Indices_11873f1c, _1)
         if _rt.pending:
             _as_const_value_Indices.abandon(_result)
         _value = _as_const_value_Indices.lift(_result, ())
@@ -6183,7 +6348,7 @@ def _wrap_Distribution_init(self, grid: "_here.Grid", layout: "_here.Layout | in
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.__init__', _bg_at)
             raise
-        _result = _call_75(_bg_ringops_Distribution_Distribution_fn, _1, _2, _3, _4)
+        _result = _call_76(_bg_ringops_Distribution_Distribution_fn, _1, _2, _3, _4)
         _as_reference_Distribution.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -6204,7 +6369,7 @@ def _wrap_Distribution_grid(self) -> "_here.Grid":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.grid', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_Distribution_grid_fn, _1)
+        _result = _call_8(_bg_ringops_Distribution_grid_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_reference_Grid.lift(_result, (self,))
@@ -6250,7 +6415,7 @@ def _wrap_Distribution_extent(self, axis: "int") -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.extent', _bg_at)
             raise
-        _result = _call_76(_bg_ringops_Distribution_extent_fn, _1, _2)
+        _result = _call_77(_bg_ringops_Distribution_extent_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
@@ -6281,7 +6446,7 @@ def _wrap_Distribution_held(self, axis: "int", rank: "int | None" = ...) -> "_he
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.held', _bg_at)
             raise
-        _result = _call_77(_bg_ringops_Distribution_held_fn, _1, _2, _3, _4)
+        _result = _call_78(_bg_ringops_Distribution_held_fn, _1, _2, _3, _4)
         if _rt.pending:
             _as_const_value_Indices.abandon(_result)
         _value = _as_const_value_Indices.lift(_result, ())
@@ -6307,7 +6472,7 @@ def _wrap_Distribution_owner(self, i: "int", j: "int") -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.owner', _bg_at)
             raise
-        _result = _call_78(_bg_ringops_Distribution_owner_fn, _1, _2, _3)
+        _result = _call_79(_bg_ringops_Distribution_owner_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
@@ -6333,7 +6498,7 @@ def _wrap_Distribution_sharers(self, axis: "int") -> "list[int]":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.sharers', _bg_at)
             raise
-        _result = _call_58(_bg_ringops_Distribution_sharers_fn, _1, _2, _3)
+        _result = _call_60(_bg_ringops_Distribution_sharers_fn, _1, _2, _3)
         if _rt.pending:
             _as_sequence_int.abandon(_result)
         _value = _as_sequence_int.lift(_result, ())
@@ -6356,7 +6521,7 @@ def _overload_1(self, other: "_here.Distribution") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.__eq__', _bg_at)
             raise
-        _result = _call_55(_bg_ringops_Distribution_operator_fn, _1, _2)
+        _result = _call_57(_bg_ringops_Distribution_operator_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
@@ -6393,7 +6558,7 @@ def _wrap_Distribution_copy(self) -> "_here.Distribution":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_Distribution_368d79b5, _1)
+        _result = _call_8(_bindgen_copy_ringops_Distribution_368d79b5, _1)
         if _rt.pending:
             _as_const_value_Distribution.abandon(_result)
         _value = _as_const_value_Distribution.lift(_result, ())
@@ -6408,7 +6573,7 @@ _rt.define(_bg_package, _wrap_Distribution_copy, _here.Distribution, '__copy__',
 def _wrap_OperatorTraitsFloat16_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6421,7 +6586,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat16_input_dtype, _here.OperatorT
 def _wrap_OperatorTraitsFloat16_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6433,7 +6598,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat16_output_dtype, _here.Operator
 
 def _wrap_OperatorTraitsFloat16_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203)
     _as_reference_OperatorTraitsFloat16.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6452,7 +6617,7 @@ def _wrap_OperatorTraitsFloat16_copy(self) -> "_here.OperatorTraitsFloat16":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsFloat16.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsFloat16.abandon(_result)
         _value = _as_const_value_OperatorTraitsFloat16.lift(_result, ())
@@ -6467,7 +6632,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat16_copy, _here.OperatorTraitsFl
 def _wrap_OperatorTraitsBFloat16_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6480,7 +6645,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsBFloat16_input_dtype, _here.Operator
 def _wrap_OperatorTraitsBFloat16_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6492,7 +6657,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsBFloat16_output_dtype, _here.Operato
 
 def _wrap_OperatorTraitsBFloat16_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33)
     _as_reference_OperatorTraitsBFloat16.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6511,7 +6676,7 @@ def _wrap_OperatorTraitsBFloat16_copy(self) -> "_here.OperatorTraitsBFloat16":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsBFloat16.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsBFloat16.abandon(_result)
         _value = _as_const_value_OperatorTraitsBFloat16.lift(_result, ())
@@ -6526,7 +6691,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsBFloat16_copy, _here.OperatorTraitsB
 def _wrap_OperatorTraitsFloat32_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6539,7 +6704,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat32_input_dtype, _here.OperatorT
 def _wrap_OperatorTraitsFloat32_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6551,7 +6716,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat32_output_dtype, _here.Operator
 
 def _wrap_OperatorTraitsFloat32_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191)
     _as_reference_OperatorTraitsFloat32.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6570,7 +6735,7 @@ def _wrap_OperatorTraitsFloat32_copy(self) -> "_here.OperatorTraitsFloat32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsFloat32.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsFloat32.abandon(_result)
         _value = _as_const_value_OperatorTraitsFloat32.lift(_result, ())
@@ -6585,7 +6750,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat32_copy, _here.OperatorTraitsFl
 def _wrap_OperatorTraitsFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6598,7 +6763,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat64_input_dtype, _here.OperatorT
 def _wrap_OperatorTraitsFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6610,7 +6775,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat64_output_dtype, _here.Operator
 
 def _wrap_OperatorTraitsFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd)
     _as_reference_OperatorTraitsFloat64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6629,7 +6794,7 @@ def _wrap_OperatorTraitsFloat64_copy(self) -> "_here.OperatorTraitsFloat64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsFloat64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsFloat64.abandon(_result)
         _value = _as_const_value_OperatorTraitsFloat64.lift(_result, ())
@@ -6644,7 +6809,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat64_copy, _here.OperatorTraitsFl
 def _wrap_OperatorTraitsInt8_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6657,7 +6822,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8_input_dtype, _here.OperatorTrai
 def _wrap_OperatorTraitsInt8_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6669,7 +6834,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8_output_dtype, _here.OperatorTra
 
 def _wrap_OperatorTraitsInt8_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9)
     _as_reference_OperatorTraitsInt8.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6688,7 +6853,7 @@ def _wrap_OperatorTraitsInt8_copy(self) -> "_here.OperatorTraitsInt8":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt8.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt8.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt8.lift(_result, ())
@@ -6703,7 +6868,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8_copy, _here.OperatorTraitsInt8,
 def _wrap_OperatorTraitsUInt8_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6716,7 +6881,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8_input_dtype, _here.OperatorTra
 def _wrap_OperatorTraitsUInt8_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6728,7 +6893,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8_output_dtype, _here.OperatorTr
 
 def _wrap_OperatorTraitsUInt8_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f)
     _as_reference_OperatorTraitsUInt8.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6747,7 +6912,7 @@ def _wrap_OperatorTraitsUInt8_copy(self) -> "_here.OperatorTraitsUInt8":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsUInt8.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsUInt8.abandon(_result)
         _value = _as_const_value_OperatorTraitsUInt8.lift(_result, ())
@@ -6762,7 +6927,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8_copy, _here.OperatorTraitsUInt
 def _wrap_OperatorTraitsInt16_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6775,7 +6940,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16_input_dtype, _here.OperatorTra
 def _wrap_OperatorTraitsInt16_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6787,7 +6952,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16_output_dtype, _here.OperatorTr
 
 def _wrap_OperatorTraitsInt16_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace)
     _as_reference_OperatorTraitsInt16.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6806,7 +6971,7 @@ def _wrap_OperatorTraitsInt16_copy(self) -> "_here.OperatorTraitsInt16":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt16.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt16.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt16.lift(_result, ())
@@ -6821,7 +6986,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16_copy, _here.OperatorTraitsInt1
 def _wrap_OperatorTraitsInt32_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6834,7 +6999,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32_input_dtype, _here.OperatorTra
 def _wrap_OperatorTraitsInt32_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6846,7 +7011,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32_output_dtype, _here.OperatorTr
 
 def _wrap_OperatorTraitsInt32_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253)
     _as_reference_OperatorTraitsInt32.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6865,7 +7030,7 @@ def _wrap_OperatorTraitsInt32_copy(self) -> "_here.OperatorTraitsInt32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt32.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt32.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt32.lift(_result, ())
@@ -6880,7 +7045,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32_copy, _here.OperatorTraitsInt3
 def _wrap_OperatorTraitsInt64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6893,7 +7058,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64_input_dtype, _here.OperatorTra
 def _wrap_OperatorTraitsInt64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6905,7 +7070,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64_output_dtype, _here.OperatorTr
 
 def _wrap_OperatorTraitsInt64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682)
     _as_reference_OperatorTraitsInt64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6924,7 +7089,7 @@ def _wrap_OperatorTraitsInt64_copy(self) -> "_here.OperatorTraitsInt64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt64.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt64.lift(_result, ())
@@ -6939,7 +7104,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64_copy, _here.OperatorTraitsInt6
 def _wrap_OperatorTraitsInt8ToInt64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6952,7 +7117,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToInt64_input_dtype, _here.Opera
 def _wrap_OperatorTraitsInt8ToInt64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -6964,7 +7129,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToInt64_output_dtype, _here.Oper
 
 def _wrap_OperatorTraitsInt8ToInt64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8)
     _as_reference_OperatorTraitsInt8ToInt64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -6983,7 +7148,7 @@ def _wrap_OperatorTraitsInt8ToInt64_copy(self) -> "_here.OperatorTraitsInt8ToInt
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt8ToInt64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt8ToInt64.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt8ToInt64.lift(_result, ())
@@ -6998,7 +7163,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToInt64_copy, _here.OperatorTrai
 def _wrap_OperatorTraitsUInt8ToInt64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7011,7 +7176,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToInt64_input_dtype, _here.Oper
 def _wrap_OperatorTraitsUInt8ToInt64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7023,7 +7188,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToInt64_output_dtype, _here.Ope
 
 def _wrap_OperatorTraitsUInt8ToInt64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab)
     _as_reference_OperatorTraitsUInt8ToInt64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7042,7 +7207,7 @@ def _wrap_OperatorTraitsUInt8ToInt64_copy(self) -> "_here.OperatorTraitsUInt8ToI
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsUInt8ToInt64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsUInt8ToInt64.abandon(_result)
         _value = _as_const_value_OperatorTraitsUInt8ToInt64.lift(_result, ())
@@ -7057,7 +7222,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToInt64_copy, _here.OperatorTra
 def _wrap_OperatorTraitsInt16ToInt64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7070,7 +7235,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToInt64_input_dtype, _here.Oper
 def _wrap_OperatorTraitsInt16ToInt64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7082,7 +7247,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToInt64_output_dtype, _here.Ope
 
 def _wrap_OperatorTraitsInt16ToInt64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1)
     _as_reference_OperatorTraitsInt16ToInt64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7101,7 +7266,7 @@ def _wrap_OperatorTraitsInt16ToInt64_copy(self) -> "_here.OperatorTraitsInt16ToI
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt16ToInt64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt16ToInt64.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt16ToInt64.lift(_result, ())
@@ -7116,7 +7281,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToInt64_copy, _here.OperatorTra
 def _wrap_OperatorTraitsInt32ToInt64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7129,7 +7294,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToInt64_input_dtype, _here.Oper
 def _wrap_OperatorTraitsInt32ToInt64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7141,7 +7306,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToInt64_output_dtype, _here.Ope
 
 def _wrap_OperatorTraitsInt32ToInt64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b)
     _as_reference_OperatorTraitsInt32ToInt64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7160,7 +7325,7 @@ def _wrap_OperatorTraitsInt32ToInt64_copy(self) -> "_here.OperatorTraitsInt32ToI
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt32ToInt64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt32ToInt64.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt32ToInt64.lift(_result, ())
@@ -7175,7 +7340,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToInt64_copy, _here.OperatorTra
 def _wrap_OperatorTraitsInt8ToFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7188,7 +7353,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToFloat64_input_dtype, _here.Ope
 def _wrap_OperatorTraitsInt8ToFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7200,7 +7365,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToFloat64_output_dtype, _here.Op
 
 def _wrap_OperatorTraitsInt8ToFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c)
     _as_reference_OperatorTraitsInt8ToFloat64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7219,7 +7384,7 @@ def _wrap_OperatorTraitsInt8ToFloat64_copy(self) -> "_here.OperatorTraitsInt8ToF
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt8ToFloat64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt8ToFloat64.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt8ToFloat64.lift(_result, ())
@@ -7234,7 +7399,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToFloat64_copy, _here.OperatorTr
 def _wrap_OperatorTraitsUInt8ToFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7247,7 +7412,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToFloat64_input_dtype, _here.Op
 def _wrap_OperatorTraitsUInt8ToFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7259,7 +7424,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToFloat64_output_dtype, _here.O
 
 def _wrap_OperatorTraitsUInt8ToFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3)
     _as_reference_OperatorTraitsUInt8ToFloat64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7278,7 +7443,7 @@ def _wrap_OperatorTraitsUInt8ToFloat64_copy(self) -> "_here.OperatorTraitsUInt8T
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsUInt8ToFloat64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsUInt8ToFloat64.abandon(_result)
         _value = _as_const_value_OperatorTraitsUInt8ToFloat64.lift(_result, ())
@@ -7293,7 +7458,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToFloat64_copy, _here.OperatorT
 def _wrap_OperatorTraitsInt16ToFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7306,7 +7471,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToFloat64_input_dtype, _here.Op
 def _wrap_OperatorTraitsInt16ToFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7318,7 +7483,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToFloat64_output_dtype, _here.O
 
 def _wrap_OperatorTraitsInt16ToFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140)
     _as_reference_OperatorTraitsInt16ToFloat64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7337,7 +7502,7 @@ def _wrap_OperatorTraitsInt16ToFloat64_copy(self) -> "_here.OperatorTraitsInt16T
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt16ToFloat64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt16ToFloat64.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt16ToFloat64.lift(_result, ())
@@ -7352,7 +7517,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToFloat64_copy, _here.OperatorT
 def _wrap_OperatorTraitsInt32ToFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7365,7 +7530,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToFloat64_input_dtype, _here.Op
 def _wrap_OperatorTraitsInt32ToFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7377,7 +7542,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToFloat64_output_dtype, _here.O
 
 def _wrap_OperatorTraitsInt32ToFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d)
     _as_reference_OperatorTraitsInt32ToFloat64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7396,7 +7561,7 @@ def _wrap_OperatorTraitsInt32ToFloat64_copy(self) -> "_here.OperatorTraitsInt32T
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt32ToFloat64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt32ToFloat64.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt32ToFloat64.lift(_result, ())
@@ -7411,7 +7576,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToFloat64_copy, _here.OperatorT
 def _wrap_OperatorTraitsInt64ToFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7424,7 +7589,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64ToFloat64_input_dtype, _here.Op
 def _wrap_OperatorTraitsInt64ToFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7436,7 +7601,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64ToFloat64_output_dtype, _here.O
 
 def _wrap_OperatorTraitsInt64ToFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5)
     _as_reference_OperatorTraitsInt64ToFloat64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7455,7 +7620,7 @@ def _wrap_OperatorTraitsInt64ToFloat64_copy(self) -> "_here.OperatorTraitsInt64T
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt64ToFloat64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsInt64ToFloat64.abandon(_result)
         _value = _as_const_value_OperatorTraitsInt64ToFloat64.lift(_result, ())
@@ -7470,7 +7635,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64ToFloat64_copy, _here.OperatorT
 def _wrap_OperatorTraitsComplex64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7483,7 +7648,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex64_input_dtype, _here.Operato
 def _wrap_OperatorTraitsComplex64_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7495,7 +7660,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex64_output_dtype, _here.Operat
 
 def _wrap_OperatorTraitsComplex64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa)
     _as_reference_OperatorTraitsComplex64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7514,7 +7679,7 @@ def _wrap_OperatorTraitsComplex64_copy(self) -> "_here.OperatorTraitsComplex64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsComplex64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsComplex64.abandon(_result)
         _value = _as_const_value_OperatorTraitsComplex64.lift(_result, ())
@@ -7529,7 +7694,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex64_copy, _here.OperatorTraits
 def _wrap_OperatorTraitsComplex128_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7542,7 +7707,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex128_input_dtype, _here.Operat
 def _wrap_OperatorTraitsComplex128_output_dtype() -> "str":
     'output_dtype() -> str'
     _1 = 0
-    _result = _call_6(_bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn, _1)
+    _result = _call_8(_bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn, _1)
     if _rt.pending:
         _as_string.abandon(_result)
     _value = _as_string.lift(_result, ())
@@ -7554,7 +7719,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex128_output_dtype, _here.Opera
 
 def _wrap_OperatorTraitsComplex128_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca)
+    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca)
     _as_reference_OperatorTraitsComplex128.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7573,7 +7738,7 @@ def _wrap_OperatorTraitsComplex128_copy(self) -> "_here.OperatorTraitsComplex128
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsComplex128.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, _1)
+        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, _1)
         if _rt.pending:
             _as_const_value_OperatorTraitsComplex128.abandon(_result)
         _value = _as_const_value_OperatorTraitsComplex128.lift(_result, ())
@@ -7599,7 +7764,7 @@ def _wrap_detail_OperatorCall_add_input(self, local: "_rt.Array", distribution: 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_input', _bg_at)
             raise
-        _result = _call_79(_bg_ringops_detail_OperatorCall_add_input_fn, _1, _2, _3)
+        _result = _call_80(_bg_ringops_detail_OperatorCall_add_input_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -7623,7 +7788,7 @@ def _wrap_detail_OperatorCall_add_output_grad(self, local: "_rt.Array", distribu
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_output_grad', _bg_at)
             raise
-        _result = _call_79(_bg_ringops_detail_OperatorCall_add_output_grad_fn, _1, _2, _3)
+        _result = _call_80(_bg_ringops_detail_OperatorCall_add_output_grad_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -7647,7 +7812,7 @@ def _wrap_detail_OperatorCall_add_result(self, local: "_rt.Array", distribution:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_result', _bg_at)
             raise
-        _result = _call_79(_bg_ringops_detail_OperatorCall_add_result_fn, _1, _2, _3)
+        _result = _call_80(_bg_ringops_detail_OperatorCall_add_result_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -7669,7 +7834,7 @@ def _wrap_detail_OperatorCall_infer(self, op: "_here.AnyOperator") -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.infer', _bg_at)
             raise
-        _result = _call_80(_bg_ringops_detail_OperatorCall_infer_fn, _1, _2)
+        _result = _call_81(_bg_ringops_detail_OperatorCall_infer_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
@@ -7695,7 +7860,7 @@ def _wrap_detail_OperatorCall_dtype_of(self, output: "int") -> "str":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.dtype_of', _bg_at)
             raise
-        _result = _call_81(_bg_ringops_detail_OperatorCall_dtype_of_fn, _1, _2, _3)
+        _result = _call_82(_bg_ringops_detail_OperatorCall_dtype_of_fn, _1, _2, _3)
         if _rt.pending:
             _as_string.abandon(_result)
         _value = _as_string.lift(_result, ())
@@ -7721,7 +7886,7 @@ def _wrap_detail_OperatorCall_shape_of(self, output: "int") -> "list[int]":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.shape_of', _bg_at)
             raise
-        _result = _call_81(_bg_ringops_detail_OperatorCall_shape_of_fn, _1, _2, _3)
+        _result = _call_82(_bg_ringops_detail_OperatorCall_shape_of_fn, _1, _2, _3)
         if _rt.pending:
             _as_sequence_int64_t_2.abandon(_result)
         _value = _as_sequence_int64_t_2.lift(_result, ())
@@ -7745,7 +7910,7 @@ def _wrap_detail_OperatorCall_is_distributed(self, output: "int") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.is_distributed', _bg_at)
             raise
-        _result = _call_82(_bg_ringops_detail_OperatorCall_is_distributed_fn, _1, _2)
+        _result = _call_83(_bg_ringops_detail_OperatorCall_is_distributed_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
@@ -7769,7 +7934,7 @@ def _wrap_detail_OperatorCall_layout_of(self, output: "int") -> "_here.Layout":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.layout_of', _bg_at)
             raise
-        _result = _call_83(_bg_ringops_detail_OperatorCall_layout_of_fn, _1, _2)
+        _result = _call_84(_bg_ringops_detail_OperatorCall_layout_of_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_Layout.lift(_result, ())
@@ -7793,7 +7958,7 @@ def _wrap_detail_OperatorCall_forward(self, op: "_here.AnyOperator") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.forward', _bg_at)
             raise
-        _result = _call_7(_bg_ringops_detail_OperatorCall_forward_fn, _1, _2)
+        _result = _call_9(_bg_ringops_detail_OperatorCall_forward_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -7815,7 +7980,7 @@ def _wrap_detail_OperatorCall_backward(self, op: "_here.AnyOperator") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.backward', _bg_at)
             raise
-        _result = _call_7(_bg_ringops_detail_OperatorCall_backward_fn, _1, _2)
+        _result = _call_9(_bg_ringops_detail_OperatorCall_backward_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -7835,7 +8000,7 @@ def _wrap_detail_OperatorCall_clear(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.clear', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_detail_OperatorCall_clear_fn, _1)
+        _result = _call_50(_bg_ringops_detail_OperatorCall_clear_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -7847,7 +8012,7 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_clear, _here._detail_OperatorC
 
 def _wrap_detail_OperatorCall_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_16(_bindgen_new_ringops_detail_OperatorCall_294391df)
+    _result = _call_18(_bindgen_new_ringops_detail_OperatorCall_294391df)
     _as_reference__detail_OperatorCall.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7866,7 +8031,7 @@ def _wrap_detail_OperatorCall_copy(self) -> "_here._detail_OperatorCall":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_detail_OperatorCall_294391df, _1)
+        _result = _call_8(_bindgen_copy_ringops_detail_OperatorCall_294391df, _1)
         if _rt.pending:
             _as_const_value__detail_OperatorCall.abandon(_result)
         _value = _as_const_value__detail_OperatorCall.lift(_result, ())
@@ -7889,7 +8054,7 @@ def _wrap_CudaError_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CudaError.__init__', _bg_at)
             raise
-        _result = _call_67(_bg_ringops_CudaError_CudaError_fn, _1)
+        _result = _call_68(_bg_ringops_CudaError_CudaError_fn, _1)
         _as_reference_CudaError.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -7910,7 +8075,7 @@ def _wrap_CudaError_copy(self) -> "_here.CudaError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CudaError.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_CudaError_9787ee5b, _1)
+        _result = _call_8(_bindgen_copy_ringops_CudaError_9787ee5b, _1)
         if _rt.pending:
             _as_const_value_CudaError.abandon(_result)
         _value = _as_const_value_CudaError.lift(_result, ())
@@ -7932,7 +8097,7 @@ def _wrap_DeviceBuffer_init(self, bytes: "int", device: "int" = 0) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'DeviceBuffer.__init__', _bg_at)
         raise
-    _result = _call_84(_bg_ringops_DeviceBuffer_DeviceBuffer_fn, _1, _2)
+    _result = _call_85(_bg_ringops_DeviceBuffer_DeviceBuffer_fn, _1, _2)
     _as_reference_DeviceBuffer.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -7951,7 +8116,7 @@ def _wrap_DeviceBuffer_address(self) -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DeviceBuffer.address', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_DeviceBuffer_address_fn, _1)
+        _result = _call_8(_bg_ringops_DeviceBuffer_address_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_uintptr_t.lift(_result, ())
@@ -7978,7 +8143,7 @@ def _wrap_DeviceBuffer_upload(self, data: "_rt.Array", stream: "int" = 0) -> "No
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DeviceBuffer.upload', _bg_at)
             raise
-        _result = _call_85(_bg_ringops_DeviceBuffer_upload_fn, _1, _2, _3, _4)
+        _result = _call_86(_bg_ringops_DeviceBuffer_upload_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8003,7 +8168,7 @@ def _wrap_DeviceBuffer_download(self, data: "_rt.Array", stream: "int" = 0) -> "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DeviceBuffer.download', _bg_at)
             raise
-        _result = _call_85(_bg_ringops_DeviceBuffer_download_fn, _1, _2, _3, _4)
+        _result = _call_86(_bg_ringops_DeviceBuffer_download_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8027,7 +8192,7 @@ def _wrap_DeviceBuffer_copy_from(self, other: "_here.DeviceBuffer", stream: "int
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DeviceBuffer.copy_from', _bg_at)
             raise
-        _result = _call_79(_bg_ringops_DeviceBuffer_copy_from_fn, _1, _2, _3)
+        _result = _call_80(_bg_ringops_DeviceBuffer_copy_from_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8062,7 +8227,7 @@ def _wrap_Reduction_init(self, mode: "_here.ReduceMode | int", axes: "_abc.Seque
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.__init__', _bg_at)
             raise
-        _result = _call_86(_bg_ringops_Reduction_Reduction_fn, _1, _2, _3, _4, _5)
+        _result = _call_87(_bg_ringops_Reduction_Reduction_fn, _1, _2, _3, _4, _5)
         _as_reference_Reduction.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -8087,7 +8252,7 @@ def _wrap_Reduction_output_shape(self, shape: "_abc.Sequence[int] | _rt.NumberAr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.output_shape', _bg_at)
             raise
-        _result = _call_65(_bg_ringops_Reduction_output_shape_fn, _1, _2, _3)
+        _result = _call_66(_bg_ringops_Reduction_output_shape_fn, _1, _2, _3)
         if _rt.pending:
             _as_sequence_int64_t_2.abandon(_result)
         _value = _as_sequence_int64_t_2.lift(_result, ())
@@ -8111,7 +8276,7 @@ def _wrap_Reduction_output_dtype(self, input: "_here.DType | int") -> "_here.DTy
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.output_dtype', _bg_at)
             raise
-        _result = _call_87(_bg_ringops_Reduction_output_dtype_fn, _1, _2)
+        _result = _call_88(_bg_ringops_Reduction_output_dtype_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_int_DType.lift(_result, ())
@@ -8135,7 +8300,7 @@ def _wrap_Reduction_workspace_bytes(self, x: "_rt.Array") -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.workspace_bytes', _bg_at)
             raise
-        _result = _call_80(_bg_ringops_Reduction_workspace_bytes_fn, _1, _2)
+        _result = _call_81(_bg_ringops_Reduction_workspace_bytes_fn, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
@@ -8163,7 +8328,7 @@ def _wrap_Reduction_run(self, x: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.run', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_Reduction_run_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_Reduction_run_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8191,7 +8356,7 @@ def _wrap_Reduction_run_in(self, x: "_rt.Array", out: "_rt.Array", workspace: "_
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.run_in', _bg_at)
             raise
-        _result = _call_88(_bg_ringops_Reduction_run_in_fn, _1, _2, _3, _4, _5)
+        _result = _call_89(_bg_ringops_Reduction_run_in_fn, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8211,7 +8376,7 @@ def _wrap_Reduction_copy(self) -> "_here.Reduction":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_Reduction_a7585c69, _1)
+        _result = _call_8(_bindgen_copy_ringops_Reduction_a7585c69, _1)
         if _rt.pending:
             _as_const_value_Reduction.abandon(_result)
         _value = _as_const_value_Reduction.lift(_result, ())
@@ -8232,7 +8397,7 @@ def _get_field(self) -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.address', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_detail_ArrayLayout_address_fn_get, _1)
+        _result = _call_8(_bg_ringops_detail_ArrayLayout_address_fn_get, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_uintptr_t.lift(_result, ())
@@ -8252,7 +8417,7 @@ def _set_field(self, value: "int") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.address', _bg_at)
             raise
-        _result = _call_7(_bg_ringops_detail_ArrayLayout_address_fn_set, _1, _2)
+        _result = _call_9(_bg_ringops_detail_ArrayLayout_address_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8381,6 +8546,8 @@ def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
         _rt.end_uses(_bg_kept)
 
 
+_elements_wrap_detail_ArrayLayout_shape = _rt.ElementReader('shape', _get_field, _bg_ringops_detail_ArrayLayout_shape_fn_get_size_call, _bg_ringops_detail_ArrayLayout_shape_fn_get_at_call, 128, False)
+_get_field = _elements_wrap_detail_ArrayLayout_shape.getter()
 _wrap_detail_ArrayLayout_shape = _rt.define_field(_bg_package, _get_field, _set_field, _here._detail_ArrayLayout, 'shape')
 
 
@@ -8423,6 +8590,8 @@ def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
         _rt.end_uses(_bg_kept)
 
 
+_elements_wrap_detail_ArrayLayout_strides = _rt.ElementReader('strides', _get_field, _bg_ringops_detail_ArrayLayout_strides_fn_get_size_call, _bg_ringops_detail_ArrayLayout_strides_fn_get_at_call, 128, False)
+_get_field = _elements_wrap_detail_ArrayLayout_strides.getter()
 _wrap_detail_ArrayLayout_strides = _rt.define_field(_bg_package, _get_field, _set_field, _here._detail_ArrayLayout, 'strides')
 
 
@@ -8438,7 +8607,7 @@ def _wrap_detail_ArrayLayout_init(self, array: "_rt.Array", name: "str | bytes")
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.__init__', _bg_at)
             raise
-        _result = _call_89(_bg_ringops_detail_ArrayLayout_ArrayLayout_fn, _1, _2)
+        _result = _call_90(_bg_ringops_detail_ArrayLayout_ArrayLayout_fn, _1, _2)
         _as_reference__detail_ArrayLayout.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -8459,7 +8628,7 @@ def _wrap_detail_ArrayLayout_copy(self) -> "_here._detail_ArrayLayout":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_detail_ArrayLayout_21984bf6, _1)
+        _result = _call_8(_bindgen_copy_ringops_detail_ArrayLayout_21984bf6, _1)
         if _rt.pending:
             _as_const_value__detail_ArrayLayout.abandon(_result)
         _value = _as_const_value__detail_ArrayLayout.lift(_result, ())
@@ -8483,7 +8652,7 @@ def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'ReductionFunctionFloat16.__init__', _bg_at)
         raise
-    _result = _call_90(_bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, _1, _2)
+    _result = _call_91(_bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, _1, _2)
     _as_reference_ReductionFunctionFloat16.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -8498,7 +8667,7 @@ def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointe
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionFloat16.__init__', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2, _1)
+        _result = _call_8(_bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2, _1)
         _as_reference_ReductionFunctionFloat16.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -8553,7 +8722,7 @@ def _wrap_ReductionFunctionFloat16_copy(self) -> "_here.ReductionFunctionFloat16
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionFloat16.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, _1)
+        _result = _call_8(_bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, _1)
         if _rt.pending:
             _as_const_value_ReductionFunctionFloat16.abandon(_result)
         _value = _as_const_value_ReductionFunctionFloat16.lift(_result, ())
@@ -8577,7 +8746,7 @@ def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'ReductionFunctionFloat32.__init__', _bg_at)
         raise
-    _result = _call_90(_bg_ringops_ReductionFunction_float_ReductionFunction_fn, _1, _2)
+    _result = _call_91(_bg_ringops_ReductionFunction_float_ReductionFunction_fn, _1, _2)
     _as_reference_ReductionFunctionFloat32.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -8592,7 +8761,7 @@ def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointe
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionFloat32.__init__', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_ReductionFunction_float_ReductionFunction_fn_2, _1)
+        _result = _call_8(_bg_ringops_ReductionFunction_float_ReductionFunction_fn_2, _1)
         _as_reference_ReductionFunctionFloat32.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -8647,7 +8816,7 @@ def _wrap_ReductionFunctionFloat32_copy(self) -> "_here.ReductionFunctionFloat32
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionFloat32.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, _1)
+        _result = _call_8(_bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, _1)
         if _rt.pending:
             _as_const_value_ReductionFunctionFloat32.abandon(_result)
         _value = _as_const_value_ReductionFunctionFloat32.lift(_result, ())
@@ -8671,7 +8840,7 @@ def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'ReductionFunctionInt32.__init__', _bg_at)
         raise
-    _result = _call_90(_bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, _1, _2)
+    _result = _call_91(_bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, _1, _2)
     _as_reference_ReductionFunctionInt32.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -8686,7 +8855,7 @@ def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointe
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionInt32.__init__', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn_2, _1)
+        _result = _call_8(_bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn_2, _1)
         _as_reference_ReductionFunctionInt32.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -8741,7 +8910,7 @@ def _wrap_ReductionFunctionInt32_copy(self) -> "_here.ReductionFunctionInt32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionInt32.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_ReductionFunction_int_6806c7bd, _1)
+        _result = _call_8(_bindgen_copy_ringops_ReductionFunction_int_6806c7bd, _1)
         if _rt.pending:
             _as_const_value_ReductionFunctionInt32.abandon(_result)
         _value = _as_const_value_ReductionFunctionInt32.lift(_result, ())
@@ -8765,7 +8934,7 @@ def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
     except _rt.ARGUMENT_ERRORS as _bg_error:
         _rt.name_argument(_bg_error, 'ReductionFunctionInt64.__init__', _bg_at)
         raise
-    _result = _call_90(_bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, _1, _2)
+    _result = _call_91(_bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, _1, _2)
     _as_reference_ReductionFunctionInt64.kind.construct(self, _result)
     if _rt.pending:
         _rt.raise_pending()
@@ -8780,7 +8949,7 @@ def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointe
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionInt64.__init__', _bg_at)
             raise
-        _result = _call_6(_bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn_2, _1)
+        _result = _call_8(_bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn_2, _1)
         _as_reference_ReductionFunctionInt64.kind.construct(self, _result)
         if _rt.pending:
             _rt.raise_pending()
@@ -8835,7 +9004,7 @@ def _wrap_ReductionFunctionInt64_copy(self) -> "_here.ReductionFunctionInt64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionInt64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_ReductionFunction_long_ac4f137e, _1)
+        _result = _call_8(_bindgen_copy_ringops_ReductionFunction_long_ac4f137e, _1)
         if _rt.pending:
             _as_const_value_ReductionFunctionInt64.abandon(_result)
         _value = _as_const_value_ReductionFunctionInt64.lift(_result, ())
@@ -8868,7 +9037,7 @@ def _wrap_AllgatherRingFloat16_init(self, context: "_here.Context | None", input
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat16.__init__', _bg_at)
             raise
-        _result = _call_91(_bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_92(_bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingFloat16.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
@@ -8895,7 +9064,7 @@ def _wrap_AllgatherRingFloat16_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat16.run', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_AllgatherRing_ringops_float16_run_fn, _1)
+        _result = _call_50(_bg_ringops_AllgatherRing_ringops_float16_run_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8915,7 +9084,7 @@ def _wrap_AllgatherRingFloat16_copy(self) -> "_here.AllgatherRingFloat16":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat16.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_AllgatherRing_ringops_float16_9130175b, _1)
+        _result = _call_8(_bindgen_copy_ringops_AllgatherRing_ringops_float16_9130175b, _1)
         if _rt.pending:
             _as_const_value_AllgatherRingFloat16.abandon(_result)
         _value = _as_const_value_AllgatherRingFloat16.lift(_result, ())
@@ -8951,7 +9120,7 @@ def _wrap_AllgatherRingFloat32_init(self, context: "_here.Context | None", input
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat32.__init__', _bg_at)
             raise
-        _result = _call_91(_bg_ringops_AllgatherRing_float_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_92(_bg_ringops_AllgatherRing_float_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingFloat32.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
@@ -8978,7 +9147,7 @@ def _wrap_AllgatherRingFloat32_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat32.run', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_AllgatherRing_float_run_fn, _1)
+        _result = _call_50(_bg_ringops_AllgatherRing_float_run_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -8998,7 +9167,7 @@ def _wrap_AllgatherRingFloat32_copy(self) -> "_here.AllgatherRingFloat32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat32.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_AllgatherRing_float_e8a74a5b, _1)
+        _result = _call_8(_bindgen_copy_ringops_AllgatherRing_float_e8a74a5b, _1)
         if _rt.pending:
             _as_const_value_AllgatherRingFloat32.abandon(_result)
         _value = _as_const_value_AllgatherRingFloat32.lift(_result, ())
@@ -9034,7 +9203,7 @@ def _wrap_AllgatherRingInt32_init(self, context: "_here.Context | None", inputs:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt32.__init__', _bg_at)
             raise
-        _result = _call_91(_bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_92(_bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingInt32.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
@@ -9061,7 +9230,7 @@ def _wrap_AllgatherRingInt32_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt32.run', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_AllgatherRing_int32_t_run_fn, _1)
+        _result = _call_50(_bg_ringops_AllgatherRing_int32_t_run_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -9081,7 +9250,7 @@ def _wrap_AllgatherRingInt32_copy(self) -> "_here.AllgatherRingInt32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt32.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_AllgatherRing_int_280d360f, _1)
+        _result = _call_8(_bindgen_copy_ringops_AllgatherRing_int_280d360f, _1)
         if _rt.pending:
             _as_const_value_AllgatherRingInt32.abandon(_result)
         _value = _as_const_value_AllgatherRingInt32.lift(_result, ())
@@ -9117,7 +9286,7 @@ def _wrap_AllgatherRingInt64_init(self, context: "_here.Context | None", inputs:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt64.__init__', _bg_at)
             raise
-        _result = _call_91(_bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_92(_bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingInt64.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
@@ -9144,7 +9313,7 @@ def _wrap_AllgatherRingInt64_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt64.run', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_AllgatherRing_int64_t_run_fn, _1)
+        _result = _call_50(_bg_ringops_AllgatherRing_int64_t_run_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -9164,7 +9333,7 @@ def _wrap_AllgatherRingInt64_copy(self) -> "_here.AllgatherRingInt64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_AllgatherRing_long_8960ca2f, _1)
+        _result = _call_8(_bindgen_copy_ringops_AllgatherRing_long_8960ca2f, _1)
         if _rt.pending:
             _as_const_value_AllgatherRingInt64.abandon(_result)
         _value = _as_const_value_AllgatherRingInt64.lift(_result, ())
@@ -9200,7 +9369,7 @@ def _wrap_AllreduceRingFloat16_init(self, context: "_here.Context | None", data:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat16.__init__', _bg_at)
             raise
-        _result = _call_92(_bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_93(_bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingFloat16.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _4, _bg_kept4)
@@ -9225,7 +9394,7 @@ def _wrap_AllreduceRingFloat16_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat16.run', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_AllreduceRing_ringops_float16_run_fn, _1)
+        _result = _call_50(_bg_ringops_AllreduceRing_ringops_float16_run_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -9245,7 +9414,7 @@ def _wrap_AllreduceRingFloat16_copy(self) -> "_here.AllreduceRingFloat16":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat16.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_AllreduceRing_ringops_float16_abc2dd41, _1)
+        _result = _call_8(_bindgen_copy_ringops_AllreduceRing_ringops_float16_abc2dd41, _1)
         if _rt.pending:
             _as_const_value_AllreduceRingFloat16.abandon(_result)
         _value = _as_const_value_AllreduceRingFloat16.lift(_result, ())
@@ -9283,7 +9452,7 @@ def _wrap_AllreduceRingFloat32_init(self, context: "_here.Context | None", data:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat32.__init__', _bg_at)
             raise
-        _result = _call_92(_bg_ringops_AllreduceRing_float_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_93(_bg_ringops_AllreduceRing_float_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingFloat32.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _4, _bg_kept4)
@@ -9308,7 +9477,7 @@ def _wrap_AllreduceRingFloat32_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat32.run', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_AllreduceRing_float_run_fn, _1)
+        _result = _call_50(_bg_ringops_AllreduceRing_float_run_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -9328,7 +9497,7 @@ def _wrap_AllreduceRingFloat32_copy(self) -> "_here.AllreduceRingFloat32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat32.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_AllreduceRing_float_92267bfb, _1)
+        _result = _call_8(_bindgen_copy_ringops_AllreduceRing_float_92267bfb, _1)
         if _rt.pending:
             _as_const_value_AllreduceRingFloat32.abandon(_result)
         _value = _as_const_value_AllreduceRingFloat32.lift(_result, ())
@@ -9366,7 +9535,7 @@ def _wrap_AllreduceRingInt32_init(self, context: "_here.Context | None", data: "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt32.__init__', _bg_at)
             raise
-        _result = _call_92(_bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_93(_bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingInt32.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _4, _bg_kept4)
@@ -9391,7 +9560,7 @@ def _wrap_AllreduceRingInt32_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt32.run', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_AllreduceRing_int32_t_run_fn, _1)
+        _result = _call_50(_bg_ringops_AllreduceRing_int32_t_run_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -9411,7 +9580,7 @@ def _wrap_AllreduceRingInt32_copy(self) -> "_here.AllreduceRingInt32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt32.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_AllreduceRing_int_4d3382ca, _1)
+        _result = _call_8(_bindgen_copy_ringops_AllreduceRing_int_4d3382ca, _1)
         if _rt.pending:
             _as_const_value_AllreduceRingInt32.abandon(_result)
         _value = _as_const_value_AllreduceRingInt32.lift(_result, ())
@@ -9449,7 +9618,7 @@ def _wrap_AllreduceRingInt64_init(self, context: "_here.Context | None", data: "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt64.__init__', _bg_at)
             raise
-        _result = _call_92(_bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _result = _call_93(_bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingInt64.kind.construct(self, _result)
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _4, _bg_kept4)
@@ -9474,7 +9643,7 @@ def _wrap_AllreduceRingInt64_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt64.run', _bg_at)
             raise
-        _result = _call_48(_bg_ringops_AllreduceRing_int64_t_run_fn, _1)
+        _result = _call_50(_bg_ringops_AllreduceRing_int64_t_run_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
     finally:
@@ -9494,7 +9663,7 @@ def _wrap_AllreduceRingInt64_copy(self) -> "_here.AllreduceRingInt64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt64.__copy__', _bg_at)
             raise
-        _result = _call_6(_bindgen_copy_ringops_AllreduceRing_long_620bc2a4, _1)
+        _result = _call_8(_bindgen_copy_ringops_AllreduceRing_long_620bc2a4, _1)
         if _rt.pending:
             _as_const_value_AllreduceRingInt64.abandon(_result)
         _value = _as_const_value_AllreduceRingInt64.lift(_result, ())

@@ -3,7 +3,7 @@
 - `Ref(value)` passes a value by address; `.value` holds what the call left there.
 - `cast(target, value)` reinterprets a value as a C type, named by a string, or as a bound class.
 - `close(obj)` does what leaving `with obj:` does.
-- `ffi` is the cffi `FFI` of the pointers that functions return.
+- `ffi` acts as cffi's `FFI`, for the pointers that functions return.
 - `StatusError` is raised under a `raises` rule, and `ConstError` on changing a const object.
 """
 
@@ -16,4 +16,4 @@ Ref = _runtime.Ref
 StatusError = _runtime.StatusError
 cast = _runtime.cast
 close = _runtime.close
-ffi = _runtime.ffi
+ffi = _runtime.interop_ffi

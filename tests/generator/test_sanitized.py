@@ -18,6 +18,7 @@ TOPICS = (
     "containers",
     "plain_c",
     "entries",
+    "values",
     "every_call",
 )
 

@@ -1,6 +1,7 @@
 """Overloads, lengths, changes to containers, and lent pointers, in each of their forms."""
 
 import array
+import gc
 import gzip
 import io
 import json
@@ -204,6 +205,182 @@ def test_a_kept_stream_gives_back_when_it_ends(m, kind):
     file.seek(0)
     with m.Scanner(file) as scanner, file:
         assert scanner.next() == 1
+
+
+def test_a_container_reference_refuses_changes(m):
+    store = m.Store(named={"a": 1})
+    for change in [
+        lambda: store[0].append(2),
+        lambda: next(iter(store)).clear(),
+        lambda: store.all_named().pop("a"),
+        lambda: setattr(store.all_named()["a"], "n", 2),
+        lambda: m.shared_ids().add(2),
+    ]:
+        with pytest.raises(m.interop.ConstError):
+            change()
+    assert json.dumps(store[0]) == "[1]" and m.shared_ids() == {1}
+    # C++ could not change the original through a const reference either.
+    assert type(store.first_row()) is list
+
+
+def test_augmented_assignment_reaches_a_field_or_raises(m):
+    store = m.Store(numbers=[1], ids={1, 2})
+    before = store.numbers
+    store.numbers += (2,)
+    store.numbers *= 2
+    store.tallies += [m.Tally(3)]
+    store.named |= {"a": m.Tally(4)}
+    store.ids -= {1}
+    store[0] += [5]
+    assert (store.numbers, before, store.ids, store.rows) == ([1, 2, 1, 2], [1], {2}, [[1, 5]])
+    assert (store.tallies[0].n, store.named["a"].n) == (3, 4)
+    with pytest.raises(m.interop.ConstError):
+        before += [3]
+    with pytest.raises(m.interop.ConstError):
+        store.rows[0] += [3]
+
+
+def test_indexing_a_field_copies_one_element(m):
+    store = m.Store(tallies=range(1000), named={str(n): n for n in range(1000)})
+    place, before = 5, m.Tally.copies
+    # These stay out of `assert`, which pytest rewrites to keep each part's value.
+    found = [
+        store.tallies[place].n,
+        store.tallies[-1].n,
+        store.tallies[np.int64(place * 2) + 1].n,
+        store.tallies[len(store.tallies) - 2].n,
+        [each.n for each in store.tallies[1:3]],
+        store.named[f"{place}"].n,
+        store.named.get("7").n,
+        store.named.get("none", 0),
+        "8" in store.named,
+        "none" not in store.named,
+    ]
+    assert found == [5, 999, 11, 998, [1, 2], 5, 7, 0, True, True]
+    assert m.Tally.copies - before == 9
+
+
+def test_an_indexed_field_acts_as_its_snapshot(m):
+    store = m.Store(range(200), range(9), {str(n): n for n in range(9)}, bits=[0, 1] * 100)
+    store.add_boxes(9)
+    found = store.numbers[::-50], store.bits[1], store.boxes[0].x, 7 in store.numbers
+    assert found == ([199, 149, 99, 49], True, 8, True)
+    for error, read in [
+        (IndexError, lambda: store.numbers[200]),
+        (IndexError, lambda: store.numbers[-201]),
+        (TypeError, lambda: store.numbers["1"]),
+        (KeyError, lambda: store.named["none"]),
+        (KeyError, lambda: store.named[b"1"]),
+        (KeyError, lambda: store.named[1]),
+        (m.interop.ConstError, lambda: setattr(store.tallies[0], "n", 1)),
+    ]:
+        with pytest.raises(error):
+            read()
+    with pytest.raises(m.interop.ConstError):
+        store.numbers[0] += 1
+    # Any other use gets the real list.
+    kept = (store.numbers, 0)[0], [store.numbers][0], (lambda len: len(store.numbers))(lambda x: x)
+    store.numbers = []
+    assert all(isinstance(each, list) and each == [*range(200)] for each in kept)
+    m.interop.close(store)
+    with pytest.raises(ValueError, match="closed"):
+        store.tallies[0]
+
+
+def test_bit_proxies_are_bools(m):
+    flags = m.Flags()
+    flags[2] = True
+    assert [flags[n] for n in range(4)] == [False, False, True, False]
+    assert m.first_bit(m.Store(bits=[False])) is False
+
+
+def test_keys_without_std_hash_are_not_quadratic(m):
+    count = 1000
+    for make, key in [
+        (m.sorted_labels, m.Sorted),
+        (m.reversed_labels, m.Reversed),
+        (m.hashed_labels, m.Hashed),
+        (m.paired_labels, lambda *fields: (m.Paired(*fields), 0)),
+    ]:
+        m.comparisons = 0
+        first, second = make(count), make(count)
+        assert len(first) == count and first == second
+        assert m.comparisons < 100 * count
+        del second
+        assert key(7, 1) in first and key(count, 0) not in first
+    changed = m.Sorted(1, 0)
+    table = {changed: 1, m.Sorted(2, 0): 2}
+    changed.id = 2
+    assert table[m.Sorted(2, 5)] == 2 and hash(changed) == hash(m.Sorted(2, 0))
+
+
+def test_writes_through_a_span_take_effect(m):
+    signal = m.Signal()
+    signal.view()[0] = 4
+    signal.window[-1] = 6
+    signal.halves()[1][0] = 5
+    signal.as_const().view()[0] += 3
+    signal.spot_view()[0].x = 9
+    assert (signal.samples, signal.spots[0].x, m.second(signal.view())) == ([7, 5, 6], 9, 5)
+    numbers = np.arange(3, dtype=np.int32)
+    m.tail(numbers)[:] = 8, 9
+    assert numbers.tolist() == [0, 8, 9]
+    rest = m.tail(array.array("i", [1, 2]))
+    gc.collect()
+    assert rest == [2] and type(signal.const_view()) is list
+    with pytest.raises(IndexError):
+        rest[1] = 0
+
+
+def test_a_span_that_cannot_be_live_refuses_writes(m):
+    ref = m.interop.Ref(array.array("i", [1, 2]))
+    m.skip_one(ref)
+    copies = m.Signal().word_view(), m.view_of(m.interop.Ref([1])), ref.value
+    assert copies == (["a"], [1], [2])
+    for copy in copies:
+        with pytest.raises(m.interop.ConstError):
+            copy[0] = copy[0]
+
+
+def test_lent_memory_raises_once_its_owner_is_closed(m):
+    ffi, cast = m.interop.ffi, m.interop.cast
+    with m.Signal() as signal:
+        data, raw, address = signal.data(), signal.raw(), signal.address()
+        things = [data, m.data_of(signal), signal.start, signal.each()[0], address[0], data[0:2]]
+        things += [data + 1 - 1, cast("double *", data), ffi.cast("double *", data)]
+        things += [signal.view(), signal.window, signal.halves()[0], signal.square[0]]
+        uses = [lambda each=each: each[0] for each in things]
+        uses += [
+            lambda: data.__setitem__(0, 1) or 1,
+            lambda: ffi.unpack(data, 1)[0],
+            lambda: np.frombuffer(ffi.buffer(data, 8))[0],
+            lambda: ffi.string(cast("char *", raw)) == b"hi",
+            lambda: m.dot(data, things[9], 1),
+            lambda: m.second_of_each([data]) - 1,
+            lambda: m.text_length(raw) - 1,
+            lambda: m.Grid().second_byte(raw) == ord("i"),
+            lambda: m.first_of(address),
+            lambda: m.first_of([data]),
+        ]
+        assert [use() for use in uses] == [1] * len(uses)
+    for use in uses:
+        with pytest.raises(ValueError, match="closed"):
+            use()
+    assert "closed" in repr(data) and "closed" in repr(things[9])
+
+
+def test_a_lent_pointer_acts_as_cffis(m):
+    ffi, signal = m.interop.ffi, m.Signal()
+    data = signal.data()
+    assert isinstance(data, ffi.CData) and ffi.typeof(data) is ffi.typeof("double *")
+    assert data == signal.start != ffi.NULL and {data: 1}[signal.start] and data < data + 1
+    assert ((2 + data) - data, list(data[1:3])) == (2, [2, 3])
+    assert ffi.cast("double *", int(m.interop.cast("uintptr_t", data))) == data
+    ffi.memmove(data, np.array([9.0]), 8)
+    # A buffer cannot raise, so it keeps the memory.
+    memory = ffi.buffer(data, 16)
+    m.interop.close(signal)
+    assert np.frombuffer(memory).tolist() == [9, 2]
 
 
 def test_with_pure_cffi(run_again_with_pure_cffi):

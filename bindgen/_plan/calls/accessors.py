@@ -15,7 +15,8 @@ from ..._model.declarations import Field, Parameter, Trait, Variable
 from ..._model.types import Array, Pointer, RecordType, Reference, Type, Void, holds_unique_ptr
 from ..context import Context
 from ..nodes import invocations
-from ..nodes.calls import CallPlan
+from ..nodes.calls import CallPlan, ElementAccess
+from .elements import plan_element_access
 from .planner import plan_call
 from .spec import CallSpec, Receiver
 
@@ -26,6 +27,7 @@ class Accessors:
     setter: CallPlan | None
     # For a const field: what an aggregate's constructor calls in place of a setter.
     initialiser: CallPlan | None = None
+    elements: ElementAccess | None = None
 
 
 def _is_const(type_: Type) -> bool:
@@ -33,7 +35,8 @@ def _is_const(type_: Type) -> bool:
 
 
 def plan_accessors(context: Context, source: Field | Variable, symbol: str) -> Accessors:
-    return _AccessorPlanner(context, source, symbol).plan()
+    planner = _AccessorPlanner(context, source, symbol)
+    return replace(planner.plan(), elements=planner.elements)
 
 
 class _AccessorPlanner:
@@ -41,6 +44,7 @@ class _AccessorPlanner:
         self.context, self.source, self.symbol = context, source, symbol
         self.effects = context.book.of(source)
         self.type = source.type.target if isinstance(source.type, Reference) else source.type
+        self.elements: ElementAccess | None = None
         self.place: invocations.Invocation
         if isinstance(source, Field):
             self.place = invocations.Field(RecordType(source.owner or ""), source.name)
@@ -92,6 +96,8 @@ class _AccessorPlanner:
             source=self.source,
             field_key=self.symbol,
         )
+        if isinstance(self.source, Field):
+            self.elements = plan_element_access(context, type_, spec, use)
         return plan_call(context, spec)
 
     def _setter(self, seen: Converter, through: Pointer | None) -> CallPlan:

@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 from ..._contracts.contract import ResultContract
 from ..._contracts.inference import assignment_contract, copies_or_moves
 from ..._contracts.lengths import with_counts
-from ..._converters.base import UnsupportedError
+from ..._converters.base import RETURNED, Converter, UnsupportedError
+from ..._converters.buffers import has_mutable_span
+from ..._converters.scalars import is_bit_proxy
 from ..._model.declarations import Function, Parameter, Record, Trait
-from ..._model.types import Pointer, RecordType, Reference, Scalar, Standard, Void
+from ..._model.types import Pointer, RecordType, Reference, Scalar, Standard, Type, Void
 from ..context import Context
 from ..names.layout import PythonName
 from ..names.operators import (
@@ -120,7 +122,7 @@ class FunctionPlanner:
             symbol,
             invoke(function.callee),
             parameters,
-            function.result,
+            self._result(function),
             with_counts(context.contracts.of_function(function), function),
             source=function,
             variadic=function.variadic,
@@ -133,6 +135,15 @@ class FunctionPlanner:
                 spec, invoke=invocations.CallStatic(function.owner or "", function.callee)
             )
         return self._method(function, spec, name) if function.role == "method" else spec
+
+    def _result(self, function: Function) -> Type | Converter:
+        """A span is copied if it may view a container that Python passed, which the call ends."""
+        types = (each.type for each in function.parameters)
+        passed = (each.target for each in types if isinstance(each, Pointer | Reference))
+        containers = (each for each in passed if isinstance(each, Standard) and not each.const)
+        if has_mutable_span(function.result) and any(c.template != "span" for c in containers):
+            return self.context.convert(function.result, replace(RETURNED, frozen=True))
+        return function.result
 
     def _constructor(self, function: Function, spec: CallSpec) -> CallSpec:
         source = function.parameters[0].type if copies_or_moves(function) else None
@@ -227,7 +238,7 @@ class FunctionPlanner:
 
     def _item_setter(self, function: Function, spec: CallSpec, name: PythonName) -> list[Overload]:
         """`x[i] = v`, for an `operator[]` that gives a reference to write through."""
-        result = function.result
+        result = Reference(_BOOL) if is_bit_proxy(function.result) else function.result
         if name.name != "__getitem__" or not isinstance(result, Reference) or result.target.const:
             return []
         value = assignment_contract(keeps=isinstance(result.target, Pointer))

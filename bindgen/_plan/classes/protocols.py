@@ -12,11 +12,11 @@ from ..._converters.annotations import union
 from ..._converters.base import UnsupportedError
 from ..._converters.native import helper_symbol
 from ..._model.declarations import Declaration, Field, Function, Parameter, Record, Trait
-from ..._model.types import RecordType, Scalar, Type
+from ..._model.types import RecordType, Reference, Scalar, Standard, Type
 from ..analysis import converts_implicitly
 from ..calls.functions import FunctionPlanner, Overload, receiver_of
 from ..calls.planner import plan_call
-from ..calls.spec import CallSpec, Construction
+from ..calls.spec import CallSpec, Construction, Receiver
 from ..context import Context
 from ..names.layout import PythonName
 from ..nodes import invocations
@@ -112,18 +112,45 @@ class ProtocolPlanner:
         if self.bound.has(Trait.COPYABLE | Trait.DESTRUCTIBLE):
             spec = replace(
                 self._spec("copy", invocations.CopyReceiver(), self.type),
-                receiver=receiver_of(self.context, self.record.key, const=True),
+                receiver=self._const_receiver(),
                 copies=True,
                 refuses_slicing=self.record.key in self.functions.subclasses,
             )
             self._add("__copy__", spec)
 
-    def add_hash(self) -> None:
-        """For a key with `==`, which Python would otherwise make unhashable."""
+    def add_hash(self, python: ClassPlan, containers: Sequence[Standard]) -> None:
+        """For a key of `containers` with `==`, which Python would otherwise make unhashable."""
+        own = [each for each in containers if each.parts()[0].plain() == self.type]
+        hashed = next((each for each in own if each.template.startswith("unordered")), None)
+        python.hashes_by_order = hashed is None and self._add_order(own, containers)
+        name = "_bg_native_hash" if python.hashes_by_order else "__hash__"
         size = Scalar("size_t", "unsigned long", "unsigned", 8)
-        receiver = receiver_of(self.context, self.record.key, const=True)
-        spec = self._spec("hash", invocations.HashReceiver(), size)
-        self._add("__hash__", replace(spec, receiver=receiver))
+        for verb, container in (("key_hash", hashed), ("hash", None))[hashed is None :]:
+            spec = self._spec(verb, invocations.HashReceiver(container), size)
+            if self._add(name, replace(spec, receiver=self._const_receiver())):
+                return
+
+    def _add_order(self, own: Sequence[Standard], containers: Sequence[Standard]) -> bool:
+        """Adds what `hash_by_order` needs, if copies of a key can be kept and sorted."""
+        ordered = (each for each in containers if not each.template.startswith("unordered"))
+        copies = self.members.get("__copy__")
+        if not (own or any(not each.custom for each in ordered)):
+            return False
+        if not copies or self.bound.has(Trait.HOLDS_POINTER):
+            return False
+        other = (Parameter("other", Reference(replace(self.type, const=True))),)
+        truth = Scalar("bool", "bool", "bool", 1)
+        spec = replace(
+            self._spec("precedes", invocations.Precedes(own[0] if own else None), truth),
+            parameters=other,
+            contract=unruled_contract(other),
+            receiver=self._const_receiver(),
+        )
+        copy = replace(copies[0].spec, refuses_slicing=False, symbol=f"{copies[0].spec.symbol}_key")
+        return self._add("_bg_precedes", spec) and self._add("_bg_copy_key", copy)
+
+    def _const_receiver(self) -> Receiver:
+        return receiver_of(self.context, self.record.key, const=True)
 
     def add_conversions(self, python: ClassPlan) -> None:
         sources = [

@@ -234,6 +234,16 @@ class CallPlan(Helper):
         return (each for each in listed if each is not None)
 
 
+@dataclass(frozen=True)
+class ElementAccess:
+    """How a container field of at least `least` elements is indexed without a copy."""
+
+    length: Definition
+    element: Definition
+    least: int
+    is_map: bool
+
+
 Kind = Literal["function", "static", "method", "field", "hidden"]
 
 
@@ -253,6 +263,7 @@ class Definition:
     owner: FlatName | None = None
     # It gives NotImplemented for arguments that fit no overload.
     is_operator: bool = False
+    elements: ElementAccess | None = None
 
     @property
     def shown(self) -> str:

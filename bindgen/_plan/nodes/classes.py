@@ -136,6 +136,8 @@ class ClassPlan:
     refused: list[str] = field(default_factory=list)
     # The type of the items, if it is iterated by its length and indices.
     indexed_item: Annotation | None = None
+    # It is a key that C++ orders, and may not be able to hash.
+    hashes_by_order: bool = False
     snippets: list[str] = field(default_factory=list)
     # The native side, by the names of the run-time's fields.
     shims: dict[str, str] = field(default_factory=dict)

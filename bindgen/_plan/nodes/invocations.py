@@ -99,7 +99,8 @@ class CopyReceiver(Invocation):
 
 @dataclass(frozen=True)
 class HashReceiver(Invocation):
-    pass
+    # An unordered set or map of such keys, which may have a hash function of its own.
+    container: Type | None = None
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,21 @@ class Compare(Invocation):
 
     inner: Invocation
     operator: str
+
+
+@dataclass(frozen=True)
+class CallMember(Invocation):
+    """Calls a method of the field that `inner` gives."""
+
+    inner: Invocation
+    name: str
+
+
+@dataclass(frozen=True)
+class Precedes(Invocation):
+    """Whether the receiver sorts before the argument as a key of `container`, or else by `<`."""
+
+    container: Type | None
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class ClassFinisher:
         protocols.add_constructor(self.declared[record.key], list(fields.values()))
         protocols.add_copy()
         if "__eq__" in members and record.key in self._keys:
-            protocols.add_hash()
+            protocols.add_hash(python, self._keys[record.key])
         protocols.add_conversions(python)
         lengths = (e for base in ancestors for e in groups.get(base.key, {}).get("__len__", ()))
         length = next((each.source for each in lengths if is_length(each)), None)
@@ -72,7 +72,7 @@ class ClassFinisher:
         SequencePlanner(self.context, record, members).add_methods(python, visible, length)
         # C++ inherits neither of the first two.
         unwanted = ["__init__", "__copy__"] * bool(record.bases) + ["__hash__"] * (
-            "__eq__" in members
+            "__eq__" in members and not python.hashes_by_order
         )
         python.refused += [name for name in unwanted if not members.get(name)]
 
@@ -104,6 +104,7 @@ class ClassFinisher:
         self.hierarchy.close_class(record, python)
         python.names = context.layout.members(record.key) | {each.name for each in python.members}
         python.names |= {*python.refused, *["__iter__"] * bool(python.indexed_item)}
+        python.names |= {*["__hash__"] * python.hashes_by_order}
         for base in python.python_bases:
             python.inherited_names |= plan.exported_records[base.key].names
         plan.classes.append(python)

@@ -11,7 +11,7 @@ from ..context import Context
 from ..names.layout import PythonName
 from ..names.naming import Names
 from ..names.operators import symbol_of
-from ..nodes.calls import CallPlan, Definition, Kind
+from ..nodes.calls import CallPlan, Definition, ElementAccess, Kind
 
 
 def _conversion_rank(overload: Overload) -> tuple[bool, bool, bool]:
@@ -39,6 +39,7 @@ class Definer:
         *,
         flat: str | None = None,
         is_operator: bool = False,
+        elements: ElementAccess | None = None,
     ) -> Definition:
         """With a `flat` name it is a function of `_bindings`, and otherwise a class's member."""
         path, qualified = self.context.layout.dotted(where)
@@ -53,6 +54,7 @@ class Definer:
             name=flat or where.name,
             owner=self.context.record(str(where.scope)).name if is_member else None,
             is_operator=is_operator,
+            elements=elements,
         )
         return self.context.commit(definition)
 

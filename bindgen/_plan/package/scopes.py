@@ -96,7 +96,9 @@ class Scopes:
 
     def field(self, where: PythonName, accessors: Accessors) -> None:
         calls = [each for each in (accessors.getter, accessors.setter) if each]
-        self.classes[str(where.scope)].members.append(self.definer.define(where, "field", calls))
+        self.classes[str(where.scope)].members.append(
+            self.definer.define(where, "field", calls, elements=accessors.elements)
+        )
 
     def module_alias(self, scope: tuple[str, ...], name: str, path: tuple[str, ...]) -> None:
         self.module(path)

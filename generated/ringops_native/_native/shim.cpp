@@ -162,6 +162,20 @@ BINDGEN_API void bg_ringops_Received_item_size_fn_set(uintptr_t _1, int64_t _2) 
   bindgen::report_current();
 }
 
+BINDGEN_API size_t bg_ringops_Received_shape_fn_get_size(uintptr_t _1) try {
+  return ((::ringops::Received*)_1)->shape.size();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+BINDGEN_API int64_t bg_ringops_Received_shape_fn_get_at(uintptr_t _1, size_t _2) try {
+  return ((::ringops::Received*)_1)->shape.at((size_t)(_2));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 BINDGEN_API uintptr_t bg_ringops_Received_shape_fn_get(uintptr_t _1, uintptr_t _2) try {
   return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(((::ringops::Received*)_1)->shape, _2);
 } catch (...) {
@@ -186,6 +200,20 @@ BINDGEN_API void bg_ringops_Received_kind_fn_set(uintptr_t _1, int _2) try {
   return (void)(((::ringops::Received*)_1)->kind = (int)(_2));
 } catch (...) {
   bindgen::report_current();
+}
+
+BINDGEN_API size_t bg_ringops_Received_lengths_fn_get_size(uintptr_t _1) try {
+  return ((::ringops::Received*)_1)->lengths.size();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+BINDGEN_API int64_t bg_ringops_Received_lengths_fn_get_at(uintptr_t _1, size_t _2) try {
+  return ((::ringops::Received*)_1)->lengths.at((size_t)(_2));
+} catch (...) {
+  bindgen::report_current();
+  return {};
 }
 
 BINDGEN_API uintptr_t bg_ringops_Received_lengths_fn_get(uintptr_t _1, uintptr_t _2) try {
@@ -357,6 +385,20 @@ BINDGEN_API void bg_ringops_detail_ArrayLayout_dtype_fn_set(uintptr_t _1, const 
   bindgen::report_current();
 }
 
+BINDGEN_API size_t bg_ringops_detail_ArrayLayout_shape_fn_get_size(uintptr_t _1) try {
+  return ((::ringops::detail::ArrayLayout*)_1)->shape.size();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+BINDGEN_API int64_t bg_ringops_detail_ArrayLayout_shape_fn_get_at(uintptr_t _1, size_t _2) try {
+  return ((::ringops::detail::ArrayLayout*)_1)->shape.at((size_t)(_2));
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
 BINDGEN_API uintptr_t bg_ringops_detail_ArrayLayout_shape_fn_get(uintptr_t _1, uintptr_t _2) try {
   return bindgen::pack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(((::ringops::detail::ArrayLayout*)_1)->shape, _2);
 } catch (...) {
@@ -368,6 +410,20 @@ BINDGEN_API void bg_ringops_detail_ArrayLayout_shape_fn_set(uintptr_t _1, const 
   return (void)(((::ringops::detail::ArrayLayout*)_1)->shape = bindgen::unpack<bindgen::Sequence<std::vector<int64_t>, bindgen::Number<int64_t, int64_t>>>(_2));
 } catch (...) {
   bindgen::report_current();
+}
+
+BINDGEN_API size_t bg_ringops_detail_ArrayLayout_strides_fn_get_size(uintptr_t _1) try {
+  return ((::ringops::detail::ArrayLayout*)_1)->strides.size();
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+BINDGEN_API int64_t bg_ringops_detail_ArrayLayout_strides_fn_get_at(uintptr_t _1, size_t _2) try {
+  return ((::ringops::detail::ArrayLayout*)_1)->strides.at((size_t)(_2));
+} catch (...) {
+  bindgen::report_current();
+  return {};
 }
 
 BINDGEN_API uintptr_t bg_ringops_detail_ArrayLayout_strides_fn_get(uintptr_t _1, uintptr_t _2) try {

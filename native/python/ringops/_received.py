@@ -23,7 +23,7 @@ PICKLE = "pickle"
 _NUMPY, _TENSOR = range(2)
 
 _BYTE = np.dtype(np.uint8)
-_buffer, _with_finaliser = interop.ffi.buffer, interop.ffi.gc
+_buffer = interop.ffi.buffer
 
 
 @dataclass
@@ -96,7 +96,7 @@ def _wrap(received: native.Received, dtype: Any) -> Array:
     shape = received.shape
     if dtype.itemsize != received.item_size:
         raise TypeError(f"the elements that came, of dtype {received.dtype}, are no {dtype}")
-    memory = _buffer(_with_finaliser(received.data(), lambda _: received), received.byte_count())
+    memory = _buffer(received.data(), received.byte_count())
     if isinstance(dtype, np.dtype):
         return ndarray(shape, dtype, memory)
     torch = sys.modules["torch"]

@@ -24,11 +24,11 @@ from .objects.base import refuse_construction as refuse_construction
 from .objects.metaclass import Variable as Variable
 from .objects.metaclass import expose_variables as expose_variables
 from .objects.metaclass import put as put
+from .objects.pointers import interop_ffi as interop_ffi
 from .process.common import ConstError as ConstError
 from .process.common import Ref as Ref
 from .process.common import StatusError as StatusError
 from .process.deferred import load as load
-from .process.extension import ffi as ffi
 from .process.extension import share_symbols as share_symbols
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from operator import index as index
 
+from .calls.container_fields import ElementReader as ElementReader
 from .calls.definitions import define as define
 from .calls.definitions import define_field as define_field
 from .calls.hooks import connect as connect
@@ -38,7 +39,6 @@ from .codecs.callbacks import Function as Function
 from .codecs.callbacks import FunctionPointer as FunctionPointer
 from .codecs.callbacks import Signature as Signature
 from .codecs.callbacks import Updated as Updated
-from .codecs.containers import SNAPSHOTS as SNAPSHOTS
 from .codecs.containers import Complex as Complex
 from .codecs.containers import Duration as Duration
 from .codecs.containers import Mapping as Mapping
@@ -52,6 +52,7 @@ from .codecs.fixed_arrays import ArrayContents as ArrayContents
 from .codecs.fixed_arrays import ArrayView as ArrayView
 from .codecs.fixed_arrays import CharArray as CharArray
 from .codecs.fixed_arrays import FixedArray as FixedArray
+from .codecs.fixed_arrays import MutableSpan as MutableSpan
 from .codecs.instances import Member as Member
 from .codecs.instances import Owned as Owned
 from .codecs.instances import Pointer as Pointer

@@ -1,3 +1,4 @@
+#include <bitset>
 #include <complex>
 #include <concepts>
 #include <cstring>
@@ -121,3 +122,79 @@ class Scanner {
   explicit Scanner(std::istream& in) : in_(in) {}
   int next() { return next_int(in_); }
 };
+
+// Changes.
+struct Tally {
+  static inline long copies = 0;
+  int n = 0;
+  Tally(int n) : n(n) {}
+  Tally(const Tally& other) : n(other.n) { copies++; }
+  Tally& operator=(const Tally&) = default;
+};
+struct Store {
+  std::vector<int> numbers;
+  std::vector<Tally> tallies;
+  std::map<std::string, Tally> named;
+  std::set<int> ids;
+  std::vector<bool> bits;
+  std::vector<std::vector<int>> rows{{1}};
+  std::vector<std::unique_ptr<Spot>> boxes;
+  std::vector<int>& operator[](size_t row) { return rows[row]; }
+  std::map<std::string, Tally>* all_named() { return &named; }
+  const std::vector<int>& first_row() const { return rows[0]; }
+  auto begin() { return rows.begin(); }
+  auto end() { return rows.end(); }
+  void add_boxes(int count) { while (count--) boxes.push_back(std::make_unique<Spot>(Spot{count})); }
+};
+inline std::set<int>& shared_ids() { static std::set<int> ids{1}; return ids; }
+struct Flags {
+  std::bitset<4> bits;
+  std::bitset<4>::reference operator[](size_t place) { return bits[place]; }
+};
+inline std::vector<bool>::reference first_bit(Store& store) { return store.bits[0]; }
+
+// `==` ignores `note`, so no hash of the fields would do.
+inline long comparisons = 0;
+template <int> struct Label {
+  int id, note;
+  bool operator==(const Label& other) const { return comparisons++, id == other.id; }
+  bool operator<(const Label& other) const { return comparisons++, id < other.id; }
+};
+using Sorted = Label<0>;
+using Reversed = Label<1>;
+using Hashed = Label<2>;
+using Paired = Label<3>;
+struct Descending { bool operator()(const Reversed& a, const Reversed& b) const { return b < a; } };
+struct ById { size_t operator()(const Hashed& label) const { return label.id; } };
+template <class Set> Set labels(int count) { Set all; while (count--) all.insert({count, 0}); return all; }
+inline std::map<Sorted, int> sorted_labels(int count) { std::map<Sorted, int> all; while (count--) all[{count, 0}] = count; return all; }
+inline std::set<Reversed, Descending> reversed_labels(int count) { return labels<std::set<Reversed, Descending>>(count); }
+inline std::unordered_set<Hashed, ById> hashed_labels(int count) { return labels<std::unordered_set<Hashed, ById>>(count); }
+inline std::set<std::pair<Paired, int>> paired_labels(int count) { std::set<std::pair<Paired, int>> all; while (count--) all.insert({{count, 0}, 0}); return all; }
+
+// Lent memory.
+struct Signal {
+  std::vector<double> samples{1, 2, 3};
+  std::vector<Spot> spots{{1}};
+  std::vector<std::string> words{"a"};
+  unsigned char text[3] = "hi";
+  int square[2][2] = {{1, 2}, {3, 4}};
+  double* start = samples.data();
+  std::span<double> window = samples;
+  double* data() { return samples.data(); }
+  void* raw() { return text; }
+  double** address() { return &start; }
+  std::vector<double*> each() { return {&samples[0], &samples[1]}; }
+  std::span<double> view() const { return window; }
+  std::span<const double> const_view() const { return samples; }
+  std::span<Spot> spot_view() { return spots; }
+  std::span<std::string> word_view() { return words; }
+  std::vector<std::span<double>> halves() { return {window.first(1), window.last(2)}; }
+  const Signal& as_const() const { return *this; }
+};
+inline double* data_of(Signal& signal) { return signal.data(); }
+inline std::span<int> tail(std::span<int> items) { return items.subspan(1); }
+inline std::span<int> view_of(std::vector<int>& items) { return items; }
+inline void skip_one(std::span<int>& items) { items = items.subspan(1); }
+inline double first_of(double** arrays) { return **arrays; }
+inline size_t text_length(const char* text) { return std::strlen(text); }

@@ -220,6 +220,34 @@ struct Mapping {
   }
 };
 
+// A function object with state is of no use without the container that has it.
+template <class Function>
+constexpr bool kStateless = std::is_empty_v<Function> && std::is_default_constructible_v<Function>;
+
+// The hash that an unordered container gives a key, if that agrees with `==`.
+template <class Container, class T>
+size_t hash_as_key(const T& key) {
+  if constexpr (!std::is_void_v<Container>) {
+    using Equal = typename Container::key_equal;
+    constexpr bool is_usual =
+        std::is_same_v<Equal, std::equal_to<T>> || std::is_same_v<Equal, std::equal_to<>>;
+    if constexpr (is_usual && kStateless<typename Container::hasher>)
+      return typename Container::hasher()(key);
+  }
+  return hash(key);
+}
+
+template <class Container, class T>
+bool precedes(const T& first, const T& second) {
+  if constexpr (std::is_void_v<Container>) {
+    return first < second;
+  } else if constexpr (kStateless<typename Container::key_compare>) {
+    return typename Container::key_compare()(first, second);
+  } else {
+    return false;
+  }
+}
+
 // No constructor takes a length at run time, but the compiler fixes the layout.
 template <class Vector>
 auto listed(const Vector& items) {
@@ -240,6 +268,10 @@ struct Span {
     auto data = reinterpret_cast<typename T::pointer>(in.word());
     size_t count = in.word();
     return T(data, count < T::extent ? count : T::extent);
+  }
+  static void write(Writer& out, const T& items) {
+    out.word(reinterpret_cast<uintptr_t>(items.data()));
+    out.word(items.size());
   }
 };
 

@@ -7,6 +7,7 @@ from operator import index
 from ..codecs.scalars import is_real
 from ..codecs.strings import decode, encode
 from ..hints import Any, NoReturn
+from ..objects.pointers import unwrap
 from ..objects.storage import Hold, Wrapper
 from ..objects.uses import use
 from ..process import errors
@@ -83,7 +84,7 @@ def call_variadic(
 
 def _variadic_argument(value: Any, kept: list[Any]) -> Any:
     if isinstance(value, ffi.CData):
-        return value
+        return unwrap(value, kept)
     if value is None:
         return ffi.NULL
     if isinstance(value, (str, bytes)):

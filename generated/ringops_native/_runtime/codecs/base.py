@@ -11,6 +11,7 @@ import struct
 
 from ..hints import Any
 from ..objects.keeping import Lenders as Lenders
+from ..objects.pointers import unwrap
 from ..process.errors import is_pending, mismatch, raise_pending
 from ..process.extension import address_of, ffi, lib
 
@@ -67,7 +68,7 @@ def fixed(word: Any, kept: Kept) -> Any:
 def lower_cffi_pointer(value: Any, nullable: bool, kept: Kept) -> int:
     if not (value or nullable):
         raise TypeError("this pointer may not be null")
-    kept.append(value)
+    kept.append(value := unwrap(value, kept))
     return address_of(value)
 
 

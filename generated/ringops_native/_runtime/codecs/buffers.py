@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..hints import Any
 from ..objects.keeping import roots_of
+from ..objects.pointers import LentPointer, unchecked
 from ..objects.storage import Wrapper
 from ..objects.uses import end_uses, use
 from ..process.common import UNSET, Ref
@@ -75,7 +76,7 @@ class Buffer(WordCodec):
     def lower(self, value: Any, kept: Kept) -> Any:
         if isinstance(value, Ref) and self.item and self.least <= 1:
             return address_of_ref(value, self.item, kept)
-        if isinstance(value, ffi.CData) and self._takes_pointer(ffi.typeof(value)):
+        if isinstance(value, ffi.CData) and self._takes_pointer(ffi.typeof(unchecked(value))):
             return lower_cffi_pointer(value, self.nullable, kept)
         if self.item is None and isinstance(value, Wrapper):
             return use(value, kept)
@@ -98,7 +99,7 @@ class Buffer(WordCodec):
         if self.is_const and self.item and isinstance(value, (list, tuple)):
             items = ffi.new(self.item.ctype + "[]", [self.item.lower(each, kept) for each in value])
             return self._checked(items, address_of(items), len(items), kept)
-        array = self._inspect(value._memory() if type(value) is ArrayView else value)
+        array = self._inspect(value._as_array(kept) if type(value) is ArrayView else value)
         kind = type(value)
         if self.any_bytes and kind in (bytes, bytearray):
             self._usual = kind, None
@@ -108,7 +109,7 @@ class Buffer(WordCodec):
         return self._checked(array.owner, array.address, count, kept)
 
     def _inspect(self, value: Any) -> arrays.Array:
-        array = arrays.inspect(value)
+        array = value if type(value) is arrays.Array else arrays.inspect(value)
         if array is None:
             raise self.refuse(value)
         if self.item and not self.any_bytes:
@@ -146,7 +147,7 @@ class Buffer(WordCodec):
         if not word:
             return None
         pointer, roots = ffi.cast(self.pointer_type, word), roots_of(lenders)
-        return ffi.gc(pointer, lambda _pointer: roots) if roots else pointer
+        return LentPointer(pointer, roots) if roots else pointer
 
     def open_cell(self, start: Any, kept: Kept) -> int:
         cell = self.allocate(1, kept)
@@ -168,7 +169,7 @@ class Buffer(WordCodec):
         """`start` is an address, a cffi pointer or None."""
         if start is None:
             return None
-        pointer = ffi.cast("char *" if self.any_bytes else self.pointer_type, start)
+        pointer = ffi.cast("char *" if self.any_bytes else self.pointer_type, unchecked(start))
         items = ffi.unpack(pointer, count) if count > 0 else b""
         return items if self.item is None or self.any_bytes else [*map(self.item.lift, items)]
 

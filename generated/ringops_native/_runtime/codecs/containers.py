@@ -1,7 +1,6 @@
 """Standard containers and vocabulary types, which are copied in both directions.
 
-A `frozen` result is a field's snapshot, which refuses the changes that the field would never see.
-A `hashable` one is a key, or part of one.
+A `frozen` result is a snapshot, which refuses changes. A `hashable` one is a key, or part of one.
 """
 
 from __future__ import annotations
@@ -9,35 +8,15 @@ from __future__ import annotations
 import struct
 from collections import abc
 
-from ..hints import Any, NoReturn
-from ..process.common import ConstError
+from ..hints import Any
 from ..process.errors import ArgumentError
 from ..process.extension import ffi
 from . import arrays
 from .base import CONVERTED, EXACT, PROMOTED, Codec, Lenders, Reader, Writer
 from .scalars import Float, Integer, Number, is_complex
+from .snapshots import SNAPSHOTS
 
 _NOT_SEQUENCES = (str, bytes, bytearray, abc.Mapping)
-
-
-def _refuse_change(*_args: Any, **_kwargs: Any) -> NoReturn:
-    raise ConstError("this is a snapshot of a native container: assign the whole field instead")
-
-
-def _snapshot_class(base: type, mutators: str) -> type:
-    members: dict[str, Any] = dict.fromkeys(mutators.split(), _refuse_change)
-    members["__reduce__"] = lambda self: (base, (base(self),))
-    return type(base.__name__, (base,), members)
-
-
-_MUTATORS = {
-    list: "append clear extend insert pop remove reverse sort __setitem__ __delitem__ __iadd__ "
-    "__imul__",
-    dict: "clear pop popitem setdefault update __setitem__ __delitem__ __ior__",
-    set: "add clear discard pop remove update difference_update intersection_update "
-    "symmetric_difference_update __ior__ __iand__ __isub__ __ixor__",
-}
-SNAPSHOTS = {base: _snapshot_class(base, mutators) for base, mutators in _MUTATORS.items()}
 
 
 def _worst(ranks: abc.Iterable[int | None]) -> int | None:

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 from operator import index
 
 from ..hints import TYPE_CHECKING, Any, overload
-from ..objects.keeping import keep_as, new_anchor
+from ..objects.keeping import keep_as, roots_of
+from ..objects.pointers import LentMemory
 from ..objects.storage import Wrapper
-from ..objects.uses import end_uses, use
+from ..objects.uses import end_uses, is_open, use
 from ..process.common import ConstError
 from ..process.extension import address_of, ffi
-from .base import CONVERTED, Kept, Lenders, WordCodec
+from . import arrays
+from .base import CONVERTED, Codec, Kept, Lenders, Reader, WordCodec
 from .instances import Value
-from .scalars import Number
+from .scalars import Float, Integer, Number
 from .strings import decode, encode
 
 if TYPE_CHECKING:
@@ -102,17 +104,30 @@ class ArrayContents(WordCodec):
         return address_of(contents)
 
 
-class ArrayView(Sequence["_T"]):
-    """A live view of a C array. It keeps its owner alive and checks its bounds."""
+class MutableSpan(Codec):
+    """A `std::span` from native code, through which Python may write: an address and a count."""
 
-    def __init__(self, array: FixedArray, address: int, lenders: Lenders) -> None:
-        self._array, self._start, self._lenders = array, address, lenders
-        self._owner = next((lender for lender in lenders if isinstance(lender, Wrapper)), None)
-        self._const = array.is_const or (self._owner is not None and self._owner._bg_const)
+    def __init__(self, item: WordCodec) -> None:
+        self.item = item
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        address, length = source.word(), source.word()
+        return ArrayView(FixedArray(self.item, length), address, lenders, follows_const=False)
+
+
+class ArrayView(LentMemory, Sequence["_T"]):
+    """A live view of a C array or a span. It keeps its owners alive and checks its bounds."""
+
+    def __init__(
+        self, array: FixedArray, address: int, lenders: Lenders, follows_const: bool = True
+    ) -> None:
+        """If it `follows_const`, it is part of its owner, and so const if that is."""
+        self._array, self._start, self._bg_roots = array, address, roots_of(lenders)
+        self._owner: Any = next((each for each in lenders if isinstance(each, Wrapper)), None)
+        self._const = array.is_const or (follows_const and getattr(self._owner, "_bg_const", False))
 
     def _address(self, place: int, kept: Kept) -> int:
-        if self._owner is not None:
-            use(self._owner, kept)
+        use(self, kept)
         return self._start + place * self._array.item.size()
 
     def _place(self, place: Any) -> int:
@@ -120,20 +135,26 @@ class ArrayView(Sequence["_T"]):
             raise IndexError(f"index {place} is outside an array of {len(self)}")
         return index(place) % len(self)
 
-    def _memory(self) -> memoryview:
-        """The elements as a typed buffer, for pointer parameters and NumPy."""
+    def _as_array(self, kept: Kept) -> arrays.Array:
+        """The elements, for a pointer parameter. They last until the uses in `kept` end."""
         item = self._array.item
         if not isinstance(item, Number):
             raise TypeError("only an array of numbers is a buffer")
-        kept: Kept = []
+        address, size, device = self._address(0, kept), item.size(), (arrays.CPU, 0)
+        shape, strides = (len(self),), (size,)
+        return arrays.Array(
+            address, item.kind, size, shape, strides, self._const, True, device, None
+        )
+
+    def _items(self, places: range) -> list[Any]:
+        item, kept = self._array.item, list[Any]()
+        if type(item) not in (Integer, Float) or places.step != 1 or not places:
+            return [self[place] for place in places]
         try:
-            address, anchor = self._address(0, kept), new_anchor(kept)
+            start = ffi.cast(item.ctype + " *", self._address(places.start, kept))
+            return list(ffi.unpack(start, len(places)))
         finally:
             end_uses(kept)
-        pointer = ffi.gc(ffi.cast("char *", address), lambda _pointer: anchor)
-        code: Any = item.layout.format[1:]
-        view: memoryview = memoryview(ffi.buffer(pointer, self._array.size())).cast(code)
-        return view.toreadonly() if self._const else view
 
     def __len__(self) -> int:
         return self._array.length
@@ -144,13 +165,16 @@ class ArrayView(Sequence["_T"]):
     def __getitem__(self, place: slice) -> list[_T]: ...  # noqa: F811
     def __getitem__(self, place: Any) -> Any:  # noqa: F811
         if isinstance(place, slice):
-            return [self[i] for i in range(*place.indices(len(self)))]
+            return self._items(range(*place.indices(len(self))))
         item, kept = self._array.item, list[Any]()
         try:
             address = self._address(self._place(place), kept)
             if isinstance(item, Value):
-                return item.kind.lend(address, self._lenders, self._const)
-            return item.load(address, self._lenders)
+                return item.kind.lend(address, self._bg_roots, self._const)
+            if type(item) is FixedArray:
+                lenders = self._owner, *self._bg_roots
+                return ArrayView(item, address, lenders, follows_const=self._const)
+            return item.load(address, self._bg_roots)
         finally:
             end_uses(kept)
 
@@ -180,12 +204,12 @@ class ArrayView(Sequence["_T"]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Sequence):
             return NotImplemented
-        return list(self) == list(other)
+        return self[:] == list(other)
 
     __hash__ = None  # type: ignore[assignment]
 
     def __reduce__(self) -> Any:
-        return list, (list(self),)
+        return list, (self[:],)
 
     def __repr__(self) -> str:
-        return repr(list(self))
+        return repr(self[:]) if is_open(self) else f"<array of {len(self)} (closed)>"

@@ -11,8 +11,9 @@ from operator import index
 from ..hints import Any
 from ..objects.base import refuse_pickling
 from ..objects.keeping import roots_of
+from ..objects.pointers import LentMemory
 from ..objects.storage import forever
-from ..objects.uses import end_uses
+from ..objects.uses import end_uses, use
 from ..process.common import UNSET, Ref
 from ..process.extension import address_of, ffi
 from .base import CONVERTED, PROMOTED, Codec, Kept, Lenders, WordCodec, fixed, lower_cffi_pointer
@@ -116,6 +117,7 @@ class PointerRef(_RefCodec):
         if isinstance(value, ffi.CData):
             return lower_cffi_pointer(value, self.nullable, kept)
         if isinstance(value, Indirect):
+            use(value, kept)
             kept.append(value)
             return value._start
         if isinstance(value, Ref):
@@ -131,29 +133,37 @@ class PointerRef(_RefCodec):
         return Indirect(self.item, word, roots_of(lenders)) if word else None
 
 
-class Indirect:
+class Indirect(LentMemory):
     """A `T **` from native code. Its length is unknown, so indexing is as unchecked as in C."""
 
     __iter__ = None
     __reduce__ = refuse_pickling
 
     def __init__(self, item: WordCodec, address: int, roots: tuple[Any, ...]) -> None:
-        self._item, self._start, self._roots = item, address, roots
+        self._item, self._start, self._bg_roots = item, address, roots
 
     def __getitem__(self, place: Any) -> Any:
         if isinstance(place, slice):
             if place.stop is None:
                 raise ValueError("the length of this array is unknown, so a slice needs an end")
             return [self[i] for i in range(place.start or 0, place.stop, place.step or 1)]
-        return self._item.load(self._start + 8 * index(place), self._roots)
+        address, kept = self._start + 8 * index(place), list[Any]()
+        try:
+            use(self, kept)
+            return self._item.load(address, self._bg_roots)
+        finally:
+            end_uses(kept)
 
     def __setitem__(self, place: int, value: Any) -> None:
         address, kept = self._start + 8 * index(place), list[Any]()
+        of_owners: Kept = []
         try:
+            use(self, of_owners)
             self._item.store(address, value, kept)
             forever.keep((address,), kept)
         finally:
             end_uses(kept)
+            end_uses(of_owners)
 
 
 class MessageRef(_RefCodec):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ..hints import Any
+from ..objects.pointers import is_pointer
 from ..process.errors import ArgumentError, mismatch
 from ..process.extension import address_of, ffi
 from . import arrays
@@ -39,7 +40,7 @@ def decode(data: bytes) -> str:
 
 
 def _is_char_pointer(value: Any) -> bool:
-    return isinstance(value, ffi.CData) and ffi.typeof(value).kind in ("pointer", "array")
+    return isinstance(value, ffi.CData) and is_pointer(value)
 
 
 def _dense_array(value: Any) -> arrays.Array | None:

@@ -6,9 +6,9 @@ from _weakref import ref
 
 from ..hints import TYPE_CHECKING, Any, NoReturn
 from ..process.errors import mismatch
-from ..process.extension import ffi
 from . import uses
 from .metaclass import Metaclass
+from .pointers import LentPointer, interop_ffi
 from .storage import C_RUNTIME, STATE, Storage, Wrapper
 
 if TYPE_CHECKING:
@@ -204,9 +204,11 @@ def cast(target: Any, value: Any) -> Any:
     `target` is the name of a C type, for a cffi value, or a bound class, for a borrowed object.
     """
     lenders = (value,) if isinstance(value, Wrapper) else ()
-    if lenders:
+    if type(value) is LentPointer:
+        lenders = value._bg_roots
+    elif lenders:
         value = uses.check_open(value)
     if isinstance(target, type) and issubclass(target, Wrapper):
-        address = int(ffi.cast("uintptr_t", value or 0))
+        address = int(interop_ffi.cast("uintptr_t", value or 0))
         return class_of(target).lend(address, lenders) if address else None
-    return ffi.cast(target, 0 if value is None else value)
+    return interop_ffi.cast(target, 0 if value is None else value)

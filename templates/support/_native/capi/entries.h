@@ -108,9 +108,29 @@ BINDGEN_COLD PyObject* call_property(const bindgen_entry* entry, const char* met
   return call_and_drop(function, value ? PyTuple_Pack(2, self, value) : PyTuple_Pack(1, self));
 }
 
+/* What serves for `obj.items[i]` if the field is large, and otherwise None. */
+BINDGEN_APART PyObject* stand_in_for(bindgen_entry* entry, PyObject* self) {
+  PyObject* length = bindgen_enter(self, NULL, 0, NULL, entry->length);
+  int is_large = length && PyLong_AsSsize_t(length) >= entry->least;
+  /* The getter has the same error, under the field's name. */
+  if (!succeeded(length) && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+  if (!is_large) return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+  if (!entry->stand_in) {
+    PyObject* reader = from_wrappers(&bindgen_this_package, entry->element_reader);
+    entry->stand_in = attribute(reader, "stand_in");
+    Py_XDECREF(reader);
+  }
+  return entry->stand_in ? PyObject_CallFunctionObjArgs(entry->stand_in, self, NULL) : NULL;
+}
+
 PyObject* bindgen_get_field(PyObject* self, void* closure) {
   bindgen_entry* entry = closure;
   if (entry->uses_wrapper) return call_property(entry, "__get__", self, NULL);
+  if (BINDGEN_RARELY(entry->length)) {
+    PyObject* found = stand_in_for(entry, self);
+    if (found != Py_None) return found;
+    Py_DECREF(found);
+  }
   return entry->is_prepared || prepare_entry(entry) ? call_bound(entry, entry->calls, &self) : NULL;
 }
 

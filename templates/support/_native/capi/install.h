@@ -33,7 +33,6 @@ BINDGEN_COLD PyObject* create_runtime(PyObject* module, PyObject* args) {
                 get_attribute(&runtime.pending, common, "pending") &&
                 get_attribute(&runtime.ref, common, "Ref") &&
                 get_attribute(&runtime.cffi_value, ffi, "CData") &&
-                get_attribute(&runtime.ffi_gc, ffi, "gc") &&
                 get_attribute(&runtime.ffi_typeof, ffi, "typeof") &&
                 get_attribute(&type_size, (PyObject*)&PyType_Type, "__basicsize__") &&
                 (runtime.ref_value = PyUnicode_InternFromString("_value")) &&

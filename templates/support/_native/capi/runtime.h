@@ -32,7 +32,7 @@ typedef struct {
   PyTypeObject *storage, *hold, *token, *cell, *iterator, *ref, *cffi_value;
   /* From `_runtime`: `pending`, `load`, `overriding`, `closures` and `forever`. */
   PyObject *pending, *load, *overriding, *closures, *forever;
-  PyObject *ffi_typeof, *ffi_gc;
+  PyObject* ffi_typeof;
   /* Interned names. */
   PyObject *ref_value, *ref_cell, *dlpack;
   bindgen_shared_state* state;

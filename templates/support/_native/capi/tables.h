@@ -207,6 +207,13 @@ struct bindgen_entry {
   bindgen_class* const* owner;
   /* Its names in `_wrappers`, in `_bindings` and in errors, and the path of its module. */
   const char *wrapper, *flat, *qualified, *path;
+  /* For a container field: what gives its length, and from what length on the `ElementReader` of
+     this name in `_wrappers` is asked before a snapshot is made. `stand_in` is that one's method.
+   */
+  bindgen_entry* length;
+  const char* element_reader;
+  int least;
+  PyObject* stand_in;
   /* Set when it is first called. `only` is its call, unless it must choose one or set fields. */
   const bindgen_call* only;
   short most_arguments;

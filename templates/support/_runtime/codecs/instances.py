@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..hints import Any
 from ..objects.classes import Class, shared_hold
 from ..objects.keeping import keep_makers, roots_of
+from ..objects.pointers import unchecked
 from ..objects.storage import Hold, Token, Wrapper
 from ..objects.uses import end_uses
 from ..process.errors import mismatch
@@ -102,7 +103,7 @@ class Pointer(Reference):
 
     def rank(self, value: Any) -> int | None:
         if isinstance(value, ffi.CData):
-            return CONVERTED if ffi.typeof(value).kind == "pointer" else None
+            return CONVERTED if ffi.typeof(unchecked(value)).kind == "pointer" else None
         if isinstance(value, (list, tuple)) and self.kind.copies_as_bytes:
             return CONVERTED if all(isinstance(item, self.python) for item in value) else None
         return self.rank_object(value)

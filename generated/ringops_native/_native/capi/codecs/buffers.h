@@ -80,9 +80,26 @@ BINDGEN_APART int write_cffi_pointer(bindgen_form* form, PyObject* value, bindge
   return add_item(out->frame, value, HAS_REFERENCE, 0) && put_word(out, (uintptr_t)address);
 }
 
+/* The call uses the pointer's roots, as it would use objects that it was given. */
+BINDGEN_APART int write_lent_pointer(bindgen_form* form, PyObject* value, bindgen_writer* out) {
+  PyObject* roots = PyObject_GetAttr(value, lent_pointer.roots);
+  PyObject* pointer = roots ? PyObject_GetAttr(value, lent_pointer.pointer) : NULL;
+  int is_usual = pointer != NULL;
+  for (Py_ssize_t place = 0; is_usual && place < Py_SIZE(roots); place++) {
+    PyObject* root = PyTuple_GetItem(roots, place);
+    is_usual = is_wrapper(root) && is_open((bindgen_object*)root) && add_wrapper(out->frame, root);
+  }
+  int written =
+      is_usual ? write_cffi_pointer(form, pointer, out) : write_in_python(form, value, out);
+  Py_XDECREF(roots);
+  Py_XDECREF(pointer);
+  return written;
+}
+
 static int write_buffer(bindgen_form* form, PyObject* value, bindgen_writer* out) {
   if (!PyObject_CheckBuffer(value)) {
     if (is_ref(value) && form->item && form->length <= 1) return write_number_ref(form, value, out);
+    if (Py_TYPE(value) == lent_pointer_type()) return write_lent_pointer(form, value, out);
     if (is_cffi_value(value)) return write_cffi_pointer(form, value, out);
     if (!form->item && is_wrapper(value) && is_open((bindgen_object*)value))
       return add_wrapper(out->frame, value) && put_word(out, ((bindgen_object*)value)->pointer);
@@ -117,10 +134,7 @@ static int rank_buffer(bindgen_form* form, PyObject* value, bindgen_ranking* ran
   return rank_in_python(form, value, ranking);
 }
 
-static PyObject* ignore_argument(PyObject* kept, PyObject* argument) { Py_RETURN_NONE; }
-
 static PyObject* read_buffer(bindgen_form* form, bindgen_reader* in) {
-  static PyMethodDef keeper = {"keep", ignore_argument, METH_O};
   void* address = (void*)take_word(in);
   if (!address) Py_RETURN_NONE;
   if (!pointer_type_of(form)) return NULL;
@@ -128,8 +142,13 @@ static PyObject* read_buffer(bindgen_form* form, bindgen_reader* in) {
   PyObject* roots = roots_of(in->lenders);
   PyObject* pointer = roots ? cffi.from_pointer(address, form->found[0]) : NULL;
   if (!pointer || !Py_SIZE(roots)) return pointer;
-  /* cffi keeps a pointer's destructor, and that keeps the roots. */
-  return PyObject_CallFunction(runtime.ffi_gc, "NN", pointer, PyCFunction_New(&keeper, roots));
+  PyObject* lent =
+      lent_pointer_type() ? PyType_GenericAlloc(lent_pointer_type(), 0) : PyErr_NoMemory();
+  if (lent && (PyObject_SetAttr(lent, lent_pointer.pointer, pointer) < 0 ||
+               PyObject_SetAttr(lent, lent_pointer.roots, roots) < 0))
+    Py_CLEAR(lent);
+  Py_DECREF(pointer);
+  return lent;
 }
 
 static uintptr_t open_number_cell(bindgen_form* form, PyObject* start, bindgen_frame* frame) {
@@ -235,6 +254,7 @@ static PyObject* read_char_array(bindgen_form* form, bindgen_reader* in) {
 
 BINDGEN_CODEC(CharArray, AS_WORD, rank_in_python, write_in_python, read_char_array);
 BINDGEN_PYTHON_CODEC(FixedArray, AS_WORD);
+BINDGEN_PYTHON_CODEC(MutableSpan, AS_MESSAGE);
 
 static int write_array_contents(bindgen_form* form, PyObject* value, bindgen_writer* out) {
   bindgen_form *array = form->item, *item = array->item;

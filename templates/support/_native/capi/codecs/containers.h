@@ -151,7 +151,7 @@ static int write_sequence(bindgen_form* form, PyObject* value, bindgen_writer* o
 /* Takes over the reference, and gives a copy that refuses changes. */
 BINDGEN_APART PyObject* snapshot_of(bindgen_form* form, PyObject* container) {
   if (!form->found[0]) {
-    PyObject* classes = python_helper("codecs.containers", "SNAPSHOTS");
+    PyObject* classes = python_helper("codecs.snapshots", "SNAPSHOTS");
     form->found[0] = classes ? PyObject_GetItem(classes, (PyObject*)Py_TYPE(container)) : NULL;
     Py_XDECREF(classes);
   }

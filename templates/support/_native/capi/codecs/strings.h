@@ -21,8 +21,27 @@ static inline PyObject* text_from(const bindgen_form* form, const char* data, si
   return PyUnicode_DecodeUTF8(data, size, "surrogateescape");
 }
 
+/* The class of `_runtime/objects/pointers.py`, and the names of its slots. */
+static struct {
+  PyObject *type, *pointer, *roots;
+} lent_pointer;
+
+BINDGEN_COLD PyObject* find_lent_pointer(void) {
+  bindgen_outer_errors outer = set_errors_aside();
+  if ((lent_pointer.pointer = PyUnicode_InternFromString("_pointer")) &&
+      (lent_pointer.roots = PyUnicode_InternFromString("_bg_roots")))
+    lent_pointer.type = python_helper("objects.pointers", "LentPointer");
+  PyErr_Clear();
+  restore_errors(outer);
+  return lent_pointer.type;
+}
+
+static inline PyTypeObject* lent_pointer_type(void) {
+  return (PyTypeObject*)(lent_pointer.type ? lent_pointer.type : find_lent_pointer());
+}
+
 static inline int is_cffi_value(PyObject* value) {
-  return PyObject_TypeCheck(value, runtime.cffi_value);
+  return Py_TYPE(value) == lent_pointer_type() || PyObject_TypeCheck(value, runtime.cffi_value);
 }
 
 static int rank_c_string(bindgen_form* form, PyObject* value, bindgen_ranking* ranking) {
