@@ -54,6 +54,8 @@ class Count:
     place: int
     name: str
     in_bytes: bool = False
+    # The place of a parameter that multiplies it.
+    factor: int | None = None
 
     def __str__(self) -> str:
         return self.name + " in bytes" * self.in_bytes

@@ -20,14 +20,18 @@ def _listed(text: str) -> frozenset[str]:
 
 
 _LENGTHS = _listed("len length")
-_COUNTS = _listed("n nb num number count cnt")
+_COUNTS = _listed("n nb num count cnt nmemb")
 _SIZES = _listed("size sz capacity cap")
 _BYTES = _listed("byte bytes cb")
+_ELEMENT_COUNTS = _listed("n nmemb nitems nelem nelems")
 _MEASURES = _LENGTHS | _COUNTS | _SIZES | _BYTES
 # These say what is counted, without naming one pointer.
-_CONTENTS = _listed("buf buff buffer data of elem elems elements items values memb")
-_RAW_DATA = _listed("buf buff buffer data bytes blob payload mem memory chunk in input src ptr p")
-_TEXT = _listed("text txt str string s key value val name message msg line word source")
+_CONTENTS = _listed("buf buff buffer data of elem elems elements items values number")
+_RAW_DATA = _listed("buf buff buffer data bytes blob payload mem memory chunk")
+_TEXT = _listed("text txt str string s key value val name message msg line word")
+_TEXT |= _listed("in input src source ptr p")
+# Text that stands for something else, which a length beside it may measure.
+_LABELS = _listed("path file filename dir url format fmt mode font type tag id alphabet charset")
 # Pointers that often address one value, or that are only handed back.
 _SINGLE = _listed(
     "result res ret total sum mean min max err error status state seed index pos offset count "
@@ -35,6 +39,7 @@ _SINGLE = _listed(
 )
 # Operands that an elementwise function walks together.
 _OPERANDS = _listed("a b x y lhs rhs left right src source dst dest destination in input")
+_RESULTS = _listed("c z out output result")
 
 
 def _words(name: str) -> list[str]:
@@ -50,13 +55,17 @@ def _is_integer(type_: Type) -> bool:
     return isinstance(type_, Scalar) and type_.kind in ("signed", "unsigned") and type_.size > 1
 
 
+def _is_size_t(length: Parameter) -> bool:
+    return getattr(length.type, "name", "") == "size_t"
+
+
 def _is_text(pointer: Parameter) -> bool:
     target = referent(pointer.type)
     return isinstance(target, Scalar) and target.kind == "char" and target.const
 
 
 def _is_plural(pointer: Parameter) -> bool:
-    return bool(re.search(r"(?i)[^su]s$|list$|array$", pointer.name))
+    return bool(re.search(r"(?i)[a-rtv-z]s$|array$", pointer.name))
 
 
 def _measure_words(length: Parameter) -> list[str]:
@@ -85,9 +94,11 @@ def _names_it(length: Parameter, pointer: Parameter) -> bool:
 def _holds_data(text: Parameter, length: Parameter) -> bool:
     """Whether a `size` or a `length` beside this `const char*` measures the text itself."""
     last, words = "".join(_words(text.name)[-1:]), set(_measure_words(length))
-    is_size_t = getattr(length.type, "name", "") == "size_t"
-    is_measure = words & (_LENGTHS | _BYTES) or (words & _SIZES and is_size_t and last != "name")
-    return last in _RAW_DATA or (last in _TEXT and bool(is_measure))
+    if words & _BYTES or "len" in words or ("length" in words and _is_size_t(length)):
+        return bool(last) and last not in _LABELS
+    is_size = words & _SIZES and _is_size_t(length) and last != "name"
+    # As in `strncmp`, a count beside text is a limit, which the text's end may come before.
+    return last in _RAW_DATA or (last in _TEXT and bool(is_size or words & _LENGTHS))
 
 
 def _is_generic(length: Parameter) -> bool:
@@ -99,35 +110,54 @@ def _is_generic(length: Parameter) -> bool:
 def _may_be_counted(pointer: Parameter, length: Parameter) -> bool:
     if isinstance(referent(pointer.type), RecordType | Pointer):
         return _is_plural(pointer)
-    if _is_text(pointer):
-        # As in `strncmp`, a bare `n` is a limit, which the text's end may come before.
-        return _holds_data(pointer, length) and (length.name != "n" or pointer.name != "src")
     words = _words(pointer.name)
-    return bool(words) and words[-1] not in _SINGLE and words[0] != "user"
+    if not words or (words[1:] and words[-1] == "name" and referent(pointer.type).const):
+        return False
+    if _is_text(pointer):
+        return _holds_data(pointer, length)
+    return words[-1] not in _SINGLE and words[0] != "user"
+
+
+def _stem(pointer: Parameter) -> str:
+    return "".join(_words(pointer.name)[-1:]).rstrip("0123456789")
+
+
+def _holds_many(pointer: Parameter) -> bool:
+    return _is_plural(pointer) or _stem(pointer) in _RAW_DATA
+
+
+def _just_before(parameters: Sequence[Parameter], place: int) -> list[int]:
+    """Those of the pointers just before a length that it counts."""
+    start = place
+    while start and isinstance(parameters[start - 1].type, Pointer):
+        start -= 1
+    run = [n for n in range(start, place) if _may_be_counted(parameters[n], parameters[place])]
+    if run[-1:] != [place - 1] or len(run) == 1:
+        return [n for n in run if n == place - 1]
+    last = parameters[place - 1]
+    element, stem = referent(last.type), _stem(last)
+    peers = {stem, *(_OPERANDS if stem in _OPERANDS | _RESULTS else ())}
+    alike = (n for n in run[:-1] if referent(parameters[n].type).plain() == element.plain())
+    operands = [n for n in alike if _stem(parameters[n]) in peers]
+    # In `sum(in, out, n)`, nothing tells whether `out` has one element or `n`.
+    is_whole = element.const or _holds_many(last) or (operands and stem not in _RESULTS)
+    return operands + [place - 1] * bool(is_whole)
 
 
 def _counted_by(parameters: Sequence[Parameter], place: int) -> list[int]:
     """The places of the pointers that a length with a generic name counts."""
-    start = place
-    while start and isinstance(parameters[start - 1].type, Pointer):
-        start -= 1
-    length, following = parameters[place], parameters[place + 1 : place + 3]
-    # A handle or a format may come before the buffer.
-    run = [n for n in range(start, place) if _may_be_counted(parameters[n], length)]
-    if run[-1:] == [place - 1]:
-        last = referent(parameters[place - 1].type).plain()
-        alike = [n for n in run if referent(parameters[n].type).plain() == last]
-        if len(run) == 1:
-            return run
-        # In `sum(in, out, n)`, nothing tells whether `out` has one element or `n`.
-        operands = [n for n in alike if parameters[n].name.strip("_0123456789") in _OPERANDS]
-        is_input = referent(parameters[place - 1].type).const or _is_plural(parameters[place - 1])
-        return sorted({*operands, *[place - 1] * is_input})
-    # The length may come first, unless the pointer has another after it.
-    if not following or not isinstance(following[0].type, Pointer) or _is_text(following[0]):
+    length = parameters[place]
+    if found := _just_before(parameters, place):
+        return found
+    if sum(map(_is_generic, parameters)) > 1:
         return []
-    is_array = _is_plural(following[0]) and not any(map(_is_generic, following[1:]))
-    return [place + 1] * (is_array and _may_be_counted(following[0], length))
+    pointers = [n for n, each in enumerate(parameters) if isinstance(each.type, Pointer)]
+    arrays = [n for n in pointers if _may_be_counted(parameters[n], length)]
+    if place + 1 in arrays and _is_plural(parameters[place + 1]):
+        return [place + 1]
+    # As in `scale(values, factor, count)`.
+    is_sole = len(arrays) == 1 and arrays[0] < place and _holds_many(parameters[arrays[0]])
+    return arrays if is_sole and _is_size_t(length) else []
 
 
 def _pairs(parameters: Sequence[Parameter]) -> dict[int, tuple[int, Origin]]:
@@ -136,8 +166,11 @@ def _pairs(parameters: Sequence[Parameter]) -> dict[int, tuple[int, Origin]]:
     found: dict[int, tuple[int, Origin]] = {}
     for place, length in enumerate(parameters):
         named = [n for n in pointers if n != place and _names_it(length, parameters[n])]
-        if named and _is_integer(referent(length.type)):
+        if named and _is_integer(length.type):
             found |= dict.fromkeys(named, (place, Origin.NAMES))
+        elif named and _is_integer(referent(length.type)):
+            # Beside a length by value, this one only says how much was filled.
+            found = dict.fromkeys(named, (place, Origin.NAMES)) | found
         elif _is_generic(length):
             found = dict.fromkeys(_counted_by(parameters, place), (place, Origin.NAMES)) | found
     for place in pointers:
@@ -155,6 +188,18 @@ def _is_in_bytes(function: Function, pointer: Parameter, length: Parameter) -> b
     return bool(words & _BYTES or says_bytes)
 
 
+def _factor(parameters: Sequence[Parameter], pointer: int, counter: int) -> int | None:
+    """The place of `nmemb` in `fread(buffer, size, nmemb)`, or of `size` in `qsort`."""
+    pair = parameters[counter : counter + 2]
+    if not isinstance(referent(parameters[pointer].type), Void) or counter != pointer + 1:
+        return None
+    if len(pair) < 2 or not all(_is_generic(each) and _is_size_t(each) for each in pair):
+        return None
+    # A plain `count` after a `size` may be how much of that to use.
+    names = {"".join(_words(each.name)) for each in pair}
+    return counter + 1 if names - _ELEMENT_COUNTS == {"size"} else None
+
+
 def with_counts(contract: Contract, function: Function) -> Contract:
     """Adds each evident length that no rule has dealt with."""
     parameters, facts = function.parameters, list(contract.parameters)
@@ -163,6 +208,9 @@ def with_counts(contract: Contract, function: Function) -> Contract:
             continue
         length = parameters[counter]
         in_bytes = origin == Origin.NAMES and _is_in_bytes(function, parameters[place], length)
-        count = Count(counter, length.name or f"arg{counter}", in_bytes)
+        name, factor = length.name or f"arg{counter}", _factor(parameters, place, counter)
+        count = Count(
+            counter, f"{name} * {parameters[factor].name}" if factor else name, in_bytes, factor
+        )
         facts[place] = replace(facts[place], counted_by=Fact(count, origin))
     return replace(contract, parameters=tuple(facts))

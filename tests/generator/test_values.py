@@ -94,6 +94,7 @@ def test_a_length_beyond_its_buffer_is_refused(m):
         (lambda n: m.last_x([m.Spot(1), m.Spot(2)], n), 2, 2),
         (lambda n: m.last_argument(n, ["a", "b"]), 2, "b"),
         (lambda n: m.last_wide("ab", n), 3, 0),
+        (lambda n: m.scale(np.ones(2), 2, n), 2, None),
         (lambda n: m.declared([4, 5], n), 2, 5),
         (lambda n: m.Packet("abcdef", 6).copy_to(bytearray(4), ref(n)), 4, None),
     ]:
@@ -102,6 +103,10 @@ def test_a_length_beyond_its_buffer_is_refused(m):
             call(most + 1)
     with pytest.raises(ValueError, match="has only 3 elements"):
         m.dot(ones, ones, 2**64 - 1)
+    m.wipe(ones, 8, 3)
+    for count in (4, 2**61):
+        with pytest.raises(ValueError, match=rf"size is 8 \(times {count}\), but this has only 24"):
+            m.wipe(ones, 8, count)
 
 
 def test_a_doubtful_length_is_not_checked(m):
@@ -129,22 +134,26 @@ def test_the_report_gives_each_evident_length(tmp_path):
         void *allocate(void *user_data, size_t size);
         void copy(void *dst, const void *src, size_t n);
         void append(char *dst, const char *src, size_t n);
+        void receive(void *b, void *buf, int len);
+        void decode(char *str, int str_size, int *str_len);
+        void begin(const unsigned char *chunk_name, unsigned length);
+        void prepare(const char *zSql, int nByte);
         void names(int n, unsigned *buffers);
         """
     )
     rows = json.loads(run_bindgen("report", preset, "--json").stdout)
     facts = {row["name"]: [it for it in row["facts"] if "counted" in it] for row in rows}
-    assert [row["name"] for row in rows if "`buffer`" in row["reason"]] == [
-        "create",
-        "allocate",
-        "append",
-    ]
+    cautioned = {row["name"] for row in rows if "`buffer`" in row["reason"]}
+    assert cautioned == {"create", "allocate", "append", "begin"}
     assert {name: listed for name, listed in facts.items() if listed} == {
         "rows": ["cells: counted by h (attribute)"],
         "store": ["to: counted by room (attribute)"],
         "pack": ["dest: counted by destLen (names)", "source: counted by sourceLen (names)"],
         "load": ["code: counted by size in bytes (names)"],
         "copy": ["dst: counted by n (names)", "src: counted by n (names)"],
+        "receive": ["buf: counted by len (names)"],
+        "decode": ["str: counted by str_size (names)"],
+        "prepare": ["zSql: counted by nByte (names)"],
         "names": ["buffers: counted by n (names)"],
     }
 

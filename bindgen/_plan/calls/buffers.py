@@ -85,6 +85,8 @@ def _check_count(draft: Draft, drafts: Sequence[Draft]) -> None:
         draft.facts = replace(draft.facts, counted_by=None)
         return
     draft.change(counted_by=length.word, counts_bytes=count.in_bytes)
+    if count.factor and (factor := drafts[count.factor].plan).role == Role.IN:
+        draft.change(count_factor=factor.word)
     if isinstance(form, forms.CString) and (argument := draft.plan.argument):
         form, annotation = replace(form, is_binary=True), argument.annotation
         annotation = annotation and union(

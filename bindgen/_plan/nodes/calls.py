@@ -99,6 +99,7 @@ class CallParameter:
     same_as: int = 0
     # The word of a length that the caller passes, and that may not exceed this argument's.
     counted_by: int = 0
+    count_factor: int = 0
     counts_bytes: bool = False
     capacity: Capacity | int | None = None
     by_address: bool = False

@@ -99,8 +99,10 @@ inline void clear(size_t nBytes, int* words) { std::memset(words, 0, nBytes); }
 inline int last_x(const Spot* spots, int num_spots) { return spots[num_spots - 1].x; }
 inline std::string last_argument(int argc, const char** argv) { return argv[argc - 1]; }
 inline int last_wide(const wchar_t* text, size_t length) { return text[length - 1]; }
-// The attribute leaves no doubt; but see the functions after it.
+inline void wipe(void* base, size_t size, size_t nmemb) { std::memset(base, 0, size * nmemb); }
+inline void scale(double* values, double factor, size_t n) { while (n--) values[n] *= factor; }
 __attribute__((access(read_only, 1, 2))) inline int declared(const short* p, int q) { return p[q - 1]; }
+// In these, the number is no length, or may not be.
 inline int font(const char* name, int size) { return size + !name; }
 inline int prefix(const char* a, const char* b, size_t n) { return std::strncmp(a, b, n); }
 inline void count_to(int* result, int n) { *result = n; }

@@ -16,7 +16,8 @@ static inline int64_t count_in(const bindgen_form* integer, uint64_t word) {
 
 /* Whether a usual argument is certainly long enough. It runs no Python code for text. */
 static int has_room(const bindgen_parameter* parameter, PyObject* value,
-                    const bindgen_form* counter, bindgen_word word) {
+                    const bindgen_form* counter, const bindgen_word* words) {
+  bindgen_word word = words[parameter->counted_by];
   const bindgen_form* form = parameter->form;
   if (value == Py_None || (counter->item && !word.address)) return 1;
   if (counter->item) memcpy(&word, word.pointer, (counter = counter->item)->size);
@@ -43,6 +44,9 @@ static int has_room(const bindgen_parameter* parameter, PyObject* value,
     room = element;
   }
   int64_t wanted;
+  if (parameter->count_factor &&
+      __builtin_mul_overflow(count, words[parameter->count_factor].address, &count))
+    return 0;
   return count >= 0 &&
          !__builtin_mul_overflow(count, parameter->counts_bytes ? 1 : element, &wanted) &&
          wanted <= room;
@@ -53,9 +57,9 @@ BINDGEN_APART int find_doubtful_length(const bindgen_call* call, const bindgen_g
                                        const bindgen_word* words, int start) {
   for (int place = start; place < call->parameter_count; place++) {
     const bindgen_parameter* parameter = &call->parameters[place];
-    if (parameter->counted_by && !has_room(parameter, given_at(given, parameter->position - 1),
-                                           parameter_of_word(call, parameter->counted_by)->form,
-                                           words[parameter->counted_by]))
+    if (parameter->counted_by &&
+        !has_room(parameter, given_at(given, parameter->position - 1),
+                  parameter_of_word(call, parameter->counted_by)->form, words))
       return place;
   }
   return -1;
@@ -69,8 +73,9 @@ BINDGEN_COLD int check_length_in_python(const bindgen_call* call,
   if (!python_codec(parameter->form) || !python_codec(counter->form)) return 0;
   PyObject* number =
       counter->form->item ? PyLong_FromSize_t(word) : integer_of(counter->form, word);
-  return succeeded(
-      call_helper("codecs.lengths", "check_length",
-                  Py_BuildValue("(OOONis)", parameter->form->python, value, counter->form->python,
-                                number, (int)parameter->counts_bytes, counter->name)));
+  return succeeded(call_helper(
+      "codecs.lengths", "check_length",
+      Py_BuildValue("(OOONisK)", parameter->form->python, value, counter->form->python, number,
+                    (int)parameter->counts_bytes, counter->name,
+                    parameter->count_factor ? words[parameter->count_factor].address : 1ULL)));
 }

@@ -159,7 +159,7 @@ typedef struct {
      filled, or of the buffer that it must be as long as; and -1 for the call's result. */
   short partner, same_as;
   /* The word of a length that the caller passes, and that may not exceed this argument's. */
-  short counted_by;
+  short counted_by, count_factor;
   char counts_bytes;
   unsigned is_object : 1, by_address : 1, settles : 1, hands_over : 1, releases : 1;
   /* What may point into it, what keeps it, and whether it may keep others. */

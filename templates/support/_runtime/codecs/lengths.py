@@ -32,7 +32,7 @@ def _room(codec: Any, value: Any, element_size: int) -> int | None:
 
 
 def check_length(
-    codec: Any, value: Any, counter: Any, word: int, in_bytes: bool, name: str
+    codec: Any, value: Any, counter: Any, word: int, in_bytes: bool, name: str, factor: int = 1
 ) -> None:
     """`word` is that of the length, whose codec is `counter` and whose parameter is `name`."""
     count = word
@@ -47,7 +47,8 @@ def check_length(
     element_size = item.size() if item else getattr(codec, "character_size", 1)
     unit = 1 if in_bytes else element_size
     room = _room(codec, value, element_size)
-    if room is not None and count * unit > room:
+    if room is not None and count * factor * unit > room:
+        asked = f"{name} is {count}" + f" (times {factor})" * (factor != 1)
         units = "bytes" if unit == 1 and not isinstance(value, (list, tuple)) else "elements"
         has = room // (element_size if units == "elements" else 1)
-        raise ValueError(f"{name} is {count}, but this has only {has} {units}")
+        raise ValueError(f"{asked}, but this has only {has} {units}")
