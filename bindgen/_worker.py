@@ -18,6 +18,7 @@ from typing import Any
 
 from ._diagnostics import BindgenError, error
 
+_STOPPING = (signal.SIGINT, signal.SIGTERM)
 _START = "import sys; sys.path[:] = sys.argv[1:]; from bindgen._worker import serve; serve()"
 
 
@@ -58,11 +59,17 @@ def _wait(worker: int) -> None:
         os.waitpid(worker, 0)
 
 
+def _stop(received: int, _frame: object) -> None:
+    """Unwinding stops the compilers and removes what is half written, if nothing interrupts it."""
+    for number in _STOPPING:
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + received)
+
+
 def serve() -> None:
-    # Unwinding stops the compilers and removes what is half written.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOPPING:
         if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+            signal.signal(number, _stop)
     with open(0, "r+b", buffering=0, closefd=False) as file:
         function, arguments = pickle.loads(file.read())
         try:

@@ -51,15 +51,15 @@ def run_program(folder, code):
 
 def test_a_librarys_names_are_its_own(tmp_path, monkeypatch):
     library(tmp_path / "lib/libown.so", CLASHING_SOURCE, "-Wl,-z,relro,-z,now,--hash-style=sysv")
-    write(tmp_path, a_hpp=f'extern "C" {{ {CLASHING} int inside(int); }} int early = step(6);')
+    header = f'extern "C" {{ {CLASHING} int inside(int); }}'
+    write(tmp_path, a_hpp=header + "int early = step(6); inline int optind = 9;")
     build(tmp_path, "a.hpp", "-Llib", "-lown")
-    code = (
-        "import zlib, a; print(a.step(1), a.gamma(2), a.daylight, a.crc32(), a.inside(0), a.early)"
-    )
-    assert run_python(tmp_path, code) == "2 -2.0 42 32 144 7"
+    code = "import zlib, a; print(a.step(1), a.gamma(2), a.daylight, a.crc32(), "
+    code += "a.inside(0), a.early, a.optind)"
+    assert run_python(tmp_path, code) == "2 -2.0 42 32 144 7 9"
     assert run_python(tmp_path, "import a, zlib; print(zlib.crc32(b'a'))") == "3904355907"
     monkeypatch.setenv("BINDGEN_PURE_CFFI", "1")
-    assert run_python(tmp_path, code) == "2 -2.0 42 32 144 7"
+    assert run_python(tmp_path, code) == "2 -2.0 42 32 144 7 9"
     # Preloading is how a user replaces a function on purpose.
     library(tmp_path / "preloaded.so", "long crc32(void) { return 1; }")
     monkeypatch.setenv("LD_PRELOAD", f"{os.getenv('LD_PRELOAD', '')} {tmp_path}/preloaded.so")

@@ -12,7 +12,7 @@ typedef struct {
   const ElfW(Phdr) * segments;
   int segment_count;
   const ElfW(Dyn) * dynamic;
-  const char* strings;
+  const char *strings, *soname, *file;
   const ElfW(Sym) * symbols;
   const ElfW(Versym) * versions;
   const uint32_t *gnu_hash, *sysv_hash;
@@ -57,9 +57,7 @@ static int starts_with_any(const char* text, const char* const* prefixes) {
   return *prefixes != NULL;
 }
 
-static int is_extension(const bindgen_image* image) {
-  return starts_with(file_name(image->path), "_ffi.");
-}
+static int is_extension(const bindgen_image* image) { return starts_with(image->file, "_ffi."); }
 
 static int add_image(struct dl_phdr_info* info, size_t size, void* list) {
   bindgen_images* images = list;
@@ -75,6 +73,8 @@ static int add_image(struct dl_phdr_info* info, size_t size, void* list) {
   }
   if (!image.dynamic) return 0;
   image.strings = dynamic_table(&image, DT_STRTAB);
+  image.soname = image.strings + dynamic_number(&image, DT_SONAME);
+  image.file = file_name(image.path);
   image.symbols = dynamic_table(&image, DT_SYMTAB);
   image.versions = dynamic_table(&image, DT_VERSYM);
   image.gnu_hash = dynamic_table(&image, DT_GNU_HASH);
@@ -97,10 +97,10 @@ static bindgen_image* image_at(const bindgen_images* images, const void* address
 
 /* The image that the loader gives to whoever needs this name or path. */
 static bindgen_image* image_named(const bindgen_images* images, const char* name) {
+  int is_path = strchr(name, '/') != NULL;
   for (bindgen_image* each = images->first; each < images->end; each++) {
-    const ElfW(Dyn)* soname = dynamic_entry(each, DT_SONAME);
-    if (soname && !strcmp(each->strings + soname->d_un.d_val, name)) return each;
-    if (!strcmp(strchr(name, '/') ? each->path : file_name(each->path), name)) return each;
+    if (!strcmp(each->soname, name)) return each;
+    if (!strcmp(is_path ? each->path : each->file, name)) return each;
   }
   return NULL;
 }
@@ -111,7 +111,7 @@ static int is_run_time(const bindgen_image* image) {
       "libpthread.so", "ld-linux",  "libgcc_s",   "libstdc++.", "libc++.so",
       "libc++abi.",    "libasan.",  "libubsan.",  "libtsan.",   "liblsan.",
       "libclang_rt.",  "libpython", "libpypy",    NULL};
-  return starts_with_any(file_name(image->path), run_time);
+  return starts_with_any(image->file, run_time);
 }
 
 static void mark_needed(const bindgen_images* images, bindgen_image* image, int for_platform) {

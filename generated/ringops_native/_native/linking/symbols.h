@@ -76,6 +76,7 @@ static uintptr_t rightful(const bindgen_images* images, const bindgen_image* use
     if (other && !symbol) symbol = other, owner = each;
   }
   if (!symbol) return 0;
+  if (found->is_platforms) return address_in(owner, symbol);
   /* Inline functions, their statics and type information are meant to be merged, but those of the
      headers alone not with an unrelated package's, or with another build's. */
   int is_private = user == images->extension && is_extension(found) && !is_in_library;
