@@ -1,15 +1,13 @@
 """A seeded mix of blocking and non-blocking calls, over several groups and threads."""
 
-import ctypes
-import gc
 import os
 import random
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from ranks import on
+from test_group_resources import heap_in_use
 
 THREADS = 2
 
@@ -79,16 +77,3 @@ def test_no_hang_and_flat_memory(transport, calls):
         assert python_blocks < 2000
 
     on(3, body, transport)
-
-
-def heap_in_use():
-    """Resident memory would count what malloc keeps free, which wanders by tens of megabytes."""
-
-    class Counts(ctypes.Structure):
-        _fields_ = (("all", ctypes.c_size_t * 10),)
-
-    mallinfo2 = ctypes.CDLL(None).mallinfo2
-    mallinfo2.restype = Counts
-    _, _, _, _, mapped, _, _, in_arenas, _, _ = mallinfo2().all
-    gc.collect()
-    return mapped + in_arenas, sys.getallocatedblocks()

@@ -1,6 +1,9 @@
 """What a group holds while it runs, and what it leaves behind."""
 
+import ctypes
+import gc
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -18,6 +21,19 @@ def held():
 
 def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def heap_in_use():
+    """Resident memory also counts what malloc keeps free, and a link's pages once reached."""
+
+    class Counts(ctypes.Structure):
+        _fields_ = (("all", ctypes.c_size_t * 10),)
+
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = Counts
+    _, _, _, _, mapped, _, _, in_arenas, _, _ = mallinfo2().all
+    gc.collect()
+    return mapped + in_arenas, sys.getallocatedblocks()
 
 
 def test_close_frees_the_memory_and_descriptors(tmp_path, transport):
@@ -78,11 +94,12 @@ def test_many_mixed_collectives_hold_steady(transport):
             for call in calls * 100 + rare:
                 call()
             if turn in (9, 109):
-                readings.append((held(), resident_bytes()))
-        (before, memory_before), (after, memory_after) = readings
+                readings.append((held(), *heap_in_use()))
+        (before, heap_before, blocks_before), (after, heap_after, blocks_after) = readings
         assert after[0] == before[0]
         assert after[1] <= before[1]  # The collector may close a file that pytest left.
-        assert memory_after - memory_before < 1 << 20
+        assert heap_after - heap_before < 1 << 20
+        assert blocks_after - blocks_before < 2000
 
     on(2, body, transport)
 
