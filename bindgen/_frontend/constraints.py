@@ -23,13 +23,13 @@ def passed_over(unit: Unit, methods: Sequence[Cursor], owner: str) -> list[Curso
         and each.kind != CursorKind.DESTRUCTOR
         and each.access_specifier == AccessSpecifier.PUBLIC
     ]
-    constrained = {each.spelling for each in declared if _is_constrained(each)}
+    constrained = {each.spelling for each in declared if is_constrained(each.specialized_template)}
     rivals = (each for each in declared if each.spelling in constrained)
     return [each for each in rivals if not _is_reached(unit, each, owner)]
 
 
-def _is_constrained(method: Cursor) -> bool:
-    declaration = libclang.printed(method.specialized_template, terse=True)
+def is_constrained(pattern: Cursor) -> bool:
+    declaration = libclang.printed(pattern, terse=True)
     return bool(re.search(r"\).* requires\b", declaration))
 
 

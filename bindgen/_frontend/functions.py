@@ -12,6 +12,7 @@ from .._model.declarations import Default, Function, Parameter, Role
 from .._model.types import EnumType, Pointer, Reference, Scalar, Standard, Type, Void
 from . import libclang, names
 from .bindings import TEMPLATE_PARAMETERS
+from .constraints import is_constrained
 from .counts import declared_counts
 from .literals import string_value
 from .types import NOEXCEPT, TypeReader
@@ -69,6 +70,9 @@ def read_function(
         default = _default(source, type_, bindings) if source and cpp else None
         marked = index in nonnull or "_Nonnull" in names.spelling(parameter.type)
         parameters.append(Parameter(name, type_, default, marked, counts.get(index)))
+    if pattern is not cursor and is_constrained(pattern):
+        # The shim's check takes its address, which GCC finds ambiguous beside a weaker overload.
+        identity["has_exact_type"] = False
     role = identity.pop("role", None) or role_of(pattern)
     member = role in ("method", "constructor")
     prototyped = cursor.type.get_canonical().kind == cindex.TypeKind.FUNCTIONPROTO

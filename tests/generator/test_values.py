@@ -62,6 +62,7 @@ def test_initialisers_see_the_fields_given(m):
     assert (given.name, given.shares, given.ends, given.id) == ("plan", [7, 7], [7, 14], -1)
     # An initialiser runs once, and only for a field that is not given.
     assert m.plans.Plan(1).id == plan.id + 1
+    assert (m.Sealed(5).next, m.Secretive(5).twice, m.Secretive().twice) == (6, 10, 2)
     assert (m.RealExtent().high, m.RealExtent(low=0.5).high) == (3, 2.5)
     assert (m.Padded().margin, m.Padded(low=4).margin, m.Padded(high=1).margin) == (6, 12, 2)
 

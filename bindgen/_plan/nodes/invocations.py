@@ -80,6 +80,8 @@ class InitialiseField(Invocation):
     name: str
     text: str
     is_bit_field: bool
+    # If the text cannot be compiled outside its class, a second object is made from these fields.
+    sources: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ class ClassFinisher:
             value = replace(
                 setter.arguments[-1], name=where.name, default=NativeDefault(), helper=helper
             )
-            initialise = plan_initialiser(self.context, field, setter.symbol, qualified)
+            members = self.declared[field.owner or ""]
+            initialise = plan_initialiser(self.context, field, members, setter.symbol, qualified)
             self._fields[str(where.scope)].append(replace(value, initialise=initialise))
 
     def add_protocols(

@@ -82,6 +82,8 @@ struct Plan {
   int id = serial() + 0 * parts;
 };
 }  // namespace plans
+struct Sealed final { int n = 1; const int next = n + 1; };
+struct Secretive { int n = 1; int twice = doubled(n); private: static int doubled(int n) { return 2 * n; } };
 template <class T> struct Extent { T low = 1; T high = low + T(2); };
 using RealExtent = Extent<double>;
 struct Padded : RealExtent { double margin = high * 2; };

@@ -190,7 +190,9 @@ class ComplexElement(Number):
         self.layout = struct.Struct(f"=2{self.ctype[0]}")
 
     def rank(self, value: Any) -> int | None:
-        return EXACT if hasattr(value, "__complex__") else self._part.rank(value)
+        return (
+            EXACT if hasattr(value, "__complex__") or is_complex(value) else self._part.rank(value)
+        )
 
     def lower(self, value: Any, kept: Kept) -> Any:
         if self.rank(value) is None:

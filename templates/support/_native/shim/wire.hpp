@@ -22,8 +22,8 @@ decltype(auto) like(T& element) {
 }
 
 // Assigns a field of a new object, which may be const or an array.
-template <class T>
-void move_into(const T& field, T& value) {
+template <class T, class Value>
+void move_into(const T& field, Value& value) {
   if constexpr (std::is_array_v<T>) {
     for (size_t place = 0; place < std::extent_v<T>; place++) move_into(field[place], value[place]);
   } else {
