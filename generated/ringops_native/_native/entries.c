@@ -608,7 +608,7 @@ void bindgen_size_ringops_AllreduceRing_int_4d3382ca(void);
 void bindgen_destroy_ringops_AllreduceRing_long_620bc2a4(void);
 void bindgen_size_ringops_AllreduceRing_long_620bc2a4(void);
 
-uint64_t bindgen_fingerprint(void) { return 173846043844424074; }
+uint64_t bindgen_fingerprint(void) { return 1092540858652523148; }
 
 const uintptr_t* bindgen_shim_addresses(void) {
   static const uintptr_t addresses[] = {

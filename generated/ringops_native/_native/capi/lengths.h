@@ -31,6 +31,11 @@ static int has_room(const bindgen_parameter* parameter, PyObject* value,
   if (text) {
     if (is_unmeasured) return strlen(text) == (size_t)size;
     room = size + PyUnicode_CheckExact(value);
+  } else if (Py_TYPE(value) == numpy_array_type && is_buffer && !holds_any_bytes(form)) {
+    /* Its conversion has checked its dtype and its order. */
+    const bindgen_numpy_array* numpy = (const bindgen_numpy_array*)value;
+    room = element;
+    for (int axis = 0; axis < numpy->ndim; axis++) room *= numpy->shape[axis];
   } else if (is_list_or_tuple(value)) {
     room = Py_SIZE(value) * element;
   } else if (is_cffi_value(value)) {

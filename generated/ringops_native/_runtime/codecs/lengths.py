@@ -8,6 +8,7 @@ from ..process.extension import ffi
 from . import arrays
 from .buffers import Buffer
 from .fixed_arrays import ArrayView
+from .scalars import Integer
 from .strings import CString, encode
 
 
@@ -36,6 +37,11 @@ def check_length(
 ) -> None:
     """`word` is that of the length, whose codec is `counter` and whose parameter is `name`."""
     count = word
+    # The usual case is an argument with an element for each unit, whichever unit is meant.
+    kind = type(value)
+    least = len(value) if kind is bytes else value.size if kind.__name__ == "ndarray" else -1
+    if 0 <= count * factor <= least and type(counter) is Integer:
+        return
     if isinstance(counter, Buffer):
         count = counter.read_cell(word, None, ()) if word else 0
     if type(codec) is CString and (count < 0 or count == getattr(counter, "high", None)):

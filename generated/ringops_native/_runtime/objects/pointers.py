@@ -133,16 +133,18 @@ def _unwrapping(function: Any, derives: bool) -> Any:
     """If it `derives`, a pointer that `function` returns points into the same memory."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        lent = [each for each in (*args, *kwargs.values()) if type(each) is LentPointer]
-        if not lent:
+        if LentPointer not in map(type, (*args, *kwargs.values())):
             return function(*args, **kwargs)
         kept: list[Any] = []
         try:
-            named = {name: unwrap(each, kept) for name, each in kwargs.items()}
+            named = kwargs and {name: unwrap(each, kept) for name, each in kwargs.items()}
             result = function(*[unwrap(each, kept) for each in args], **named)
         finally:
             end_uses(kept)
-        return lent[0]._derived(result) if derives else result
+        if not derives:
+            return result
+        lent = next(each for each in (*args, *kwargs.values()) if type(each) is LentPointer)
+        return lent._derived(result)
 
     return call
 
