@@ -47,6 +47,59 @@ class Length:
         return self.name
 
 
+class Keeping(enum.StrEnum):
+    """For how long an object needs an argument that it was given."""
+
+    ALL = "for as long as its holder"
+    LAST = "until the next call"
+    # The object's own bytes are searched for its address. If it is not there, as LAST_REFERENCE.
+    WHILE_STORED = "while a field points at it"
+    # It is only a guess, so the program may still close, resize or hand over the argument.
+    LAST_REFERENCE = "referenced until the next call"
+
+
+class Lending(enum.StrEnum):
+    """What of an argument the result may point into."""
+
+    ITSELF = "itself"
+    ITS_TARGETS = "what it points into"
+    WHAT_IT_KEEPS = "what it keeps"
+
+
+class Change(enum.StrEnum):
+    """What a call may do to an object's containers."""
+
+    LOOKS_UP = enum.auto()
+    ADDS = enum.auto()
+    OTHER = enum.auto()
+    REMOVES = enum.auto()
+    REPLACES = enum.auto()
+
+
+class Ending(enum.StrEnum):
+    """What ends an element, besides a call that replaces."""
+
+    WORDS_CHANGE = enum.auto()
+    # A change of the words by a call that does not add.
+    SEEN_REMOVAL = enum.auto()
+    # These are for a container that is not in its owner's bytes.
+    ANY_REMOVAL = enum.auto()
+    ANY_CHANGE = enum.auto()
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Each bit of `mask` is a word of the owner, from `offset`. The owner has `size` bytes."""
+
+    ending: Ending
+    size: int
+    offset: int = 0
+    mask: int = 0
+
+    def __str__(self) -> str:
+        return "for a change of its container"
+
+
 @dataclass(frozen=True)
 class Count:
     """Like a `Length`, but the caller passes it, and the call only checks it."""
@@ -70,15 +123,26 @@ class ParameterContract:
     # What the call writes here becomes the caller's.
     owned: Flag = None
     # The callee goes on using it after the call, or is known not to.
-    kept: Flag = None
+    kept: Fact[Keeping] | None = None
     scoped: Flag = None
-    # The call frees it.
+    # The callee copies it, and so needs just what it points at.
+    only_its_targets: Flag = None
+    # Closing it closes the new object that keeps it first.
+    closes_first: Flag = None
+    # The call frees it, or the library now owns it.
     released: Flag = None
+    adopted: Flag = None
+    lends: Fact[Lending] | None = None
+    watch: Fact[Watch] | None = None
+    change: Change | None = None
+    # The bytes of the object that keeps the other arguments.
+    size: int = 0
 
 
 class Lender(enum.StrEnum):
     """What a result may point into."""
 
+    LISTED = "the parameters that lend"
     ARGUMENTS = "its arguments"
     RECEIVER = "its object"
     FIELD_POINTER = "what the field was set to"
@@ -97,6 +161,7 @@ class ResultContract:
 class Contract:
     parameters: tuple[ParameterContract, ...] = ()
     result: ResultContract = ResultContract()
+    receiver: ParameterContract = ParameterContract()
     # The function that releases what is owned.
     free: Fact[str] | None = None
     as_bytes: Flag = None
@@ -106,13 +171,17 @@ class Contract:
     def describe(self, names: list[str]) -> Iterator[str]:
         """A line of the report for each fact. `names` are those of the parameters."""
         subjects = [
+            ("self", self.receiver),
             *zip(names, self.parameters, strict=False),
             ("result", self.result),
             ("call", self),
         ]
         for subject, facts in subjects:
             for each in fields(facts):  # type: ignore[arg-type]
-                if isinstance(fact := getattr(facts, each.name), Fact):
+                if (
+                    isinstance(fact := getattr(facts, each.name), Fact)
+                    and fact.value != Lender.LISTED
+                ):
                     detail = "" if isinstance(fact.value, bool | Raises) else f" {fact.value}"
                     origin = f"rule at {fact.rule}" if fact.rule else fact.origin
                     yield f"{subject}: {each.name.replace('_', ' ')}{detail} ({origin})"

@@ -7,18 +7,21 @@ from dataclasses import replace
 from typing import Any
 
 from .._diagnostics import suggest
-from .._model.declarations import Field, Function, Model, Parameter, Record, Trait, Variable
-from .._model.types import Array, Pointer, RecordType, Reference, Type, holds_unique_ptr
+from .._model.declarations import Field, Function, Model, Parameter, Trait, Variable
+from .._model.types import Array, RecordType, Reference, Standard, Type, holds_unique_ptr
 from .contract import (
+    Change,
     Contract,
     Fact,
-    Flag,
+    Keeping,
     Lender,
+    Lending,
     Length,
     Origin,
     ParameterContract,
     ResultContract,
 )
+from .lifetimes import Lifetimes
 from .rule_book import RuleBook
 
 _RESULT = "return"
@@ -48,28 +51,16 @@ def unruled_contract(
     )
 
 
-def with_kept_arguments(
-    contract: Contract, record: Record, parameters: Sequence[Parameter]
-) -> Contract:
-    """A new object may go on using a pointer, and any other argument if it has a place for one."""
-    may_refer = Trait.MAY_REFER in record.traits
-    facts = [
-        replace(each, kept=_FROM_TYPES)
-        if not (each.kept or each.scoped) and (may_refer or isinstance(parameter.type, Pointer))
-        else each
-        for each, parameter in zip(contract.parameters, parameters, strict=True)
-    ]
-    return replace(contract, parameters=tuple(facts))
-
-
-def assignment_contract(*, keeps: bool = True) -> ParameterContract:
+def assignment_contract(value: Type) -> ParameterContract:
     """For a value that is stored in a field or an element."""
-    return ParameterContract(kept=_FROM_TYPES if keeps else None)
+    is_copied = _FROM_TYPES if isinstance(value, RecordType) else None
+    return ParameterContract(kept=Fact(Keeping.ALL, Origin.TYPES), only_its_targets=is_copied)
 
 
 class Contracts:
     def __init__(self, model: Model, book: RuleBook) -> None:
         self._model, self._book = model, book
+        self.lifetimes = Lifetimes(model, book)
         self._free_functions = {
             free: book.where(each, "free")
             for each in model.declarations
@@ -81,13 +72,26 @@ class Contracts:
         contract = unruled_contract(function.parameters, lender)
         if self._book.has_rules(function):
             contract = _RuleReader(self._book, function).apply(contract)
-        if function.role == "constructor" and not copies_or_moves(function):
-            record = self._model.records[function.owner or ""]
-            contract = with_kept_arguments(contract, record, function.parameters)
+        owner = self._model.records.get(function.owner or "")
+        if owner and Trait.WAITS in owner.traits and function.role != "static":
+            contract = replace(contract, blocking=contract.blocking or _FROM_TYPES)
         if function.parameters and (rule := self._free_functions.get(function.qualified[0])):
             first = replace(contract.parameters[0], released=Fact(True, Origin.RULE, rule))
             contract = replace(contract, parameters=(first, *contract.parameters[1:]))
-        return contract
+        if owner is None or function.role != "constructor":
+            return self.lifetimes.of_function(function, contract)
+        if copies_or_moves(function):
+            return replace(
+                contract, parameters=(self.lifetimes.of_copy(owner), *contract.parameters[1:])
+            )
+        return self.lifetimes.of_constructor(owner, function.parameters, contract)
+
+    def of_setter(self, value: Type) -> Contract:
+        has_elements = isinstance(value, Standard) or (
+            isinstance(value, RecordType) and self._model.records[value.key].contents.containers
+        )
+        receiver = ParameterContract(change=Change.OTHER if has_elements else None)
+        return Contract((assignment_contract(value),), receiver=receiver)
 
     def of_getter(self, source: Field | Variable, *, in_place: bool) -> Contract:
         """It is `in_place` if Python sees the very object, and no copy."""
@@ -97,7 +101,11 @@ class Contracts:
             lender = Lender.RECEIVER
         if holds_unique_ptr(type_):
             lender = Lender.FIELD_CONTENTS
-        return unruled_contract((), lender)
+        contract = unruled_contract((), lender)
+        if lender == Lender.FIELD_CONTENTS and isinstance(source, Field):
+            owner = self._model.records[source.owner or ""]
+            return replace(contract, receiver=self.lifetimes.of_owning_field(owner, type_))
+        return contract
 
 
 class _RuleReader:
@@ -108,8 +116,8 @@ class _RuleReader:
     def _fact(self, key: str, value: Any = True) -> Fact[Any]:
         return Fact(value, Origin.RULE, self._book.where(self._function, key))
 
-    def _flag(self, key: str, holds: object) -> Flag:
-        return self._fact(key) if holds else None
+    def _flag(self, key: str, holds: object, value: Any = True) -> Fact[Any] | None:
+        return self._fact(key, value) if holds else None
 
     def _place(self, key: str, name: str | int, entry: object) -> int | None:
         parameters = self._function.parameters
@@ -123,7 +131,7 @@ class _RuleReader:
         raise self._book.complain(self._function, key, f"it has no parameter {name!r}", hint)
 
     def _places(self, key: str, *special: str) -> set[int]:
-        names = getattr(self._effects, key)
+        names = getattr(self._effects, key) or ()
         if isinstance(names, bool):
             return set(range(len(self._function.parameters) * names))
         places = (self._place(key, name, name) for name in names if name not in special)
@@ -147,14 +155,18 @@ class _RuleReader:
         }
         owned, kept = self._places("owned", _RESULT), self._places("keep_alive", *_RECEIVER)
         scoped, nonnull = self._places("scoped"), self._places("nonnull", _RESULT)
-        lengths = self._lengths()
+        last, adopted = self._places("keep_last"), self._places("adopts")
+        lenders, lengths = self._places("borrows", *_RECEIVER), self._lengths()
         parameters = tuple(
             ParameterContract(
                 direction=directions.get(place),
                 length=lengths.get(place),
                 nonnull=self._flag("nonnull", place in nonnull) or each.nonnull,
                 owned=self._flag("owned", place in owned),
-                kept=self._flag("keep_alive", place in kept),
+                kept=self._flag("keep_last", place in last, Keeping.LAST)
+                or self._flag("keep_alive", place in kept, Keeping.ALL),
+                adopted=self._flag("adopts", place in adopted),
+                lends=self._flag("borrows", place in lenders, Lending.ITSELF),
                 scoped=self._flag("scoped", place in scoped),
             )
             for place, each in enumerate(inferred.parameters)
@@ -164,12 +176,18 @@ class _RuleReader:
             nonnull=self._flag("nonnull", names_result),
             owned=self._flag("owned", _RESULT in effects.owned)
             or self._flag("free", effects.free is not None and not effects.owned),
-            borrows=inferred.result.borrows,
+            borrows=self._flag("borrows", effects.borrows is not None, Lender.LISTED)
+            or inferred.result.borrows,
             keeps_receiver=self._flag("keep_alive", set(_RECEIVER) & set(effects.keep_alive)),
         )
         return Contract(
             parameters,
             result,
+            ParameterContract(
+                lends=self._flag(
+                    "borrows", set(_RECEIVER) & set(effects.borrows or ()), Lending.ITSELF
+                )
+            ),
             free=self._fact("free", effects.free) if effects.free else None,
             as_bytes=self._flag("bytes", effects.bytes),
             status=self._fact("raises", effects.raises) if effects.raises else None,

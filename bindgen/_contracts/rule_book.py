@@ -11,9 +11,9 @@ from .._preset.rules import Rule, Rules, combine, origin
 from .._preset.schema import Effects
 
 # Given for a typedef, these still mean the type that it names.
-_OF_THE_TYPE = {"as_", "shared", "free", "overridable", "flags"}
+_OF_THE_TYPE = {"as_", "shared", "free", "overridable", "flags", "borrows"}
 # Given for a class, these mean its constructors.
-_OF_CONSTRUCTORS = {"keep_alive", "scoped", "nonnull", "buffer"}
+_OF_CONSTRUCTORS = {"keep_alive", "adopts", "scoped", "nonnull", "buffer"}
 _NEEDS: dict[str, tuple[tuple[type[Declaration], ...], str]] = {
     "instantiate": ((Template,), "template"),
     "flags": ((Enum, Alias), "enum"),
@@ -160,5 +160,10 @@ class RuleBook:
 
 def _named_parameters(rule: Rule) -> list[object]:
     table = rule.table
-    listed = [*table.keep_alive, *table.scoped, *(each.pointer for each in table.buffer)]
+    listed = [
+        *table.keep_alive,
+        *table.adopts,
+        *table.scoped,
+        *(each.pointer for each in table.buffer),
+    ]
     return [name for name in listed if isinstance(name, str)]

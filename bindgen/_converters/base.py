@@ -137,6 +137,9 @@ class Catalogue(Protocol):
     def default_free(self, key: str) -> str | None:
         """What a `free` rule says of a record."""
 
+    def lives_on(self, key: str) -> bool:
+        """Whether a `borrows` rule says that the objects of a record borrow nothing."""
+
     def rule_of(self, key: str, rule_key: str) -> Location: ...
 
     def enum(self, key: str) -> FlatName | None: ...

@@ -31,27 +31,21 @@ class Callback:
         updated = (each for each in self.parameters if isinstance(each.form, forms.Updated))
         lasts = any(each.refers for each in (self.result, *updated))
         items = tuple(each.value_form for each in self.parameters)
-        return forms.Signature(items, self.result.form, lasts)
+        lends = any(each.refers for each in self.parameters)
+        return forms.Signature(items, self.result.form, lasts, lends)
 
     def caller(self, result: Type) -> Wire:
         return wire("Call", result, self.result.wire, *(each.wire for each in self.parameters))
 
 
 @dataclass(frozen=True)
-class AdapterSlots(Helper):
-    """Functions with exactly this signature, which pass their arguments to closures as words."""
+class Adapter(Helper):
+    """Gives a function with exactly this signature, which passes its arguments on as words."""
+
+    words = (ADDRESS, ADDRESS)
 
     signature: Signature
     callback: Callback
-
-
-@dataclass(frozen=True)
-class Adapter(Helper):
-    """Lends one of those functions to a closure, or takes it back."""
-
-    words = (ADDRESS, ADDRESS, ADDRESS)
-
-    slots: AdapterSlots
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,10 +121,8 @@ def convert_function_pointer(type_: Type, use: Use, catalogue: Catalogue) -> Con
     pointer, nullable = Pointer(signature), isinstance(type_, Pointer) and not use.nonnull
     name = str(Pointer(replace(signature, noexcept=False)))
     if use.to_native:
-        callback, adapter = _word_callback(signature, catalogue), None
-        if not all(each.direct for each in (callback.result, *callback.parameters)):
-            symbol = helper_symbol("adapt", signature)
-            adapter = Adapter(symbol, AdapterSlots(f"{symbol}_slots", signature, callback))
+        callback = _word_callback(signature, catalogue)
+        adapter = Adapter(helper_symbol("adapt", signature), signature, callback)
         annotation = callback.annotation
         form = forms.FunctionPointer(name, callback.form, None, adapter, nullable, use.bounded)
     else:

@@ -35,13 +35,15 @@ def convert_container(type_: Type, use: Use, catalogue: Catalogue) -> Converter 
 
 
 def convert_initializer_list(type_: Type, use: Use, catalogue: Catalogue) -> Converter | None:
-    """A parameter only: the list refers to a vector that lasts as long as the call."""
+    """A parameter only: the list refers to a vector that is made for the call."""
     if not (isinstance(type_, Standard) and type_.template == "initializer_list"):
         return None
     if not use.to_native or use.nested or use.field:
         return None
-    vector = catalogue.convert(standard("vector", type_.parts()[0].plain()), use)
-    return replace(vector, steps=(*vector.steps, step("function", "listed")))
+    holder, listed = standard("vector", type_.parts()[0].plain()), step("function", "listed")
+    vector = catalogue.convert(holder, use)
+    lasting = (*vector.steps, step("keep", holder), listed)
+    return replace(vector, steps=(*vector.steps, listed), lasting=lasting)
 
 
 def _listed(item: Annotation, form: forms.Form, use: Use) -> tuple[Annotation, forms.Sequence]:

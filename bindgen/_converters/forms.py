@@ -196,6 +196,8 @@ class Reference(Form):
     is_const: bool = False
     nullable: bool = False
     converts: bool = False
+    # A result of this class lives on, whatever lent it.
+    lasts: bool = False
 
 
 @dataclass(frozen=True)
@@ -323,6 +325,8 @@ class Signature(Form):
     reply: Form | None
     # Native code goes on using what the reply points at.
     lasts: bool
+    # Some of the items point at what lasts only until the callback returns.
+    lends: bool = False
 
 
 @dataclass(frozen=True)

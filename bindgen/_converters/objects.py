@@ -40,12 +40,18 @@ def convert_object(type_: Type, use: Use, catalogue: Catalogue) -> Converter | N
     is_lvalue = isinstance(type_, Reference) and not type_.rvalue
     if is_lvalue or (not use.to_native and use.stays and not bound.has(Trait.COPYABLE)):
         converts = use.to_native and target.const and bound.has_implicit
-        form = forms.Reference(bound.name, target.const, converts=converts)
+        form = forms.Reference(
+            bound.name, target.const, converts=converts, lasts=_lives_on(bound, use, catalogue)
+        )
         return referenced(target, use, _accepted(bound, converts), form)
     if not bound.has(Trait.COMPLETE):
         name = bound.record.qualified[0]
         raise UnsupportedError(f"{name} is used by value, but it is private or only declared")
     return _value(target.plain(), bound, use, catalogue)
+
+
+def _lives_on(bound: BoundRecord, use: Use, catalogue: Catalogue) -> bool:
+    return not (use.to_native or use.field) and catalogue.lives_on(bound.record.key)
 
 
 def _accepted(bound: BoundRecord, converts: bool) -> Annotation:
@@ -55,7 +61,9 @@ def _accepted(bound: BoundRecord, converts: bool) -> Annotation:
 
 def _pointer(pointer: Pointer, bound: BoundRecord, use: Use, catalogue: Catalogue) -> Converter:
     const, nullable = pointer.target.const, not use.nonnull
-    form: forms.Form = forms.Pointer(bound.name, const, nullable)
+    form: forms.Form = forms.Pointer(
+        bound.name, const, nullable, lasts=_lives_on(bound, use, catalogue)
+    )
     if owned := use.owned and not use.to_native:
         form = forms.Owned(bound.name, const, True, release=releaser(pointer, use, catalogue))
     annotation: Annotation = bound.name
@@ -106,7 +114,8 @@ def convert_smart_pointer(type_: Type, use: Use, catalogue: Catalogue) -> Conver
         raise UnsupportedError(f"Python cannot make the deleter of a {holder}")
     kind = forms.Unique if unique and not holder.custom else forms.Shared
     form = kind(bound.name, target.const, not use.nonnull)
-    refers = not (use.to_native or use.stays) and bound.has(Trait.HOLDS_POINTER)
+    may_point = bound.has(Trait.HOLDS_POINTER) or (unique and bound.has(Trait.POLYMORPHIC))
+    refers = may_point and not (use.to_native or use.stays)
     converter = packed(use, annotation, form, wire(form.codec, target), refers=refers)
     if holder.template == "weak_ptr" and use.to_native:
         return replace(converter, steps=(*converter.steps, step("construct", holder.plain())))

@@ -80,7 +80,9 @@ def _as_value(reference: Reference, use: Use, catalogue: Catalogue) -> Converter
     # A smart pointer is not kept in the arena: that extra owner would delay the object's
     # destruction, and a callee nearly always copies the pointer in place of storing the reference.
     is_smart_pointer = isinstance(target, Standard) and target.template.endswith("_ptr")
-    lasting = None if is_smart_pointer else (*value.steps, step("keep", target), cast)
+    lasting = (
+        None if is_smart_pointer else (*(value.lasting or value.steps), step("keep", target), cast)
+    )
     return replace(value, steps=(*value.steps, cast), lasting=lasting)
 
 

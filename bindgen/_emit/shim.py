@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from .._converters.callbacks import Adapter
 from .._plan.nodes.calls import CallPlan
 from .._plan.nodes.package import Plan
 from .environment import environment
@@ -48,6 +47,4 @@ def print_shim(plan: Plan) -> ShimText:
             users[symbol] = None
         elif isinstance(node, CallPlan) and node.status:
             users[node.status.symbol] = symbol
-        elif isinstance(node, Adapter):
-            users[node.slots.symbol] = symbol
     return ShimText(head.render(plan=plan, clashing_macros=sorted(clashing)), regions, users)

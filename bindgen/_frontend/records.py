@@ -13,6 +13,7 @@ from .._model.declarations import Record, Trait, Unreadable
 from .._model.types import RecordType
 from . import names
 from .collector import Collector, identity_of
+from .contents import ContentsReader
 from .declarations import DeclarationReader
 from .limits import MAX_ANCESTORS, MAX_INSTANCE_DEPTH
 from .scope import Scope
@@ -39,6 +40,7 @@ class RecordReader:
         self.members = members
         self.records: dict[str, Record] = {}
         self._traits = TraitReader(unit)
+        self._contents = ContentsReader()
 
     def read_queued(self) -> dict[str, Record]:
         """Gives the records by key. The collector gets them too, with their members."""
@@ -71,6 +73,9 @@ class RecordReader:
         defined = tag.is_definition() or tag.specialized_template is not None
         all_bases = ancestors(type_)
         traits = self._traits.read(key, type_) if defined and all_bases is not None else Trait(0)
+        contents = self._contents.read(type_)
+        if traits and contents.places:
+            traits |= Trait.HOLDS_POINTER
         identity: dict[str, Any] = identity_of(tag, scope, self.tags.name(tag))
         identity["qualified"] = self.tags.qualified_names(tag, scope)
         if is_instance:
@@ -88,6 +93,7 @@ class RecordReader:
             standard_ancestors=frozenset(filter(None, standard)),
             foreign=foreign,
             unnamed=self.tags.is_named_by_declarator(tag),
+            contents=contents,
             size=type_.get_size() if traits else None,
             **identity,
         )

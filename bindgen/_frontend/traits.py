@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 
 from clang.cindex import CursorKind, Type, TypeKind
 
 from .._model.declarations import Trait
 from . import libclang, names
-from .sizes import INDIRECT
 from .types import STANDARD_ARITY
 from .unit import PROBE, Unit
 
@@ -27,16 +27,18 @@ _TRAIT_TESTS = {
     Trait.FINAL: "__is_final(T)",
     Trait.VIRTUAL_DESTRUCTOR: "__has_virtual_destructor(T)",
 }
-_C_STRUCT_TRAITS = ~(Trait.ABSTRACT | Trait.POLYMORPHIC | Trait.HOLDS_POINTER | Trait.MAY_REFER)
+_C_STRUCT_TRAITS = ~(Trait.ABSTRACT | Trait.POLYMORPHIC | Trait.HOLDS_POINTER | Trait.WAITS)
+_WAITING = re.compile(
+    r"condition_variable(_any)?|j?thread|(shared_)?future|promise|latch|barrier|counting_semaphore"
+)
+_POSIX_WAITING = ("pthread_cond_t", "pthread_barrier_t", "sem_t")
 _OWNERS = ("shared_ptr", "unique_ptr", "weak_ptr", "function")
-_FUNCTIONS = (TypeKind.FUNCTIONPROTO, TypeKind.FUNCTIONNOPROTO)
 
 
 class TraitReader:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
-        self._pointers = _MemberSearch(_is_pointer)
-        self._smart_pointers = _MemberSearch(lambda each: _standard(each) in _OWNERS or None)
+        self._waiting = _MemberSearch(_waits)
         self._uncopyables = _MemberSearch(_forbids_copy)
 
     def read(self, key: str, type_: Type) -> Trait:
@@ -51,10 +53,8 @@ class TraitReader:
                 # are read, and add their own probes, in this same pass.
                 return Trait(0) if self.unit.failure(probe) else traits & Trait.COMPLETE
         if traits:
-            if self._pointers.finds(type_):
-                traits |= Trait.HOLDS_POINTER | Trait.MAY_REFER
-            elif self._smart_pointers.finds(type_):
-                traits |= Trait.MAY_REFER
+            if self._waiting.finds(type_):
+                traits |= Trait.WAITS
             # A vector of unique_ptr claims to be copyable, and so does a class that holds one.
             if self._uncopyables.finds(type_):
                 traits &= ~Trait.COPYABLE
@@ -65,11 +65,10 @@ def _standard(type_: Type) -> str:
     return names.standard_name(type_.get_declaration()) if type_.kind == TypeKind.RECORD else ""
 
 
-def _is_pointer(type_: Type) -> bool | None:
-    if type_.kind in INDIRECT:
-        return type_.get_pointee().get_canonical().kind not in _FUNCTIONS
-    name = _standard(type_)
-    return True if name in ("basic_string_view", "span") else False if name in _OWNERS else None
+def _waits(type_: Type) -> bool | None:
+    if _WAITING.fullmatch(name := _standard(type_)) or type_.spelling in _POSIX_WAITING:
+        return True
+    return False if name in ("function", "weak_ptr") else None
 
 
 def _forbids_copy(type_: Type) -> bool | None:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from .._diagnostics import Location
 from .._toolchain import Language
+from .contents import Contents
 from .types import RecordType, Scalar, Type
 
 Constant = int | float | bytes
@@ -140,8 +141,8 @@ class Trait(enum.Flag):
     VIRTUAL_DESTRUCTOR = enum.auto()
     # Somewhere in it, privately or not, is a raw pointer, a reference or a view.
     HOLDS_POINTER = enum.auto()
-    # It holds a pointer, or hides its state behind a smart one.
-    MAY_REFER = enum.auto()
+    # It has a condition variable, a thread or a future, so its methods may wait for other threads.
+    WAITS = enum.auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,6 +158,7 @@ class Record(Declaration):
     # Its `name` is made from that of a field, a variable or a typedef.
     unnamed: bool = False
     size: int | None = None
+    contents: Contents = field(default_factory=Contents)
     # The type of `*begin()`, for a range.
     item: Type | None = None
 

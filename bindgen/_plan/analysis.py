@@ -125,3 +125,15 @@ def converts_implicitly(function: Declaration) -> bool:
         and len(function.parameters) > 0
         and all(each.default for each in function.parameters[1:])
     )
+
+
+def taken_records(model: Model) -> set[str]:
+    """The classes that the library takes from its user, other than in their own members."""
+    taken: set[str] = set()
+    for each in model.declarations:
+        if isinstance(each, Function) and each.access == "public":
+            keys = {key for parameter in each.parameters for key in _keys(parameter.type)}
+            taken |= keys - {each.owner} if each.role != "static" else keys
+        elif isinstance(each, Field | Variable) and not each.type.const:
+            taken |= _keys(each.type)
+    return taken

@@ -15,7 +15,7 @@ from .._converters.forms import Form
 from .._converters.native import Helper, slug
 from .._diagnostics import Location, error
 from .._model.declarations import Declaration, Model
-from .._model.types import Type
+from .._model.types import RecordType, Type
 from .._preset.schema import View
 from .names.layout import Layout
 from .names.naming import Names, snake_case
@@ -60,6 +60,9 @@ class Context:
 
     def default_free(self, key: str) -> str | None:
         return self.book.of(self.model.records[key]).free
+
+    def lives_on(self, key: str) -> bool:
+        return self.contracts.lifetimes.lives_on(RecordType(key))
 
     def rule_of(self, key: str, rule_key: str) -> Location:
         return self.book.where(self.model.records[key], rule_key)

@@ -94,7 +94,12 @@ class Effects(_Table):
     owned: Many[ParameterName] = _key([], 'What the caller owns: "return", or T** parameters.')
     free: Text | None = _key(None, "The function that releases what the caller owns.")
     keep_alive: Many[ParameterName] = _key([], "Arguments that live as long as the object called.")
-    scoped: Many[ParameterName] = _key([], "Callbacks that are needed only during the call.")
+    keep_last: Many[ParameterName] = _key([], "Arguments that are kept until the next such call.")
+    scoped: Many[ParameterName] = _key([], "Arguments that are needed only during the call.")
+    adopts: Many[ParameterName] = _key([], "Pointers whose objects the library now owns.")
+    borrows: Many[ParameterName] | None = _key(
+        None, 'All that the result points into: "self" and parameters. For a class, [].'
+    )
     raises: Raises | None = _key(None, "Turns a status result into an exception.")
     blocking: bool = _key(False, "The call releases the GIL.")
     overridable: bool = _key(False, "Python subclasses may override the virtual methods.")

@@ -251,6 +251,8 @@ class Store(_rt.Object):
     __module__ = _bg_package.name
     __slots__ = ()
     _bg_package = _bg_package
+    _bg_is_overridable = True
+    _bg_virtuals = ('set', 'get', 'remove')
 
 
 class FileStore(Store):
@@ -261,6 +263,7 @@ class FileStore(Store):
     __module__ = _bg_package.name
     __slots__ = ()
     _bg_package = _bg_package
+    _bg_virtuals = ('set', 'get', 'remove')
 
 
 class Transport(_rt.Object):
@@ -276,6 +279,8 @@ class Transport(_rt.Object):
     __module__ = _bg_package.name
     __slots__ = ()
     _bg_package = _bg_package
+    _bg_is_overridable = True
+    _bg_virtuals = ('rank', 'size', 'name', 'post', 'unsent', 'sender', 'fetch')
 
 
 class JoinOptions(_rt.Object):
@@ -320,6 +325,7 @@ class AnyOperator(_rt.Object):
     __module__ = _bg_package.name
     __slots__ = ()
     _bg_package = _bg_package
+    _bg_is_overridable = True
 
 
 class OperatorFloat16(AnyOperator):
@@ -938,6 +944,42 @@ class AllreduceRingInt64(_rt.Object):
     __module__ = _bg_package.name
     __slots__ = ()
     _bg_package = _bg_package
+
+
+class DLDataType_handle(_rt.Object):
+    """"""
+
+    __module__ = _bg_package.name
+    __qualname__ = 'DLDataType'
+    __slots__ = ()
+    _bg_package = _bg_package
+
+
+_rt.put(DLDataType_handle, "__name__", 'DLDataType')
+
+
+class ringops_Form_handle(_rt.Object):
+    """All that there is to know of an operand but its values. It is the same on every rank."""
+
+    __module__ = _bg_package.name
+    __qualname__ = 'ringops::Form'
+    __slots__ = ()
+    _bg_package = _bg_package
+
+
+_rt.put(ringops_Form_handle, "__name__", 'ringops::Form')
+
+
+class ringops_Operand_handle(_rt.Object):
+    """Copies refer to the same elements."""
+
+    __module__ = _bg_package.name
+    __qualname__ = 'ringops::Operand'
+    __slots__ = ()
+    _bg_package = _bg_package
+
+
+_rt.put(ringops_Operand_handle, "__name__", 'ringops::Operand')
 
 
 # This adds the functions, methods and fields.

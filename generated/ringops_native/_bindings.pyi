@@ -398,6 +398,7 @@ class AnyOperator(_rt.Object):
     storage, and the backward pass does not see the forward pass's outputs.
     """
     __slots__ = ()
+    def __init__(self, /) -> None: ...
 
 class OperatorFloat16(AnyOperator):
     """The base of an operator from InputT to OutputT. A subclass overrides the two `compute`
@@ -1145,6 +1146,17 @@ class AllreduceRingInt64(_rt.Object):
         """The buffer is borrowed, and must outlive the ring."""
     def run(self, /) -> None: ...
     def __copy__(self, /) -> AllreduceRingInt64: ...
+
+class DLDataType_handle(_rt.Object):
+    __slots__ = ()
+
+class ringops_Form_handle(_rt.Object):
+    """All that there is to know of an operand but its values. It is the same on every rank."""
+    __slots__ = ()
+
+class ringops_Operand_handle(_rt.Object):
+    """Copies refer to the same elements."""
+    __slots__ = ()
 
 def send(context: Context, x: _rt.Array, dst: int, tag: int = 0, type_name: str | bytes | None = None, kind: int = 0) -> None:
     """Returns when `x` may be changed, which is once `dst` has room to hold it or receives it. `kind`,

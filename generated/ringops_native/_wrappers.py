@@ -245,7 +245,9 @@ _call_93 = _lib.bindgen_call_93
     _bg_ringops_get_num_threads_fn,
     _bg_ringops_active_isa_fn,
     _bg_ringops_available_isas_fn,
+    _bindgen_adapt_bool_void_72fdb0f4,
     _bg_ringops_set_interrupt_hook_fn,
+    _bindgen_adapt_int_void_4773080d,
     _bg_ringops_set_thread_count_hook_fn,
     _bg_ringops_detail_refuse_call_fn,
     _bg_ringops_detail_reserve_operator_fn,
@@ -446,18 +448,22 @@ _call_93 = _lib.bindgen_call_93
     _bg_ringops_detail_ArrayLayout_ArrayLayout_fn,
     _bindgen_copy_ringops_detail_ArrayLayout_21984bf6,
     _bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn,
+    _bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96,
     _bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2,
     _bg_ringops_ReductionFunction_ringops_float16_op_fn,
     _bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7,
     _bg_ringops_ReductionFunction_float_ReductionFunction_fn,
+    _bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2,
     _bg_ringops_ReductionFunction_float_ReductionFunction_fn_2,
     _bg_ringops_ReductionFunction_float_op_fn,
     _bindgen_copy_ringops_ReductionFunction_float_f4ee04e0,
     _bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn,
+    _bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182,
     _bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn_2,
     _bg_ringops_ReductionFunction_int32_t_op_fn,
     _bindgen_copy_ringops_ReductionFunction_int_6806c7bd,
     _bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn,
+    _bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921,
     _bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn_2,
     _bg_ringops_ReductionFunction_int64_t_op_fn,
     _bindgen_copy_ringops_ReductionFunction_long_ac4f137e,
@@ -489,6 +495,7 @@ _call_93 = _lib.bindgen_call_93
     _bindgen_copy_ringops_JoinOptions_59951672,
     _bindgen_new_ringops_Indices_11873f1c,
     _bindgen_copy_ringops_Indices_11873f1c,
+    _bindgen_new_ringops_AnyOperator_35c10c2b,
     _bindgen_destroy_ringops_Context_f3eda119,
     _bindgen_share_ringops_Context_f3eda119,
     _bindgen_size_ringops_Context_f3eda119,
@@ -704,7 +711,16 @@ _call_93 = _lib.bindgen_call_93
     _bindgen_size_ringops_AllreduceRing_int_4d3382ca,
     _bindgen_destroy_ringops_AllreduceRing_long_620bc2a4,
     _bindgen_size_ringops_AllreduceRing_long_620bc2a4,
-) = _bg_package.extension.ffi.unpack(_lib.bindgen_shim_addresses(), 605)
+    _bindgen_destroy_DLDataType_e76ae267,
+    _bindgen_size_DLDataType_e76ae267,
+    _bindgen_destroy_ringops_Form_34d460bc,
+    _bindgen_size_ringops_Form_34d460bc,
+    _bindgen_destroy_ringops_Operand_92501881,
+    _bindgen_size_ringops_Operand_92501881,
+    _bindgen_address_None_ringops_cuda_built_bool_ptr_void_f2e0f074,
+    _bindgen_address_None_ringops_cuda_device_count_int_ptr_v_d185359c,
+    _bindgen_address_None_ringops_get_num_threads_int_ptr_voi_4c989712,
+) = _bg_package.extension.ffi.unpack(_lib.bindgen_shim_addresses(), 621)
 
 _rt.Class(_here.Context, destroy=_bindgen_destroy_ringops_Context_f3eda119, share=_bindgen_share_ringops_Context_f3eda119, size=_bindgen_size_ringops_Context_f3eda119)
 _rt.Class(_here.Received, destroy=_bindgen_destroy_ringops_Received_1aab7d18, size=_bindgen_size_ringops_Received_1aab7d18)
@@ -784,6 +800,9 @@ _rt.Class(_here.AllreduceRingFloat16, destroy=_bindgen_destroy_ringops_Allreduce
 _rt.Class(_here.AllreduceRingFloat32, destroy=_bindgen_destroy_ringops_AllreduceRing_float_92267bfb, size=_bindgen_size_ringops_AllreduceRing_float_92267bfb)
 _rt.Class(_here.AllreduceRingInt32, destroy=_bindgen_destroy_ringops_AllreduceRing_int_4d3382ca, size=_bindgen_size_ringops_AllreduceRing_int_4d3382ca)
 _rt.Class(_here.AllreduceRingInt64, destroy=_bindgen_destroy_ringops_AllreduceRing_long_620bc2a4, size=_bindgen_size_ringops_AllreduceRing_long_620bc2a4)
+_rt.Class(_here.DLDataType_handle, destroy=_bindgen_destroy_DLDataType_e76ae267, size=_bindgen_size_DLDataType_e76ae267, trivial=True, copies_as_bytes=True)
+_rt.Class(_here.ringops_Form_handle, destroy=_bindgen_destroy_ringops_Form_34d460bc, size=_bindgen_size_ringops_Form_34d460bc)
+_rt.Class(_here.ringops_Operand_handle, destroy=_bindgen_destroy_ringops_Operand_92501881, size=_bindgen_size_ringops_Operand_92501881)
 
 _as_string = _rt.String()
 _as_bool = _rt.Bool()
@@ -797,7 +816,7 @@ _as_signature_string = _rt.Signature(reply=_as_string)
 _as_uint8_t = _rt.Integer(ctype='uint8_t', size=1, high=255, preference=8)
 _as_const_buffer_uint8_t = _rt.Buffer(item=_as_uint8_t, is_const=True, nullable=True)
 _as_span_const_buffer_uint8_t = _rt.Span(item=_as_const_buffer_uint8_t)
-_as_signature_int_int = _rt.Signature(items=(_as_int, _as_int, _as_span_const_buffer_uint8_t, ), reply=_as_bool)
+_as_signature_int_int = _rt.Signature(items=(_as_int, _as_int, _as_span_const_buffer_uint8_t, ), reply=_as_bool, lends=True)
 _as_optional_int = _rt.Optional(item=_as_int)
 _as_signature_int_int_2 = _rt.Signature(items=(_as_int, _as_int, ), reply=_as_optional_int)
 _as_signature_int_optional_int = _rt.Signature(items=(_as_int, ), reply=_as_optional_int)
@@ -805,7 +824,18 @@ _as_buffer_uint8_t = _rt.Buffer(item=_as_uint8_t, nullable=True)
 _as_span_buffer_uint8_t = _rt.Span(item=_as_buffer_uint8_t)
 _as_size_t = _rt.Integer(ctype='size_t', size=8, high=18446744073709551615, preference=4)
 _as_optional_size_t = _rt.Optional(item=_as_size_t)
-_as_signature_int_int_3 = _rt.Signature(items=(_as_int, _as_int, _as_span_buffer_uint8_t, ), reply=_as_optional_size_t)
+_as_signature_int_int_3 = _rt.Signature(items=(_as_int, _as_int, _as_span_buffer_uint8_t, ), reply=_as_optional_size_t, lends=True)
+_as_const_value_DLDataType_handle = _rt.Value(kind=_here.DLDataType_handle._bg_class, is_const=True)
+_as_signature_const_value_DLDataType_handle = _rt.Signature(items=(_as_const_value_DLDataType_handle, ))
+_as_int_Device = _rt.Enum(ctype='int', size=4, low=-2147483648, high=2147483647, preference=1, members=_here.Device)
+_as_signature_int_Device = _rt.Signature(reply=_as_int_Device)
+_as_const_value_ringops_Form_handle = _rt.Value(kind=_here.ringops_Form_handle._bg_class, is_const=True)
+_as_sequence_const_value_ringops_Form_handle = _rt.Sequence(item=_as_const_value_ringops_Form_handle)
+_as_signature_sequence_const_value_ringops_Form_hand = _rt.Signature(items=(_as_sequence_const_value_ringops_Form_handle, ), reply=_as_sequence_const_value_ringops_Form_handle)
+_as_const_value_ringops_Operand_handle = _rt.Value(kind=_here.ringops_Operand_handle._bg_class, is_const=True, borrows=True)
+_as_sequence_const_value_ringops_Operand_handle = _rt.Sequence(item=_as_const_value_ringops_Operand_handle)
+_as_signature_sequence_const_value_ringops_Operand_h = _rt.Signature(items=(_as_sequence_const_value_ringops_Operand_handle, _as_sequence_const_value_ringops_Operand_handle, ), lends=True)
+_as_signature_sequence_const_value_ringops_Operand_h_2 = _rt.Signature(items=(_as_sequence_const_value_ringops_Operand_handle, _as_sequence_const_value_ringops_Operand_handle, _as_sequence_const_value_ringops_Operand_handle, ), lends=True)
 _as_const_reference_Received = _rt.Reference(kind=_here.Received._bg_class, is_const=True)
 _as_reference_Received = _rt.Reference(kind=_here.Received._bg_class)
 _as_int64_t = _rt.Integer(ctype='int64_t', size=8, low=-9223372036854775808, high=9223372036854775807, preference=2)
@@ -841,7 +871,6 @@ _as_reference_Store = _rt.Reference(kind=_here.Store._bg_class)
 _as_shared_Transport = _rt.Shared(kind=_here.Transport._bg_class, nullable=True)
 _as_int_Layout = _rt.Enum(ctype='int', size=4, low=-2147483648, high=2147483647, preference=1, members=_here.Layout)
 _as_const_reference_Distribution = _rt.Reference(kind=_here.Distribution._bg_class, is_const=True)
-_as_int_Device = _rt.Enum(ctype='int', size=4, low=-2147483648, high=2147483647, preference=1, members=_here.Device)
 _as_int_ReduceMode = _rt.Enum(ctype='int', size=4, low=-2147483648, high=2147483647, preference=1, members=_here.ReduceMode)
 _as_int_DataType = _rt.Enum(ctype='int', size=4, low=-2147483648, high=2147483647, preference=1, members=_here.DataType)
 _as_float = _rt.Float(size=8)
@@ -850,8 +879,8 @@ _as_mapping_string_variant_int64_t_float = _rt.Mapping(key=_as_string, item=_as_
 _as_shared_AnyOperator = _rt.Shared(kind=_here.AnyOperator._bg_class, nullable=True)
 _as_sequence_string = _rt.Sequence(item=_as_string)
 _as_signature_bool = _rt.Signature(reply=_as_bool)
-_as_function_pointer_signature_bool = _rt.FunctionPointer(_bg_package, function_type='bool (*)(void)', signature=_as_signature_bool, nullable=True)
-_as_function_pointer_signature_int = _rt.FunctionPointer(_bg_package, function_type='int (*)(void)', signature=_as_signature_int, nullable=True)
+_as_function_pointer_signature_bool = _rt.FunctionPointer(_bg_package, function_type='bool (*)(void)', signature=_as_signature_bool, adapt=_bindgen_adapt_bool_void_72fdb0f4, nullable=True)
+_as_function_pointer_signature_int = _rt.FunctionPointer(_bg_package, function_type='int (*)(void)', signature=_as_signature_int, adapt=_bindgen_adapt_int_void_4773080d, nullable=True)
 _as_const_reference_Context = _rt.Reference(kind=_here.Context._bg_class, is_const=True)
 _as_buffer = _rt.Buffer(nullable=True)
 _as_const_reference_Request = _rt.Reference(kind=_here.Request._bg_class, is_const=True)
@@ -861,7 +890,7 @@ _as_const_value_CompletionQueue = _rt.Value(kind=_here.CompletionQueue._bg_class
 _as_const_reference_CompletionQueue = _rt.Reference(kind=_here.CompletionQueue._bg_class, is_const=True)
 _as_reference_Reducer = _rt.Reference(kind=_here.Reducer._bg_class)
 _as_const_buffer = _rt.Buffer(is_const=True, nullable=True)
-_as_signature_buffer_const_buffer = _rt.Signature(items=(_as_buffer, _as_const_buffer, _as_size_t, ), reply=_as_bool)
+_as_signature_buffer_const_buffer = _rt.Signature(items=(_as_buffer, _as_const_buffer, _as_size_t, ), reply=_as_bool, lends=True)
 _as_function_signature_buffer_const_buffer = _rt.Function(signature=_as_signature_buffer_const_buffer, nullable=True)
 _as_const_reference_Reducer_2 = _rt.Reference(kind=_here.Reducer._bg_class, is_const=True)
 _as_reference_DTypeError = _rt.Reference(kind=_here.DTypeError._bg_class)
@@ -981,31 +1010,31 @@ _as_reference_ReductionFunctionFloat16 = _rt.Reference(kind=_here.ReductionFunct
 _as_half = _rt.Half()
 _as_buffer_half = _rt.Buffer(item=_as_half, nullable=True)
 _as_const_buffer_half = _rt.Buffer(item=_as_half, is_const=True, nullable=True)
-_as_signature_buffer_half_const_buffer_half = _rt.Signature(items=(_as_buffer_half, _as_const_buffer_half, _as_size_t, ), reply=_as_bool)
-_as_function_pointer_signature_buffer_half_const_buf = _rt.FunctionPointer(_bg_package, function_type='bool (*)(::ringops::float16*, const ::ringops::float16*, size_t)', signature=_as_signature_buffer_half_const_buffer_half, nullable=True)
+_as_signature_buffer_half_const_buffer_half = _rt.Signature(items=(_as_buffer_half, _as_const_buffer_half, _as_size_t, ), reply=_as_bool, lends=True)
+_as_function_pointer_signature_buffer_half_const_buf = _rt.FunctionPointer(_bg_package, function_type='bool (*)(::ringops::float16*, const ::ringops::float16*, size_t)', signature=_as_signature_buffer_half_const_buffer_half, adapt=_bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96, nullable=True)
 _as_const_reference_ReductionFunctionFloat16 = _rt.Reference(kind=_here.ReductionFunctionFloat16._bg_class, is_const=True)
 _as_const_value_ReductionFunctionFloat16 = _rt.Value(kind=_here.ReductionFunctionFloat16._bg_class, is_const=True)
 _as_reference_ReductionFunctionFloat32 = _rt.Reference(kind=_here.ReductionFunctionFloat32._bg_class)
 _as_float_2 = _rt.Float(size=4)
 _as_buffer_float = _rt.Buffer(item=_as_float_2, nullable=True)
 _as_const_buffer_float = _rt.Buffer(item=_as_float_2, is_const=True, nullable=True)
-_as_signature_buffer_float_const_buffer_float = _rt.Signature(items=(_as_buffer_float, _as_const_buffer_float, _as_size_t, ), reply=_as_bool)
-_as_function_pointer_signature_buffer_float_const_bu = _rt.FunctionPointer(_bg_package, function_type='bool (*)(float*, const float*, size_t)', signature=_as_signature_buffer_float_const_buffer_float, nullable=True)
+_as_signature_buffer_float_const_buffer_float = _rt.Signature(items=(_as_buffer_float, _as_const_buffer_float, _as_size_t, ), reply=_as_bool, lends=True)
+_as_function_pointer_signature_buffer_float_const_bu = _rt.FunctionPointer(_bg_package, function_type='bool (*)(float*, const float*, size_t)', signature=_as_signature_buffer_float_const_buffer_float, adapt=_bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2, nullable=True)
 _as_const_reference_ReductionFunctionFloat32 = _rt.Reference(kind=_here.ReductionFunctionFloat32._bg_class, is_const=True)
 _as_const_value_ReductionFunctionFloat32 = _rt.Value(kind=_here.ReductionFunctionFloat32._bg_class, is_const=True)
 _as_reference_ReductionFunctionInt32 = _rt.Reference(kind=_here.ReductionFunctionInt32._bg_class)
 _as_buffer_int = _rt.Buffer(item=_as_int, nullable=True)
 _as_const_buffer_int = _rt.Buffer(item=_as_int, is_const=True, nullable=True)
-_as_signature_buffer_int_const_buffer_int = _rt.Signature(items=(_as_buffer_int, _as_const_buffer_int, _as_size_t, ), reply=_as_bool)
-_as_function_pointer_signature_buffer_int_const_buff = _rt.FunctionPointer(_bg_package, function_type='bool (*)(int*, const int*, size_t)', signature=_as_signature_buffer_int_const_buffer_int, nullable=True)
+_as_signature_buffer_int_const_buffer_int = _rt.Signature(items=(_as_buffer_int, _as_const_buffer_int, _as_size_t, ), reply=_as_bool, lends=True)
+_as_function_pointer_signature_buffer_int_const_buff = _rt.FunctionPointer(_bg_package, function_type='bool (*)(int*, const int*, size_t)', signature=_as_signature_buffer_int_const_buffer_int, adapt=_bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182, nullable=True)
 _as_const_reference_ReductionFunctionInt32 = _rt.Reference(kind=_here.ReductionFunctionInt32._bg_class, is_const=True)
 _as_const_value_ReductionFunctionInt32 = _rt.Value(kind=_here.ReductionFunctionInt32._bg_class, is_const=True)
 _as_reference_ReductionFunctionInt64 = _rt.Reference(kind=_here.ReductionFunctionInt64._bg_class)
 _as_long = _rt.Integer(ctype='long', size=8, low=-9223372036854775808, high=9223372036854775807, preference=2)
 _as_buffer_long = _rt.Buffer(item=_as_long, nullable=True)
 _as_const_buffer_long = _rt.Buffer(item=_as_long, is_const=True, nullable=True)
-_as_signature_buffer_long_const_buffer_long = _rt.Signature(items=(_as_buffer_long, _as_const_buffer_long, _as_size_t, ), reply=_as_bool)
-_as_function_pointer_signature_buffer_long_const_buf = _rt.FunctionPointer(_bg_package, function_type='bool (*)(long*, const long*, size_t)', signature=_as_signature_buffer_long_const_buffer_long, nullable=True)
+_as_signature_buffer_long_const_buffer_long = _rt.Signature(items=(_as_buffer_long, _as_const_buffer_long, _as_size_t, ), reply=_as_bool, lends=True)
+_as_function_pointer_signature_buffer_long_const_buf = _rt.FunctionPointer(_bg_package, function_type='bool (*)(long*, const long*, size_t)', signature=_as_signature_buffer_long_const_buffer_long, adapt=_bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921, nullable=True)
 _as_const_reference_ReductionFunctionInt64 = _rt.Reference(kind=_here.ReductionFunctionInt64._bg_class, is_const=True)
 _as_const_value_ReductionFunctionInt64 = _rt.Value(kind=_here.ReductionFunctionInt64._bg_class, is_const=True)
 _as_sequence_const_buffer_half = _rt.Sequence(item=_as_const_buffer_half)
@@ -1037,6 +1066,7 @@ _as_reference_AllreduceRingInt64 = _rt.Reference(kind=_here.AllreduceRingInt64._
 _as_const_value_AllreduceRingInt64 = _rt.Value(kind=_here.AllreduceRingInt64._bg_class, is_const=True, borrows=True)
 _as_const_reference_AllreduceRingInt64 = _rt.Reference(kind=_here.AllreduceRingInt64._bg_class, is_const=True)
 _as_const_value_JoinOptions = _rt.Value(kind=_here.JoinOptions._bg_class, is_const=True)
+_as_reference_AnyOperator = _rt.Reference(kind=_here.AnyOperator._bg_class)
 
 _here.Reducer._bg_class.implicit = [_as_int_ReduceOp]
 _here.Store._bg_class.virtuals = [
@@ -1052,6 +1082,13 @@ _here.Transport._bg_class.virtuals = [
     _rt.Virtual('unsent', True, _as_signature_int_int_2),
     _rt.Virtual('sender', True, _as_signature_int_optional_int),
     _rt.Virtual('fetch', True, _as_signature_int_int_3),
+]
+_here.AnyOperator._bg_class.virtuals = [
+    _rt.Virtual('check_type', True, _as_signature_const_value_DLDataType_handle),
+    _rt.Virtual('runs_on', True, _as_signature_int_Device),
+    _rt.Virtual('infer', True, _as_signature_sequence_const_value_ringops_Form_hand),
+    _rt.Virtual('run_forward', True, _as_signature_sequence_const_value_ringops_Operand_h),
+    _rt.Virtual('run_backward', True, _as_signature_sequence_const_value_ringops_Operand_h_2),
 ]
 _bg_wrap_error = _rt.connect(_bg_package, [_here.MismatchError._bg_class, _here.PeerLostError._bg_class, _here.CollectiveTimeout._bg_class, _here.DTypeError._bg_class, _here.ArgumentError._bg_class, _here.DivisionByZero._bg_class, _here.CollectiveError._bg_class, _here.Cancelled._bg_class, _here.CudaError._bg_class])
 
@@ -1070,6 +1107,9 @@ def _bg_ringops_Received_shape_fn_get_size_call(self) -> "int":
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1090,6 +1130,9 @@ def _bg_ringops_Received_shape_fn_get_at_call(self, key: "int") -> "int":
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1108,6 +1151,9 @@ def _bg_ringops_Received_lengths_fn_get_size_call(self) -> "int":
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1128,6 +1174,9 @@ def _bg_ringops_Received_lengths_fn_get_at_call(self, key: "int") -> "int":
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1146,6 +1195,9 @@ def _bg_ringops_detail_ArrayLayout_shape_fn_get_size_call(self) -> "int":
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1166,6 +1218,9 @@ def _bg_ringops_detail_ArrayLayout_shape_fn_get_at_call(self, key: "int") -> "in
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1184,6 +1239,9 @@ def _bg_ringops_detail_ArrayLayout_strides_fn_get_size_call(self) -> "int":
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1204,6 +1262,9 @@ def _bg_ringops_detail_ArrayLayout_strides_fn_get_at_call(self, key: "int") -> "
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1228,9 +1289,13 @@ def _wrap_send(context: "_here.Context", x: "_rt.Array", dst: "int", tag: "int" 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'send', _bg_at)
             raise
-        _result = _call_10(_bg_ringops_send_fn, _1, _2, _3, _4, _5, _6)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_10(_bg_ringops_send_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1241,6 +1306,7 @@ _rt.define(_bg_package, _wrap_send, None, 'send', '', 'send')
 def _wrap_isend(context: "_here.Context", x: "_rt.Array", dst: "int", tag: "int" = 0, type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Request":
     'isend(context: Context, x: Array, dst: int, tag: int = 0, type_name: str | bytes | None = None, kind: int = 0) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -1258,11 +1324,15 @@ def _wrap_isend(context: "_here.Context", x: "_rt.Array", dst: "int", tag: "int"
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'isend', _bg_at)
             raise
-        _result = _call_11(_bg_ringops_isend_fn, _1, _2, _3, _4, _5, _6)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_11, _bg_ringops_isend_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1288,9 +1358,13 @@ def _wrap_recv(context: "_here.Context", out: "_rt.Array", src: "int", tag: "int
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'recv', _bg_at)
             raise
-        _result = _call_12(_bg_ringops_recv_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_12(_bg_ringops_recv_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1301,6 +1375,7 @@ _rt.define(_bg_package, _wrap_recv, None, 'recv', '', 'recv')
 def _wrap_recv_any(context: "_here.Context", out: "_rt.Array | None", src: "int | None", tag: "int | None", type_name: "str | bytes | None" = None) -> "_here.Received":
     'As `recv`, from any rank if there is no `src`, with any tag if there is no `tag`, and into new\nmemory if `out` is null.\n\nrecv_any(context: Context, out: Array | None, src: int | None, tag: int | None, type_name: str | bytes | None = None) -> Received'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -1316,11 +1391,15 @@ def _wrap_recv_any(context: "_here.Context", out: "_rt.Array | None", src: "int 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'recv_any', _bg_at)
             raise
-        _result = _call_13(_bg_ringops_recv_any_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_13, _bg_ringops_recv_any_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Received.abandon(_result)
-        _value = _as_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Received.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1331,6 +1410,7 @@ _rt.define(_bg_package, _wrap_recv_any, None, 'recv_any', '', 'recv_any')
 def _wrap_irecv(context: "_here.Context", out: "_rt.Array | None", src: "int | None", tag: "int | None", type_name: "str | bytes | None" = None) -> "_here.Request":
     'irecv(context: Context, out: Array | None, src: int | None, tag: int | None, type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -1346,11 +1426,15 @@ def _wrap_irecv(context: "_here.Context", out: "_rt.Array | None", src: "int | N
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'irecv', _bg_at)
             raise
-        _result = _call_13(_bg_ringops_irecv_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_13, _bg_ringops_irecv_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1361,6 +1445,7 @@ _rt.define(_bg_package, _wrap_irecv, None, 'irecv', '', 'irecv')
 def _wrap_sendrecv(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", dst: "int", send_tag: "int", src: "int | None", recv_tag: "int | None", type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Received":
     'A `send` and a `recv_any` at once. `out` may overlap `x`.\n\nsendrecv(context: Context, x: Array, out: Array | None, dst: int, send_tag: int, src: int | None, recv_tag: int | None, type_name: str | bytes | None = None, kind: int = 0) -> Received'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -1384,11 +1469,15 @@ def _wrap_sendrecv(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | N
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'sendrecv', _bg_at)
             raise
-        _result = _call_14(_bg_ringops_sendrecv_fn, _1, _2, _3, _4, _5, _6, _7, _8, _9)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_14, _bg_ringops_sendrecv_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7, _8, _9)
         if _rt.pending:
-            _as_const_value_Received.abandon(_result)
-        _value = _as_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Received.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1399,6 +1488,7 @@ _rt.define(_bg_package, _wrap_sendrecv, None, 'sendrecv', '', 'sendrecv')
 def _wrap_isendrecv(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", dst: "int", send_tag: "int", src: "int | None", recv_tag: "int | None", type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Request":
     'isendrecv(context: Context, x: Array, out: Array | None, dst: int, send_tag: int, src: int | None, recv_tag: int | None, type_name: str | bytes | None = None, kind: int = 0) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -1422,11 +1512,15 @@ def _wrap_isendrecv(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'isendrecv', _bg_at)
             raise
-        _result = _call_14(_bg_ringops_isendrecv_fn, _1, _2, _3, _4, _5, _6, _7, _8, _9)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_14, _bg_ringops_isendrecv_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7, _8, _9)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1437,6 +1531,7 @@ _rt.define(_bg_package, _wrap_isendrecv, None, 'isendrecv', '', 'isendrecv')
 def _wrap_probe(context: "_here.Context", src: "int | None", tag: "int | None", block: "bool" = True) -> "_here.Received | None":
     'Describes the message that `recv_any` would take, and leaves it. Unless `block`, it gives\nnothing at once if there is none yet.\n\nprobe(context: Context, src: int | None, tag: int | None, block: bool = True) -> Received | None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -1452,13 +1547,20 @@ def _wrap_probe(context: "_here.Context", src: "int | None", tag: "int | None", 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'probe', _bg_at)
             raise
-        _result = _call_15(_bg_ringops_probe_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_15, _bg_ringops_probe_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_optional_const_value_Received.abandon(_result)
-        _value = _as_optional_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_optional_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_optional_const_value_Received.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_probe, None, 'probe', '', 'probe')
@@ -1479,6 +1581,9 @@ def _wrap_reduce_op_named(name: "str | bytes") -> "_here.ReduceOp":
             _rt.raise_pending()
         _value = _as_int_ReduceOp.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1501,6 +1606,9 @@ def _wrap_algorithm_named(name: "str | bytes") -> "_here.Algorithm":
             _rt.raise_pending()
         _value = _as_int_Algorithm.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1520,9 +1628,13 @@ def _wrap_barrier(context: "_here.Context", algorithm: "_here.Algorithm | int" =
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'barrier', _bg_at)
             raise
-        _result = _call_1(_bg_ringops_barrier_fn, _1, _2)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_1(_bg_ringops_barrier_fn | _rt.BLOCKING, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1533,6 +1645,7 @@ _rt.define(_bg_package, _wrap_barrier, None, 'barrier', '', 'barrier')
 def _wrap_ibarrier(context: "_here.Context", algorithm: "_here.Algorithm | int" = _here.Algorithm(0)) -> "_here.Request":
     'ibarrier(context: Context, algorithm: Algorithm | int = Algorithm(0)) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -1542,11 +1655,15 @@ def _wrap_ibarrier(context: "_here.Context", algorithm: "_here.Algorithm | int" 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ibarrier', _bg_at)
             raise
-        _result = _call_17(_bg_ringops_ibarrier_fn, _1, _2)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_17, _bg_ringops_ibarrier_fn | _rt.BLOCKING, _1, _2)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1555,11 +1672,16 @@ _rt.define(_bg_package, _wrap_ibarrier, None, 'ibarrier', '', 'ibarrier')
 
 
 def _bg_ringops_allreduce_fn_a2_call() -> "_here.Reducer":
-    _result = _call_18(_bg_ringops_allreduce_fn_a2)
-    if _rt.pending:
-        _as_const_value_Reducer.abandon(_result)
-    _value = _as_const_value_Reducer.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_allreduce_fn_a2)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
 
 
 def _wrap_allreduce(context: "_here.Context", x: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
@@ -1589,9 +1711,13 @@ def _wrap_allreduce(context: "_here.Context", x: "_rt.Array", reducer: "_here.Re
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allreduce', _bg_at)
             raise
-        _result = _call_19(_bg_ringops_allreduce_fn, _1, _2, _3, _4, _5, _6)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_19(_bg_ringops_allreduce_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1600,16 +1726,22 @@ _rt.define(_bg_package, _wrap_allreduce, None, 'allreduce', '', 'allreduce')
 
 
 def _bg_ringops_iallreduce_fn_a2_call() -> "_here.Reducer":
-    _result = _call_18(_bg_ringops_iallreduce_fn_a2)
-    if _rt.pending:
-        _as_const_value_Reducer.abandon(_result)
-    _value = _as_const_value_Reducer.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_iallreduce_fn_a2)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
 
 
 def _wrap_iallreduce(context: "_here.Context", x: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iallreduce(context: Context, x: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -1634,11 +1766,15 @@ def _wrap_iallreduce(context: "_here.Context", x: "_rt.Array", reducer: "_here.R
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallreduce', _bg_at)
             raise
-        _result = _call_20(_bg_ringops_iallreduce_fn, _1, _2, _3, _4, _5, _6)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_20, _bg_ringops_iallreduce_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1647,11 +1783,16 @@ _rt.define(_bg_package, _wrap_iallreduce, None, 'iallreduce', '', 'iallreduce')
 
 
 def _bg_ringops_allreduce_into_fn_a3_call() -> "_here.Reducer":
-    _result = _call_18(_bg_ringops_allreduce_into_fn_a3)
-    if _rt.pending:
-        _as_const_value_Reducer.abandon(_result)
-    _value = _as_const_value_Reducer.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_allreduce_into_fn_a3)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
 
 
 def _wrap_allreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
@@ -1683,9 +1824,13 @@ def _wrap_allreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allreduce_into', _bg_at)
             raise
-        _result = _call_21(_bg_ringops_allreduce_into_fn, _1, _2, _3, _4, _5, _6, _7)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_21(_bg_ringops_allreduce_into_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1694,16 +1839,22 @@ _rt.define(_bg_package, _wrap_allreduce_into, None, 'allreduce_into', '', 'allre
 
 
 def _bg_ringops_iallreduce_into_fn_a3_call() -> "_here.Reducer":
-    _result = _call_18(_bg_ringops_iallreduce_into_fn_a3)
-    if _rt.pending:
-        _as_const_value_Reducer.abandon(_result)
-    _value = _as_const_value_Reducer.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_iallreduce_into_fn_a3)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
 
 
 def _wrap_iallreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iallreduce_into(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -1730,11 +1881,15 @@ def _wrap_iallreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallreduce_into', _bg_at)
             raise
-        _result = _call_22(_bg_ringops_iallreduce_into_fn, _1, _2, _3, _4, _5, _6, _7)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_22, _bg_ringops_iallreduce_into_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1743,11 +1898,16 @@ _rt.define(_bg_package, _wrap_iallreduce_into, None, 'iallreduce_into', '', 'ial
 
 
 def _bg_ringops_scan_fn_a3_call() -> "_here.Reducer":
-    _result = _call_18(_bg_ringops_scan_fn_a3)
-    if _rt.pending:
-        _as_const_value_Reducer.abandon(_result)
-    _value = _as_const_value_Reducer.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_scan_fn_a3)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
 
 
 def _wrap_scan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
@@ -1779,9 +1939,13 @@ def _wrap_scan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reduc
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'scan', _bg_at)
             raise
-        _result = _call_21(_bg_ringops_scan_fn, _1, _2, _3, _4, _5, _6, _7)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_21(_bg_ringops_scan_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1790,16 +1954,22 @@ _rt.define(_bg_package, _wrap_scan, None, 'scan', '', 'scan')
 
 
 def _bg_ringops_iscan_fn_a3_call() -> "_here.Reducer":
-    _result = _call_18(_bg_ringops_iscan_fn_a3)
-    if _rt.pending:
-        _as_const_value_Reducer.abandon(_result)
-    _value = _as_const_value_Reducer.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_iscan_fn_a3)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
 
 
 def _wrap_iscan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iscan(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -1826,11 +1996,15 @@ def _wrap_iscan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", redu
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iscan', _bg_at)
             raise
-        _result = _call_22(_bg_ringops_iscan_fn, _1, _2, _3, _4, _5, _6, _7)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_22, _bg_ringops_iscan_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1839,11 +2013,16 @@ _rt.define(_bg_package, _wrap_iscan, None, 'iscan', '', 'iscan')
 
 
 def _bg_ringops_reduce_scatter_fn_a3_call() -> "_here.Reducer":
-    _result = _call_18(_bg_ringops_reduce_scatter_fn_a3)
-    if _rt.pending:
-        _as_const_value_Reducer.abandon(_result)
-    _value = _as_const_value_Reducer.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_reduce_scatter_fn_a3)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
 
 
 def _wrap_reduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
@@ -1875,9 +2054,13 @@ def _wrap_reduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'reduce_scatter', _bg_at)
             raise
-        _result = _call_21(_bg_ringops_reduce_scatter_fn, _1, _2, _3, _4, _5, _6, _7)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_21(_bg_ringops_reduce_scatter_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1886,16 +2069,22 @@ _rt.define(_bg_package, _wrap_reduce_scatter, None, 'reduce_scatter', '', 'reduc
 
 
 def _bg_ringops_ireduce_scatter_fn_a3_call() -> "_here.Reducer":
-    _result = _call_18(_bg_ringops_ireduce_scatter_fn_a3)
-    if _rt.pending:
-        _as_const_value_Reducer.abandon(_result)
-    _value = _as_const_value_Reducer.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_ireduce_scatter_fn_a3)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
 
 
 def _wrap_ireduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'ireduce_scatter(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -1922,11 +2111,15 @@ def _wrap_ireduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ireduce_scatter', _bg_at)
             raise
-        _result = _call_22(_bg_ringops_ireduce_scatter_fn, _1, _2, _3, _4, _5, _6, _7)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_22, _bg_ringops_ireduce_scatter_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1935,11 +2128,16 @@ _rt.define(_bg_package, _wrap_ireduce_scatter, None, 'ireduce_scatter', '', 'ire
 
 
 def _bg_ringops_reduce_to_root_fn_a4_call() -> "_here.Reducer":
-    _result = _call_18(_bg_ringops_reduce_to_root_fn_a4)
-    if _rt.pending:
-        _as_const_value_Reducer.abandon(_result)
-    _value = _as_const_value_Reducer.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_reduce_to_root_fn_a4)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
 
 
 def _wrap_reduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", root: "int", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
@@ -1973,9 +2171,13 @@ def _wrap_reduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'reduce_to_root', _bg_at)
             raise
-        _result = _call_23(_bg_ringops_reduce_to_root_fn, _1, _2, _3, _4, _5, _6, _7, _8)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_23(_bg_ringops_reduce_to_root_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7, _8)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -1984,16 +2186,22 @@ _rt.define(_bg_package, _wrap_reduce_to_root, None, 'reduce_to_root', '', 'reduc
 
 
 def _bg_ringops_ireduce_to_root_fn_a4_call() -> "_here.Reducer":
-    _result = _call_18(_bg_ringops_ireduce_to_root_fn_a4)
-    if _rt.pending:
-        _as_const_value_Reducer.abandon(_result)
-    _value = _as_const_value_Reducer.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_ireduce_to_root_fn_a4)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
 
 
 def _wrap_ireduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", root: "int", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'ireduce_to_root(context: Context, x: Array, out: Array | None, root: int, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -2022,11 +2230,15 @@ def _wrap_ireduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ireduce_to_root', _bg_at)
             raise
-        _result = _call_24(_bg_ringops_ireduce_to_root_fn, _1, _2, _3, _4, _5, _6, _7, _8)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_24, _bg_ringops_ireduce_to_root_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7, _8)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2052,9 +2264,13 @@ def _wrap_allgather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgather', _bg_at)
             raise
-        _result = _call_25(_bg_ringops_allgather_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_25(_bg_ringops_allgather_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2065,6 +2281,7 @@ _rt.define(_bg_package, _wrap_allgather, None, 'allgather', '', 'allgather')
 def _wrap_iallgather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iallgather(context: Context, x: Array, out: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2080,11 +2297,15 @@ def _wrap_iallgather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array",
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallgather', _bg_at)
             raise
-        _result = _call_26(_bg_ringops_iallgather_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_26, _bg_ringops_iallgather_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2110,9 +2331,13 @@ def _wrap_allgather_many(context: "_here.Context", inputs: "_abc.Sequence[_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgather_many', _bg_at)
             raise
-        _result = _call_27(_bg_ringops_allgather_many_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_27(_bg_ringops_allgather_many_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2123,6 +2348,7 @@ _rt.define(_bg_package, _wrap_allgather_many, None, 'allgather_many', '', 'allga
 def _wrap_iallgather_many(context: "_here.Context", inputs: "_abc.Sequence[_rt.Array]", out: "_rt.Array", algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iallgather_many(context: Context, inputs: Sequence[Array], out: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2138,11 +2364,15 @@ def _wrap_iallgather_many(context: "_here.Context", inputs: "_abc.Sequence[_rt.A
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallgather_many', _bg_at)
             raise
-        _result = _call_28(_bg_ringops_iallgather_many_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_28, _bg_ringops_iallgather_many_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2168,9 +2398,13 @@ def _wrap_broadcast(context: "_here.Context", x: "_rt.Array", root: "int", algor
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'broadcast', _bg_at)
             raise
-        _result = _call_12(_bg_ringops_broadcast_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_12(_bg_ringops_broadcast_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2181,6 +2415,7 @@ _rt.define(_bg_package, _wrap_broadcast, None, 'broadcast', '', 'broadcast')
 def _wrap_ibroadcast(context: "_here.Context", x: "_rt.Array", root: "int", algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'ibroadcast(context: Context, x: Array, root: int, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2196,11 +2431,15 @@ def _wrap_ibroadcast(context: "_here.Context", x: "_rt.Array", root: "int", algo
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ibroadcast', _bg_at)
             raise
-        _result = _call_29(_bg_ringops_ibroadcast_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_29, _bg_ringops_ibroadcast_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2226,9 +2465,13 @@ def _wrap_gather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | Non
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'gather', _bg_at)
             raise
-        _result = _call_25(_bg_ringops_gather_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_25(_bg_ringops_gather_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2239,6 +2482,7 @@ _rt.define(_bg_package, _wrap_gather, None, 'gather', '', 'gather')
 def _wrap_igather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", root: "int", type_name: "str | bytes | None" = None) -> "_here.Request":
     'igather(context: Context, x: Array, out: Array | None, root: int, type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2254,11 +2498,15 @@ def _wrap_igather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | No
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'igather', _bg_at)
             raise
-        _result = _call_26(_bg_ringops_igather_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_26, _bg_ringops_igather_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2284,9 +2532,13 @@ def _wrap_scatter(context: "_here.Context", x: "_rt.Array | None", out: "_rt.Arr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'scatter', _bg_at)
             raise
-        _result = _call_25(_bg_ringops_scatter_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_25(_bg_ringops_scatter_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2297,6 +2549,7 @@ _rt.define(_bg_package, _wrap_scatter, None, 'scatter', '', 'scatter')
 def _wrap_iscatter(context: "_here.Context", x: "_rt.Array | None", out: "_rt.Array", root: "int", type_name: "str | bytes | None" = None) -> "_here.Request":
     'iscatter(context: Context, x: Array | None, out: Array, root: int, type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2312,11 +2565,15 @@ def _wrap_iscatter(context: "_here.Context", x: "_rt.Array | None", out: "_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iscatter', _bg_at)
             raise
-        _result = _call_26(_bg_ringops_iscatter_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_26, _bg_ringops_iscatter_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2327,6 +2584,7 @@ _rt.define(_bg_package, _wrap_iscatter, None, 'iscatter', '', 'iscatter')
 def _wrap_announce_scatter(context: "_here.Context", description: "str | bytes", root: "int") -> "str":
     "A collective to precede a scatter whose shape only the root knows. Returns the root's\n`description`, of at most 64 KiB, on every rank.\n\nannounce_scatter(context: Context, description: str | bytes, root: int) -> str"
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2340,13 +2598,20 @@ def _wrap_announce_scatter(context: "_here.Context", description: "str | bytes",
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'announce_scatter', _bg_at)
             raise
-        _result = _call_30(_bg_ringops_announce_scatter_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_30, _bg_ringops_announce_scatter_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
-            _as_string.abandon(_result)
-        _value = _as_string.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_announce_scatter, None, 'announce_scatter', '', 'announce_scatter')
@@ -2368,9 +2633,13 @@ def _wrap_alltoall(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", t
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'alltoall', _bg_at)
             raise
-        _result = _call_31(_bg_ringops_alltoall_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_31(_bg_ringops_alltoall_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2381,6 +2650,7 @@ _rt.define(_bg_package, _wrap_alltoall, None, 'alltoall', '', 'alltoall')
 def _wrap_ialltoall(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", type_name: "str | bytes | None" = None) -> "_here.Request":
     'ialltoall(context: Context, x: Array, out: Array, type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2394,11 +2664,15 @@ def _wrap_ialltoall(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ialltoall', _bg_at)
             raise
-        _result = _call_32(_bg_ringops_ialltoall_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_32, _bg_ringops_ialltoall_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2409,6 +2683,7 @@ _rt.define(_bg_package, _wrap_ialltoall, None, 'ialltoall', '', 'ialltoall')
 def _wrap_allgatherv_lengths(context: "_here.Context", x: "_rt.Array", type_name: "str | bytes | None" = None) -> "list[int]":
     "A collective that returns the length of the first axis of each rank's `x`.\n\nallgatherv_lengths(context: Context, x: Array, type_name: str | bytes | None = None) -> list[int]"
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2422,13 +2697,20 @@ def _wrap_allgatherv_lengths(context: "_here.Context", x: "_rt.Array", type_name
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgatherv_lengths', _bg_at)
             raise
-        _result = _call_33(_bg_ringops_allgatherv_lengths_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_33, _bg_ringops_allgatherv_lengths_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
-            _as_sequence_int64_t_2.abandon(_result)
-        _value = _as_sequence_int64_t_2.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int64_t_2.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int64_t_2.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_allgatherv_lengths, None, 'allgatherv_lengths', '', 'allgatherv_lengths')
@@ -2452,9 +2734,13 @@ def _wrap_allgatherv(context: "_here.Context", x: "_rt.Array", outputs: "_abc.Se
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgatherv', _bg_at)
             raise
-        _result = _call_34(_bg_ringops_allgatherv_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_34(_bg_ringops_allgatherv_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2465,6 +2751,7 @@ _rt.define(_bg_package, _wrap_allgatherv, None, 'allgatherv', '', 'allgatherv')
 def _wrap_iallgatherv(context: "_here.Context", x: "_rt.Array", outputs: "_abc.Sequence[_rt.Array]", algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iallgatherv(context: Context, x: Array, outputs: Sequence[Array], algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2480,11 +2767,15 @@ def _wrap_iallgatherv(context: "_here.Context", x: "_rt.Array", outputs: "_abc.S
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallgatherv', _bg_at)
             raise
-        _result = _call_35(_bg_ringops_iallgatherv_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_35, _bg_ringops_iallgatherv_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2495,6 +2786,7 @@ _rt.define(_bg_package, _wrap_iallgatherv, None, 'iallgatherv', '', 'iallgatherv
 def _wrap_alltoallv_lengths(context: "_here.Context", blocks: "_abc.Sequence[_rt.Array]", type_name: "str | bytes | None" = None) -> "list[int]":
     'A collective that returns the length of the first axis of the block that each rank has for this.\n\nalltoallv_lengths(context: Context, blocks: Sequence[Array], type_name: str | bytes | None = None) -> list[int]'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2508,13 +2800,20 @@ def _wrap_alltoallv_lengths(context: "_here.Context", blocks: "_abc.Sequence[_rt
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'alltoallv_lengths', _bg_at)
             raise
-        _result = _call_36(_bg_ringops_alltoallv_lengths_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_36, _bg_ringops_alltoallv_lengths_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
-            _as_sequence_int64_t_2.abandon(_result)
-        _value = _as_sequence_int64_t_2.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int64_t_2.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int64_t_2.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_alltoallv_lengths, None, 'alltoallv_lengths', '', 'alltoallv_lengths')
@@ -2536,9 +2835,13 @@ def _wrap_alltoallv(context: "_here.Context", blocks: "_abc.Sequence[_rt.Array]"
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'alltoallv', _bg_at)
             raise
-        _result = _call_37(_bg_ringops_alltoallv_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_37(_bg_ringops_alltoallv_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2549,6 +2852,7 @@ _rt.define(_bg_package, _wrap_alltoallv, None, 'alltoallv', '', 'alltoallv')
 def _wrap_ialltoallv(context: "_here.Context", blocks: "_abc.Sequence[_rt.Array]", outputs: "_abc.Sequence[_rt.Array]", type_name: "str | bytes | None" = None) -> "_here.Request":
     'ialltoallv(context: Context, blocks: Sequence[Array], outputs: Sequence[Array], type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2562,11 +2866,15 @@ def _wrap_ialltoallv(context: "_here.Context", blocks: "_abc.Sequence[_rt.Array]
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ialltoallv', _bg_at)
             raise
-        _result = _call_38(_bg_ringops_ialltoallv_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_38, _bg_ringops_ialltoallv_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2577,6 +2885,7 @@ _rt.define(_bg_package, _wrap_ialltoallv, None, 'ialltoallv', '', 'ialltoallv')
 def _wrap_allgatherv_alloc(context: "_here.Context", x: "_rt.Array", algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Received":
     "Joins every rank's `x` along the first axis.\n\nallgatherv_alloc(context: Context, x: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Received"
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2590,11 +2899,15 @@ def _wrap_allgatherv_alloc(context: "_here.Context", x: "_rt.Array", algorithm: 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgatherv_alloc', _bg_at)
             raise
-        _result = _call_39(_bg_ringops_allgatherv_alloc_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_39, _bg_ringops_allgatherv_alloc_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
-            _as_const_value_Received.abandon(_result)
-        _value = _as_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Received.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2605,6 +2918,7 @@ _rt.define(_bg_package, _wrap_allgatherv_alloc, None, 'allgatherv_alloc', '', 'a
 def _wrap_iallgatherv_alloc(context: "_here.Context", x: "_rt.Array", algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iallgatherv_alloc(context: Context, x: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2618,11 +2932,15 @@ def _wrap_iallgatherv_alloc(context: "_here.Context", x: "_rt.Array", algorithm:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallgatherv_alloc', _bg_at)
             raise
-        _result = _call_39(_bg_ringops_iallgatherv_alloc_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_39, _bg_ringops_iallgatherv_alloc_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2633,6 +2951,7 @@ _rt.define(_bg_package, _wrap_iallgatherv_alloc, None, 'iallgatherv_alloc', '', 
 def _wrap_alltoallv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.Array]", type_name: "str | bytes | None" = None) -> "_here.Received":
     'Sends blocks[r] to rank r, and joins the blocks that came along the first axis.\n\nalltoallv_alloc(context: Context, blocks: Sequence[Array], type_name: str | bytes | None = None) -> Received'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2644,11 +2963,15 @@ def _wrap_alltoallv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.A
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'alltoallv_alloc', _bg_at)
             raise
-        _result = _call_40(_bg_ringops_alltoallv_alloc_fn, _1, _2, _3)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_40, _bg_ringops_alltoallv_alloc_fn | _rt.BLOCKING, _1, _2, _3)
         if _rt.pending:
-            _as_const_value_Received.abandon(_result)
-        _value = _as_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Received.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2659,6 +2982,7 @@ _rt.define(_bg_package, _wrap_alltoallv_alloc, None, 'alltoallv_alloc', '', 'all
 def _wrap_ialltoallv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.Array]", type_name: "str | bytes | None" = None) -> "_here.Request":
     'ialltoallv_alloc(context: Context, blocks: Sequence[Array], type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2670,11 +2994,15 @@ def _wrap_ialltoallv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ialltoallv_alloc', _bg_at)
             raise
-        _result = _call_40(_bg_ringops_ialltoallv_alloc_fn, _1, _2, _3)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_40, _bg_ringops_ialltoallv_alloc_fn | _rt.BLOCKING, _1, _2, _3)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2685,6 +3013,7 @@ _rt.define(_bg_package, _wrap_ialltoallv_alloc, None, 'ialltoallv_alloc', '', 'i
 def _wrap_gatherv_alloc(context: "_here.Context", x: "_rt.Array", root: "int", type_name: "str | bytes | None" = None) -> "_here.Received":
     "Joins every rank's `x` along the first axis on the root. The others get no memory.\n\ngatherv_alloc(context: Context, x: Array, root: int, type_name: str | bytes | None = None) -> Received"
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2698,11 +3027,15 @@ def _wrap_gatherv_alloc(context: "_here.Context", x: "_rt.Array", root: "int", t
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'gatherv_alloc', _bg_at)
             raise
-        _result = _call_39(_bg_ringops_gatherv_alloc_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_39, _bg_ringops_gatherv_alloc_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
-            _as_const_value_Received.abandon(_result)
-        _value = _as_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Received.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2713,6 +3046,7 @@ _rt.define(_bg_package, _wrap_gatherv_alloc, None, 'gatherv_alloc', '', 'gatherv
 def _wrap_igatherv_alloc(context: "_here.Context", x: "_rt.Array", root: "int", type_name: "str | bytes | None" = None) -> "_here.Request":
     'igatherv_alloc(context: Context, x: Array, root: int, type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2726,11 +3060,15 @@ def _wrap_igatherv_alloc(context: "_here.Context", x: "_rt.Array", root: "int", 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'igatherv_alloc', _bg_at)
             raise
-        _result = _call_39(_bg_ringops_igatherv_alloc_fn, _1, _2, _3, _4)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_39, _bg_ringops_igatherv_alloc_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2741,6 +3079,7 @@ _rt.define(_bg_package, _wrap_igatherv_alloc, None, 'igatherv_alloc', '', 'igath
 def _wrap_scatterv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.Array]", root: "int", type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Received":
     "Gives rank r the root's blocks[r], which may differ in the first axis. The others pass none.\n`kind` is as for `send`.\n\nscatterv_alloc(context: Context, blocks: Sequence[Array], root: int, type_name: str | bytes | None = None, kind: int = 0) -> Received"
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2756,11 +3095,15 @@ def _wrap_scatterv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.Ar
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'scatterv_alloc', _bg_at)
             raise
-        _result = _call_41(_bg_ringops_scatterv_alloc_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_41, _bg_ringops_scatterv_alloc_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Received.abandon(_result)
-        _value = _as_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Received.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2771,6 +3114,7 @@ _rt.define(_bg_package, _wrap_scatterv_alloc, None, 'scatterv_alloc', '', 'scatt
 def _wrap_iscatterv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.Array]", root: "int", type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Request":
     'iscatterv_alloc(context: Context, blocks: Sequence[Array], root: int, type_name: str | bytes | None = None, kind: int = 0) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2786,11 +3130,15 @@ def _wrap_iscatterv_alloc(context: "_here.Context", blocks: "_abc.Sequence[_rt.A
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iscatterv_alloc', _bg_at)
             raise
-        _result = _call_41(_bg_ringops_iscatterv_alloc_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_41, _bg_ringops_iscatterv_alloc_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2801,6 +3149,7 @@ _rt.define(_bg_package, _wrap_iscatterv_alloc, None, 'iscatterv_alloc', '', 'isc
 def _wrap_scatter_alloc(context: "_here.Context", x: "_rt.Array | None", out: "_rt.Array | None", root: "int", type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Received":
     'As `scatter`, but any rank may pass null for `out`.\n\nscatter_alloc(context: Context, x: Array | None, out: Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Received'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2818,11 +3167,15 @@ def _wrap_scatter_alloc(context: "_here.Context", x: "_rt.Array | None", out: "_
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'scatter_alloc', _bg_at)
             raise
-        _result = _call_20(_bg_ringops_scatter_alloc_fn, _1, _2, _3, _4, _5, _6)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_20, _bg_ringops_scatter_alloc_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
-            _as_const_value_Received.abandon(_result)
-        _value = _as_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Received.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2833,6 +3186,7 @@ _rt.define(_bg_package, _wrap_scatter_alloc, None, 'scatter_alloc', '', 'scatter
 def _wrap_iscatter_alloc(context: "_here.Context", x: "_rt.Array | None", out: "_rt.Array | None", root: "int", type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Request":
     'iscatter_alloc(context: Context, x: Array | None, out: Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2850,11 +3204,15 @@ def _wrap_iscatter_alloc(context: "_here.Context", x: "_rt.Array | None", out: "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iscatter_alloc', _bg_at)
             raise
-        _result = _call_20(_bg_ringops_iscatter_alloc_fn, _1, _2, _3, _4, _5, _6)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_20, _bg_ringops_iscatter_alloc_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2865,6 +3223,7 @@ _rt.define(_bg_package, _wrap_iscatter_alloc, None, 'iscatter_alloc', '', 'iscat
 def _wrap_broadcast_alloc(context: "_here.Context", x: "_rt.Array | None", root: "int", type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Received":
     "Gives every rank a copy of the root's `x`. The others pass null.\n\nbroadcast_alloc(context: Context, x: Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Received"
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2880,11 +3239,15 @@ def _wrap_broadcast_alloc(context: "_here.Context", x: "_rt.Array | None", root:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'broadcast_alloc', _bg_at)
             raise
-        _result = _call_42(_bg_ringops_broadcast_alloc_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_42, _bg_ringops_broadcast_alloc_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Received.abandon(_result)
-        _value = _as_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Received.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2895,6 +3258,7 @@ _rt.define(_bg_package, _wrap_broadcast_alloc, None, 'broadcast_alloc', '', 'bro
 def _wrap_ibroadcast_alloc(context: "_here.Context", x: "_rt.Array | None", root: "int", type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Request":
     'ibroadcast_alloc(context: Context, x: Array | None, root: int, type_name: str | bytes | None = None, kind: int = 0) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2910,11 +3274,15 @@ def _wrap_ibroadcast_alloc(context: "_here.Context", x: "_rt.Array | None", root
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ibroadcast_alloc', _bg_at)
             raise
-        _result = _call_42(_bg_ringops_ibroadcast_alloc_fn, _1, _2, _3, _4, _5)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_42, _bg_ringops_ibroadcast_alloc_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2925,6 +3293,7 @@ _rt.define(_bg_package, _wrap_ibroadcast_alloc, None, 'ibroadcast_alloc', '', 'i
 def _wrap_isplit(context: "_here.Context", color: "int | None", key: "int" = 0) -> "_here.Request":
     'Starts Context::split.\n\nisplit(context: Context, color: int | None, key: int = 0) -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -2936,11 +3305,15 @@ def _wrap_isplit(context: "_here.Context", color: "int | None", key: "int" = 0) 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'isplit', _bg_at)
             raise
-        _result = _call_43(_bg_ringops_isplit_fn, _1, _2, _3)
+        _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_43, _bg_ringops_isplit_fn | _rt.BLOCKING, _1, _2, _3)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2963,6 +3336,9 @@ def _wrap_dtype_named(name: "str | bytes") -> "_here.DType":
             _rt.raise_pending()
         _value = _as_int_DType.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -2973,6 +3349,7 @@ _rt.define(_bg_package, _wrap_dtype_named, None, 'dtype_named', '', 'dtype_named
 def _wrap_join_at(address: "str | bytes", options: "_here.JoinOptions") -> "_here.Context | None":
     'Meets the other ranks at "tcp://host:port", where rank 0 listens, or at "file:///folder".\nReturns when all have come.\n\njoin_at(address: str | bytes, options: JoinOptions) -> Context | None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'address'
@@ -2984,13 +3361,19 @@ def _wrap_join_at(address: "str | bytes", options: "_here.JoinOptions") -> "_her
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'join_at', _bg_at)
             raise
-        _result = _call_44(_bg_ringops_join_at_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_44, _bg_ringops_join_at_fn | _rt.BLOCKING, _1, _2, _3)
         if _rt.pending:
-            _as_shared_Context.abandon(_result)
-        _value = _as_shared_Context.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_shared_Context.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_shared_Context.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_join_at, None, 'join_at', '', 'join_at')
@@ -2999,6 +3382,7 @@ _rt.define(_bg_package, _wrap_join_at, None, 'join_at', '', 'join_at')
 def _wrap_join_through(store: "_here.Store", options: "_here.JoinOptions") -> "_here.Context | None":
     'Meets the other ranks through a store, which is not used after the call. Rank 0 puts a secret in\nit, so whoever can read it, and knows the token if there is one, can join.\n\njoin_through(store: Store, options: JoinOptions) -> Context | None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'store'
@@ -3010,13 +3394,20 @@ def _wrap_join_through(store: "_here.Store", options: "_here.JoinOptions") -> "_
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'join_through', _bg_at)
             raise
-        _result = _call_45(_bg_ringops_join_through_fn, _1, _2, _3)
+        _rt.note_change(store, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_45, _bg_ringops_join_through_fn | _rt.BLOCKING, _1, _2, _3)
         if _rt.pending:
-            _as_shared_Context.abandon(_result)
-        _value = _as_shared_Context.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_shared_Context.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_shared_Context.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_join_through, None, 'join_through', '', 'join_through')
@@ -3025,6 +3416,7 @@ _rt.define(_bg_package, _wrap_join_through, None, 'join_through', '', 'join_thro
 def _wrap_join_over(transport: "_here.Transport | None", timeout: "_datetime.timedelta") -> "_here.Context | None":
     'The group that `transport` already connects.\n\njoin_over(transport: Transport | None, timeout: timedelta) -> Context | None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'transport'
@@ -3036,13 +3428,19 @@ def _wrap_join_over(transport: "_here.Transport | None", timeout: "_datetime.tim
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'join_over', _bg_at)
             raise
-        _result = _call_46(_bg_ringops_join_over_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_46, _bg_ringops_join_over_fn | _rt.BLOCKING, _1, _2, _3)
         if _rt.pending:
-            _as_shared_Context.abandon(_result)
-        _value = _as_shared_Context.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_shared_Context.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_shared_Context.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_join_over, None, 'join_over', '', 'join_over')
@@ -3063,6 +3461,9 @@ def _wrap_layout_named(name: "str | bytes") -> "_here.Layout":
             _rt.raise_pending()
         _value = _as_int_Layout.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3086,9 +3487,12 @@ def _wrap_redistribute(from_: "_here.Distribution", block: "_rt.Array", to: "_he
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'redistribute', _bg_at)
             raise
-        _result = _call_47(_bg_ringops_redistribute_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_redistribute_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3111,6 +3515,9 @@ def _wrap_device_named(name: "str | bytes") -> "_here.Device":
             _rt.raise_pending()
         _value = _as_int_Device.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3120,11 +3527,15 @@ _rt.define(_bg_package, _wrap_device_named, None, 'device_named', '', 'device_na
 
 def _wrap_cuda_built() -> "bool":
     'Whether this build has the CUDA kernels.\n\ncuda_built() -> bool'
-    _result = _call_48(_bg_ringops_cuda_built_fn)
-    if _rt.pending:
-        _rt.raise_pending()
-    _value = _as_bool.lift(_result, ())
-    return _value
+    try:
+        _result = _call_48(_bg_ringops_cuda_built_fn)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_bool.lift(_result, ())
+        return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
 
 
 _rt.define(_bg_package, _wrap_cuda_built, None, 'cuda_built', '', 'cuda_built')
@@ -3132,11 +3543,15 @@ _rt.define(_bg_package, _wrap_cuda_built, None, 'cuda_built', '', 'cuda_built')
 
 def _wrap_cuda_device_count() -> "int":
     'How many devices there are to use: 0 without the kernels or without a driver.\n\ncuda_device_count() -> int'
-    _result = _call_49(_bg_ringops_cuda_device_count_fn)
-    if _rt.pending:
-        _rt.raise_pending()
-    _value = _as_int.lift(_result, ())
-    return _value
+    try:
+        _result = _call_49(_bg_ringops_cuda_device_count_fn)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_int.lift(_result, ())
+        return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
 
 
 _rt.define(_bg_package, _wrap_cuda_device_count, None, 'cuda_device_count', '', 'cuda_device_count')
@@ -3145,14 +3560,18 @@ _rt.define(_bg_package, _wrap_cuda_device_count, None, 'cuda_device_count', '', 
 def _wrap_set_collective_stream(stream: "int") -> "None":
     "Sets the stream on which this thread's collectives read and write device tensors. A collective\nmay return while its last writes are still queued there.\n\nset_collective_stream(stream: int) -> None"
     try:
-        _bg_at = 'stream'
-        _1 = _as_uintptr_t.lower(stream, ())
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'set_collective_stream', _bg_at)
+        try:
+            _bg_at = 'stream'
+            _1 = _as_uintptr_t.lower(stream, ())
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'set_collective_stream', _bg_at)
+            raise
+        _result = _call_50(_bg_ringops_set_collective_stream_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
         raise
-    _result = _call_50(_bg_ringops_set_collective_stream_fn, _1)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 _rt.define(_bg_package, _wrap_set_collective_stream, None, 'set_collective_stream', '', 'set_collective_stream')
@@ -3161,16 +3580,20 @@ _rt.define(_bg_package, _wrap_set_collective_stream, None, 'set_collective_strea
 def _wrap_synchronize(device: "int", stream: "int" = 0) -> "None":
     'Waits for all that is queued on a stream.\n\nsynchronize(device: int, stream: int = 0) -> None'
     try:
-        _bg_at = 'device'
-        _1 = _as_int.lower(device, ())
-        _bg_at = 'stream'
-        _2 = _as_uintptr_t.lower(stream, ())
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'synchronize', _bg_at)
+        try:
+            _bg_at = 'device'
+            _1 = _as_int.lower(device, ())
+            _bg_at = 'stream'
+            _2 = _as_uintptr_t.lower(stream, ())
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'synchronize', _bg_at)
+            raise
+        _result = _call_51(_bg_ringops_synchronize_fn | _rt.BLOCKING, _1, _2)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
         raise
-    _result = _call_51(_bg_ringops_synchronize_fn, _1, _2)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 _rt.define(_bg_package, _wrap_synchronize, None, 'synchronize', '', 'synchronize')
@@ -3179,6 +3602,7 @@ _rt.define(_bg_package, _wrap_synchronize, None, 'synchronize', '', 'synchronize
 def _wrap_broadcast_shapes(a: "_abc.Sequence[int] | _rt.NumberArray", b: "_abc.Sequence[int] | _rt.NumberArray") -> "list[int]":
     "The shape that `a` and `b` broadcast to, by NumPy's rule.\n\nbroadcast_shapes(a: Sequence[int] | NumberArray, b: Sequence[int] | NumberArray) -> list[int]"
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'a'
@@ -3190,13 +3614,19 @@ def _wrap_broadcast_shapes(a: "_abc.Sequence[int] | _rt.NumberArray", b: "_abc.S
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'broadcast_shapes', _bg_at)
             raise
-        _result = _call_46(_bg_ringops_broadcast_shapes_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_46, _bg_ringops_broadcast_shapes_fn | _rt.BLOCKING, _1, _2, _3)
         if _rt.pending:
-            _as_sequence_int64_t_2.abandon(_result)
-        _value = _as_sequence_int64_t_2.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int64_t_2.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int64_t_2.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_broadcast_shapes, None, 'broadcast_shapes', '', 'broadcast_shapes')
@@ -3218,9 +3648,12 @@ def _wrap_add(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'add', _bg_at)
             raise
-        _result = _call_47(_bg_ringops_add_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_add_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3244,9 +3677,12 @@ def _wrap_sub(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'sub', _bg_at)
             raise
-        _result = _call_47(_bg_ringops_sub_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_sub_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3270,9 +3706,12 @@ def _wrap_mul(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'mul', _bg_at)
             raise
-        _result = _call_47(_bg_ringops_mul_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_mul_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3296,9 +3735,12 @@ def _wrap_div(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div', _bg_at)
             raise
-        _result = _call_47(_bg_ringops_div_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_div_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3322,9 +3764,12 @@ def _wrap_div_trunc(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "i
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_trunc', _bg_at)
             raise
-        _result = _call_47(_bg_ringops_div_trunc_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_div_trunc_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3348,9 +3793,12 @@ def _wrap_div_floor(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "i
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_floor', _bg_at)
             raise
-        _result = _call_47(_bg_ringops_div_floor_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_div_floor_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3374,9 +3822,12 @@ def _wrap_add_backward(dc: "_rt.Array", da: "_rt.Array", db: "_rt.Array", stream
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'add_backward', _bg_at)
             raise
-        _result = _call_47(_bg_ringops_add_backward_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_add_backward_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3400,9 +3851,12 @@ def _wrap_sub_backward(dc: "_rt.Array", da: "_rt.Array", db: "_rt.Array", stream
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'sub_backward', _bg_at)
             raise
-        _result = _call_47(_bg_ringops_sub_backward_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_sub_backward_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3430,9 +3884,12 @@ def _wrap_mul_backward(dc: "_rt.Array", a: "_rt.Array", b: "_rt.Array", da: "_rt
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'mul_backward', _bg_at)
             raise
-        _result = _call_52(_bg_ringops_mul_backward_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_52(_bg_ringops_mul_backward_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3460,9 +3917,12 @@ def _wrap_div_backward(dc: "_rt.Array", a: "_rt.Array", b: "_rt.Array", da: "_rt
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_backward', _bg_at)
             raise
-        _result = _call_52(_bg_ringops_div_backward_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_52(_bg_ringops_div_backward_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3490,9 +3950,12 @@ def _wrap_div_trunc_backward(dc: "_rt.Array", a: "_rt.Array", b: "_rt.Array", da
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_trunc_backward', _bg_at)
             raise
-        _result = _call_52(_bg_ringops_div_trunc_backward_fn, _1, _2, _3, _4, _5, _6)
+        _result = _call_52(_bg_ringops_div_trunc_backward_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3515,6 +3978,9 @@ def _wrap_reduce_mode_named(name: "str | bytes") -> "_here.ReduceMode":
             _rt.raise_pending()
         _value = _as_int_ReduceMode.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3537,6 +4003,9 @@ def _wrap_data_type_named(name: "str | bytes") -> "_here.DataType":
             _rt.raise_pending()
         _value = _as_int_DataType.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3545,17 +4014,28 @@ _rt.define(_bg_package, _wrap_data_type_named, None, 'data_type_named', '', 'dat
 
 
 def _bg_ringops_create_operator_fn_a2_call() -> "dict[str, int | float | str | list[int] | _here.Context | None]":
-    _1 = 0
-    _result = _call_8(_bg_ringops_create_operator_fn_a2, _1)
-    if _rt.pending:
-        _as_mapping_string_variant_int64_t_float.abandon(_result)
-    _value = _as_mapping_string_variant_int64_t_float.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_create_operator_fn_a2, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_mapping_string_variant_int64_t_float.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_mapping_string_variant_int64_t_float.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 def _wrap_create_operator(name: "str | bytes", dtype: "str | bytes", parameters: "_abc.Mapping[_typing.Any, int | float | str | bytes | _abc.Sequence[int] | _rt.NumberArray | _here.Context | None]" = ..., device: "_here.Device | int" = _here.Device(0), engine: "str | bytes" = ...) -> "_here.AnyOperator | None":
     'Throws std::invalid_argument for an unknown name, device, engine or parameter, and DTypeError\nfor an unknown input type. Each message lists what exists.\n\ncreate_operator(name: str | bytes, dtype: str | bytes, parameters: Mapping[Any, int | float | str | bytes | Sequence[int] | NumberArray | Context | None] = ..., device: Device | int = Device(0), engine: str | bytes = ...) -> AnyOperator | None'
     _bg_kept = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= engine is not ...
@@ -3582,13 +4062,19 @@ def _wrap_create_operator(name: "str | bytes", dtype: "str | bytes", parameters:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'create_operator', _bg_at)
             raise
-        _result = _call_53(_bg_ringops_create_operator_fn, _1, _2, _3, _4, _5, _6, _7)
+        _result = _rt.receive(_bg_received, _call_53, _bg_ringops_create_operator_fn, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
-            _as_shared_AnyOperator.abandon(_result)
-        _value = _as_shared_AnyOperator.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_shared_AnyOperator.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_shared_AnyOperator.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_create_operator, None, 'create_operator', '', 'create_operator')
@@ -3597,14 +4083,18 @@ _rt.define(_bg_package, _wrap_create_operator, None, 'create_operator', '', 'cre
 def _wrap_set_num_threads(count: "int") -> "None":
     'Sets how many threads an op may use, the calling one included. Results do not depend on it.\n\nset_num_threads(count: int) -> None'
     try:
-        _bg_at = 'count'
-        _1 = _as_int.lower(count, ())
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'set_num_threads', _bg_at)
+        try:
+            _bg_at = 'count'
+            _1 = _as_int.lower(count, ())
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'set_num_threads', _bg_at)
+            raise
+        _result = _call_54(_bg_ringops_set_num_threads_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
         raise
-    _result = _call_54(_bg_ringops_set_num_threads_fn, _1)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 _rt.define(_bg_package, _wrap_set_num_threads, None, 'set_num_threads', '', 'set_num_threads')
@@ -3612,11 +4102,15 @@ _rt.define(_bg_package, _wrap_set_num_threads, None, 'set_num_threads', '', 'set
 
 def _wrap_get_num_threads() -> "int":
     'How many threads an op may use: RINGOPS_NUM_THREADS, else OMP_NUM_THREADS, else the CPUs that\nthis process may run on, until set_num_threads is called.\n\nget_num_threads() -> int'
-    _result = _call_49(_bg_ringops_get_num_threads_fn)
-    if _rt.pending:
-        _rt.raise_pending()
-    _value = _as_int.lift(_result, ())
-    return _value
+    try:
+        _result = _call_49(_bg_ringops_get_num_threads_fn)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_int.lift(_result, ())
+        return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
 
 
 _rt.define(_bg_package, _wrap_get_num_threads, None, 'get_num_threads', '', 'get_num_threads')
@@ -3624,12 +4118,22 @@ _rt.define(_bg_package, _wrap_get_num_threads, None, 'get_num_threads', '', 'get
 
 def _wrap_active_isa() -> "str":
     'The instruction set of the kernels in use: RINGOPS_ISA, else the best that this CPU has.\n\nactive_isa() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_active_isa_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_active_isa_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_active_isa, None, 'active_isa', '', 'active_isa')
@@ -3637,12 +4141,22 @@ _rt.define(_bg_package, _wrap_active_isa, None, 'active_isa', '', 'active_isa')
 
 def _wrap_available_isas() -> "list[str]":
     'The instruction sets that this CPU can run, best first.\n\navailable_isas() -> list[str]'
-    _1 = 0
-    _result = _call_8(_bg_ringops_available_isas_fn, _1)
-    if _rt.pending:
-        _as_sequence_string.abandon(_result)
-    _value = _as_sequence_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_available_isas_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_sequence_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_available_isas, None, 'available_isas', '', 'available_isas')
@@ -3661,6 +4175,9 @@ def _wrap_set_interrupt_hook(keep_waiting: "_abc.Callable[[], bool] | None") -> 
         _result = _call_50(_bg_ringops_set_interrupt_hook_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3681,6 +4198,9 @@ def _wrap_set_thread_count_hook(count_threads: "_abc.Callable[[], int] | None") 
         _result = _call_50(_bg_ringops_set_thread_count_hook_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3700,9 +4220,13 @@ def _wrap_detail_refuse_call(group: "_here.Context", reason: "str | bytes") -> "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'refuse_call', _bg_at)
             raise
-        _result = _call_3(_bg_ringops_detail_refuse_call_fn, _1, _2)
+        _rt.note_change(group, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_3(_bg_ringops_detail_refuse_call_fn | _rt.BLOCKING, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3727,6 +4251,9 @@ def _wrap_detail_reserve_operator(name: "str | bytes", device: "_here.Device | i
         _result = _call_55(_bg_ringops_detail_reserve_operator_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3753,6 +4280,9 @@ def _wrap_detail_run_arithmetic(op: "int", a: "_rt.Array", b: "_rt.Array", out: 
         _result = _call_56(_bg_ringops_detail_run_arithmetic_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3777,6 +4307,9 @@ def _wrap_detail_result_follows(a: "_rt.Array", b: "_rt.Array") -> "bool":
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3797,6 +4330,9 @@ def _wrap_detail_require_writable(array: "_rt.Array") -> "None":
         _result = _call_50(_bg_ringops_detail_require_writable_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3807,18 +4343,22 @@ _rt.define(_bg_package, _wrap_detail_require_writable, None, '_detail_require_wr
 def _wrap_detail_mark_byte_strides(managed_tensor: "int", code: "int", bits: "int") -> "None":
     'Turns a DLManagedTensorVersioned of bytes into one of this type whose strides count bytes.\n\nmark_byte_strides(managed_tensor: int, code: int, bits: int) -> None'
     try:
-        _bg_at = 'managed_tensor'
-        _1 = _as_uintptr_t.lower(managed_tensor, ())
-        _bg_at = 'code'
-        _2 = _as_uint8_t.lower(code, ())
-        _bg_at = 'bits'
-        _3 = _as_uint8_t.lower(bits, ())
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'mark_byte_strides', _bg_at)
+        try:
+            _bg_at = 'managed_tensor'
+            _1 = _as_uintptr_t.lower(managed_tensor, ())
+            _bg_at = 'code'
+            _2 = _as_uint8_t.lower(code, ())
+            _bg_at = 'bits'
+            _3 = _as_uint8_t.lower(bits, ())
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'mark_byte_strides', _bg_at)
+            raise
+        _result = _call_58(_bg_ringops_detail_mark_byte_strides_fn, _1, _2, _3)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
         raise
-    _result = _call_58(_bg_ringops_detail_mark_byte_strides_fn, _1, _2, _3)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 _rt.define(_bg_package, _wrap_detail_mark_byte_strides, None, '_detail_mark_byte_strides', '._detail', 'mark_byte_strides')
@@ -3827,36 +4367,55 @@ _rt.define(_bg_package, _wrap_detail_mark_byte_strides, None, '_detail_mark_byte
 def _wrap_detail_advise_huge_pages(address: "int", bytes: "int") -> "None":
     'Asks for huge pages behind a new array, as NumPy does for its own. They make its first\nuse several times faster.\n\nadvise_huge_pages(address: int, bytes: int) -> None'
     try:
-        _bg_at = 'address'
-        _1 = _as_uintptr_t.lower(address, ())
-        _bg_at = 'bytes'
-        _2 = _as_size_t.lower(bytes, ())
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'advise_huge_pages', _bg_at)
+        try:
+            _bg_at = 'address'
+            _1 = _as_uintptr_t.lower(address, ())
+            _bg_at = 'bytes'
+            _2 = _as_size_t.lower(bytes, ())
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'advise_huge_pages', _bg_at)
+            raise
+        _result = _call_59(_bg_ringops_detail_advise_huge_pages_fn, _1, _2)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
         raise
-    _result = _call_59(_bg_ringops_detail_advise_huge_pages_fn, _1, _2)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 _rt.define(_bg_package, _wrap_detail_advise_huge_pages, None, '_detail_advise_huge_pages', '._detail', 'advise_huge_pages')
 
 
 def _bg_ringops_Reduction_Reduction_fn_a1_call() -> "list[int] | None":
-    _1 = 0
-    _result = _call_8(_bg_ringops_Reduction_Reduction_fn_a1, _1)
-    if _rt.pending:
-        _as_optional_sequence_int64_t.abandon(_result)
-    _value = _as_optional_sequence_int64_t.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_Reduction_Reduction_fn_a1, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_optional_sequence_int64_t.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_optional_sequence_int64_t.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 def _wrap_Context_init(self) -> "None":
     'A group of one.\n\n__init__() -> None'
-    _result = _call_18(_bg_ringops_Context_Context_fn)
-    _as_reference_Context.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_Context_Context_fn)
+        _as_reference_Context.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_Context.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_Context_init, _here.Context, '__init__', '', 'Context.__init__')
@@ -3877,6 +4436,9 @@ def _wrap_Context_rank(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3899,6 +4461,9 @@ def _wrap_Context_size(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3909,6 +4474,7 @@ _rt.define(_bg_package, _wrap_Context_size, _here.Context, 'size', '', 'Context.
 def _wrap_Context_transport_to(self, peer: "int") -> "str":
     'What carries data to `peer`: "shm", "tcp", the name of a Transport, or "self".\n\ntransport_to(peer: int) -> str'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'peer'
@@ -3920,13 +4486,19 @@ def _wrap_Context_transport_to(self, peer: "int") -> "str":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.transport_to', _bg_at)
             raise
-        _result = _call_60(_bg_ringops_Context_transport_to_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_60, _bg_ringops_Context_transport_to_fn, _1, _2, _3)
         if _rt.pending:
-            _as_string.abandon(_result)
-        _value = _as_string.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_Context_transport_to, _here.Context, 'transport_to', '', 'Context.transport_to')
@@ -3935,6 +4507,7 @@ _rt.define(_bg_package, _wrap_Context_transport_to, _here.Context, 'transport_to
 def _wrap_Context_split(self, color: "int | None", key: "int" = 0) -> "_here.Context | None":
     'A collective that gives each rank the group of those with its `color`, ordered by `key` and\nthen by rank; or null, if it has no color. The new groups work, fail and close on their own.\n\nsplit(color: int | None, key: int = 0) -> Context | None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'color'
@@ -3948,13 +4521,20 @@ def _wrap_Context_split(self, color: "int | None", key: "int" = 0) -> "_here.Con
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.split', _bg_at)
             raise
-        _result = _call_61(_bg_ringops_Context_split_fn, _1, _2, _3, _4)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_61, _bg_ringops_Context_split_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
-            _as_shared_Context.abandon(_result)
-        _value = _as_shared_Context.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_shared_Context.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_shared_Context.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_Context_split, _here.Context, 'split', '', 'Context.split')
@@ -3972,9 +4552,13 @@ def _wrap_Context_abandon(self, reason: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.abandon', _bg_at)
             raise
-        _result = _call_3(_bg_ringops_Context_abandon_fn, _1, _2)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_3(_bg_ringops_Context_abandon_fn | _rt.BLOCKING, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -3996,9 +4580,13 @@ def _wrap_Context_refuse(self, reason: "str | bytes", message: "bool" = False) -
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.refuse', _bg_at)
             raise
-        _result = _call_62(_bg_ringops_Context_refuse_fn, _1, _2, _3)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_62(_bg_ringops_Context_refuse_fn | _rt.BLOCKING, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4018,9 +4606,14 @@ def _wrap_Context_set_timeout(self, timeout: "_datetime.timedelta") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.set_timeout', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
         _result = _call_3(_bg_ringops_Context_set_timeout_fn, _1, _2)
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4040,9 +4633,14 @@ def _wrap_Context_set_collective_timeout(self, timeout: "_datetime.timedelta") -
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.set_collective_timeout', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
         _result = _call_3(_bg_ringops_Context_set_collective_timeout_fn, _1, _2)
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4060,9 +4658,13 @@ def _wrap_Context_close(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Context.close', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_Context_close_fn, _1)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_50(_bg_ringops_Context_close_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4085,6 +4687,9 @@ def _wrap_Context_len(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4107,6 +4712,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4125,6 +4733,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_1(_bg_ringops_Received_source_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4146,6 +4757,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4164,6 +4778,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_1(_bg_ringops_Received_tag_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4174,6 +4791,7 @@ _wrap_Received_tag = _rt.define_field(_bg_package, _get_field, _set_field, _here
 def _get_field(self) -> "str":
     "NumPy's name for the elements, or the sender's `type_name`."
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = None
@@ -4183,13 +4801,19 @@ def _get_field(self) -> "str":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Received.dtype', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_Received_dtype_fn_get, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_Received_dtype_fn_get, _1, _2)
         if _rt.pending:
-            _as_string.abandon(_result)
-        _value = _as_string.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 def _set_field(self, value: "str | bytes") -> "None":
@@ -4203,9 +4827,13 @@ def _set_field(self, value: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Received.dtype', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         _result = _call_3(_bg_ringops_Received_dtype_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4227,6 +4855,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4245,6 +4876,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_5(_bg_ringops_Received_item_size_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4254,6 +4888,7 @@ _wrap_Received_item_size = _rt.define_field(_bg_package, _get_field, _set_field,
 
 def _get_field(self) -> "list[int]":
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = None
@@ -4263,13 +4898,19 @@ def _get_field(self) -> "list[int]":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Received.shape', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_Received_shape_fn_get, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_Received_shape_fn_get, _1, _2)
         if _rt.pending:
-            _as_sequence_int64_t.abandon(_result)
-        _value = _as_sequence_int64_t.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int64_t.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int64_t.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
@@ -4283,9 +4924,13 @@ def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Received.shape', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         _result = _call_3(_bg_ringops_Received_shape_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4310,6 +4955,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4328,6 +4976,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_1(_bg_ringops_Received_kind_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4338,6 +4989,7 @@ _wrap_Received_kind = _rt.define_field(_bg_package, _get_field, _set_field, _her
 def _get_field(self) -> "list[int]":
     'If the array is a block from each rank, joined along the first axis: their lengths.'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = None
@@ -4347,13 +4999,19 @@ def _get_field(self) -> "list[int]":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Received.lengths', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_Received_lengths_fn_get, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_Received_lengths_fn_get, _1, _2)
         if _rt.pending:
-            _as_sequence_int64_t.abandon(_result)
-        _value = _as_sequence_int64_t.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int64_t.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int64_t.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
@@ -4367,9 +5025,13 @@ def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Received.lengths', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         _result = _call_3(_bg_ringops_Received_lengths_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4394,6 +5056,9 @@ def _wrap_Received_data(self) -> "_rt.CPointer | None":
             _rt.raise_pending()
         _value = _as_buffer.lift(_result, (self,))
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4416,6 +5081,9 @@ def _wrap_Received_byte_count(self) -> "int":
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4425,24 +5093,29 @@ _rt.define(_bg_package, _wrap_Received_byte_count, _here.Received, 'byte_count',
 
 def _wrap_Received_init(self, source: "int" = ..., tag: "int" = ..., dtype: "str | bytes" = ..., item_size: "int" = ..., shape: "_abc.Sequence[int] | _rt.NumberArray" = ..., kind: "int" = ..., lengths: "_abc.Sequence[int] | _rt.NumberArray" = ...) -> "None":
     '__init__(source: int = ..., tag: int = ..., dtype: str | bytes = ..., item_size: int = ..., shape: Sequence[int] | NumberArray = ..., kind: int = ..., lengths: Sequence[int] | NumberArray = ...) -> None'
-    _result = _call_18(_bindgen_new_ringops_Received_1aab7d18)
-    _as_reference_Received.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
-    if source is not ...:
-        self.source = source
-    if tag is not ...:
-        self.tag = tag
-    if dtype is not ...:
-        self.dtype = dtype
-    if item_size is not ...:
-        self.item_size = item_size
-    if shape is not ...:
-        self.shape = shape
-    if kind is not ...:
-        self.kind = kind
-    if lengths is not ...:
-        self.lengths = lengths
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_Received_1aab7d18)
+        _as_reference_Received.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+        if source is not ...:
+            self.source = source
+        if tag is not ...:
+            self.tag = tag
+        if dtype is not ...:
+            self.dtype = dtype
+        if item_size is not ...:
+            self.item_size = item_size
+        if shape is not ...:
+            self.shape = shape
+        if kind is not ...:
+            self.kind = kind
+        if lengths is not ...:
+            self.lengths = lengths
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_Received.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_Received_init, _here.Received, '__init__', '', 'Received.__init__')
@@ -4451,6 +5124,7 @@ _rt.define(_bg_package, _wrap_Received_init, _here.Received, '__init__', '', 'Re
 def _wrap_Received_copy(self) -> "_here.Received":
     '__copy__() -> Received'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -4458,11 +5132,14 @@ def _wrap_Received_copy(self) -> "_here.Received":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Received.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_Received_1aab7d18, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_Received_1aab7d18, _1)
         if _rt.pending:
-            _as_const_value_Received.abandon(_result)
-        _value = _as_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Received.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4480,11 +5157,14 @@ def _wrap_Request_done(self) -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.done', _bg_at)
             raise
-        _result = _call_63(_bg_ringops_Request_done_fn, _1)
+        _result = _call_63(_bg_ringops_Request_done_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4502,9 +5182,12 @@ def _wrap_Request_wait(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.wait', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_Request_wait_fn, _1)
+        _result = _call_50(_bg_ringops_Request_wait_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4524,11 +5207,14 @@ def _wrap_Request_wait_for(self, limit: "_datetime.timedelta") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.wait_for', _bg_at)
             raise
-        _result = _call_64(_bg_ringops_Request_wait_for_fn, _1, _2)
+        _result = _call_64(_bg_ringops_Request_wait_for_fn | _rt.BLOCKING, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4539,6 +5225,7 @@ _rt.define(_bg_package, _wrap_Request_wait_for, _here.Request, 'wait_for', '', '
 def _wrap_Request_received(self) -> "_here.Received":
     'The results of a call that has finished: of a receive or an `_alloc` call, and of a split.\n\nreceived() -> Received'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -4546,11 +5233,14 @@ def _wrap_Request_received(self) -> "_here.Received":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.received', _bg_at)
             raise
-        _result = _call_8(_bg_ringops_Request_received_fn, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_Request_received_fn, _1)
         if _rt.pending:
-            _as_const_value_Received.abandon(_result)
-        _value = _as_const_value_Received.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Received.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Received.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4561,6 +5251,7 @@ _rt.define(_bg_package, _wrap_Request_received, _here.Request, 'received', '', '
 def _wrap_Request_context(self) -> "_here.Context | None":
     'context() -> Context | None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -4570,13 +5261,19 @@ def _wrap_Request_context(self) -> "_here.Context | None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.context', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_Request_context_fn, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_Request_context_fn, _1, _2)
         if _rt.pending:
-            _as_shared_Context.abandon(_result)
-        _value = _as_shared_Context.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_shared_Context.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_shared_Context.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_Request_context, _here.Request, 'context', '', 'Request.context')
@@ -4592,9 +5289,12 @@ def _wrap_Request_begin_await(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.begin_await', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_Request_begin_await_fn, _1)
+        _result = _call_50(_bg_ringops_Request_begin_await_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4612,9 +5312,12 @@ def _wrap_Request_end_await(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.end_await', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_Request_end_await_fn, _1)
+        _result = _call_50(_bg_ringops_Request_end_await_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4625,6 +5328,7 @@ _rt.define(_bg_package, _wrap_Request_end_await, _here.Request, 'end_await', '',
 def _wrap_Request_copy(self) -> "_here.Request":
     '__copy__() -> Request'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -4632,11 +5336,14 @@ def _wrap_Request_copy(self) -> "_here.Request":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Request.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_Request_2a27abf8, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_Request_2a27abf8, _1)
         if _rt.pending:
-            _as_const_value_Request.abandon(_result)
-        _value = _as_const_value_Request.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Request.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Request.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4646,10 +5353,15 @@ _rt.define(_bg_package, _wrap_Request_copy, _here.Request, '__copy__', '', 'Requ
 
 def _wrap_CompletionQueue_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bg_ringops_CompletionQueue_CompletionQueue_fn)
-    _as_reference_CompletionQueue.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bg_ringops_CompletionQueue_CompletionQueue_fn)
+        _as_reference_CompletionQueue.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_CompletionQueue.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_CompletionQueue_init, _here.CompletionQueue, '__init__', '', 'CompletionQueue.__init__')
@@ -4658,10 +5370,11 @@ _rt.define(_bg_package, _wrap_CompletionQueue_init, _here.CompletionQueue, '__in
 def _wrap_CompletionQueue_add(self, request: "_here.Request", token: "int") -> "None":
     'Has `next` return `token`, once, when the request is done.\n\nadd(request: Request, token: int) -> None'
     _bg_kept = []
+    _bg_kept2 = []
     try:
         try:
             _bg_at = 'request'
-            _2 = _as_const_reference_Request.lower(request, _bg_kept)
+            _2 = _as_const_reference_Request.lower(request, _bg_kept2)
             _bg_at = 'token'
             _3 = _as_int64_t.lower(token, ())
             _bg_at = 'self'
@@ -4669,11 +5382,18 @@ def _wrap_CompletionQueue_add(self, request: "_here.Request", token: "int") -> "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CompletionQueue.add', _bg_at)
             raise
-        _result = _call_65(_bg_ringops_CompletionQueue_add_fn, _1, _2, _3)
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
+        _result = _call_65(_bg_ringops_CompletionQueue_add_fn | _rt.BLOCKING, _1, _2, _3)
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
+            _rt.keep_last([self], (0, 0), "bg_ringops_CompletionQueue_add_fn 2", _rt.lib.BINDGEN_LAST_REFERENCE, _2, request, _bg_kept2)
             _rt.raise_pending()
+        _rt.keep_last([self], (0, 0), "bg_ringops_CompletionQueue_add_fn 2", _rt.lib.BINDGEN_LAST_REFERENCE, _2, request, _bg_kept2)
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_CompletionQueue_add, _here.CompletionQueue, 'add', '', 'CompletionQueue.add')
@@ -4682,6 +5402,7 @@ _rt.define(_bg_package, _wrap_CompletionQueue_add, _here.CompletionQueue, 'add',
 def _wrap_CompletionQueue_next(self, limit: "_datetime.timedelta") -> "int | None":
     'The token of a request that is done, or nothing if there is none within `limit`.\n\nnext(limit: timedelta) -> int | None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'limit'
@@ -4693,13 +5414,20 @@ def _wrap_CompletionQueue_next(self, limit: "_datetime.timedelta") -> "int | Non
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CompletionQueue.next', _bg_at)
             raise
-        _result = _call_66(_bg_ringops_CompletionQueue_next_fn, _1, _2, _3)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _rt.receive(_bg_received, _call_66, _bg_ringops_CompletionQueue_next_fn | _rt.BLOCKING, _1, _2, _3)
         if _rt.pending:
-            _as_optional_int64_t.abandon(_result)
-        _value = _as_optional_int64_t.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_optional_int64_t.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_optional_int64_t.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_CompletionQueue_next, _here.CompletionQueue, 'next', '', 'CompletionQueue.next')
@@ -4708,6 +5436,7 @@ _rt.define(_bg_package, _wrap_CompletionQueue_next, _here.CompletionQueue, 'next
 def _wrap_CompletionQueue_copy(self) -> "_here.CompletionQueue":
     '__copy__() -> CompletionQueue'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -4715,11 +5444,14 @@ def _wrap_CompletionQueue_copy(self) -> "_here.CompletionQueue":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CompletionQueue.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_CompletionQueue_ad2f22c2, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_CompletionQueue_ad2f22c2, _1)
         if _rt.pending:
-            _as_const_value_CompletionQueue.abandon(_result)
-        _value = _as_const_value_CompletionQueue.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_CompletionQueue.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_CompletionQueue.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4728,20 +5460,26 @@ _rt.define(_bg_package, _wrap_CompletionQueue_copy, _here.CompletionQueue, '__co
 
 
 def _overload_1(self, op: "_here.ReduceOp | int" = _here.ReduceOp(0)) -> "None":
+    _bg_received = {}
     try:
-        _bg_at = 'op'
-        _1 = _as_int_ReduceOp.lower(op, ())
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'Reducer.__init__', _bg_at)
+        try:
+            _bg_at = 'op'
+            _1 = _as_int_ReduceOp.lower(op, ())
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'Reducer.__init__', _bg_at)
+            raise
+        _result = _rt.receive(_bg_received, _call_67, _bg_ringops_Reducer_Reducer_fn, _1)
+        _as_reference_Reducer.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_Reducer.kind.hold_new)
         raise
-    _result = _call_67(_bg_ringops_Reducer_Reducer_fn, _1)
-    _as_reference_Reducer.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 def _overload_2(self, fold: "_abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None") -> "None":
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'fold'
@@ -4749,10 +5487,13 @@ def _overload_2(self, fold: "_abc.Callable[[_rt.CPointer | None, _rt.CPointer | 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reducer.__init__', _bg_at)
             raise
-        _result = _call_68(_bg_ringops_Reducer_Reducer_fn_2, _1)
-        _as_reference_Reducer.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_68, _bg_ringops_Reducer_Reducer_fn_2, _1)
+        _as_reference_Reducer.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_Reducer.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4787,6 +5528,9 @@ def _wrap_Reducer_op(self) -> "_here.ReduceOp":
             _rt.raise_pending()
         _value = _as_int_ReduceOp.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4797,6 +5541,7 @@ _rt.define(_bg_package, _wrap_Reducer_op, _here.Reducer, 'op', '', 'Reducer.op')
 def _wrap_Reducer_copy(self) -> "_here.Reducer":
     '__copy__() -> Reducer'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -4804,11 +5549,14 @@ def _wrap_Reducer_copy(self) -> "_here.Reducer":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reducer.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_Reducer_7351df5a, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_Reducer_7351df5a, _1)
         if _rt.pending:
-            _as_const_value_Reducer.abandon(_result)
-        _value = _as_const_value_Reducer.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Reducer.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reducer.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4819,6 +5567,7 @@ _rt.define(_bg_package, _wrap_Reducer_copy, _here.Reducer, '__copy__', '', 'Redu
 def _wrap_DTypeError_init(self, message: "str | bytes") -> "None":
     '__init__(message: str | bytes) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'message'
@@ -4826,10 +5575,13 @@ def _wrap_DTypeError_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DTypeError.__init__', _bg_at)
             raise
-        _result = _call_68(_bg_ringops_DTypeError_DTypeError_fn, _1)
-        _as_reference_DTypeError.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_68, _bg_ringops_DTypeError_DTypeError_fn, _1)
+        _as_reference_DTypeError.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_DTypeError.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4840,6 +5592,7 @@ _rt.define(_bg_package, _wrap_DTypeError_init, _here.DTypeError, '__init__', '',
 def _wrap_DTypeError_copy(self) -> "_here.DTypeError":
     '__copy__() -> DTypeError'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -4847,11 +5600,14 @@ def _wrap_DTypeError_copy(self) -> "_here.DTypeError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DTypeError.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_DTypeError_3e59f389, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_DTypeError_3e59f389, _1)
         if _rt.pending:
-            _as_const_value_DTypeError.abandon(_result)
-        _value = _as_const_value_DTypeError.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_DTypeError.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_DTypeError.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4862,6 +5618,7 @@ _rt.define(_bg_package, _wrap_DTypeError_copy, _here.DTypeError, '__copy__', '',
 def _wrap_ArgumentError_init(self, message: "str | bytes") -> "None":
     '__init__(message: str | bytes) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'message'
@@ -4869,10 +5626,13 @@ def _wrap_ArgumentError_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArgumentError.__init__', _bg_at)
             raise
-        _result = _call_68(_bg_ringops_ArgumentError_ArgumentError_fn, _1)
-        _as_reference_ArgumentError.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_68, _bg_ringops_ArgumentError_ArgumentError_fn, _1)
+        _as_reference_ArgumentError.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_ArgumentError.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4883,6 +5643,7 @@ _rt.define(_bg_package, _wrap_ArgumentError_init, _here.ArgumentError, '__init__
 def _wrap_ArgumentError_copy(self) -> "_here.ArgumentError":
     '__copy__() -> ArgumentError'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -4890,11 +5651,14 @@ def _wrap_ArgumentError_copy(self) -> "_here.ArgumentError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArgumentError.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_ArgumentError_78ea7285, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_ArgumentError_78ea7285, _1)
         if _rt.pending:
-            _as_const_value_ArgumentError.abandon(_result)
-        _value = _as_const_value_ArgumentError.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_ArgumentError.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_ArgumentError.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4905,6 +5669,7 @@ _rt.define(_bg_package, _wrap_ArgumentError_copy, _here.ArgumentError, '__copy__
 def _wrap_DivisionByZero_init(self, message: "str | bytes") -> "None":
     '__init__(message: str | bytes) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'message'
@@ -4912,10 +5677,13 @@ def _wrap_DivisionByZero_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DivisionByZero.__init__', _bg_at)
             raise
-        _result = _call_68(_bg_ringops_DivisionByZero_DivisionByZero_fn, _1)
-        _as_reference_DivisionByZero.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_68, _bg_ringops_DivisionByZero_DivisionByZero_fn, _1)
+        _as_reference_DivisionByZero.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_DivisionByZero.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4926,6 +5694,7 @@ _rt.define(_bg_package, _wrap_DivisionByZero_init, _here.DivisionByZero, '__init
 def _wrap_DivisionByZero_copy(self) -> "_here.DivisionByZero":
     '__copy__() -> DivisionByZero'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -4933,11 +5702,14 @@ def _wrap_DivisionByZero_copy(self) -> "_here.DivisionByZero":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DivisionByZero.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_DivisionByZero_a40a0ced, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_DivisionByZero_a40a0ced, _1)
         if _rt.pending:
-            _as_const_value_DivisionByZero.abandon(_result)
-        _value = _as_const_value_DivisionByZero.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_DivisionByZero.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_DivisionByZero.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4948,6 +5720,7 @@ _rt.define(_bg_package, _wrap_DivisionByZero_copy, _here.DivisionByZero, '__copy
 def _wrap_CollectiveError_init(self, message: "str | bytes", ranks: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
     '__init__(message: str | bytes, ranks: Sequence[int] | NumberArray) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'message'
@@ -4957,10 +5730,13 @@ def _wrap_CollectiveError_init(self, message: "str | bytes", ranks: "_abc.Sequen
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveError.__init__', _bg_at)
             raise
-        _result = _call_69(_bg_ringops_CollectiveError_CollectiveError_fn, _1, _2)
-        _as_reference_CollectiveError.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_69, _bg_ringops_CollectiveError_CollectiveError_fn, _1, _2)
+        _as_reference_CollectiveError.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_CollectiveError.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -4971,6 +5747,7 @@ _rt.define(_bg_package, _wrap_CollectiveError_init, _here.CollectiveError, '__in
 def _wrap_CollectiveError_ranks(self) -> "list[int]":
     'The ranks at fault, in ascending order.\n\nranks() -> list[int]'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -4980,13 +5757,19 @@ def _wrap_CollectiveError_ranks(self) -> "list[int]":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveError.ranks', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_CollectiveError_ranks_fn, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_CollectiveError_ranks_fn, _1, _2)
         if _rt.pending:
-            _as_sequence_int.abandon(_result)
-        _value = _as_sequence_int.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_CollectiveError_ranks, _here.CollectiveError, 'ranks', '', 'CollectiveError.ranks')
@@ -4995,6 +5778,7 @@ _rt.define(_bg_package, _wrap_CollectiveError_ranks, _here.CollectiveError, 'ran
 def _wrap_CollectiveError_copy(self) -> "_here.CollectiveError":
     '__copy__() -> CollectiveError'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -5002,11 +5786,14 @@ def _wrap_CollectiveError_copy(self) -> "_here.CollectiveError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveError.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_CollectiveError_b559ff34, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_CollectiveError_b559ff34, _1)
         if _rt.pending:
-            _as_const_value_CollectiveError.abandon(_result)
-        _value = _as_const_value_CollectiveError.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_CollectiveError.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_CollectiveError.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5017,6 +5804,7 @@ _rt.define(_bg_package, _wrap_CollectiveError_copy, _here.CollectiveError, '__co
 def _wrap_MismatchError_init(self, message: "str | bytes", ranks: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
     '__init__(message: str | bytes, ranks: Sequence[int] | NumberArray) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'message'
@@ -5026,10 +5814,13 @@ def _wrap_MismatchError_init(self, message: "str | bytes", ranks: "_abc.Sequence
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'MismatchError.__init__', _bg_at)
             raise
-        _result = _call_69(_bg_ringops_MismatchError_MismatchError_fn, _1, _2)
-        _as_reference_MismatchError.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_69, _bg_ringops_MismatchError_MismatchError_fn, _1, _2)
+        _as_reference_MismatchError.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_MismatchError.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5040,6 +5831,7 @@ _rt.define(_bg_package, _wrap_MismatchError_init, _here.MismatchError, '__init__
 def _wrap_MismatchError_copy(self) -> "_here.MismatchError":
     '__copy__() -> MismatchError'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -5047,11 +5839,14 @@ def _wrap_MismatchError_copy(self) -> "_here.MismatchError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'MismatchError.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_MismatchError_f66a9558, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_MismatchError_f66a9558, _1)
         if _rt.pending:
-            _as_const_value_MismatchError.abandon(_result)
-        _value = _as_const_value_MismatchError.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_MismatchError.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_MismatchError.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5062,6 +5857,7 @@ _rt.define(_bg_package, _wrap_MismatchError_copy, _here.MismatchError, '__copy__
 def _wrap_PeerLostError_init(self, message: "str | bytes", ranks: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
     '__init__(message: str | bytes, ranks: Sequence[int] | NumberArray) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'message'
@@ -5071,10 +5867,13 @@ def _wrap_PeerLostError_init(self, message: "str | bytes", ranks: "_abc.Sequence
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'PeerLostError.__init__', _bg_at)
             raise
-        _result = _call_69(_bg_ringops_PeerLostError_PeerLostError_fn, _1, _2)
-        _as_reference_PeerLostError.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_69, _bg_ringops_PeerLostError_PeerLostError_fn, _1, _2)
+        _as_reference_PeerLostError.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_PeerLostError.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5085,6 +5884,7 @@ _rt.define(_bg_package, _wrap_PeerLostError_init, _here.PeerLostError, '__init__
 def _wrap_PeerLostError_copy(self) -> "_here.PeerLostError":
     '__copy__() -> PeerLostError'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -5092,11 +5892,14 @@ def _wrap_PeerLostError_copy(self) -> "_here.PeerLostError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'PeerLostError.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_PeerLostError_d108dc37, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_PeerLostError_d108dc37, _1)
         if _rt.pending:
-            _as_const_value_PeerLostError.abandon(_result)
-        _value = _as_const_value_PeerLostError.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_PeerLostError.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_PeerLostError.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5107,6 +5910,7 @@ _rt.define(_bg_package, _wrap_PeerLostError_copy, _here.PeerLostError, '__copy__
 def _wrap_CollectiveTimeout_init(self, message: "str | bytes", ranks: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
     '__init__(message: str | bytes, ranks: Sequence[int] | NumberArray) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'message'
@@ -5116,10 +5920,13 @@ def _wrap_CollectiveTimeout_init(self, message: "str | bytes", ranks: "_abc.Sequ
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveTimeout.__init__', _bg_at)
             raise
-        _result = _call_69(_bg_ringops_CollectiveTimeout_CollectiveTimeout_fn, _1, _2)
-        _as_reference_CollectiveTimeout.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_69, _bg_ringops_CollectiveTimeout_CollectiveTimeout_fn, _1, _2)
+        _as_reference_CollectiveTimeout.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_CollectiveTimeout.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5130,6 +5937,7 @@ _rt.define(_bg_package, _wrap_CollectiveTimeout_init, _here.CollectiveTimeout, '
 def _wrap_CollectiveTimeout_copy(self) -> "_here.CollectiveTimeout":
     '__copy__() -> CollectiveTimeout'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -5137,11 +5945,14 @@ def _wrap_CollectiveTimeout_copy(self) -> "_here.CollectiveTimeout":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CollectiveTimeout.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_CollectiveTimeout_e39a367c, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_CollectiveTimeout_e39a367c, _1)
         if _rt.pending:
-            _as_const_value_CollectiveTimeout.abandon(_result)
-        _value = _as_const_value_CollectiveTimeout.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_CollectiveTimeout.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_CollectiveTimeout.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5152,6 +5963,7 @@ _rt.define(_bg_package, _wrap_CollectiveTimeout_copy, _here.CollectiveTimeout, '
 def _wrap_Cancelled_init(self, message: "str | bytes") -> "None":
     '__init__(message: str | bytes) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'message'
@@ -5159,10 +5971,13 @@ def _wrap_Cancelled_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Cancelled.__init__', _bg_at)
             raise
-        _result = _call_68(_bg_ringops_Cancelled_Cancelled_fn, _1)
-        _as_reference_Cancelled.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_68, _bg_ringops_Cancelled_Cancelled_fn, _1)
+        _as_reference_Cancelled.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_Cancelled.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5173,6 +5988,7 @@ _rt.define(_bg_package, _wrap_Cancelled_init, _here.Cancelled, '__init__', '', '
 def _wrap_Cancelled_copy(self) -> "_here.Cancelled":
     '__copy__() -> Cancelled'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -5180,11 +5996,14 @@ def _wrap_Cancelled_copy(self) -> "_here.Cancelled":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Cancelled.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_Cancelled_ef4af3c6, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_Cancelled_ef4af3c6, _1)
         if _rt.pending:
-            _as_const_value_Cancelled.abandon(_result)
-        _value = _as_const_value_Cancelled.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Cancelled.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Cancelled.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5195,6 +6014,7 @@ _rt.define(_bg_package, _wrap_Cancelled_copy, _here.Cancelled, '__copy__', '', '
 def _wrap_Store_set(self, key: "str | bytes", value: "str | bytes") -> "bool":
     'Sets or replaces a value. Readers see the old one or the new one, never a part.\n\nset(key: str | bytes, value: str | bytes) -> bool'
     _bg_kept = []
+    _link = None
     try:
         try:
             _bg_at = 'key'
@@ -5206,15 +6026,21 @@ def _wrap_Store_set(self, key: "str | bytes", value: "str | bytes") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Store.set', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
         if _link := self._bg_link:
             _rt.bypass(_link, 'set')
         _result = _call_70(_bg_ringops_Store_set_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5225,6 +6051,8 @@ _rt.define(_bg_package, _wrap_Store_set, _here.Store, 'set', '', 'Store.set')
 def _wrap_Store_get(self, key: "str | bytes") -> "str | None":
     'The value, which is empty if the key is not set.\n\nget(key: str | bytes) -> str | None'
     _bg_kept = []
+    _bg_received = {}
+    _link = None
     try:
         try:
             _bg_at = 'key'
@@ -5236,17 +6064,25 @@ def _wrap_Store_get(self, key: "str | bytes") -> "str | None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Store.get', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         if _link := self._bg_link:
             _rt.bypass(_link, 'get')
-        _result = _call_66(_bg_ringops_Store_get_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_66, _bg_ringops_Store_get_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
-            _as_optional_string.abandon(_result)
-        _value = _as_optional_string.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_optional_string.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon(_bg_received, _as_optional_string.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_Store_get, _here.Store, 'get', '', 'Store.get')
@@ -5255,6 +6091,7 @@ _rt.define(_bg_package, _wrap_Store_get, _here.Store, 'get', '', 'Store.get')
 def _wrap_Store_remove(self, key: "str | bytes") -> "bool":
     'Removes the key, if it is set.\n\nremove(key: str | bytes) -> bool'
     _bg_kept = []
+    _link = None
     try:
         try:
             _bg_at = 'key'
@@ -5264,6 +6101,7 @@ def _wrap_Store_remove(self, key: "str | bytes") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Store.remove', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_REMOVES, False)
         if _link := self._bg_link:
             _rt.bypass(_link, 'remove')
         _result = _call_64(_bg_ringops_Store_remove_fn, _1, _2)
@@ -5273,6 +6111,10 @@ def _wrap_Store_remove(self, key: "str | bytes") -> "bool":
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5283,14 +6125,19 @@ _rt.define(_bg_package, _wrap_Store_remove, _here.Store, 'remove', '', 'Store.re
 def _wrap_Store_init(self) -> "None":
     '__init__() -> None'
     _bg_kept = []
+    _bg_received = {}
+    _link = None
     try:
         _1 = _rt.overridden_slots(self, _as_reference_Store.kind)
         _link = _rt.new_link(self, _as_reference_Store.kind)
         _2 = _link.number if _link else 0
-        _result = _call_71(_bindgen_new_ringops_Store_db85a74c, _1, _2)
-        _as_reference_Store.kind.construct(self, _result, _link)
+        _result = _rt.receive(_bg_received, _call_71, _bindgen_new_ringops_Store_db85a74c, _1, _2)
+        _as_reference_Store.kind.construct(self, _result, _bg_received, _link)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _rt.partial(_as_reference_Store.kind.hold_new, link=_link))
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5301,6 +6148,7 @@ _rt.define(_bg_package, _wrap_Store_init, _here.Store, '__init__', '', 'Store.__
 def _wrap_FileStore_init(self, folder: "str | bytes", prefix: "str | bytes" = ...) -> "None":
     'Creates the folder if it is missing. The name of each file starts with `prefix`.\n\n__init__(folder: str | bytes, prefix: str | bytes = ...) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= prefix is not ...
@@ -5315,10 +6163,13 @@ def _wrap_FileStore_init(self, folder: "str | bytes", prefix: "str | bytes" = ..
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'FileStore.__init__', _bg_at)
             raise
-        _result = _call_72(_bg_ringops_FileStore_FileStore_fn, _1, _2, _3)
-        _as_reference_FileStore.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_72, _bg_ringops_FileStore_FileStore_fn | _rt.BLOCKING, _1, _2, _3)
+        _as_reference_FileStore.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_FileStore.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5329,6 +6180,7 @@ _rt.define(_bg_package, _wrap_FileStore_init, _here.FileStore, '__init__', '', '
 def _wrap_FileStore_set(self, key: "str | bytes", value: "str | bytes") -> "bool":
     'set(key: str | bytes, value: str | bytes) -> bool'
     _bg_kept = []
+    _link = None
     try:
         try:
             _bg_at = 'key'
@@ -5340,15 +6192,21 @@ def _wrap_FileStore_set(self, key: "str | bytes", value: "str | bytes") -> "bool
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'FileStore.set', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
         if _link := self._bg_link:
             _rt.bypass(_link, 'set')
-        _result = _call_70(_bg_ringops_FileStore_set_fn, _1, _2, _3)
+        _result = _call_70(_bg_ringops_FileStore_set_fn | _rt.BLOCKING, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5359,6 +6217,8 @@ _rt.define(_bg_package, _wrap_FileStore_set, _here.FileStore, 'set', '', 'FileSt
 def _wrap_FileStore_get(self, key: "str | bytes") -> "str | None":
     'get(key: str | bytes) -> str | None'
     _bg_kept = []
+    _bg_received = {}
+    _link = None
     try:
         try:
             _bg_at = 'key'
@@ -5370,17 +6230,25 @@ def _wrap_FileStore_get(self, key: "str | bytes") -> "str | None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'FileStore.get', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         if _link := self._bg_link:
             _rt.bypass(_link, 'get')
-        _result = _call_66(_bg_ringops_FileStore_get_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_66, _bg_ringops_FileStore_get_fn | _rt.BLOCKING, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
-            _as_optional_string.abandon(_result)
-        _value = _as_optional_string.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_optional_string.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon(_bg_received, _as_optional_string.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_FileStore_get, _here.FileStore, 'get', '', 'FileStore.get')
@@ -5389,6 +6257,7 @@ _rt.define(_bg_package, _wrap_FileStore_get, _here.FileStore, 'get', '', 'FileSt
 def _wrap_FileStore_remove(self, key: "str | bytes") -> "bool":
     'remove(key: str | bytes) -> bool'
     _bg_kept = []
+    _link = None
     try:
         try:
             _bg_at = 'key'
@@ -5398,15 +6267,20 @@ def _wrap_FileStore_remove(self, key: "str | bytes") -> "bool":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'FileStore.remove', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_REMOVES, False)
         if _link := self._bg_link:
             _rt.bypass(_link, 'remove')
-        _result = _call_64(_bg_ringops_FileStore_remove_fn, _1, _2)
+        _result = _call_64(_bg_ringops_FileStore_remove_fn | _rt.BLOCKING, _1, _2)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5417,6 +6291,7 @@ _rt.define(_bg_package, _wrap_FileStore_remove, _here.FileStore, 'remove', '', '
 def _wrap_FileStore_copy(self) -> "_here.FileStore":
     '__copy__() -> FileStore'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -5424,11 +6299,14 @@ def _wrap_FileStore_copy(self) -> "_here.FileStore":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'FileStore.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_FileStore_fcf06707, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_FileStore_fcf06707, _1)
         if _rt.pending:
-            _as_const_value_FileStore.abandon(_result)
-        _value = _as_const_value_FileStore.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_FileStore.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_FileStore.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5439,6 +6317,7 @@ _rt.define(_bg_package, _wrap_FileStore_copy, _here.FileStore, '__copy__', '', '
 def _wrap_Transport_rank(self) -> "int":
     'rank() -> int'
     _bg_kept = []
+    _link = None
     try:
         try:
             _bg_at = 'self'
@@ -5455,6 +6334,10 @@ def _wrap_Transport_rank(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5465,6 +6348,7 @@ _rt.define(_bg_package, _wrap_Transport_rank, _here.Transport, 'rank', '', 'Tran
 def _wrap_Transport_size(self) -> "int":
     'size() -> int'
     _bg_kept = []
+    _link = None
     try:
         try:
             _bg_at = 'self'
@@ -5481,6 +6365,10 @@ def _wrap_Transport_size(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5491,6 +6379,8 @@ _rt.define(_bg_package, _wrap_Transport_size, _here.Transport, 'size', '', 'Tran
 def _wrap_Transport_name(self) -> "str":
     'What Context::transport_to calls it.\n\nname() -> str'
     _bg_kept = []
+    _bg_received = {}
+    _link = None
     try:
         try:
             _bg_at = 'self'
@@ -5502,15 +6392,22 @@ def _wrap_Transport_name(self) -> "str":
             raise
         if _link := self._bg_link:
             _rt.bypass(_link, 'name')
-        _result = _call_2(_bg_ringops_Transport_name_fn, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_Transport_name_fn, _1, _2)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
-            _as_string.abandon(_result)
-        _value = _as_string.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_Transport_name, _here.Transport, 'name', '', 'Transport.name')
@@ -5519,6 +6416,8 @@ _rt.define(_bg_package, _wrap_Transport_name, _here.Transport, 'name', '', 'Tran
 def _wrap_Transport_post(self, peer: "int", lane: "int", data: "_rt.Array") -> "bool":
     'Starts to send a message, which it must copy.\n\npost(peer: int, lane: int, data: Array) -> bool'
     _bg_kept = []
+    _bg_kept4 = []
+    _link = None
     try:
         try:
             _bg_at = 'peer'
@@ -5526,24 +6425,31 @@ def _wrap_Transport_post(self, peer: "int", lane: "int", data: "_rt.Array") -> "
             _bg_at = 'lane'
             _3 = _as_int.lower(lane, ())
             _bg_at = 'data'
-            _4, _4_count = _as_span_const_buffer_uint8_t.buffer.measure(data, _bg_kept)
+            _4, _4_count = _as_span_const_buffer_uint8_t.buffer.measure(data, _bg_kept4)
             _5 = _as_size_t.lower(_4_count, ())
             _bg_at = 'self'
             _1 = _as_reference_Transport.lower(self, _bg_kept)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Transport.post', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         if _link := self._bg_link:
             _rt.bypass(_link, 'post')
         _result = _call_73(_bg_ringops_Transport_post_fn, _1, _2, _3, _4, _5)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
+            _rt.keep_last([self], (0, 0), "bg_ringops_Transport_post_fn 4", _rt.lib.BINDGEN_LAST_REFERENCE, _4, data, _bg_kept4)
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
+        _rt.keep_last([self], (0, 0), "bg_ringops_Transport_post_fn 4", _rt.lib.BINDGEN_LAST_REFERENCE, _4, data, _bg_kept4)
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon()
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept4)
 
 
 _rt.define(_bg_package, _wrap_Transport_post, _here.Transport, 'post', '', 'Transport.post')
@@ -5552,6 +6458,8 @@ _rt.define(_bg_package, _wrap_Transport_post, _here.Transport, 'post', '', 'Tran
 def _wrap_Transport_unsent(self, peer: "int", lane: "int") -> "int | None":
     "Moves messages on, and returns how many of those posted there are not yet delivered, or safe\nin the layer's own hands.\n\nunsent(peer: int, lane: int) -> int | None"
     _bg_kept = []
+    _bg_received = {}
+    _link = None
     try:
         try:
             _bg_at = 'peer'
@@ -5565,17 +6473,25 @@ def _wrap_Transport_unsent(self, peer: "int", lane: "int") -> "int | None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Transport.unsent', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         if _link := self._bg_link:
             _rt.bypass(_link, 'unsent')
-        _result = _call_74(_bg_ringops_Transport_unsent_fn, _1, _2, _3, _4)
+        _result = _rt.receive(_bg_received, _call_74, _bg_ringops_Transport_unsent_fn, _1, _2, _3, _4)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
-            _as_optional_int.abandon(_result)
-        _value = _as_optional_int.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_optional_int.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon(_bg_received, _as_optional_int.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_Transport_unsent, _here.Transport, 'unsent', '', 'Transport.unsent')
@@ -5584,6 +6500,8 @@ _rt.define(_bg_package, _wrap_Transport_unsent, _here.Transport, 'unsent', '', '
 def _wrap_Transport_sender(self, lane: "int") -> "int | None":
     'A rank from which a message is waiting on the lane, or -1.\n\nsender(lane: int) -> int | None'
     _bg_kept = []
+    _bg_received = {}
+    _link = None
     try:
         try:
             _bg_at = 'lane'
@@ -5595,17 +6513,25 @@ def _wrap_Transport_sender(self, lane: "int") -> "int | None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Transport.sender', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         if _link := self._bg_link:
             _rt.bypass(_link, 'sender')
-        _result = _call_60(_bg_ringops_Transport_sender_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_60, _bg_ringops_Transport_sender_fn, _1, _2, _3)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
-            _as_optional_int.abandon(_result)
-        _value = _as_optional_int.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_optional_int.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon(_bg_received, _as_optional_int.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_Transport_sender, _here.Transport, 'sender', '', 'Transport.sender')
@@ -5614,6 +6540,9 @@ _rt.define(_bg_package, _wrap_Transport_sender, _here.Transport, 'sender', '', '
 def _wrap_Transport_fetch(self, peer: "int", lane: "int", buffer: "_rt.Array") -> "int | None":
     'Moves the oldest message from `peer` into `buffer`, and returns its length: 0 if none has\ncome. No message is empty, or longer than `capacity`.\n\nfetch(peer: int, lane: int, buffer: Array) -> int | None'
     _bg_kept = []
+    _bg_kept4 = []
+    _bg_received = {}
+    _link = None
     try:
         try:
             _bg_at = 'peer'
@@ -5621,7 +6550,7 @@ def _wrap_Transport_fetch(self, peer: "int", lane: "int", buffer: "_rt.Array") -
             _bg_at = 'lane'
             _3 = _as_int.lower(lane, ())
             _bg_at = 'buffer'
-            _4, _4_count = _as_span_buffer_uint8_t.buffer.measure(buffer, _bg_kept)
+            _4, _4_count = _as_span_buffer_uint8_t.buffer.measure(buffer, _bg_kept4)
             _5 = _as_size_t.lower(_4_count, ())
             _bg_at = 'self'
             _1 = _as_reference_Transport.lower(self, _bg_kept)
@@ -5630,17 +6559,27 @@ def _wrap_Transport_fetch(self, peer: "int", lane: "int", buffer: "_rt.Array") -
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Transport.fetch', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         if _link := self._bg_link:
             _rt.bypass(_link, 'fetch')
-        _result = _call_75(_bg_ringops_Transport_fetch_fn, _1, _2, _3, _4, _5, _6)
+        _result = _rt.receive(_bg_received, _call_75, _bg_ringops_Transport_fetch_fn, _1, _2, _3, _4, _5, _6)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
-            _as_optional_size_t.abandon(_result)
-        _value = _as_optional_size_t.lift(_result, ())
+            _rt.keep_last([self], (0, 0), "bg_ringops_Transport_fetch_fn 4", _rt.lib.BINDGEN_LAST_REFERENCE, _4, buffer, _bg_kept4)
+            _rt.raise_pending()
+        _value = _as_optional_size_t.own(_result, (), _bg_received)
+        _rt.keep_last([self], (0, 0), "bg_ringops_Transport_fetch_fn 4", _rt.lib.BINDGEN_LAST_REFERENCE, _4, buffer, _bg_kept4)
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon(_bg_received, _as_optional_size_t.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept, _bg_kept4)
 
 
 _rt.define(_bg_package, _wrap_Transport_fetch, _here.Transport, 'fetch', '', 'Transport.fetch')
@@ -5649,14 +6588,19 @@ _rt.define(_bg_package, _wrap_Transport_fetch, _here.Transport, 'fetch', '', 'Tr
 def _wrap_Transport_init(self) -> "None":
     '__init__() -> None'
     _bg_kept = []
+    _bg_received = {}
+    _link = None
     try:
         _1 = _rt.overridden_slots(self, _as_reference_Transport.kind)
         _link = _rt.new_link(self, _as_reference_Transport.kind)
         _2 = _link.number if _link else 0
-        _result = _call_71(_bindgen_new_ringops_Transport_7014292f, _1, _2)
-        _as_reference_Transport.kind.construct(self, _result, _link)
+        _result = _rt.receive(_bg_received, _call_71, _bindgen_new_ringops_Transport_7014292f, _1, _2)
+        _as_reference_Transport.kind.construct(self, _result, _bg_received, _link)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _rt.partial(_as_reference_Transport.kind.hold_new, link=_link))
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5667,6 +6611,7 @@ _rt.define(_bg_package, _wrap_Transport_init, _here.Transport, '__init__', '', '
 def _wrap_Transport_len(self) -> "int":
     '__len__() -> int'
     _bg_kept = []
+    _link = None
     try:
         try:
             _bg_at = 'self'
@@ -5683,6 +6628,10 @@ def _wrap_Transport_len(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.end_bypass(_link)
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5704,6 +6653,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5722,6 +6674,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_1(_bg_ringops_JoinOptions_rank_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5743,6 +6698,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5761,6 +6719,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_1(_bg_ringops_JoinOptions_size_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5771,6 +6732,7 @@ _wrap_JoinOptions_size = _rt.define_field(_bg_package, _get_field, _set_field, _
 def _get_field(self) -> "_datetime.timedelta":
     'How long joining, or any later wait for another rank, may last.'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = None
@@ -5780,13 +6742,19 @@ def _get_field(self) -> "_datetime.timedelta":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'JoinOptions.timeout', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_JoinOptions_timeout_fn_get, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_JoinOptions_timeout_fn_get, _1, _2)
         if _rt.pending:
-            _as_duration_int64_t.abandon(_result)
-        _value = _as_duration_int64_t.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_duration_int64_t.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_duration_int64_t.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 def _set_field(self, value: "_datetime.timedelta") -> "None":
@@ -5800,9 +6768,13 @@ def _set_field(self, value: "_datetime.timedelta") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'JoinOptions.timeout', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         _result = _call_3(_bg_ringops_JoinOptions_timeout_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5824,6 +6796,9 @@ def _get_field(self) -> "_here.Links":
             _rt.raise_pending()
         _value = _as_int_Links.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5842,6 +6817,9 @@ def _set_field(self, value: "_here.Links | int") -> "None":
         _result = _call_1(_bg_ringops_JoinOptions_links_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5852,6 +6830,7 @@ _wrap_JoinOptions_links = _rt.define_field(_bg_package, _get_field, _set_field, 
 def _get_field(self) -> "str":
     'A secret that the ranks already share. A "tcp://" address beyond loopback needs one.'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = None
@@ -5861,13 +6840,19 @@ def _get_field(self) -> "str":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'JoinOptions.token', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_JoinOptions_token_fn_get, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_JoinOptions_token_fn_get, _1, _2)
         if _rt.pending:
-            _as_string.abandon(_result)
-        _value = _as_string.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 def _set_field(self, value: "str | bytes") -> "None":
@@ -5881,9 +6866,13 @@ def _set_field(self, value: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'JoinOptions.token', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         _result = _call_3(_bg_ringops_JoinOptions_token_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5894,6 +6883,7 @@ _wrap_JoinOptions_token = _rt.define_field(_bg_package, _get_field, _set_field, 
 def _get_field(self) -> "str":
     'The name or address of the interface at which other hosts reach this one.'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = None
@@ -5903,13 +6893,19 @@ def _get_field(self) -> "str":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'JoinOptions.interface', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_JoinOptions_interface_fn_get, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_JoinOptions_interface_fn_get, _1, _2)
         if _rt.pending:
-            _as_string.abandon(_result)
-        _value = _as_string.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 def _set_field(self, value: "str | bytes") -> "None":
@@ -5923,9 +6919,13 @@ def _set_field(self, value: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'JoinOptions.interface', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         _result = _call_3(_bg_ringops_JoinOptions_interface_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5935,22 +6935,27 @@ _wrap_JoinOptions_interface = _rt.define_field(_bg_package, _get_field, _set_fie
 
 def _wrap_JoinOptions_init(self, rank: "int" = ..., size: "int" = ..., timeout: "_datetime.timedelta" = ..., links: "_here.Links | int" = ..., token: "str | bytes" = ..., interface: "str | bytes" = ...) -> "None":
     '__init__(rank: int = ..., size: int = ..., timeout: timedelta = ..., links: Links | int = ..., token: str | bytes = ..., interface: str | bytes = ...) -> None'
-    _result = _call_18(_bindgen_new_ringops_JoinOptions_59951672)
-    _as_reference_JoinOptions.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
-    if rank is not ...:
-        self.rank = rank
-    if size is not ...:
-        self.size = size
-    if timeout is not ...:
-        self.timeout = timeout
-    if links is not ...:
-        self.links = links
-    if token is not ...:
-        self.token = token
-    if interface is not ...:
-        self.interface = interface
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_JoinOptions_59951672)
+        _as_reference_JoinOptions.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+        if rank is not ...:
+            self.rank = rank
+        if size is not ...:
+            self.size = size
+        if timeout is not ...:
+            self.timeout = timeout
+        if links is not ...:
+            self.links = links
+        if token is not ...:
+            self.token = token
+        if interface is not ...:
+            self.interface = interface
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_JoinOptions.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_JoinOptions_init, _here.JoinOptions, '__init__', '', 'JoinOptions.__init__')
@@ -5959,6 +6964,7 @@ _rt.define(_bg_package, _wrap_JoinOptions_init, _here.JoinOptions, '__init__', '
 def _wrap_JoinOptions_copy(self) -> "_here.JoinOptions":
     '__copy__() -> JoinOptions'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -5966,11 +6972,14 @@ def _wrap_JoinOptions_copy(self) -> "_here.JoinOptions":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'JoinOptions.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_JoinOptions_59951672, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_JoinOptions_59951672, _1)
         if _rt.pending:
-            _as_const_value_JoinOptions.abandon(_result)
-        _value = _as_const_value_JoinOptions.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_JoinOptions.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_JoinOptions.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -5981,6 +6990,7 @@ _rt.define(_bg_package, _wrap_JoinOptions_copy, _here.JoinOptions, '__copy__', '
 def _wrap_Grid_init(self, context: "_here.Context | None", height: "int | None" = ...) -> "None":
     "`height` divides the group's size. By default it is the first divisor at or above the size's\nsquare root, rounded down.\n\n__init__(context: Context | None, height: int | None = ...) -> None"
     _bg_kept = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= height is not ...
@@ -5995,10 +7005,13 @@ def _wrap_Grid_init(self, context: "_here.Context | None", height: "int | None" 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Grid.__init__', _bg_at)
             raise
-        _result = _call_72(_bg_ringops_Grid_Grid_fn, _1, _2, _3)
-        _as_reference_Grid.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_72, _bg_ringops_Grid_Grid_fn, _1, _2, _3)
+        _as_reference_Grid.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_Grid.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6021,6 +7034,9 @@ def _wrap_Grid_height(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6043,6 +7059,9 @@ def _wrap_Grid_width(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6065,6 +7084,9 @@ def _wrap_Grid_row(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6087,6 +7109,9 @@ def _wrap_Grid_col(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6107,8 +7132,11 @@ def _wrap_Grid_context(self) -> "_here.Context":
         _result = _call_8(_bg_ringops_Grid_context_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
-        _value = _as_reference_Context.lift(_result, (self,))
+        _value = _as_reference_Context.lift(_result, (self,) + (_rt.new_watch(self, _1, (_rt.lib.BINDGEN_WORDS_CHANGE, 24, 0, 3), _result),))
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6132,6 +7160,9 @@ def _overload_1(self, other: "_here.Grid") -> "bool":
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6157,6 +7188,7 @@ _rt.define(_bg_package, _wrap_Grid_eq, _here.Grid, '__eq__', '', 'Grid.__eq__')
 def _wrap_Grid_copy(self) -> "_here.Grid":
     '__copy__() -> Grid'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -6164,11 +7196,14 @@ def _wrap_Grid_copy(self) -> "_here.Grid":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Grid.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_Grid_487c44c4, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_Grid_487c44c4, _1)
         if _rt.pending:
-            _as_const_value_Grid.abandon(_result)
-        _value = _as_const_value_Grid.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Grid.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Grid.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6190,6 +7225,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6208,6 +7246,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_5(_bg_ringops_Indices_first_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6229,6 +7270,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6247,6 +7291,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_5(_bg_ringops_Indices_step_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6268,6 +7315,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6286,6 +7336,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_5(_bg_ringops_Indices_count_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6295,16 +7348,21 @@ _wrap_Indices_count = _rt.define_field(_bg_package, _get_field, _set_field, _her
 
 def _wrap_Indices_init(self, first: "int" = ..., step: "int" = ..., count: "int" = ...) -> "None":
     '__init__(first: int = ..., step: int = ..., count: int = ...) -> None'
-    _result = _call_18(_bindgen_new_ringops_Indices_11873f1c)
-    _as_reference_Indices.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
-    if first is not ...:
-        self.first = first
-    if step is not ...:
-        self.step = step
-    if count is not ...:
-        self.count = count
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_Indices_11873f1c)
+        _as_reference_Indices.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+        if first is not ...:
+            self.first = first
+        if step is not ...:
+            self.step = step
+        if count is not ...:
+            self.count = count
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_Indices.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_Indices_init, _here.Indices, '__init__', '', 'Indices.__init__')
@@ -6313,6 +7371,7 @@ _rt.define(_bg_package, _wrap_Indices_init, _here.Indices, '__init__', '', 'Indi
 def _wrap_Indices_copy(self) -> "_here.Indices":
     '__copy__() -> Indices'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -6320,11 +7379,14 @@ def _wrap_Indices_copy(self) -> "_here.Indices":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Indices.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_Indices_11873f1c, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_Indices_11873f1c, _1)
         if _rt.pending:
-            _as_const_value_Indices.abandon(_result)
-        _value = _as_const_value_Indices.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Indices.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Indices.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6335,6 +7397,7 @@ _rt.define(_bg_package, _wrap_Indices_copy, _here.Indices, '__copy__', '', 'Indi
 def _wrap_Distribution_init(self, grid: "_here.Grid", layout: "_here.Layout | int", height: "int", width: "int") -> "None":
     '__init__(grid: Grid, layout: Layout | int, height: int, width: int) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'grid'
@@ -6348,10 +7411,13 @@ def _wrap_Distribution_init(self, grid: "_here.Grid", layout: "_here.Layout | in
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.__init__', _bg_at)
             raise
-        _result = _call_76(_bg_ringops_Distribution_Distribution_fn, _1, _2, _3, _4)
-        _as_reference_Distribution.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_76, _bg_ringops_Distribution_Distribution_fn, _1, _2, _3, _4)
+        _as_reference_Distribution.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_Distribution.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6374,6 +7440,9 @@ def _wrap_Distribution_grid(self) -> "_here.Grid":
             _rt.raise_pending()
         _value = _as_const_reference_Grid.lift(_result, (self,))
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6396,6 +7465,9 @@ def _wrap_Distribution_layout(self) -> "_here.Layout":
             _rt.raise_pending()
         _value = _as_int_Layout.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6420,6 +7492,9 @@ def _wrap_Distribution_extent(self, axis: "int") -> "int":
             _rt.raise_pending()
         _value = _as_int64_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6430,6 +7505,7 @@ _rt.define(_bg_package, _wrap_Distribution_extent, _here.Distribution, 'extent',
 def _wrap_Distribution_held(self, axis: "int", rank: "int | None" = ...) -> "_here.Indices":
     'What `rank` holds along an axis; by default, what this rank does.\n\nheld(axis: int, rank: int | None = ...) -> Indices'
     _bg_kept = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= rank is not ...
@@ -6446,11 +7522,14 @@ def _wrap_Distribution_held(self, axis: "int", rank: "int | None" = ...) -> "_he
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.held', _bg_at)
             raise
-        _result = _call_78(_bg_ringops_Distribution_held_fn, _1, _2, _3, _4)
+        _result = _rt.receive(_bg_received, _call_78, _bg_ringops_Distribution_held_fn, _1, _2, _3, _4)
         if _rt.pending:
-            _as_const_value_Indices.abandon(_result)
-        _value = _as_const_value_Indices.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Indices.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Indices.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6477,6 +7556,9 @@ def _wrap_Distribution_owner(self, i: "int", j: "int") -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6487,6 +7569,7 @@ _rt.define(_bg_package, _wrap_Distribution_owner, _here.Distribution, 'owner', '
 def _wrap_Distribution_sharers(self, axis: "int") -> "list[int]":
     'The ranks that between them hold the whole of an axis, and the same part of the other one as\nthis rank, in the order of their first indices.\n\nsharers(axis: int) -> list[int]'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'axis'
@@ -6498,13 +7581,19 @@ def _wrap_Distribution_sharers(self, axis: "int") -> "list[int]":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.sharers', _bg_at)
             raise
-        _result = _call_60(_bg_ringops_Distribution_sharers_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_60, _bg_ringops_Distribution_sharers_fn, _1, _2, _3)
         if _rt.pending:
-            _as_sequence_int.abandon(_result)
-        _value = _as_sequence_int.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_Distribution_sharers, _here.Distribution, 'sharers', '', 'Distribution.sharers')
@@ -6526,6 +7615,9 @@ def _overload_1(self, other: "_here.Distribution") -> "bool":
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6551,6 +7643,7 @@ _rt.define(_bg_package, _wrap_Distribution_eq, _here.Distribution, '__eq__', '',
 def _wrap_Distribution_copy(self) -> "_here.Distribution":
     '__copy__() -> Distribution'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -6558,11 +7651,14 @@ def _wrap_Distribution_copy(self) -> "_here.Distribution":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Distribution.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_Distribution_368d79b5, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_Distribution_368d79b5, _1)
         if _rt.pending:
-            _as_const_value_Distribution.abandon(_result)
-        _value = _as_const_value_Distribution.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Distribution.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Distribution.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6570,14 +7666,47 @@ def _wrap_Distribution_copy(self) -> "_here.Distribution":
 _rt.define(_bg_package, _wrap_Distribution_copy, _here.Distribution, '__copy__', '', 'Distribution.__copy__')
 
 
+def _wrap_AnyOperator_init(self) -> "None":
+    '__init__() -> None'
+    _bg_kept = []
+    _bg_received = {}
+    _link = None
+    try:
+        _1 = _rt.overridden_slots(self, _as_reference_AnyOperator.kind)
+        _link = _rt.new_link(self, _as_reference_AnyOperator.kind)
+        _2 = _link.number if _link else 0
+        _result = _rt.receive(_bg_received, _call_71, _bindgen_new_ringops_AnyOperator_35c10c2b, _1, _2)
+        _as_reference_AnyOperator.kind.construct(self, _result, _bg_received, _link)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _rt.partial(_as_reference_AnyOperator.kind.hold_new, link=_link))
+        raise
+    finally:
+        _rt.end_uses(_bg_kept)
+
+
+_rt.define(_bg_package, _wrap_AnyOperator_init, _here.AnyOperator, '__init__', '', 'AnyOperator.__init__')
+
+
 def _wrap_OperatorTraitsFloat16_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsFloat16_input_dtype, _here.OperatorTraitsFloat16, 'input_dtype', '', 'OperatorTraitsFloat16.input_dtype', static=True)
@@ -6585,12 +7714,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat16_input_dtype, _here.OperatorT
 
 def _wrap_OperatorTraitsFloat16_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_float16_float16_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsFloat16_output_dtype, _here.OperatorTraitsFloat16, 'output_dtype', '', 'OperatorTraitsFloat16.output_dtype', static=True)
@@ -6598,10 +7737,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat16_output_dtype, _here.Operator
 
 def _wrap_OperatorTraitsFloat16_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203)
-    _as_reference_OperatorTraitsFloat16.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__01df9203)
+        _as_reference_OperatorTraitsFloat16.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsFloat16.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsFloat16_init, _here.OperatorTraitsFloat16, '__init__', '', 'OperatorTraitsFloat16.__init__')
@@ -6610,6 +7754,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat16_init, _here.OperatorTraitsFl
 def _wrap_OperatorTraitsFloat16_copy(self) -> "_here.OperatorTraitsFloat16":
     '__copy__() -> OperatorTraitsFloat16'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -6617,11 +7762,14 @@ def _wrap_OperatorTraitsFloat16_copy(self) -> "_here.OperatorTraitsFloat16":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsFloat16.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__01df9203, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsFloat16.abandon(_result)
-        _value = _as_const_value_OperatorTraitsFloat16.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsFloat16.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsFloat16.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6631,12 +7779,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat16_copy, _here.OperatorTraitsFl
 
 def _wrap_OperatorTraitsBFloat16_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsBFloat16_input_dtype, _here.OperatorTraitsBFloat16, 'input_dtype', '', 'OperatorTraitsBFloat16.input_dtype', static=True)
@@ -6644,12 +7802,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsBFloat16_input_dtype, _here.Operator
 
 def _wrap_OperatorTraitsBFloat16_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_bfloat16_bfloat16_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsBFloat16_output_dtype, _here.OperatorTraitsBFloat16, 'output_dtype', '', 'OperatorTraitsBFloat16.output_dtype', static=True)
@@ -6657,10 +7825,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsBFloat16_output_dtype, _here.Operato
 
 def _wrap_OperatorTraitsBFloat16_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33)
-    _as_reference_OperatorTraitsBFloat16.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__c4c79d33)
+        _as_reference_OperatorTraitsBFloat16.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsBFloat16.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsBFloat16_init, _here.OperatorTraitsBFloat16, '__init__', '', 'OperatorTraitsBFloat16.__init__')
@@ -6669,6 +7842,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsBFloat16_init, _here.OperatorTraitsB
 def _wrap_OperatorTraitsBFloat16_copy(self) -> "_here.OperatorTraitsBFloat16":
     '__copy__() -> OperatorTraitsBFloat16'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -6676,11 +7850,14 @@ def _wrap_OperatorTraitsBFloat16_copy(self) -> "_here.OperatorTraitsBFloat16":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsBFloat16.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__c4c79d33, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsBFloat16.abandon(_result)
-        _value = _as_const_value_OperatorTraitsBFloat16.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsBFloat16.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsBFloat16.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6690,12 +7867,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsBFloat16_copy, _here.OperatorTraitsB
 
 def _wrap_OperatorTraitsFloat32_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsFloat32_input_dtype, _here.OperatorTraitsFloat32, 'input_dtype', '', 'OperatorTraitsFloat32.input_dtype', static=True)
@@ -6703,12 +7890,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat32_input_dtype, _here.OperatorT
 
 def _wrap_OperatorTraitsFloat32_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_float_float_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsFloat32_output_dtype, _here.OperatorTraitsFloat32, 'output_dtype', '', 'OperatorTraitsFloat32.output_dtype', static=True)
@@ -6716,10 +7913,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat32_output_dtype, _here.Operator
 
 def _wrap_OperatorTraitsFloat32_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191)
-    _as_reference_OperatorTraitsFloat32.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__20359191)
+        _as_reference_OperatorTraitsFloat32.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsFloat32.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsFloat32_init, _here.OperatorTraitsFloat32, '__init__', '', 'OperatorTraitsFloat32.__init__')
@@ -6728,6 +7930,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat32_init, _here.OperatorTraitsFl
 def _wrap_OperatorTraitsFloat32_copy(self) -> "_here.OperatorTraitsFloat32":
     '__copy__() -> OperatorTraitsFloat32'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -6735,11 +7938,14 @@ def _wrap_OperatorTraitsFloat32_copy(self) -> "_here.OperatorTraitsFloat32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsFloat32.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__20359191, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsFloat32.abandon(_result)
-        _value = _as_const_value_OperatorTraitsFloat32.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsFloat32.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsFloat32.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6749,12 +7955,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat32_copy, _here.OperatorTraitsFl
 
 def _wrap_OperatorTraitsFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsFloat64_input_dtype, _here.OperatorTraitsFloat64, 'input_dtype', '', 'OperatorTraitsFloat64.input_dtype', static=True)
@@ -6762,12 +7978,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat64_input_dtype, _here.OperatorT
 
 def _wrap_OperatorTraitsFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_double_double_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsFloat64_output_dtype, _here.OperatorTraitsFloat64, 'output_dtype', '', 'OperatorTraitsFloat64.output_dtype', static=True)
@@ -6775,10 +8001,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat64_output_dtype, _here.Operator
 
 def _wrap_OperatorTraitsFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd)
-    _as_reference_OperatorTraitsFloat64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__64e87ebd)
+        _as_reference_OperatorTraitsFloat64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsFloat64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsFloat64_init, _here.OperatorTraitsFloat64, '__init__', '', 'OperatorTraitsFloat64.__init__')
@@ -6787,6 +8018,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat64_init, _here.OperatorTraitsFl
 def _wrap_OperatorTraitsFloat64_copy(self) -> "_here.OperatorTraitsFloat64":
     '__copy__() -> OperatorTraitsFloat64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -6794,11 +8026,14 @@ def _wrap_OperatorTraitsFloat64_copy(self) -> "_here.OperatorTraitsFloat64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsFloat64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__64e87ebd, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsFloat64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsFloat64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsFloat64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsFloat64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6808,12 +8043,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsFloat64_copy, _here.OperatorTraitsFl
 
 def _wrap_OperatorTraitsInt8_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt8_input_dtype, _here.OperatorTraitsInt8, 'input_dtype', '', 'OperatorTraitsInt8.input_dtype', static=True)
@@ -6821,12 +8066,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8_input_dtype, _here.OperatorTrai
 
 def _wrap_OperatorTraitsInt8_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int8_t_int8_t_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt8_output_dtype, _here.OperatorTraitsInt8, 'output_dtype', '', 'OperatorTraitsInt8.output_dtype', static=True)
@@ -6834,10 +8089,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8_output_dtype, _here.OperatorTra
 
 def _wrap_OperatorTraitsInt8_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9)
-    _as_reference_OperatorTraitsInt8.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__e34607f9)
+        _as_reference_OperatorTraitsInt8.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt8.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt8_init, _here.OperatorTraitsInt8, '__init__', '', 'OperatorTraitsInt8.__init__')
@@ -6846,6 +8106,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8_init, _here.OperatorTraitsInt8,
 def _wrap_OperatorTraitsInt8_copy(self) -> "_here.OperatorTraitsInt8":
     '__copy__() -> OperatorTraitsInt8'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -6853,11 +8114,14 @@ def _wrap_OperatorTraitsInt8_copy(self) -> "_here.OperatorTraitsInt8":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt8.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__e34607f9, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt8.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt8.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt8.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt8.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6867,12 +8131,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8_copy, _here.OperatorTraitsInt8,
 
 def _wrap_OperatorTraitsUInt8_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsUInt8_input_dtype, _here.OperatorTraitsUInt8, 'input_dtype', '', 'OperatorTraitsUInt8.input_dtype', static=True)
@@ -6880,12 +8154,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8_input_dtype, _here.OperatorTra
 
 def _wrap_OperatorTraitsUInt8_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_uint8_t_uint8_t_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsUInt8_output_dtype, _here.OperatorTraitsUInt8, 'output_dtype', '', 'OperatorTraitsUInt8.output_dtype', static=True)
@@ -6893,10 +8177,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8_output_dtype, _here.OperatorTr
 
 def _wrap_OperatorTraitsUInt8_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f)
-    _as_reference_OperatorTraitsUInt8.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__e9eac16f)
+        _as_reference_OperatorTraitsUInt8.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsUInt8.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsUInt8_init, _here.OperatorTraitsUInt8, '__init__', '', 'OperatorTraitsUInt8.__init__')
@@ -6905,6 +8194,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8_init, _here.OperatorTraitsUInt
 def _wrap_OperatorTraitsUInt8_copy(self) -> "_here.OperatorTraitsUInt8":
     '__copy__() -> OperatorTraitsUInt8'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -6912,11 +8202,14 @@ def _wrap_OperatorTraitsUInt8_copy(self) -> "_here.OperatorTraitsUInt8":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsUInt8.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__e9eac16f, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsUInt8.abandon(_result)
-        _value = _as_const_value_OperatorTraitsUInt8.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsUInt8.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsUInt8.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6926,12 +8219,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8_copy, _here.OperatorTraitsUInt
 
 def _wrap_OperatorTraitsInt16_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt16_input_dtype, _here.OperatorTraitsInt16, 'input_dtype', '', 'OperatorTraitsInt16.input_dtype', static=True)
@@ -6939,12 +8242,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16_input_dtype, _here.OperatorTra
 
 def _wrap_OperatorTraitsInt16_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int16_t_int16_t_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt16_output_dtype, _here.OperatorTraitsInt16, 'output_dtype', '', 'OperatorTraitsInt16.output_dtype', static=True)
@@ -6952,10 +8265,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16_output_dtype, _here.OperatorTr
 
 def _wrap_OperatorTraitsInt16_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace)
-    _as_reference_OperatorTraitsInt16.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__8a61eace)
+        _as_reference_OperatorTraitsInt16.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt16.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt16_init, _here.OperatorTraitsInt16, '__init__', '', 'OperatorTraitsInt16.__init__')
@@ -6964,6 +8282,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16_init, _here.OperatorTraitsInt1
 def _wrap_OperatorTraitsInt16_copy(self) -> "_here.OperatorTraitsInt16":
     '__copy__() -> OperatorTraitsInt16'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -6971,11 +8290,14 @@ def _wrap_OperatorTraitsInt16_copy(self) -> "_here.OperatorTraitsInt16":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt16.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__8a61eace, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt16.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt16.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt16.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt16.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -6985,12 +8307,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16_copy, _here.OperatorTraitsInt1
 
 def _wrap_OperatorTraitsInt32_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt32_input_dtype, _here.OperatorTraitsInt32, 'input_dtype', '', 'OperatorTraitsInt32.input_dtype', static=True)
@@ -6998,12 +8330,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32_input_dtype, _here.OperatorTra
 
 def _wrap_OperatorTraitsInt32_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int32_t_int32_t_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt32_output_dtype, _here.OperatorTraitsInt32, 'output_dtype', '', 'OperatorTraitsInt32.output_dtype', static=True)
@@ -7011,10 +8353,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32_output_dtype, _here.OperatorTr
 
 def _wrap_OperatorTraitsInt32_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253)
-    _as_reference_OperatorTraitsInt32.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__f16a0253)
+        _as_reference_OperatorTraitsInt32.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt32.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt32_init, _here.OperatorTraitsInt32, '__init__', '', 'OperatorTraitsInt32.__init__')
@@ -7023,6 +8370,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32_init, _here.OperatorTraitsInt3
 def _wrap_OperatorTraitsInt32_copy(self) -> "_here.OperatorTraitsInt32":
     '__copy__() -> OperatorTraitsInt32'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7030,11 +8378,14 @@ def _wrap_OperatorTraitsInt32_copy(self) -> "_here.OperatorTraitsInt32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt32.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__f16a0253, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt32.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt32.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt32.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt32.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7044,12 +8395,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32_copy, _here.OperatorTraitsInt3
 
 def _wrap_OperatorTraitsInt64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt64_input_dtype, _here.OperatorTraitsInt64, 'input_dtype', '', 'OperatorTraitsInt64.input_dtype', static=True)
@@ -7057,12 +8418,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64_input_dtype, _here.OperatorTra
 
 def _wrap_OperatorTraitsInt64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int64_t_int64_t_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt64_output_dtype, _here.OperatorTraitsInt64, 'output_dtype', '', 'OperatorTraitsInt64.output_dtype', static=True)
@@ -7070,10 +8441,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64_output_dtype, _here.OperatorTr
 
 def _wrap_OperatorTraitsInt64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682)
-    _as_reference_OperatorTraitsInt64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__5ecc9682)
+        _as_reference_OperatorTraitsInt64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt64_init, _here.OperatorTraitsInt64, '__init__', '', 'OperatorTraitsInt64.__init__')
@@ -7082,6 +8458,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64_init, _here.OperatorTraitsInt6
 def _wrap_OperatorTraitsInt64_copy(self) -> "_here.OperatorTraitsInt64":
     '__copy__() -> OperatorTraitsInt64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7089,11 +8466,14 @@ def _wrap_OperatorTraitsInt64_copy(self) -> "_here.OperatorTraitsInt64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__5ecc9682, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7103,12 +8483,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64_copy, _here.OperatorTraitsInt6
 
 def _wrap_OperatorTraitsInt8ToInt64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToInt64_input_dtype, _here.OperatorTraitsInt8ToInt64, 'input_dtype', '', 'OperatorTraitsInt8ToInt64.input_dtype', static=True)
@@ -7116,12 +8506,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToInt64_input_dtype, _here.Opera
 
 def _wrap_OperatorTraitsInt8ToInt64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int8_t_int64_t_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToInt64_output_dtype, _here.OperatorTraitsInt8ToInt64, 'output_dtype', '', 'OperatorTraitsInt8ToInt64.output_dtype', static=True)
@@ -7129,10 +8529,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToInt64_output_dtype, _here.Oper
 
 def _wrap_OperatorTraitsInt8ToInt64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8)
-    _as_reference_OperatorTraitsInt8ToInt64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__c1679cf8)
+        _as_reference_OperatorTraitsInt8ToInt64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt8ToInt64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToInt64_init, _here.OperatorTraitsInt8ToInt64, '__init__', '', 'OperatorTraitsInt8ToInt64.__init__')
@@ -7141,6 +8546,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToInt64_init, _here.OperatorTrai
 def _wrap_OperatorTraitsInt8ToInt64_copy(self) -> "_here.OperatorTraitsInt8ToInt64":
     '__copy__() -> OperatorTraitsInt8ToInt64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7148,11 +8554,14 @@ def _wrap_OperatorTraitsInt8ToInt64_copy(self) -> "_here.OperatorTraitsInt8ToInt
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt8ToInt64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__c1679cf8, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt8ToInt64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt8ToInt64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt8ToInt64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt8ToInt64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7162,12 +8571,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToInt64_copy, _here.OperatorTrai
 
 def _wrap_OperatorTraitsUInt8ToInt64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToInt64_input_dtype, _here.OperatorTraitsUInt8ToInt64, 'input_dtype', '', 'OperatorTraitsUInt8ToInt64.input_dtype', static=True)
@@ -7175,12 +8594,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToInt64_input_dtype, _here.Oper
 
 def _wrap_OperatorTraitsUInt8ToInt64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_uint8_t_int64_t_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToInt64_output_dtype, _here.OperatorTraitsUInt8ToInt64, 'output_dtype', '', 'OperatorTraitsUInt8ToInt64.output_dtype', static=True)
@@ -7188,10 +8617,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToInt64_output_dtype, _here.Ope
 
 def _wrap_OperatorTraitsUInt8ToInt64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab)
-    _as_reference_OperatorTraitsUInt8ToInt64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__f4feb8ab)
+        _as_reference_OperatorTraitsUInt8ToInt64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsUInt8ToInt64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToInt64_init, _here.OperatorTraitsUInt8ToInt64, '__init__', '', 'OperatorTraitsUInt8ToInt64.__init__')
@@ -7200,6 +8634,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToInt64_init, _here.OperatorTra
 def _wrap_OperatorTraitsUInt8ToInt64_copy(self) -> "_here.OperatorTraitsUInt8ToInt64":
     '__copy__() -> OperatorTraitsUInt8ToInt64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7207,11 +8642,14 @@ def _wrap_OperatorTraitsUInt8ToInt64_copy(self) -> "_here.OperatorTraitsUInt8ToI
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsUInt8ToInt64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__f4feb8ab, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsUInt8ToInt64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsUInt8ToInt64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsUInt8ToInt64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsUInt8ToInt64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7221,12 +8659,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToInt64_copy, _here.OperatorTra
 
 def _wrap_OperatorTraitsInt16ToInt64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToInt64_input_dtype, _here.OperatorTraitsInt16ToInt64, 'input_dtype', '', 'OperatorTraitsInt16ToInt64.input_dtype', static=True)
@@ -7234,12 +8682,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToInt64_input_dtype, _here.Oper
 
 def _wrap_OperatorTraitsInt16ToInt64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int16_t_int64_t_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToInt64_output_dtype, _here.OperatorTraitsInt16ToInt64, 'output_dtype', '', 'OperatorTraitsInt16ToInt64.output_dtype', static=True)
@@ -7247,10 +8705,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToInt64_output_dtype, _here.Ope
 
 def _wrap_OperatorTraitsInt16ToInt64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1)
-    _as_reference_OperatorTraitsInt16ToInt64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__532184b1)
+        _as_reference_OperatorTraitsInt16ToInt64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt16ToInt64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToInt64_init, _here.OperatorTraitsInt16ToInt64, '__init__', '', 'OperatorTraitsInt16ToInt64.__init__')
@@ -7259,6 +8722,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToInt64_init, _here.OperatorTra
 def _wrap_OperatorTraitsInt16ToInt64_copy(self) -> "_here.OperatorTraitsInt16ToInt64":
     '__copy__() -> OperatorTraitsInt16ToInt64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7266,11 +8730,14 @@ def _wrap_OperatorTraitsInt16ToInt64_copy(self) -> "_here.OperatorTraitsInt16ToI
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt16ToInt64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__532184b1, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt16ToInt64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt16ToInt64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt16ToInt64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt16ToInt64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7280,12 +8747,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToInt64_copy, _here.OperatorTra
 
 def _wrap_OperatorTraitsInt32ToInt64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToInt64_input_dtype, _here.OperatorTraitsInt32ToInt64, 'input_dtype', '', 'OperatorTraitsInt32ToInt64.input_dtype', static=True)
@@ -7293,12 +8770,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToInt64_input_dtype, _here.Oper
 
 def _wrap_OperatorTraitsInt32ToInt64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int32_t_int64_t_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToInt64_output_dtype, _here.OperatorTraitsInt32ToInt64, 'output_dtype', '', 'OperatorTraitsInt32ToInt64.output_dtype', static=True)
@@ -7306,10 +8793,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToInt64_output_dtype, _here.Ope
 
 def _wrap_OperatorTraitsInt32ToInt64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b)
-    _as_reference_OperatorTraitsInt32ToInt64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__fdce5e9b)
+        _as_reference_OperatorTraitsInt32ToInt64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt32ToInt64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToInt64_init, _here.OperatorTraitsInt32ToInt64, '__init__', '', 'OperatorTraitsInt32ToInt64.__init__')
@@ -7318,6 +8810,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToInt64_init, _here.OperatorTra
 def _wrap_OperatorTraitsInt32ToInt64_copy(self) -> "_here.OperatorTraitsInt32ToInt64":
     '__copy__() -> OperatorTraitsInt32ToInt64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7325,11 +8818,14 @@ def _wrap_OperatorTraitsInt32ToInt64_copy(self) -> "_here.OperatorTraitsInt32ToI
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt32ToInt64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__fdce5e9b, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt32ToInt64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt32ToInt64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt32ToInt64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt32ToInt64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7339,12 +8835,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToInt64_copy, _here.OperatorTra
 
 def _wrap_OperatorTraitsInt8ToFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToFloat64_input_dtype, _here.OperatorTraitsInt8ToFloat64, 'input_dtype', '', 'OperatorTraitsInt8ToFloat64.input_dtype', static=True)
@@ -7352,12 +8858,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToFloat64_input_dtype, _here.Ope
 
 def _wrap_OperatorTraitsInt8ToFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int8_t_double_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToFloat64_output_dtype, _here.OperatorTraitsInt8ToFloat64, 'output_dtype', '', 'OperatorTraitsInt8ToFloat64.output_dtype', static=True)
@@ -7365,10 +8881,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToFloat64_output_dtype, _here.Op
 
 def _wrap_OperatorTraitsInt8ToFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c)
-    _as_reference_OperatorTraitsInt8ToFloat64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__d159cf1c)
+        _as_reference_OperatorTraitsInt8ToFloat64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt8ToFloat64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToFloat64_init, _here.OperatorTraitsInt8ToFloat64, '__init__', '', 'OperatorTraitsInt8ToFloat64.__init__')
@@ -7377,6 +8898,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToFloat64_init, _here.OperatorTr
 def _wrap_OperatorTraitsInt8ToFloat64_copy(self) -> "_here.OperatorTraitsInt8ToFloat64":
     '__copy__() -> OperatorTraitsInt8ToFloat64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7384,11 +8906,14 @@ def _wrap_OperatorTraitsInt8ToFloat64_copy(self) -> "_here.OperatorTraitsInt8ToF
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt8ToFloat64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__d159cf1c, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt8ToFloat64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt8ToFloat64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt8ToFloat64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt8ToFloat64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7398,12 +8923,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt8ToFloat64_copy, _here.OperatorTr
 
 def _wrap_OperatorTraitsUInt8ToFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToFloat64_input_dtype, _here.OperatorTraitsUInt8ToFloat64, 'input_dtype', '', 'OperatorTraitsUInt8ToFloat64.input_dtype', static=True)
@@ -7411,12 +8946,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToFloat64_input_dtype, _here.Op
 
 def _wrap_OperatorTraitsUInt8ToFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_uint8_t_double_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToFloat64_output_dtype, _here.OperatorTraitsUInt8ToFloat64, 'output_dtype', '', 'OperatorTraitsUInt8ToFloat64.output_dtype', static=True)
@@ -7424,10 +8969,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToFloat64_output_dtype, _here.O
 
 def _wrap_OperatorTraitsUInt8ToFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3)
-    _as_reference_OperatorTraitsUInt8ToFloat64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__7ccc10c3)
+        _as_reference_OperatorTraitsUInt8ToFloat64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsUInt8ToFloat64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToFloat64_init, _here.OperatorTraitsUInt8ToFloat64, '__init__', '', 'OperatorTraitsUInt8ToFloat64.__init__')
@@ -7436,6 +8986,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToFloat64_init, _here.OperatorT
 def _wrap_OperatorTraitsUInt8ToFloat64_copy(self) -> "_here.OperatorTraitsUInt8ToFloat64":
     '__copy__() -> OperatorTraitsUInt8ToFloat64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7443,11 +8994,14 @@ def _wrap_OperatorTraitsUInt8ToFloat64_copy(self) -> "_here.OperatorTraitsUInt8T
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsUInt8ToFloat64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__7ccc10c3, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsUInt8ToFloat64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsUInt8ToFloat64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsUInt8ToFloat64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsUInt8ToFloat64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7457,12 +9011,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsUInt8ToFloat64_copy, _here.OperatorT
 
 def _wrap_OperatorTraitsInt16ToFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToFloat64_input_dtype, _here.OperatorTraitsInt16ToFloat64, 'input_dtype', '', 'OperatorTraitsInt16ToFloat64.input_dtype', static=True)
@@ -7470,12 +9034,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToFloat64_input_dtype, _here.Op
 
 def _wrap_OperatorTraitsInt16ToFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int16_t_double_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToFloat64_output_dtype, _here.OperatorTraitsInt16ToFloat64, 'output_dtype', '', 'OperatorTraitsInt16ToFloat64.output_dtype', static=True)
@@ -7483,10 +9057,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToFloat64_output_dtype, _here.O
 
 def _wrap_OperatorTraitsInt16ToFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140)
-    _as_reference_OperatorTraitsInt16ToFloat64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__e38e3140)
+        _as_reference_OperatorTraitsInt16ToFloat64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt16ToFloat64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToFloat64_init, _here.OperatorTraitsInt16ToFloat64, '__init__', '', 'OperatorTraitsInt16ToFloat64.__init__')
@@ -7495,6 +9074,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToFloat64_init, _here.OperatorT
 def _wrap_OperatorTraitsInt16ToFloat64_copy(self) -> "_here.OperatorTraitsInt16ToFloat64":
     '__copy__() -> OperatorTraitsInt16ToFloat64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7502,11 +9082,14 @@ def _wrap_OperatorTraitsInt16ToFloat64_copy(self) -> "_here.OperatorTraitsInt16T
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt16ToFloat64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__e38e3140, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt16ToFloat64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt16ToFloat64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt16ToFloat64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt16ToFloat64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7516,12 +9099,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt16ToFloat64_copy, _here.OperatorT
 
 def _wrap_OperatorTraitsInt32ToFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToFloat64_input_dtype, _here.OperatorTraitsInt32ToFloat64, 'input_dtype', '', 'OperatorTraitsInt32ToFloat64.input_dtype', static=True)
@@ -7529,12 +9122,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToFloat64_input_dtype, _here.Op
 
 def _wrap_OperatorTraitsInt32ToFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int32_t_double_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToFloat64_output_dtype, _here.OperatorTraitsInt32ToFloat64, 'output_dtype', '', 'OperatorTraitsInt32ToFloat64.output_dtype', static=True)
@@ -7542,10 +9145,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToFloat64_output_dtype, _here.O
 
 def _wrap_OperatorTraitsInt32ToFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d)
-    _as_reference_OperatorTraitsInt32ToFloat64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__eae3684d)
+        _as_reference_OperatorTraitsInt32ToFloat64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt32ToFloat64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToFloat64_init, _here.OperatorTraitsInt32ToFloat64, '__init__', '', 'OperatorTraitsInt32ToFloat64.__init__')
@@ -7554,6 +9162,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToFloat64_init, _here.OperatorT
 def _wrap_OperatorTraitsInt32ToFloat64_copy(self) -> "_here.OperatorTraitsInt32ToFloat64":
     '__copy__() -> OperatorTraitsInt32ToFloat64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7561,11 +9170,14 @@ def _wrap_OperatorTraitsInt32ToFloat64_copy(self) -> "_here.OperatorTraitsInt32T
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt32ToFloat64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__eae3684d, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt32ToFloat64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt32ToFloat64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt32ToFloat64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt32ToFloat64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7575,12 +9187,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt32ToFloat64_copy, _here.OperatorT
 
 def _wrap_OperatorTraitsInt64ToFloat64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt64ToFloat64_input_dtype, _here.OperatorTraitsInt64ToFloat64, 'input_dtype', '', 'OperatorTraitsInt64ToFloat64.input_dtype', static=True)
@@ -7588,12 +9210,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64ToFloat64_input_dtype, _here.Op
 
 def _wrap_OperatorTraitsInt64ToFloat64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_int64_t_double_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt64ToFloat64_output_dtype, _here.OperatorTraitsInt64ToFloat64, 'output_dtype', '', 'OperatorTraitsInt64ToFloat64.output_dtype', static=True)
@@ -7601,10 +9233,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64ToFloat64_output_dtype, _here.O
 
 def _wrap_OperatorTraitsInt64ToFloat64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5)
-    _as_reference_OperatorTraitsInt64ToFloat64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__e45c28d5)
+        _as_reference_OperatorTraitsInt64ToFloat64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsInt64ToFloat64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsInt64ToFloat64_init, _here.OperatorTraitsInt64ToFloat64, '__init__', '', 'OperatorTraitsInt64ToFloat64.__init__')
@@ -7613,6 +9250,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64ToFloat64_init, _here.OperatorT
 def _wrap_OperatorTraitsInt64ToFloat64_copy(self) -> "_here.OperatorTraitsInt64ToFloat64":
     '__copy__() -> OperatorTraitsInt64ToFloat64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7620,11 +9258,14 @@ def _wrap_OperatorTraitsInt64ToFloat64_copy(self) -> "_here.OperatorTraitsInt64T
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsInt64ToFloat64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__e45c28d5, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsInt64ToFloat64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsInt64ToFloat64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsInt64ToFloat64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsInt64ToFloat64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7634,12 +9275,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsInt64ToFloat64_copy, _here.OperatorT
 
 def _wrap_OperatorTraitsComplex64_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsComplex64_input_dtype, _here.OperatorTraitsComplex64, 'input_dtype', '', 'OperatorTraitsComplex64.input_dtype', static=True)
@@ -7647,12 +9298,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex64_input_dtype, _here.Operato
 
 def _wrap_OperatorTraitsComplex64_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_complex_float_float_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsComplex64_output_dtype, _here.OperatorTraitsComplex64, 'output_dtype', '', 'OperatorTraitsComplex64.output_dtype', static=True)
@@ -7660,10 +9321,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex64_output_dtype, _here.Operat
 
 def _wrap_OperatorTraitsComplex64_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa)
-    _as_reference_OperatorTraitsComplex64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__52c0fafa)
+        _as_reference_OperatorTraitsComplex64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsComplex64.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsComplex64_init, _here.OperatorTraitsComplex64, '__init__', '', 'OperatorTraitsComplex64.__init__')
@@ -7672,6 +9338,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex64_init, _here.OperatorTraits
 def _wrap_OperatorTraitsComplex64_copy(self) -> "_here.OperatorTraitsComplex64":
     '__copy__() -> OperatorTraitsComplex64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7679,11 +9346,14 @@ def _wrap_OperatorTraitsComplex64_copy(self) -> "_here.OperatorTraitsComplex64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsComplex64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__52c0fafa, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsComplex64.abandon(_result)
-        _value = _as_const_value_OperatorTraitsComplex64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsComplex64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsComplex64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7693,12 +9363,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex64_copy, _here.OperatorTraits
 
 def _wrap_OperatorTraitsComplex128_input_dtype() -> "str":
     "NumPy's names for the value types.\n\ninput_dtype() -> str"
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_input_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsComplex128_input_dtype, _here.OperatorTraitsComplex128, 'input_dtype', '', 'OperatorTraitsComplex128.input_dtype', static=True)
@@ -7706,12 +9386,22 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex128_input_dtype, _here.Operat
 
 def _wrap_OperatorTraitsComplex128_output_dtype() -> "str":
     'output_dtype() -> str'
-    _1 = 0
-    _result = _call_8(_bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn, _1)
-    if _rt.pending:
-        _as_string.abandon(_result)
-    _value = _as_string.lift(_result, ())
-    return _value
+    _bg_received = {}
+    try:
+        _1 = 0
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_OperatorTraits_Operator_complex_double_double_Device_cpu_output_dtype_fn, _1)
+        if _rt.pending:
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
+        return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
+    finally:
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses()
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsComplex128_output_dtype, _here.OperatorTraitsComplex128, 'output_dtype', '', 'OperatorTraitsComplex128.output_dtype', static=True)
@@ -7719,10 +9409,15 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex128_output_dtype, _here.Opera
 
 def _wrap_OperatorTraitsComplex128_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca)
-    _as_reference_OperatorTraitsComplex128.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_OperatorTraits_ringops_Operator__d82572ca)
+        _as_reference_OperatorTraitsComplex128.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_OperatorTraitsComplex128.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_OperatorTraitsComplex128_init, _here.OperatorTraitsComplex128, '__init__', '', 'OperatorTraitsComplex128.__init__')
@@ -7731,6 +9426,7 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex128_init, _here.OperatorTrait
 def _wrap_OperatorTraitsComplex128_copy(self) -> "_here.OperatorTraitsComplex128":
     '__copy__() -> OperatorTraitsComplex128'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -7738,11 +9434,14 @@ def _wrap_OperatorTraitsComplex128_copy(self) -> "_here.OperatorTraitsComplex128
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorTraitsComplex128.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_OperatorTraits_ringops_Operator__d82572ca, _1)
         if _rt.pending:
-            _as_const_value_OperatorTraitsComplex128.abandon(_result)
-        _value = _as_const_value_OperatorTraitsComplex128.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_OperatorTraitsComplex128.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_OperatorTraitsComplex128.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7753,22 +9452,33 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex128_copy, _here.OperatorTrait
 def _wrap_detail_OperatorCall_add_input(self, local: "_rt.Array", distribution: "_here.Distribution | None") -> "None":
     '`distribution` is null for a plain array.\n\nadd_input(local: Array, distribution: Distribution | None) -> None'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_kept3 = []
     try:
         try:
             _bg_at = 'local'
-            _2 = _as_const_tensor.lower(local, _bg_kept)
+            _2 = _as_const_tensor.lower(local, _bg_kept2)
             _bg_at = 'distribution'
-            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept)
+            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept3)
             _bg_at = 'self'
             _1 = _as_reference__detail_OperatorCall.lower(self, _bg_kept)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_input', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
         _result = _call_80(_bg_ringops_detail_OperatorCall_add_input_fn, _1, _2, _3)
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
+            _rt.keep_with([self], _2, _bg_kept2)
+            _rt.keep_with([self], _3, _bg_kept3)
             _rt.raise_pending()
+        _rt.keep_with([self], _2, _bg_kept2)
+        _rt.keep_with([self], _3, _bg_kept3)
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept3)
 
 
 _rt.define(_bg_package, _wrap_detail_OperatorCall_add_input, _here._detail_OperatorCall, 'add_input', '._detail', 'OperatorCall.add_input')
@@ -7777,22 +9487,33 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_add_input, _here._detail_Opera
 def _wrap_detail_OperatorCall_add_output_grad(self, local: "_rt.Array", distribution: "_here.Distribution | None") -> "None":
     'add_output_grad(local: Array, distribution: Distribution | None) -> None'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_kept3 = []
     try:
         try:
             _bg_at = 'local'
-            _2 = _as_const_tensor.lower(local, _bg_kept)
+            _2 = _as_const_tensor.lower(local, _bg_kept2)
             _bg_at = 'distribution'
-            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept)
+            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept3)
             _bg_at = 'self'
             _1 = _as_reference__detail_OperatorCall.lower(self, _bg_kept)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_output_grad', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
         _result = _call_80(_bg_ringops_detail_OperatorCall_add_output_grad_fn, _1, _2, _3)
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
+            _rt.keep_with([self], _2, _bg_kept2)
+            _rt.keep_with([self], _3, _bg_kept3)
             _rt.raise_pending()
+        _rt.keep_with([self], _2, _bg_kept2)
+        _rt.keep_with([self], _3, _bg_kept3)
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept3)
 
 
 _rt.define(_bg_package, _wrap_detail_OperatorCall_add_output_grad, _here._detail_OperatorCall, 'add_output_grad', '._detail', 'OperatorCall.add_output_grad')
@@ -7801,22 +9522,33 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_add_output_grad, _here._detail
 def _wrap_detail_OperatorCall_add_result(self, local: "_rt.Array", distribution: "_here.Distribution | None") -> "None":
     'add_result(local: Array, distribution: Distribution | None) -> None'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_kept3 = []
     try:
         try:
             _bg_at = 'local'
-            _2 = _as_tensor.lower(local, _bg_kept)
+            _2 = _as_tensor.lower(local, _bg_kept2)
             _bg_at = 'distribution'
-            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept)
+            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept3)
             _bg_at = 'self'
             _1 = _as_reference__detail_OperatorCall.lower(self, _bg_kept)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_result', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
         _result = _call_80(_bg_ringops_detail_OperatorCall_add_result_fn, _1, _2, _3)
+        _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
+            _rt.keep_with([self], _2, _bg_kept2)
+            _rt.keep_with([self], _3, _bg_kept3)
             _rt.raise_pending()
+        _rt.keep_with([self], _2, _bg_kept2)
+        _rt.keep_with([self], _3, _bg_kept3)
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept3)
 
 
 _rt.define(_bg_package, _wrap_detail_OperatorCall_add_result, _here._detail_OperatorCall, 'add_result', '._detail', 'OperatorCall.add_result')
@@ -7825,22 +9557,29 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_add_result, _here._detail_Oper
 def _wrap_detail_OperatorCall_infer(self, op: "_here.AnyOperator") -> "int":
     'Checks the inputs, and returns how many outputs the next four can describe.\n\ninfer(op: AnyOperator) -> int'
     _bg_kept = []
+    _bg_kept2 = []
     try:
         try:
             _bg_at = 'op'
-            _2 = _as_const_reference_AnyOperator.lower(op, _bg_kept)
+            _2 = _as_const_reference_AnyOperator.lower(op, _bg_kept2)
             _bg_at = 'self'
             _1 = _as_reference__detail_OperatorCall.lower(self, _bg_kept)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.infer', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         _result = _call_81(_bg_ringops_detail_OperatorCall_infer_fn, _1, _2)
         if _rt.pending:
+            _rt.keep_last([self], (0, 0), "bg_ringops_detail_OperatorCall_infer_fn 2", _rt.lib.BINDGEN_LAST_REFERENCE, _2, op, _bg_kept2)
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
+        _rt.keep_last([self], (0, 0), "bg_ringops_detail_OperatorCall_infer_fn 2", _rt.lib.BINDGEN_LAST_REFERENCE, _2, op, _bg_kept2)
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_detail_OperatorCall_infer, _here._detail_OperatorCall, 'infer', '._detail', 'OperatorCall.infer')
@@ -7849,6 +9588,7 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_infer, _here._detail_OperatorC
 def _wrap_detail_OperatorCall_dtype_of(self, output: "int") -> "str":
     'dtype_of(output: int) -> str'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'output'
@@ -7860,13 +9600,19 @@ def _wrap_detail_OperatorCall_dtype_of(self, output: "int") -> "str":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.dtype_of', _bg_at)
             raise
-        _result = _call_82(_bg_ringops_detail_OperatorCall_dtype_of_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_82, _bg_ringops_detail_OperatorCall_dtype_of_fn, _1, _2, _3)
         if _rt.pending:
-            _as_string.abandon(_result)
-        _value = _as_string.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_detail_OperatorCall_dtype_of, _here._detail_OperatorCall, 'dtype_of', '._detail', 'OperatorCall.dtype_of')
@@ -7875,6 +9621,7 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_dtype_of, _here._detail_Operat
 def _wrap_detail_OperatorCall_shape_of(self, output: "int") -> "list[int]":
     'shape_of(output: int) -> list[int]'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'output'
@@ -7886,13 +9633,19 @@ def _wrap_detail_OperatorCall_shape_of(self, output: "int") -> "list[int]":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.shape_of', _bg_at)
             raise
-        _result = _call_82(_bg_ringops_detail_OperatorCall_shape_of_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_82, _bg_ringops_detail_OperatorCall_shape_of_fn, _1, _2, _3)
         if _rt.pending:
-            _as_sequence_int64_t_2.abandon(_result)
-        _value = _as_sequence_int64_t_2.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int64_t_2.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int64_t_2.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_detail_OperatorCall_shape_of, _here._detail_OperatorCall, 'shape_of', '._detail', 'OperatorCall.shape_of')
@@ -7915,6 +9668,9 @@ def _wrap_detail_OperatorCall_is_distributed(self, output: "int") -> "bool":
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7939,6 +9695,9 @@ def _wrap_detail_OperatorCall_layout_of(self, output: "int") -> "_here.Layout":
             _rt.raise_pending()
         _value = _as_int_Layout.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7958,9 +9717,12 @@ def _wrap_detail_OperatorCall_forward(self, op: "_here.AnyOperator") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.forward', _bg_at)
             raise
-        _result = _call_9(_bg_ringops_detail_OperatorCall_forward_fn, _1, _2)
+        _result = _call_9(_bg_ringops_detail_OperatorCall_forward_fn | _rt.BLOCKING, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -7980,9 +9742,12 @@ def _wrap_detail_OperatorCall_backward(self, op: "_here.AnyOperator") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.backward', _bg_at)
             raise
-        _result = _call_9(_bg_ringops_detail_OperatorCall_backward_fn, _1, _2)
+        _result = _call_9(_bg_ringops_detail_OperatorCall_backward_fn | _rt.BLOCKING, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8000,9 +9765,13 @@ def _wrap_detail_OperatorCall_clear(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.clear', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_REMOVES, False)
         _result = _call_50(_bg_ringops_detail_OperatorCall_clear_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8012,10 +9781,15 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_clear, _here._detail_OperatorC
 
 def _wrap_detail_OperatorCall_init(self) -> "None":
     '__init__() -> None'
-    _result = _call_18(_bindgen_new_ringops_detail_OperatorCall_294391df)
-    _as_reference__detail_OperatorCall.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
+    _bg_received = {}
+    try:
+        _result = _rt.receive(_bg_received, _call_18, _bindgen_new_ringops_detail_OperatorCall_294391df)
+        _as_reference__detail_OperatorCall.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference__detail_OperatorCall.kind.hold_new)
+        raise
 
 
 _rt.define(_bg_package, _wrap_detail_OperatorCall_init, _here._detail_OperatorCall, '__init__', '._detail', 'OperatorCall.__init__')
@@ -8024,6 +9798,7 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_init, _here._detail_OperatorCa
 def _wrap_detail_OperatorCall_copy(self) -> "_here._detail_OperatorCall":
     '__copy__() -> OperatorCall'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -8031,12 +9806,15 @@ def _wrap_detail_OperatorCall_copy(self) -> "_here._detail_OperatorCall":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_detail_OperatorCall_294391df, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_detail_OperatorCall_294391df, _1)
         if _rt.pending:
-            _as_const_value__detail_OperatorCall.abandon(_result)
-        _value = _as_const_value__detail_OperatorCall.lift(_result, ())
-        _rt.copied(_value, self)
+            _rt.raise_pending()
+        _value = _as_const_value__detail_OperatorCall.own(_result, (), _bg_received)
+        _rt.inherit(_value, self, True)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value__detail_OperatorCall.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8047,6 +9825,7 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_copy, _here._detail_OperatorCa
 def _wrap_CudaError_init(self, message: "str | bytes") -> "None":
     '__init__(message: str | bytes) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'message'
@@ -8054,10 +9833,13 @@ def _wrap_CudaError_init(self, message: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CudaError.__init__', _bg_at)
             raise
-        _result = _call_68(_bg_ringops_CudaError_CudaError_fn, _1)
-        _as_reference_CudaError.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_68, _bg_ringops_CudaError_CudaError_fn, _1)
+        _as_reference_CudaError.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_CudaError.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8068,6 +9850,7 @@ _rt.define(_bg_package, _wrap_CudaError_init, _here.CudaError, '__init__', '', '
 def _wrap_CudaError_copy(self) -> "_here.CudaError":
     '__copy__() -> CudaError'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -8075,11 +9858,14 @@ def _wrap_CudaError_copy(self) -> "_here.CudaError":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'CudaError.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_CudaError_9787ee5b, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_CudaError_9787ee5b, _1)
         if _rt.pending:
-            _as_const_value_CudaError.abandon(_result)
-        _value = _as_const_value_CudaError.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_CudaError.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_CudaError.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8089,18 +9875,23 @@ _rt.define(_bg_package, _wrap_CudaError_copy, _here.CudaError, '__copy__', '', '
 
 def _wrap_DeviceBuffer_init(self, bytes: "int", device: "int" = 0) -> "None":
     '__init__(bytes: int, device: int = 0) -> None'
+    _bg_received = {}
     try:
-        _bg_at = 'bytes'
-        _1 = _as_size_t.lower(bytes, ())
-        _bg_at = 'device'
-        _2 = _as_int.lower(device, ())
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'DeviceBuffer.__init__', _bg_at)
+        try:
+            _bg_at = 'bytes'
+            _1 = _as_size_t.lower(bytes, ())
+            _bg_at = 'device'
+            _2 = _as_int.lower(device, ())
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'DeviceBuffer.__init__', _bg_at)
+            raise
+        _result = _rt.receive(_bg_received, _call_85, _bg_ringops_DeviceBuffer_DeviceBuffer_fn, _1, _2)
+        _as_reference_DeviceBuffer.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_DeviceBuffer.kind.hold_new)
         raise
-    _result = _call_85(_bg_ringops_DeviceBuffer_DeviceBuffer_fn, _1, _2)
-    _as_reference_DeviceBuffer.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 _rt.define(_bg_package, _wrap_DeviceBuffer_init, _here.DeviceBuffer, '__init__', '', 'DeviceBuffer.__init__')
@@ -8121,6 +9912,9 @@ def _wrap_DeviceBuffer_address(self) -> "int":
             _rt.raise_pending()
         _value = _as_uintptr_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8143,9 +9937,12 @@ def _wrap_DeviceBuffer_upload(self, data: "_rt.Array", stream: "int" = 0) -> "No
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DeviceBuffer.upload', _bg_at)
             raise
-        _result = _call_86(_bg_ringops_DeviceBuffer_upload_fn, _1, _2, _3, _4)
+        _result = _call_86(_bg_ringops_DeviceBuffer_upload_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8168,9 +9965,12 @@ def _wrap_DeviceBuffer_download(self, data: "_rt.Array", stream: "int" = 0) -> "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'DeviceBuffer.download', _bg_at)
             raise
-        _result = _call_86(_bg_ringops_DeviceBuffer_download_fn, _1, _2, _3, _4)
+        _result = _call_86(_bg_ringops_DeviceBuffer_download_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8195,6 +9995,9 @@ def _wrap_DeviceBuffer_copy_from(self, other: "_here.DeviceBuffer", stream: "int
         _result = _call_80(_bg_ringops_DeviceBuffer_copy_from_fn, _1, _2, _3)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8205,6 +10008,7 @@ _rt.define(_bg_package, _wrap_DeviceBuffer_copy_from, _here.DeviceBuffer, 'copy_
 def _wrap_Reduction_init(self, mode: "_here.ReduceMode | int", axes: "_abc.Sequence[int] | _rt.NumberArray | None" = ..., keepdims: "bool" = False, data_type: "_here.DataType | int" = _here.DataType(0)) -> "None":
     'Negative axes count from the end, and no list at all means every axis.\n\n__init__(mode: ReduceMode | int, axes: Sequence[int] | NumberArray | None = ..., keepdims: bool = False, data_type: DataType | int = DataType(0)) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(data_type, _here.DataType(0))
@@ -8227,10 +10031,13 @@ def _wrap_Reduction_init(self, mode: "_here.ReduceMode | int", axes: "_abc.Seque
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.__init__', _bg_at)
             raise
-        _result = _call_87(_bg_ringops_Reduction_Reduction_fn, _1, _2, _3, _4, _5)
-        _as_reference_Reduction.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_87, _bg_ringops_Reduction_Reduction_fn, _1, _2, _3, _4, _5)
+        _as_reference_Reduction.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_Reduction.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8241,6 +10048,7 @@ _rt.define(_bg_package, _wrap_Reduction_init, _here.Reduction, '__init__', '', '
 def _wrap_Reduction_output_shape(self, shape: "_abc.Sequence[int] | _rt.NumberArray") -> "list[int]":
     'The shape of the result for an input of this shape.\n\noutput_shape(shape: Sequence[int] | NumberArray) -> list[int]'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'shape'
@@ -8252,13 +10060,19 @@ def _wrap_Reduction_output_shape(self, shape: "_abc.Sequence[int] | _rt.NumberAr
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.output_shape', _bg_at)
             raise
-        _result = _call_66(_bg_ringops_Reduction_output_shape_fn, _1, _2, _3)
+        _result = _rt.receive(_bg_received, _call_66, _bg_ringops_Reduction_output_shape_fn, _1, _2, _3)
         if _rt.pending:
-            _as_sequence_int64_t_2.abandon(_result)
-        _value = _as_sequence_int64_t_2.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int64_t_2.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int64_t_2.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_Reduction_output_shape, _here.Reduction, 'output_shape', '', 'Reduction.output_shape')
@@ -8281,6 +10095,9 @@ def _wrap_Reduction_output_dtype(self, input: "_here.DType | int") -> "_here.DTy
             _rt.raise_pending()
         _value = _as_int_DType.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8305,6 +10122,9 @@ def _wrap_Reduction_workspace_bytes(self, x: "_rt.Array") -> "int":
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8328,9 +10148,12 @@ def _wrap_Reduction_run(self, x: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.run', _bg_at)
             raise
-        _result = _call_47(_bg_ringops_Reduction_run_fn, _1, _2, _3, _4)
+        _result = _call_47(_bg_ringops_Reduction_run_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8356,9 +10179,12 @@ def _wrap_Reduction_run_in(self, x: "_rt.Array", out: "_rt.Array", workspace: "_
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.run_in', _bg_at)
             raise
-        _result = _call_89(_bg_ringops_Reduction_run_in_fn, _1, _2, _3, _4, _5)
+        _result = _call_89(_bg_ringops_Reduction_run_in_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8369,6 +10195,7 @@ _rt.define(_bg_package, _wrap_Reduction_run_in, _here.Reduction, 'run_in', '', '
 def _wrap_Reduction_copy(self) -> "_here.Reduction":
     '__copy__() -> Reduction'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -8376,11 +10203,14 @@ def _wrap_Reduction_copy(self) -> "_here.Reduction":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_Reduction_a7585c69, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_Reduction_a7585c69, _1)
         if _rt.pending:
-            _as_const_value_Reduction.abandon(_result)
-        _value = _as_const_value_Reduction.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_Reduction.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_Reduction.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8402,6 +10232,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_uintptr_t.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8420,6 +10253,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_9(_bg_ringops_detail_ArrayLayout_address_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8442,6 +10278,9 @@ def _get_field(self) -> "int":
             _rt.raise_pending()
         _value = _as_int.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8460,6 +10299,9 @@ def _set_field(self, value: "int") -> "None":
         _result = _call_1(_bg_ringops_detail_ArrayLayout_device_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8469,6 +10311,7 @@ _wrap_detail_ArrayLayout_device = _rt.define_field(_bg_package, _get_field, _set
 
 def _get_field(self) -> "str":
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = None
@@ -8478,13 +10321,19 @@ def _get_field(self) -> "str":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.dtype', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_detail_ArrayLayout_dtype_fn_get, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_detail_ArrayLayout_dtype_fn_get, _1, _2)
         if _rt.pending:
-            _as_string.abandon(_result)
-        _value = _as_string.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_string.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_string.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 def _set_field(self, value: "str | bytes") -> "None":
@@ -8498,9 +10347,13 @@ def _set_field(self, value: "str | bytes") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.dtype', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         _result = _call_3(_bg_ringops_detail_ArrayLayout_dtype_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8510,6 +10363,7 @@ _wrap_detail_ArrayLayout_dtype = _rt.define_field(_bg_package, _get_field, _set_
 
 def _get_field(self) -> "list[int]":
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = None
@@ -8519,13 +10373,19 @@ def _get_field(self) -> "list[int]":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.shape', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_detail_ArrayLayout_shape_fn_get, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_detail_ArrayLayout_shape_fn_get, _1, _2)
         if _rt.pending:
-            _as_sequence_int64_t.abandon(_result)
-        _value = _as_sequence_int64_t.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int64_t.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int64_t.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
@@ -8539,9 +10399,13 @@ def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.shape', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         _result = _call_3(_bg_ringops_detail_ArrayLayout_shape_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8554,6 +10418,7 @@ _wrap_detail_ArrayLayout_shape = _rt.define_field(_bg_package, _get_field, _set_
 def _get_field(self) -> "list[int]":
     'In bytes.'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = None
@@ -8563,13 +10428,19 @@ def _get_field(self) -> "list[int]":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.strides', _bg_at)
             raise
-        _result = _call_2(_bg_ringops_detail_ArrayLayout_strides_fn_get, _1, _2)
+        _result = _rt.receive(_bg_received, _call_2, _bg_ringops_detail_ArrayLayout_strides_fn_get, _1, _2)
         if _rt.pending:
-            _as_sequence_int64_t.abandon(_result)
-        _value = _as_sequence_int64_t.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_sequence_int64_t.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_sequence_int64_t.own)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
+        try:
+            _rt.lib.bindgen_free(_bg_received[None] if _bg_received else 0)
+        finally:
+            _rt.end_uses(_bg_kept)
 
 
 def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
@@ -8583,9 +10454,13 @@ def _set_field(self, value: "_abc.Sequence[int] | _rt.NumberArray") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.strides', _bg_at)
             raise
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
         _result = _call_3(_bg_ringops_detail_ArrayLayout_strides_fn_set, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8598,6 +10473,7 @@ _wrap_detail_ArrayLayout_strides = _rt.define_field(_bg_package, _get_field, _se
 def _wrap_detail_ArrayLayout_init(self, array: "_rt.Array", name: "str | bytes") -> "None":
     '__init__(array: Array, name: str | bytes) -> None'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'array'
@@ -8607,10 +10483,13 @@ def _wrap_detail_ArrayLayout_init(self, array: "_rt.Array", name: "str | bytes")
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.__init__', _bg_at)
             raise
-        _result = _call_90(_bg_ringops_detail_ArrayLayout_ArrayLayout_fn, _1, _2)
-        _as_reference__detail_ArrayLayout.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_90, _bg_ringops_detail_ArrayLayout_ArrayLayout_fn, _1, _2)
+        _as_reference__detail_ArrayLayout.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference__detail_ArrayLayout.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8621,6 +10500,7 @@ _rt.define(_bg_package, _wrap_detail_ArrayLayout_init, _here._detail_ArrayLayout
 def _wrap_detail_ArrayLayout_copy(self) -> "_here._detail_ArrayLayout":
     '__copy__() -> ArrayLayout'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -8628,11 +10508,14 @@ def _wrap_detail_ArrayLayout_copy(self) -> "_here._detail_ArrayLayout":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ArrayLayout.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_detail_ArrayLayout_21984bf6, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_detail_ArrayLayout_21984bf6, _1)
         if _rt.pending:
-            _as_const_value__detail_ArrayLayout.abandon(_result)
-        _value = _as_const_value__detail_ArrayLayout.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value__detail_ArrayLayout.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value__detail_ArrayLayout.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8641,25 +10524,31 @@ _rt.define(_bg_package, _wrap_detail_ArrayLayout_copy, _here._detail_ArrayLayout
 
 
 def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
-    _given, _bg_is_needed = 0, False
-    _bg_is_needed |= op is not ...
-    _given += _bg_is_needed
+    _bg_received = {}
     try:
-        _bg_at = 'op'
-        _1 = 0 if op is ... else _as_int_ReduceOp.lower(op, ())
-        _bg_at = None
-        _2 = _given
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'ReductionFunctionFloat16.__init__', _bg_at)
+        _given, _bg_is_needed = 0, False
+        _bg_is_needed |= op is not ...
+        _given += _bg_is_needed
+        try:
+            _bg_at = 'op'
+            _1 = 0 if op is ... else _as_int_ReduceOp.lower(op, ())
+            _bg_at = None
+            _2 = _given
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ReductionFunctionFloat16.__init__', _bg_at)
+            raise
+        _result = _rt.receive(_bg_received, _call_91, _bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, _1, _2)
+        _as_reference_ReductionFunctionFloat16.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_ReductionFunctionFloat16.kind.hold_new)
         raise
-    _result = _call_91(_bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn, _1, _2)
-    _as_reference_ReductionFunctionFloat16.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None") -> "None":
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'function'
@@ -8667,10 +10556,13 @@ def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointe
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionFloat16.__init__', _bg_at)
             raise
-        _result = _call_8(_bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2, _1)
-        _as_reference_ReductionFunctionFloat16.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2, _1)
+        _as_reference_ReductionFunctionFloat16.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_ReductionFunctionFloat16.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8705,6 +10597,9 @@ def _wrap_ReductionFunctionFloat16_op(self) -> "_here.ReduceOp":
             _rt.raise_pending()
         _value = _as_int_ReduceOp.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8715,6 +10610,7 @@ _rt.define(_bg_package, _wrap_ReductionFunctionFloat16_op, _here.ReductionFuncti
 def _wrap_ReductionFunctionFloat16_copy(self) -> "_here.ReductionFunctionFloat16":
     '__copy__() -> ReductionFunctionFloat16'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -8722,11 +10618,14 @@ def _wrap_ReductionFunctionFloat16_copy(self) -> "_here.ReductionFunctionFloat16
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionFloat16.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7, _1)
         if _rt.pending:
-            _as_const_value_ReductionFunctionFloat16.abandon(_result)
-        _value = _as_const_value_ReductionFunctionFloat16.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_ReductionFunctionFloat16.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_ReductionFunctionFloat16.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8735,25 +10634,31 @@ _rt.define(_bg_package, _wrap_ReductionFunctionFloat16_copy, _here.ReductionFunc
 
 
 def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
-    _given, _bg_is_needed = 0, False
-    _bg_is_needed |= op is not ...
-    _given += _bg_is_needed
+    _bg_received = {}
     try:
-        _bg_at = 'op'
-        _1 = 0 if op is ... else _as_int_ReduceOp.lower(op, ())
-        _bg_at = None
-        _2 = _given
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'ReductionFunctionFloat32.__init__', _bg_at)
+        _given, _bg_is_needed = 0, False
+        _bg_is_needed |= op is not ...
+        _given += _bg_is_needed
+        try:
+            _bg_at = 'op'
+            _1 = 0 if op is ... else _as_int_ReduceOp.lower(op, ())
+            _bg_at = None
+            _2 = _given
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ReductionFunctionFloat32.__init__', _bg_at)
+            raise
+        _result = _rt.receive(_bg_received, _call_91, _bg_ringops_ReductionFunction_float_ReductionFunction_fn, _1, _2)
+        _as_reference_ReductionFunctionFloat32.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_ReductionFunctionFloat32.kind.hold_new)
         raise
-    _result = _call_91(_bg_ringops_ReductionFunction_float_ReductionFunction_fn, _1, _2)
-    _as_reference_ReductionFunctionFloat32.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None") -> "None":
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'function'
@@ -8761,10 +10666,13 @@ def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointe
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionFloat32.__init__', _bg_at)
             raise
-        _result = _call_8(_bg_ringops_ReductionFunction_float_ReductionFunction_fn_2, _1)
-        _as_reference_ReductionFunctionFloat32.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_ReductionFunction_float_ReductionFunction_fn_2, _1)
+        _as_reference_ReductionFunctionFloat32.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_ReductionFunctionFloat32.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8799,6 +10707,9 @@ def _wrap_ReductionFunctionFloat32_op(self) -> "_here.ReduceOp":
             _rt.raise_pending()
         _value = _as_int_ReduceOp.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8809,6 +10720,7 @@ _rt.define(_bg_package, _wrap_ReductionFunctionFloat32_op, _here.ReductionFuncti
 def _wrap_ReductionFunctionFloat32_copy(self) -> "_here.ReductionFunctionFloat32":
     '__copy__() -> ReductionFunctionFloat32'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -8816,11 +10728,14 @@ def _wrap_ReductionFunctionFloat32_copy(self) -> "_here.ReductionFunctionFloat32
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionFloat32.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_ReductionFunction_float_f4ee04e0, _1)
         if _rt.pending:
-            _as_const_value_ReductionFunctionFloat32.abandon(_result)
-        _value = _as_const_value_ReductionFunctionFloat32.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_ReductionFunctionFloat32.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_ReductionFunctionFloat32.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8829,25 +10744,31 @@ _rt.define(_bg_package, _wrap_ReductionFunctionFloat32_copy, _here.ReductionFunc
 
 
 def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
-    _given, _bg_is_needed = 0, False
-    _bg_is_needed |= op is not ...
-    _given += _bg_is_needed
+    _bg_received = {}
     try:
-        _bg_at = 'op'
-        _1 = 0 if op is ... else _as_int_ReduceOp.lower(op, ())
-        _bg_at = None
-        _2 = _given
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'ReductionFunctionInt32.__init__', _bg_at)
+        _given, _bg_is_needed = 0, False
+        _bg_is_needed |= op is not ...
+        _given += _bg_is_needed
+        try:
+            _bg_at = 'op'
+            _1 = 0 if op is ... else _as_int_ReduceOp.lower(op, ())
+            _bg_at = None
+            _2 = _given
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ReductionFunctionInt32.__init__', _bg_at)
+            raise
+        _result = _rt.receive(_bg_received, _call_91, _bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, _1, _2)
+        _as_reference_ReductionFunctionInt32.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_ReductionFunctionInt32.kind.hold_new)
         raise
-    _result = _call_91(_bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn, _1, _2)
-    _as_reference_ReductionFunctionInt32.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None") -> "None":
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'function'
@@ -8855,10 +10776,13 @@ def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointe
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionInt32.__init__', _bg_at)
             raise
-        _result = _call_8(_bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn_2, _1)
-        _as_reference_ReductionFunctionInt32.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn_2, _1)
+        _as_reference_ReductionFunctionInt32.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_ReductionFunctionInt32.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8893,6 +10817,9 @@ def _wrap_ReductionFunctionInt32_op(self) -> "_here.ReduceOp":
             _rt.raise_pending()
         _value = _as_int_ReduceOp.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8903,6 +10830,7 @@ _rt.define(_bg_package, _wrap_ReductionFunctionInt32_op, _here.ReductionFunction
 def _wrap_ReductionFunctionInt32_copy(self) -> "_here.ReductionFunctionInt32":
     '__copy__() -> ReductionFunctionInt32'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -8910,11 +10838,14 @@ def _wrap_ReductionFunctionInt32_copy(self) -> "_here.ReductionFunctionInt32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionInt32.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_ReductionFunction_int_6806c7bd, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_ReductionFunction_int_6806c7bd, _1)
         if _rt.pending:
-            _as_const_value_ReductionFunctionInt32.abandon(_result)
-        _value = _as_const_value_ReductionFunctionInt32.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_ReductionFunctionInt32.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_ReductionFunctionInt32.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8923,25 +10854,31 @@ _rt.define(_bg_package, _wrap_ReductionFunctionInt32_copy, _here.ReductionFuncti
 
 
 def _overload_1(self, op: "_here.ReduceOp | int" = ...) -> "None":
-    _given, _bg_is_needed = 0, False
-    _bg_is_needed |= op is not ...
-    _given += _bg_is_needed
+    _bg_received = {}
     try:
-        _bg_at = 'op'
-        _1 = 0 if op is ... else _as_int_ReduceOp.lower(op, ())
-        _bg_at = None
-        _2 = _given
-    except _rt.ARGUMENT_ERRORS as _bg_error:
-        _rt.name_argument(_bg_error, 'ReductionFunctionInt64.__init__', _bg_at)
+        _given, _bg_is_needed = 0, False
+        _bg_is_needed |= op is not ...
+        _given += _bg_is_needed
+        try:
+            _bg_at = 'op'
+            _1 = 0 if op is ... else _as_int_ReduceOp.lower(op, ())
+            _bg_at = None
+            _2 = _given
+        except _rt.ARGUMENT_ERRORS as _bg_error:
+            _rt.name_argument(_bg_error, 'ReductionFunctionInt64.__init__', _bg_at)
+            raise
+        _result = _rt.receive(_bg_received, _call_91, _bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, _1, _2)
+        _as_reference_ReductionFunctionInt64.kind.construct(self, _result, _bg_received)
+        if _rt.pending:
+            _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_ReductionFunctionInt64.kind.hold_new)
         raise
-    _result = _call_91(_bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn, _1, _2)
-    _as_reference_ReductionFunctionInt64.kind.construct(self, _result)
-    if _rt.pending:
-        _rt.raise_pending()
 
 
 def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointer | None, int], bool] | None") -> "None":
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'function'
@@ -8949,10 +10886,13 @@ def _overload_2(self, function: "_abc.Callable[[_rt.CPointer | None, _rt.CPointe
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionInt64.__init__', _bg_at)
             raise
-        _result = _call_8(_bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn_2, _1)
-        _as_reference_ReductionFunctionInt64.kind.construct(self, _result)
+        _result = _rt.receive(_bg_received, _call_8, _bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn_2, _1)
+        _as_reference_ReductionFunctionInt64.kind.construct(self, _result, _bg_received)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_ReductionFunctionInt64.kind.hold_new)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8987,6 +10927,9 @@ def _wrap_ReductionFunctionInt64_op(self) -> "_here.ReduceOp":
             _rt.raise_pending()
         _value = _as_int_ReduceOp.lift(_result, ())
         return _value
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -8997,6 +10940,7 @@ _rt.define(_bg_package, _wrap_ReductionFunctionInt64_op, _here.ReductionFunction
 def _wrap_ReductionFunctionInt64_copy(self) -> "_here.ReductionFunctionInt64":
     '__copy__() -> ReductionFunctionInt64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -9004,11 +10948,14 @@ def _wrap_ReductionFunctionInt64_copy(self) -> "_here.ReductionFunctionInt64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'ReductionFunctionInt64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_ReductionFunction_long_ac4f137e, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_ReductionFunction_long_ac4f137e, _1)
         if _rt.pending:
-            _as_const_value_ReductionFunctionInt64.abandon(_result)
-        _value = _as_const_value_ReductionFunctionInt64.lift(_result, ())
+            _rt.raise_pending()
+        _value = _as_const_value_ReductionFunctionInt64.own(_result, (), _bg_received)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_ReductionFunctionInt64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9022,6 +10969,7 @@ def _wrap_AllgatherRingFloat16_init(self, context: "_here.Context | None", input
     _bg_kept2 = []
     _bg_kept3 = []
     _bg_kept5 = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -9037,18 +10985,18 @@ def _wrap_AllgatherRingFloat16_init(self, context: "_here.Context | None", input
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat16.__init__', _bg_at)
             raise
-        _result = _call_92(_bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn, _1, _2, _3, _4, _5)
-        _as_reference_AllgatherRingFloat16.kind.construct(self, _result)
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _3, _bg_kept3)
+        _result = _rt.receive(_bg_received, _call_92, _bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _as_reference_AllgatherRingFloat16.kind.construct(self, _result, _bg_received)
+        _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+        _rt.keep_with([self], _3, _bg_kept3, closes_first=True)
         _rt.keep_with([self], _5, _bg_kept5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_AllgatherRingFloat16.kind.hold_new)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
-        _rt.end_uses(_bg_kept2)
-        _rt.end_uses(_bg_kept3)
-        _rt.end_uses(_bg_kept5)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept3, _bg_kept5)
 
 
 _rt.define(_bg_package, _wrap_AllgatherRingFloat16_init, _here.AllgatherRingFloat16, '__init__', '', 'AllgatherRingFloat16.__init__')
@@ -9064,9 +11012,13 @@ def _wrap_AllgatherRingFloat16_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat16.run', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_AllgatherRing_ringops_float16_run_fn, _1)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_50(_bg_ringops_AllgatherRing_ringops_float16_run_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9077,6 +11029,7 @@ _rt.define(_bg_package, _wrap_AllgatherRingFloat16_run, _here.AllgatherRingFloat
 def _wrap_AllgatherRingFloat16_copy(self) -> "_here.AllgatherRingFloat16":
     '__copy__() -> AllgatherRingFloat16'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -9084,12 +11037,15 @@ def _wrap_AllgatherRingFloat16_copy(self) -> "_here.AllgatherRingFloat16":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat16.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_AllgatherRing_ringops_float16_9130175b, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_AllgatherRing_ringops_float16_9130175b, _1)
         if _rt.pending:
-            _as_const_value_AllgatherRingFloat16.abandon(_result)
-        _value = _as_const_value_AllgatherRingFloat16.lift(_result, ())
-        _rt.copied(_value, self)
+            _rt.raise_pending()
+        _value = _as_const_value_AllgatherRingFloat16.own(_result, (), _bg_received)
+        _rt.inherit(_value, self, True)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_AllgatherRingFloat16.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9103,6 +11059,7 @@ def _wrap_AllgatherRingFloat32_init(self, context: "_here.Context | None", input
     _bg_kept2 = []
     _bg_kept3 = []
     _bg_kept5 = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -9120,18 +11077,18 @@ def _wrap_AllgatherRingFloat32_init(self, context: "_here.Context | None", input
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat32.__init__', _bg_at)
             raise
-        _result = _call_92(_bg_ringops_AllgatherRing_float_AllgatherRing_fn, _1, _2, _3, _4, _5)
-        _as_reference_AllgatherRingFloat32.kind.construct(self, _result)
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _3, _bg_kept3)
+        _result = _rt.receive(_bg_received, _call_92, _bg_ringops_AllgatherRing_float_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _as_reference_AllgatherRingFloat32.kind.construct(self, _result, _bg_received)
+        _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+        _rt.keep_with([self], _3, _bg_kept3, closes_first=True)
         _rt.keep_with([self], _5, _bg_kept5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_AllgatherRingFloat32.kind.hold_new)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
-        _rt.end_uses(_bg_kept2)
-        _rt.end_uses(_bg_kept3)
-        _rt.end_uses(_bg_kept5)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept3, _bg_kept5)
 
 
 _rt.define(_bg_package, _wrap_AllgatherRingFloat32_init, _here.AllgatherRingFloat32, '__init__', '', 'AllgatherRingFloat32.__init__')
@@ -9147,9 +11104,13 @@ def _wrap_AllgatherRingFloat32_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat32.run', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_AllgatherRing_float_run_fn, _1)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_50(_bg_ringops_AllgatherRing_float_run_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9160,6 +11121,7 @@ _rt.define(_bg_package, _wrap_AllgatherRingFloat32_run, _here.AllgatherRingFloat
 def _wrap_AllgatherRingFloat32_copy(self) -> "_here.AllgatherRingFloat32":
     '__copy__() -> AllgatherRingFloat32'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -9167,12 +11129,15 @@ def _wrap_AllgatherRingFloat32_copy(self) -> "_here.AllgatherRingFloat32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat32.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_AllgatherRing_float_e8a74a5b, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_AllgatherRing_float_e8a74a5b, _1)
         if _rt.pending:
-            _as_const_value_AllgatherRingFloat32.abandon(_result)
-        _value = _as_const_value_AllgatherRingFloat32.lift(_result, ())
-        _rt.copied(_value, self)
+            _rt.raise_pending()
+        _value = _as_const_value_AllgatherRingFloat32.own(_result, (), _bg_received)
+        _rt.inherit(_value, self, True)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_AllgatherRingFloat32.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9186,6 +11151,7 @@ def _wrap_AllgatherRingInt32_init(self, context: "_here.Context | None", inputs:
     _bg_kept2 = []
     _bg_kept3 = []
     _bg_kept5 = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -9203,18 +11169,18 @@ def _wrap_AllgatherRingInt32_init(self, context: "_here.Context | None", inputs:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt32.__init__', _bg_at)
             raise
-        _result = _call_92(_bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
-        _as_reference_AllgatherRingInt32.kind.construct(self, _result)
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _3, _bg_kept3)
+        _result = _rt.receive(_bg_received, _call_92, _bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _as_reference_AllgatherRingInt32.kind.construct(self, _result, _bg_received)
+        _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+        _rt.keep_with([self], _3, _bg_kept3, closes_first=True)
         _rt.keep_with([self], _5, _bg_kept5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_AllgatherRingInt32.kind.hold_new)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
-        _rt.end_uses(_bg_kept2)
-        _rt.end_uses(_bg_kept3)
-        _rt.end_uses(_bg_kept5)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept3, _bg_kept5)
 
 
 _rt.define(_bg_package, _wrap_AllgatherRingInt32_init, _here.AllgatherRingInt32, '__init__', '', 'AllgatherRingInt32.__init__')
@@ -9230,9 +11196,13 @@ def _wrap_AllgatherRingInt32_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt32.run', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_AllgatherRing_int32_t_run_fn, _1)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_50(_bg_ringops_AllgatherRing_int32_t_run_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9243,6 +11213,7 @@ _rt.define(_bg_package, _wrap_AllgatherRingInt32_run, _here.AllgatherRingInt32, 
 def _wrap_AllgatherRingInt32_copy(self) -> "_here.AllgatherRingInt32":
     '__copy__() -> AllgatherRingInt32'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -9250,12 +11221,15 @@ def _wrap_AllgatherRingInt32_copy(self) -> "_here.AllgatherRingInt32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt32.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_AllgatherRing_int_280d360f, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_AllgatherRing_int_280d360f, _1)
         if _rt.pending:
-            _as_const_value_AllgatherRingInt32.abandon(_result)
-        _value = _as_const_value_AllgatherRingInt32.lift(_result, ())
-        _rt.copied(_value, self)
+            _rt.raise_pending()
+        _value = _as_const_value_AllgatherRingInt32.own(_result, (), _bg_received)
+        _rt.inherit(_value, self, True)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_AllgatherRingInt32.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9269,6 +11243,7 @@ def _wrap_AllgatherRingInt64_init(self, context: "_here.Context | None", inputs:
     _bg_kept2 = []
     _bg_kept3 = []
     _bg_kept5 = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'context'
@@ -9286,18 +11261,18 @@ def _wrap_AllgatherRingInt64_init(self, context: "_here.Context | None", inputs:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt64.__init__', _bg_at)
             raise
-        _result = _call_92(_bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
-        _as_reference_AllgatherRingInt64.kind.construct(self, _result)
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _3, _bg_kept3)
+        _result = _rt.receive(_bg_received, _call_92, _bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
+        _as_reference_AllgatherRingInt64.kind.construct(self, _result, _bg_received)
+        _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+        _rt.keep_with([self], _3, _bg_kept3, closes_first=True)
         _rt.keep_with([self], _5, _bg_kept5)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_AllgatherRingInt64.kind.hold_new)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
-        _rt.end_uses(_bg_kept2)
-        _rt.end_uses(_bg_kept3)
-        _rt.end_uses(_bg_kept5)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept3, _bg_kept5)
 
 
 _rt.define(_bg_package, _wrap_AllgatherRingInt64_init, _here.AllgatherRingInt64, '__init__', '', 'AllgatherRingInt64.__init__')
@@ -9313,9 +11288,13 @@ def _wrap_AllgatherRingInt64_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt64.run', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_AllgatherRing_int64_t_run_fn, _1)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_50(_bg_ringops_AllgatherRing_int64_t_run_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9326,6 +11305,7 @@ _rt.define(_bg_package, _wrap_AllgatherRingInt64_run, _here.AllgatherRingInt64, 
 def _wrap_AllgatherRingInt64_copy(self) -> "_here.AllgatherRingInt64":
     '__copy__() -> AllgatherRingInt64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -9333,12 +11313,15 @@ def _wrap_AllgatherRingInt64_copy(self) -> "_here.AllgatherRingInt64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_AllgatherRing_long_8960ca2f, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_AllgatherRing_long_8960ca2f, _1)
         if _rt.pending:
-            _as_const_value_AllgatherRingInt64.abandon(_result)
-        _value = _as_const_value_AllgatherRingInt64.lift(_result, ())
-        _rt.copied(_value, self)
+            _rt.raise_pending()
+        _value = _as_const_value_AllgatherRingInt64.own(_result, (), _bg_received)
+        _rt.inherit(_value, self, True)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_AllgatherRingInt64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9350,7 +11333,7 @@ def _wrap_AllreduceRingFloat16_init(self, context: "_here.Context | None", data:
     'The buffer is borrowed, and must outlive the ring.\n\n__init__(context: Context | None, data: Array | None, count: int, reduction: ReductionFunctionFloat16 = ...) -> None'
     _bg_kept = []
     _bg_kept2 = []
-    _bg_kept4 = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= reduction is not ...
@@ -9363,22 +11346,22 @@ def _wrap_AllreduceRingFloat16_init(self, context: "_here.Context | None", data:
             _bg_at = 'count'
             _3 = _as_size_t.lower(count, ())
             _bg_at = 'reduction'
-            _4 = 0 if reduction is ... else _as_const_reference_ReductionFunctionFloat16.lower(reduction, _bg_kept4)
+            _4 = 0 if reduction is ... else _as_const_reference_ReductionFunctionFloat16.lower(reduction, _bg_kept)
             _bg_at = None
             _5 = _given
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat16.__init__', _bg_at)
             raise
-        _result = _call_93(_bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn, _1, _2, _3, _4, _5)
-        _as_reference_AllreduceRingFloat16.kind.construct(self, _result)
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _4, _bg_kept4)
+        _result = _rt.receive(_bg_received, _call_93, _bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _as_reference_AllreduceRingFloat16.kind.construct(self, _result, _bg_received)
+        _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_AllreduceRingFloat16.kind.hold_new)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
-        _rt.end_uses(_bg_kept2)
-        _rt.end_uses(_bg_kept4)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_AllreduceRingFloat16_init, _here.AllreduceRingFloat16, '__init__', '', 'AllreduceRingFloat16.__init__')
@@ -9394,9 +11377,13 @@ def _wrap_AllreduceRingFloat16_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat16.run', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_AllreduceRing_ringops_float16_run_fn, _1)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_50(_bg_ringops_AllreduceRing_ringops_float16_run_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9407,6 +11394,7 @@ _rt.define(_bg_package, _wrap_AllreduceRingFloat16_run, _here.AllreduceRingFloat
 def _wrap_AllreduceRingFloat16_copy(self) -> "_here.AllreduceRingFloat16":
     '__copy__() -> AllreduceRingFloat16'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -9414,12 +11402,15 @@ def _wrap_AllreduceRingFloat16_copy(self) -> "_here.AllreduceRingFloat16":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat16.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_AllreduceRing_ringops_float16_abc2dd41, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_AllreduceRing_ringops_float16_abc2dd41, _1)
         if _rt.pending:
-            _as_const_value_AllreduceRingFloat16.abandon(_result)
-        _value = _as_const_value_AllreduceRingFloat16.lift(_result, ())
-        _rt.copied(_value, self)
+            _rt.raise_pending()
+        _value = _as_const_value_AllreduceRingFloat16.own(_result, (), _bg_received)
+        _rt.inherit(_value, self, True)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_AllreduceRingFloat16.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9431,7 +11422,7 @@ def _wrap_AllreduceRingFloat32_init(self, context: "_here.Context | None", data:
     'The buffer is borrowed, and must outlive the ring.\n\n__init__(context: Context | None, data: Array | None, count: int, reduction: ReductionFunctionFloat32 = ...) -> None'
     _bg_kept = []
     _bg_kept2 = []
-    _bg_kept4 = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= reduction is not ...
@@ -9444,7 +11435,7 @@ def _wrap_AllreduceRingFloat32_init(self, context: "_here.Context | None", data:
             _bg_at = 'count'
             _3 = _as_size_t.lower(count, ())
             _bg_at = 'reduction'
-            _4 = 0 if reduction is ... else _as_const_reference_ReductionFunctionFloat32.lower(reduction, _bg_kept4)
+            _4 = 0 if reduction is ... else _as_const_reference_ReductionFunctionFloat32.lower(reduction, _bg_kept)
             _bg_at = None
             _5 = _given
             _bg_at = 'data'
@@ -9452,16 +11443,16 @@ def _wrap_AllreduceRingFloat32_init(self, context: "_here.Context | None", data:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat32.__init__', _bg_at)
             raise
-        _result = _call_93(_bg_ringops_AllreduceRing_float_AllreduceRing_fn, _1, _2, _3, _4, _5)
-        _as_reference_AllreduceRingFloat32.kind.construct(self, _result)
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _4, _bg_kept4)
+        _result = _rt.receive(_bg_received, _call_93, _bg_ringops_AllreduceRing_float_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _as_reference_AllreduceRingFloat32.kind.construct(self, _result, _bg_received)
+        _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_AllreduceRingFloat32.kind.hold_new)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
-        _rt.end_uses(_bg_kept2)
-        _rt.end_uses(_bg_kept4)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_AllreduceRingFloat32_init, _here.AllreduceRingFloat32, '__init__', '', 'AllreduceRingFloat32.__init__')
@@ -9477,9 +11468,13 @@ def _wrap_AllreduceRingFloat32_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat32.run', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_AllreduceRing_float_run_fn, _1)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_50(_bg_ringops_AllreduceRing_float_run_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9490,6 +11485,7 @@ _rt.define(_bg_package, _wrap_AllreduceRingFloat32_run, _here.AllreduceRingFloat
 def _wrap_AllreduceRingFloat32_copy(self) -> "_here.AllreduceRingFloat32":
     '__copy__() -> AllreduceRingFloat32'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -9497,12 +11493,15 @@ def _wrap_AllreduceRingFloat32_copy(self) -> "_here.AllreduceRingFloat32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat32.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_AllreduceRing_float_92267bfb, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_AllreduceRing_float_92267bfb, _1)
         if _rt.pending:
-            _as_const_value_AllreduceRingFloat32.abandon(_result)
-        _value = _as_const_value_AllreduceRingFloat32.lift(_result, ())
-        _rt.copied(_value, self)
+            _rt.raise_pending()
+        _value = _as_const_value_AllreduceRingFloat32.own(_result, (), _bg_received)
+        _rt.inherit(_value, self, True)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_AllreduceRingFloat32.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9515,6 +11514,7 @@ def _wrap_AllreduceRingInt32_init(self, context: "_here.Context | None", data: "
     _bg_kept = []
     _bg_kept2 = []
     _bg_kept4 = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= reduction is not ...
@@ -9535,16 +11535,17 @@ def _wrap_AllreduceRingInt32_init(self, context: "_here.Context | None", data: "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt32.__init__', _bg_at)
             raise
-        _result = _call_93(_bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
-        _as_reference_AllreduceRingInt32.kind.construct(self, _result)
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _4, _bg_kept4)
+        _result = _rt.receive(_bg_received, _call_93, _bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _as_reference_AllreduceRingInt32.kind.construct(self, _result, _bg_received)
+        _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+        _rt.keep_with([self], _4, _bg_kept4, closes_first=True)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_AllreduceRingInt32.kind.hold_new)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
-        _rt.end_uses(_bg_kept2)
-        _rt.end_uses(_bg_kept4)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept4)
 
 
 _rt.define(_bg_package, _wrap_AllreduceRingInt32_init, _here.AllreduceRingInt32, '__init__', '', 'AllreduceRingInt32.__init__')
@@ -9560,9 +11561,13 @@ def _wrap_AllreduceRingInt32_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt32.run', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_AllreduceRing_int32_t_run_fn, _1)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_50(_bg_ringops_AllreduceRing_int32_t_run_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9573,6 +11578,7 @@ _rt.define(_bg_package, _wrap_AllreduceRingInt32_run, _here.AllreduceRingInt32, 
 def _wrap_AllreduceRingInt32_copy(self) -> "_here.AllreduceRingInt32":
     '__copy__() -> AllreduceRingInt32'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -9580,12 +11586,15 @@ def _wrap_AllreduceRingInt32_copy(self) -> "_here.AllreduceRingInt32":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt32.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_AllreduceRing_int_4d3382ca, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_AllreduceRing_int_4d3382ca, _1)
         if _rt.pending:
-            _as_const_value_AllreduceRingInt32.abandon(_result)
-        _value = _as_const_value_AllreduceRingInt32.lift(_result, ())
-        _rt.copied(_value, self)
+            _rt.raise_pending()
+        _value = _as_const_value_AllreduceRingInt32.own(_result, (), _bg_received)
+        _rt.inherit(_value, self, True)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_AllreduceRingInt32.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9598,6 +11607,7 @@ def _wrap_AllreduceRingInt64_init(self, context: "_here.Context | None", data: "
     _bg_kept = []
     _bg_kept2 = []
     _bg_kept4 = []
+    _bg_received = {}
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= reduction is not ...
@@ -9618,16 +11628,17 @@ def _wrap_AllreduceRingInt64_init(self, context: "_here.Context | None", data: "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt64.__init__', _bg_at)
             raise
-        _result = _call_93(_bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
-        _as_reference_AllreduceRingInt64.kind.construct(self, _result)
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _4, _bg_kept4)
+        _result = _rt.receive(_bg_received, _call_93, _bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
+        _as_reference_AllreduceRingInt64.kind.construct(self, _result, _bg_received)
+        _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+        _rt.keep_with([self], _4, _bg_kept4, closes_first=True)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_reference_AllreduceRingInt64.kind.hold_new)
+        raise
     finally:
-        _rt.end_uses(_bg_kept)
-        _rt.end_uses(_bg_kept2)
-        _rt.end_uses(_bg_kept4)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept4)
 
 
 _rt.define(_bg_package, _wrap_AllreduceRingInt64_init, _here.AllreduceRingInt64, '__init__', '', 'AllreduceRingInt64.__init__')
@@ -9643,9 +11654,13 @@ def _wrap_AllreduceRingInt64_run(self) -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt64.run', _bg_at)
             raise
-        _result = _call_50(_bg_ringops_AllreduceRing_int64_t_run_fn, _1)
+        _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _result = _call_50(_bg_ringops_AllreduceRing_int64_t_run_fn | _rt.BLOCKING, _1)
         if _rt.pending:
             _rt.raise_pending()
+    except _rt.AnyError:
+        _rt.abandon()
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
@@ -9656,6 +11671,7 @@ _rt.define(_bg_package, _wrap_AllreduceRingInt64_run, _here.AllreduceRingInt64, 
 def _wrap_AllreduceRingInt64_copy(self) -> "_here.AllreduceRingInt64":
     '__copy__() -> AllreduceRingInt64'
     _bg_kept = []
+    _bg_received = {}
     try:
         try:
             _bg_at = 'self'
@@ -9663,14 +11679,20 @@ def _wrap_AllreduceRingInt64_copy(self) -> "_here.AllreduceRingInt64":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt64.__copy__', _bg_at)
             raise
-        _result = _call_8(_bindgen_copy_ringops_AllreduceRing_long_620bc2a4, _1)
+        _result = _rt.receive(_bg_received, _call_8, _bindgen_copy_ringops_AllreduceRing_long_620bc2a4, _1)
         if _rt.pending:
-            _as_const_value_AllreduceRingInt64.abandon(_result)
-        _value = _as_const_value_AllreduceRingInt64.lift(_result, ())
-        _rt.copied(_value, self)
+            _rt.raise_pending()
+        _value = _as_const_value_AllreduceRingInt64.own(_result, (), _bg_received)
+        _rt.inherit(_value, self, True)
         return _value
+    except _rt.AnyError:
+        _rt.abandon(_bg_received, _as_const_value_AllreduceRingInt64.own)
+        raise
     finally:
         _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_AllreduceRingInt64_copy, _here.AllreduceRingInt64, '__copy__', '', 'AllreduceRingInt64.__copy__')
+_rt.offer_address(_here.cuda_built, 'bool (*)(void)', _bindgen_address_None_ringops_cuda_built_bool_ptr_void_f2e0f074)
+_rt.offer_address(_here.cuda_device_count, 'int (*)(void)', _bindgen_address_None_ringops_cuda_device_count_int_ptr_v_d185359c)
+_rt.offer_address(_here.get_num_threads, 'int (*)(void)', _bindgen_address_None_ringops_get_num_threads_int_ptr_voi_4c989712)

@@ -46,7 +46,7 @@ with m.Pointing(box) as pointing:
 assert m.consume(box) == 8
 with m.Box(9) as box:
     pointing = m.Pointing(box)
-assert (pointing.number(), m.alive()) == (9, 1)
+assert refused(ValueError, pointing.number) and m.alive() == 0
 
 floats = array.array("f", range(6))
 assert m.count_floats(floats) == 6

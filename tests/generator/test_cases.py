@@ -2,7 +2,6 @@
 
 import os
 import re
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +11,8 @@ import pytest
 from .conftest import run_bindgen
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.h*"))
+# These repeat what the tests of borrowing, reentry and exit cover, so they are slow tests.
+LIFETIME_CASES = sorted((Path(__file__).parent / "cases" / "lifetimes").glob("*.h*"))
 CHECK = "import runpy, sys; runpy.run_path(sys.argv[1])['check'](__import__(sys.argv[2]))"
 # What PyPy does differently is in these. The other cases run on it as slow tests.
 ON_PYPY = ("c_callbacks", "cpp_owner_lifetime", "cpp_std_function")
@@ -31,9 +32,15 @@ def check_in(python, header, folder, **environment):
     assert (result.returncode, result.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("header", CASES, ids=lambda path: path.stem)
-def test_case(bind, packages, header):
-    runpy.run_path(str(header.with_suffix(".py")))["check"](bind(header, *flags_of(header)))
+@pytest.mark.parametrize(
+    "header",
+    [*CASES, *(pytest.param(each, marks=pytest.mark.slow) for each in LIFETIME_CASES)],
+    ids=lambda path: path.stem,
+)
+def test_case(packages, header):
+    built = run_bindgen("build", header, "-o", packages, *flags_of(header))
+    assert built.returncode == 0, built.stderr
+    check_in(sys.executable, header, packages, BINDGEN_PURE_CFFI="0")
     check_in(sys.executable, header, packages, BINDGEN_PURE_CFFI="1")
 
 

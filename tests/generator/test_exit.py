@@ -52,6 +52,17 @@ PROGRAMS = {
         "    except TypeError as error: write(1, str(error).encode()[:16])\nlast = Last()",
         "call(): argument",
     ),
+    "finaliser behind a kept callback": (
+        "from os import write; import exit as m\nWORD = b'seen'\n"
+        "class Last:\n  def __del__(self): write(1, WORD + b' %d ' % m.call(lambda: 5))\n"
+        "last = Last(); m.late_function(lambda: 7)",
+        "seen 5 late 0\n",
+    ),
+    "file behind a kept callback": (
+        "import exit as m\nfile = open(1, 'w', closefd=False); file.write('flushed ')\n"
+        "m.late_pointer(lambda: file.write('never'))",
+        "flushed late 0\n",
+    ),
     "static destructors": (
         "import exit as m\n"
         "for late in (m.late_function, m.late_pointer, m.late_real): late(lambda: 7)",

@@ -204,7 +204,7 @@ def test_callback_exception_reaches_the_outer_call(m, alive):
 
     with pytest.raises(KeyError):
         m.sum_calls(picky, 4)
-    assert m.last_seen() == 4 + 0 + 2 + 1
+    assert m.last_seen() == 4
     for failing in (
         lambda: m.Button(on_press=lambda n: 1 / 0).press(1),
         lambda: m.made_after(lambda: 1 / 0),

@@ -19,6 +19,10 @@ TOPICS = (
     "plain_c",
     "entries",
     "values",
+    "borrowing",
+    "reentry",
+    "stateful",
+    "cases",
     "every_call",
 )
 
@@ -44,8 +48,8 @@ def test_no_error_and_no_leak(require, tmp_path):
     }
     files = [HERE / f"test_{topic}.py" for topic in TOPICS]
     # These import PyTorch, or count Python's own allocations.
-    chosen = "not (dlpack_buffers or tensors_are_those or leak_no_references)"
-    command = [sys.executable, "-m", "pytest", "-q", "-k", chosen, *files]
+    chosen = "not (dlpack_buffers or tensors_are_those or leak_no_references or on_pypy)"
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "", "-k", chosen, *files]
     result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     reports = "".join(path.read_text() for path in tmp_path.glob("report.*"))
     assert "ERROR: AddressSanitizer" not in reports, reports[:4000]

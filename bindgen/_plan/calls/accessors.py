@@ -5,8 +5,6 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ..._contracts.contract import Contract
-from ..._contracts.inference import assignment_contract
 from ..._converters import forms
 from ..._converters.annotations import ANY, BYTES, STR, generic, union
 from ..._converters.base import PASSED, RETURNED, Converter, UnsupportedError
@@ -114,7 +112,7 @@ class _AccessorPlanner:
             invoke,
             (Parameter("value", self.type),),
             Void(),
-            Contract((assignment_contract(),)),
+            self.context.contracts.of_setter(self.type),
             self._receiver(const=False),
             converters={0: sent},
             field_key=self.symbol,

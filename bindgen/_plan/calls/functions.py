@@ -150,7 +150,6 @@ class FunctionPlanner:
         if isinstance(source, Reference) and source.rvalue:
             raise UnsupportedError("Python has no use for a move constructor", harmless=True)
         record = self.context.model.records[function.owner or ""]
-        spec = replace(spec, copies=source is not None)
         return self.constructing(record, spec, is_public=function.access == "public")
 
     def constructing(self, record: Record, spec: CallSpec, *, is_public: bool = True) -> CallSpec:
@@ -241,7 +240,7 @@ class FunctionPlanner:
         result = Reference(_BOOL) if is_bit_proxy(function.result) else function.result
         if name.name != "__getitem__" or not isinstance(result, Reference) or result.target.const:
             return []
-        value = assignment_contract(keeps=isinstance(result.target, Pointer))
+        value = assignment_contract(result.target)
         contract = replace(spec.contract, parameters=(*spec.contract.parameters, value))
         setter = replace(
             spec,

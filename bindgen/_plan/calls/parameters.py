@@ -9,8 +9,18 @@ from ..._contracts.contract import Contract, Origin, ParameterContract
 from ..._converters import forms
 from ..._converters.annotations import without_none
 from ..._converters.base import PASSED, Converter, UnsupportedError, Use
+from ..._converters.native import step
 from ..._model.declarations import Default, Parameter
-from ..._model.types import EnumType, Reference, Scalar, Type, referent
+from ..._model.types import (
+    EnumType,
+    Pointer,
+    RecordType,
+    Reference,
+    Scalar,
+    Type,
+    referent,
+    standard,
+)
 from ..context import Context
 from ..names import naming
 from ..nodes.calls import Argument, CallParameter, Role
@@ -103,12 +113,23 @@ def draft_parameters(context: Context, spec: CallSpec) -> list[Draft]:
     return drafts
 
 
+def _surrendered(context: Context, type_: Type, use: Use) -> Converter | None:
+    """A raw pointer whose object the library is to delete crosses as a `unique_ptr` does."""
+    target = type_.target if isinstance(type_, Pointer) else None
+    if not (context.cpp and isinstance(target, RecordType)) or context.default_free(target.key):
+        return None
+    unique = context.convert(standard("unique_ptr", target), use)
+    return replace(unique, steps=(*unique.steps, step("function", "surrender")))
+
+
 def _draft(context: Context, spec: CallSpec, place: int, parameter: Parameter, name: str) -> Draft:
     facts = spec.contract.parameters[place]
     is_ruled = facts.kept is not None and facts.kept.origin == Origin.RULE
     use = Use(True, nonnull=bool(facts.nonnull), bounded=bool(facts.scoped) or is_ruled)
     use = owning_use(use, spec.contract, facts.owned)
     converter = spec.converters.get(place) or context.convert(parameter.type, use)
+    surrendered = facts.adopted and _surrendered(context, parameter.type, use)
+    converter = surrendered or converter
     form = converter.value_form
     fits = (
         converter.refers or converter.lasting or (is_ruled and not isinstance(form, forms.Number))
@@ -126,11 +147,11 @@ def _draft(context: Context, spec: CallSpec, place: int, parameter: Parameter, n
         ),
         native=parameter,
         place=place,
-        steps=(facts.kept and converter.lasting) or converter.steps,
+        steps=converter.steps,
         is_object=converter.is_object,
         settles=form.settles or converter.copies_back,
         hands_over=any(isinstance(each, forms.Unique) for each in form.walk()),
-        releases=bool(facts.released),
+        releases=bool(facts.released or (facts.adopted and not surrendered)),
         kept=bool(facts.kept),
     )
     return Draft(parameter, facts, use, converter, name, plan)

@@ -5,26 +5,22 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-from ..._contracts.contract import Contract, Lender
+from ..._contracts.contract import Contract, Origin
 from ..._contracts.inference import unruled_contract
 from ..._converters import forms
 from ..._converters.annotations import NONE, SELF, Annotation, generic
 from ..._converters.base import RETURNED, Converter, UnsupportedError
 from ..._converters.native import ADDRESS, TEXT, step
-from ..._model.declarations import Function, Trait
+from ..._model.declarations import Function
 from ..._model.types import Pointer, Reference, Void
 from ..context import Context
-from ..nodes.calls import Argument, Borrowing, CallParameter, CallPlan, Definition, Role
+from ..nodes.calls import Argument, CallParameter, CallPlan, Definition, Role
 from ..nodes.invocations import DefaultArgument
 from .buffers import join_buffers, make_result_buffer
+from .lifetimes import LifetimePlanner
 from .parameters import Draft, draft_parameters, make_output, owning_use
 from .spec import CallSpec
 from .status import plan_status
-
-_BORROWING: dict[Lender, Borrowing] = {
-    Lender.FIELD_POINTER: "field_pointer",
-    Lender.FIELD_CONTENTS: "field_contents",
-}
 
 
 def plan_call(context: Context, spec: CallSpec) -> CallPlan:
@@ -61,13 +57,14 @@ class _CallPlanner:
             raise UnsupportedError("a variadic function that takes or returns a struct by value")
         self._apply_directions()
         self._settle_defaults()
-        borrows, receiver_lends = self._mark_lenders()
+        self.lifetimes = LifetimePlanner(spec, self.drafts, self.result)
+        self.lifetimes.mark_drafts(has_outputs=self._has_object_output())
         status = (
             None if spec.variadic else plan_status(self.context, spec, self.drafts, self.result)
         )
         returns_result = self.result.form is not None and (not status or len(status.ok) > 1)
         self._number_outputs(returns_result)
-        listed = [*self._in_order(), *self._self(receiver_lends)]
+        listed = [*self._in_order(), *self._self()]
         listed += self._extra_words(listed, has_status=status is not None)
         return CallPlan(
             spec.symbol,
@@ -79,15 +76,17 @@ class _CallPlanner:
             returns=self._returns(returns_result),
             returns_result=returns_result,
             returns_self=spec.returns_self,
-            borrows=borrows,
-            outputs_hold=not (spec.receiver or spec.construction or spec.field_key),
-            copy_of=self._copy_of(),
+            borrows=self.lifetimes.borrows,
+            outputs_hold=not (
+                spec.receiver or spec.construction or spec.field_key or self._first_holds()
+            ),
             status=status,
             field_key=spec.field_key,
             ends_contents=spec.ends_contents,
             virtual_name=spec.virtual_name,
             refuses_slicing=spec.refuses_slicing,
             blocking=bool(self.contract.blocking),
+            is_noexcept=isinstance(source, Function) and source.noexcept,
             uses_errno=isinstance(source, Function) and source.c_linkage,
             is_variadic=spec.variadic,
             contract=self._remaining_contract(),
@@ -153,45 +152,14 @@ class _CallPlanner:
             return hidden_definition(call, draft.name)
         return None
 
-    def _lender(self) -> Lender | None:
-        fact = self.contract.result.borrows
-        return fact.value if fact and self.result.refers and not self.spec.copies else None
+    def _has_object_output(self) -> bool:
+        return self.result.is_object or any(each.plan.returns for each in self.drafts)
 
-    def _mark_lenders(self) -> tuple[Borrowing, bool]:
-        """Marks what the result may point into. Also returns whether the receiver lends."""
-        lender, result = self._lender(), self.spec.result
-        lending = [
-            each
-            for each in self.drafts
-            if each.plan.argument
-            and each.plan.role != Role.BUFFER_OUT
-            and each.converter.refers
-            and not each.converter.value_form.settles
-        ]
-        borrows = _BORROWING.get(lender, "arguments_lend") if lender else "arguments_lend"
-        if lender == Lender.RECEIVER:
-            # A method is taken to hand an argument back only if the result has its very address.
-            is_address = isinstance(result, Pointer | Reference) and not isinstance(
-                self.result.form, forms.Message
-            )
-            lending = [each for each in lending if is_address and each.plan.ctype == ADDRESS]
-            borrows = "same_address" if lending else borrows
-        for draft in lending if lender in (Lender.ARGUMENTS, Lender.RECEIVER) else ():
-            draft.change(lends=True)
-        is_free = not (self.spec.receiver or self.spec.construction or self.spec.field_key)
-        keeps = any(each.plan.kept for each in self.drafts)
-        for draft in self.drafts:
-            if (
-                draft.plan.is_object
-                and draft.plan.role in (Role.IN, Role.OUT_OBJECT)
-                and draft.plan.argument
-            ):
-                lends = not self.spec.receiver and self._has_cells()
-                draft.change(lends_to_cells=lends, holds=is_free and keeps and not draft.plan.kept)
-        return borrows, lender is not None
-
-    def _has_cells(self) -> bool:
-        return any(each.converter.value_form.settles for each in self.drafts)
+    def _first_holds(self) -> bool:
+        """Whether the types say that a free function stores an argument in its first."""
+        return any(
+            each.facts.kept and each.facts.kept.origin == Origin.TYPES for each in self.drafts
+        )
 
     def _number_outputs(self, returns_result: bool) -> None:
         returned = (each for each in self.drafts if each.plan.returns)
@@ -217,7 +185,7 @@ class _CallPlanner:
             ordered += [plan, *(each for each in lengths if each.partner == plan.word)]
         return ordered
 
-    def _self(self, lends: bool) -> list[CallParameter]:
+    def _self(self) -> list[CallParameter]:
         """It comes last, since converting another argument may run code that closes it."""
         receiver, construction = self.spec.receiver, self.spec.construction
         if construction:
@@ -246,19 +214,15 @@ class _CallPlanner:
             form=form,
             argument=Argument("self", None, form),
             is_object=True,
-            lends=lends,
-            lends_to_cells=self._has_cells(),
-            kept_by_result=bool(self.contract.result.keeps_receiver),
-            holds=any(each.plan.kept for each in self.drafts),
         )
-        return [parameter]
+        return [self.lifetimes.mark_receiver(parameter)]
 
     def _extra_words(self, listed: list[CallParameter], *, has_status: bool) -> list[CallParameter]:
         construction, extra = self.spec.construction, []
         if any(each.has_native_default for each in listed):
             extra.append(CallParameter(role=Role.GIVEN_COUNT, ctype="int"))
-        if any(each.plan.kept and each.converter.lasting for each in self.drafts):
-            extra.append(CallParameter(role=Role.ARENA, kept=True))
+        if arena := self.lifetimes.arena():
+            extra.append(arena)
         if construction and construction.has_subclass:
             form = forms.Reference(construction.name)
             extra.append(CallParameter(role=Role.OVERRIDDEN_SLOTS, ctype=TEXT, form=form))
@@ -270,18 +234,16 @@ class _CallPlanner:
         first = 1 + sum(each.word > 0 for each in listed)
         return [replace(each, word=word) for word, each in enumerate(extra, first)]
 
-    def _copy_of(self) -> int:
-        """Only a copy that holds pointers needs what its source needs."""
-        construction = self.spec.construction
-        if construction is None:
-            return int(self.spec.copies and self.result.refers)
-        holds_pointer = self.context.record(construction.name.key).has(Trait.HOLDS_POINTER)
-        return 2 * (self.spec.copies and holds_pointer and bool(self.drafts))
-
     def _remaining_contract(self) -> Contract:
-        result = self.contract.result
-        if self._lender() is None:
-            result = replace(result, borrows=None)
+        result, receiver = self.contract.result, self.contract.receiver
+        if self.lifetimes.lender is None:
+            result, receiver = (
+                replace(result, borrows=None),
+                replace(receiver, lends=None, watch=None),
+            )
         return replace(
-            self.contract, parameters=tuple(each.facts for each in self.drafts), result=result
+            self.contract,
+            parameters=tuple(each.facts for each in self.drafts),
+            result=result,
+            receiver=receiver,
         )

@@ -48,8 +48,6 @@ class CallSpec:
     self_place: int | None = None
     variadic: bool = False
     returns_self: bool = False
-    # The result is a copy of the receiver, or the new object one of the first argument.
-    copies: bool = False
     # See `CallPlan`.
     field_key: str | None = None
     ends_contents: bool = False

@@ -91,13 +91,13 @@ def plan_subclass(
         except UnsupportedError as reason:
             if method.pure:
                 problem = f"Python cannot implement {method.name}: {reason}"
+                if not book.of(record).overridable:
+                    raise
                 raise book.complain(record, "overridable", problem) from None
             layout.notes[id(method)] = f"Python cannot override it: {reason}"
             virtuals.append(Virtual(name, method, obstacle=str(reason)))
-    symbol, rule = (
-        f"bindgen_python_{context.record(record.key).name.name}",
-        book.where(record, "overridable"),
-    )
+    symbol = f"bindgen_python_{context.record(record.key).name.name}"
+    rule = book.where(record, "overridable") if book.of(record).overridable else None
     destroy = None
     if Trait.VIRTUAL_DESTRUCTOR | Trait.DESTRUCTIBLE not in record.traits:
         destroy = Destroy(f"{symbol}_destroy", record.key, symbol, rule=rule)

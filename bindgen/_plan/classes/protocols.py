@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..._contracts.contract import Lender
-from ..._contracts.inference import unruled_contract, with_kept_arguments
+from ..._contracts.inference import unruled_contract
 from ..._converters.annotations import union
 from ..._converters.base import UnsupportedError
 from ..._converters.native import helper_symbol
@@ -104,7 +104,9 @@ class ProtocolPlanner:
         return replace(
             self._spec("new_from", invocations.ConstructMemberwise(self.type), self.type),
             parameters=parameters,
-            contract=with_kept_arguments(unruled_contract(parameters), self.record, parameters),
+            contract=self.context.contracts.lifetimes.of_constructor(
+                self.record, parameters, unruled_contract(parameters)
+            ),
             construction=Construction(self.bound.name),
         )
 
@@ -113,7 +115,10 @@ class ProtocolPlanner:
             spec = replace(
                 self._spec("copy", invocations.CopyReceiver(), self.type),
                 receiver=self._const_receiver(),
-                copies=True,
+                contract=replace(
+                    unruled_contract((), Lender.LISTED),
+                    receiver=self.context.contracts.lifetimes.of_copy(self.record),
+                ),
                 refuses_slicing=self.record.key in self.functions.subclasses,
             )
             self._add("__copy__", spec)

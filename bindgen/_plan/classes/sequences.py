@@ -120,10 +120,9 @@ class SequencePlanner:
         result = Converter(
             generic("abc.Iterator", item.annotation), form, wire("Void"), ADDRESS, (), refers=True
         )
-        contract, receiver = (
-            unruled_contract((), Lender.RECEIVER),
-            receiver_of(self.context, key, const=True),
-        )
+        walked = self.context.contracts.lifetimes.of_range(self.record, item_type)
+        contract = replace(unruled_contract((), Lender.LISTED), receiver=walked)
+        receiver = receiver_of(self.context, key, const=True)
         return CallSpec(
             helper_symbol("begin", key), BeginRange(RecordType(key)), (), result, contract, receiver
         )

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from ..._contracts.contract import Contract
+from ..._contracts.contract import Change, Contract, Keeping, Watch
 from ..._converters.annotations import Annotation, FlatName
 from ..._converters.base import Converter
-from ..._converters.forms import Form, Number
+from ..._converters.forms import Form, Freed, Number
 from ..._converters.native import ADDRESS, Helper, Step
 from ..._model.declarations import Parameter
 from ..._model.types import Type
@@ -111,10 +111,21 @@ class CallParameter:
     # Whether the result, or what the call leaves in cells, may point into it.
     lends: bool = False
     lends_to_cells: bool = False
+    # The result, or the new object, needs what it keeps (1), and what it points into too (2).
+    inherited: int = 0
+    watch: Watch | None = None
+    change: Change | None = None
+    # Its C++ temporary is made in the arena.
+    uses_arena: bool = False
     # A kept argument lives as long as the first wrapper among the holders.
     kept: bool = False
     kept_by_result: bool = False
     holds: bool = False
+    # These are as in its contract.
+    keeping: Keeping = Keeping.ALL
+    only_targets: bool = False
+    closes_first: bool = False
+    size: int = 0
 
     @property
     def is_receiver(self) -> bool:
@@ -158,7 +169,7 @@ class StatusCheck(Helper):
     copied: tuple[int, ...]
 
 
-Borrowing = Literal["arguments_lend", "same_address", "field_pointer", "field_contents"]
+Borrowing = Literal["arguments_lend", "field_pointer", "field_contents"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -176,8 +187,6 @@ class CallPlan(Helper):
     borrows: Borrowing = "arguments_lend"
     # Whether the outputs come before any parameter that `holds`.
     outputs_hold: bool = False
-    # The position of the argument that the result, or the new object, is a copy of.
-    copy_of: int = 0
     status: StatusCheck | None = None
     # The key under which a field or variable keeps its value, and whether this call destroys that.
     field_key: str | None = None
@@ -185,6 +194,7 @@ class CallPlan(Helper):
     virtual_name: str | None = None
     refuses_slicing: bool = False
     blocking: bool = False
+    is_noexcept: bool = False
     uses_errno: bool = False
     is_variadic: bool = False
     # What is left of the function's contract, and its parameters as the header writes them.
@@ -225,6 +235,13 @@ class CallPlan(Helper):
         if self.is_variadic:
             return (ADDRESS,)
         return (self.result.word, *(each.ctype for each in self.by_word))
+
+    @property
+    def owns_result(self) -> bool:
+        """Whether its word is a new object, or a message that may have some."""
+        form = self.result.form
+        is_owned = form is not None and form.is_owned and not isinstance(form, Freed)
+        return bool(self.new_object) or (is_owned and not self.is_variadic)
 
     def with_role(self, role: str) -> CallParameter | None:
         return next((each for each in self.parameters if each.role == role), None)

@@ -58,7 +58,7 @@ class Downcast(ClassHelper):
 
 @dataclass(frozen=True)
 class NextItem(ClassHelper):
-    words = (ADDRESS, ADDRESS, ADDRESS)
+    words = (ADDRESS, ADDRESS, ADDRESS, ADDRESS)
 
     item: Wire | ViewCodec
 
@@ -132,6 +132,8 @@ class ClassPlan:
     names: set[str] = field(default_factory=set)
     inherited_names: set[str] = field(default_factory=set)
     constants: list[str] = field(default_factory=list)
+    # The Python names of the virtual methods that it declares.
+    virtual_names: tuple[str, ...] = ()
     # The special methods that it must not inherit, or that Python would make up.
     refused: list[str] = field(default_factory=list)
     # The type of the items, if it is iterated by its length and indices.

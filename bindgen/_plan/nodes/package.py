@@ -9,8 +9,9 @@ from typing import Literal
 
 from ..._converters.annotations import FlatName
 from ..._converters.forms import Form
-from ..._converters.native import Helper
+from ..._converters.native import ADDRESS, Helper
 from ..._diagnostics import Location
+from ..._model.types import Type
 from ..._toolchain import Language
 from .calls import Definition
 from .classes import Catch, ClassPlan, EnumPlan
@@ -75,6 +76,19 @@ class ExportedRecord:
     names: frozenset[str]
 
 
+@dataclass(frozen=True)
+class FunctionAddress(Helper):
+    """Gives the address of the function that Python knows as `name` in `owner`."""
+
+    words = (ADDRESS, ADDRESS)
+
+    key: str | None
+    callee: str
+    type: Type
+    owner: FlatName | None
+    name: str
+
+
 @dataclass
 class Plan:
     package: str
@@ -99,6 +113,7 @@ class Plan:
     inherited_classes: list[FlatName] = field(default_factory=list)
     # Those that are members of no class.
     functions: list[Definition] = field(default_factory=list)
+    addresses: list[FunctionAddress] = field(default_factory=list)
     assignments: list[Assignment] = field(default_factory=list)
     modules: dict[tuple[str, ...], Module] = field(default_factory=dict)
     # What a package that inherits this one may use, by key, and what it need not bind again.

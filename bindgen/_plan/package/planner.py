@@ -6,6 +6,7 @@ import ast
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from ..._contracts.rule_book import RuleBook
 from ..._converters.annotations import FlatName
@@ -27,7 +28,7 @@ from ..._model.declarations import (
 from ..._preset.headers import Source
 from ..._preset.rules import Rules
 from ..._preset.settings import Settings
-from ..analysis import idle_macros, library_words
+from ..analysis import idle_macros, library_words, taken_records
 from ..calls.accessors import plan_accessors
 from ..calls.functions import FunctionPlanner, Overload, caution
 from ..classes.overrides import commit_subclass, plan_subclass
@@ -39,6 +40,7 @@ from ..nodes.classes import Subclass
 from ..nodes.package import Assignment, Plan, Refusal
 from ..nodes.values import Literal, Method, Named, TemplateIndex, TemplateInstance, Value
 from . import values
+from .addresses import plan_addresses
 from .classes import ClassFinisher
 from .scopes import Scopes
 from .templates import template_instance
@@ -87,6 +89,7 @@ class _Planner:
         }
         self.groups: dict[Scope, Members] = defaultdict(dict)
         self.global_functions: dict[str, FlatName] = {}
+        self.bound_functions: list[tuple[Function, Method | Named]] = []
         # By the name of their template.
         self.instances: dict[str, list[TemplateInstance]] = defaultdict(list)
 
@@ -117,19 +120,28 @@ class _Planner:
         for each in sorted(late, key=lambda late: (not late.name, isinstance(late, Template))):
             self._plan(each)
         self.classes.close_all(records)
+        plan_addresses(context, self.bound_functions)
 
     def _plan_subclasses(self, records: Sequence[Record]) -> dict[str, Subclass]:
-        book, subclasses = self.context.book, {}
-        for record in (each for each in records if book.of(each).overridable):
+        book, subclasses, taken = self.context.book, {}, taken_records(self.context.model)
+        for record in records:
             is_possible = Trait.POLYMORPHIC in record.traits and Trait.FINAL not in record.traits
-            # A wildcard may take in classes that have nothing to override.
-            if is_possible or not any("*" in p for p in book.rule(record, "overridable").patterns):
-                subclass = subclasses[record.key] = plan_subclass(
-                    self.context, record, self.declared
-                )
-                commit_subclass(self.context, subclass)
-                self.scopes.classes[record.key].subclass = subclass
+            if book.of(record).overridable:
+                # A wildcard may take in classes that have nothing to override.
+                if is_possible or not any(
+                    "*" in p for p in book.rule(record, "overridable").patterns
+                ):
+                    subclasses[record.key] = self._subclass(record)
+            elif is_possible and Trait.ABSTRACT in record.traits and record.key in taken:
+                with suppress(UnsupportedError):
+                    subclasses[record.key] = self._subclass(record)
         return subclasses
+
+    def _subclass(self, record: Record) -> Subclass:
+        subclass = plan_subclass(self.context, record, self.declared)
+        commit_subclass(self.context, subclass)
+        self.scopes.classes[record.key].subclass = subclass
+        return subclass
 
     def _index_inherited_instances(self) -> None:
         for record in self.context.model.records.values():
@@ -206,7 +218,11 @@ class _Planner:
                     self.groups[each.name.scope].setdefault(each.name.name, []).append(each)
                 call, parameters = overloads[0].call, overloads[0].spec.parameters
                 names = [each.name or f"arg{place}" for place, each in enumerate(parameters)]
-                return caution(parameters, call), call.contract.describe(names)
+                cautions = (
+                    caution(parameters, call),
+                    context.contracts.lifetimes.caution(declaration, call.contract),
+                )
+                return "; ".join(filter(None, cautions)), call.contract.describe(names)
             case Field():
                 accessors = plan_accessors(context, declaration, symbol)
                 scopes.field(where, accessors)
@@ -259,6 +275,7 @@ class _Planner:
                 Assignment(owner, name, TemplateIndex(name, tuple(instances), value))
             )
         for source in (each.source for each in overloads if each.source):
+            self.bound_functions.append((source, value))
             if isinstance(value, Named) and not (source.namespace or source.owner or where.scope):
                 self.global_functions[source.name] = value.name
 

@@ -1,5 +1,6 @@
 /* The extension's second module, `_capi`: what needs Python's C API, and so is beyond cffi. */
 #include "capi/tables.h"
+#include "cffi/python_hooks.h"
 #include "cffi/trampolines.h"
 #include "linking/exports.h"
 
@@ -36,8 +37,11 @@ static PyMethodDef functions[] = {
     {"capsule_address", capsule_address, METH_VARARGS},
     {"keep_forever", keep_forever, METH_O},
 #ifndef PYPY_VERSION
+    {"begin_exit", begin_exit, METH_O},
     {"count_callback", count_callback, METH_O},
     {"create_runtime", create_runtime, METH_VARARGS},
+    {"end_uses", (PyCFunction)(bindgen_function)end_uses, METH_FASTCALL},
+    {"find_owner", (PyCFunction)(bindgen_function)find_owner, METH_FASTCALL},
     {"forget_types", forget_types, METH_NOARGS},
     {"get_ref_value", get_ref_value, METH_O},
     {"install", install, METH_VARARGS},
@@ -45,7 +49,10 @@ static PyMethodDef functions[] = {
     {"join_runtime", join_runtime, METH_O},
     {"map_file", map_file, METH_O},
     {"make_metaclass", make_metaclass, METH_O},
+    {"new_watch", new_watch, METH_VARARGS},
+    {"note_change", (PyCFunction)(bindgen_function)note_change, METH_FASTCALL},
     {"package_address", package_address, METH_NOARGS},
+    {"release_waiting", release_waiting, METH_NOARGS},
     {"retained_tokens", retained_tokens, METH_NOARGS},
     {"runtime_objects", runtime_objects, METH_NOARGS},
 #endif

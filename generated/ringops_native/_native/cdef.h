@@ -22,21 +22,39 @@ enum {
   BINDGEN_MEMORY_ERROR
 };
 
-/* What a token stands for: objects that must stay alive, a callable, an object that a `unique_ptr`
-   is about to take, or the link between the halves of a Python subclass's object. */
-enum { BINDGEN_KEEPER, BINDGEN_CALLABLE, BINDGEN_HAND_OVER, BINDGEN_LINK };
+/* What a token stands for: objects that must stay alive; the callable of a `std::function`, or of a
+   function pointer; an object that a `unique_ptr` is about to take; the link between the halves of
+   a Python subclass's object; or at exit, the references of all other tokens. */
+enum {
+  BINDGEN_KEEPER,
+  BINDGEN_CALLABLE,
+  BINDGEN_CLOSURE,
+  BINDGEN_HAND_OVER,
+  BINDGEN_LINK,
+  BINDGEN_AT_EXIT
+};
 
-/* How a call into Python ended. */
-enum { BINDGEN_FAILED, BINDGEN_NOT_OVERRIDDEN, BINDGEN_ANSWERED };
+/* What an anchor stands for: what Python keeps, a callback's arguments, or a container's elements.
+ */
+enum { BINDGEN_FOR_KEPT, BINDGEN_FOR_CALLBACK, BINDGEN_FOR_ELEMENTS };
+
+/* These three are `Keeping`, `Change` and `Ending` of the generator's contracts. */
+enum { BINDGEN_ALL, BINDGEN_LAST, BINDGEN_WHILE_STORED, BINDGEN_LAST_REFERENCE };
+enum { BINDGEN_LOOKS_UP = 1, BINDGEN_ADDS, BINDGEN_OTHER, BINDGEN_REMOVES, BINDGEN_REPLACES };
+enum { BINDGEN_WORDS_CHANGE, BINDGEN_SEEN_REMOVAL, BINDGEN_ANY_REMOVAL, BINDGEN_ANY_CHANGE };
+
+/* How a call into Python ended. It is unanswered once Python has shut down. */
+enum { BINDGEN_UNANSWERED, BINDGEN_FAILED, BINDGEN_NOT_OVERRIDDEN, BINDGEN_ANSWERED };
+
+/* How a shim is called: without the call lock, and with no unwinding. cffi passes these in the
+   unused bits of its address. */
+enum { BINDGEN_BLOCKING = 0x4000000000000000, BINDGEN_NOEXCEPT = 0x2000000000000000 };
 
 /* The bytes that a caller may offer for a result's message, to save an allocation. */
 enum { BINDGEN_ROOM = 256 };
 
 /* In place of an object's address: its bytes follow. They are at most BINDGEN_ROOM. */
 enum { BINDGEN_BYTES_FOLLOW = 1 };
-
-/* A trampoline passes on this many integer registers, and as many floating ones. */
-enum { BINDGEN_TRAMPOLINE_PARAMETERS = 6 };
 
 /* How a C++ shim reaches Python. Once Python has shut down, these do nothing and give zero. */
 typedef struct {
@@ -45,6 +63,10 @@ typedef struct {
   void (*release)(uintptr_t token);
   int (*invoke)(uintptr_t token, int slot, const char* arguments,
                 void (*receive)(void*, const char*), void* receiver);
+  /* An address in the stack above the thread's shim, or 0 if nothing may unwind to there. */
+  uintptr_t (*unwind_limit)(void);
+  /* Ends the thread's call at once. */
+  void (*escape)(void);
 } bindgen_hooks;
 
 /* What every C++ shim offers. An owner is one share of a `shared_ptr`. */
@@ -74,14 +96,15 @@ void bindgen_free(uintptr_t memory);
 /* These call a shim that takes one address. */
 void bindgen_destroy(uintptr_t shim, uintptr_t object);
 uintptr_t bindgen_apply(uintptr_t shim, uintptr_t object);
-/* With no `adapter`, puts `closure` behind a free one and returns that. Otherwise frees it. */
-uintptr_t bindgen_swap_adapter(uintptr_t shim, uintptr_t adapter, uintptr_t closure);
+/* Calls the shim that gives the next item of a range. */
+uintptr_t bindgen_next_item(uintptr_t shim, uintptr_t cursor, int has_changed);
 
-/* Gives -1 if all are taken. */
-int bindgen_take_trampoline(int gives_real, uintptr_t closure);
-uintptr_t bindgen_trampoline_address(int number);
-void bindgen_free_trampoline(int number);
-void bindgen_close_trampolines(void);
+/* With 0, gives what all packages are to share. Otherwise makes this one share that. */
+uintptr_t bindgen_share_process(uintptr_t first);
+void bindgen_close_callbacks(void);
+/* A function pointer that leads to `answer`, or 0. */
+uintptr_t bindgen_take_trampoline(uintptr_t adapt, uintptr_t answer);
+void bindgen_free_trampoline(uintptr_t function_pointer);
 void bindgen_connect_closures(uintptr_t report, uintptr_t claim, uintptr_t release,
                               uintptr_t invoke);
 

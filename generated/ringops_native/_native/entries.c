@@ -148,7 +148,9 @@ void bg_ringops_set_num_threads_fn(void);
 void bg_ringops_get_num_threads_fn(void);
 void bg_ringops_active_isa_fn(void);
 void bg_ringops_available_isas_fn(void);
+void bindgen_adapt_bool_void_72fdb0f4(void);
 void bg_ringops_set_interrupt_hook_fn(void);
+void bindgen_adapt_int_void_4773080d(void);
 void bg_ringops_set_thread_count_hook_fn(void);
 void bg_ringops_detail_refuse_call_fn(void);
 void bg_ringops_detail_reserve_operator_fn(void);
@@ -349,18 +351,22 @@ void bindgen_copy_ringops_Reduction_a7585c69(void);
 void bg_ringops_detail_ArrayLayout_ArrayLayout_fn(void);
 void bindgen_copy_ringops_detail_ArrayLayout_21984bf6(void);
 void bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn(void);
+void bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96(void);
 void bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2(void);
 void bg_ringops_ReductionFunction_ringops_float16_op_fn(void);
 void bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7(void);
 void bg_ringops_ReductionFunction_float_ReductionFunction_fn(void);
+void bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2(void);
 void bg_ringops_ReductionFunction_float_ReductionFunction_fn_2(void);
 void bg_ringops_ReductionFunction_float_op_fn(void);
 void bindgen_copy_ringops_ReductionFunction_float_f4ee04e0(void);
 void bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn(void);
+void bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182(void);
 void bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn_2(void);
 void bg_ringops_ReductionFunction_int32_t_op_fn(void);
 void bindgen_copy_ringops_ReductionFunction_int_6806c7bd(void);
 void bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn(void);
+void bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921(void);
 void bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn_2(void);
 void bg_ringops_ReductionFunction_int64_t_op_fn(void);
 void bindgen_copy_ringops_ReductionFunction_long_ac4f137e(void);
@@ -392,6 +398,7 @@ void bindgen_new_ringops_JoinOptions_59951672(void);
 void bindgen_copy_ringops_JoinOptions_59951672(void);
 void bindgen_new_ringops_Indices_11873f1c(void);
 void bindgen_copy_ringops_Indices_11873f1c(void);
+void bindgen_new_ringops_AnyOperator_35c10c2b(void);
 void bindgen_destroy_ringops_Context_f3eda119(void);
 void bindgen_share_ringops_Context_f3eda119(void);
 void bindgen_size_ringops_Context_f3eda119(void);
@@ -607,8 +614,17 @@ void bindgen_destroy_ringops_AllreduceRing_int_4d3382ca(void);
 void bindgen_size_ringops_AllreduceRing_int_4d3382ca(void);
 void bindgen_destroy_ringops_AllreduceRing_long_620bc2a4(void);
 void bindgen_size_ringops_AllreduceRing_long_620bc2a4(void);
+void bindgen_destroy_DLDataType_e76ae267(void);
+void bindgen_size_DLDataType_e76ae267(void);
+void bindgen_destroy_ringops_Form_34d460bc(void);
+void bindgen_size_ringops_Form_34d460bc(void);
+void bindgen_destroy_ringops_Operand_92501881(void);
+void bindgen_size_ringops_Operand_92501881(void);
+void bindgen_address_None_ringops_cuda_built_bool_ptr_void_f2e0f074(void);
+void bindgen_address_None_ringops_cuda_device_count_int_ptr_v_d185359c(void);
+void bindgen_address_None_ringops_get_num_threads_int_ptr_voi_4c989712(void);
 
-uint64_t bindgen_fingerprint(void) { return 1092540858652523148; }
+uint64_t bindgen_fingerprint(void) { return 1088334231783231478; }
 
 const uintptr_t* bindgen_shim_addresses(void) {
   static const uintptr_t addresses[] = {
@@ -758,7 +774,9 @@ const uintptr_t* bindgen_shim_addresses(void) {
       (uintptr_t)bg_ringops_get_num_threads_fn,
       (uintptr_t)bg_ringops_active_isa_fn,
       (uintptr_t)bg_ringops_available_isas_fn,
+      (uintptr_t)bindgen_adapt_bool_void_72fdb0f4,
       (uintptr_t)bg_ringops_set_interrupt_hook_fn,
+      (uintptr_t)bindgen_adapt_int_void_4773080d,
       (uintptr_t)bg_ringops_set_thread_count_hook_fn,
       (uintptr_t)bg_ringops_detail_refuse_call_fn,
       (uintptr_t)bg_ringops_detail_reserve_operator_fn,
@@ -959,18 +977,22 @@ const uintptr_t* bindgen_shim_addresses(void) {
       (uintptr_t)bg_ringops_detail_ArrayLayout_ArrayLayout_fn,
       (uintptr_t)bindgen_copy_ringops_detail_ArrayLayout_21984bf6,
       (uintptr_t)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn,
+      (uintptr_t)bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96,
       (uintptr_t)bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2,
       (uintptr_t)bg_ringops_ReductionFunction_ringops_float16_op_fn,
       (uintptr_t)bindgen_copy_ringops_ReductionFunction_ringops_float1_34cc48b7,
       (uintptr_t)bg_ringops_ReductionFunction_float_ReductionFunction_fn,
+      (uintptr_t)bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2,
       (uintptr_t)bg_ringops_ReductionFunction_float_ReductionFunction_fn_2,
       (uintptr_t)bg_ringops_ReductionFunction_float_op_fn,
       (uintptr_t)bindgen_copy_ringops_ReductionFunction_float_f4ee04e0,
       (uintptr_t)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn,
+      (uintptr_t)bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182,
       (uintptr_t)bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn_2,
       (uintptr_t)bg_ringops_ReductionFunction_int32_t_op_fn,
       (uintptr_t)bindgen_copy_ringops_ReductionFunction_int_6806c7bd,
       (uintptr_t)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn,
+      (uintptr_t)bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921,
       (uintptr_t)bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn_2,
       (uintptr_t)bg_ringops_ReductionFunction_int64_t_op_fn,
       (uintptr_t)bindgen_copy_ringops_ReductionFunction_long_ac4f137e,
@@ -1002,6 +1024,7 @@ const uintptr_t* bindgen_shim_addresses(void) {
       (uintptr_t)bindgen_copy_ringops_JoinOptions_59951672,
       (uintptr_t)bindgen_new_ringops_Indices_11873f1c,
       (uintptr_t)bindgen_copy_ringops_Indices_11873f1c,
+      (uintptr_t)bindgen_new_ringops_AnyOperator_35c10c2b,
       (uintptr_t)bindgen_destroy_ringops_Context_f3eda119,
       (uintptr_t)bindgen_share_ringops_Context_f3eda119,
       (uintptr_t)bindgen_size_ringops_Context_f3eda119,
@@ -1217,6 +1240,15 @@ const uintptr_t* bindgen_shim_addresses(void) {
       (uintptr_t)bindgen_size_ringops_AllreduceRing_int_4d3382ca,
       (uintptr_t)bindgen_destroy_ringops_AllreduceRing_long_620bc2a4,
       (uintptr_t)bindgen_size_ringops_AllreduceRing_long_620bc2a4,
+      (uintptr_t)bindgen_destroy_DLDataType_e76ae267,
+      (uintptr_t)bindgen_size_DLDataType_e76ae267,
+      (uintptr_t)bindgen_destroy_ringops_Form_34d460bc,
+      (uintptr_t)bindgen_size_ringops_Form_34d460bc,
+      (uintptr_t)bindgen_destroy_ringops_Operand_92501881,
+      (uintptr_t)bindgen_size_ringops_Operand_92501881,
+      (uintptr_t)bindgen_address_None_ringops_cuda_built_bool_ptr_void_f2e0f074,
+      (uintptr_t)bindgen_address_None_ringops_cuda_device_count_int_ptr_v_d185359c,
+      (uintptr_t)bindgen_address_None_ringops_get_num_threads_int_ptr_voi_4c989712,
   };
   return addresses;
 }
@@ -1676,6 +1708,9 @@ static bindgen_class class74, *kind74 = &class74;
 static bindgen_class class75, *kind75 = &class75;
 static bindgen_class class76, *kind76 = &class76;
 static bindgen_class class77, *kind77 = &class77;
+static bindgen_class class78, *kind78 = &class78;
+static bindgen_class class79, *kind79 = &class79;
+static bindgen_class class80, *kind80 = &class80;
 
 extern const bindgen_codec bindgen_String;
 extern const bindgen_codec bindgen_Bool;
@@ -1684,13 +1719,13 @@ extern const bindgen_codec bindgen_Optional;
 extern const bindgen_codec bindgen_Integer;
 extern const bindgen_codec bindgen_Buffer;
 extern const bindgen_codec bindgen_Span;
-extern const bindgen_codec bindgen_Reference;
-extern const bindgen_codec bindgen_Sequence;
-extern const bindgen_codec bindgen_Duration;
+extern const bindgen_codec bindgen_Value;
 extern const bindgen_codec bindgen_Enum;
+extern const bindgen_codec bindgen_Sequence;
+extern const bindgen_codec bindgen_Reference;
+extern const bindgen_codec bindgen_Duration;
 extern const bindgen_codec bindgen_Tensor;
 extern const bindgen_codec bindgen_CString;
-extern const bindgen_codec bindgen_Value;
 extern const bindgen_codec bindgen_Shared;
 extern const bindgen_codec bindgen_Float;
 extern const bindgen_codec bindgen_Variant;
@@ -1711,7 +1746,7 @@ static bindgen_form form_as_signature_string = {&bindgen_Signature, "_as_signatu
 static bindgen_form form_as_uint8_t = {&bindgen_Integer, "_as_uint8_t", .ctype = "uint8_t", .size = 1, .high = 255, .preference = 8};
 static bindgen_form form_as_const_buffer_uint8_t = {&bindgen_Buffer, "_as_const_buffer_uint8_t", .item = &form_as_uint8_t, .is_const = 1, .nullable = 1};
 static bindgen_form form_as_span_const_buffer_uint8_t = {&bindgen_Span, "_as_span_const_buffer_uint8_t", .item = &form_as_const_buffer_uint8_t};
-static bindgen_form form_as_signature_int_int = {&bindgen_Signature, "_as_signature_int_int", .item_count = 3, .items = (bindgen_form* const[]){&form_as_int, &form_as_int, &form_as_span_const_buffer_uint8_t}, .reply = &form_as_bool};
+static bindgen_form form_as_signature_int_int = {&bindgen_Signature, "_as_signature_int_int", .item_count = 3, .items = (bindgen_form* const[]){&form_as_int, &form_as_int, &form_as_span_const_buffer_uint8_t}, .reply = &form_as_bool, .lends = 1};
 static bindgen_form form_as_optional_int = {&bindgen_Optional, "_as_optional_int", .item = &form_as_int};
 static bindgen_form form_as_signature_int_int_2 = {&bindgen_Signature, "_as_signature_int_int_2", .item_count = 2, .items = (bindgen_form* const[]){&form_as_int, &form_as_int}, .reply = &form_as_optional_int};
 static bindgen_form form_as_signature_int_optional_int = {&bindgen_Signature, "_as_signature_int_optional_int", .item_count = 1, .items = (bindgen_form* const[]){&form_as_int}, .reply = &form_as_optional_int};
@@ -1719,7 +1754,18 @@ static bindgen_form form_as_buffer_uint8_t = {&bindgen_Buffer, "_as_buffer_uint8
 static bindgen_form form_as_span_buffer_uint8_t = {&bindgen_Span, "_as_span_buffer_uint8_t", .item = &form_as_buffer_uint8_t};
 static bindgen_form form_as_size_t = {&bindgen_Integer, "_as_size_t", .ctype = "size_t", .size = 8, .high = 18446744073709551615u, .preference = 4};
 static bindgen_form form_as_optional_size_t = {&bindgen_Optional, "_as_optional_size_t", .item = &form_as_size_t};
-static bindgen_form form_as_signature_int_int_3 = {&bindgen_Signature, "_as_signature_int_int_3", .item_count = 3, .items = (bindgen_form* const[]){&form_as_int, &form_as_int, &form_as_span_buffer_uint8_t}, .reply = &form_as_optional_size_t};
+static bindgen_form form_as_signature_int_int_3 = {&bindgen_Signature, "_as_signature_int_int_3", .item_count = 3, .items = (bindgen_form* const[]){&form_as_int, &form_as_int, &form_as_span_buffer_uint8_t}, .reply = &form_as_optional_size_t, .lends = 1};
+static bindgen_form form_as_const_value_DLDataType_handle = {&bindgen_Value, "_as_const_value_DLDataType_handle", .kind = &kind78, .is_const = 1};
+static bindgen_form form_as_signature_const_value_DLDataType_handle = {&bindgen_Signature, "_as_signature_const_value_DLDataType_handle", .item_count = 1, .items = (bindgen_form* const[]){&form_as_const_value_DLDataType_handle}};
+static bindgen_form form_as_int_Device = {&bindgen_Enum, "_as_int_Device", .ctype = "int", .size = 4, .low = -2147483648, .high = 2147483647, .preference = 1, .members = {NULL, "Device"}};
+static bindgen_form form_as_signature_int_Device = {&bindgen_Signature, "_as_signature_int_Device", .reply = &form_as_int_Device};
+static bindgen_form form_as_const_value_ringops_Form_handle = {&bindgen_Value, "_as_const_value_ringops_Form_handle", .kind = &kind79, .is_const = 1};
+static bindgen_form form_as_sequence_const_value_ringops_Form_handle = {&bindgen_Sequence, "_as_sequence_const_value_ringops_Form_handle", .item = &form_as_const_value_ringops_Form_handle};
+static bindgen_form form_as_signature_sequence_const_value_ringops_Form_hand = {&bindgen_Signature, "_as_signature_sequence_const_value_ringops_Form_hand", .item_count = 1, .items = (bindgen_form* const[]){&form_as_sequence_const_value_ringops_Form_handle}, .reply = &form_as_sequence_const_value_ringops_Form_handle};
+static bindgen_form form_as_const_value_ringops_Operand_handle = {&bindgen_Value, "_as_const_value_ringops_Operand_handle", .kind = &kind80, .is_const = 1, .borrows = 1};
+static bindgen_form form_as_sequence_const_value_ringops_Operand_handle = {&bindgen_Sequence, "_as_sequence_const_value_ringops_Operand_handle", .item = &form_as_const_value_ringops_Operand_handle};
+static bindgen_form form_as_signature_sequence_const_value_ringops_Operand_h = {&bindgen_Signature, "_as_signature_sequence_const_value_ringops_Operand_h", .item_count = 2, .items = (bindgen_form* const[]){&form_as_sequence_const_value_ringops_Operand_handle, &form_as_sequence_const_value_ringops_Operand_handle}, .lends = 1};
+static bindgen_form form_as_signature_sequence_const_value_ringops_Operand_h_2 = {&bindgen_Signature, "_as_signature_sequence_const_value_ringops_Operand_h_2", .item_count = 3, .items = (bindgen_form* const[]){&form_as_sequence_const_value_ringops_Operand_handle, &form_as_sequence_const_value_ringops_Operand_handle, &form_as_sequence_const_value_ringops_Operand_handle}, .lends = 1};
 static bindgen_form form_as_const_reference_Received = {&bindgen_Reference, "_as_const_reference_Received", .kind = &kind1, .is_const = 1};
 static bindgen_form form_as_reference_Received = {&bindgen_Reference, "_as_reference_Received", .kind = &kind1};
 static bindgen_form form_as_int64_t = {&bindgen_Integer, "_as_int64_t", .ctype = "int64_t", .size = 8, .low = INT64_MIN, .high = 9223372036854775807, .preference = 2};
@@ -1755,7 +1801,6 @@ static bindgen_form form_as_reference_Store = {&bindgen_Reference, "_as_referenc
 static bindgen_form form_as_shared_Transport = {&bindgen_Shared, "_as_shared_Transport", .kind = &kind15, .nullable = 1};
 static bindgen_form form_as_int_Layout = {&bindgen_Enum, "_as_int_Layout", .ctype = "int", .size = 4, .low = -2147483648, .high = 2147483647, .preference = 1, .members = {NULL, "Layout"}};
 static bindgen_form form_as_const_reference_Distribution = {&bindgen_Reference, "_as_const_reference_Distribution", .kind = &kind19, .is_const = 1};
-static bindgen_form form_as_int_Device = {&bindgen_Enum, "_as_int_Device", .ctype = "int", .size = 4, .low = -2147483648, .high = 2147483647, .preference = 1, .members = {NULL, "Device"}};
 static bindgen_form form_as_int_ReduceMode = {&bindgen_Enum, "_as_int_ReduceMode", .ctype = "int", .size = 4, .low = -2147483648, .high = 2147483647, .preference = 1, .members = {NULL, "ReduceMode"}};
 static bindgen_form form_as_int_DataType = {&bindgen_Enum, "_as_int_DataType", .ctype = "int", .size = 4, .low = -2147483648, .high = 2147483647, .preference = 1, .members = {NULL, "DataType"}};
 static bindgen_form form_as_float = {&bindgen_Float, "_as_float", .size = 8};
@@ -1764,8 +1809,8 @@ static bindgen_form form_as_mapping_string_variant_int64_t_float = {&bindgen_Map
 static bindgen_form form_as_shared_AnyOperator = {&bindgen_Shared, "_as_shared_AnyOperator", .kind = &kind20, .nullable = 1};
 static bindgen_form form_as_sequence_string = {&bindgen_Sequence, "_as_sequence_string", .item = &form_as_string};
 static bindgen_form form_as_signature_bool = {&bindgen_Signature, "_as_signature_bool", .reply = &form_as_bool};
-static bindgen_form form_as_function_pointer_signature_bool = {&bindgen_FunctionPointer, "_as_function_pointer_signature_bool", .function_type = "bool (*)(void)", .signature = &form_as_signature_bool, .nullable = 1};
-static bindgen_form form_as_function_pointer_signature_int = {&bindgen_FunctionPointer, "_as_function_pointer_signature_int", .function_type = "int (*)(void)", .signature = &form_as_signature_int, .nullable = 1};
+static bindgen_form form_as_function_pointer_signature_bool = {&bindgen_FunctionPointer, "_as_function_pointer_signature_bool", .function_type = "bool (*)(void)", .signature = &form_as_signature_bool, .adapt = bindgen_adapt_bool_void_72fdb0f4, .nullable = 1};
+static bindgen_form form_as_function_pointer_signature_int = {&bindgen_FunctionPointer, "_as_function_pointer_signature_int", .function_type = "int (*)(void)", .signature = &form_as_signature_int, .adapt = bindgen_adapt_int_void_4773080d, .nullable = 1};
 static bindgen_form form_as_const_reference_Context = {&bindgen_Reference, "_as_const_reference_Context", .kind = &kind0, .is_const = 1};
 static bindgen_form form_as_buffer = {&bindgen_Buffer, "_as_buffer", .nullable = 1};
 static bindgen_form form_as_const_reference_Request = {&bindgen_Reference, "_as_const_reference_Request", .kind = &kind2, .is_const = 1};
@@ -1775,7 +1820,7 @@ static bindgen_form form_as_const_value_CompletionQueue = {&bindgen_Value, "_as_
 static bindgen_form form_as_const_reference_CompletionQueue = {&bindgen_Reference, "_as_const_reference_CompletionQueue", .kind = &kind3, .is_const = 1};
 static bindgen_form form_as_reference_Reducer = {&bindgen_Reference, "_as_reference_Reducer", .kind = &kind4};
 static bindgen_form form_as_const_buffer = {&bindgen_Buffer, "_as_const_buffer", .is_const = 1, .nullable = 1};
-static bindgen_form form_as_signature_buffer_const_buffer = {&bindgen_Signature, "_as_signature_buffer_const_buffer", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer, &form_as_const_buffer, &form_as_size_t}, .reply = &form_as_bool};
+static bindgen_form form_as_signature_buffer_const_buffer = {&bindgen_Signature, "_as_signature_buffer_const_buffer", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer, &form_as_const_buffer, &form_as_size_t}, .reply = &form_as_bool, .lends = 1};
 static bindgen_form form_as_function_signature_buffer_const_buffer = {&bindgen_Function, "_as_function_signature_buffer_const_buffer", .signature = &form_as_signature_buffer_const_buffer, .nullable = 1};
 static bindgen_form form_as_const_reference_Reducer_2 = {&bindgen_Reference, "_as_const_reference_Reducer_2", .kind = &kind4, .is_const = 1};
 static bindgen_form form_as_reference_DTypeError = {&bindgen_Reference, "_as_reference_DTypeError", .kind = &kind5};
@@ -1895,31 +1940,31 @@ static bindgen_form form_as_reference_ReductionFunctionFloat16 = {&bindgen_Refer
 static bindgen_form form_as_half = {&bindgen_Half, "_as_half"};
 static bindgen_form form_as_buffer_half = {&bindgen_Buffer, "_as_buffer_half", .item = &form_as_half, .nullable = 1};
 static bindgen_form form_as_const_buffer_half = {&bindgen_Buffer, "_as_const_buffer_half", .item = &form_as_half, .is_const = 1, .nullable = 1};
-static bindgen_form form_as_signature_buffer_half_const_buffer_half = {&bindgen_Signature, "_as_signature_buffer_half_const_buffer_half", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer_half, &form_as_const_buffer_half, &form_as_size_t}, .reply = &form_as_bool};
-static bindgen_form form_as_function_pointer_signature_buffer_half_const_buf = {&bindgen_FunctionPointer, "_as_function_pointer_signature_buffer_half_const_buf", .function_type = "bool (*)(::ringops::float16*, const ::ringops::float16*, size_t)", .signature = &form_as_signature_buffer_half_const_buffer_half, .nullable = 1};
+static bindgen_form form_as_signature_buffer_half_const_buffer_half = {&bindgen_Signature, "_as_signature_buffer_half_const_buffer_half", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer_half, &form_as_const_buffer_half, &form_as_size_t}, .reply = &form_as_bool, .lends = 1};
+static bindgen_form form_as_function_pointer_signature_buffer_half_const_buf = {&bindgen_FunctionPointer, "_as_function_pointer_signature_buffer_half_const_buf", .function_type = "bool (*)(::ringops::float16*, const ::ringops::float16*, size_t)", .signature = &form_as_signature_buffer_half_const_buffer_half, .adapt = bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96, .nullable = 1};
 static bindgen_form form_as_const_reference_ReductionFunctionFloat16 = {&bindgen_Reference, "_as_const_reference_ReductionFunctionFloat16", .kind = &kind66, .is_const = 1};
 static bindgen_form form_as_const_value_ReductionFunctionFloat16 = {&bindgen_Value, "_as_const_value_ReductionFunctionFloat16", .kind = &kind66, .is_const = 1};
 static bindgen_form form_as_reference_ReductionFunctionFloat32 = {&bindgen_Reference, "_as_reference_ReductionFunctionFloat32", .kind = &kind67};
 static bindgen_form form_as_float_2 = {&bindgen_Float, "_as_float_2", .size = 4};
 static bindgen_form form_as_buffer_float = {&bindgen_Buffer, "_as_buffer_float", .item = &form_as_float_2, .nullable = 1};
 static bindgen_form form_as_const_buffer_float = {&bindgen_Buffer, "_as_const_buffer_float", .item = &form_as_float_2, .is_const = 1, .nullable = 1};
-static bindgen_form form_as_signature_buffer_float_const_buffer_float = {&bindgen_Signature, "_as_signature_buffer_float_const_buffer_float", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer_float, &form_as_const_buffer_float, &form_as_size_t}, .reply = &form_as_bool};
-static bindgen_form form_as_function_pointer_signature_buffer_float_const_bu = {&bindgen_FunctionPointer, "_as_function_pointer_signature_buffer_float_const_bu", .function_type = "bool (*)(float*, const float*, size_t)", .signature = &form_as_signature_buffer_float_const_buffer_float, .nullable = 1};
+static bindgen_form form_as_signature_buffer_float_const_buffer_float = {&bindgen_Signature, "_as_signature_buffer_float_const_buffer_float", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer_float, &form_as_const_buffer_float, &form_as_size_t}, .reply = &form_as_bool, .lends = 1};
+static bindgen_form form_as_function_pointer_signature_buffer_float_const_bu = {&bindgen_FunctionPointer, "_as_function_pointer_signature_buffer_float_const_bu", .function_type = "bool (*)(float*, const float*, size_t)", .signature = &form_as_signature_buffer_float_const_buffer_float, .adapt = bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2, .nullable = 1};
 static bindgen_form form_as_const_reference_ReductionFunctionFloat32 = {&bindgen_Reference, "_as_const_reference_ReductionFunctionFloat32", .kind = &kind67, .is_const = 1};
 static bindgen_form form_as_const_value_ReductionFunctionFloat32 = {&bindgen_Value, "_as_const_value_ReductionFunctionFloat32", .kind = &kind67, .is_const = 1};
 static bindgen_form form_as_reference_ReductionFunctionInt32 = {&bindgen_Reference, "_as_reference_ReductionFunctionInt32", .kind = &kind68};
 static bindgen_form form_as_buffer_int = {&bindgen_Buffer, "_as_buffer_int", .item = &form_as_int, .nullable = 1};
 static bindgen_form form_as_const_buffer_int = {&bindgen_Buffer, "_as_const_buffer_int", .item = &form_as_int, .is_const = 1, .nullable = 1};
-static bindgen_form form_as_signature_buffer_int_const_buffer_int = {&bindgen_Signature, "_as_signature_buffer_int_const_buffer_int", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer_int, &form_as_const_buffer_int, &form_as_size_t}, .reply = &form_as_bool};
-static bindgen_form form_as_function_pointer_signature_buffer_int_const_buff = {&bindgen_FunctionPointer, "_as_function_pointer_signature_buffer_int_const_buff", .function_type = "bool (*)(int*, const int*, size_t)", .signature = &form_as_signature_buffer_int_const_buffer_int, .nullable = 1};
+static bindgen_form form_as_signature_buffer_int_const_buffer_int = {&bindgen_Signature, "_as_signature_buffer_int_const_buffer_int", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer_int, &form_as_const_buffer_int, &form_as_size_t}, .reply = &form_as_bool, .lends = 1};
+static bindgen_form form_as_function_pointer_signature_buffer_int_const_buff = {&bindgen_FunctionPointer, "_as_function_pointer_signature_buffer_int_const_buff", .function_type = "bool (*)(int*, const int*, size_t)", .signature = &form_as_signature_buffer_int_const_buffer_int, .adapt = bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182, .nullable = 1};
 static bindgen_form form_as_const_reference_ReductionFunctionInt32 = {&bindgen_Reference, "_as_const_reference_ReductionFunctionInt32", .kind = &kind68, .is_const = 1};
 static bindgen_form form_as_const_value_ReductionFunctionInt32 = {&bindgen_Value, "_as_const_value_ReductionFunctionInt32", .kind = &kind68, .is_const = 1};
 static bindgen_form form_as_reference_ReductionFunctionInt64 = {&bindgen_Reference, "_as_reference_ReductionFunctionInt64", .kind = &kind69};
 static bindgen_form form_as_long = {&bindgen_Integer, "_as_long", .ctype = "long", .size = 8, .low = INT64_MIN, .high = 9223372036854775807, .preference = 2};
 static bindgen_form form_as_buffer_long = {&bindgen_Buffer, "_as_buffer_long", .item = &form_as_long, .nullable = 1};
 static bindgen_form form_as_const_buffer_long = {&bindgen_Buffer, "_as_const_buffer_long", .item = &form_as_long, .is_const = 1, .nullable = 1};
-static bindgen_form form_as_signature_buffer_long_const_buffer_long = {&bindgen_Signature, "_as_signature_buffer_long_const_buffer_long", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer_long, &form_as_const_buffer_long, &form_as_size_t}, .reply = &form_as_bool};
-static bindgen_form form_as_function_pointer_signature_buffer_long_const_buf = {&bindgen_FunctionPointer, "_as_function_pointer_signature_buffer_long_const_buf", .function_type = "bool (*)(long*, const long*, size_t)", .signature = &form_as_signature_buffer_long_const_buffer_long, .nullable = 1};
+static bindgen_form form_as_signature_buffer_long_const_buffer_long = {&bindgen_Signature, "_as_signature_buffer_long_const_buffer_long", .item_count = 3, .items = (bindgen_form* const[]){&form_as_buffer_long, &form_as_const_buffer_long, &form_as_size_t}, .reply = &form_as_bool, .lends = 1};
+static bindgen_form form_as_function_pointer_signature_buffer_long_const_buf = {&bindgen_FunctionPointer, "_as_function_pointer_signature_buffer_long_const_buf", .function_type = "bool (*)(long*, const long*, size_t)", .signature = &form_as_signature_buffer_long_const_buffer_long, .adapt = bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921, .nullable = 1};
 static bindgen_form form_as_const_reference_ReductionFunctionInt64 = {&bindgen_Reference, "_as_const_reference_ReductionFunctionInt64", .kind = &kind69, .is_const = 1};
 static bindgen_form form_as_const_value_ReductionFunctionInt64 = {&bindgen_Value, "_as_const_value_ReductionFunctionInt64", .kind = &kind69, .is_const = 1};
 static bindgen_form form_as_sequence_const_buffer_half = {&bindgen_Sequence, "_as_sequence_const_buffer_half", .item = &form_as_const_buffer_half};
@@ -1951,6 +1996,7 @@ static bindgen_form form_as_reference_AllreduceRingInt64 = {&bindgen_Reference, 
 static bindgen_form form_as_const_value_AllreduceRingInt64 = {&bindgen_Value, "_as_const_value_AllreduceRingInt64", .kind = &kind77, .is_const = 1, .borrows = 1};
 static bindgen_form form_as_const_reference_AllreduceRingInt64 = {&bindgen_Reference, "_as_const_reference_AllreduceRingInt64", .kind = &kind77, .is_const = 1};
 static bindgen_form form_as_const_value_JoinOptions = {&bindgen_Value, "_as_const_value_JoinOptions", .kind = &kind16, .is_const = 1};
+static bindgen_form form_as_reference_AnyOperator = {&bindgen_Reference, "_as_reference_AnyOperator", .kind = &kind20};
 
 static bindgen_class class0 = {
   .destroy = (void*)bindgen_destroy_ringops_Context_f3eda119,
@@ -2126,6 +2172,13 @@ static bindgen_class class20 = {
   .destroy = (void*)bindgen_destroy_ringops_AnyOperator_35c10c2b,
   .share = (void*)bindgen_share_ringops_AnyOperator_35c10c2b,
   .implicit = (bindgen_form* const[]){NULL},
+  .virtual_count = 5, .virtuals = (bindgen_virtual[]){
+    {"check_type", &form_as_signature_const_value_DLDataType_handle, 1},
+    {"runs_on", &form_as_signature_int_Device, 1},
+    {"infer", &form_as_signature_sequence_const_value_ringops_Form_hand, 1},
+    {"run_forward", &form_as_signature_sequence_const_value_ringops_Operand_h, 1},
+    {"run_backward", &form_as_signature_sequence_const_value_ringops_Operand_h_2, 1},
+  },
 };
 
 static bindgen_class class21 = {
@@ -2600,6 +2653,26 @@ static bindgen_class class77 = {
   .implicit = (bindgen_form* const[]){NULL},
 };
 
+static bindgen_class class78 = {
+  .trivial = 1,
+  .copies_as_bytes = 1,
+  .destroy = (void*)bindgen_destroy_DLDataType_e76ae267,
+  .size = (void*)bindgen_size_DLDataType_e76ae267,
+  .implicit = (bindgen_form* const[]){NULL},
+};
+
+static bindgen_class class79 = {
+  .destroy = (void*)bindgen_destroy_ringops_Form_34d460bc,
+  .size = (void*)bindgen_size_ringops_Form_34d460bc,
+  .implicit = (bindgen_form* const[]){NULL},
+};
+
+static bindgen_class class80 = {
+  .destroy = (void*)bindgen_destroy_ringops_Operand_92501881,
+  .size = (void*)bindgen_size_ringops_Operand_92501881,
+  .implicit = (bindgen_form* const[]){NULL},
+};
+
 static bindgen_entry entry_bg_ringops_Received_shape_fn_get_size_call = {
   .kind = BINDGEN_HIDDEN, .wrapper = "_bg_ringops_Received_shape_fn_get_size_call", .qualified = "ringops::Received::shape", .flat = "", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
@@ -2674,7 +2747,7 @@ static bindgen_entry entry_wrap_send = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_send", .qualified = "send", .flat = "send", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_send_fn, invoke10}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"dst", &form_as_int, .word = 3, .position = 3},
         {"tag", &form_as_int, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -2689,7 +2762,7 @@ static bindgen_entry entry_wrap_isend = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_isend", .qualified = "isend", .flat = "isend", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_isend_fn, invoke11}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"dst", &form_as_int, .word = 3, .position = 3},
         {"tag", &form_as_int, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -2704,7 +2777,7 @@ static bindgen_entry entry_wrap_recv = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_recv", .qualified = "recv", .flat = "recv", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_recv_fn, invoke12}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"out", &form_as_tensor, .word = 2, .position = 2},
         {"src", &form_as_int, .word = 3, .position = 3},
         {"tag", &form_as_int, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -2718,7 +2791,7 @@ static bindgen_entry entry_wrap_recv_any = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_recv_any", .qualified = "recv_any", .flat = "recv_any", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_recv_any_fn, invoke13}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"out", &form_as_tensor_2, .word = 2, .position = 2},
         {"src", &form_as_optional_int, .word = 3, .position = 3},
         {"tag", &form_as_optional_int, .word = 4, .position = 4},
@@ -2732,7 +2805,7 @@ static bindgen_entry entry_wrap_irecv = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_irecv", .qualified = "irecv", .flat = "irecv", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_irecv_fn, invoke13}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"out", &form_as_tensor_2, .word = 2, .position = 2},
         {"src", &form_as_optional_int, .word = 3, .position = 3},
         {"tag", &form_as_optional_int, .word = 4, .position = 4},
@@ -2746,7 +2819,7 @@ static bindgen_entry entry_wrap_sendrecv = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_sendrecv", .qualified = "sendrecv", .flat = "sendrecv", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_sendrecv_fn, invoke14}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"dst", &form_as_int, .word = 4, .position = 4},
@@ -2764,7 +2837,7 @@ static bindgen_entry entry_wrap_isendrecv = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_isendrecv", .qualified = "isendrecv", .flat = "isendrecv", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_isendrecv_fn, invoke14}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"dst", &form_as_int, .word = 4, .position = 4},
@@ -2782,7 +2855,7 @@ static bindgen_entry entry_wrap_probe = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_probe", .qualified = "probe", .flat = "probe", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_probe_fn, invoke15}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"src", &form_as_optional_int, .word = 2, .position = 2},
         {"tag", &form_as_optional_int, .word = 3, .position = 3},
         {"block", &form_as_bool, .default_value = &(const bindgen_default){BINDGEN_BOOLEAN, "1"}, .word = 4, .position = 4},
@@ -2816,7 +2889,7 @@ static bindgen_entry entry_wrap_barrier = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_barrier", .qualified = "barrier", .flat = "barrier", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_barrier_fn, invoke1}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 2, .position = 2},
      }, NULL, .parameter_count = 2, .outputs_hold = 1, .blocking = 1},
 }};
@@ -2827,7 +2900,7 @@ static bindgen_entry entry_wrap_ibarrier = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_ibarrier", .qualified = "ibarrier", .flat = "ibarrier", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ibarrier_fn, invoke17}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 2, .position = 2},
      }, &form_as_const_value_Request, .parameter_count = 2, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
@@ -2845,7 +2918,7 @@ static bindgen_entry entry_wrap_allreduce = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_allreduce", .qualified = "allreduce", .flat = "allreduce", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_allreduce_fn, invoke19}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_tensor, .word = 2, .position = 2},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_allreduce_fn_a2_call}, .word = 3, .position = 3, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -2867,7 +2940,7 @@ static bindgen_entry entry_wrap_iallreduce = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_iallreduce", .qualified = "iallreduce", .flat = "iallreduce", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iallreduce_fn, invoke20}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_tensor, .word = 2, .position = 2},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_iallreduce_fn_a2_call}, .word = 3, .position = 3, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -2889,7 +2962,7 @@ static bindgen_entry entry_wrap_allreduce_into = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_allreduce_into", .qualified = "allreduce_into", .flat = "allreduce_into", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_allreduce_into_fn, invoke21}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_allreduce_into_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
@@ -2912,7 +2985,7 @@ static bindgen_entry entry_wrap_iallreduce_into = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_iallreduce_into", .qualified = "iallreduce_into", .flat = "iallreduce_into", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iallreduce_into_fn, invoke22}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_iallreduce_into_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
@@ -2935,7 +3008,7 @@ static bindgen_entry entry_wrap_scan = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_scan", .qualified = "scan", .flat = "scan", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_scan_fn, invoke21}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_scan_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
@@ -2958,7 +3031,7 @@ static bindgen_entry entry_wrap_iscan = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_iscan", .qualified = "iscan", .flat = "iscan", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iscan_fn, invoke22}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_iscan_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
@@ -2981,7 +3054,7 @@ static bindgen_entry entry_wrap_reduce_scatter = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_reduce_scatter", .qualified = "reduce_scatter", .flat = "reduce_scatter", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_reduce_scatter_fn, invoke21}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_reduce_scatter_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
@@ -3004,7 +3077,7 @@ static bindgen_entry entry_wrap_ireduce_scatter = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_ireduce_scatter", .qualified = "ireduce_scatter", .flat = "ireduce_scatter", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ireduce_scatter_fn, invoke22}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_ireduce_scatter_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
@@ -3027,7 +3100,7 @@ static bindgen_entry entry_wrap_reduce_to_root = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_reduce_to_root", .qualified = "reduce_to_root", .flat = "reduce_to_root", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_reduce_to_root_fn, invoke23}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
@@ -3051,7 +3124,7 @@ static bindgen_entry entry_wrap_ireduce_to_root = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_ireduce_to_root", .qualified = "ireduce_to_root", .flat = "ireduce_to_root", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ireduce_to_root_fn, invoke24}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
@@ -3068,7 +3141,7 @@ static bindgen_entry entry_wrap_allgather = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_allgather", .qualified = "allgather", .flat = "allgather", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_allgather_fn, invoke25}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -3082,7 +3155,7 @@ static bindgen_entry entry_wrap_iallgather = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_iallgather", .qualified = "iallgather", .flat = "iallgather", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iallgather_fn, invoke26}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -3096,7 +3169,7 @@ static bindgen_entry entry_wrap_allgather_many = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_allgather_many", .qualified = "allgather_many", .flat = "allgather_many", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_allgather_many_fn, invoke27}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"inputs", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -3110,7 +3183,7 @@ static bindgen_entry entry_wrap_iallgather_many = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_iallgather_many", .qualified = "iallgather_many", .flat = "iallgather_many", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iallgather_many_fn, invoke28}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"inputs", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -3124,7 +3197,7 @@ static bindgen_entry entry_wrap_broadcast = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_broadcast", .qualified = "broadcast", .flat = "broadcast", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_broadcast_fn, invoke12}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_tensor, .word = 2, .position = 2},
         {"root", &form_as_int, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -3138,7 +3211,7 @@ static bindgen_entry entry_wrap_ibroadcast = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_ibroadcast", .qualified = "ibroadcast", .flat = "ibroadcast", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ibroadcast_fn, invoke29}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_tensor, .word = 2, .position = 2},
         {"root", &form_as_int, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -3152,7 +3225,7 @@ static bindgen_entry entry_wrap_gather = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_gather", .qualified = "gather", .flat = "gather", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_gather_fn, invoke25}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
@@ -3166,7 +3239,7 @@ static bindgen_entry entry_wrap_igather = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_igather", .qualified = "igather", .flat = "igather", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_igather_fn, invoke26}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
@@ -3180,7 +3253,7 @@ static bindgen_entry entry_wrap_scatter = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_scatter", .qualified = "scatter", .flat = "scatter", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_scatter_fn, invoke25}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor_2, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
@@ -3194,7 +3267,7 @@ static bindgen_entry entry_wrap_iscatter = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_iscatter", .qualified = "iscatter", .flat = "iscatter", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iscatter_fn, invoke26}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor_2, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
@@ -3208,7 +3281,7 @@ static bindgen_entry entry_wrap_announce_scatter = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_announce_scatter", .qualified = "announce_scatter", .flat = "announce_scatter", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_announce_scatter_fn, invoke30}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"description", &form_as_string, .word = 2, .position = 2},
         {"root", &form_as_int, .word = 3, .position = 3},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 4},
@@ -3221,7 +3294,7 @@ static bindgen_entry entry_wrap_alltoall = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_alltoall", .qualified = "alltoall", .flat = "alltoall", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_alltoall_fn, invoke31}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3234,7 +3307,7 @@ static bindgen_entry entry_wrap_ialltoall = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_ialltoall", .qualified = "ialltoall", .flat = "ialltoall", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ialltoall_fn, invoke32}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3247,7 +3320,7 @@ static bindgen_entry entry_wrap_allgatherv_lengths = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_allgatherv_lengths", .qualified = "allgatherv_lengths", .flat = "allgatherv_lengths", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_allgatherv_lengths_fn, invoke33}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 3, .position = 3},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 4},
@@ -3260,7 +3333,7 @@ static bindgen_entry entry_wrap_allgatherv = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_allgatherv", .qualified = "allgatherv", .flat = "allgatherv", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_allgatherv_fn, invoke34}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"outputs", &form_as_sequence_const_tensor, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -3274,7 +3347,7 @@ static bindgen_entry entry_wrap_iallgatherv = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_iallgatherv", .qualified = "iallgatherv", .flat = "iallgatherv", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iallgatherv_fn, invoke35}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"outputs", &form_as_sequence_const_tensor, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
@@ -3288,7 +3361,7 @@ static bindgen_entry entry_wrap_alltoallv_lengths = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_alltoallv_lengths", .qualified = "alltoallv_lengths", .flat = "alltoallv_lengths", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_alltoallv_lengths_fn, invoke36}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"blocks", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 3, .position = 3},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 4},
@@ -3301,7 +3374,7 @@ static bindgen_entry entry_wrap_alltoallv = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_alltoallv", .qualified = "alltoallv", .flat = "alltoallv", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_alltoallv_fn, invoke37}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"blocks", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"outputs", &form_as_sequence_const_tensor, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3314,7 +3387,7 @@ static bindgen_entry entry_wrap_ialltoallv = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_ialltoallv", .qualified = "ialltoallv", .flat = "ialltoallv", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ialltoallv_fn, invoke38}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"blocks", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"outputs", &form_as_sequence_const_tensor, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3327,7 +3400,7 @@ static bindgen_entry entry_wrap_allgatherv_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_allgatherv_alloc", .qualified = "allgatherv_alloc", .flat = "allgatherv_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_allgatherv_alloc_fn, invoke39}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3340,7 +3413,7 @@ static bindgen_entry entry_wrap_iallgatherv_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_iallgatherv_alloc", .qualified = "iallgatherv_alloc", .flat = "iallgatherv_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iallgatherv_alloc_fn, invoke39}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3353,7 +3426,7 @@ static bindgen_entry entry_wrap_alltoallv_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_alltoallv_alloc", .qualified = "alltoallv_alloc", .flat = "alltoallv_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_alltoallv_alloc_fn, invoke40}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"blocks", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 3, .position = 3},
      }, &form_as_const_value_Received, .parameter_count = 3, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
@@ -3365,7 +3438,7 @@ static bindgen_entry entry_wrap_ialltoallv_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_ialltoallv_alloc", .qualified = "ialltoallv_alloc", .flat = "ialltoallv_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ialltoallv_alloc_fn, invoke40}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"blocks", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 3, .position = 3},
      }, &form_as_const_value_Request, .parameter_count = 3, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
@@ -3377,7 +3450,7 @@ static bindgen_entry entry_wrap_gatherv_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_gatherv_alloc", .qualified = "gatherv_alloc", .flat = "gatherv_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_gatherv_alloc_fn, invoke39}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"root", &form_as_int, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3390,7 +3463,7 @@ static bindgen_entry entry_wrap_igatherv_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_igatherv_alloc", .qualified = "igatherv_alloc", .flat = "igatherv_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_igatherv_alloc_fn, invoke39}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"root", &form_as_int, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3403,7 +3476,7 @@ static bindgen_entry entry_wrap_scatterv_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_scatterv_alloc", .qualified = "scatterv_alloc", .flat = "scatterv_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_scatterv_alloc_fn, invoke41}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"blocks", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"root", &form_as_int, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3417,7 +3490,7 @@ static bindgen_entry entry_wrap_iscatterv_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_iscatterv_alloc", .qualified = "iscatterv_alloc", .flat = "iscatterv_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iscatterv_alloc_fn, invoke41}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"blocks", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"root", &form_as_int, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3431,7 +3504,7 @@ static bindgen_entry entry_wrap_scatter_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_scatter_alloc", .qualified = "scatter_alloc", .flat = "scatter_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_scatter_alloc_fn, invoke20}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor_2, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
@@ -3446,7 +3519,7 @@ static bindgen_entry entry_wrap_iscatter_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_iscatter_alloc", .qualified = "iscatter_alloc", .flat = "iscatter_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iscatter_alloc_fn, invoke20}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor_2, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
@@ -3461,7 +3534,7 @@ static bindgen_entry entry_wrap_broadcast_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_broadcast_alloc", .qualified = "broadcast_alloc", .flat = "broadcast_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_broadcast_alloc_fn, invoke42}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor_2, .word = 2, .position = 2},
         {"root", &form_as_int, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3475,7 +3548,7 @@ static bindgen_entry entry_wrap_ibroadcast_alloc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_ibroadcast_alloc", .qualified = "ibroadcast_alloc", .flat = "ibroadcast_alloc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ibroadcast_alloc_fn, invoke42}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"x", &form_as_const_tensor_2, .word = 2, .position = 2},
         {"root", &form_as_int, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
@@ -3489,7 +3562,7 @@ static bindgen_entry entry_wrap_isplit = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_isplit", .qualified = "isplit", .flat = "isplit", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_isplit_fn, invoke43}, (const bindgen_parameter[]){
-        {"context", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"color", &form_as_optional_int64_t, .word = 2, .position = 2},
         {"key", &form_as_int64_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 3, .position = 3},
      }, &form_as_const_value_Request, .parameter_count = 3, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
@@ -3523,7 +3596,7 @@ static bindgen_entry entry_wrap_join_through = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_join_through", .qualified = "join_through", .flat = "join_through", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_join_through_fn, invoke45}, (const bindgen_parameter[]){
-        {"store", &form_as_reference_Store, .word = 1, .position = 1, .is_object = 1},
+        {"store", &form_as_reference_Store, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"options", &form_as_const_reference_JoinOptions, .word = 2, .position = 2, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
      }, &form_as_shared_Context, .parameter_count = 3, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
@@ -3883,7 +3956,7 @@ static bindgen_entry entry_wrap_detail_refuse_call = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_detail_refuse_call", .qualified = "refuse_call", .flat = "_detail_refuse_call", .path = "._detail",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_detail_refuse_call_fn, invoke3}, (const bindgen_parameter[]){
-        {"group", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"group", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {"reason", &form_as_string, .word = 2, .position = 2},
      }, NULL, .parameter_count = 2, .outputs_hold = 1, .blocking = 1},
 }};
@@ -4015,7 +4088,7 @@ static bindgen_entry entry_wrap_Context_split = {
     {{bg_ringops_Context_split_fn, invoke61}, (const bindgen_parameter[]){
         {"color", &form_as_optional_int64_t, .word = 2, .position = 2},
         {"key", &form_as_int64_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 3, .position = 3},
-        {"self", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 4},
      }, &form_as_shared_Context, .parameter_count = 4, .output_count = 1, .returns_result = 1, .blocking = 1},
 }};
@@ -4027,7 +4100,7 @@ static bindgen_entry entry_wrap_Context_abandon = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_Context_abandon_fn, invoke3}, (const bindgen_parameter[]){
         {"reason", &form_as_string, .word = 2, .position = 2},
-        {"self", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2, .blocking = 1},
 }};
 
@@ -4039,7 +4112,7 @@ static bindgen_entry entry_wrap_Context_refuse = {
     {{bg_ringops_Context_refuse_fn, invoke62}, (const bindgen_parameter[]){
         {"reason", &form_as_string, .word = 2, .position = 2},
         {"message", &form_as_bool, .default_value = &(const bindgen_default){BINDGEN_BOOLEAN, "0"}, .word = 3, .position = 3},
-        {"self", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 3, .blocking = 1},
 }};
 
@@ -4050,7 +4123,7 @@ static bindgen_entry entry_wrap_Context_set_timeout = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_Context_set_timeout_fn, invoke3}, (const bindgen_parameter[]){
         {"timeout", &form_as_duration_int64_t, .word = 2, .position = 2},
-        {"self", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Context, .change = BINDGEN_ADDS, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2},
 }};
 
@@ -4061,7 +4134,7 @@ static bindgen_entry entry_wrap_Context_set_collective_timeout = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_Context_set_collective_timeout_fn, invoke3}, (const bindgen_parameter[]){
         {"timeout", &form_as_duration_int64_t, .word = 2, .position = 2},
-        {"self", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Context, .change = BINDGEN_ADDS, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2},
 }};
 
@@ -4071,7 +4144,7 @@ static bindgen_entry entry_wrap_Context_close = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Context_close", .qualified = "Context.close", .owner = &kind0,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_Context_close_fn, invoke50}, (const bindgen_parameter[]){
-        {"self", &form_as_reference_Context, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 1, .blocking = 1},
 }};
 
@@ -4121,7 +4194,7 @@ static bindgen_entry entry_wrap_Received_dtype = {
      }, &form_as_string, .parameter_count = 2, .field = "bg_ringops_Received_dtype_fn", .output_count = 1, .returns_result = 1},
     {{bg_ringops_Received_dtype_fn_set, invoke3}, (const bindgen_parameter[]){
         {"value", &form_as_string, .word = 2, .position = 2},
-        {"self", &form_as_reference_Received, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Received, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2, .field = "bg_ringops_Received_dtype_fn"},
 }};
 
@@ -4149,7 +4222,7 @@ static bindgen_entry entry_wrap_Received_shape = {
      }, &form_as_sequence_int64_t, .parameter_count = 2, .field = "bg_ringops_Received_shape_fn", .output_count = 1, .returns_result = 1},
     {{bg_ringops_Received_shape_fn_set, invoke3}, (const bindgen_parameter[]){
         {"value", &form_as_sequence_int64_t_2, .word = 2, .position = 2},
-        {"self", &form_as_reference_Received, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Received, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2, .field = "bg_ringops_Received_shape_fn"},
 }};
 
@@ -4177,7 +4250,7 @@ static bindgen_entry entry_wrap_Received_lengths = {
      }, &form_as_sequence_int64_t, .parameter_count = 2, .field = "bg_ringops_Received_lengths_fn", .output_count = 1, .returns_result = 1},
     {{bg_ringops_Received_lengths_fn_set, invoke3}, (const bindgen_parameter[]){
         {"value", &form_as_sequence_int64_t_2, .word = 2, .position = 2},
-        {"self", &form_as_reference_Received, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Received, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2, .field = "bg_ringops_Received_lengths_fn"},
 }};
 
@@ -4326,9 +4399,9 @@ static bindgen_entry entry_wrap_CompletionQueue_add = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_CompletionQueue_add", .qualified = "CompletionQueue.add", .owner = &kind3,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_CompletionQueue_add_fn, invoke65}, (const bindgen_parameter[]){
-        {"request", &form_as_const_reference_Request, .word = 2, .position = 2, .is_object = 1},
+        {"request", &form_as_const_reference_Request, .keeping = BINDGEN_LAST_REFERENCE, .word = 2, .position = 2, .is_object = 1, .kept = 1},
         {"token", &form_as_int64_t, .word = 3, .position = 3},
-        {"self", &form_as_reference_CompletionQueue, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_CompletionQueue, .change = BINDGEN_ADDS, .word = 1, .position = 1, .is_object = 1, .holds = 1, .size = 16},
      }, NULL, .parameter_count = 3, .blocking = 1},
 }};
 
@@ -4339,7 +4412,7 @@ static bindgen_entry entry_wrap_CompletionQueue_next = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_CompletionQueue_next_fn, invoke66}, (const bindgen_parameter[]){
         {"limit", &form_as_duration_int64_t, .word = 2, .position = 2},
-        {"self", &form_as_reference_CompletionQueue, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_CompletionQueue, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
      }, &form_as_optional_int64_t, .parameter_count = 3, .output_count = 1, .returns_result = 1, .blocking = 1},
 }};
@@ -4499,7 +4572,7 @@ static bindgen_entry entry_wrap_Store_set = {
     {{bg_ringops_Store_set_fn, invoke70}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
         {"value", &form_as_string, .word = 3, .position = 3},
-        {"self", &form_as_reference_Store, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Store, .change = BINDGEN_ADDS, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_bool, .parameter_count = 3, .virtual_name = "set", .output_count = 1, .returns_result = 1},
 }};
 
@@ -4510,7 +4583,7 @@ static bindgen_entry entry_wrap_Store_get = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_Store_get_fn, invoke66}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
-        {"self", &form_as_reference_Store, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Store, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
      }, &form_as_optional_string, .parameter_count = 3, .virtual_name = "get", .output_count = 1, .returns_result = 1},
 }};
@@ -4522,7 +4595,7 @@ static bindgen_entry entry_wrap_Store_remove = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_Store_remove_fn, invoke64}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
-        {"self", &form_as_reference_Store, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Store, .change = BINDGEN_REMOVES, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_bool, .parameter_count = 2, .virtual_name = "remove", .output_count = 1, .returns_result = 1},
 }};
 
@@ -4559,7 +4632,7 @@ static bindgen_entry entry_wrap_FileStore_set = {
     {{bg_ringops_FileStore_set_fn, invoke70}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
         {"value", &form_as_string, .word = 3, .position = 3},
-        {"self", &form_as_reference_FileStore, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_FileStore, .change = BINDGEN_ADDS, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_bool, .parameter_count = 3, .virtual_name = "set", .output_count = 1, .returns_result = 1, .blocking = 1},
 }};
 
@@ -4570,7 +4643,7 @@ static bindgen_entry entry_wrap_FileStore_get = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_FileStore_get_fn, invoke66}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
-        {"self", &form_as_reference_FileStore, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_FileStore, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
      }, &form_as_optional_string, .parameter_count = 3, .virtual_name = "get", .output_count = 1, .returns_result = 1, .blocking = 1},
 }};
@@ -4582,7 +4655,7 @@ static bindgen_entry entry_wrap_FileStore_remove = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_FileStore_remove_fn, invoke64}, (const bindgen_parameter[]){
         {"key", &form_as_string, .word = 2, .position = 2},
-        {"self", &form_as_reference_FileStore, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_FileStore, .change = BINDGEN_REMOVES, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_bool, .parameter_count = 2, .virtual_name = "remove", .output_count = 1, .returns_result = 1, .blocking = 1},
 }};
 
@@ -4635,9 +4708,9 @@ static bindgen_entry entry_wrap_Transport_post = {
     {{bg_ringops_Transport_post_fn, invoke73}, (const bindgen_parameter[]){
         {"peer", &form_as_int, .word = 2, .position = 2},
         {"lane", &form_as_int, .word = 3, .position = 3},
-        {"data", &form_as_span_const_buffer_uint8_t, .role = BINDGEN_BUFFER_IN, .word = 4, .position = 4},
+        {"data", &form_as_span_const_buffer_uint8_t, .keeping = BINDGEN_LAST_REFERENCE, .role = BINDGEN_BUFFER_IN, .word = 4, .position = 4, .kept = 1},
         {NULL, &form_as_size_t, .role = BINDGEN_LENGTH_OF, .word = 5, .partner = 4},
-        {"self", &form_as_reference_Transport, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Transport, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1, .holds = 1, .size = 8},
      }, &form_as_bool, .parameter_count = 5, .virtual_name = "post", .output_count = 1, .returns_result = 1},
 }};
 
@@ -4649,7 +4722,7 @@ static bindgen_entry entry_wrap_Transport_unsent = {
     {{bg_ringops_Transport_unsent_fn, invoke74}, (const bindgen_parameter[]){
         {"peer", &form_as_int, .word = 2, .position = 2},
         {"lane", &form_as_int, .word = 3, .position = 3},
-        {"self", &form_as_reference_Transport, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Transport, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 4},
      }, &form_as_optional_int, .parameter_count = 4, .virtual_name = "unsent", .output_count = 1, .returns_result = 1},
 }};
@@ -4661,7 +4734,7 @@ static bindgen_entry entry_wrap_Transport_sender = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_Transport_sender_fn, invoke60}, (const bindgen_parameter[]){
         {"lane", &form_as_int, .word = 2, .position = 2},
-        {"self", &form_as_reference_Transport, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Transport, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 3},
      }, &form_as_optional_int, .parameter_count = 3, .virtual_name = "sender", .output_count = 1, .returns_result = 1},
 }};
@@ -4674,9 +4747,9 @@ static bindgen_entry entry_wrap_Transport_fetch = {
     {{bg_ringops_Transport_fetch_fn, invoke75}, (const bindgen_parameter[]){
         {"peer", &form_as_int, .word = 2, .position = 2},
         {"lane", &form_as_int, .word = 3, .position = 3},
-        {"buffer", &form_as_span_buffer_uint8_t, .role = BINDGEN_BUFFER_IN, .word = 4, .position = 4},
+        {"buffer", &form_as_span_buffer_uint8_t, .keeping = BINDGEN_LAST_REFERENCE, .role = BINDGEN_BUFFER_IN, .word = 4, .position = 4, .kept = 1},
         {NULL, &form_as_size_t, .role = BINDGEN_LENGTH_OF, .word = 5, .partner = 4},
-        {"self", &form_as_reference_Transport, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_Transport, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1, .holds = 1, .size = 8},
         {NULL, NULL, .role = BINDGEN_RESULT_ROOM, .word = 6},
      }, &form_as_optional_size_t, .parameter_count = 6, .virtual_name = "fetch", .output_count = 1, .returns_result = 1},
 }};
@@ -4739,7 +4812,7 @@ static bindgen_entry entry_wrap_JoinOptions_timeout = {
      }, &form_as_duration_int64_t, .parameter_count = 2, .field = "bg_ringops_JoinOptions_timeout_fn", .output_count = 1, .returns_result = 1},
     {{bg_ringops_JoinOptions_timeout_fn_set, invoke3}, (const bindgen_parameter[]){
         {"value", &form_as_duration_int64_t, .word = 2, .position = 2},
-        {"self", &form_as_reference_JoinOptions, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_JoinOptions, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2, .field = "bg_ringops_JoinOptions_timeout_fn"},
 }};
 
@@ -4766,7 +4839,7 @@ static bindgen_entry entry_wrap_JoinOptions_token = {
      }, &form_as_string, .parameter_count = 2, .field = "bg_ringops_JoinOptions_token_fn", .output_count = 1, .returns_result = 1},
     {{bg_ringops_JoinOptions_token_fn_set, invoke3}, (const bindgen_parameter[]){
         {"value", &form_as_string, .word = 2, .position = 2},
-        {"self", &form_as_reference_JoinOptions, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_JoinOptions, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2, .field = "bg_ringops_JoinOptions_token_fn"},
 }};
 
@@ -4780,7 +4853,7 @@ static bindgen_entry entry_wrap_JoinOptions_interface = {
      }, &form_as_string, .parameter_count = 2, .field = "bg_ringops_JoinOptions_interface_fn", .output_count = 1, .returns_result = 1},
     {{bg_ringops_JoinOptions_interface_fn_set, invoke3}, (const bindgen_parameter[]){
         {"value", &form_as_string, .word = 2, .position = 2},
-        {"self", &form_as_reference_JoinOptions, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_JoinOptions, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2, .field = "bg_ringops_JoinOptions_interface_fn"},
 }};
 
@@ -4869,7 +4942,7 @@ static bindgen_entry entry_wrap_Grid_context = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Grid_context", .qualified = "Grid.context", .owner = &kind17,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_Grid_context_fn, invoke8}, (const bindgen_parameter[]){
-        {"self", &form_as_const_reference_Grid, .word = 1, .position = 1, .is_object = 1, .lends = 1},
+        {"self", &form_as_const_reference_Grid, .watch = &(const bindgen_watch_plan){BINDGEN_WORDS_CHANGE, 24, 0, 3u}, .word = 1, .position = 1, .is_object = 1, .lends = 1},
      }, &form_as_reference_Context, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
@@ -5057,6 +5130,18 @@ static bindgen_entry entry_wrap_Distribution_copy = {
     {{bindgen_copy_ringops_Distribution_368d79b5, invoke8}, (const bindgen_parameter[]){
         {"self", &form_as_const_reference_Distribution, .word = 1, .position = 1, .is_object = 1},
      }, &form_as_const_value_Distribution, .parameter_count = 1, .output_count = 1, .returns_result = 1},
+}};
+
+BINDGEN_ENTRY_THUNK(_wrap_AnyOperator_init)
+static bindgen_entry entry_wrap_AnyOperator_init = {
+  .method = BINDGEN_METHOD_OF(_wrap_AnyOperator_init, "__init__", "__init__($self, /)\n--\n\n__init__() -> None"),
+  .kind = BINDGEN_METHOD, .wrapper = "_wrap_AnyOperator_init", .qualified = "AnyOperator.__init__", .owner = &kind20,
+  .call_count = 1, .calls = (bindgen_call[]){
+    {{bindgen_new_ringops_AnyOperator_35c10c2b, invoke71}, (const bindgen_parameter[]){
+        {"self", &form_as_reference_AnyOperator, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
+        {NULL, &form_as_reference_AnyOperator, .role = BINDGEN_OVERRIDDEN_SLOTS, .word = 1},
+        {NULL, &form_as_reference_AnyOperator, .role = BINDGEN_LINK_TOKEN, .word = 2},
+     }, NULL, .parameter_count = 3},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_OperatorTraitsFloat16_input_dtype)
@@ -5865,9 +5950,9 @@ static bindgen_entry entry_wrap_detail_OperatorCall_add_input = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_add_input", .qualified = "OperatorCall.add_input", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_detail_OperatorCall_add_input_fn, invoke80}, (const bindgen_parameter[]){
-        {"local", &form_as_const_tensor, .word = 2, .position = 2},
-        {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1},
-        {"self", &form_as_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
+        {"local", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1, .kept = 1},
+        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_ADDS, .word = 1, .position = 1, .is_object = 1, .holds = 1, .size = 96},
      }, NULL, .parameter_count = 3},
 }};
 
@@ -5877,9 +5962,9 @@ static bindgen_entry entry_wrap_detail_OperatorCall_add_output_grad = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_add_output_grad", .qualified = "OperatorCall.add_output_grad", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke80}, (const bindgen_parameter[]){
-        {"local", &form_as_const_tensor, .word = 2, .position = 2},
-        {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1},
-        {"self", &form_as_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
+        {"local", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1, .kept = 1},
+        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_ADDS, .word = 1, .position = 1, .is_object = 1, .holds = 1, .size = 96},
      }, NULL, .parameter_count = 3},
 }};
 
@@ -5889,9 +5974,9 @@ static bindgen_entry entry_wrap_detail_OperatorCall_add_result = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_add_result", .qualified = "OperatorCall.add_result", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_detail_OperatorCall_add_result_fn, invoke80}, (const bindgen_parameter[]){
-        {"local", &form_as_tensor, .word = 2, .position = 2},
-        {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1},
-        {"self", &form_as_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
+        {"local", &form_as_tensor, .word = 2, .position = 2, .kept = 1},
+        {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1, .kept = 1},
+        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_ADDS, .word = 1, .position = 1, .is_object = 1, .holds = 1, .size = 96},
      }, NULL, .parameter_count = 3},
 }};
 
@@ -5901,8 +5986,8 @@ static bindgen_entry entry_wrap_detail_OperatorCall_infer = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_infer", .qualified = "OperatorCall.infer", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_detail_OperatorCall_infer_fn, invoke81}, (const bindgen_parameter[]){
-        {"op", &form_as_const_reference_AnyOperator, .word = 2, .position = 2, .is_object = 1},
-        {"self", &form_as_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
+        {"op", &form_as_const_reference_AnyOperator, .keeping = BINDGEN_LAST_REFERENCE, .word = 2, .position = 2, .is_object = 1, .kept = 1},
+        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1, .holds = 1, .size = 96},
      }, &form_as_size_t, .parameter_count = 2, .output_count = 1, .returns_result = 1},
 }};
 
@@ -5980,7 +6065,7 @@ static bindgen_entry entry_wrap_detail_OperatorCall_clear = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_clear", .qualified = "OperatorCall.clear", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_detail_OperatorCall_clear_fn, invoke50}, (const bindgen_parameter[]){
-        {"self", &form_as_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_REMOVES, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 1},
 }};
 
@@ -6000,8 +6085,8 @@ static bindgen_entry entry_wrap_detail_OperatorCall_copy = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_copy", .qualified = "OperatorCall.__copy__", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bindgen_copy_ringops_detail_OperatorCall_294391df, invoke8}, (const bindgen_parameter[]){
-        {"self", &form_as_const_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_const_value__detail_OperatorCall, .parameter_count = 1, .output_count = 1, .copy_of = 1, .returns_result = 1},
+        {"self", &form_as_const_reference__detail_OperatorCall, .word = 1, .position = 1, .is_object = 1, .inherited = 2},
+     }, &form_as_const_value__detail_OperatorCall, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_CudaError_init)
@@ -6198,7 +6283,7 @@ static bindgen_entry entry_wrap_detail_ArrayLayout_dtype = {
      }, &form_as_string, .parameter_count = 2, .field = "bg_ringops_detail_ArrayLayout_dtype_fn", .output_count = 1, .returns_result = 1},
     {{bg_ringops_detail_ArrayLayout_dtype_fn_set, invoke3}, (const bindgen_parameter[]){
         {"value", &form_as_string, .word = 2, .position = 2},
-        {"self", &form_as_reference__detail_ArrayLayout, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference__detail_ArrayLayout, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2, .field = "bg_ringops_detail_ArrayLayout_dtype_fn"},
 }};
 
@@ -6213,7 +6298,7 @@ static bindgen_entry entry_wrap_detail_ArrayLayout_shape = {
      }, &form_as_sequence_int64_t, .parameter_count = 2, .field = "bg_ringops_detail_ArrayLayout_shape_fn", .output_count = 1, .returns_result = 1},
     {{bg_ringops_detail_ArrayLayout_shape_fn_set, invoke3}, (const bindgen_parameter[]){
         {"value", &form_as_sequence_int64_t_2, .word = 2, .position = 2},
-        {"self", &form_as_reference__detail_ArrayLayout, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference__detail_ArrayLayout, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2, .field = "bg_ringops_detail_ArrayLayout_shape_fn"},
 }};
 
@@ -6228,7 +6313,7 @@ static bindgen_entry entry_wrap_detail_ArrayLayout_strides = {
      }, &form_as_sequence_int64_t, .parameter_count = 2, .field = "bg_ringops_detail_ArrayLayout_strides_fn", .output_count = 1, .returns_result = 1},
     {{bg_ringops_detail_ArrayLayout_strides_fn_set, invoke3}, (const bindgen_parameter[]){
         {"value", &form_as_sequence_int64_t_2, .word = 2, .position = 2},
-        {"self", &form_as_reference__detail_ArrayLayout, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference__detail_ArrayLayout, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 2, .field = "bg_ringops_detail_ArrayLayout_strides_fn"},
 }};
 
@@ -6405,8 +6490,8 @@ static bindgen_entry entry_wrap_AllgatherRingFloat16_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"inputs", &form_as_sequence_const_buffer_half, .word = 2, .position = 3, .kept = 1},
-        {"output", &form_as_buffer_half, .word = 3, .position = 4, .kept = 1},
+        {"inputs", &form_as_sequence_const_buffer_half, .word = 2, .position = 3, .kept = 1, .closes_first = 1},
+        {"output", &form_as_buffer_half, .word = 3, .position = 4, .kept = 1, .closes_first = 1},
         {"count", &form_as_size_t, .word = 4, .position = 5},
         {"self", &form_as_reference_AllgatherRingFloat16, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_ARENA, .word = 5, .kept = 1},
@@ -6419,7 +6504,7 @@ static bindgen_entry entry_wrap_AllgatherRingFloat16_run = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingFloat16_run", .qualified = "AllgatherRingFloat16.run", .owner = &kind70,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllgatherRing_ringops_float16_run_fn, invoke50}, (const bindgen_parameter[]){
-        {"self", &form_as_reference_AllgatherRingFloat16, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_AllgatherRingFloat16, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 1, .blocking = 1},
 }};
 
@@ -6429,8 +6514,8 @@ static bindgen_entry entry_wrap_AllgatherRingFloat16_copy = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingFloat16_copy", .qualified = "AllgatherRingFloat16.__copy__", .owner = &kind70,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bindgen_copy_ringops_AllgatherRing_ringops_float16_9130175b, invoke8}, (const bindgen_parameter[]){
-        {"self", &form_as_const_reference_AllgatherRingFloat16, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_const_value_AllgatherRingFloat16, .parameter_count = 1, .output_count = 1, .copy_of = 1, .returns_result = 1},
+        {"self", &form_as_const_reference_AllgatherRingFloat16, .word = 1, .position = 1, .is_object = 1, .inherited = 2},
+     }, &form_as_const_value_AllgatherRingFloat16, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_AllgatherRingFloat32_init)
@@ -6440,8 +6525,8 @@ static bindgen_entry entry_wrap_AllgatherRingFloat32_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllgatherRing_float_AllgatherRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"inputs", &form_as_sequence_const_buffer_float, .word = 2, .position = 3, .kept = 1},
-        {"output", &form_as_buffer_float, .word = 3, .position = 4, .counted_by = 4, .kept = 1},
+        {"inputs", &form_as_sequence_const_buffer_float, .word = 2, .position = 3, .kept = 1, .closes_first = 1},
+        {"output", &form_as_buffer_float, .word = 3, .position = 4, .counted_by = 4, .kept = 1, .closes_first = 1},
         {"count", &form_as_size_t, .word = 4, .position = 5},
         {"self", &form_as_reference_AllgatherRingFloat32, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_ARENA, .word = 5, .kept = 1},
@@ -6454,7 +6539,7 @@ static bindgen_entry entry_wrap_AllgatherRingFloat32_run = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingFloat32_run", .qualified = "AllgatherRingFloat32.run", .owner = &kind71,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllgatherRing_float_run_fn, invoke50}, (const bindgen_parameter[]){
-        {"self", &form_as_reference_AllgatherRingFloat32, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_AllgatherRingFloat32, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 1, .blocking = 1},
 }};
 
@@ -6464,8 +6549,8 @@ static bindgen_entry entry_wrap_AllgatherRingFloat32_copy = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingFloat32_copy", .qualified = "AllgatherRingFloat32.__copy__", .owner = &kind71,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bindgen_copy_ringops_AllgatherRing_float_e8a74a5b, invoke8}, (const bindgen_parameter[]){
-        {"self", &form_as_const_reference_AllgatherRingFloat32, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_const_value_AllgatherRingFloat32, .parameter_count = 1, .output_count = 1, .copy_of = 1, .returns_result = 1},
+        {"self", &form_as_const_reference_AllgatherRingFloat32, .word = 1, .position = 1, .is_object = 1, .inherited = 2},
+     }, &form_as_const_value_AllgatherRingFloat32, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_AllgatherRingInt32_init)
@@ -6475,8 +6560,8 @@ static bindgen_entry entry_wrap_AllgatherRingInt32_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"inputs", &form_as_sequence_const_buffer_int, .word = 2, .position = 3, .kept = 1},
-        {"output", &form_as_buffer_int, .word = 3, .position = 4, .counted_by = 4, .kept = 1},
+        {"inputs", &form_as_sequence_const_buffer_int, .word = 2, .position = 3, .kept = 1, .closes_first = 1},
+        {"output", &form_as_buffer_int, .word = 3, .position = 4, .counted_by = 4, .kept = 1, .closes_first = 1},
         {"count", &form_as_size_t, .word = 4, .position = 5},
         {"self", &form_as_reference_AllgatherRingInt32, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_ARENA, .word = 5, .kept = 1},
@@ -6489,7 +6574,7 @@ static bindgen_entry entry_wrap_AllgatherRingInt32_run = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingInt32_run", .qualified = "AllgatherRingInt32.run", .owner = &kind72,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllgatherRing_int32_t_run_fn, invoke50}, (const bindgen_parameter[]){
-        {"self", &form_as_reference_AllgatherRingInt32, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_AllgatherRingInt32, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 1, .blocking = 1},
 }};
 
@@ -6499,8 +6584,8 @@ static bindgen_entry entry_wrap_AllgatherRingInt32_copy = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingInt32_copy", .qualified = "AllgatherRingInt32.__copy__", .owner = &kind72,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bindgen_copy_ringops_AllgatherRing_int_280d360f, invoke8}, (const bindgen_parameter[]){
-        {"self", &form_as_const_reference_AllgatherRingInt32, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_const_value_AllgatherRingInt32, .parameter_count = 1, .output_count = 1, .copy_of = 1, .returns_result = 1},
+        {"self", &form_as_const_reference_AllgatherRingInt32, .word = 1, .position = 1, .is_object = 1, .inherited = 2},
+     }, &form_as_const_value_AllgatherRingInt32, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_AllgatherRingInt64_init)
@@ -6510,8 +6595,8 @@ static bindgen_entry entry_wrap_AllgatherRingInt64_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, invoke92}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"inputs", &form_as_sequence_const_buffer_long, .word = 2, .position = 3, .kept = 1},
-        {"output", &form_as_buffer_long, .word = 3, .position = 4, .counted_by = 4, .kept = 1},
+        {"inputs", &form_as_sequence_const_buffer_long, .word = 2, .position = 3, .kept = 1, .closes_first = 1},
+        {"output", &form_as_buffer_long, .word = 3, .position = 4, .counted_by = 4, .kept = 1, .closes_first = 1},
         {"count", &form_as_size_t, .word = 4, .position = 5},
         {"self", &form_as_reference_AllgatherRingInt64, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_ARENA, .word = 5, .kept = 1},
@@ -6524,7 +6609,7 @@ static bindgen_entry entry_wrap_AllgatherRingInt64_run = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingInt64_run", .qualified = "AllgatherRingInt64.run", .owner = &kind73,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllgatherRing_int64_t_run_fn, invoke50}, (const bindgen_parameter[]){
-        {"self", &form_as_reference_AllgatherRingInt64, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_AllgatherRingInt64, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 1, .blocking = 1},
 }};
 
@@ -6534,8 +6619,8 @@ static bindgen_entry entry_wrap_AllgatherRingInt64_copy = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllgatherRingInt64_copy", .qualified = "AllgatherRingInt64.__copy__", .owner = &kind73,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bindgen_copy_ringops_AllgatherRing_long_8960ca2f, invoke8}, (const bindgen_parameter[]){
-        {"self", &form_as_const_reference_AllgatherRingInt64, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_const_value_AllgatherRingInt64, .parameter_count = 1, .output_count = 1, .copy_of = 1, .returns_result = 1},
+        {"self", &form_as_const_reference_AllgatherRingInt64, .word = 1, .position = 1, .is_object = 1, .inherited = 2},
+     }, &form_as_const_value_AllgatherRingInt64, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_AllreduceRingFloat16_init)
@@ -6545,9 +6630,9 @@ static bindgen_entry entry_wrap_AllreduceRingFloat16_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn, invoke93}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"data", &form_as_buffer_half, .word = 2, .position = 3, .kept = 1},
+        {"data", &form_as_buffer_half, .word = 2, .position = 3, .kept = 1, .closes_first = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
-        {"reduction", &form_as_const_reference_ReductionFunctionFloat16, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1, .kept = 1},
+        {"reduction", &form_as_const_reference_ReductionFunctionFloat16, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1},
         {"self", &form_as_reference_AllreduceRingFloat16, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 5},
      }, NULL, .parameter_count = 6},
@@ -6559,7 +6644,7 @@ static bindgen_entry entry_wrap_AllreduceRingFloat16_run = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingFloat16_run", .qualified = "AllreduceRingFloat16.run", .owner = &kind74,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_ringops_float16_run_fn, invoke50}, (const bindgen_parameter[]){
-        {"self", &form_as_reference_AllreduceRingFloat16, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_AllreduceRingFloat16, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 1, .blocking = 1},
 }};
 
@@ -6569,8 +6654,8 @@ static bindgen_entry entry_wrap_AllreduceRingFloat16_copy = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingFloat16_copy", .qualified = "AllreduceRingFloat16.__copy__", .owner = &kind74,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bindgen_copy_ringops_AllreduceRing_ringops_float16_abc2dd41, invoke8}, (const bindgen_parameter[]){
-        {"self", &form_as_const_reference_AllreduceRingFloat16, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_const_value_AllreduceRingFloat16, .parameter_count = 1, .output_count = 1, .copy_of = 1, .returns_result = 1},
+        {"self", &form_as_const_reference_AllreduceRingFloat16, .word = 1, .position = 1, .is_object = 1, .inherited = 2},
+     }, &form_as_const_value_AllreduceRingFloat16, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_AllreduceRingFloat32_init)
@@ -6580,9 +6665,9 @@ static bindgen_entry entry_wrap_AllreduceRingFloat32_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_float_AllreduceRing_fn, invoke93}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"data", &form_as_buffer_float, .word = 2, .position = 3, .counted_by = 3, .kept = 1},
+        {"data", &form_as_buffer_float, .word = 2, .position = 3, .counted_by = 3, .kept = 1, .closes_first = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
-        {"reduction", &form_as_const_reference_ReductionFunctionFloat32, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1, .kept = 1},
+        {"reduction", &form_as_const_reference_ReductionFunctionFloat32, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1},
         {"self", &form_as_reference_AllreduceRingFloat32, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 5},
      }, NULL, .parameter_count = 6},
@@ -6594,7 +6679,7 @@ static bindgen_entry entry_wrap_AllreduceRingFloat32_run = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingFloat32_run", .qualified = "AllreduceRingFloat32.run", .owner = &kind75,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_float_run_fn, invoke50}, (const bindgen_parameter[]){
-        {"self", &form_as_reference_AllreduceRingFloat32, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_AllreduceRingFloat32, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 1, .blocking = 1},
 }};
 
@@ -6604,8 +6689,8 @@ static bindgen_entry entry_wrap_AllreduceRingFloat32_copy = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingFloat32_copy", .qualified = "AllreduceRingFloat32.__copy__", .owner = &kind75,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bindgen_copy_ringops_AllreduceRing_float_92267bfb, invoke8}, (const bindgen_parameter[]){
-        {"self", &form_as_const_reference_AllreduceRingFloat32, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_const_value_AllreduceRingFloat32, .parameter_count = 1, .output_count = 1, .copy_of = 1, .returns_result = 1},
+        {"self", &form_as_const_reference_AllreduceRingFloat32, .word = 1, .position = 1, .is_object = 1, .inherited = 2},
+     }, &form_as_const_value_AllreduceRingFloat32, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_AllreduceRingInt32_init)
@@ -6615,9 +6700,9 @@ static bindgen_entry entry_wrap_AllreduceRingInt32_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, invoke93}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"data", &form_as_buffer_int, .word = 2, .position = 3, .counted_by = 3, .kept = 1},
+        {"data", &form_as_buffer_int, .word = 2, .position = 3, .counted_by = 3, .kept = 1, .closes_first = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
-        {"reduction", &form_as_const_reference_ReductionFunctionInt32, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1, .kept = 1},
+        {"reduction", &form_as_const_reference_ReductionFunctionInt32, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1, .kept = 1, .closes_first = 1},
         {"self", &form_as_reference_AllreduceRingInt32, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 5},
      }, NULL, .parameter_count = 6},
@@ -6629,7 +6714,7 @@ static bindgen_entry entry_wrap_AllreduceRingInt32_run = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingInt32_run", .qualified = "AllreduceRingInt32.run", .owner = &kind76,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_int32_t_run_fn, invoke50}, (const bindgen_parameter[]){
-        {"self", &form_as_reference_AllreduceRingInt32, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_AllreduceRingInt32, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 1, .blocking = 1},
 }};
 
@@ -6639,8 +6724,8 @@ static bindgen_entry entry_wrap_AllreduceRingInt32_copy = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingInt32_copy", .qualified = "AllreduceRingInt32.__copy__", .owner = &kind76,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bindgen_copy_ringops_AllreduceRing_int_4d3382ca, invoke8}, (const bindgen_parameter[]){
-        {"self", &form_as_const_reference_AllreduceRingInt32, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_const_value_AllreduceRingInt32, .parameter_count = 1, .output_count = 1, .copy_of = 1, .returns_result = 1},
+        {"self", &form_as_const_reference_AllreduceRingInt32, .word = 1, .position = 1, .is_object = 1, .inherited = 2},
+     }, &form_as_const_value_AllreduceRingInt32, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_AllreduceRingInt64_init)
@@ -6650,9 +6735,9 @@ static bindgen_entry entry_wrap_AllreduceRingInt64_init = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, invoke93}, (const bindgen_parameter[]){
         {"context", &form_as_shared_Context, .word = 1, .position = 2},
-        {"data", &form_as_buffer_long, .word = 2, .position = 3, .counted_by = 3, .kept = 1},
+        {"data", &form_as_buffer_long, .word = 2, .position = 3, .counted_by = 3, .kept = 1, .closes_first = 1},
         {"count", &form_as_size_t, .word = 3, .position = 4},
-        {"reduction", &form_as_const_reference_ReductionFunctionInt64, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1, .kept = 1},
+        {"reduction", &form_as_const_reference_ReductionFunctionInt64, .default_value = &(const bindgen_default){BINDGEN_NATIVE}, .word = 4, .position = 5, .is_object = 1, .kept = 1, .closes_first = 1},
         {"self", &form_as_reference_AllreduceRingInt64, .role = BINDGEN_NEW_OBJECT, .position = 1, .holds = 1},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 5},
      }, NULL, .parameter_count = 6},
@@ -6664,7 +6749,7 @@ static bindgen_entry entry_wrap_AllreduceRingInt64_run = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingInt64_run", .qualified = "AllreduceRingInt64.run", .owner = &kind77,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_AllreduceRing_int64_t_run_fn, invoke50}, (const bindgen_parameter[]){
-        {"self", &form_as_reference_AllreduceRingInt64, .word = 1, .position = 1, .is_object = 1},
+        {"self", &form_as_reference_AllreduceRingInt64, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 1, .blocking = 1},
 }};
 
@@ -6674,8 +6759,8 @@ static bindgen_entry entry_wrap_AllreduceRingInt64_copy = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_AllreduceRingInt64_copy", .qualified = "AllreduceRingInt64.__copy__", .owner = &kind77,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bindgen_copy_ringops_AllreduceRing_long_620bc2a4, invoke8}, (const bindgen_parameter[]){
-        {"self", &form_as_const_reference_AllreduceRingInt64, .word = 1, .position = 1, .is_object = 1},
-     }, &form_as_const_value_AllreduceRingInt64, .parameter_count = 1, .output_count = 1, .copy_of = 1, .returns_result = 1},
+        {"self", &form_as_const_reference_AllreduceRingInt64, .word = 1, .position = 1, .is_object = 1, .inherited = 2},
+     }, &form_as_const_value_AllreduceRingInt64, .parameter_count = 1, .output_count = 1, .returns_result = 1},
 }};
 
 bindgen_package bindgen_this_package = {
@@ -6758,6 +6843,9 @@ bindgen_package bindgen_this_package = {
     {&kind75, {NULL, "AllreduceRingFloat32"}},
     {&kind76, {NULL, "AllreduceRingInt32"}},
     {&kind77, {NULL, "AllreduceRingInt64"}},
+    {&kind78, {NULL, "DLDataType_handle"}},
+    {&kind79, {NULL, "ringops_Form_handle"}},
+    {&kind80, {NULL, "ringops_Operand_handle"}},
     {NULL},
   },
   (bindgen_entry* const[]){
@@ -6956,6 +7044,7 @@ bindgen_package bindgen_this_package = {
     &entry_wrap_Distribution_sharers,
     &entry_wrap_Distribution_eq,
     &entry_wrap_Distribution_copy,
+    &entry_wrap_AnyOperator_init,
     &entry_wrap_OperatorTraitsFloat16_input_dtype,
     &entry_wrap_OperatorTraitsFloat16_output_dtype,
     &entry_wrap_OperatorTraitsFloat16_init,

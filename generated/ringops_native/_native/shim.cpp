@@ -110,6 +110,38 @@ struct bindgen_python_Transport final : bindgen::Same<::ringops::Transport> {
   }
 };
 
+struct bindgen_python_AnyOperator final : bindgen::Same<::ringops::AnyOperator> {
+  bindgen::Link bindgen_link;
+  template <class... Arguments>
+  explicit bindgen_python_AnyOperator(Arguments&&... arguments)
+      : bindgen::Same<::ringops::AnyOperator>(std::forward<Arguments>(arguments)...) {}
+  bindgen::Same<void> check_type(struct ::DLDataType _1) const override {
+    auto bindgen_own = bindgen::zero<bindgen::Same<void>>;
+    if (!bindgen_link.overrides(0)) return bindgen_own();
+    return bindgen::Call<void, void, bindgen::Object<struct ::DLDataType, const struct ::DLDataType&>>::make(bindgen_link.token(), 0, bindgen_own, _1);
+  }
+  bindgen::Same<::ringops::Device> runs_on() const override {
+    auto bindgen_own = bindgen::zero<bindgen::Same<::ringops::Device>>;
+    if (!bindgen_link.overrides(1)) return bindgen_own();
+    return bindgen::Call<::ringops::Device, bindgen::Number<::ringops::Device, int>>::make(bindgen_link.token(), 1, bindgen_own);
+  }
+  bindgen::Same<std::vector<::ringops::Form>> infer(const std::vector<::ringops::Form>&_1) const override {
+    auto bindgen_own = bindgen::zero<bindgen::Same<std::vector<::ringops::Form>>>;
+    if (!bindgen_link.overrides(2)) return bindgen_own();
+    return bindgen::Call<std::vector<::ringops::Form>, bindgen::Sequence<std::vector<::ringops::Form>, bindgen::Object<::ringops::Form, const ::ringops::Form&>>, bindgen::Sequence<std::vector<::ringops::Form>, bindgen::Object<::ringops::Form, const ::ringops::Form&>>>::make(bindgen_link.token(), 2, bindgen_own, _1);
+  }
+  bindgen::Same<void> run_forward(const std::vector<::ringops::Operand>&_1, const std::vector<::ringops::Operand>&_2) const override {
+    auto bindgen_own = bindgen::zero<bindgen::Same<void>>;
+    if (!bindgen_link.overrides(3)) return bindgen_own();
+    return bindgen::Call<void, void, bindgen::Sequence<std::vector<::ringops::Operand>, bindgen::Object<::ringops::Operand, const ::ringops::Operand&>>, bindgen::Sequence<std::vector<::ringops::Operand>, bindgen::Object<::ringops::Operand, const ::ringops::Operand&>>>::make(bindgen_link.token(), 3, bindgen_own, _1, _2);
+  }
+  bindgen::Same<void> run_backward(const std::vector<::ringops::Operand>&_1, const std::vector<::ringops::Operand>&_2, const std::vector<::ringops::Operand>&_3) const override {
+    auto bindgen_own = bindgen::zero<bindgen::Same<void>>;
+    if (!bindgen_link.overrides(4)) return bindgen_own();
+    return bindgen::Call<void, void, bindgen::Sequence<std::vector<::ringops::Operand>, bindgen::Object<::ringops::Operand, const ::ringops::Operand&>>, bindgen::Sequence<std::vector<::ringops::Operand>, bindgen::Object<::ringops::Operand, const ::ringops::Operand&>>, bindgen::Sequence<std::vector<::ringops::Operand>, bindgen::Object<::ringops::Operand, const ::ringops::Operand&>>>::make(bindgen_link.token(), 4, bindgen_own, _1, _2, _3);
+  }
+};
+
 BINDGEN_API int bg_ringops_Received_source_fn_get(uintptr_t _1) try {
   return ((::ringops::Received*)_1)->source;
 } catch (...) {
@@ -1085,10 +1117,40 @@ BINDGEN_API uintptr_t bg_ringops_available_isas_fn(uintptr_t _1) try {
   return {};
 }
 
+static __thread const bindgen_closure* bindgen_adapt_bool_void_72fdb0f4_closure;
+static bindgen::Same<bool> bindgen_adapt_bool_void_72fdb0f4_adapter(void) {
+  const bindgen_closure* bindgen_own = bindgen_adapt_bool_void_72fdb0f4_closure;
+  union {
+    uint64_t bindgen_word;
+    _Bool _0;
+  } bindgen_words[1] = {{0}};
+  bindgen_own->call(bindgen_own, &bindgen_words[0].bindgen_word);
+  return (bool)(bindgen_words[0]._0);
+}
+BINDGEN_API uintptr_t bindgen_adapt_bool_void_72fdb0f4(uintptr_t _1) {
+  bindgen_adapt_bool_void_72fdb0f4_closure = (const bindgen_closure*)_1;
+  return (uintptr_t)&bindgen_adapt_bool_void_72fdb0f4_adapter;
+}
+
 BINDGEN_API void bg_ringops_set_interrupt_hook_fn(uintptr_t _1) try {
   return (void)((::ringops::set_interrupt_hook)((bool (*)(void))(_1)));
 } catch (...) {
   bindgen::report_current();
+}
+
+static __thread const bindgen_closure* bindgen_adapt_int_void_4773080d_closure;
+static bindgen::Same<int> bindgen_adapt_int_void_4773080d_adapter(void) {
+  const bindgen_closure* bindgen_own = bindgen_adapt_int_void_4773080d_closure;
+  union {
+    uint64_t bindgen_word;
+    int _0;
+  } bindgen_words[1] = {{0}};
+  bindgen_own->call(bindgen_own, &bindgen_words[0].bindgen_word);
+  return (int)(bindgen_words[0]._0);
+}
+BINDGEN_API uintptr_t bindgen_adapt_int_void_4773080d(uintptr_t _1) {
+  bindgen_adapt_int_void_4773080d_closure = (const bindgen_closure*)_1;
+  return (uintptr_t)&bindgen_adapt_int_void_4773080d_adapter;
 }
 
 BINDGEN_API void bg_ringops_set_thread_count_hook_fn(uintptr_t _1) try {
@@ -2576,6 +2638,27 @@ BINDGEN_API uintptr_t bg_ringops_ReductionFunction_ringops_float16_ReductionFunc
   return {};
 }
 
+static __thread const bindgen_closure* bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96_closure;
+static bindgen::Same<bool> bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96_adapter(::ringops::float16*_1, const ::ringops::float16*_2, size_t _3) {
+  const bindgen_closure* bindgen_own = bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96_closure;
+  union {
+    uint64_t bindgen_word;
+    _Bool _0;
+    uintptr_t _1;
+    uintptr_t _2;
+    size_t _3;
+  } bindgen_words[4] = {{0}};
+  bindgen_words[1]._1 = (uintptr_t)(std::forward<decltype(_1)>(_1));
+  bindgen_words[2]._2 = (uintptr_t)(std::forward<decltype(_2)>(_2));
+  bindgen_words[3]._3 = std::forward<decltype(_3)>(_3);
+  bindgen_own->call(bindgen_own, &bindgen_words[0].bindgen_word);
+  return (bool)(bindgen_words[0]._0);
+}
+BINDGEN_API uintptr_t bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96(uintptr_t _1) {
+  bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96_closure = (const bindgen_closure*)_1;
+  return (uintptr_t)&bindgen_adapt_bool_ringops_float16_ptr_const_ringops_f_882d4d96_adapter;
+}
+
 BINDGEN_API uintptr_t bg_ringops_ReductionFunction_ringops_float16_ReductionFunction_fn_2(uintptr_t _1) try {
   return (uintptr_t) new ::ringops::ReductionFunction<ringops::float16>((bool (*)(::ringops::float16*, const ::ringops::float16*, size_t))(_1));
 } catch (...) {
@@ -2605,6 +2688,27 @@ BINDGEN_API uintptr_t bg_ringops_ReductionFunction_float_ReductionFunction_fn(in
 } catch (...) {
   bindgen::report_current();
   return {};
+}
+
+static __thread const bindgen_closure* bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2_closure;
+static bindgen::Same<bool> bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2_adapter(float*_1, const float*_2, size_t _3) {
+  const bindgen_closure* bindgen_own = bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2_closure;
+  union {
+    uint64_t bindgen_word;
+    _Bool _0;
+    uintptr_t _1;
+    uintptr_t _2;
+    size_t _3;
+  } bindgen_words[4] = {{0}};
+  bindgen_words[1]._1 = (uintptr_t)(std::forward<decltype(_1)>(_1));
+  bindgen_words[2]._2 = (uintptr_t)(std::forward<decltype(_2)>(_2));
+  bindgen_words[3]._3 = std::forward<decltype(_3)>(_3);
+  bindgen_own->call(bindgen_own, &bindgen_words[0].bindgen_word);
+  return (bool)(bindgen_words[0]._0);
+}
+BINDGEN_API uintptr_t bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2(uintptr_t _1) {
+  bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2_closure = (const bindgen_closure*)_1;
+  return (uintptr_t)&bindgen_adapt_bool_float_ptr_const_float_ptr_size_t_cad508b2_adapter;
 }
 
 BINDGEN_API uintptr_t bg_ringops_ReductionFunction_float_ReductionFunction_fn_2(uintptr_t _1) try {
@@ -2638,6 +2742,27 @@ BINDGEN_API uintptr_t bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn(
   return {};
 }
 
+static __thread const bindgen_closure* bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182_closure;
+static bindgen::Same<bool> bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182_adapter(int*_1, const int*_2, size_t _3) {
+  const bindgen_closure* bindgen_own = bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182_closure;
+  union {
+    uint64_t bindgen_word;
+    _Bool _0;
+    uintptr_t _1;
+    uintptr_t _2;
+    size_t _3;
+  } bindgen_words[4] = {{0}};
+  bindgen_words[1]._1 = (uintptr_t)(std::forward<decltype(_1)>(_1));
+  bindgen_words[2]._2 = (uintptr_t)(std::forward<decltype(_2)>(_2));
+  bindgen_words[3]._3 = std::forward<decltype(_3)>(_3);
+  bindgen_own->call(bindgen_own, &bindgen_words[0].bindgen_word);
+  return (bool)(bindgen_words[0]._0);
+}
+BINDGEN_API uintptr_t bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182(uintptr_t _1) {
+  bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182_closure = (const bindgen_closure*)_1;
+  return (uintptr_t)&bindgen_adapt_bool_int_ptr_const_int_ptr_size_t_e5c5c182_adapter;
+}
+
 BINDGEN_API uintptr_t bg_ringops_ReductionFunction_int32_t_ReductionFunction_fn_2(uintptr_t _1) try {
   return (uintptr_t) new ::ringops::ReductionFunction<int>((bool (*)(int*, const int*, size_t))(_1));
 } catch (...) {
@@ -2667,6 +2792,27 @@ BINDGEN_API uintptr_t bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn(
 } catch (...) {
   bindgen::report_current();
   return {};
+}
+
+static __thread const bindgen_closure* bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921_closure;
+static bindgen::Same<bool> bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921_adapter(long*_1, const long*_2, size_t _3) {
+  const bindgen_closure* bindgen_own = bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921_closure;
+  union {
+    uint64_t bindgen_word;
+    _Bool _0;
+    uintptr_t _1;
+    uintptr_t _2;
+    size_t _3;
+  } bindgen_words[4] = {{0}};
+  bindgen_words[1]._1 = (uintptr_t)(std::forward<decltype(_1)>(_1));
+  bindgen_words[2]._2 = (uintptr_t)(std::forward<decltype(_2)>(_2));
+  bindgen_words[3]._3 = std::forward<decltype(_3)>(_3);
+  bindgen_own->call(bindgen_own, &bindgen_words[0].bindgen_word);
+  return (bool)(bindgen_words[0]._0);
+}
+BINDGEN_API uintptr_t bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921(uintptr_t _1) {
+  bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921_closure = (const bindgen_closure*)_1;
+  return (uintptr_t)&bindgen_adapt_bool_long_ptr_const_long_ptr_size_t_c8db1921_adapter;
 }
 
 BINDGEN_API uintptr_t bg_ringops_ReductionFunction_int64_t_ReductionFunction_fn_2(uintptr_t _1) try {
@@ -2897,6 +3043,13 @@ BINDGEN_API uintptr_t bindgen_new_ringops_Indices_11873f1c(void) try {
 BINDGEN_API uintptr_t bindgen_copy_ringops_Indices_11873f1c(uintptr_t _1) try {
   const ::ringops::Indices* self = (const ::ringops::Indices*)_1;
   return (uintptr_t) new ::ringops::Indices(*self);
+} catch (...) {
+  bindgen::report_current();
+  return {};
+}
+
+BINDGEN_API uintptr_t bindgen_new_ringops_AnyOperator_35c10c2b(const char* _1, uintptr_t _2) try {
+  return _2 ? bindgen::linked<::ringops::AnyOperator>(new bindgen_python_AnyOperator(), _2, _1) : bindgen::only_for_subclasses("AnyOperator");
 } catch (...) {
   bindgen::report_current();
   return {};
@@ -4018,4 +4171,46 @@ BINDGEN_API void bindgen_destroy_ringops_AllreduceRing_long_620bc2a4(uintptr_t _
 
 BINDGEN_API uintptr_t bindgen_size_ringops_AllreduceRing_long_620bc2a4(uintptr_t _1) {
   return sizeof(::ringops::AllreduceRing<long>);
+}
+
+BINDGEN_API void bindgen_destroy_DLDataType_e76ae267(uintptr_t _1) try {
+  delete (struct ::DLDataType*)_1;
+} catch (...) {
+  bindgen::report_current();
+}
+
+BINDGEN_API uintptr_t bindgen_size_DLDataType_e76ae267(uintptr_t _1) {
+  return sizeof(struct ::DLDataType);
+}
+
+BINDGEN_API void bindgen_destroy_ringops_Form_34d460bc(uintptr_t _1) try {
+  delete (::ringops::Form*)_1;
+} catch (...) {
+  bindgen::report_current();
+}
+
+BINDGEN_API uintptr_t bindgen_size_ringops_Form_34d460bc(uintptr_t _1) {
+  return sizeof(::ringops::Form);
+}
+
+BINDGEN_API void bindgen_destroy_ringops_Operand_92501881(uintptr_t _1) try {
+  delete (::ringops::Operand*)_1;
+} catch (...) {
+  bindgen::report_current();
+}
+
+BINDGEN_API uintptr_t bindgen_size_ringops_Operand_92501881(uintptr_t _1) {
+  return sizeof(::ringops::Operand);
+}
+
+BINDGEN_API uintptr_t bindgen_address_None_ringops_cuda_built_bool_ptr_void_f2e0f074(uintptr_t _1) {
+  return (uintptr_t)static_cast<bool (*)(void)>(&(::ringops::cuda_built));
+}
+
+BINDGEN_API uintptr_t bindgen_address_None_ringops_cuda_device_count_int_ptr_v_d185359c(uintptr_t _1) {
+  return (uintptr_t)static_cast<int (*)(void)>(&(::ringops::cuda_device_count));
+}
+
+BINDGEN_API uintptr_t bindgen_address_None_ringops_get_num_threads_int_ptr_voi_4c989712(uintptr_t _1) {
+  return (uintptr_t)static_cast<int (*)(void)>(&(::ringops::get_num_threads));
 }

@@ -2,19 +2,24 @@
 #include <stdlib.h>
 
 #include "cffi/dlpack.h"
-#include "cffi/exports.h"
+#include "cffi/native_call.h"
 #include "invokers.h"
 
 void bindgen_free(uintptr_t memory) { free((void*)memory); }
 
-void bindgen_destroy(uintptr_t shim, uintptr_t object) { ((void (*)(uintptr_t))shim)(object); }
+void bindgen_destroy(uintptr_t shim, uintptr_t object) {
+  BINDGEN_NATIVE_CALL(BINDGEN_NOEXCEPT, ((void (*)(uintptr_t))shim)(object));
+}
 
 uintptr_t bindgen_apply(uintptr_t shim, uintptr_t object) {
   return ((uintptr_t (*)(uintptr_t))shim)(object);
 }
 
-uintptr_t bindgen_swap_adapter(uintptr_t shim, uintptr_t adapter, uintptr_t closure) {
-  return ((uintptr_t (*)(uintptr_t, uintptr_t))shim)(adapter, closure);
+uintptr_t bindgen_next_item(uintptr_t shim, uintptr_t cursor, int has_changed) {
+  volatile uintptr_t message = 0;
+  BINDGEN_NATIVE_CALL(
+      0, message = ((uintptr_t (*)(uintptr_t, uintptr_t, uintptr_t))shim)(cursor, 0, has_changed));
+  return message;
 }
 
 #ifndef PYPY_VERSION

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial as partial
 from operator import index as index
 
 from .calls.container_fields import ElementReader as ElementReader
@@ -18,6 +19,7 @@ from .calls.overrides import new_link as new_link
 from .calls.overrides import overridden_slots as overridden_slots
 from .calls.overrides import refuse_slicing as refuse_slicing
 from .calls.steps import ARGUMENT_ERRORS as ARGUMENT_ERRORS
+from .calls.steps import abandon as abandon
 from .calls.steps import call_variadic as call_variadic
 from .calls.steps import check_same_length as check_same_length
 from .calls.steps import check_status as check_status
@@ -27,6 +29,7 @@ from .calls.steps import name_argument as name_argument
 from .calls.steps import new_arena as new_arena
 from .calls.steps import new_cell as new_cell
 from .calls.steps import no_default as no_default
+from .calls.steps import receive as receive
 from .calls.steps import take_message as take_message
 from .codecs.base import fixed as fixed
 from .codecs.buffers import Buffer as Buffer
@@ -36,9 +39,10 @@ from .codecs.buffers import NumberRef as NumberRef
 from .codecs.buffers import Span as Span
 from .codecs.buffers import Tensor as Tensor
 from .codecs.callbacks import Function as Function
-from .codecs.callbacks import FunctionPointer as FunctionPointer
 from .codecs.callbacks import Signature as Signature
 from .codecs.callbacks import Updated as Updated
+from .codecs.closures import FunctionPointer as FunctionPointer
+from .codecs.closures import offer_address as offer_address
 from .codecs.containers import Complex as Complex
 from .codecs.containers import Duration as Duration
 from .codecs.containers import Mapping as Mapping
@@ -87,22 +91,28 @@ from .hints import LazyModule as LazyModule
 from .hints import NumberArray as NumberArray
 from .objects.classes import Class as Class
 from .objects.keeping import assigned as assigned
-from .objects.keeping import copied as copied
 from .objects.keeping import keep_as as keep_as
-from .objects.keeping import keep_with as keep_with
 from .objects.keeping import lender_of as lender_of
-from .objects.keeping import method_lenders as method_lenders
 from .objects.keeping import until_assigned as until_assigned
 from .objects.keeping import with_kept as with_kept
+from .objects.storing import inherit as inherit
+from .objects.storing import keep_each as keep_each
+from .objects.storing import keep_last as keep_last
+from .objects.storing import keep_with as keep_with
+from .objects.storing import needs_of as needs_of
 from .objects.transfer import check_hand_overs as check_hand_overs
-from .objects.transfer import check_release as check_release
-from .objects.transfer import finish_release as finish_release
+from .objects.transfer import release_argument as release_argument
 from .objects.uses import end_uses as end_uses
+from .objects.watches import new_watch as new_watch
+from .objects.watches import note_change as note_change
 from .process.common import UNSET as UNSET
 from .process.common import Ref as Ref
 from .process.errors import pending as pending
 from .process.errors import raise_pending as raise_pending
 from .process.extension import ffi as ffi
+from .process.extension import lib as lib
 
-# A parameter may hide the builtin.
-least = min
+BLOCKING: int = lib.BINDGEN_BLOCKING
+NOEXCEPT: int = lib.BINDGEN_NOEXCEPT
+# A parameter may hide the builtins.
+least, AnyError = min, BaseException

@@ -9,11 +9,13 @@ BINDGEN_COLD bindgen_prepared* prepare(bindgen_call* call) {
   for (int place = 0; place < call->parameter_count; place++) {
     const bindgen_parameter* parameter = &call->parameters[place];
     prepared->has_lenders |= parameter->lends;
+    prepared->inherits |= parameter->inherited != 0;
+    prepared->changes |= parameter->change != 0;
     if (parameter->role == BINDGEN_NEW_OBJECT) prepared->made = *parameter->form->kind;
   }
   prepared->ends_simply =
       !(prepared->made || prepared->settles || prepared->has_cells || prepared->keeps ||
-        call->copy_of || call->status_of || call->returns_self);
+        prepared->inherits || call->status_of || call->returns_self);
   prepare_steps(call, prepared);
   return call->prepared = prepared;
 }
@@ -54,10 +56,21 @@ static inline bindgen_token* link_of_receiver(const bindgen_state* state) {
   return receiver ? (bindgen_token*)receiver->link : NULL;
 }
 
+static void announce_changes(const bindgen_state* state, int is_done) {
+  for (int place = 0; runtime.state->watch_count && place < state->call->parameter_count; place++) {
+    int change = state->call->parameters[place].change;
+    if (change && (!is_done || change <= BINDGEN_ADDS))
+      announce_change(state->progress[place].value, change, is_done);
+  }
+}
+
+static void invoke_with_errno(bindgen_function call, bindgen_word* words) {
+  run_shim((const bindgen_call*)call, words);
+}
+
 static inline int run(bindgen_state* state) {
   const bindgen_call* call = state->call;
   const bindgen_prepared* prepared = call->prepared;
-  /* A native thread may need the GIL to call back. */
   int releases_gil = call->blocking || bindgen_this_package.live_callbacks;
   if (state->frame.count && !secure(state, releases_gil | prepared->counts_uses)) return 0;
   if (prepared->counts_uses && !check_transfers(state)) return 0;
@@ -70,9 +83,16 @@ static inline int run(bindgen_state* state) {
         call_helper("calls.overrides", "refuse_slicing", tuple_of(state->arguments, 1)));
   if (link && !bypass(link, prepared->virtual_name)) return 0;
   Py_XINCREF((PyObject*)link);
-  PyThreadState* thread = releases_gil ? PyEval_SaveThread() : NULL;
-  run_shim(call, state->words);
-  if (thread) PyEval_RestoreThread(thread);
+  if (prepared->changes) announce_changes(state, 0);
+  if (releases_gil) {
+    uint64_t flags = call->blocking * BINDGEN_BLOCKING | call->is_noexcept * BINDGEN_NOEXCEPT;
+    bindgen_shim with_errno = {(bindgen_function)call, invoke_with_errno};
+    call_without_gil(&bindgen_this_package, flags, call->uses_errno ? with_errno : call->shim,
+                     state->words);
+  } else {
+    run_shim(call, state->words);
+  }
+  if (prepared->changes) announce_changes(state, 1);
   if (link) end_bypass(link, NULL);
   Py_XDECREF((PyObject*)link);
   return 1;

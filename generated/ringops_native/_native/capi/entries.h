@@ -113,7 +113,7 @@ BINDGEN_APART PyObject* stand_in_for(bindgen_entry* entry, PyObject* self) {
   PyObject* length = bindgen_enter(self, NULL, 0, NULL, entry->length);
   int is_large = length && PyLong_AsSsize_t(length) >= entry->least;
   /* The getter has the same error, under the field's name. */
-  if (!succeeded(length) && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+  if (!succeeded(length) && PyErr_ExceptionMatches(PyExc_Exception)) drop_error();
   if (!is_large) return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
   if (!entry->stand_in) {
     PyObject* reader = from_wrappers(&bindgen_this_package, entry->element_reader);

@@ -4,8 +4,9 @@
 #include "tensors.h"
 #include "tokens.h"
 
-/* What a frame has of an object: a reference, and perhaps a use of a Hold or a token's share. */
-enum { HAS_REFERENCE, HAS_WRAPPER, HAS_USE, HAS_SHARE };
+/* What a frame has of an object: a reference, and perhaps a use of a Hold, a token's share, or the
+ * reservation of a hand-over. */
+enum { HAS_REFERENCE, HAS_WRAPPER, HAS_USE, HAS_SHARE, HAS_RESERVATION };
 
 typedef struct {
   PyObject* object;
@@ -55,6 +56,7 @@ BINDGEN_APART void empty_frame(bindgen_frame* frame) {
     if (item->has == HAS_USE) end_use((bindgen_hold*)item->object);
     if (item->has == HAS_SHARE && !--((bindgen_token*)item->object)->shares)
       release_token((bindgen_token*)item->object);
+    if (item->has == HAS_RESERVATION) end_reservation((bindgen_token*)item->object);
     Py_DECREF(item->object);
   }
   if (frame->items != frame->first_items) PyMem_Free(frame->items);
@@ -109,7 +111,7 @@ BINDGEN_APART int add_kept(bindgen_frame* frame, PyObject* kept) {
   for (Py_ssize_t place = 0; place < Py_SIZE(kept); place++) {
     PyObject* item = PyList_GetItem(kept, place);
     bindgen_token* token = is_token(item) ? (bindgen_token*)item : NULL;
-    added &= token && token->role != BINDGEN_HAND_OVER
+    added &= token && token->role <= BINDGEN_CALLABLE
                  ? add_share(frame, token)
                  : add_item(frame, item, is_hold(item) ? HAS_USE : HAS_REFERENCE, 0);
   }

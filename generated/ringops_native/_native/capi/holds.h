@@ -1,16 +1,17 @@
 /* `Hold`, which owns one native object and counts its uses. See `_runtime/objects/holds.py`. */
 #pragma once
-#include "runtime.h"
+#include "known.h"
 
 typedef struct bindgen_hold {
   PyObject ob_base;
   bindgen_destructor destroy;
   uintptr_t target;
   Py_ssize_t uses;
-  PyObject *needs, *borrowers;
+  PyObject *needs, *borrowers, *dependants;
   /* Null if Python code made it. */
   bindgen_package* package;
   struct bindgen_hold* next_ready;
+  bindgen_known known;
   char trivial, shared, closed;
 } bindgen_hold;
 
@@ -25,27 +26,32 @@ static bindgen_hold* new_hold(bindgen_destructor destroy, uintptr_t target, int 
   return hold;
 }
 
+static void invoke_destructor(bindgen_function destroy, bindgen_word* words) {
+  ((bindgen_destructor)destroy)(words[1].address);
+}
+
 /* A destructor may wait for a thread that calls back. Its error is reported, and hides no other. */
 BINDGEN_APART void run_destructor(bindgen_destructor destroy, uintptr_t target,
                                   bindgen_package* package) {
   bindgen_outer_errors outer = set_errors_aside();
-  PyThreadState* state = !package || package->live_callbacks ? PyEval_SaveThread() : NULL;
-  destroy(target);
-  if (state) PyEval_RestoreThread(state);
-  PyObject* error = is_any_error_parked() ? unpark_error() : NULL;
-  if (error) {
-    restore_error(error);
-    PyErr_WriteUnraisable(NULL);
+  if (package && !package->live_callbacks) {
+    destroy(target);
+  } else {
+    call_without_gil(package, BINDGEN_NOEXCEPT, (bindgen_shim){(void*)destroy, invoke_destructor},
+                     (bindgen_word[]){{0}, {.address = target}});
   }
+  PyObject* error = is_any_error_parked() ? unpark_error() : NULL;
+  if (error) restore_error(error);
+  if (error && !postpone_interrupt()) PyErr_WriteUnraisable(NULL);
   restore_errors(outer);
 }
 
-BINDGEN_COLD void forget_borrower(bindgen_hold* owner, bindgen_hold* borrower) {
+BINDGEN_COLD void forget_follower(PyObject* followers, bindgen_hold* follower) {
   bindgen_outer_errors outer = set_errors_aside();
-  PyObject* key = PyLong_FromVoidPtr(borrower);
-  if (key && PyDict_GetItem(owner->borrowers, key)) PyDict_DelItem(owner->borrowers, key);
+  PyObject* key = PyLong_FromVoidPtr(follower);
+  if (key && PyDict_GetItem(followers, key)) PyDict_DelItem(followers, key);
   Py_XDECREF(key);
-  PyErr_Clear();
+  drop_error();
   restore_errors(outer);
 }
 
@@ -57,7 +63,8 @@ static void drop_needs(bindgen_hold* hold, bindgen_hold** ready) {
     for (Py_ssize_t place = 0; place < Py_SIZE(items); place++) {
       bindgen_hold* needed = (bindgen_hold*)PyList_GetItem(items, place);
       if (!is_hold((PyObject*)needed)) continue;
-      if (needed->borrowers && needed->borrowers != Py_None) forget_borrower(needed, hold);
+      if (needed->borrowers) forget_follower(needed->borrowers, hold);
+      if (needed->dependants) forget_follower(needed->dependants, hold);
       if (--needed->uses || !needed->closed) continue;
       needed->next_ready = *ready;
       *ready = (bindgen_hold*)Py_NewRef((PyObject*)needed);
@@ -66,9 +73,14 @@ static void drop_needs(bindgen_hold* hold, bindgen_hold** ready) {
   Py_DECREF(needs);
 }
 
+static void mark_closed(PyObject* wrapper);
+
 static void destroy_held(bindgen_hold* hold, bindgen_hold** ready) {
-  bindgen_destructor destroy = hold->destroy;
+  bindgen_destructor destroy = hold->target ? hold->destroy : NULL;
   hold->destroy = NULL;
+  /* A finaliser may have revived the wrapper of a Hold that the collector has closed. */
+  if (hold->known.wrapper) mark_closed(hold->known.wrapper);
+  forget_known(&hold->known);
   if (destroy && hold->trivial) destroy(hold->target);
   if (destroy && !hold->trivial) run_destructor(destroy, hold->target, hold->package);
   if (hold->needs) drop_needs(hold, ready);
@@ -133,54 +145,58 @@ static int keep_new(bindgen_hold* hold, PyObject* key, PyObject* items) {
   return kept;
 }
 
-/* The Holds that the collector has finalised while others still used them. */
-static PyObject* waiting_holds;
-
 /* Objects that all use each other have no safe order: the youngest ends first. */
-BINDGEN_COLD PyObject* release_cycles(PyObject* self, PyObject* args) {
-  PyObject* waiting = waiting_holds;
-  if (!waiting || PyUnicode_CompareWithASCIIString(PyTuple_GetItem(args, 0), "stop"))
-    Py_RETURN_NONE;
-  waiting_holds = NULL;
-  for (int has_needs = 1; has_needs >= 0; has_needs--) {
+BINDGEN_COLD PyObject* release_waiting(PyObject* self, PyObject* nothing) {
+  PyObject* waiting = runtime.state->waiting;
+  if (runtime.state->is_exiting && self) runtime.state->is_exiting = BINDGEN_SWEPT;
+  if (!waiting) Py_RETURN_NONE;
+  runtime.state->waiting = NULL;
+  for (int round = 0; round < 4; round++) {
     for (Py_ssize_t place = Py_SIZE(waiting); place--;) {
-      bindgen_hold* hold = (bindgen_hold*)PyList_GetItem(waiting, place);
-      if (hold->needs || !has_needs) release_hold(hold);
+      bindgen_hold *hold = (bindgen_hold*)PyList_GetItem(waiting, place), *ready = NULL;
+      if (round == 0) close_hold(hold);
+      /* A trivial destructor follows no pointer, so what it needs may go first. */
+      if (round == 1 && hold->trivial && hold->needs) drop_needs(hold, &ready);
+      if (round == 3 || (round == 2 && hold->needs)) release_hold(hold);
+      release_ready(ready);
     }
   }
   Py_DECREF(waiting);
   Py_RETURN_NONE;
 }
 
+BINDGEN_COLD PyObject* after_collection(PyObject* self, PyObject* args) {
+  if (PyUnicode_CompareWithASCIIString(PyTuple_GetItem(args, 0), "stop")) Py_RETURN_NONE;
+  return release_waiting(NULL, NULL);
+}
+
 static PyObject* gc_callbacks;
 
-BINDGEN_COLD int wait_for_users(bindgen_hold* hold) {
-  static PyMethodDef definition = {"_release_cycles", release_cycles, METH_VARARGS};
+BINDGEN_COLD int wait_for_finalisers(bindgen_hold* hold) {
+  static PyMethodDef definition = {"_after_collection", after_collection, METH_VARARGS};
   static PyObject* callback;
   if (!callback && !(callback = PyCFunction_New(&definition, NULL))) return 0;
   if (!PySequence_Contains(gc_callbacks, callback) && PyList_Append(gc_callbacks, callback) < 0)
     return 0;
-  if (!waiting_holds && !(waiting_holds = PyList_New(0))) return 0;
-  return PyList_Append(waiting_holds, (PyObject*)hold) == 0;
+  PyObject** waiting = &runtime.state->waiting;
+  return (*waiting || (*waiting = PyList_New(0))) && PyList_Append(*waiting, (PyObject*)hold) == 0;
 }
 
-/* The collector finalises in any order, so the users of this one may yet need it. */
+/* The collector finalises in any order, so other Holds and finalisers may yet need this one. */
 BINDGEN_COLD void finalise_hold(bindgen_hold* hold) {
-  close_hold(hold);
-  if (!hold->uses) return;
+  if (runtime.state->is_exiting == BINDGEN_SWEPT) return close_hold(hold);
   bindgen_outer_errors outer = set_errors_aside();
-  if (!wait_for_users(hold)) PyErr_WriteUnraisable(NULL);
+  if (!wait_for_finalisers(hold)) PyErr_WriteUnraisable(NULL);
   restore_errors(outer);
-  bindgen_hold* ready = NULL;
-  if (hold->trivial && hold->needs) drop_needs(hold, &ready);
-  release_ready(ready);
 }
 
 static void free_hold(bindgen_hold* hold) {
   PyTypeObject* type = Py_TYPE((PyObject*)hold);
   PyObject_GC_UnTrack(hold);
+  forget_known(&hold->known);
   if (hold->destroy || hold->needs) release_hold(hold);
   Py_XDECREF(hold->borrowers);
+  Py_XDECREF(hold->dependants);
   PyObject_GC_Del(hold);
   Py_DECREF((PyObject*)type);
 }
@@ -204,13 +220,9 @@ BINDGEN_COLD PyObject* hold_use_count(bindgen_hold* hold, PyObject* nothing) {
   return PyLong_FromSsize_t(hold->uses);
 }
 
-BINDGEN_COLD PyObject* hold_begin_use(bindgen_hold* hold, PyObject* nothing) {
+static PyObject* hold_use_in(bindgen_hold* hold, PyObject* kept) {
+  if (PyList_Append(kept, (PyObject*)hold) < 0) return NULL;
   hold->uses++;
-  Py_RETURN_NONE;
-}
-
-BINDGEN_COLD PyObject* hold_end_use(bindgen_hold* hold, PyObject* nothing) {
-  end_use(hold);
   Py_RETURN_NONE;
 }
 
@@ -227,8 +239,7 @@ BINDGEN_COLD PyObject* hold_keep(bindgen_hold* hold, PyObject* args) {
 
 static PyMethodDef hold_methods[] = {
     {"use_count", (PyCFunction)hold_use_count, METH_NOARGS},
-    {"begin_use", (PyCFunction)hold_begin_use, METH_NOARGS},
-    {"end_use", (PyCFunction)hold_end_use, METH_NOARGS},
+    {"use_in", (PyCFunction)hold_use_in, METH_O},
     {"close", (PyCFunction)hold_close, METH_NOARGS},
     {"keep", (PyCFunction)hold_keep, METH_VARARGS},
     {NULL},
@@ -241,6 +252,7 @@ static PyMemberDef hold_members[] = {
     {"shared", T_BOOL, offsetof(bindgen_hold, shared), READONLY},
     {"needs", T_OBJECT, offsetof(bindgen_hold, needs), READONLY},
     {"borrowers", T_OBJECT, offsetof(bindgen_hold, borrowers)},
+    {"dependants", T_OBJECT, offsetof(bindgen_hold, dependants)},
     {NULL},
 };
 

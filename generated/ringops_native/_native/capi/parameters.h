@@ -37,7 +37,7 @@ BINDGEN_COLD void name_argument(const bindgen_state* state, const bindgen_parame
   const char* name = state->call->field ? NULL : parameter->name;
   PyObject* error = fetch_error();
   PyObject* arguments = Py_BuildValue("(Osz)", error, state->entry->qualified, name);
-  if (!succeeded(call_helper("calls.steps", "name_argument", arguments))) PyErr_Clear();
+  if (!succeeded(call_helper("calls.steps", "name_argument", arguments))) drop_error();
   restore_error(error);
 }
 
@@ -117,8 +117,9 @@ static inline int lower_argument(bindgen_state* state, const bindgen_parameter* 
   bindgen_form* form = parameter->form;
   if (*value == Py_Ellipsis && parameter->default_value) return 1;
   /* A result may point into what an implicit constructor makes. */
-  if (BINDGEN_RARELY(form->converts &
-                     (parameter->lends | parameter->lends_to_cells | parameter->holds)) &&
+  if (BINDGEN_RARELY(form->converts &&
+                     (parameter->lends | parameter->lends_to_cells | parameter->holds |
+                      parameter->kept | parameter->inherited)) &&
       !(*value = coerce(form, *value, &state->frame)))
     return 0;
   return lower(form, *value, &state->frame, word);
@@ -210,7 +211,7 @@ BINDGEN_APART int check_transfers(bindgen_state* state) {
     const bindgen_progress* progress = &state->progress[place];
     if ((parameter->hands_over &&
          !check_hand_overs(&state->frame, progress->start, progress->end)) ||
-        (parameter->releases && !check_release(progress->value)))
+        (parameter->releases && !release_argument(progress->value)))
       return name_argument(state, parameter), 0;
   }
   return 1;

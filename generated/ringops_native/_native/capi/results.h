@@ -1,6 +1,7 @@
 /* What follows a shim: its result, the other outputs, and what is to be kept alive. */
 #pragma once
 #include "parameters.h"
+#include "storing.h"
 
 static PyObject* kept_by(bindgen_state* state, int place) {
   return kept_between(&state->frame, state->progress[place].start, state->progress[place].end);
@@ -17,24 +18,28 @@ static PyObject* lender_at(bindgen_state* state, int place) {
 /* Fills `found` with the lenders of the result or of the cells. Returns how many, or -1. */
 BINDGEN_APART int find_lenders(bindgen_state* state, int of_cells, PyObject** found) {
   const bindgen_call* call = state->call;
-  int count = 0, by_address = !of_cells && call->borrows == BINDGEN_SAME_ADDRESS;
+  int count = 0;
   for (int place = 0; place < call->parameter_count; place++) {
     const bindgen_parameter* parameter = &call->parameters[place];
-    if (!(of_cells ? parameter->lends_to_cells : parameter->lends)) continue;
-    /* A method lends from its object, which comes last, unless it hands back an argument. */
-    if (by_address && parameter->position == 1) {
-      if (count && !PyList_CheckExact(found[0])) break;
-    } else if (by_address && state->words[parameter->word].address != state->words[0].address) {
-      bindgen_object* wrapper = (bindgen_object*)state->progress[place].value;
-      if (!is_wrapper((PyObject*)wrapper) || wrapper->pointer != state->words[0].address) continue;
-    }
-    if (!(found[count++] = lender_at(state, place))) return -1;
+    if ((of_cells ? parameter->lends_to_cells : parameter->lends) &&
+        !(found[count++] = lender_at(state, place)))
+      return -1;
   }
-  if (of_cells || call->borrows < BINDGEN_FIELD_POINTER) return count;
-  bindgen_object* owner = count && is_wrapper(found[0]) ? (bindgen_object*)found[0] : NULL;
-  found[count] =
-      field_lender(owner, call->prepared->field, call->borrows == BINDGEN_FIELD_CONTENTS);
-  return add_new(&state->frame, found[count]) ? count + 1 : -1;
+  if (of_cells) return count;
+  if (call->borrows != BINDGEN_ARGUMENTS_LEND) {
+    bindgen_object* owner = count && is_wrapper(found[0]) ? (bindgen_object*)found[0] : NULL;
+    found[count] =
+        field_lender(owner, call->prepared->field, call->borrows == BINDGEN_FIELD_CONTENTS);
+    if (!add_new(&state->frame, found[count++])) return -1;
+  }
+  for (int place = 0; place < call->parameter_count; place++) {
+    const bindgen_parameter* parameter = &call->parameters[place];
+    if (!parameter->watch) continue;
+    found[count] = watch_for(state->progress[place].value, state->words[parameter->word].address,
+                             parameter->watch, state->words[0].address);
+    if (!add_new(&state->frame, found[count++])) return -1;
+  }
+  return count;
 }
 
 /* Copies what the call changed into Refs and lists, and reads the cells of `out` rules. */
@@ -49,7 +54,6 @@ BINDGEN_APART int settle_all(bindgen_state* state, PyObject** outputs) {
     bindgen_form* form = parameter->form;
     uintptr_t word = state->words[parameter->word].address;
     if (parameter->settles) settled = form->codec->settle(form, value, word, &lenders);
-    if (settled && parameter->releases) settled = finish_release(value);
     if (!settled || !parameter->output) continue;
     PyObject** output = &outputs[parameter->output - 1];
     if (parameter->role == BINDGEN_OUT_OBJECT) *output = Py_NewRef(value);
@@ -104,29 +108,56 @@ static bindgen_object* first_wrapper(PyObject** values, int count) {
   return NULL;
 }
 
+/* `holding` is the parameter of the holder, if that is an argument. */
+static int keep_argument(bindgen_state* state, int place, bindgen_object* holder,
+                         const bindgen_parameter* holding) {
+  const bindgen_parameter* parameter = &state->call->parameters[place];
+  PyObject* value = state->progress[place].value;
+  uintptr_t word = state->words[parameter->word].address;
+  int of_targets = parameter->only_targets && is_wrapper(value);
+  PyObject* kept = of_targets ? needs_of((bindgen_object*)value, 1) : kept_by(state, place);
+  int done = kept != NULL;
+  if (done && state->call->field) {
+    /* A field keeps only its last value, so even nothing replaces that. */
+    int is_needed = Py_SIZE(kept) || !holder || holder->hold || holder->roots || !is_owner(holder);
+    done =
+        !is_needed || keep_new(holder_of(holder),
+                               field_key(holder, state->call->prepared->field, 0), Py_NewRef(kept));
+  } else if (done && parameter->keeping != BINDGEN_ALL) {
+    uintptr_t start = holding ? state->words[holding->word].address : 0;
+    done = keep_last(holder, start, holding ? holding->size : 0, parameter, word, value, kept);
+  } else if (done && Py_SIZE(kept)) {
+    bindgen_hold* hold = holder_of(holder);
+    done = hold &&
+           (of_targets ? keep_each(hold, kept)
+                       : keep_new(hold, PyLong_FromSize_t(word), Py_NewRef(kept))) &&
+           (!parameter->closes_first || !holder || !holder->hold || depend_on(holder, kept));
+  }
+  Py_XDECREF(kept);
+  return done;
+}
+
+/* After a failure there are no `outputs`, but the other holders may have stored something. */
 BINDGEN_APART int keep_all(bindgen_state* state, PyObject** outputs) {
   const bindgen_call* call = state->call;
-  bindgen_object* result = first_wrapper(outputs, call->output_count);
+  bindgen_object* result = outputs ? first_wrapper(outputs, call->output_count) : NULL;
   bindgen_object* holder = call->outputs_hold ? result : NULL;
+  const bindgen_parameter* holding = NULL;
   for (int place = 0; !holder && place < call->parameter_count; place++) {
-    if (call->parameters[place].holds) holder = first_wrapper(&state->progress[place].value, 1);
+    if (call->parameters[place].holds && (holder = first_wrapper(&state->progress[place].value, 1)))
+      holding = &call->parameters[place];
   }
   for (int place = 0; place < call->parameter_count; place++) {
     const bindgen_parameter* parameter = &call->parameters[place];
-    const bindgen_progress* progress = &state->progress[place];
-    if (!(parameter->kept || parameter->kept_by_result)) continue;
-    /* A field keeps only its last value, so even nothing replaces that. */
-    if (progress->start == progress->end && !call->field) continue;
-    PyObject* key = call->field ? field_key(holder, call->prepared->field, 0)
-                                : PyLong_FromSize_t(state->words[parameter->word].address);
-    PyObject* kept = key ? kept_by(state, place) : NULL;
-    if (!keep_new(kept ? holder_of(parameter->kept ? holder : result) : NULL, key, kept)) return 0;
+    if ((parameter->kept || (parameter->kept_by_result && outputs)) &&
+        !keep_argument(state, place, parameter->kept ? holder : result, holding))
+      return 0;
   }
   return 1;
 }
 
 BINDGEN_APART PyObject* lift_result(bindgen_state* state) {
-  PyObject* found[state->call->parameter_count + 1];
+  PyObject* found[2 * state->call->parameter_count + 1];
   bindgen_lenders lenders = {
       found, state->call->prepared->has_lenders ? find_lenders(state, 0, found) : 0};
   PyObject* result =
@@ -142,14 +173,19 @@ static PyObject* initialise(bindgen_state* state, bindgen_class* kind) {
   if (!pointer) return PyErr_NoMemory();
   /* An argument's conversion may have initialised it meanwhile. */
   if (BINDGEN_RARELY(self->pointer) && !close_wrapper(self)) return NULL;
-  own(self, kind, self->pointer = pointer, state->link ? kind->destroy_subclass : NULL);
+  own_new(self, kind, pointer, state->link ? kind->destroy_subclass : NULL);
   return !state->link || attach_link(self, state->link) ? Py_NewRef(Py_None) : NULL;
 }
 
-static int note_copy(bindgen_state* state, PyObject* copy) {
-  PyObject* source = state->arguments[state->call->copy_of - 1];
-  return !is_wrapper(source) || !is_wrapper(copy) ||
-         copied((bindgen_object*)copy, (bindgen_object*)source);
+static int inherit_all(bindgen_state* state, PyObject* made) {
+  for (int place = 0; is_wrapper(made) && place < state->call->parameter_count; place++) {
+    int inherited = state->call->parameters[place].inherited;
+    PyObject* source = state->progress[place].value;
+    if (inherited && source != made && is_wrapper(source) && is_owner((bindgen_object*)made) &&
+        !inherit((bindgen_object*)made, (bindgen_object*)source, inherited == 2))
+      return 0;
+  }
+  return 1;
 }
 
 BINDGEN_APART PyObject* finish(bindgen_state* state) {
@@ -167,8 +203,8 @@ BINDGEN_APART PyObject* finish(bindgen_state* state) {
              : call->result ? lift_result(state)
                             : Py_NewRef(call->returns_self ? state->arguments[0] : Py_None);
   }
-  ok =
-      result && (!call->copy_of || note_copy(state, prepared->made ? state->arguments[0] : result));
+  ok = result &&
+       (!prepared->inherits || inherit_all(state, prepared->made ? state->arguments[0] : result));
   /* A new object may use its arguments even if a callback failed while it was made. */
   int keeps = ok && prepared->keeps && (!error || prepared->made);
   if (BINDGEN_RARELY(state->failure)) {
@@ -178,6 +214,8 @@ BINDGEN_APART PyObject* finish(bindgen_state* state) {
   if (ok && call->returns_result) outputs[0] = Py_NewRef(result);
   if (prepared->has_cells) ok = collect_buffers(state, outputs, ok && !error) || (ok && error);
   if (ok && keeps) ok = keep_all(state, outputs);
+  if (error && prepared->keeps && !(prepared->made || call->outputs_hold || call->field))
+    keep_all(state, NULL);
   if (!ok) {
     Py_CLEAR(result);
   } else if (!error && (call->output_count > call->returns_result || call->status_of) &&

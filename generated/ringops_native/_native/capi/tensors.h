@@ -28,7 +28,7 @@ static bindgen_producer study_producer(PyObject* type) {
   PyObject* capsule = own ? PyMapping_GetItemString(own, "__dlpack_c_exchange_api__") : NULL;
   const bindgen_exchange* exchange =
       capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
-  PyErr_Clear();
+  drop_error();
   Py_XDECREF(capsule);
   Py_XDECREF(own);
   bindgen_producer producer = {Py_NewRef(type), exchange && exchange->major == 1 ? exchange : NULL,
@@ -113,7 +113,7 @@ BINDGEN_APART int open_dlpack(PyObject* value, bindgen_array* array) {
       (producer.is_neg && !is_false(PyObject_CallMethodObjArgs(value, producer.is_neg, NULL))))
     return 0;
   if (producer.exchange && open_by_exchange(&producer, value, array)) return 1;
-  PyErr_Clear();
+  drop_error();
   /* The stream is named, as None, because PyTorch's default orders nothing. */
   static PyObject *no_arguments, *keywords;
   if (!keywords &&

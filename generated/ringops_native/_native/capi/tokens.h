@@ -3,7 +3,6 @@
    A token is *retained* while it has shares: one for each claim by native code, and one for the
    call that made it. Only the first and the last of those need the GIL. */
 #pragma once
-#include "../cffi/trampolines.h"
 #include "objects.h"
 
 typedef struct bindgen_token {
@@ -19,9 +18,9 @@ typedef struct bindgen_token {
   uintptr_t address;
   /* Set while it counts as a live callback of that package. */
   bindgen_package* package;
-  /* A function pointer's trampoline, and its adapter if it has one. */
-  bindgen_trampoline* trampoline;
-  uintptr_t adapter;
+  /* For a function pointer: what frees it, and the parked error that it last failed with. */
+  void (*free_trampoline)(uintptr_t);
+  const void* failed_with;
   struct bindgen_token *next, **link_to_it;
 } bindgen_token;
 
@@ -87,28 +86,61 @@ BINDGEN_APART void end_link(bindgen_token* link) {
 /* Runs when the last share is gone. */
 static void release_token(bindgen_token* token) {
   if ((*token->link_to_it = token->next)) token->next->link_to_it = token->link_to_it;
+  token->link_to_it = NULL;
   if (token->role == BINDGEN_LINK) end_link(token);
   uncount_token(token);
   if (token->hold) close_hold(token->hold);
   Py_DECREF((PyObject*)token);
 }
 
-static int traverse_token(bindgen_token* token, visitproc visit, void* arg) {
-  Py_VISIT(Py_TYPE((PyObject*)token));
+/* A hand-over that native code did not take leaves the object as it was. */
+static void end_reservation(bindgen_token* token) {
+  bindgen_object* wrapper = (bindgen_object*)token->target;
+  if (token->address && wrapper->hold == token->hold) wrapper->pointer = token->address;
+  token->address = 0;
+}
+
+/* `end_uses` of the Python wrappers, for any number of lists. */
+static PyObject* end_uses(PyObject* module, PyObject* const* lists, Py_ssize_t count) {
+  while (count--) {
+    PyObject* kept = lists[count];
+    for (Py_ssize_t place = Py_SIZE(kept); place--;) {
+      PyObject* item = PyList_GetItem(kept, place);
+      if (is_hold(item)) end_use((bindgen_hold*)item);
+      if (is_token(item) && ((bindgen_token*)item)->role == BINDGEN_HAND_OVER)
+        end_reservation((bindgen_token*)item);
+    }
+    PyList_SetSlice(kept, 0, PY_SSIZE_T_MAX, NULL);
+  }
+  Py_RETURN_NONE;
+}
+
+static int visit_contents(bindgen_token* token, visitproc visit, void* arg) {
   Py_VISIT(token->target);
-  Py_VISIT(token->signature);
   Py_VISIT(token->hold);
   return 0;
+}
+
+static int traverse_token(bindgen_token* token, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE((PyObject*)token));
+  Py_VISIT(token->signature);
+  int failed =
+      token->link_to_it && runtime.state->is_exiting ? 0 : visit_contents(token, visit, arg);
+  bindgen_token* each = token->role == BINDGEN_AT_EXIT ? runtime.state->retained : NULL;
+  for (; each && !failed; each = each->next) failed = visit_contents(each, visit, arg);
+  return failed;
+}
+
+/* From now on, the references of all retained tokens count as those of the one that this gives. */
+BINDGEN_COLD PyObject* begin_exit(PyObject* module, PyObject* owner) {
+  runtime.state->is_exiting = BINDGEN_EXITING;
+  return (PyObject*)new_token(BINDGEN_AT_EXIT, owner);
 }
 
 static void free_token(bindgen_token* token) {
   PyTypeObject* type = Py_TYPE((PyObject*)token);
   PyObject_GC_UnTrack(token);
-  if (token->adapter) bindgen_swap_adapter((uintptr_t)token->form->adapt, token->adapter, 0);
-  if (token->trampoline) {
-    token->trampoline->token = NULL;
-    token->trampoline->closure = 0;
-  }
+  if (token->free_trampoline) token->free_trampoline(token->address);
   uncount_token(token);
   Py_XDECREF(token->target);
   Py_XDECREF(token->signature);
@@ -145,7 +177,15 @@ static PyObject* get_bypassed(bindgen_token* token, void* unused) {
   return Py_XNewRef(token->bypassed);
 }
 
-static PyMethodDef token_methods[] = {{"retain", (PyCFunction)token_retain, METH_NOARGS}, {NULL}};
+static PyObject* token_open_closure(bindgen_token* token, PyObject* adapt);
+static PyObject* token_reserve(bindgen_token* token, PyObject* nothing);
+
+static PyMethodDef token_methods[] = {
+    {"open_closure", (PyCFunction)token_open_closure, METH_O},
+    {"reserve", (PyCFunction)token_reserve, METH_NOARGS},
+    {"retain", (PyCFunction)token_retain, METH_NOARGS},
+    {NULL},
+};
 
 static PyGetSetDef token_attributes[] = {
     {"number", (getter)get_number},

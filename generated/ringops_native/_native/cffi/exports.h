@@ -17,14 +17,15 @@ void bindgen_free(uintptr_t memory);
 /* These call a shim that takes one address. */
 void bindgen_destroy(uintptr_t shim, uintptr_t object);
 uintptr_t bindgen_apply(uintptr_t shim, uintptr_t object);
-/* With no `adapter`, puts `closure` behind a free one and returns that. Otherwise frees it. */
-uintptr_t bindgen_swap_adapter(uintptr_t shim, uintptr_t adapter, uintptr_t closure);
+/* Calls the shim that gives the next item of a range. */
+uintptr_t bindgen_next_item(uintptr_t shim, uintptr_t cursor, int has_changed);
 
-/* Gives -1 if all are taken. */
-int bindgen_take_trampoline(int gives_real, uintptr_t closure);
-uintptr_t bindgen_trampoline_address(int number);
-void bindgen_free_trampoline(int number);
-void bindgen_close_trampolines(void);
+/* With 0, gives what all packages are to share. Otherwise makes this one share that. */
+uintptr_t bindgen_share_process(uintptr_t first);
+void bindgen_close_callbacks(void);
+/* A function pointer that leads to `answer`, or 0. */
+uintptr_t bindgen_take_trampoline(uintptr_t adapt, uintptr_t answer);
+void bindgen_free_trampoline(uintptr_t function_pointer);
 void bindgen_connect_closures(uintptr_t report, uintptr_t claim, uintptr_t release,
                               uintptr_t invoke);
 

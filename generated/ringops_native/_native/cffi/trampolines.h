@@ -1,126 +1,120 @@
-/* Native threads and static destructors outlive the interpreter, and entering it then would crash.
-   So native code calls a closure through a trampoline, which gives zero once Python has shut down.
+/* Function pointers for Python callables, of any type and in any number.
 
-   A trampoline passes on every argument register of x86-64 and arm64, and so fits any closure with
-   few enough parameters. After those it passes its own address, which a cffi closure ignores. */
+   Each is a *trampoline*: a few instructions that take the address of their own closure, which lies
+   one block further on, and jump to `bindgen_enter_closure`. That saves the argument registers,
+   lets the shim note the closure, and goes on to the shim's *adapter*, which has the real
+   signature.
+
+   The memory is never unmapped, so a late call finds a closure with no token, and gives zero. */
 #pragma once
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
+#include <sys/mman.h>
 
-#include "exports.h"
+#include "threads.h"
+/* It relies on the integer types above. */
+#include "../shim/closure.h"
 
-#ifdef PYPY_VERSION
-/* PyPy never takes itself apart: it runs until C's own exit functions do. */
-static atomic_int has_stopped;
-static void stop_running(void) { has_stopped = 1; }
-#define BINDGEN_IS_RUNNING() (!has_stopped)
-#define BINDGEN_HAS_THREAD_STATE() 1
-#else
-#define BINDGEN_IS_RUNNING() Py_IsInitialized()
-#define BINDGEN_HAS_THREAD_STATE() (PyGILState_GetThisThreadState() != NULL)
-#endif
-
-/* The first are for a C++ shim's hooks, starting with the one for errors. The last give a float. */
-enum { HOOK_TRAMPOLINES = 4, INTEGER_TRAMPOLINES = 64, ALL_TRAMPOLINES = 72 };
-enum { EXIT_WAIT_MS = 1000 };
-
-typedef struct {
-  /* Zero while it is free. */
-  _Atomic uintptr_t closure;
-  /* The token of a closure that is written in C. */
+typedef struct bindgen_trampoline {
+  _Alignas(64) bindgen_closure closure;
+  /* Runs the callable, in a thread that may enter Python. */
+  void (*answer)(uintptr_t function_pointer, uint64_t* words);
+  /* The token, if `answer` is written in C. */
   void* token;
+  struct bindgen_trampoline* next_free;
 } bindgen_trampoline;
 
-static bindgen_trampoline trampolines[ALL_TRAMPOLINES];
-static atomic_int are_closed, callbacks_running;
-static pthread_t exiting_thread;
-static __thread int callback_depth;
-
-/* Whether this thread may enter Python. If so, `leave_python` must follow. */
-static inline int may_enter_python(int reports_error) {
-  callbacks_running++;
-  /* The exiting thread goes on running finalisers, and a callback under way is let finish. Errors
-     are reported by threads of Python's own, which may be holding the GIL. */
-  int is_exiting = are_closed && pthread_equal(pthread_self(), exiting_thread);
-  int is_open = !are_closed || callback_depth || reports_error;
-  if (is_exiting ? BINDGEN_HAS_THREAD_STATE() : is_open && BINDGEN_IS_RUNNING())
-    return ++callback_depth;
-  callbacks_running--;
-  /* A daemon thread must not get to act on the zero. */
-  for (int waited = 0; BINDGEN_IS_RUNNING() && waited < 5 * EXIT_WAIT_MS; waited++) usleep(1000);
-  return 0;
-}
-
-static inline void leave_python(void) {
-  callback_depth--;
-  callbacks_running--;
-}
-
-/* Waits for the callbacks of other threads, but a stuck one must not keep the process alive. */
-void bindgen_close_trampolines(void) {
-#ifdef PYPY_VERSION
-  atexit(stop_running);
-#endif
-  exiting_thread = pthread_self();
-  are_closed = 1;
-  for (int waited = 0; callbacks_running && waited < EXIT_WAIT_MS; waited++) usleep(1000);
-}
+/* A multiple of every page size. */
+enum { TRAMPOLINE_BLOCK = 0x10000 };
 
 /* clang-format off */
-#define BINDGEN_REGISTERS(WORD, REAL) \
-  WORD a, WORD b, WORD c, WORD d, WORD e, WORD f, REAL u, REAL v, REAL w, REAL x, REAL y, REAL z
-#define BINDGEN_PARAMETERS BINDGEN_REGISTERS(uintptr_t, double)
-#define BINDGEN_ARGUMENTS BINDGEN_REGISTERS(, )
+#define BINDGEN_ENTER_CLOSURE(code) __asm__(                                               \
+    ".pushsection .text\n.p2align 4\n.type bindgen_enter_closure, %function\n"             \
+    ".globl bindgen_enter_closure\n.hidden bindgen_enter_closure\n"                        \
+    "bindgen_enter_closure:\n" code "\n.popsection")
 
-#define BINDGEN_FORWARDER(Result)                                                               \
-  __attribute__((noinline)) static Result forward_##Result(BINDGEN_PARAMETERS, int number) {    \
-    if (!may_enter_python(number == 0)) return 0;                                               \
-    bindgen_trampoline* self = &trampolines[number];                                            \
-    Result result = ((Result (*)(BINDGEN_PARAMETERS, void*))self->closure)(BINDGEN_ARGUMENTS, self); \
-    leave_python();                                                                             \
-    return result;                                                                              \
-  }
-BINDGEN_FORWARDER(uintptr_t)
-BINDGEN_FORWARDER(double)
-
-/* The numbers are octal. */
-#define BINDGEN_EIGHT(X, T, n) \
-  X(T, n##0) X(T, n##1) X(T, n##2) X(T, n##3) X(T, n##4) X(T, n##5) X(T, n##6) X(T, n##7)
-#define BINDGEN_EACH_TRAMPOLINE(X)                                                                \
-  BINDGEN_EIGHT(X, uintptr_t, 00) BINDGEN_EIGHT(X, uintptr_t, 01) BINDGEN_EIGHT(X, uintptr_t, 02) \
-  BINDGEN_EIGHT(X, uintptr_t, 03) BINDGEN_EIGHT(X, uintptr_t, 04) BINDGEN_EIGHT(X, uintptr_t, 05) \
-  BINDGEN_EIGHT(X, uintptr_t, 06) BINDGEN_EIGHT(X, uintptr_t, 07) BINDGEN_EIGHT(X, double, 010)
-#define BINDGEN_TRAMPOLINE(Result, n) \
-  static Result trampoline##n(BINDGEN_PARAMETERS) { return forward_##Result(BINDGEN_ARGUMENTS, n); }
-#define BINDGEN_TRAMPOLINE_ADDRESS(Result, n) (uintptr_t)trampoline##n,
-BINDGEN_EACH_TRAMPOLINE(BINDGEN_TRAMPOLINE)
-static const uintptr_t trampoline_addresses[] = {BINDGEN_EACH_TRAMPOLINE(BINDGEN_TRAMPOLINE_ADDRESS)};
+#if defined(__x86_64__)
+/* endbr64; lea CLOSURE(%rip), %r11; jmp *(%r11) */
+static const unsigned char trampoline_code[] = {
+    0xf3, 0x0f, 0x1e, 0xfa, 0x4c, 0x8d, 0x1d, 0xf5, 0xff, 0x00, 0x00, 0x41, 0xff, 0x23};
+BINDGEN_ENTER_CLOSURE(
+    "endbr64\n"
+    ".irp r, rdi, rsi, rdx, rcx, r8, r9, rax\n push %\\r\n .endr\n"
+    "sub $128, %rsp\n"
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n movups %xmm\\n, 16 * \\n(%rsp)\n .endr\n"
+    "mov %r11, %rdi\n call *8(%r11)\n mov %rax, %r11\n"
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n movups 16 * \\n(%rsp), %xmm\\n\n .endr\n"
+    "add $128, %rsp\n"
+    ".irp r, rax, r9, r8, rcx, rdx, rsi, rdi\n pop %\\r\n .endr\n"
+    "jmp *%r11");
+#elif defined(__aarch64__)
+/* bti c; adr x17, CLOSURE; ldr x16, [x17]; br x16 */
+static const uint32_t trampoline_code[] = {0xd503245f, 0x1007fff1, 0xf9400230, 0xd61f0200};
+BINDGEN_ENTER_CLOSURE(
+    "hint 34\n"
+    "sub sp, sp, 208\n"
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n str q\\n, [sp, 16 * \\n]\n str x\\n, [sp, 128 + 8 * \\n]\n .endr\n"
+    "stp x8, x30, [sp, 192]\n"
+    "mov x0, x17\n ldr x16, [x17, 8]\n blr x16\n mov x16, x0\n"
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n ldr q\\n, [sp, 16 * \\n]\n ldr x\\n, [sp, 128 + 8 * \\n]\n .endr\n"
+    "ldp x8, x30, [sp, 192]\n"
+    "add sp, sp, 208\n"
+    "br x16");
+#else
+#error "bindgen supports x86-64 and arm64"
+#endif
 /* clang-format on */
 
-int bindgen_take_trampoline(int gives_real, uintptr_t closure) {
-  int end = gives_real ? ALL_TRAMPOLINES : INTEGER_TRAMPOLINES;
-  for (int number = gives_real ? INTEGER_TRAMPOLINES : HOOK_TRAMPOLINES; number < end; number++) {
-    uintptr_t none = 0;
-    if (!trampolines[number].closure &&
-        atomic_compare_exchange_strong(&trampolines[number].closure, &none, closure))
-      return number;
-  }
-  return -1;
+__attribute__((visibility("hidden"))) void bindgen_enter_closure(void);
+
+/* A queue, so that a freed one is the last to be used again. */
+static bindgen_trampoline *first_free, **end_of_free = &first_free;
+static pthread_mutex_t trampoline_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static inline bindgen_trampoline* trampoline_at(uintptr_t function_pointer) {
+  return (bindgen_trampoline*)(function_pointer + TRAMPOLINE_BLOCK);
 }
 
-uintptr_t bindgen_trampoline_address(int number) { return trampoline_addresses[number]; }
+static void add_free(bindgen_trampoline* trampoline) {
+  trampoline->token = trampoline->next_free = NULL;
+  *end_of_free = trampoline;
+  end_of_free = &trampoline->next_free;
+}
 
-void bindgen_free_trampoline(int number) { trampolines[number].closure = 0; }
+static void add_block(void) {
+  char* code =
+      mmap(NULL, 2 * TRAMPOLINE_BLOCK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (code == MAP_FAILED) return;
+  for (size_t at = 0; at < TRAMPOLINE_BLOCK; at += sizeof(bindgen_trampoline))
+    memcpy(code + at, trampoline_code, sizeof trampoline_code);
+  __builtin___clear_cache(code, code + TRAMPOLINE_BLOCK);
+  if (mprotect(code, TRAMPOLINE_BLOCK, PROT_READ | PROT_EXEC)) {
+    munmap(code, 2 * TRAMPOLINE_BLOCK);
+    return;
+  }
+  for (size_t at = 0; at < TRAMPOLINE_BLOCK; at += sizeof(bindgen_trampoline))
+    add_free(trampoline_at((uintptr_t)code + at));
+}
 
-void bindgen_connect_closures(uintptr_t report, uintptr_t claim, uintptr_t release,
-                              uintptr_t invoke) {
-  const uintptr_t closures[HOOK_TRAMPOLINES] = {report, claim, release, invoke};
-  for (int number = 0; number < HOOK_TRAMPOLINES; number++)
-    trampolines[number].closure = closures[number];
-  const uintptr_t* hook = trampoline_addresses;
-  bindgen_cpp_functions()->connect(
-      &(bindgen_hooks){(void*)hook[0], (void*)hook[1], (void*)hook[2], (void*)hook[3]});
+static void call_closure(const bindgen_closure* closure, uint64_t* words) {
+  bindgen_callback callback;
+  if (!begin_callback(&callback, 0)) return;
+  ((bindgen_trampoline*)closure)->answer((uintptr_t)closure - TRAMPOLINE_BLOCK, words);
+  end_callback(&callback);
+}
+
+uintptr_t bindgen_take_trampoline(uintptr_t adapt, uintptr_t answer) {
+  pthread_mutex_lock(&trampoline_mutex);
+  if (!first_free) add_block();
+  bindgen_trampoline* taken = first_free;
+  if (taken && !(first_free = taken->next_free)) end_of_free = &first_free;
+  pthread_mutex_unlock(&trampoline_mutex);
+  if (!taken) return 0;
+  *taken = (bindgen_trampoline){{bindgen_enter_closure, adapt, call_closure}, (void*)answer};
+  return (uintptr_t)taken - TRAMPOLINE_BLOCK;
+}
+
+void bindgen_free_trampoline(uintptr_t function_pointer) {
+  pthread_mutex_lock(&trampoline_mutex);
+  add_free(trampoline_at(function_pointer));
+  pthread_mutex_unlock(&trampoline_mutex);
 }

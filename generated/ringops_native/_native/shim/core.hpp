@@ -44,11 +44,6 @@ inline void report(int kind, const char* message, uintptr_t object = 0) {
   hooks.report(kind, message ? message : "", object, owner);
 }
 
-// Thrown in place of a result that has no zero, after a callback has failed.
-struct CallbackFailed : std::runtime_error {
-  CallbackFailed() : std::runtime_error("a Python callback failed") {}
-};
-
 // Call it while handling an exception.
 inline void report_builtin() {
   try {
@@ -166,6 +161,11 @@ struct AnyEnum {
     return static_cast<T>(word);
   }
 };
+
+template <class T>
+T* surrender(std::unique_ptr<T> object) {
+  return object.release();
+}
 
 // An object as a `const unique_ptr&` for one call, which does not give it up.
 template <class Pointer>

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from weakref import WeakValueDictionary
 
 from ..codecs.base import Reader, fixed
 from ..codecs.strings import decode
@@ -25,6 +26,8 @@ _BUILTIN_ERRORS = {
     lib.BINDGEN_MEMORY_ERROR: MemoryError,
 }
 _connected: list[Any] = []
+_answering: list[Any] = []
+_closures: WeakValueDictionary[int, Token] = WeakValueDictionary()
 
 
 def invoke(token: Token, slot: int, message: int, receive: int, receiver: int) -> int:
@@ -46,17 +49,60 @@ def invoke(token: Token, slot: int, message: int, receive: int, receiver: int) -
     return int(lib.BINDGEN_ANSWERED)
 
 
+def answer_words(token: Token, words: int, is_skipped: bool) -> None:
+    """Calls the callable of a function pointer, unless that `is_skipped`."""
+    kept: list[Any] = []
+    try:
+        word = token.signature.answer_words(None if is_skipped else token.target, words, kept)
+        check_hand_overs(kept)
+        if word is not None:
+            # Native code reads what the word points at after this returns.
+            token.hold.keep(0, kept)
+            ffi.cast(token.signature.reply.ctype + " *", words)[0] = word
+    finally:
+        end_uses(kept)
+
+
+def _answer_closure(function_pointer: int, words: int) -> None:
+    if (token := _closures.get(function_pointer)) is None:
+        return
+    outer = errors.set_aside()
+    try:
+        # One that failed is not run again in the same call.
+        answer_words(token, words, outer is not None and id(outer) == token.failed_with)
+        token.failed_with = token.failed_with if outer else 0
+    except BaseException as error:
+        token.failed_with = id(outer or error)
+        raise
+    finally:
+        errors.restore(outer)
+
+
+def open_closure(token: Token, adapt: int) -> tuple[int, Any]:
+    """For PyPy: a function pointer, and what keeps it from being used again."""
+    if not _answering:
+        ctype, report = "void(uintptr_t, uintptr_t)", errors.on_callback_error
+        _answering.append(ffi.callback(ctype, _answer_closure, onerror=report))
+    if not (address := lib.bindgen_take_trampoline(adapt, address_of(_answering[0]))):
+        raise MemoryError("no executable memory for a callback")
+    _closures[address] = token
+    return address, ffi.gc(ffi.NULL, lambda _null: lib.bindgen_free_trampoline(address))
+
+
 def _invoke(number: int, *call: int) -> int:
     outer = errors.set_aside()
     try:
         return invoke(tokens[number], *call)
+    except BaseException as error:
+        errors.on_callback_error(None, error, error.__traceback__, depth=1)
+        return int(lib.BINDGEN_FAILED)
     finally:
         errors.restore(outer)
 
 
 def _claim(number: int) -> None:
     token = tokens[number]
-    hand_over(token.target) if token.role == lib.BINDGEN_HAND_OVER else token.retain()
+    hand_over(token) if token.role == lib.BINDGEN_HAND_OVER else token.retain()
 
 
 def end_link(link: Token) -> None:

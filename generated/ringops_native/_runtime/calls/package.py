@@ -10,10 +10,11 @@ from _thread import RLock
 from ..hints import Any
 from ..objects.storage import C_RUNTIME
 from ..process import deferred
-from ..process.extension import capi, wants_entries
+from ..process.extension import capi, lib, wants_entries
 from ..process.shutdown import last_steps
 
 _loading = RLock()
+_PROCESS = lib.bindgen_share_process(0)
 
 
 class Package:
@@ -21,6 +22,7 @@ class Package:
         """`bindings` is the module that has the classes, and is to get the functions."""
         self.extension, self.bindings, self.parents = extension, bindings, parents
         self.name = bindings.__name__.rpartition(".")[0]
+        extension.lib.bindgen_share_process(_PROCESS)
         self.children: list[Package] = []
         self.has_entries = False
         # The extension's second module, if objects are stored in C.
@@ -52,7 +54,6 @@ class Package:
             deferred.map_runtime()
         if self.capi:
             last_steps.append(deferred.load_for_finalisers)
-        last_steps.append(self.extension.lib.bindgen_close_trampolines)
 
     def wrappers(self) -> Any:
         """The module `_wrappers`, with the Python codecs and wrappers. It is run on first use."""

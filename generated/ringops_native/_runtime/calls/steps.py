@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import starmap
 from operator import index
 
 from ..codecs.scalars import is_real
 from ..codecs.strings import decode, encode
 from ..hints import Any, NoReturn
+from ..objects.classes import Received
 from ..objects.pointers import unwrap
 from ..objects.storage import Hold, Wrapper
 from ..objects.uses import use
@@ -39,9 +41,7 @@ def no_default(name: str) -> NoReturn:
 def new_arena(kept: list[Any]) -> int:
     """Owns the C++ temporaries that an object may refer to after the call."""
     arena: int = lib.bindgen_apply(CppFunctions.new_arena, 0)
-    hold = Hold(CppFunctions.delete_arena, arena, False)
-    hold.begin_use()
-    kept.append(hold)
+    Hold(CppFunctions.delete_arena, arena, False).use_in(kept)
     return arena
 
 
@@ -49,6 +49,20 @@ def new_cell(kept: list[Any]) -> int:
     """The address of a null word, for the shim to fill in."""
     kept.append(ffi.new("uintptr_t *"))
     return address_of(kept[-1])
+
+
+def receive(received: Received, invoker: Any, *words: Any) -> Any:
+    """Makes a call whose result is owned. No bytecode runs before that is in `received`."""
+    received.update(zip((None,), starmap(invoker, (words,))))
+    return received[None]
+
+
+def abandon(received: Received | None = None, lift: Any = None) -> None:
+    """After any exception, Ctrl-C included: leaves no error parked, and no result unowned."""
+    errors.set_aside()
+    if received and received[None]:
+        lift(received[None], received=received)
+        received.update(dict.fromkeys(received.keys() - {None}))
 
 
 def checked(result: Any) -> Any:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import struct
 
 from ..hints import Any
+from ..objects.classes import Received as Received
 from ..objects.keeping import Lenders as Lenders
 from ..objects.pointers import unwrap
 from ..process.errors import is_pending, mismatch, raise_pending
@@ -39,14 +40,15 @@ class Writer:
 
 
 class Reader:
-    def __init__(self, start: int, size: int) -> None:
+    def __init__(self, start: int, size: int, received: Received | None = None) -> None:
+        self.received = received
         self._data = ffi.buffer(ffi.cast("char *", start), size)
         self.position = 0
 
     @staticmethod
-    def of_message(address: int) -> Reader:
+    def of_message(address: int, received: Received | None = None) -> Reader:
         """A message from native code starts with its length."""
-        return Reader(address + WORD.size, ffi.cast("uint64_t *", address)[0])
+        return Reader(address + WORD.size, ffi.cast("uint64_t *", address)[0], received)
 
     def take(self, size: int) -> bytes:
         self.position += size
@@ -115,6 +117,10 @@ class Codec:
             return self.read(Reader.of_message(word), lenders)
         finally:
             lib.bindgen_free(word)
+
+    def own(self, word: Any, lenders: Lenders = (), received: Received | None = None) -> Any:
+        """Lifts a call's owned result. The wrapper frees a message."""
+        return self.read(Reader.of_message(word, received), lenders)
 
     def abandon(self, word: Any) -> None:
         """Raises the thread's pending error, if any, once the result is no longer leaked."""

@@ -9,7 +9,7 @@ from ..process.errors import mismatch
 from . import uses
 from .metaclass import Metaclass
 from .pointers import LentPointer, interop_ffi
-from .storage import C_RUNTIME, STATE, Storage, Wrapper
+from .storage import C_RUNTIME, STATE, Hold, Storage, Wrapper
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -63,12 +63,24 @@ def _bound_classes(subclass: type) -> list[Any]:
     return [base for base in subclass.__mro__ if "_bg_package" in vars(base)]
 
 
+def _refuse_overrides(subclass: Any, bound: Any) -> None:
+    """C++ would never call them."""
+    if vars(bound).get("_bg_is_overridable"):
+        return
+    for name in (each for base in bound.__mro__ for each in vars(base).get("_bg_virtuals", ())):
+        definer = next((base for base in subclass.__mro__ if name in vars(base)), bound)
+        if "_bg_package" not in vars(definer):
+            rule = f"an `overridable` rule for {bound.__qualname__}"
+            raise TypeError(f"{name} is virtual: for C++ to call your override, it needs {rule}")
+
+
 def _prepare_subclass(subclass: Any) -> None:
     bound, *others = _bound_classes(subclass)
     for base in others:
         if not issubclass(bound, base):
             names = f"{bound.__qualname__} and {base.__qualname__}"
             raise TypeError(f"a Python class has one native object, so cannot be both {names}")
+    _refuse_overrides(subclass, bound)
     if getattr(bound, "__copy__", None) and subclass.__copy__ is bound.__copy__:
         subclass.__copy__ = _copy_of_subclass
 
@@ -79,9 +91,15 @@ def _copy_of_subclass(self: Any) -> Any:
     made, copy = _bound_classes(subclass)[0].__copy__(self), subclass.__new__(subclass)
     for name in STATE:
         setattr(copy, name, getattr(made, name))
-    for root in copy._bg_roots:
-        if id(copy._bg_hold) in (getattr(root._bg_hold, "borrowers", None) or ()):
-            root._bg_hold.borrowers[id(copy._bg_hold)] = ref(copy)
+    for items in (copy._bg_hold.needs or {}).values():
+        for each in items:
+            for followers in (
+                getattr(each, name, None)
+                for name in ("borrowers", "dependants")
+                if type(each) is Hold
+            ):
+                if id(copy._bg_hold) in (followers or ()):
+                    followers[id(copy._bg_hold)] = ref(copy)  # type: ignore[index]
     for name in _own_attributes(self):
         object.__setattr__(copy, name, getattr(self, name))
     return copy

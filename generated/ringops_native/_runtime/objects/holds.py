@@ -1,4 +1,4 @@
-"""`Hold` and `Token` for the cffi path. `_native/capi/holds.h` and `tokens.h` have them in C.
+"""`Hold` and `Token` for PyPy. `_native/capi/holds.h` and `tokens.h` have them in C.
 
 A Hold owns one native object, and counts its *uses*: each call in progress, and each other Hold
 that keeps it. The object is destroyed when the Hold is closed or unreferenced, and has no uses.
@@ -12,7 +12,8 @@ from weakref import WeakValueDictionary
 
 from ..hints import Any
 from ..process import errors
-from ..process.extension import IS_CPYTHON, lib
+from ..process.deferred import load
+from ..process.extension import IS_CPYTHON, CppFunctions, lib
 
 _destroy, _pending = lib.bindgen_destroy, errors.pending
 
@@ -22,6 +23,8 @@ class Hold:
     needs: dict[Hashable, list[Any]] | None = None
     # By the id of their Holds, weak references to the wrappers that must be closed before this.
     borrowers: dict[int, Any] | None = None
+    # Likewise for those that keep it, and so prevent its hand-over.
+    dependants: dict[int, Any] | None = None
 
     def __init__(
         self, destroy: int = 0, target: int = 0, trivial: bool = True, shared: bool = False
@@ -34,8 +37,9 @@ class Hold:
     def use_count(self) -> int:
         return len(self._uses)
 
-    def begin_use(self) -> None:
+    def use_in(self, kept: list[Any]) -> None:
         self._uses.append(None)
+        kept.append(self)
 
     def end_use(self) -> None:
         self._uses.pop()
@@ -53,7 +57,7 @@ class Hold:
             self.needs = {}
         kept = [item for item in items if item is not self]
         for hold in _holds_among(kept):
-            hold.begin_use()
+            hold._uses.append(None)
         replaced, self.needs[key] = self.needs.get(key, []), kept
         for hold in _holds_among(replaced):
             hold.end_use()
@@ -64,22 +68,14 @@ class Hold:
         needed = [hold for items in needs.values() for hold in _holds_among(items)]
         for hold in needed:
             hold._uses.pop()
-            if hold.borrowers:
-                hold.borrowers.pop(id(self), None)
+            for followers in filter(None, (hold.borrowers, hold.dependants)):
+                followers.pop(id(self), None)
         return [hold for hold in needed if hold._closed and not hold._uses]
 
     def __del__(self) -> None:
+        # PyPy finalises an object before those that it refers to, so a use here means a cycle.
         self._closed = True
-        # PyPy finalises an object before those that it refers to, so there a use means a cycle.
-        if not (self._uses and IS_CPYTHON):
-            _release([self])
-            return
-        # CPython's collector finalises in any order, so the users of this one may yet need it.
-        if _release_cycles not in gc.callbacks:
-            gc.callbacks.append(_release_cycles)
-        _waiting.append(self)
-        if self.trivial:
-            _release(self._drop_needs())
+        _release([self])
 
 
 def _holds_among(items: list[Any]) -> list[Hold]:
@@ -90,7 +86,7 @@ def _release(ready: list[Hold]) -> None:
     while ready:
         hold = ready.pop()
         destroy, hold.destroy = hold.destroy, 0
-        if destroy:
+        if destroy and hold.target:
             outer = errors.set_aside() if _pending else None
             _destroy(destroy, hold.target)
             if _pending or outer:
@@ -100,15 +96,30 @@ def _release(ready: list[Hold]) -> None:
             ready += hold._drop_needs()
 
 
-_waiting: list[Hold] = []
+def end_uses(*lists: list[Any]) -> None:
+    for kept in lists:
+        while kept:
+            item = kept.pop()
+            if type(item) is Hold:
+                item.end_use()
+            elif type(item) is Token and item.role == lib.BINDGEN_HAND_OVER:
+                item.end_reservation()
 
 
-def _release_cycles(phase: str, _info: object) -> None:
-    """Objects that all use each other have no safe order: the youngest ends first."""
-    while phase == "stop" and _waiting:
-        ready = sorted(_waiting, key=lambda hold: bool(hold.needs))
-        del _waiting[: len(ready)]
-        _release(ready)
+# By address, the wrappers that own their objects. `Class` adds them.
+owners: WeakValueDictionary[int, Any] = WeakValueDictionary()
+
+
+def find_owner(address: int, python: type, of_subclass: bool, /) -> Any:
+    found: Any = owners.get(address)
+    fits = issubclass(type(found), python) and not (of_subclass and type(found) is python)
+    return found if fits and found._bg_address == address else None
+
+
+def close_owners() -> None:
+    gc.collect()
+    for wrapper in reversed(list(owners.values())):
+        wrapper._bg_close()
 
 
 class Token:
@@ -125,10 +136,41 @@ class Token:
         # For a link: the object's address, and by thread the method whose override is passed over.
         self.address = 0
         self.bypassed: dict[int, str] = {}
+        # For a function pointer: the id of the parked error that it last failed with.
+        self.failed_with = 0
         tokens[self.number] = self
 
     def retain(self) -> None:
         retained[self.number] = self
+
+    def reserve(self) -> bool:
+        """Closes the wrapper until native code takes the object. False if something uses it."""
+        wrapper, hold = self.target, self.target._bg_hold
+        if hold is None or hold is self.hold:
+            return hold is not None
+        # It is closed first, since another thread begins a use before it looks.
+        self.hold = hold
+        if wrapper._bg_link is None:
+            self.address, wrapper._bg_address = wrapper._bg_address, None
+        is_shared = hold.shared and not lib.bindgen_apply(CppFunctions.is_sole_owner, hold.target)
+        return not (is_shared or has_other_uses(hold))
+
+    def end_reservation(self) -> None:
+        """A hand-over that native code did not take leaves the object as it was."""
+        if self.address and self.target._bg_hold is self.hold:
+            self.target._bg_address = self.address
+
+    def open_closure(self, adapt: int) -> None:
+        """Makes this the function pointer at its `address`."""
+        self.address, self._trampoline = load("calls.hooks").open_closure(self, adapt)
+
+
+def has_other_uses(hold: Hold) -> bool:
+    """Besides this argument's own. Borrowers do not count, since they can be closed instead."""
+    if hold.use_count() > 1 and not IS_CPYTHON:
+        # A user that is garbage counts until PyPy has collected it.
+        gc.collect()
+    return hold.use_count() > 1 + len(hold.borrowers or ())
 
 
 tokens: WeakValueDictionary[int, Token] = WeakValueDictionary()

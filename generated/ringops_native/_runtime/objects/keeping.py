@@ -10,18 +10,19 @@ from collections.abc import Hashable
 from weakref import ref
 
 from ..hints import Any
-from ..process.extension import address_of
 from .storage import Hold, Storage, Wrapper, forever
 from .uses import end_uses, is_open, use
 
 Lenders = tuple[Any, ...]
 
 
-def new_anchor(kept: list[Any]) -> Any:
-    """A root for what is no wrapper: Python's memory, or a field's contents."""
+def new_anchor(kept: list[Any], role: int = 0) -> Any:
+    """A root for what is no wrapper, such as Python's memory or a field's contents."""
     anchor: Any = Storage()
     anchor._bg_address, anchor._bg_roots, anchor._bg_hold = 1, (), Hold()
-    anchor._bg_hold.keep(0, kept)
+    anchor._bg_role = role
+    if kept:
+        anchor._bg_hold.keep(0, kept)
     return anchor
 
 
@@ -36,21 +37,12 @@ def roots_of(lenders: Lenders) -> tuple[Any, ...]:
             if lender:
                 roots[id(lender)] = new_anchor(lender)
         elif lender is not None:
-            if lender._bg_hold or lender._bg_address is None or lender._bg_link:
+            is_owner = lender._bg_hold or not isinstance(lender, Wrapper)
+            if is_owner or lender._bg_address is None or lender._bg_link:
                 roots[id(lender)] = lender
                 lender._bg_has_lent = True
             roots.update((id(root), root) for root in lender._bg_roots)
     return tuple(roots.values())
-
-
-def method_lenders(receiver: Any, result: int, *arguments: tuple[Any, int]) -> Lenders:
-    """A method lends from its object, unless it hands back an argument: a lender and its word."""
-    same = [
-        lender
-        for lender, word in arguments
-        if result in (word, getattr(lender, "_bg_address", word))
-    ]
-    return (*same, receiver) if not same or type(same[0]) is list else (*same,)
 
 
 def holder_of(wrapper: Any) -> Hold:
@@ -62,22 +54,32 @@ def holder_of(wrapper: Any) -> Hold:
     return forever
 
 
-def keep_with(candidates: list[Any], word: Any, kept: list[Any]) -> None:
-    """Keeps an argument as long as the first wrapper among `candidates`, or else until exit."""
-    if kept:
-        wrapper = next((each for each in candidates if isinstance(each, Wrapper)), None)
-        holder_of(wrapper).keep(address_of(word), kept)
+def add_follower(followers: dict[int, Any] | None, wrapper: Any) -> dict[int, Any]:
+    """Lists a wrapper among those that are closed before some Hold's."""
+    followers = {} if followers is None else followers
+    followers[id(wrapper._bg_hold)] = ref(wrapper)
+    return followers
+
+
+def depend_on(wrapper: Any, kept: list[Any]) -> None:
+    """A new object is to be closed before any object that it keeps."""
+    for hold in kept:
+        if type(hold) is Hold and hold is not wrapper._bg_hold:
+            hold.dependants = add_follower(hold.dependants, wrapper)
 
 
 def keep_makers(wrapper: Any, lenders: Lenders) -> None:
     """A smart pointer's object is the caller's, but what it points at may be in what made it."""
-    for maker in lenders:
-        if isinstance(maker, Wrapper) and type(maker) is not type(wrapper) and is_open(maker):
-            kept: list[Any] = []
-            try:
-                holder_of(wrapper).keep(use(maker, kept), kept)
-            finally:
-                end_uses(kept)
+    for place, maker in enumerate(lenders):
+        uses: list[Any] = []
+        try:
+            if isinstance(maker, Wrapper) and is_open(maker):
+                use(maker, uses)
+            if kept := maker if type(maker) is list else uses:
+                holder_of(wrapper).keep(-1 - place, kept)
+                depend_on(wrapper, kept)
+        finally:
+            end_uses(uses)
 
 
 def _field_key(wrapper: Any, field: Hashable) -> Hashable:
@@ -107,33 +109,14 @@ def assigned(wrapper: Any, field: str) -> None:
         anchor._bg_address = None
 
 
-def copied(copy: Any, source: Any) -> None:
-    """A copy points where its source does, so it needs what its source needs."""
-    if not isinstance(source, Wrapper):
-        return
-    # Copied as bytes, a struct shares whatever its source's `free` function releases.
-    shallow = source._bg_class.copies_as_bytes and not holder_of(source).trivial
-    borrow(copy, (source,), siblings=not shallow)
-
-
-def borrow(wrapper: Any, lenders: Lenders, *, siblings: bool = False) -> None:
+def borrow(wrapper: Any, lenders: Lenders) -> None:
     """Makes an owned value depend on the owners of the pointers that it holds."""
-    hold, owners = wrapper._bg_hold, []
-    for lender in lenders:
-        # A cursor made from a cursor points where that one did: chains must not pile up.
-        if siblings or (type(lender) is type(wrapper) and lender._bg_roots):
-            owners += lender._bg_roots
-            for key, kept in (getattr(lender._bg_hold, "needs", None) or {}).items():
-                if key is not None:
-                    hold.keep(key, kept)
-        else:
-            owners.append(lender)
-    wrapper._bg_roots = roots_of(tuple(owners))
+    hold = wrapper._bg_hold
+    roots = {id(each): each for each in (*wrapper._bg_roots, *roots_of(lenders))}
+    wrapper._bg_roots = tuple(roots.values())
     if not hold.trivial:
         # Its destructor may follow those pointers, so it has to run before the owners' do.
         holds = [root._bg_hold for root in wrapper._bg_roots if root._bg_hold is not None]
         hold.keep(None, holds)
         for owner in holds:
-            if owner.borrowers is None:
-                owner.borrowers = {}
-            owner.borrowers[id(hold)] = ref(wrapper)
+            owner.borrowers = add_follower(owner.borrowers, wrapper)

@@ -1,29 +1,30 @@
-"""Where a wrapper keeps its state: in C if entries are on, and otherwise in slots.
+"""Where a wrapper keeps its state: in C on CPython, and otherwise in slots.
 
-Python code reads and writes the same attributes either way.
+Python code reads and writes the same attributes either way. In C, each change of ownership is one
+step, which neither Ctrl-C nor another thread can come between.
 """
 
 from __future__ import annotations
 
 from ..hints import TYPE_CHECKING, Any
 from ..process import common, deferred
-from ..process.extension import capi, ffi, wants_entries
-from ..process.shutdown import lasting
+from ..process.extension import IS_CPYTHON, capi, ffi
+from ..process.shutdown import last_steps, lasting
 
 if TYPE_CHECKING:
-    from .holds import Hold, Token
+    from .holds import Hold, Token, end_uses, find_owner
 
-__all__ = ["C_RUNTIME", "Hold", "Storage", "Token", "Wrapper", "closures", "forever", "overriding"]
+__all__ = ["C_RUNTIME", "Hold", "Storage", "Token", "Wrapper", "end_uses", "find_owner", "forever"]
 
 # By address, weak references to the objects of Python subclasses that have overrides.
 overriding: dict[int, Any] = {}
-# The function pointers that last until exit: (address, callable, keeper) by the callable's key,
-# and the callable by the address.
+# The function pointers that last until exit: the address by the callable's key, and the Token by
+# the address.
 closures: dict[object, Any] = {}
 
 # A capsule of what the entries of all packages share, or None.
 C_RUNTIME: Any = None
-if wants_entries():
+if IS_CPYTHON:
     C_RUNTIME = capi().create_runtime(common, ffi, deferred.load, overriding, closures)
 
 
@@ -52,21 +53,23 @@ STATE = ("_bg_address", "_bg_const", "_bg_has_lent", "_bg_hold", "_bg_link", "_b
 
 
 class Storage:
-    __slots__ = ("__weakref__", "_bg_hash", *STATE)
+    """By itself it is an *anchor*: a root that is no wrapper, and has a `_bg_role`."""
+
+    __slots__ = ("__weakref__", "_bg_hash", "_bg_role", *STATE)
 
 
 if TYPE_CHECKING:
     forever: Hold
 elif C_RUNTIME:
     Storage, Hold, Token, forever = capi().runtime_objects()
-    lasting.append(capi().retained_tokens)
+    end_uses, find_owner = capi().end_uses, capi().find_owner
     # This reads a Ref as its own getter does, but with no Python frame.
     common.Ref.value = common.Ref.value.getter(capi().get_ref_value)
 else:
-    from .holds import Hold, Token, retained
+    from .holds import Hold, Token, close_owners, end_uses, find_owner
 
     # It owns nothing and never ends: what static objects need is kept here.
     forever = Hold()
-    lasting.append(lambda: retained)
+    last_steps.insert(0, close_owners)
 
-lasting.append(lambda: (forever, closures))
+lasting.append(lambda: forever)

@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-import gc
-
 from ..hints import Any
-from ..process.extension import IS_CPYTHON, CppFunctions, ffi, lib
-from .storage import Hold, Token, Wrapper, forever
+from ..process.extension import CppFunctions, ffi, lib
+from .holds import has_other_uses
+from .storage import Storage, Token, Wrapper, forever
 from .uses import close, close_borrowers
 
 _OwningPointer = type(ffi.gc(ffi.NULL, bool))
-
-
-def _has_other_uses(hold: Hold) -> bool:
-    """Besides this argument's own. Borrowers do not count, since they can be closed instead."""
-    if not IS_CPYTHON and hold.use_count() > 1:
-        # A user that is garbage counts until PyPy has collected it.
-        gc.collect()
-    return hold.use_count() > 1 + len(hold.borrowers or ())
 
 
 def check_hand_overs(kept: list[Any]) -> None:
@@ -25,7 +16,10 @@ def check_hand_overs(kept: list[Any]) -> None:
     for token in kept:
         if type(token) is Token and token.role == lib.BINDGEN_HAND_OVER:
             hold, name = token.target._bg_hold, type(token.target).__qualname__
-            if hold is None or _has_other_uses(hold):
+            # An exception has no storage in C, and so no reservation.
+            if isinstance(token.target, Storage) and token.reserve():
+                continue
+            if hold is None or has_other_uses(hold):
                 raise ValueError(
                     f"a call or another object uses this {name}, so it cannot be handed over"
                 )
@@ -33,13 +27,14 @@ def check_hand_overs(kept: list[Any]) -> None:
                 raise ValueError(f"this {name} has other owners, so it cannot be handed over")
 
 
-def hand_over(wrapper: Any) -> None:
+def hand_over(token: Token) -> None:
     """Runs when native code has taken the object."""
-    close_borrowers(wrapper)
-    hold = wrapper._bg_hold
-    hold.destroy = 0
+    wrapper = token.target
+    hold = token.hold if isinstance(wrapper, Storage) else wrapper._bg_hold
+    hold.destroy = token.address = 0
     if hold.shared:
         lib.bindgen_destroy(CppFunctions.disown_shared, hold.target)
+    close_borrowers(wrapper)
     if wrapper._bg_link is not None:
         wrapper._bg_link.hold.keep(None, [wrapper, hold])
     else:
@@ -49,18 +44,15 @@ def hand_over(wrapper: Any) -> None:
     wrapper._bg_hold = None
 
 
-def check_release(value: Any) -> None:
-    if isinstance(value, Wrapper) and value._bg_hold is not None:
-        if _has_other_uses(value._bg_hold):
-            raise ValueError(f"a call or another object still uses this {type(value).__qualname__}")
-        close_borrowers(value)
-
-
-def finish_release(value: Any) -> None:
-    """The call has freed `value`, so Python must not."""
+def release_argument(value: Any) -> None:
+    """The call is about to free `value`, so Python must not."""
     if isinstance(value, Wrapper):
-        if value._bg_hold is not None:
-            value._bg_hold.destroy = 0
+        if (hold := value._bg_hold) is not None:
+            if has_other_uses(hold):
+                name = type(value).__qualname__
+                raise ValueError(f"a call or another object still uses this {name}")
+            close_borrowers(value)
+            hold.destroy = 0
         close(value)
     elif type(value) is _OwningPointer:
         ffi.gc(value, None)

@@ -7,7 +7,9 @@ that list is one use, which `end_uses` ends. `_native/capi/objects.h` does the s
 from __future__ import annotations
 
 from ..hints import Any
-from .storage import Hold
+from ..process.extension import lib
+from .storage import C_RUNTIME, Storage
+from .storage import end_uses as end_uses
 
 
 def is_open(wrapper: Any) -> bool:
@@ -21,24 +23,30 @@ def use(wrapper: Any, kept: list[Any]) -> int:
     for each in (wrapper, *getattr(wrapper, "_bg_roots", ())):
         # The use begins first, since another thread may close the wrapper at any moment.
         if (hold := getattr(each, "_bg_hold", None)) is not None:
-            hold.begin_use()
-            kept.append(hold)
+            hold.use_in(kept)
         if getattr(each, "_bg_address", None) is None:
-            name = type(wrapper).__qualname__
-            if each is wrapper:
-                raise ValueError(f"this {name} was closed, handed over or never initialised")
-            raise ValueError(f"the owner of this {name} was closed, handed over or reassigned")
+            raise _closed_error(wrapper, each)
     # The C++ half of a Python subclass is of no use without the Python half.
     if wrapper._bg_link is not None:
         kept.append(wrapper)
     return wrapper._bg_address or use(wrapper, kept)
 
 
-def end_uses(kept: list[Any]) -> None:
-    while kept:
-        item = kept.pop()
-        if type(item) is Hold:
-            item.end_use()
+class ChangedError(ValueError, RuntimeError):
+    """Both: the object is of no more use, and Python's own loops would raise RuntimeError."""
+
+
+def _closed_error(wrapper: Any, closed: Any) -> ValueError:
+    name = type(wrapper).__qualname__
+    role = getattr(closed, "_bg_role", None) if isinstance(closed, Storage) else None
+    if closed is wrapper:
+        return ValueError(f"this {name} was closed, handed over or never initialised")
+    if role == lib.BINDGEN_FOR_CALLBACK:
+        remedy = "copy it there, or say `borrows = []` of its class if it lives on"
+        return ValueError(f"this {name} was lent to a callback that has returned: {remedy}")
+    if role == lib.BINDGEN_FOR_ELEMENTS:
+        return ChangedError(f"the container of this {name} has changed")
+    return ValueError(f"the owner of this {name} was closed, handed over or reassigned")
 
 
 def check_open(wrapper: Any) -> int:
@@ -51,15 +59,23 @@ def check_open(wrapper: Any) -> int:
 
 def close(wrapper: Any) -> None:
     """Destroys an owned object now, or when the calls and native objects that use it end."""
-    close_borrowers(wrapper)
+    if C_RUNTIME and isinstance(wrapper, Storage):
+        wrapper._bg_close()  # type: ignore[attr-defined]
+        return
     hold = getattr(wrapper, "_bg_hold", None)
+    _close_followers(getattr(hold, "dependants", None))
+    close_borrowers(wrapper)
     wrapper._bg_address = wrapper._bg_hold = None
     if hold is not None:
         hold.close()
 
 
 def close_borrowers(wrapper: Any) -> None:
-    borrowers = getattr(getattr(wrapper, "_bg_hold", None), "borrowers", None)
-    for reference in list(borrowers.values()) if borrowers else ():
-        if (borrower := reference()) is not None:
-            close(borrower)
+    _close_followers(getattr(getattr(wrapper, "_bg_hold", None), "borrowers", None))
+
+
+def _close_followers(followers: dict[int, Any] | None) -> None:
+    """The youngest first."""
+    for reference in reversed(list(followers.values())) if followers else ():
+        if (follower := reference()) is not None:
+            close(follower)

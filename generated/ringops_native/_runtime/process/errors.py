@@ -63,10 +63,12 @@ def report_unraisable(error: BaseException | None) -> None:
             gc.collect()
 
 
-def on_callback_error(_kind: object, error: BaseException, traceback: object) -> None:
+def on_callback_error(
+    _kind: object, error: BaseException, traceback: object, depth: int = 0
+) -> None:
     """cffi's `onerror`. A thread that native code started has no Python caller to tell."""
     error = error.with_traceback(traceback)  # type: ignore[arg-type]
-    if sys._getframe().f_back is None:
+    if sys._getframe(depth).f_back is None:
         report_unraisable(error)
     else:
         park(error)

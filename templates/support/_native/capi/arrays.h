@@ -71,14 +71,14 @@ static PyObject *bfloat16, *dtype_attribute;
 
 static int has_dtype_bfloat16(PyObject* value) {
   PyObject* dtype = PyObject_GetAttr(value, dtype_attribute);
-  if (!dtype) PyErr_Clear();
+  if (!dtype) drop_error();
   Py_XDECREF(dtype);
   return dtype == bfloat16;
 }
 
 /* NumPy has no format for bfloat16, and refuses any request for one. */
 BINDGEN_APART int discover_bfloat16(PyObject* value) {
-  PyErr_Clear();
+  drop_error();
   if (bfloat16 || !(dtype_attribute = PyUnicode_InternFromString("dtype"))) return 0;
   PyObject* dtype = PyObject_GetAttr(value, dtype_attribute);
   PyObject* name = dtype ? PyObject_Str(dtype) : NULL;
@@ -124,7 +124,7 @@ BINDGEN_APART void discover_numpy(PyObject* value, const Py_buffer* view) {
       (PyObject*)source->dtype == dtype) {
     numpy_array_type = (PyTypeObject*)Py_NewRef(type);
   }
-  PyErr_Clear();
+  drop_error();
   Py_XDECREF(dtype);
   Py_XDECREF(type);
 }

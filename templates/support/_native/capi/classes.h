@@ -1,6 +1,6 @@
 /* Casts among classes, and the making of wrappers. See `_runtime/objects/classes.py`. */
 #pragma once
-#include "keeping.h"
+#include "watches.h"
 
 /* What the metaclass adds to each class. */
 typedef struct {
@@ -26,7 +26,7 @@ BINDGEN_COLD bindgen_class* find_kind(PyTypeObject* type) {
     Py_XDECREF(members);
   }
   Py_XDECREF(order);
-  PyErr_Clear();
+  drop_error();
   return data_of(type)->kind;
 }
 
@@ -117,12 +117,15 @@ static bindgen_class* most_derived(bindgen_class* kind, uintptr_t* pointer) {
 
 /* The object of a Python subclass that is at this address, or null. The reference is borrowed. */
 static PyObject* python_object(const bindgen_class* kind, uintptr_t pointer) {
-  if (BINDGEN_LIKELY(!kind->virtual_count || !PyDict_Size(runtime.overriding))) return NULL;
+  if (BINDGEN_LIKELY(!kind->virtual_count || !PyDict_Size(runtime.overriding)))
+    return find_known(pointer, kind->python, 1);
   PyObject* key = PyLong_FromSize_t(pointer);
   PyObject* reference = key ? PyDict_GetItem(runtime.overriding, key) : NULL;
   PyObject* wrapper = reference ? PyWeakref_GetObject(reference) : NULL;
   Py_XDECREF(key);
-  return wrapper && PyObject_TypeCheck(wrapper, kind->python) ? wrapper : NULL;
+  return wrapper && PyObject_TypeCheck(wrapper, kind->python)
+             ? wrapper
+             : find_known(pointer, kind->python, 1);
 }
 
 static PyObject* wrap_lent(bindgen_class* kind, uintptr_t pointer, bindgen_lenders* lenders,
@@ -143,7 +146,16 @@ static PyObject* lend(bindgen_class* kind, uintptr_t pointer, bindgen_lenders* l
         lender->is_const == is_const)
       known = (PyObject*)lender;
   }
-  return known ? Py_NewRef(known) : wrap_lent(kind, pointer, lenders, is_const);
+  if (known) return Py_NewRef(known);
+  /* A callback's argument lives on if Python owns it. */
+  const bindgen_object* first = lenders->count == 1 ? (bindgen_object*)lenders->items[0] : NULL;
+  if (!first || Py_TYPE((PyObject*)first) != runtime.storage ||
+      first->role != BINDGEN_FOR_CALLBACK || !(known = find_known(pointer, kind->python, 0)))
+    return wrap_lent(kind, pointer, lenders, is_const);
+  bindgen_lenders owner = {&known, 1};
+  PyObject* lent = lend(kind, pointer, &owner, is_const);
+  Py_XDECREF(owner.roots);
+  return lent;
 }
 
 /* `owner` is one share of a `shared_ptr`. */
@@ -162,4 +174,12 @@ BINDGEN_INLINE void own(bindgen_object* wrapper, const bindgen_class* kind, uint
   wrapper->target = pointer;
   wrapper->trivial = kind->trivial && !release;
   wrapper->shared = 0;
+}
+
+/* Finishes `__init__`. An object of a Python subclass gets its Hold, so that it can be found. */
+BINDGEN_INLINE void own_new(bindgen_object* wrapper, const bindgen_class* kind, uintptr_t pointer,
+                            bindgen_destructor release) {
+  own(wrapper, kind, wrapper->pointer = pointer, release);
+  if (BINDGEN_RARELY(Py_TYPE((PyObject*)wrapper) != kind->python) && !ensure_hold(wrapper))
+    drop_error();
 }

@@ -41,15 +41,16 @@ BINDGEN_COLD int step_of(const bindgen_parameter* parameter) {
 
 BINDGEN_COLD void prepare_steps(const bindgen_call* call, bindgen_prepared* prepared) {
   prepared->is_direct =
-      !(call->blocking || call->copy_of || call->ends_contents ||
-        call->borrows > BINDGEN_SAME_ADDRESS || prepared->counts_uses || prepared->keeps ||
+      !(call->blocking || prepared->inherits || call->ends_contents ||
+        call->borrows != BINDGEN_ARGUMENTS_LEND || prepared->counts_uses || prepared->keeps ||
         prepared->word_count > MOST_DIRECT_WORDS || (prepared->made && prepared->has_cells));
   prepared->steps = prepared->last_step =
       (bindgen_step*)&prepared->arguments[call->parameter_count];
   for (int place = 0; place < call->parameter_count; place++) {
     const bindgen_parameter* parameter = &call->parameters[place];
     int step = step_of(parameter);
-    prepared->is_direct &= step != NOT_DIRECT && !(parameter->lends && prepared->lender);
+    prepared->is_direct &=
+        step != NOT_DIRECT && !(parameter->lends && prepared->lender) && !parameter->watch;
     if (parameter->lends) prepared->lender = parameter->position;
     if (parameter->role == BINDGEN_FAILURE_CELL) prepared->failure = parameter->word;
     *prepared->last_step++ =
@@ -88,7 +89,7 @@ BINDGEN_INLINE void run_shim(const bindgen_call* call, bindgen_word* words) {
 
 /* A result that was made before a callback failed must not leak. Takes over both references. */
 BINDGEN_COLD PyObject* abandon(PyObject* result, PyObject* error) {
-  PyErr_Clear();
+  drop_error();
   Py_XDECREF(result);
   return raise_error(error);
 }
@@ -137,7 +138,7 @@ BINDGEN_APART PyObject* finish_directly(const bindgen_call* call, const bindgen_
   if (BINDGEN_RARELY(error) && !word.address) return raise_error(error);
   if (prepared->made) {
     bindgen_object* self = (bindgen_object*)given_at(given, 0);
-    if (word.address) own(self, prepared->made, self->pointer = word.address, NULL);
+    if (word.address) own_new(self, prepared->made, word.address, NULL);
     result = word.address ? Py_NewRef(Py_None) : PyErr_NoMemory();
   } else if (call->result) {
     PyObject* lender = prepared->lender ? given_at(given, prepared->lender - 1) : NULL;
@@ -154,7 +155,8 @@ BINDGEN_APART PyObject* finish_directly(const bindgen_call* call, const bindgen_
 /* `given` has every argument, by position. */
 BINDGEN_INLINE PyObject* call_directly(const bindgen_call* call, const bindgen_given* given) {
   const bindgen_prepared* prepared = call->prepared;
-  if (!prepared->is_direct || BINDGEN_RARELY(bindgen_this_package.live_callbacks))
+  if (!prepared->is_direct || BINDGEN_RARELY(bindgen_this_package.live_callbacks) ||
+      (prepared->changes && runtime.state->watch_count))
     return &undecided;
   bindgen_word words[1 + MOST_DIRECT_WORDS];
   /* By word: a text's message, or a cell. */
@@ -178,7 +180,7 @@ BINDGEN_INLINE PyObject* call_directly(const bindgen_call* call, const bindgen_g
       taken = is_blank(value, prepared->made);
     } else {
       const char* text = text_of(value, &size);
-      if (!text) return PyErr_Clear(), &undecided;
+      if (!text) return drop_error(), &undecided;
       pair[0] = size | BINDGEN_TEXT_ELSEWHERE;
       pair[1] = (uintptr_t)text;
       word->pointer = step->step == DIRECT_STRING ? (void*)pair : (void*)text;
@@ -195,7 +197,7 @@ BINDGEN_INLINE PyObject* call_directly(const bindgen_call* call, const bindgen_g
       return integer_of(call->result, words[0].address);
     if (prepared->made && words[0].address) {
       bindgen_object* self = (bindgen_object*)given_at(given, 0);
-      own(self, prepared->made, self->pointer = words[0].address, NULL);
+      own_new(self, prepared->made, words[0].address, NULL);
       Py_RETURN_NONE;
     }
   }

@@ -6,12 +6,13 @@
 typedef void (*bindgen_receive)(void* receiver, const char* reply);
 
 typedef struct {
+  bindgen_callback callback;
   PyGILState_STATE gil;
   bindgen_outer_errors outer;
 } bindgen_visit;
 
 static inline int begin_visit(bindgen_visit* visit, int reports_error) {
-  if (!may_enter_python(reports_error)) return 0;
+  if (!begin_callback(&visit->callback, reports_error)) return 0;
   visit->gil = PyGILState_Ensure();
   visit->outer = set_errors_aside();
   return 1;
@@ -21,7 +22,7 @@ static inline void end_visit(bindgen_visit* visit) {
   if (BINDGEN_RARELY(PyErr_Occurred())) report_callback_error();
   restore_errors(visit->outer);
   PyGILState_Release(visit->gil);
-  leave_python();
+  end_callback(&visit->callback);
 }
 
 static void report_hook(int kind, const char* message, uintptr_t object, uintptr_t owner) {
@@ -49,7 +50,7 @@ static void claim_hook(uintptr_t number) {
     token->shares++;
   } else if (begin_visit(&visit, 0)) {
     if (token->role == BINDGEN_HAND_OVER) {
-      hand_over(token->target);
+      hand_over(token);
     } else {
       count_token(token);
       retain_token(token);
@@ -105,10 +106,11 @@ static int answer(const bindgen_question* question, bindgen_form* signature, PyO
                   PyObject* method) {
   PyObject* arguments[signature->item_count + SPREAD_ARGUMENTS];
   memset(arguments, 0, SPREAD_ARGUMENTS * sizeof *arguments);
-  bindgen_lenders none = {0};
-  bindgen_reader in = reader_of(question->arguments, &none);
-  int count = 0;
-  while (count < signature->item_count &&
+  PyObject* anchor = NULL;
+  bindgen_lenders lenders = {&anchor};
+  bindgen_reader in = reader_of(question->arguments, &lenders);
+  int count = 0, is_ready = begin_lending(signature, &lenders, &anchor);
+  while (is_ready && count < signature->item_count &&
          (arguments[count] = read_value(signature->items[count], &in)))
     count++;
   PyObject* value =
@@ -116,7 +118,7 @@ static int answer(const bindgen_question* question, bindgen_form* signature, PyO
   int sent = value && send_reply(question, signature, value, arguments,
                                  method ? (bindgen_object*)function : NULL);
   Py_XDECREF(value);
-  Py_XDECREF(none.roots);
+  end_lending(&lenders, anchor);
   while (count) Py_DECREF(arguments[--count]);
   return sent ? BINDGEN_ANSWERED : BINDGEN_FAILED;
 }
@@ -152,7 +154,7 @@ static int answer_for_link(const bindgen_question* question) {
 static int invoke_hook(uintptr_t number, int slot, const char* arguments, bindgen_receive receive,
                        void* receiver) {
   bindgen_visit visit;
-  if (!begin_visit(&visit, 0)) return BINDGEN_FAILED;
+  if (!begin_visit(&visit, 0)) return BINDGEN_UNANSWERED;
   bindgen_token* token = (bindgen_token*)Py_NewRef((PyObject*)number);
   const bindgen_question question = {token, slot, arguments, receive, receiver};
   int outcome = token->role == BINDGEN_LINK ? answer_for_link(&question)
@@ -163,4 +165,5 @@ static int invoke_hook(uintptr_t number, int slot, const char* arguments, bindge
   return outcome;
 }
 
-static const bindgen_hooks hooks = {report_hook, claim_hook, release_hook, invoke_hook};
+static const bindgen_hooks hooks = {report_hook, claim_hook,        release_hook,
+                                    invoke_hook, unwind_limit_hook, escape_hook};

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "closures.h"
 #include "codecs/iterators.h"
 #include "codecs/quantities.h"
 #include "entries.h"
@@ -40,6 +41,8 @@ BINDGEN_COLD PyObject* create_runtime(PyObject* module, PyObject* args) {
                 (runtime.dlpack = PyUnicode_InternFromString("__dlpack__")) &&
                 make_type(&runtime.storage, &object_spec) && make_type(&runtime.hold, &hold_spec) &&
                 make_type(&runtime.token, &token_spec) && make_type(&runtime.cell, &cell_spec) &&
+                (runtime.watch = (PyTypeObject*)PyType_FromSpecWithBases(
+                     &watch_spec, (PyObject*)runtime.storage)) &&
                 make_type(&runtime.iterator, &iterator_spec) &&
                 (runtime.forever = (PyObject*)new_hold(NULL, 0, 1, NULL));
   Py_XDECREF(gc);
@@ -47,6 +50,8 @@ BINDGEN_COLD PyObject* create_runtime(PyObject* module, PyObject* args) {
   Py_INCREF(args);
   runtime.type_size = PyLong_AsSsize_t(type_size);
   runtime.state = &state;
+  grow_known();
+  if (!state.known) return PyErr_NoMemory();
   return PyCapsule_New(&runtime, runtime_capsule, NULL);
 }
 
@@ -82,7 +87,8 @@ BINDGEN_COLD PyObject* join_runtime(PyObject* module, PyObject* capsule) {
   runtime = *shared;
   bindgen_find_cffi_api(&cffi);
   if (!package->next_relative) package->next_relative = package;
-  if ((package->cpp = bindgen_cpp_functions())) package->cpp->connect(&hooks);
+  if ((package->cpp = bindgen_cpp_functions()))
+    (runtime.state->cpp = package->cpp)->connect(&hooks);
   Py_RETURN_TRUE;
 }
 

@@ -26,6 +26,13 @@ static PyObject* new_anchor(bindgen_hold* hold) {
   return (PyObject*)anchor;
 }
 
+/* One that keeps nothing. */
+static PyObject* new_bare_anchor(int role) {
+  bindgen_object* anchor = PyObject_GC_New(bindgen_object, runtime.storage);
+  if (anchor) clear_fields(anchor, sizeof *anchor), anchor->pointer = 1, anchor->role = role;
+  return (PyObject*)anchor;
+}
+
 static PyObject* anchor_of(PyObject* kept) {
   PyObject* anchor = new_anchor(new_hold(NULL, 0, 1, NULL));
   if (anchor && !keep(((bindgen_object*)anchor)->hold, Py_None, kept)) Py_CLEAR(anchor);
@@ -33,7 +40,7 @@ static PyObject* anchor_of(PyObject* kept) {
 }
 
 static inline int is_root(const bindgen_object* lender) {
-  return is_owner(lender) || !lender->pointer || lender->link;
+  return is_owner(lender) || !lender->pointer || lender->link || lender->role;
 }
 
 static int add_root(PyObject* roots, PyObject* root) {
@@ -65,7 +72,11 @@ BINDGEN_APART PyObject* find_roots(PyObject* const* lenders, Py_ssize_t count) {
     bindgen_object* lender = (bindgen_object*)lenders[0];
     if (!is_root(lender)) return lender->roots ? Py_NewRef(lender->roots) : PyTuple_New(0);
     lender->has_lent = 1;
-    if (!lender->roots) return PyTuple_Pack(1, lender);
+    PyObject* own = PyTuple_Pack(1, lender);
+    if (!own || !lender->roots) return own;
+    PyObject* all = PySequence_Concat(own, lender->roots);
+    Py_DECREF(own);
+    return all;
   }
   if (!count) return PyTuple_New(0);
   PyObject* roots = PyList_New(0);
@@ -95,7 +106,8 @@ static bindgen_hold* holder_of(bindgen_object* wrapper) {
   Py_ssize_t count = !wrapper ? -1 : wrapper->roots ? Py_SIZE(wrapper->roots) : 0;
   for (Py_ssize_t place = -1; place < count; place++) {
     PyObject* each = place < 0 ? (PyObject*)wrapper : PyTuple_GetItem(wrapper->roots, place);
-    if (Py_TYPE(each) == runtime.storage || !is_wrapper(each)) continue;
+    if (Py_TYPE(each) == runtime.storage || Py_TYPE(each) == runtime.watch || !is_wrapper(each))
+      continue;
     bindgen_object* candidate = (bindgen_object*)each;
     if (!ensure_hold(candidate)) return NULL;
     if (candidate->hold) return candidate->hold;
@@ -116,17 +128,40 @@ static int add_holds(PyObject* list, bindgen_object* wrapper) {
   return !wrapper->link || PyList_Append(list, (PyObject*)wrapper) == 0;
 }
 
+/* Lists a wrapper among those that are closed before some Hold's. */
+static int add_follower(PyObject** followers, bindgen_object* follower) {
+  if (!*followers && !(*followers = PyDict_New())) return 0;
+  PyObject* key = PyLong_FromVoidPtr(follower->hold);
+  PyObject* reference = key ? PyWeakref_NewRef((PyObject*)follower, NULL) : NULL;
+  int added = reference && PyDict_SetItem(*followers, key, reference) == 0;
+  Py_XDECREF(key);
+  Py_XDECREF(reference);
+  return added;
+}
+
+/* A new object, which has its Hold, is to be closed before any object that it keeps. */
+static int depend_on(bindgen_object* wrapper, PyObject* kept) {
+  for (Py_ssize_t place = 0; place < Py_SIZE(kept); place++) {
+    bindgen_hold* hold = (bindgen_hold*)PyList_GetItem(kept, place);
+    if (is_hold((PyObject*)hold) && hold != wrapper->hold &&
+        !add_follower(&hold->dependants, wrapper))
+      return 0;
+  }
+  return 1;
+}
+
 /* A smart pointer's object is the caller's, but what it points at may be in what made it. */
 BINDGEN_APART int keep_makers(bindgen_object* wrapper, const bindgen_lenders* lenders) {
   for (int place = 0; place < lenders->count; place++) {
-    bindgen_object* maker = (bindgen_object*)lenders->items[place];
-    if (!is_wrapper((PyObject*)maker) || Py_TYPE((PyObject*)maker) == Py_TYPE((PyObject*)wrapper) ||
-        !is_open(maker))
-      continue;
-    PyObject* kept = PyList_New(0);
-    if (kept && !add_holds(kept, maker)) Py_CLEAR(kept);
-    if (!keep_new(kept ? holder_of(wrapper) : NULL, PyLong_FromSize_t(maker->pointer), kept))
-      return 0;
+    PyObject* maker = lenders->items[place];
+    int is_list = PyList_CheckExact(maker);
+    if (!is_list && !(is_wrapper(maker) && is_open((bindgen_object*)maker))) continue;
+    PyObject* kept = is_list ? Py_NewRef(maker) : PyList_New(0);
+    int done = kept && (is_list || add_holds(kept, (bindgen_object*)maker)) &&
+               keep_new(holder_of(wrapper), PyLong_FromLong(-1 - place), Py_NewRef(kept)) &&
+               depend_on(wrapper, kept);
+    Py_XDECREF(kept);
+    if (!done) return 0;
   }
   return 1;
 }
@@ -168,26 +203,6 @@ BINDGEN_APART int end_contents(bindgen_object* wrapper, PyObject* field) {
   return succeeded(key);
 }
 
-static int inherit_needs(bindgen_object* wrapper, bindgen_object* sibling) {
-  if (!sibling->hold || !sibling->hold->needs) return 1;
-  PyObject* needs = ensure_hold(wrapper) ? PyDict_Items(sibling->hold->needs) : NULL;
-  for (Py_ssize_t place = 0; needs && place < Py_SIZE(needs); place++) {
-    PyObject *pair = PyList_GetItem(needs, place), *key = PyTuple_GetItem(pair, 0);
-    if (key != Py_None && !keep(wrapper->hold, key, PyTuple_GetItem(pair, 1))) Py_CLEAR(needs);
-  }
-  return succeeded(needs);
-}
-
-static int add_borrower(bindgen_hold* owner, bindgen_object* borrower) {
-  if (!owner->borrowers && !(owner->borrowers = PyDict_New())) return 0;
-  PyObject* key = PyLong_FromVoidPtr(borrower->hold);
-  PyObject* reference = key ? PyWeakref_NewRef((PyObject*)borrower, NULL) : NULL;
-  int added = reference && PyDict_SetItem(owner->borrowers, key, reference) == 0;
-  Py_XDECREF(key);
-  Py_XDECREF(reference);
-  return added;
-}
-
 /* A destructor may follow the pointers, so it has to run before those of the owners. */
 static int precede_roots(bindgen_object* wrapper) {
   PyObject* holds = ensure_hold(wrapper) ? PyList_New(0) : NULL;
@@ -195,8 +210,8 @@ static int precede_roots(bindgen_object* wrapper) {
     PyObject* root = PyTuple_GetItem(wrapper->roots, place);
     PyObject* hold = is_wrapper(root) ? get_hold((bindgen_object*)root, NULL)
                                       : PyObject_GetAttrString(root, "_bg_hold");
-    if (!hold || (hold != Py_None &&
-                  (PyList_Append(holds, hold) < 0 || !add_borrower((bindgen_hold*)hold, wrapper))))
+    if (!hold || (hold != Py_None && (PyList_Append(holds, hold) < 0 ||
+                                      !add_follower(&((bindgen_hold*)hold)->borrowers, wrapper))))
       Py_CLEAR(holds);
     Py_XDECREF(hold);
   }
@@ -204,30 +219,20 @@ static int precede_roots(bindgen_object* wrapper) {
 }
 
 /* Makes a new owned value depend on the owners of the pointers that it holds. */
-BINDGEN_APART int borrow(bindgen_object* wrapper, const bindgen_lenders* lenders, int siblings) {
-  PyObject* owners = PyList_New(0);
-  for (int place = 0; owners && place < lenders->count; place++) {
-    PyObject* lender = lenders->items[place];
-    bindgen_object* other = (bindgen_object*)lender;
-    /* A cursor made from a cursor points where that one did: chains must not pile up. */
-    int is_sibling = siblings || (Py_TYPE(lender) == Py_TYPE((PyObject*)wrapper) && other->roots);
-    int added = is_sibling ? inherit_needs(wrapper, other) : add_roots(owners, lender);
-    for (Py_ssize_t at = 0; added && is_sibling && other->roots && at < Py_SIZE(other->roots); at++)
-      added = add_roots(owners, PyTuple_GetItem(other->roots, at));
-    if (!added) Py_CLEAR(owners);
+BINDGEN_APART int borrow(bindgen_object* wrapper, const bindgen_lenders* lenders) {
+  PyObject* roots = find_roots(lenders->items, lenders->count);
+  if (roots && wrapper->roots) {
+    PyObject* both = PySequence_Concat(wrapper->roots, roots);
+    PyObject* each = both ? PyList_New(0) : NULL;
+    for (Py_ssize_t place = 0; each && place < Py_SIZE(both); place++) {
+      if (!add_root(each, PyTuple_GetItem(both, place))) Py_CLEAR(each);
+    }
+    Py_DECREF(roots);
+    roots = each ? PyList_AsTuple(each) : NULL;
+    Py_XDECREF(both);
+    Py_XDECREF(each);
   }
-  PyObject* roots = owners ? PyList_AsTuple(owners) : NULL;
-  Py_XDECREF(owners);
   if (roots && Py_SIZE(roots)) set_reference(wrapper, &wrapper->roots, roots);
   int trivial = wrapper->hold ? wrapper->hold->trivial : wrapper->trivial;
   return succeeded(roots) && (trivial || !wrapper->roots || precede_roots(wrapper));
-}
-
-/* A copy points where its source does, so it needs what its source needs. */
-BINDGEN_APART int copied(bindgen_object* copy, bindgen_object* source) {
-  bindgen_hold* holder = holder_of(source);
-  if (!holder) return 0;
-  /* Copied as bytes, a struct shares whatever its source's `free` function releases. */
-  int shallow = copy->kind->copies_as_bytes && !holder->trivial;
-  return borrow(copy, &(bindgen_lenders){(PyObject**)&source, 1}, !shallow);
 }

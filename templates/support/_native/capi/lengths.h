@@ -43,7 +43,7 @@ static int has_room(const bindgen_parameter* parameter, PyObject* value,
   } else if (may_be_array(value) && open_array(value, &array)) {
     room = dense_length(&array) * (array.tensor.bits / 8);
     close_array(&array);
-  } else if (PyErr_Clear(), is_wrapper(value)) {
+  } else if (drop_error(), is_wrapper(value)) {
     return !may_be_array(value);
   } else if (is_ref(value)) {
     room = element;

@@ -13,6 +13,8 @@ typedef struct {
   /* Null for none. With these, all that a call reads is in one cache line. */
   PyObject* roots;
   char is_const, has_lent, trivial, shared;
+  /* For an anchor, one of BINDGEN_FOR_*. */
+  char role;
   /* What ends the object, for as long as this is its sole owner. */
   bindgen_destructor destroy;
   uintptr_t target;
@@ -56,6 +58,24 @@ static void set_reference(bindgen_object* self, void* field, PyObject* value) {
   Py_XDECREF(earlier);
 }
 
+static void mark_closed(PyObject* wrapper) {
+  ((bindgen_object*)wrapper)->pointer = 0;
+  runtime.state->closings++;
+}
+
+static inline void remember_owner(bindgen_object* self) {
+  if (!self->hold || !self->pointer || Py_TYPE((PyObject*)self) == runtime.storage) return;
+  add_known(&self->hold->known, (PyObject*)self, self->pointer);
+}
+
+/* Returns the wrapper's reference to its Hold, or null. */
+static inline bindgen_hold* detach_hold(bindgen_object* self) {
+  bindgen_hold* hold = self->hold;
+  if (hold && hold->known.wrapper == (PyObject*)self) forget_known(&hold->known);
+  self->hold = NULL;
+  return hold;
+}
+
 /* Gives a sole owner its Hold. Returns 0 if that fails. */
 BINDGEN_APART int make_hold(bindgen_object* self) {
   bindgen_hold* hold = new_hold(NULL, self->target, self->trivial, self->kind->package);
@@ -66,6 +86,7 @@ BINDGEN_APART int make_hold(bindgen_object* self) {
     hold->shared = self->shared;
     self->destroy = NULL;
     set_reference(self, &self->hold, (PyObject*)hold);
+    remember_owner(self);
   }
   Py_DECREF(hold);
   return 1;
@@ -80,11 +101,16 @@ BINDGEN_INLINE void destroy_sole(bindgen_object* self) {
                 : run_destructor(destroy, self->target, self->kind->package);
 }
 
+static int is_unchanged(bindgen_object* watch);
+
 /* False also if a root is an exception, which only Python can examine. */
 static inline int is_open(const bindgen_object* self) {
   for (Py_ssize_t place = 0; self->roots && place < Py_SIZE(self->roots); place++) {
     PyObject* root = PyTuple_GetItem(self->roots, place);
     if (!is_wrapper(root) || !((bindgen_object*)root)->pointer) return 0;
+    if (((bindgen_object*)root)->role == BINDGEN_FOR_ELEMENTS &&
+        !is_unchanged((bindgen_object*)root))
+      return 0;
   }
   return self->pointer != 0;
 }
@@ -93,11 +119,11 @@ BINDGEN_COLD int check_open(bindgen_object* self) {
   return succeeded(call_helper("objects.uses", "check_open", PyTuple_Pack(1, self)));
 }
 
-static int close_borrowers(bindgen_object* self) {
-  PyObject* borrowers = self->hold ? self->hold->borrowers : NULL;
-  if (!borrowers || !PyDict_Size(borrowers)) return 1;
-  PyObject* references = PyDict_Values(borrowers);
-  for (Py_ssize_t place = 0; references && place < Py_SIZE(references); place++) {
+/* The youngest first. */
+static int close_followers(PyObject* followers) {
+  if (!followers || !PyDict_Size(followers)) return 1;
+  PyObject* references = PyDict_Values(followers);
+  for (Py_ssize_t place = references ? Py_SIZE(references) : 0; references && place--;) {
     PyObject* borrower = PyObject_CallNoArgs(PyList_GetItem(references, place));
     if (!borrower ||
         (borrower != Py_None && !succeeded(PyObject_CallMethod(borrower, "_bg_close", NULL))))
@@ -107,12 +133,15 @@ static int close_borrowers(bindgen_object* self) {
   return succeeded(references);
 }
 
+static int close_borrowers(bindgen_object* self) {
+  return !self->hold || close_followers(self->hold->borrowers);
+}
+
 static int close_wrapper(bindgen_object* self) {
+  if (self->hold && !close_followers(self->hold->dependants)) return 0;
   if (!close_borrowers(self)) return 0;
-  bindgen_hold* hold = self->hold;
-  self->pointer = 0;
-  self->hold = NULL;
-  runtime.state->closings++;
+  bindgen_hold* hold = detach_hold(self);
+  mark_closed((PyObject*)self);
   if (self->destroy) destroy_sole(self);
   if (hold) close_hold(hold);
   Py_XDECREF((PyObject*)hold);
@@ -128,6 +157,7 @@ static PyObject* object_close(bindgen_object* self, PyObject* ignored) {
 }
 
 BINDGEN_COLD PyObject* get_address(bindgen_object* self, void* unused) {
+  if (self->role == BINDGEN_FOR_ELEMENTS) is_unchanged(self);
   return self->pointer ? PyLong_FromSize_t(self->pointer) : Py_NewRef(Py_None);
 }
 
@@ -136,6 +166,7 @@ BINDGEN_COLD int set_address(bindgen_object* self, PyObject* address, void* unus
   if (!pointer && PyErr_Occurred()) return -1;
   runtime.state->closings += self->pointer != 0;
   self->pointer = pointer;
+  remember_owner(self);
   return 0;
 }
 
@@ -145,7 +176,10 @@ BINDGEN_COLD PyObject* get_hold(bindgen_object* self, void* unused) {
 
 BINDGEN_COLD int set_hold(bindgen_object* self, PyObject* hold, void* unused) {
   if (!ensure_hold(self)) return -1;
+  bindgen_hold* earlier = detach_hold(self);
   set_reference(self, &self->hold, hold && is_hold(hold) ? hold : NULL);
+  remember_owner(self);
+  Py_XDECREF((PyObject*)earlier);
   return 0;
 }
 
@@ -179,7 +213,7 @@ static int traverse_object(bindgen_object* self, visitproc visit, void* arg) {
 static int clear_object(bindgen_object* self) {
   self->pointer = 0;
   if (self->destroy) destroy_sole(self);
-  Py_CLEAR(self->hold);
+  Py_XDECREF((PyObject*)detach_hold(self));
   Py_CLEAR(self->roots);
   Py_CLEAR(self->link);
   return 0;
@@ -202,6 +236,13 @@ static void free_object(bindgen_object* self) {
   }
 }
 
+/* Takes an address, a class, and whether only an object of a Python subclass counts. */
+static PyObject* find_owner(PyObject* module, PyObject* const* args, Py_ssize_t count) {
+  uintptr_t address = (uintptr_t)PyLong_AsVoidPtr(args[0]);
+  PyObject* found = find_known(address, (PyTypeObject*)args[1], args[2] == Py_True);
+  return Py_NewRef(found ? found : Py_None);
+}
+
 static PyMethodDef object_methods[] = {
     {"__enter__", (PyCFunction)object_enter, METH_NOARGS, "__enter__($self, /)\n--\n\n"},
     {"__exit__", (PyCFunction)object_close, METH_VARARGS, "__exit__($self, *_error)\n--\n\n"},
@@ -220,6 +261,7 @@ static PyGetSetDef object_attributes[] = {
 static PyMemberDef object_members[] = {
     {"_bg_const", T_BOOL, offsetof(bindgen_object, is_const)},
     {"_bg_has_lent", T_BOOL, offsetof(bindgen_object, has_lent)},
+    {"_bg_role", T_BYTE, offsetof(bindgen_object, role)},
     {"_bg_hash", T_OBJECT_EX, offsetof(bindgen_object, hash)},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(bindgen_object, weak_references), READONLY},
     {NULL},

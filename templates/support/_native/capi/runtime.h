@@ -2,8 +2,10 @@
 #pragma once
 #include <structmember.h>
 
-#include "cffi_api.h"
 #include "tables.h"
+/* These rely on Python.h. */
+#include "../cffi/trampolines.h"
+#include "cffi_api.h"
 
 #define BINDGEN_LIKELY(test) __builtin_expect(!!(test), 1)
 #define BINDGEN_RARELY(test) __builtin_expect(!!(test), 0)
@@ -19,17 +21,28 @@ BINDGEN_INLINE void clear_fields(void* object, size_t size) {
     memset((char*)object + start, 0, size - start < 32 ? size - start : 32);
 }
 
+/* The stages of exit: see `_runtime/process/shutdown.py`. */
+enum { BINDGEN_EXITING = 1, BINDGEN_SWEPT };
+
 /* The part that changes. */
 typedef struct {
   /* Rises whenever a wrapper is closed, so that a call knows when to check its objects again. */
   unsigned long closings;
   PyTypeObject* metaclass;
+  /* That of any C++ package. */
+  const bindgen_cpp_table* cpp;
   struct bindgen_token* retained;
+  /* The table of `known.h`. */
+  struct bindgen_known** known;
+  size_t known_buckets, known_count, watch_count;
+  /* The Holds that the collector has finalised, as a list or null. */
+  PyObject* waiting;
+  char is_exiting;
 } bindgen_shared_state;
 
 /* The first package makes it, and each later one has a copy. */
 typedef struct {
-  PyTypeObject *storage, *hold, *token, *cell, *iterator, *ref, *cffi_value;
+  PyTypeObject *storage, *hold, *token, *watch, *cell, *iterator, *ref, *cffi_value;
   /* From `_runtime`: `pending`, `load`, `overriding`, `closures` and `forever`. */
   PyObject *pending, *load, *overriding, *closures, *forever;
   PyObject* ffi_typeof;
@@ -100,6 +113,18 @@ static void count_callbacks(bindgen_package* package, int change) {
   while ((relative = relative->next_relative) != package);
 }
 
+/* A native thread may need the GIL to call back. Meanwhile other calls must take the call lock. */
+BINDGEN_APART void call_without_gil(bindgen_package* package, uint64_t flags, bindgen_shim shim,
+                                    bindgen_word* words) {
+  int counts = package && !(flags & BINDGEN_BLOCKING);
+  if (counts) count_callbacks(package, 1);
+  PyThreadState* state = PyEval_SaveThread();
+  words[0].address = 0;
+  BINDGEN_NATIVE_CALL(flags, shim.invoke(shim.function, words));
+  PyEval_RestoreThread(state);
+  if (counts) count_callbacks(package, -1);
+}
+
 /* The rest of this file does what `_runtime/process/errors.py` does. */
 static inline int is_any_error_parked(void) { return PyDict_Size(runtime.pending) != 0; }
 
@@ -112,6 +137,20 @@ BINDGEN_COLD PyObject* fetch_error(void) {
   Py_XDECREF(type);
   Py_XDECREF(traceback);
   return error;
+}
+
+/* For an interrupt that has no caller to tell: makes it arrive again, in the next Python code. */
+BINDGEN_COLD int postpone_interrupt(void) {
+  if (!PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) return 0;
+  PyObject* interrupt = fetch_error();
+  PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), (PyObject*)Py_TYPE(interrupt));
+  Py_DECREF(interrupt);
+  return 1;
+}
+
+/* Clears any exception, without losing Ctrl-C. */
+static inline void drop_error(void) {
+  if (PyErr_Occurred() && !postpone_interrupt()) PyErr_Clear();
 }
 
 /* Takes over the reference. */

@@ -58,7 +58,7 @@ struct bindgen_form {
   unsigned long long high;
   int size, preference, item_count;
   char nullable, is_const, is_signed, as_bytes, has_length, frozen, hashable, borrows, converts;
-  char is_binary, takes_value, bounded, lasts, follows_const;
+  char is_binary, takes_value, bounded, lasts, lends, follows_const;
   /* Found when first needed: the Python codec, and whatever else the C codec looks up. */
   PyObject *python, *found[2];
   uintptr_t closure;
@@ -145,6 +145,13 @@ typedef struct {
   long long count;
 } bindgen_capacity;
 
+/* `Watch` of the generator's contracts. */
+typedef struct {
+  int ending;
+  unsigned long size, offset;
+  unsigned long long mask;
+} bindgen_watch_plan;
+
 typedef struct {
   /* That of its Python argument, if it has one. */
   const char* name;
@@ -164,15 +171,13 @@ typedef struct {
   unsigned is_object : 1, by_address : 1, settles : 1, hands_over : 1, releases : 1;
   /* What may point into it, what keeps it, and whether it may keep others. */
   unsigned lends : 1, lends_to_cells : 1, kept : 1, kept_by_result : 1, holds : 1;
+  unsigned inherited : 2, keeping : 2, change : 3, only_targets : 1, closes_first : 1;
+  unsigned size;
+  const bindgen_watch_plan* watch;
 } bindgen_parameter;
 
 /* How a result's lenders are found, from the parameters that lend. */
-enum {
-  BINDGEN_ARGUMENTS_LEND,
-  BINDGEN_SAME_ADDRESS,
-  BINDGEN_FIELD_POINTER,
-  BINDGEN_FIELD_CONTENTS
-};
+enum { BINDGEN_ARGUMENTS_LEND, BINDGEN_FIELD_POINTER, BINDGEN_FIELD_CONTENTS };
 
 typedef struct {
   bindgen_shim shim;
@@ -182,11 +187,9 @@ typedef struct {
   /* The name of a field or variable, of a virtual method, and of a function with a status. */
   const char *field, *virtual_name, *status_of;
   short parameter_count, output_count;
-  /* The argument that the result, or the new object, is a copy of. */
-  short copy_of;
   char borrows;
   unsigned returns_result : 1, returns_self : 1, outputs_hold : 1, ends_contents : 1;
-  unsigned blocking : 1, uses_errno : 1, refuses_slicing : 1;
+  unsigned blocking : 1, is_noexcept : 1, uses_errno : 1, refuses_slicing : 1;
   struct bindgen_prepared* prepared;
 } bindgen_call;
 

@@ -7,61 +7,61 @@ static int has_other_uses(const bindgen_hold* hold) {
   return hold->uses > 1 + (hold->borrowers ? PyDict_Size(hold->borrowers) : 0);
 }
 
-static int is_free_to_hand_over(PyObject* value) {
-  const bindgen_hold* hold = is_wrapper(value) ? ((bindgen_object*)value)->hold : NULL;
-  return hold && !has_other_uses(hold) &&
-         (!hold->shared || bindgen_this_package.cpp->is_sole_owner(hold->target));
+/* Closes the wrapper until native code takes the object, so that no other thread can begin to use
+   it. One with overrides stays open. Returns 0 if something else uses it already. */
+static int reserve_object(bindgen_token* token) {
+  bindgen_object* wrapper = is_wrapper(token->target) ? (bindgen_object*)token->target : NULL;
+  bindgen_hold* hold = wrapper ? wrapper->hold : NULL;
+  if (!hold || has_other_uses(hold) ||
+      (hold->shared && !runtime.state->cpp->is_sole_owner(hold->target)))
+    return 0;
+  token->hold = (bindgen_hold*)Py_NewRef((PyObject*)hold);
+  if (!wrapper->link) token->address = wrapper->pointer, mark_closed(token->target);
+  return 1;
+}
+
+BINDGEN_COLD PyObject* token_reserve(bindgen_token* token, PyObject* nothing) {
+  return PyBool_FromLong(token->hold || reserve_object(token));
 }
 
 /* For some items of a frame whose uses have begun. */
 BINDGEN_APART int check_hand_overs(bindgen_frame* frame, Py_ssize_t start, Py_ssize_t end) {
   for (Py_ssize_t place = start; place < end; place++) {
     bindgen_token* token = (bindgen_token*)frame->items[place].object;
-    if (is_token((PyObject*)token) && token->role == BINDGEN_HAND_OVER &&
-        !is_free_to_hand_over(token->target) &&
-        !succeeded(
-            call_helper("objects.transfer", "check_hand_overs", Py_BuildValue("([O])", token))))
+    if (!is_token((PyObject*)token) || token->role != BINDGEN_HAND_OVER) continue;
+    frame->items[place].has = HAS_RESERVATION;
+    if (!reserve_object(token) && !succeeded(call_helper("objects.transfer", "check_hand_overs",
+                                                         Py_BuildValue("([O])", token))))
       return 0;
   }
   return 1;
 }
 
 /* Runs when native code has taken the object. */
-BINDGEN_APART int hand_over(PyObject* value) {
-  bindgen_object* wrapper = (bindgen_object*)value;
-  if (!is_wrapper(value))
-    return succeeded(call_helper("objects.transfer", "hand_over", PyTuple_Pack(1, value)));
-  int done = close_borrowers(wrapper);
-  bindgen_hold* hold = wrapper->hold;
-  if (!hold) return done;
+BINDGEN_APART int hand_over(bindgen_token* token) {
+  bindgen_object* wrapper = (bindgen_object*)token->target;
+  if (!is_wrapper(token->target))
+    return succeeded(call_helper("objects.transfer", "hand_over", PyTuple_Pack(1, token)));
+  bindgen_hold* hold = token->hold;
+  if (!hold->destroy) return 1;
   hold->destroy = NULL;
+  token->address = 0;
   if (hold->shared) bindgen_this_package.cpp->disown_shared(hold->target);
-  wrapper->hold = NULL;
-  runtime.state->closings++;
-  if (wrapper->link) {
-    done = done && keep_new(hold_of_token((bindgen_token*)wrapper->link), Py_NewRef(Py_None),
+  int done = close_borrowers(wrapper);
+  if (wrapper->hold == hold) Py_DECREF((PyObject*)detach_hold(wrapper));
+  if (wrapper->link)
+    return done && keep_new(hold_of_token((bindgen_token*)wrapper->link), Py_NewRef(Py_None),
                             Py_BuildValue("[OO]", wrapper, hold));
-  } else {
-    wrapper->pointer = 0;
-    done = done && (!hold->needs || keep_new((bindgen_hold*)runtime.forever,
-                                             PyLong_FromVoidPtr(hold), Py_BuildValue("[O]", hold)));
-  }
-  Py_DECREF((PyObject*)hold);
-  return done;
+  return done && (!hold->needs || keep_new((bindgen_hold*)runtime.forever, PyLong_FromVoidPtr(hold),
+                                           Py_BuildValue("[O]", hold)));
 }
 
-/* `value` is the argument of the function that a `free` rule names. */
-BINDGEN_APART int check_release(PyObject* value) {
+/* The call is about to free `value`, the argument of the function that a `free` rule names. */
+BINDGEN_APART int release_argument(PyObject* value) {
   bindgen_object* wrapper = (bindgen_object*)value;
-  if (is_wrapper(value) && !(wrapper->hold && has_other_uses(wrapper->hold)))
-    return close_borrowers(wrapper);
-  return succeeded(call_helper("objects.transfer", "check_release", PyTuple_Pack(1, value)));
-}
-
-BINDGEN_APART int finish_release(PyObject* value) {
-  bindgen_object* wrapper = (bindgen_object*)value;
-  if (!is_wrapper(value))
-    return succeeded(call_helper("objects.transfer", "finish_release", PyTuple_Pack(1, value)));
+  if (!is_wrapper(value) || (wrapper->hold && has_other_uses(wrapper->hold)))
+    return succeeded(call_helper("objects.transfer", "release_argument", PyTuple_Pack(1, value)));
+  if (!close_borrowers(wrapper)) return 0;
   if (wrapper->hold) wrapper->hold->destroy = NULL;
   return close_wrapper(wrapper);
 }

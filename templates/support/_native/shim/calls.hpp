@@ -2,19 +2,20 @@
 #pragma once
 #include <iterator>
 
+#include "unwinding.hpp"
 #include "wire.hpp"
 
 #pragma GCC visibility push(hidden)
 namespace bindgen {
 
-// What native code gets from a callback that failed.
+// What native code gets from a callback that failed, where that cannot unwind it.
 template <class T>
 T zero() {
   using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
   if constexpr (std::is_void_v<T>) {
     return;
   } else if constexpr (!std::is_default_constructible_v<Plain>) {
-    throw CallbackFailed();
+    CallbackFailed::unwind();
   } else if constexpr (std::is_reference_v<T>) {
     static thread_local Plain nothing{};
     return static_cast<T>(nothing);
@@ -76,7 +77,7 @@ struct Lasting {
 template <class Result, class ResultCodec, class... Codecs>
 struct Call {
   // `otherwise` runs if Python has no override.
-  template <class Otherwise, class... Arguments>
+  template <bool kMayThrow = true, class Otherwise, class... Arguments>
   static Result make(uintptr_t token, int slot, Otherwise otherwise, Arguments&&... arguments) {
     using Stored = std::conditional_t<std::is_reference_v<Result>, std::remove_reference_t<Result>*,
                                       std::conditional_t<std::is_void_v<Result>, int, Result>>;
@@ -99,9 +100,9 @@ struct Call {
     alignas(uint64_t) char room[BINDGEN_ROOM];
     Writer out(room);
     (Codecs::write(out, std::forward<Arguments>(arguments)), ...);
-    if (hooks.invoke(token, slot, out.message(), receive, &read) == BINDGEN_NOT_OVERRIDDEN) {
-      return otherwise();
-    }
+    int outcome = hooks.invoke(token, slot, out.message(), receive, &read);
+    if (outcome == BINDGEN_NOT_OVERRIDDEN) return otherwise();
+    if (kMayThrow && outcome == BINDGEN_FAILED && may_unwind()) CallbackFailed::unwind();
     if constexpr (!std::is_void_v<Result>) {
       if (!result) return zero<Result>();
       if constexpr (std::is_reference_v<Result>) {
@@ -191,7 +192,7 @@ class Cursor {
 
   // The next item's message, or null at the end.
   template <class Codec>
-  static uintptr_t step(uintptr_t owner, uintptr_t room) {
+  static uintptr_t step(uintptr_t owner, uintptr_t room, bool has_changed) {
     auto& self = *static_cast<Cursor*>(const_cast<void*>(owner_at(owner).get()));
     if constexpr (kRandomAccess<Iterator> &&
                   std::is_same_v<Iterator, decltype(bindgen::last(self.range_))>) {
@@ -201,6 +202,7 @@ class Cursor {
       if (self.count_ >= length || self.count_ >= self.first_length_) return 0;
       self.next_ = bindgen::first(self.range_) + self.count_++;
     } else {
+      if (has_changed) throw std::runtime_error("the container changed during iteration");
       // Advanced late, since the last item may live in the iterator.
       if (self.count_++) ++self.next_;
       if (!(self.next_ != bindgen::last(self.range_))) return 0;

@@ -70,24 +70,4 @@ static inline char* bindgen_copy_text(const char* text) {
 
 /* libffi closures cannot take every struct by value. For such a callback type, a shim has 64
    adapters, each of which passes addresses on to the closure in its slot. */
-#define BINDGEN_SLOT_COUNT 64
-#define BINDGEN_EIGHT_SLOTS(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
-/* clang-format off */
-#define BINDGEN_EACH_SLOT(X)                                                        \
-  BINDGEN_EIGHT_SLOTS(X, 00) BINDGEN_EIGHT_SLOTS(X, 01) BINDGEN_EIGHT_SLOTS(X, 02)  \
-  BINDGEN_EIGHT_SLOTS(X, 03) BINDGEN_EIGHT_SLOTS(X, 04) BINDGEN_EIGHT_SLOTS(X, 05)  \
-  BINDGEN_EIGHT_SLOTS(X, 06) BINDGEN_EIGHT_SLOTS(X, 07)
-/* clang-format on */
-
-/* With no `adapter`, puts `closure` in a free slot and returns its adapter. Otherwise frees that.
- */
-static inline uintptr_t bindgen_swap_slot(uintptr_t* slots, const uintptr_t* adapters,
-                                          uintptr_t adapter, uintptr_t closure) {
-  int slot;
-  for (slot = 0; slot < BINDGEN_SLOT_COUNT; slot++) {
-    if (adapter ? adapters[slot] == adapter && __sync_lock_test_and_set(&slots[slot], 0)
-                : __sync_bool_compare_and_swap(&slots[slot], 0, closure))
-      return adapters[slot];
-  }
-  return 0;
-}
+#include "closure.h"

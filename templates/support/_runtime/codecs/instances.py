@@ -19,6 +19,7 @@ from .base import (
     Kept,
     Lenders,
     Reader,
+    Received,
     WordCodec,
     Writer,
     lower_cffi_pointer,
@@ -29,10 +30,16 @@ class Reference(WordCodec):
     """`T &`. A result is lent. If it `converts`, it takes what an implicit constructor does."""
 
     def __init__(
-        self, kind: Class, is_const: bool = False, nullable: bool = False, converts: bool = False
+        self,
+        kind: Class,
+        is_const: bool = False,
+        nullable: bool = False,
+        converts: bool = False,
+        lasts: bool = False,
     ) -> None:
         self.kind, self.python = kind, kind.python
         self.is_const, self.nullable, self.converts = is_const, nullable, converts
+        self.lasts = lasts
 
     @property
     def expected(self) -> str:
@@ -74,9 +81,7 @@ class Reference(WordCodec):
         try:
             # The usual case of `use`, written out since every method starts with it.
             if type(value) is self.python and not (value._bg_roots or value._bg_const):
-                hold = value._bg_hold
-                hold.begin_use()
-                kept.append(hold)
+                value._bg_hold.use_in(kept)
                 if address := value._bg_address:
                     return address
         except AttributeError:
@@ -88,7 +93,7 @@ class Reference(WordCodec):
         )
 
     def lift(self, word: Any, lenders: Lenders = ()) -> Any:
-        return self.kind.lend(word, lenders, self.is_const) if word else None
+        return self.kind.lend(word, () if self.lasts else lenders, self.is_const) if word else None
 
 
 class Member(Reference):
@@ -156,9 +161,15 @@ class Value(Reference):
         super().__init__(kind, **reference)
         self.borrows, self.frozen = borrows, frozen
 
-    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+    def own(self, word: Any, lenders: Lenders = (), received: Received | None = None) -> Any:
         lenders = lenders if self.borrows else ()
-        return self.kind.adopt(word, self.kind.hold(word), lenders, self.frozen)
+        return self.kind.adopt(word, self.kind.hold(word, 0, received), lenders, self.frozen)
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        return self.own(word, lenders)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return self.own(source.word(), lenders, source.received)
 
     def size(self) -> int:
         if not self.kind.size:
@@ -180,10 +191,18 @@ class Owned(Pointer):
         super().__init__(kind, **reference)
         self.release = release
 
-    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+    def own(self, word: Any, lenders: Lenders = (), received: Received | None = None) -> Any:
         if not word:
             return None
-        return self.kind.adopt(word, self.kind.hold(word, self.release), (), self.is_const)
+        return self.kind.adopt(
+            word, self.kind.hold(word, self.release, received), (), self.is_const
+        )
+
+    def lift(self, word: Any, lenders: Lenders = ()) -> Any:
+        return self.own(word)
+
+    def read(self, source: Reader, lenders: Lenders) -> Any:
+        return self.own(source.word(), (), source.received)
 
 
 class _SmartPointer(Codec):
@@ -230,7 +249,7 @@ class Shared(_SmartPointer):
         address, owner = source.word(), source.word()
         if not address:
             return None
-        hold, wrapper = shared_hold(owner), self.python_object(address)
+        hold, wrapper = shared_hold(owner, source.received), self.python_object(address)
         if wrapper is None:
             return self.adopt(address, hold, lenders)
         hold.close()
@@ -263,7 +282,7 @@ class Unique(_SmartPointer):
         address = source.word()
         if not address:
             return None
-        hold, wrapper = self.kind.hold(address), self.python_object(address)
+        hold, wrapper = self.kind.hold(address, 0, source.received), self.python_object(address)
         if wrapper is None:
             return self.adopt(address, hold, lenders)
         # The link has kept the Python half, and the Hold with what the object needs.

@@ -5,13 +5,37 @@
 
 from __future__ import annotations
 
+from itertools import starmap
+
 from ..hints import Any
 from ..process.common import ConstError
 from ..process.errors import mismatch, raise_pending
 from ..process.extension import CppFunctions, ffi, lib
 from .keeping import Lenders, borrow, roots_of
-from .storage import Hold, Token, Wrapper, overriding
+from .storage import C_RUNTIME, Hold, Storage, Token, Wrapper, find_owner, overriding
 from .uses import end_uses, use
+
+if not C_RUNTIME:
+    from .holds import owners
+
+# What a call gave Python to own: its word under None, and each Hold made of that by its address.
+# So after an interrupt the word can be lifted again, and nothing gets two owners.
+Received = dict[Any, Any]
+
+
+def hold_once(
+    received: Received | None, address: int, destroy: int, *traits: bool, share: int = 0
+) -> Hold:
+    """`share` is a shim that gives the Hold's target, if that is not `address`."""
+    if received is None:
+        received = {}
+    if address not in received:
+        # No bytecode runs until the Hold is stored, so no signal handler does.
+        targets = map(lib.bindgen_apply, (share,), (address,)) if share else (address,)
+        arguments = zip((destroy,), targets, *zip(traits))
+        received.update(zip((address,), starmap(Hold, arguments)))
+    hold: Hold = received[address]
+    return hold
 
 
 class Class:
@@ -91,6 +115,8 @@ class Class:
         wrapper._bg_roots, wrapper._bg_link = (), None
         wrapper._bg_const, wrapper._bg_has_lent = const, False
         wrapper._bg_hold, wrapper._bg_address = hold, address
+        if hold and not C_RUNTIME:
+            owners[address] = wrapper
 
     def _set_message(self, error: Any) -> None:
         text = ffi.cast("char *", lib.bindgen_apply(self.what, error._bg_address))
@@ -111,25 +137,36 @@ class Class:
     def python_object(self, address: int) -> Any:
         """The object of a Python subclass that is at this address, if there is one."""
         wrapper = overriding[address]() if address in overriding else None
-        return wrapper if isinstance(wrapper, self.python) else None
+        return (
+            wrapper if isinstance(wrapper, self.python) else find_owner(address, self.python, True)
+        )
 
     def lend(self, address: int, lenders: Lenders = (), const: bool = False) -> Any:
         kind, address = self.most_derived(address)
-        if overriding and (wrapper := kind.python_object(address)) is not None:
+        if (wrapper := kind.python_object(address)) is not None:
             return wrapper
+        # A callback's argument lives on if Python owns it.
+        is_argument = len(lenders) == 1 and type(lenders[0]) is Storage
+        if is_argument and lenders[0]._bg_role == lib.BINDGEN_FOR_CALLBACK:
+            owner = find_owner(address, kind.python, False)
+            lenders = lenders if owner is None else (owner,)
         for lender in lenders:
             same = isinstance(lender, kind.python) and lender._bg_address == address
             if same and lender._bg_const == const:
                 return lender
         return kind.wrap_lent(address, lenders, const)
 
-    def hold(self, address: int, free: int = 0) -> Hold:
+    def hold(self, address: int, free: int = 0, received: Received | None = None) -> Hold:
         """Takes ownership of an object that was made as this class."""
         if free:
-            return Hold(free, address, False)
+            return hold_once(received, address, free, False)
         if self.share:
-            return shared_hold(lib.bindgen_apply(self.share, address))
-        return Hold(self.destroy, address, self.trivial)
+            release = CppFunctions.release_shared
+            return hold_once(received, address, release, False, True, share=self.share)
+        return hold_once(received, address, self.destroy, self.trivial)
+
+    def hold_new(self, address: int, received: Received, link: Token | None = None) -> Hold:
+        return self.hold(address, self.destroy_subclass if link else 0, received)
 
     def adopt(self, address: int, hold: Hold, lenders: Lenders = (), const: bool = False) -> Any:
         """Wraps an owned result, which may hold pointers into `lenders`."""
@@ -139,12 +176,14 @@ class Class:
             borrow(wrapper, lenders)
         return wrapper
 
-    def construct(self, wrapper: Any, address: int, link: Token | None = None) -> None:
+    def construct(
+        self, wrapper: Any, address: int, received: Received, link: Token | None = None
+    ) -> None:
         """Finishes `__init__`. A `link` is for a Python subclass with overrides."""
         if not address:
             raise_pending()
             raise MemoryError
-        hold = self.hold(address, self.destroy_subclass if link else 0)
+        hold = self.hold_new(address, received, link)
         if link:
             link.address, overriding[address] = address, link.target
             link.retain()
@@ -162,8 +201,8 @@ class Class:
             self._set_message(wrapper)
 
 
-def shared_hold(owner: int) -> Hold:
-    return Hold(CppFunctions.release_shared, owner, False, True)
+def shared_hold(owner: int, received: Received | None) -> Hold:
+    return hold_once(received, owner, CppFunctions.release_shared, False, True)
 
 
 def _keep_earlier(wrapper: Any, hold: Hold) -> None:

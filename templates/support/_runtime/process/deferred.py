@@ -86,7 +86,7 @@ def load(name: str) -> Any:
 def load_for_finalisers() -> None:
     """A finaliser may need the wrappers and their helpers, and could import none of them."""
     load("wrapping")
-    for name in _finder.files.keys() & sys.modules.keys():
+    for name in [each for each in sys.modules.copy() if each.startswith(f"{_ROOT}.")]:
         load(name.removeprefix(f"{_ROOT}."))
 
 

@@ -64,7 +64,7 @@ static int rank_items(bindgen_form* form, PyObject* value, bindgen_ranking* rank
     close_array(&array);
     if (fits) return BINDGEN_PROMOTED;
   }
-  PyErr_Clear();
+  drop_error();
   return rank_in_python(form, value, ranking);
 }
 
@@ -116,7 +116,7 @@ BINDGEN_APART Py_ssize_t write_structs(const bindgen_form* item, PyObject* items
   const bindgen_class* kind = *item->kind;
   size_t size = kind->copies_as_bytes && kind->size && !item->borrows ? kind->size(0) : SIZE_MAX;
   if (size > BINDGEN_ROOM) return 0;
-  if (!reserve(out, Py_SIZE(items) * (sizeof(uint64_t) + size))) return PyErr_Clear(), 0;
+  if (!reserve(out, Py_SIZE(items) * (sizeof(uint64_t) + size))) return drop_error(), 0;
   PyObject* (*get)(PyObject*, Py_ssize_t) =
       PyList_CheckExact(items) ? PyList_GetItem : PyTuple_GetItem;
   Py_ssize_t place = 0, count = Py_SIZE(items);

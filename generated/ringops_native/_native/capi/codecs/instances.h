@@ -74,7 +74,8 @@ static PyObject* read_reference(bindgen_form* form, bindgen_reader* in) {
   bindgen_class* kind = pointer ? most_derived(*form->kind, &pointer) : NULL;
   if (kind && kind->is_error) return read_in_python(form, in);
   take_word(in);
-  return kind ? lend(kind, pointer, in->lenders, form->is_const | in->is_const)
+  return kind ? lend(kind, pointer, form->lasts ? &(bindgen_lenders){0} : in->lenders,
+                     form->is_const | in->is_const)
               : Py_NewRef(Py_None);
 }
 
@@ -154,7 +155,7 @@ static PyObject* read_object(bindgen_form* form, bindgen_reader* in) {
   if (!wrapper) return PyErr_NoMemory();
   wrapper->is_const = form->frozen;
   own(wrapper, kind, pointer, NULL);
-  if (form->borrows && in->lenders->count && !borrow(wrapper, in->lenders, 0)) Py_CLEAR(wrapper);
+  if (form->borrows && in->lenders->count && !borrow(wrapper, in->lenders)) Py_CLEAR(wrapper);
   return (PyObject*)wrapper;
 }
 

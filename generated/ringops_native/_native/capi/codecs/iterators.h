@@ -6,24 +6,50 @@ typedef struct {
   PyObject ob_base;
   bindgen_form* form;
   uintptr_t cursor;
-  /* The range, and an anchor that owns the cursor. Both are null after the last item. */
-  PyObject* lenders[2];
+  /* The range, an anchor that owns the cursor, and a watch or None. All are null after the last
+   * item. */
+  PyObject* lenders[3];
+  /* The watch's, when the last item was read. */
+  unsigned long renewals;
   /* Their roots, which all lent items share. */
   PyObject* roots;
 } bindgen_iterator;
 
 static int clear_iterator(bindgen_iterator* self) {
   Py_CLEAR(self->roots);
+  Py_CLEAR(self->lenders[2]);
   /* The cursor's destructor may use the range. */
   Py_CLEAR(self->lenders[1]);
   Py_CLEAR(self->lenders[0]);
   return 0;
 }
 
+static void invoke_step(bindgen_function step, bindgen_word* words) {
+  words[0].address = ((uintptr_t (*)(uintptr_t, uintptr_t, uintptr_t))step)(
+      words[1].address, words[2].address, words[3].address);
+}
+
+/* Whether the range has changed since the last item, or -1. Later items get a new watch. */
+static int has_changed(bindgen_iterator* self) {
+  bindgen_watch* watch = (bindgen_watch*)self->lenders[2];
+  if (self->lenders[2] == Py_None) return 0;
+  if (is_unchanged(&watch->anchor)) return watch->renewals != self->renewals;
+  const bindgen_watch_plan plan = {watch->ending, .mask = watch->mask};
+  PyObject* renewed = watch_over((bindgen_object*)self->lenders[0], (uintptr_t)watch->words, &plan);
+  if (!renewed) return -1;
+  self->lenders[2] = renewed;
+  Py_DECREF((PyObject*)watch);
+  Py_CLEAR(self->roots);
+  return 1;
+}
+
 static PyObject* next_item(bindgen_iterator* self) {
   bindgen_object* range = (bindgen_object*)self->lenders[0];
   if (!range || !(is_open(range) || check_open(range))) return NULL;
-  PyObject* lenders[2] = {Py_NewRef(self->lenders[0]), Py_NewRef(self->lenders[1])};
+  int changed = has_changed(self);
+  if (changed < 0) return NULL;
+  PyObject* lenders[3] = {Py_NewRef(self->lenders[0]), Py_NewRef(self->lenders[1]),
+                          Py_NewRef(self->lenders[2])};
   uint64_t room[BINDGEN_ROOM / sizeof(uint64_t)];
   bindgen_frame frame;
   open_frame(&frame);
@@ -31,13 +57,14 @@ static PyObject* next_item(bindgen_iterator* self) {
   char* message = NULL;
   int releases_gil = self->form->codec->package->live_callbacks && is_open(range);
   if (!releases_gil || (add_wrapper(&frame, lenders[0]) && begin_uses(&frame))) {
-    PyThreadState* state = releases_gil ? PyEval_SaveThread() : NULL;
-    message = (char*)((uintptr_t (*)(uintptr_t, uintptr_t))self->form->step)(self->cursor,
-                                                                             (uintptr_t)room);
-    if (state) PyEval_RestoreThread(state);
+    bindgen_word words[] = {{0}, {.address = self->cursor}, {.pointer = room}, {changed}};
+    bindgen_shim step = {self->form->step, invoke_step};
+    releases_gil ? call_without_gil(self->form->codec->package, 0, step, words)
+                 : invoke_step(step.function, words);
+    message = words[0].pointer;
   }
   if (message) {
-    bindgen_lenders lent = {lenders, 2, Py_XNewRef(self->roots)};
+    bindgen_lenders lent = {lenders, 3, Py_XNewRef(self->roots)};
     bindgen_reader in = reader_of(message, &lent);
     in.is_const = self->form->follows_const && range->is_const;
     item = read_value(self->form->item, &in);
@@ -51,7 +78,7 @@ static PyObject* next_item(bindgen_iterator* self) {
   }
   close_frame(&frame);
   if (!item) clear_iterator(self);
-  Py_DECREF(lenders[1]), Py_DECREF(lenders[0]);
+  Py_DECREF(lenders[2]), Py_DECREF(lenders[1]), Py_DECREF(lenders[0]);
   return item;
 }
 
@@ -59,6 +86,7 @@ static int traverse_iterator(bindgen_iterator* self, visitproc visit, void* arg)
   Py_VISIT(Py_TYPE((PyObject*)self));
   Py_VISIT(self->lenders[0]);
   Py_VISIT(self->lenders[1]);
+  Py_VISIT(self->lenders[2]);
   Py_VISIT(self->roots);
   return 0;
 }
@@ -93,6 +121,8 @@ static PyObject* read_iterator(bindgen_form* form, bindgen_reader* in) {
   self->cursor = cursor;
   self->lenders[0] = Py_NewRef(in->lenders->items[0]);
   self->lenders[1] = anchor;
+  self->lenders[2] = Py_NewRef(in->lenders->count > 1 ? in->lenders->items[1] : Py_None);
+  if (self->lenders[2] != Py_None) self->renewals = ((bindgen_watch*)self->lenders[2])->renewals;
   return (PyObject*)self;
 }
 

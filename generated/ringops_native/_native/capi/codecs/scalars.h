@@ -24,7 +24,7 @@ BINDGEN_INLINE int fit_integer(const bindgen_form* form, PyObject* value, int64_
   if (BINDGEN_RARELY(overflow)) {
     if (overflow < 0 || form->high != UINT64_MAX) return 0;
     *word = PyLong_AsUnsignedLongLong(value);
-    return !PyErr_Occurred() || (PyErr_Clear(), 0);
+    return !PyErr_Occurred() || (drop_error(), 0);
   }
   return number >= form->low && (number < 0 || (unsigned long long)number <= form->high);
 }
@@ -38,7 +38,7 @@ BINDGEN_APART int numpy_kind(const bindgen_form* form, PyObject* value) {
   bindgen_array array;
   if (PyType_GetFlags(Py_TYPE(value)) & Py_TPFLAGS_HEAPTYPE || !PyObject_CheckBuffer(value) ||
       !open_array(value, &array))
-    return PyErr_Clear(), UNKNOWN_KIND;
+    return drop_error(), UNKNOWN_KIND;
   const bindgen_tensor tensor = array.tensor;
   close_array(&array);
   if (tensor.ndim) return NUMPY_ARRAY;
@@ -52,14 +52,14 @@ static int is_enum_member(PyObject* value) {
   if (PyLong_CheckExact(value) || PyBool_Check(value)) return 0;
   if (!base) {
     PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), "enum");
-    if (!module || !(base = PyObject_GetAttrString(module, "Enum"))) return PyErr_Clear(), 0;
+    if (!module || !(base = PyObject_GetAttrString(module, "Enum"))) return drop_error(), 0;
   }
   return PyObject_TypeCheck(value, (PyTypeObject*)base);
 }
 
 /* `interned` remembers the name. */
 static int has_attribute(PyObject* value, const char* name, PyObject** interned) {
-  if (!*interned && !(*interned = PyUnicode_InternFromString(name))) return PyErr_Clear(), 0;
+  if (!*interned && !(*interned = PyUnicode_InternFromString(name))) return drop_error(), 0;
   return PyObject_HasAttr(value, *interned);
 }
 

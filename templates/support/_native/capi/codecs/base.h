@@ -65,7 +65,7 @@ BINDGEN_COLD PyObject* lower_in_python(bindgen_form* form, const char* method, P
 /* An error from C's own attempt is dropped, unless it is one that the program must see. */
 BINDGEN_COLD int write_in_python(bindgen_form* form, PyObject* value, bindgen_writer* out) {
   if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return 0;
-  PyErr_Clear();
+  drop_error();
   PyObject* packed = lower_in_python(form, "pack", value, out->frame);
   int written = packed && put_bytes(out, PyBytes_AsString(packed), Py_SIZE(packed));
   Py_XDECREF(packed);

@@ -130,7 +130,7 @@ static int rank_buffer(bindgen_form* form, PyObject* value, bindgen_ranking* ran
     close_array(&array);
     if (fits || is_wrong) return fits ? cost : NO_MATCH;
   }
-  PyErr_Clear();
+  drop_error();
   return rank_in_python(form, value, ranking);
 }
 

@@ -31,7 +31,7 @@ BINDGEN_COLD PyObject* find_lent_pointer(void) {
   if ((lent_pointer.pointer = PyUnicode_InternFromString("_pointer")) &&
       (lent_pointer.roots = PyUnicode_InternFromString("_bg_roots")))
     lent_pointer.type = python_helper("objects.pointers", "LentPointer");
-  PyErr_Clear();
+  drop_error();
   restore_errors(outer);
   return lent_pointer.type;
 }
@@ -49,7 +49,7 @@ static int rank_c_string(bindgen_form* form, PyObject* value, bindgen_ranking* r
   Py_ssize_t size;
   const char* text = text_of(value, &size);
   if (text) return form->is_binary || strlen(text) == (size_t)size ? BINDGEN_EXACT + 1 : NO_MATCH;
-  PyErr_Clear();
+  drop_error();
   int may_match = PyUnicode_Check(value) || PyBytes_Check(value) || PyByteArray_Check(value) ||
                   is_cffi_value(value) || (form->is_binary && may_be_array(value));
   return may_match ? rank_in_python(form, value, ranking) : NO_MATCH;

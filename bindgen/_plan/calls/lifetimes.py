@@ -1,0 +1,102 @@
+"""Marks each parameter of a call with what its contract says of lifetimes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._contracts.contract import Keeping, Lender, Lending, Origin, ParameterContract
+from ..._converters import forms
+from ..._converters.base import Converter
+from ..nodes.calls import Borrowing, CallParameter, Role
+from .parameters import Draft
+from .spec import CallSpec
+
+_BORROWING: dict[Lender, Borrowing] = {
+    Lender.FIELD_POINTER: "field_pointer",
+    Lender.FIELD_CONTENTS: "field_contents",
+}
+
+
+class LifetimePlanner:
+    def __init__(self, spec: CallSpec, drafts: list[Draft], result: Converter) -> None:
+        self._spec, self._drafts, self._result = spec, drafts, result
+        fact = spec.contract.result.borrows
+        self.lender = fact.value if fact and result.refers else None
+        self.borrows: Borrowing = _BORROWING.get(self.lender, "arguments_lend")  # type: ignore[arg-type]
+        self._has_cells = any(each.converter.value_form.settles for each in drafts)
+        self._keeps = any(each.plan.kept for each in drafts)
+        self._is_free = not (spec.receiver or spec.construction or spec.field_key)
+        # Text is read only once the shim has returned, and with it the temporaries.
+        self._reads_late = isinstance(result.form, forms.CString | forms.WideCString)
+
+    def mark_drafts(self, *, has_outputs: bool) -> None:
+        for draft in self._drafts:
+            plan, facts, converter = draft.plan, draft.facts, draft.converter
+            is_given = plan.argument is not None and plan.role != Role.BUFFER_OUT
+            can_lend = is_given and not converter.value_form.settles and not plan.hands_over
+            can_lend &= converter.refers or converter.lasting is not None
+            if (self.lender == Lender.ARGUMENTS and can_lend and converter.refers) or (
+                can_lend and self._reads_late and facts.lends and converter.lasting
+            ):
+                plan = replace(plan, lends=True)
+            elif can_lend:
+                plan = self._lending(plan, facts)
+            if (plan.lends or plan.kept) and converter.lasting:
+                plan = replace(plan, steps=converter.lasting, uses_arena=True)
+            if plan.is_object and plan.role in (Role.IN, Role.OUT_OBJECT) and plan.argument:
+                plan = replace(
+                    plan,
+                    lends_to_cells=not self._spec.receiver and self._has_cells,
+                    holds=self._is_free and self._keeps and not plan.kept,
+                    change=facts.change,
+                )
+            if plan.kept and facts.kept:
+                is_for_result = self._is_free and has_outputs and facts.kept.origin == Origin.RULE
+                plan = replace(
+                    plan,
+                    keeping=facts.kept.value,
+                    only_targets=bool(facts.only_its_targets) and plan.is_object,
+                    closes_first=bool(facts.closes_first) or is_for_result,
+                )
+            draft.plan = replace(plan, size=facts.size * plan.holds)
+            if not (plan.lends or plan.inherited):
+                draft.facts = replace(facts, lends=None, watch=None)
+
+    def _lending(self, plan: CallParameter, facts: ParameterContract) -> CallParameter:
+        if not facts.lends or not (self.lender or self._spec.construction):
+            return plan
+        if self._spec.construction and not plan.is_object:
+            return replace(plan, kept=True)
+        if facts.lends.value == Lending.ITSELF or not plan.is_object:
+            return replace(plan, lends=True, watch=facts.watch.value if facts.watch else None)
+        return replace(plan, inherited=1 + (facts.lends.value == Lending.ITS_TARGETS))
+
+    def mark_receiver(self, plan: CallParameter) -> CallParameter:
+        facts = self._spec.contract.receiver
+        if self.lender not in (None, Lender.LISTED) and not facts.lends:
+            plan = replace(plan, lends=True, watch=facts.watch.value if facts.watch else None)
+        kept_by_result = bool(self._spec.contract.result.keeps_receiver)
+        return replace(
+            self._lending(plan, facts),
+            lends_to_cells=self._has_cells,
+            kept_by_result=kept_by_result,
+            closes_first=kept_by_result,
+            holds=self._keeps,
+            size=facts.size * self._keeps,
+            change=facts.change,
+        )
+
+    def arena(self) -> CallParameter | None:
+        """What owns the temporaries that the result or an object goes on using."""
+        users = [each.plan for each in self._drafts if each.plan.uses_arena]
+        kept = [each.keeping for each in users if each.kept]
+        return (
+            CallParameter(
+                role=Role.ARENA,
+                kept=bool(kept),
+                keeping=Keeping.ALL if Keeping.ALL in kept or not kept else Keeping.LAST,
+                lends=any(each.lends for each in users),
+            )
+            if users
+            else None
+        )

@@ -1,0 +1,148 @@
+/* Each thread's way into native code, and back into Python.
+
+   Native threads and static destructors outlive the interpreter, and entering it then would crash.
+   So every callback asks `begin_callback` first, and gives zero once Python has shut down. */
+#pragma once
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "call_lock.h"
+#include "native_call.h"
+
+#ifdef PYPY_VERSION
+/* PyPy never takes itself apart: it runs until C's own exit functions do. */
+#define BINDGEN_IS_RUNNING() (!process->has_stopped)
+#define BINDGEN_HAS_THREAD_STATE() 1
+#else
+#define BINDGEN_IS_RUNNING() Py_IsInitialized()
+#define BINDGEN_HAS_THREAD_STATE() (PyGILState_GetThisThreadState() != NULL)
+#endif
+
+enum { EXIT_WAIT_MS = 1000 };
+
+typedef struct bindgen_thread {
+  /* Null while the thread is in Python. */
+  bindgen_native_call* call;
+  int id, callback_depth;
+  /* Whether its outermost callback has no Python caller. */
+  char is_native;
+} bindgen_thread;
+
+/* All packages use that of the first. */
+typedef struct {
+  bindgen_thread* (*this_thread)(void);
+  bindgen_call_lock lock;
+  atomic_int is_closed, has_stopped, callbacks_running;
+  pthread_t exiting_thread;
+} bindgen_process;
+
+static bindgen_thread* own_thread(void) {
+  static __thread bindgen_thread thread;
+  if (!thread.id) pthread_getcpuclockid(pthread_self(), &thread.id);
+  return &thread;
+}
+
+static bindgen_process own_process = {own_thread}, *process = &own_process;
+
+/* The other threads do not come along. */
+static void reset_in_child(void) {
+  own_process.lock.owner = own_process.lock.waiters = 0;
+  own_process.callbacks_running = own_thread()->callback_depth;
+  pthread_getcpuclockid(pthread_self(), &own_thread()->id);
+}
+
+uintptr_t bindgen_share_process(uintptr_t first) {
+  if (first) {
+    process = (bindgen_process*)first;
+  } else {
+    pthread_atfork(NULL, NULL, reset_in_child);
+  }
+  return (uintptr_t)process;
+}
+
+void bindgen_begin_call(bindgen_native_call* call, uint64_t flags) {
+  bindgen_thread* thread = call->thread = process->this_thread();
+  bindgen_call_lock* lock = &process->lock;
+  call->outer = thread->call, call->flags = flags;
+  thread->call = call;
+  call->has_lock = !(flags & BINDGEN_BLOCKING);
+  call->is_nested = call->has_lock && thread->callback_depth &&
+                    swap_owner(lock, thread->id | LOCK_PAUSED, thread->id);
+  if (!call->has_lock || call->is_nested || swap_owner(lock, 0, thread->id)) return;
+  /* The owner may be waiting for this native thread, or at exit be a daemon that never returns. */
+  call->has_lock = !thread->is_native && !process->is_closed;
+  if (call->has_lock) wait_for_lock(lock, thread->id, 0);
+}
+
+void bindgen_end_call(bindgen_native_call* call) {
+  int id = call->thread->id;
+  call->thread->call = call->outer;
+  if (call->is_nested) {
+    swap_owner(&process->lock, id, id | LOCK_PAUSED);
+  } else if (call->has_lock) {
+    release_lock(&process->lock, id);
+  }
+}
+
+typedef struct {
+  bindgen_thread* thread;
+  /* The call from Python that it interrupts, or null. */
+  bindgen_native_call* call;
+} bindgen_callback;
+
+__attribute__((noinline)) static int is_still_open(const bindgen_thread* thread,
+                                                   int reports_error) {
+  /* The exiting thread goes on running finalisers, and a callback under way is let finish. Errors
+     are reported by threads of Python's own, which may be holding the GIL. */
+  int is_exiting = process->is_closed && pthread_equal(pthread_self(), process->exiting_thread);
+  int is_open = !process->is_closed || thread->callback_depth || reports_error;
+  if (is_exiting ? BINDGEN_HAS_THREAD_STATE() : is_open && BINDGEN_IS_RUNNING()) return 1;
+  process->callbacks_running--;
+  /* A daemon thread must not get to act on the zero. */
+  for (int waited = 0; BINDGEN_IS_RUNNING() && waited < 5 * EXIT_WAIT_MS; waited++) usleep(1000);
+  return 0;
+}
+
+/* Whether this thread may enter Python. If so, `end_callback` must follow. */
+static inline int begin_callback(bindgen_callback* callback, int reports_error) {
+  bindgen_thread* thread = callback->thread = process->this_thread();
+  process->callbacks_running++;
+  if ((process->is_closed || !BINDGEN_IS_RUNNING()) && !is_still_open(thread, reports_error))
+    return 0;
+  bindgen_native_call* call = callback->call = thread->call;
+  thread->call = NULL;
+  if (!thread->callback_depth++) thread->is_native = !call;
+  if (call && call->has_lock) swap_owner(&process->lock, thread->id, thread->id | LOCK_PAUSED);
+  return 1;
+}
+
+static inline void end_callback(const bindgen_callback* callback) {
+  bindgen_thread* thread = callback->thread;
+  bindgen_native_call* call = thread->call = callback->call;
+  process->callbacks_running--;
+  if (call && call->has_lock && !swap_owner(&process->lock, thread->id | LOCK_PAUSED, thread->id) &&
+      !thread->is_native && !process->is_closed)
+    wait_for_lock(&process->lock, thread->id, 1);
+  if (!--thread->callback_depth) thread->is_native = 0;
+}
+
+static uintptr_t unwind_limit_hook(void) {
+  bindgen_native_call* call = process->this_thread()->call;
+  return call && !(call->flags & BINDGEN_NOEXCEPT) ? (uintptr_t)call : 0;
+}
+
+static void escape_hook(void) { _longjmp(process->this_thread()->call->escape, 1); }
+
+#ifdef PYPY_VERSION
+static void stop_running(void) { process->has_stopped = 1; }
+#endif
+
+/* Waits for the callbacks of other threads, but a stuck one must not keep the process alive. */
+void bindgen_close_callbacks(void) {
+#ifdef PYPY_VERSION
+  atexit(stop_running);
+#endif
+  process->exiting_thread = pthread_self();
+  process->is_closed = 1;
+  for (int waited = 0; process->callbacks_running && waited < EXIT_WAIT_MS; waited++) usleep(1000);
+}

@@ -1,0 +1,202 @@
+// What results borrow, what methods store, and when elements end. Only `Ruled` has rules.
+#pragma once
+#include <cstring>
+#include <deque>
+#include <initializer_list>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+inline long& census() { static long count = 0; return count; }
+inline long alive() { return census(); }
+inline std::string& journal() { static std::string text; return text; }
+inline std::string take_journal() { return std::move(journal()); }
+
+struct Item {
+  long value;
+  Item(long value = 0) : value(value) { ++census(); }
+  Item(const Item& other) : Item(other.value) {}
+  Item& operator=(const Item&) = default;
+  ~Item() { value = -1, --census(); }
+};
+
+// Results that point into arguments and temporaries.
+struct Word { std::string_view text; std::string str() const { return std::string(text); } };
+inline const Item& last(const std::vector<Item>& items) { return items.back(); }
+inline const Item& same(const Item& item) { return item; }
+inline const char* tail(const std::string& text) { return text.c_str() + 1; }
+inline std::vector<Word> halves(const std::string& text) {
+  std::string_view all = text;
+  return {{all.substr(0, all.size() / 2)}, {all.substr(all.size() / 2)}};
+}
+struct Holder { Item item{5}; };
+struct Picker {
+  Item own{1};
+  const Item& inside(const Holder& holder) const { return holder.item; }
+  const Item& first(const std::vector<Item>& items) const { return items.front(); }
+  Word word(const std::string& text) const { return {text}; }
+  Item& named(const std::string&) { return own; }
+};
+class Longs {
+  const long* first_;
+ public:
+  Longs(std::initializer_list<long> items) : first_(items.begin()) {}
+  long at(int place) const { return first_[place]; }
+};
+struct Scope {
+  const Scope* parent = nullptr;
+  Item item;
+  Scope child() const { return {this, item.value + 1}; }
+  long total() const { return item.value + (parent ? parent->total() : 0); }
+};
+
+// A struct that is copied brings what it points at.
+struct Pair { Item* item = nullptr; };
+struct Outer {
+  Pair pair;
+  std::vector<Pair> pairs;
+  void set(const Pair& given) { pair = given; }
+  void add(Pair given) { pairs.push_back(given); }
+  long total() const {
+    long sum = pair.item ? pair.item->value : 0;
+    for (auto& each : pairs) sum += each.item->value;
+    return sum;
+  }
+};
+
+// Values that own their memory.
+struct Device { Item item{9}; ~Device() { journal() += "device "; } };
+class Matrix {
+  double* cells_ = new double[4]();
+  Device* device_;
+  Item counted_;
+ public:
+  explicit Matrix(Device* device = nullptr) : device_(device) {}
+  Matrix(const Matrix& other) : device_(other.device_) {}
+  ~Matrix() { delete[] cells_; journal() += device_ ? "matrix " : ""; }
+  Matrix operator+(const Matrix&) const { return *this; }
+  long device() const { return device_->item.value; }
+};
+struct Factory {
+  Item item;
+  Matrix make() const { return Matrix(); }
+  std::unique_ptr<Matrix> make_unique() const { return std::make_unique<Matrix>(); }
+  std::shared_ptr<Matrix> make_shared() const { return std::make_shared<Matrix>(); }
+};
+struct Reader { virtual ~Reader() { journal() += "reader "; } virtual long read() const = 0; };
+struct File {
+  Item item{3};
+  ~File() { journal() += "file "; }
+  std::unique_ptr<Reader> open() const {
+    struct Own : Reader { const File* file; long read() const override { return file->item.value; } };
+    auto reader = std::make_unique<Own>();
+    reader->file = this;
+    return reader;
+  }
+};
+
+// Methods that store.
+class Slots {
+  Item* slots_[2] = {};
+  const char* name_ = "";
+ public:
+  void put(int place, Item* item) { slots_[place] = item; }
+  void put_first(Item& item) { if (!slots_[0]) slots_[0] = &item; }
+  void look_at(Item*) {}
+  void rename(const char* name) { name_ = name; }
+  long total() const { return (slots_[0] ? slots_[0]->value : 0) + (slots_[1] ? slots_[1]->value : 0); }
+  std::string name() const { return name_; }
+};
+class Titled {
+  std::string_view title_;
+  const double* samples_ = nullptr;
+ public:
+  void set_title(const std::string& title) { title_ = title; }
+  void set_samples(const double* samples) { samples_ = samples; }
+  std::string title() const { return std::string(title_); }
+  double sample() const { return *samples_; }
+};
+struct Chain { std::vector<const Item*> items; long total() const { long t = 0; for (auto* i : items) t += i->value; return t; } };
+inline void chain_add(Chain* chain, const Item* item) { chain->items.push_back(item); }
+struct Copier { std::vector<Item> items; void add(const Item* item) { items.push_back(*item); } };
+class Hidden {
+  void* state_ = new Chain;
+ public:
+  Hidden() = default;
+  Hidden(const Hidden&) = delete;
+  ~Hidden() { delete static_cast<Chain*>(state_); }
+  void add(Item* item) { chain_add(static_cast<Chain*>(state_), item); }
+  void draw(const Item&) {}
+  void write(const char*) {}
+  void fill(unsigned char*) {}
+  long total() const { return static_cast<Chain*>(state_)->total(); }
+};
+class Ruled {
+  std::vector<Item*> items_, owned_;
+  Item own_{4};
+ public:
+  Ruled() = default;
+  Ruled(const Ruled&) = delete;
+  ~Ruled() { for (auto* each : owned_) delete each; }
+  void not_kept(Item*) {}
+  void only_last(Item* item) { items_ = {item}; }
+  void adopt(Item* item) { owned_.push_back(item); }
+  void unruled(Item* item) { items_.push_back(item); }
+  Item& lasting() { static Item* item = (--census(), new Item(8)); return *item; }
+};
+
+// Elements.
+class Shelf {
+  std::vector<Item> items_;
+  std::vector<std::string> notes_;
+  Item own_{1};
+ public:
+  void add(long value) { items_.emplace_back(value); }
+  void note(const std::string& text) { notes_.push_back(text); }
+  Item& own() { return own_; }
+  Item& at(int place) { return items_.at(place); }
+  std::vector<Item*> all() { return {&items_.at(0)}; }
+  auto begin() { return items_.begin(); }
+  auto end() { return items_.end(); }
+  friend void grow(Shelf& shelf) { shelf.items_.resize(100); }
+};
+inline Item& front(Shelf& shelf) { return shelf.at(0); }
+struct Rows {
+  std::vector<std::vector<Item>> rows{{Item(2)}};
+  Item& cell() { return rows[0][0]; }
+  void widen() { rows[0].resize(100); }
+};
+class Graph {
+  std::list<Item> nodes_;
+  long edges_ = 0;
+ public:
+  Item& add_node(long value) { return nodes_.emplace_back(value); }
+  void connect(Item& a, Item& b) { edges_ += a.value + b.value; }
+  void drop_first() { nodes_.pop_front(); }
+  void reload() { nodes_ = std::list<Item>(nodes_.size()); }
+  auto begin() { return nodes_.begin(); }
+  auto end() { return nodes_.end(); }
+};
+struct Boxes {
+  std::unique_ptr<Item> only = std::make_unique<Item>(6);
+  Item* get_only() { return only.get(); }
+  void renew() { only = std::make_unique<Item>(7); }
+  void set(int key, long value) { boxes_[key] = std::make_unique<Item>(value); }
+  Item& get(int key) { return *boxes_.at(key); }
+ private:
+  std::map<int, std::unique_ptr<Item>> boxes_;
+};
+class Array {
+  Item* items_ = new Item[1]{3};
+  int count_ = 1;
+ public:
+  Array() = default;
+  Array(const Array&) = delete;
+  ~Array() { delete[] items_; }
+  int size() const { return count_; }
+  Item& operator[](int place) { return items_[place]; }
+  void grow() { Item* larger = new Item[++count_]; delete[] items_; items_ = larger; }
+};
