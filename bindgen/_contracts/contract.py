@@ -135,7 +135,8 @@ class ParameterContract:
     lends: Fact[Lending] | None = None
     watch: Fact[Watch] | None = None
     change: Change | None = None
-    # The bytes of the object that keeps the other arguments.
+    # It is the object that keeps the other arguments, and has this many bytes.
+    holds: bool = False
     size: int = 0
 
 

@@ -68,9 +68,17 @@ def change_of(function: Function, owner: Contents) -> Change | None:
 
 
 def watch_of(
-    owner: Contents, size: int, wanted: Iterable[TypeName], *, is_container: bool
+    owner: Contents,
+    size: int,
+    wanted: Iterable[TypeName],
+    *,
+    is_container: bool,
+    is_lookup: bool = False,
 ) -> Watch | None:
-    """For a result that may point at one of `wanted`. An `is_container` class has items."""
+    """For a result that may point at one of `wanted`.
+
+    If `owner` hides its fields, it matters whether it has items, or the call looks one up by a key.
+    """
     names = frozenset(wanted)
     # Nearly every class has a string somewhere below it.
     found = [
@@ -79,9 +87,11 @@ def watch_of(
         if each.elements & (names - {BYTE} if each.depth else names)
     ]
     if not found:
-        return Watch(Ending.ANY_CHANGE, size) if is_container and owner.hides else None
-    depth = min(each.depth for each in found)
-    return _watch([each for each in found if each.depth == depth], size)
+        ending = Ending.ANY_CHANGE if is_container else Ending.ANY_REMOVAL
+        return Watch(ending, size) if owner.hides and (is_container or is_lookup) else None
+    # The nearest container is meant, as in a tree. A member of a pimpl's state is no container.
+    depth = min((e.depth for e in found if not e.pointee or e.pointee & names), default=0)
+    return _watch([each for each in found if each.depth <= depth] or found, size)
 
 
 def loop_watch(owner: Contents, size: int, wanted: Iterable[TypeName]) -> Watch | None:
@@ -93,6 +103,7 @@ def loop_watch(owner: Contents, size: int, wanted: Iterable[TypeName]) -> Watch 
 
 def _watch(containers: list[Container], size: int) -> Watch:
     moves = any(each.storage == Storage.MOVING for each in containers)
+    size = 0 if any(each.embeds for each in containers) else size
     words = {word for each in containers for word in each.words}
     if not all(each.words for each in containers) or max(words) - min(words) >= _WORD * _MOST_WORDS:
         return Watch(Ending.ANY_CHANGE if moves else Ending.ANY_REMOVAL, size)

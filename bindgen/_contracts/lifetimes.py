@@ -22,6 +22,10 @@ def _fact(value: _Value | None) -> Fact[_Value] | None:
     return Fact(value, Origin.TYPES) if value else None
 
 
+def _is_undecided(facts: ParameterContract) -> bool:
+    return not (facts.kept or facts.scoped or facts.direction or facts.adopted or facts.released)
+
+
 class Lifetimes:
     def __init__(self, model: Model, book: RuleBook) -> None:
         self._model, self._book = model, book
@@ -60,20 +64,31 @@ class Lifetimes:
     def _with_stores(
         self, function: Function, types: list[Type], facts: list[ParameterContract]
     ) -> list[ParameterContract]:
-        """The first parameter of a free function stands for a receiver."""
-        record = self._record_of(types[0]) if types else None
-        if record is None or referent(types[0]).const or any(each.kept for each in facts[:1]):
-            return facts
-        holder, is_free = self._reach.contents(RecordType(record.key)), function.role != "method"
-        if is_free and (facts[0].direction or facts[0].released or any(f.kept for f in facts)):
-            return facts
-        stored = [
-            each
-            if each.kept or each.scoped or each.direction or each.adopted or each.released
-            else stored_in(self._reach, holder, type_, each, None if is_free else function)
-            for type_, each in zip(types[1:], facts[1:], strict=True)
-        ]
-        return [replace(facts[0], size=record.size or 0), *stored]
+        """Finds the first object that the call may change and that has a place for an argument."""
+        # Under a rule, only a receiver is known to be the holder.
+        count = int(function.role == "method") if any(each.kept for each in facts) else len(types)
+        for place, (holder, own) in enumerate(zip(types[:count], facts, strict=False)):
+            record = self._record_of(holder)
+            if (
+                record is None
+                or referent(holder).const
+                or own.kept
+                or own.direction
+                or own.released
+            ):
+                continue
+            contents = self._reach.contents(RecordType(record.key))
+            method = function if function.role == "method" and not place else None
+            stored = [
+                stored_in(self._reach, contents, type_, each, method)
+                if other != place and _is_undecided(each)
+                else each
+                for other, (type_, each) in enumerate(zip(types, facts, strict=True))
+            ]
+            if any(each.kept for each in stored):
+                stored[place] = replace(own, holds=True, size=record.size or 0)
+                return stored
+        return facts
 
     def _with_change(
         self, function: Function, type_: Type, facts: ParameterContract
@@ -103,6 +118,7 @@ class Lifetimes:
                     record.size or 0,
                     (place.target for place in borrower.places),
                     is_container=record.key in self._indexed and not borrower.is_owned,
+                    is_lookup=isinstance(result, Reference) and is_method and len(types) > 1,
                 )
                 each = replace(each, watch=_fact(watch))
             found.append(replace(each, lends=_fact(lending)))

@@ -49,7 +49,9 @@ def stored_in(
     if places := _places_for(reach, holder, parameter):
         # The search of an object's bytes finds only the very address that was passed.
         is_searched = is_address and not isinstance(type_, Standard)
-        is_single = len(places) == 1 or (is_searched and all(each.inline for each in places))
+        is_single = (len(places) == 1 and not places[0].several) or (
+            is_searched and all(each.inline for each in places)
+        )
         if any(each.many for each in places) or not is_single:
             return _kept(facts, Keeping.ALL)
         return _kept(
@@ -61,7 +63,9 @@ def stored_in(
     )
     copies = [each for each in copies if not each.exact or isinstance(each.target, int)]
     if copies:
-        is_single = len(copies) <= len(pointers) and not any(each.many for each in copies)
+        is_single = len(copies) <= len(pointers) and not any(
+            each.many or each.several for each in copies
+        )
         return _kept(facts, Keeping.LAST if is_single else Keeping.ALL, targets=is_object)
     return guess
 

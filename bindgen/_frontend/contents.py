@@ -71,12 +71,8 @@ def _merged(parts: Iterable[Contents]) -> Contents:
     return Contents(
         stores=frozenset().union(*(each.stores for each in parts)),
         embeds=frozenset().union(*(each.embeds for each in parts)),
-        # Several of a kind that cannot be searched are as good as a collection.
         places=tuple(
-            dict.fromkeys(
-                replace(place, many=True) if count > 1 and not place.inline else place
-                for place, count in counts.items()
-            )
+            dict.fromkeys(replace(p, several=p.several or count > 1) for p, count in counts.items())
         ),
         containers=tuple(dict.fromkeys(c for each in parts for c in each.containers)),
         hides=any(each.hides for each in parts),
@@ -156,9 +152,24 @@ class ContentsReader:
         if name in ("unique_ptr", "shared_ptr"):
             pointee = self.read(arguments[0])
             pointee = replace(pointee, places=tuple(replace(p, exact=True) for p in pointee.places))
-            return _elsewhere(pointee, Container(Storage.MOVING, frozenset(), words), many=False)
+            return _elsewhere(
+                pointee,
+                Container(Storage.MOVING, frozenset(), words, pointee=pointee.names),
+                many=False,
+            )
         if name in _MOVING or name.removeprefix("unordered_") in _NODES:
             return self._collection(name, arguments, words[:2] if name == "basic_string" else words)
+        if name in ("optional", "variant") and type_.get_align() >= _WORD:
+            # Its last word says what it holds.
+            held = _at(_merged(map(self.read, arguments)), None)
+            own = Container(Storage.MOVING, held.embeds, words[-1:], embeds=True)
+            return replace(
+                held, containers=(own, *(replace(c, depth=c.depth + 1) for c in held.containers))
+            )
+        if name.startswith("_") and name.endswith("iterator") and name != "__normal_iterator":
+            # It points at a node, which stands for the element there.
+            elements = _merged(map(self.read, arguments)).embeds
+            return Contents(places=tuple(Place(each, const=True) for each in elements))
         if name in ("optional", "variant", "pair", "tuple", "array", "atomic"):
             return _at(_merged(map(self.read, arguments)), None)
         is_transparent = name in ("reference_wrapper", *_ADAPTERS) or name.endswith("iterator")

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from clang.cindex import Cursor, CursorKind, Type
+from clang.cindex import Cursor, CursorKind, Type, TypeKind
 
-from .._model import types as model
 from .._model.declarations import Record, Trait, Unreadable
 from .._model.types import RecordType
 from . import names
@@ -103,7 +102,7 @@ class RecordReader:
         if traits and not foreign:
             self._read_members(tag, self.tags.member_scope(tag))
             # The item type may come from a friend `begin`, which is read with the members.
-            record = replace(record, item=self._item_type(tag, key))
+            record = replace(record, **self._range(tag, key))
             self.records[key] = self.collector.declarations[position] = record
 
     def _bases(self, type_: Type, depth: int) -> tuple[RecordType, ...]:
@@ -113,15 +112,24 @@ class RecordReader:
         self.tags.depth = depth
         return tuple(base for base in read if isinstance(base, RecordType))
 
-    def _item_type(self, tag: Cursor, key: str) -> model.Type | None:
+    def _range(self, tag: Cursor, key: str) -> dict[str, Any]:
         type_, begin = tag.type.get_canonical(), f"bindgen_value<{key}&>().begin()"
         methods = (each.get_methods() for each in (type_, *_standard_bases(type_)))
         if not {"begin", "end"} <= {method.spelling for listed in methods for method in listed}:
             if tag.canonical not in self.collector.ranges:
-                return None
+                return {}
             begin = f"begin(bindgen_value<{key}&>())"
-        answer = self.unit.ask(f"using {PROBE} = decltype(*{begin});")
-        return self.collector.types.read(answer.underlying_typedef_type) if answer else None
+        item = self.unit.ask(f"using {PROBE} = decltype(*{begin});")
+        ends = self.unit.ask(
+            f"using {PROBE} = decltype(true ? {begin} : {begin.replace('begin(', 'end(')});"
+        )
+        iterator = ends.underlying_typedef_type.get_canonical() if ends else None
+        is_contiguous = iterator is not None and (
+            iterator.kind == TypeKind.POINTER
+            or iterator.get_declaration().spelling == "__normal_iterator"
+        )
+        read = self.collector.types.read(item.underlying_typedef_type) if item else None
+        return {"item": read, "is_contiguous": is_contiguous}
 
     def _read_members(self, tag: Cursor, scope: Scope) -> None:
         type_ = tag.type.get_canonical()

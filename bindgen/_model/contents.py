@@ -24,6 +24,8 @@ class Place:
     # There may be any number of them; or it is in the object's own bytes.
     many: bool = False
     inline: bool = True
+    # Its class has more than one of its kind.
+    several: bool = False
     # Its class copies and destroys what it owns, so this points at nothing of another type.
     exact: bool = False
 
@@ -46,6 +48,10 @@ class Container:
     words: tuple[int, ...]
     # How many other containers or pointers lead to it.
     depth: int = 0
+    # Its element is in its own bytes, as that of an `optional` is.
+    embeds: bool = False
+    # For a smart pointer, the names of its pointee.
+    pointee: frozenset[TypeName] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -161,6 +161,7 @@ class Record(Declaration):
     contents: Contents = field(default_factory=Contents)
     # The type of `*begin()`, for a range.
     item: Type | None = None
+    is_contiguous: bool = False
 
     @property
     def kind(self) -> str:

@@ -1445,13 +1445,15 @@ _rt.define(_bg_package, _wrap_irecv, None, 'irecv', '', 'irecv')
 def _wrap_sendrecv(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", dst: "int", send_tag: "int", src: "int | None", recv_tag: "int | None", type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Received":
     'A `send` and a `recv_any` at once. `out` may overlap `x`.\n\nsendrecv(context: Context, x: Array, out: Array | None, dst: int, send_tag: int, src: int | None, recv_tag: int | None, type_name: str | bytes | None = None, kind: int = 0) -> Received'
     _bg_kept = []
+    _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor_2.lower(out, _bg_kept)
             _bg_at = 'dst'
@@ -1470,16 +1472,20 @@ def _wrap_sendrecv(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | N
             _rt.name_argument(_bg_error, 'sendrecv', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_14, _bg_ringops_sendrecv_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7, _8, _9)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_value_Received.own(_result, (), _bg_received)
+        _rt.keep_with([], _2, _bg_kept2)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon(_bg_received, _as_const_value_Received.own)
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_sendrecv, None, 'sendrecv', '', 'sendrecv')
@@ -1488,13 +1494,15 @@ _rt.define(_bg_package, _wrap_sendrecv, None, 'sendrecv', '', 'sendrecv')
 def _wrap_isendrecv(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", dst: "int", send_tag: "int", src: "int | None", recv_tag: "int | None", type_name: "str | bytes | None" = None, kind: "int" = 0) -> "_here.Request":
     'isendrecv(context: Context, x: Array, out: Array | None, dst: int, send_tag: int, src: int | None, recv_tag: int | None, type_name: str | bytes | None = None, kind: int = 0) -> Request'
     _bg_kept = []
+    _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor_2.lower(out, _bg_kept)
             _bg_at = 'dst'
@@ -1513,16 +1521,20 @@ def _wrap_isendrecv(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | 
             _rt.name_argument(_bg_error, 'isendrecv', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_14, _bg_ringops_isendrecv_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7, _8, _9)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_value_Request.own(_result, (), _bg_received)
+        _rt.keep_with([], _2, _bg_kept2)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon(_bg_received, _as_const_value_Request.own)
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_isendrecv, None, 'isendrecv', '', 'isendrecv')
@@ -1798,6 +1810,8 @@ def _bg_ringops_allreduce_into_fn_a3_call() -> "_here.Reducer":
 def _wrap_allreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
     'Puts that reduction in `out`.\n\nallreduce_into(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -1810,7 +1824,7 @@ def _wrap_allreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'reducer'
@@ -1825,14 +1839,18 @@ def _wrap_allreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
             _rt.name_argument(_bg_error, 'allreduce_into', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _call_21(_bg_ringops_allreduce_into_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_allreduce_into, None, 'allreduce_into', '', 'allreduce_into')
@@ -1854,7 +1872,9 @@ def _bg_ringops_iallreduce_into_fn_a3_call() -> "_here.Reducer":
 def _wrap_iallreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iallreduce_into(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -1867,7 +1887,7 @@ def _wrap_iallreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'reducer'
@@ -1882,16 +1902,20 @@ def _wrap_iallreduce_into(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
             _rt.name_argument(_bg_error, 'iallreduce_into', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_22, _bg_ringops_iallreduce_into_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_value_Request.own(_result, (), _bg_received)
+        _rt.keep_with([], _2, _bg_kept2)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon(_bg_received, _as_const_value_Request.own)
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_iallreduce_into, None, 'iallreduce_into', '', 'iallreduce_into')
@@ -1913,6 +1937,8 @@ def _bg_ringops_scan_fn_a3_call() -> "_here.Reducer":
 def _wrap_scan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
     'Puts the reduction of `x` over ranks 0 to this one in `out`, which may be `x`. There is no mean.\n\nscan(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -1925,7 +1951,7 @@ def _wrap_scan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reduc
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'reducer'
@@ -1940,14 +1966,18 @@ def _wrap_scan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reduc
             _rt.name_argument(_bg_error, 'scan', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _call_21(_bg_ringops_scan_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_scan, None, 'scan', '', 'scan')
@@ -1969,7 +1999,9 @@ def _bg_ringops_iscan_fn_a3_call() -> "_here.Reducer":
 def _wrap_iscan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iscan(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -1982,7 +2014,7 @@ def _wrap_iscan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", redu
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'reducer'
@@ -1997,16 +2029,20 @@ def _wrap_iscan(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", redu
             _rt.name_argument(_bg_error, 'iscan', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_22, _bg_ringops_iscan_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_value_Request.own(_result, (), _bg_received)
+        _rt.keep_with([], _2, _bg_kept2)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon(_bg_received, _as_const_value_Request.own)
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_iscan, None, 'iscan', '', 'iscan')
@@ -2028,6 +2064,8 @@ def _bg_ringops_reduce_scatter_fn_a3_call() -> "_here.Reducer":
 def _wrap_reduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
     'Reduces `x` over all ranks, and gives each rank its equal share of the first axis.\n\nreduce_scatter(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -2040,7 +2078,7 @@ def _wrap_reduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'reducer'
@@ -2055,14 +2093,18 @@ def _wrap_reduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
             _rt.name_argument(_bg_error, 'reduce_scatter', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _call_21(_bg_ringops_reduce_scatter_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_reduce_scatter, None, 'reduce_scatter', '', 'reduce_scatter')
@@ -2084,7 +2126,9 @@ def _bg_ringops_ireduce_scatter_fn_a3_call() -> "_here.Reducer":
 def _wrap_ireduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'ireduce_scatter(context: Context, x: Array, out: Array, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -2097,7 +2141,7 @@ def _wrap_ireduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'reducer'
@@ -2112,16 +2156,20 @@ def _wrap_ireduce_scatter(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
             _rt.name_argument(_bg_error, 'ireduce_scatter', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_22, _bg_ringops_ireduce_scatter_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_value_Request.own(_result, (), _bg_received)
+        _rt.keep_with([], _2, _bg_kept2)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon(_bg_received, _as_const_value_Request.own)
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_ireduce_scatter, None, 'ireduce_scatter', '', 'ireduce_scatter')
@@ -2143,6 +2191,8 @@ def _bg_ringops_reduce_to_root_fn_a4_call() -> "_here.Reducer":
 def _wrap_reduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", root: "int", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
     "Reduces `x` over all ranks into the root's `out`, which may be `x`. The others pass null.\n\nreduce_to_root(context: Context, x: Array, out: Array | None, root: int, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None"
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -2155,7 +2205,7 @@ def _wrap_reduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor_2.lower(out, _bg_kept)
             _bg_at = 'root'
@@ -2172,14 +2222,18 @@ def _wrap_reduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Arr
             _rt.name_argument(_bg_error, 'reduce_to_root', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _call_23(_bg_ringops_reduce_to_root_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7, _8)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_reduce_to_root, None, 'reduce_to_root', '', 'reduce_to_root')
@@ -2201,7 +2255,9 @@ def _bg_ringops_ireduce_to_root_fn_a4_call() -> "_here.Reducer":
 def _wrap_ireduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", root: "int", reducer: "_here.Reducer" = ..., algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'ireduce_to_root(context: Context, x: Array, out: Array | None, root: int, reducer: Reducer = ..., algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= not _rt.is_default(type_name, None)
@@ -2214,7 +2270,7 @@ def _wrap_ireduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor_2.lower(out, _bg_kept)
             _bg_at = 'root'
@@ -2231,16 +2287,20 @@ def _wrap_ireduce_to_root(context: "_here.Context", x: "_rt.Array", out: "_rt.Ar
             _rt.name_argument(_bg_error, 'ireduce_to_root', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_24, _bg_ringops_ireduce_to_root_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6, _7, _8)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_value_Request.own(_result, (), _bg_received)
+        _rt.keep_with([], _2, _bg_kept2)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon(_bg_received, _as_const_value_Request.own)
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_ireduce_to_root, None, 'ireduce_to_root', '', 'ireduce_to_root')
@@ -2249,12 +2309,14 @@ _rt.define(_bg_package, _wrap_ireduce_to_root, None, 'ireduce_to_root', '', 'ire
 def _wrap_allgather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
     "Gathers every rank's `x` into `out` of shape (size, *x.shape).\n\nallgather(context: Context, x: Array, out: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None"
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'algorithm'
@@ -2265,14 +2327,18 @@ def _wrap_allgather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", 
             _rt.name_argument(_bg_error, 'allgather', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _call_25(_bg_ringops_allgather_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_allgather, None, 'allgather', '', 'allgather')
@@ -2281,13 +2347,15 @@ _rt.define(_bg_package, _wrap_allgather, None, 'allgather', '', 'allgather')
 def _wrap_iallgather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iallgather(context: Context, x: Array, out: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'algorithm'
@@ -2298,16 +2366,20 @@ def _wrap_iallgather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array",
             _rt.name_argument(_bg_error, 'iallgather', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_26, _bg_ringops_iallgather_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_value_Request.own(_result, (), _bg_received)
+        _rt.keep_with([], _2, _bg_kept2)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon(_bg_received, _as_const_value_Request.own)
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_iallgather, None, 'iallgather', '', 'iallgather')
@@ -2316,30 +2388,41 @@ _rt.define(_bg_package, _wrap_iallgather, None, 'iallgather', '', 'iallgather')
 def _wrap_allgather_many(context: "_here.Context", inputs: "_abc.Sequence[_rt.Array]", out: "_rt.Array", algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "None":
     'Gathers K tensors of one shape from every rank into `out` of shape (size, K, *shape).\n\nallgather_many(context: Context, inputs: Sequence[Array], out: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> None'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_kept6 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'inputs'
-            _2 = _as_sequence_const_tensor.lower(inputs, _bg_kept)
+            _2 = _rt.fixed(_as_sequence_const_tensor.lower(inputs, _bg_kept2), _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'algorithm'
             _4 = _as_int_Algorithm.lower(algorithm, ())
             _bg_at = 'type_name'
             _5 = _as_c_string.lower(type_name, _bg_kept)
+            _bg_at = None
+            _6 = _rt.new_arena(_bg_kept6)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'allgather_many', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
-        _result = _call_27(_bg_ringops_allgather_many_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
+        _bg_has_run = True
+        _result = _call_27(_bg_ringops_allgather_many_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
+        _rt.keep_with([], _6, _bg_kept6)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
+            _rt.keep_with([], _6, _bg_kept6)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept6)
 
 
 _rt.define(_bg_package, _wrap_allgather_many, None, 'allgather_many', '', 'allgather_many')
@@ -2348,33 +2431,44 @@ _rt.define(_bg_package, _wrap_allgather_many, None, 'allgather_many', '', 'allga
 def _wrap_iallgather_many(context: "_here.Context", inputs: "_abc.Sequence[_rt.Array]", out: "_rt.Array", algorithm: "_here.Algorithm | int" = _here.Algorithm(0), type_name: "str | bytes | None" = None) -> "_here.Request":
     'iallgather_many(context: Context, inputs: Sequence[Array], out: Array, algorithm: Algorithm | int = Algorithm(0), type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_kept6 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'inputs'
-            _2 = _as_sequence_const_tensor.lower(inputs, _bg_kept)
+            _2 = _rt.fixed(_as_sequence_const_tensor.lower(inputs, _bg_kept2), _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'algorithm'
             _4 = _as_int_Algorithm.lower(algorithm, ())
             _bg_at = 'type_name'
             _5 = _as_c_string.lower(type_name, _bg_kept)
+            _bg_at = None
+            _6 = _rt.new_arena(_bg_kept6)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'iallgather_many', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
-        _result = _rt.receive(_bg_received, _call_28, _bg_ringops_iallgather_many_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
+        _bg_has_run = True
+        _result = _rt.receive(_bg_received, _call_28, _bg_ringops_iallgather_many_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_value_Request.own(_result, (), _bg_received)
+        _rt.keep_with([], _2, _bg_kept2)
+        _rt.keep_with([], _6, _bg_kept6)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
+            _rt.keep_with([], _6, _bg_kept6)
         _rt.abandon(_bg_received, _as_const_value_Request.own)
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept6)
 
 
 _rt.define(_bg_package, _wrap_iallgather_many, None, 'iallgather_many', '', 'iallgather_many')
@@ -2450,12 +2544,14 @@ _rt.define(_bg_package, _wrap_ibroadcast, None, 'ibroadcast', '', 'ibroadcast')
 def _wrap_gather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", root: "int", type_name: "str | bytes | None" = None) -> "None":
     "Gathers every rank's `x` into the root's `out` of shape (size, *x.shape). The others pass null.\n\ngather(context: Context, x: Array, out: Array | None, root: int, type_name: str | bytes | None = None) -> None"
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor_2.lower(out, _bg_kept)
             _bg_at = 'root'
@@ -2466,14 +2562,18 @@ def _wrap_gather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | Non
             _rt.name_argument(_bg_error, 'gather', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _call_25(_bg_ringops_gather_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_gather, None, 'gather', '', 'gather')
@@ -2482,13 +2582,15 @@ _rt.define(_bg_package, _wrap_gather, None, 'gather', '', 'gather')
 def _wrap_igather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | None", root: "int", type_name: "str | bytes | None" = None) -> "_here.Request":
     'igather(context: Context, x: Array, out: Array | None, root: int, type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor_2.lower(out, _bg_kept)
             _bg_at = 'root'
@@ -2499,16 +2601,20 @@ def _wrap_igather(context: "_here.Context", x: "_rt.Array", out: "_rt.Array | No
             _rt.name_argument(_bg_error, 'igather', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_26, _bg_ringops_igather_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_value_Request.own(_result, (), _bg_received)
+        _rt.keep_with([], _2, _bg_kept2)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon(_bg_received, _as_const_value_Request.own)
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_igather, None, 'igather', '', 'igather')
@@ -2620,12 +2726,14 @@ _rt.define(_bg_package, _wrap_announce_scatter, None, 'announce_scatter', '', 'a
 def _wrap_alltoall(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", type_name: "str | bytes | None" = None) -> "None":
     'Sends x[r] to rank r, and puts what rank r sent in out[r].\n\nalltoall(context: Context, x: Array, out: Array, type_name: str | bytes | None = None) -> None'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'type_name'
@@ -2634,14 +2742,18 @@ def _wrap_alltoall(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", t
             _rt.name_argument(_bg_error, 'alltoall', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _call_31(_bg_ringops_alltoall_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_alltoall, None, 'alltoall', '', 'alltoall')
@@ -2650,13 +2762,15 @@ _rt.define(_bg_package, _wrap_alltoall, None, 'alltoall', '', 'alltoall')
 def _wrap_ialltoall(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", type_name: "str | bytes | None" = None) -> "_here.Request":
     'ialltoall(context: Context, x: Array, out: Array, type_name: str | bytes | None = None) -> Request'
     _bg_kept = []
+    _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
             _1 = _as_reference_Context.lower(context, _bg_kept)
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'type_name'
@@ -2665,16 +2779,20 @@ def _wrap_ialltoall(context: "_here.Context", x: "_rt.Array", out: "_rt.Array", 
             _rt.name_argument(_bg_error, 'ialltoall', _bg_at)
             raise
         _rt.note_change(context, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_32, _bg_ringops_ialltoall_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
         _value = _as_const_value_Request.own(_result, (), _bg_received)
+        _rt.keep_with([], _2, _bg_kept2)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon(_bg_received, _as_const_value_Request.own)
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_ialltoall, None, 'ialltoall', '', 'ialltoall')
@@ -3474,12 +3592,14 @@ _rt.define(_bg_package, _wrap_layout_named, None, 'layout_named', '', 'layout_na
 def _wrap_redistribute(from_: "_here.Distribution", block: "_rt.Array", to: "_here.Distribution", out: "_rt.Array") -> "None":
     "Moves a matrix of any element type between two distributions over one group, by one all-to-all.\n`block` and `out` are this rank's parts, and do not overlap. It is a collective, unless `from`\nis star_star or equals `to`.\n\nredistribute(from_: Distribution, block: Array, to: Distribution, out: Array) -> None"
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'from_'
             _1 = _as_const_reference_Distribution.lower(from_, _bg_kept)
             _bg_at = 'block'
-            _2 = _as_const_tensor.lower(block, _bg_kept)
+            _2 = _as_const_tensor.lower(block, _bg_kept2)
             _bg_at = 'to'
             _3 = _as_const_reference_Distribution.lower(to, _bg_kept)
             _bg_at = 'out'
@@ -3487,14 +3607,18 @@ def _wrap_redistribute(from_: "_here.Distribution", block: "_rt.Array", to: "_he
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'redistribute', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_47(_bg_ringops_redistribute_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_redistribute, None, 'redistribute', '', 'redistribute')
@@ -3634,13 +3758,16 @@ _rt.define(_bg_package, _wrap_broadcast_shapes, None, 'broadcast_shapes', '', 'b
 
 def _wrap_add(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 0) -> "None":
     'Writes a + b to `out`, which has the broadcast shape and may overlap either operand.\nIntegers wrap.\n\nadd(a: Array, b: Array, out: Array, stream: int = 0) -> None'
+    _bg_kept1 = []
+    _bg_kept2 = []
     _bg_kept = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'a'
-            _1 = _as_const_tensor.lower(a, _bg_kept)
+            _1 = _as_const_tensor.lower(a, _bg_kept1)
             _bg_at = 'b'
-            _2 = _as_const_tensor.lower(b, _bg_kept)
+            _2 = _as_const_tensor.lower(b, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'stream'
@@ -3648,14 +3775,20 @@ def _wrap_add(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'add', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_47(_bg_ringops_add_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept2, _bg_kept)
 
 
 _rt.define(_bg_package, _wrap_add, None, 'add', '', 'add')
@@ -3663,13 +3796,16 @@ _rt.define(_bg_package, _wrap_add, None, 'add', '', 'add')
 
 def _wrap_sub(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 0) -> "None":
     'As add, for a - b.\n\nsub(a: Array, b: Array, out: Array, stream: int = 0) -> None'
+    _bg_kept1 = []
+    _bg_kept2 = []
     _bg_kept = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'a'
-            _1 = _as_const_tensor.lower(a, _bg_kept)
+            _1 = _as_const_tensor.lower(a, _bg_kept1)
             _bg_at = 'b'
-            _2 = _as_const_tensor.lower(b, _bg_kept)
+            _2 = _as_const_tensor.lower(b, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'stream'
@@ -3677,14 +3813,20 @@ def _wrap_sub(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'sub', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_47(_bg_ringops_sub_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept2, _bg_kept)
 
 
 _rt.define(_bg_package, _wrap_sub, None, 'sub', '', 'sub')
@@ -3692,13 +3834,16 @@ _rt.define(_bg_package, _wrap_sub, None, 'sub', '', 'sub')
 
 def _wrap_mul(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 0) -> "None":
     'As add, for a * b.\n\nmul(a: Array, b: Array, out: Array, stream: int = 0) -> None'
+    _bg_kept1 = []
+    _bg_kept2 = []
     _bg_kept = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'a'
-            _1 = _as_const_tensor.lower(a, _bg_kept)
+            _1 = _as_const_tensor.lower(a, _bg_kept1)
             _bg_at = 'b'
-            _2 = _as_const_tensor.lower(b, _bg_kept)
+            _2 = _as_const_tensor.lower(b, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'stream'
@@ -3706,14 +3851,20 @@ def _wrap_mul(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'mul', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_47(_bg_ringops_mul_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept2, _bg_kept)
 
 
 _rt.define(_bg_package, _wrap_mul, None, 'mul', '', 'mul')
@@ -3721,13 +3872,16 @@ _rt.define(_bg_package, _wrap_mul, None, 'mul', '', 'mul')
 
 def _wrap_div(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 0) -> "None":
     'As add, for a / b. The quotient of integers is float64.\n\ndiv(a: Array, b: Array, out: Array, stream: int = 0) -> None'
+    _bg_kept1 = []
+    _bg_kept2 = []
     _bg_kept = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'a'
-            _1 = _as_const_tensor.lower(a, _bg_kept)
+            _1 = _as_const_tensor.lower(a, _bg_kept1)
             _bg_at = 'b'
-            _2 = _as_const_tensor.lower(b, _bg_kept)
+            _2 = _as_const_tensor.lower(b, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'stream'
@@ -3735,14 +3889,20 @@ def _wrap_div(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_47(_bg_ringops_div_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept2, _bg_kept)
 
 
 _rt.define(_bg_package, _wrap_div, None, 'div', '', 'div')
@@ -3750,13 +3910,16 @@ _rt.define(_bg_package, _wrap_div, None, 'div', '', 'div')
 
 def _wrap_div_trunc(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 0) -> "None":
     'As add, for the quotient of integers, rounded toward zero. A zero divisor throws DivisionByZero\non the CPU and gives 0 on a device.\n\ndiv_trunc(a: Array, b: Array, out: Array, stream: int = 0) -> None'
+    _bg_kept1 = []
+    _bg_kept2 = []
     _bg_kept = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'a'
-            _1 = _as_const_tensor.lower(a, _bg_kept)
+            _1 = _as_const_tensor.lower(a, _bg_kept1)
             _bg_at = 'b'
-            _2 = _as_const_tensor.lower(b, _bg_kept)
+            _2 = _as_const_tensor.lower(b, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'stream'
@@ -3764,14 +3927,20 @@ def _wrap_div_trunc(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "i
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_trunc', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_47(_bg_ringops_div_trunc_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept2, _bg_kept)
 
 
 _rt.define(_bg_package, _wrap_div_trunc, None, 'div_trunc', '', 'div_trunc')
@@ -3779,13 +3948,16 @@ _rt.define(_bg_package, _wrap_div_trunc, None, 'div_trunc', '', 'div_trunc')
 
 def _wrap_div_floor(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "int" = 0) -> "None":
     'As div_trunc, but rounded down.\n\ndiv_floor(a: Array, b: Array, out: Array, stream: int = 0) -> None'
+    _bg_kept1 = []
+    _bg_kept2 = []
     _bg_kept = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'a'
-            _1 = _as_const_tensor.lower(a, _bg_kept)
+            _1 = _as_const_tensor.lower(a, _bg_kept1)
             _bg_at = 'b'
-            _2 = _as_const_tensor.lower(b, _bg_kept)
+            _2 = _as_const_tensor.lower(b, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'stream'
@@ -3793,14 +3965,20 @@ def _wrap_div_floor(a: "_rt.Array", b: "_rt.Array", out: "_rt.Array", stream: "i
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_floor', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_47(_bg_ringops_div_floor_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept2, _bg_kept)
 
 
 _rt.define(_bg_package, _wrap_div_floor, None, 'div_floor', '', 'div_floor')
@@ -3808,28 +3986,37 @@ _rt.define(_bg_package, _wrap_div_floor, None, 'div_floor', '', 'div_floor')
 
 def _wrap_add_backward(dc: "_rt.Array", da: "_rt.Array", db: "_rt.Array", stream: "int" = 0) -> "None":
     "Writes the gradients of c = a + b: `dc` summed over the axes along which each operand was\nstretched. `da` and `db` have the operands' shapes. A gradient may be `dc` itself, and must\notherwise be apart from every other argument.\n\nadd_backward(dc: Array, da: Array, db: Array, stream: int = 0) -> None"
+    _bg_kept1 = []
     _bg_kept = []
+    _bg_kept3 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'dc'
-            _1 = _as_const_tensor.lower(dc, _bg_kept)
+            _1 = _as_const_tensor.lower(dc, _bg_kept1)
             _bg_at = 'da'
             _2 = _as_tensor.lower(da, _bg_kept)
             _bg_at = 'db'
-            _3 = _as_tensor.lower(db, _bg_kept)
+            _3 = _as_tensor.lower(db, _bg_kept3)
             _bg_at = 'stream'
             _4 = _as_uintptr_t.lower(stream, ())
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'add_backward', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_47(_bg_ringops_add_backward_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _3, _bg_kept3)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _3, _bg_kept3)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept, _bg_kept3)
 
 
 _rt.define(_bg_package, _wrap_add_backward, None, 'add_backward', '', 'add_backward')
@@ -3837,28 +4024,37 @@ _rt.define(_bg_package, _wrap_add_backward, None, 'add_backward', '', 'add_backw
 
 def _wrap_sub_backward(dc: "_rt.Array", da: "_rt.Array", db: "_rt.Array", stream: "int" = 0) -> "None":
     'As add_backward, for c = a - b: the sums of dc and of -dc.\n\nsub_backward(dc: Array, da: Array, db: Array, stream: int = 0) -> None'
+    _bg_kept1 = []
     _bg_kept = []
+    _bg_kept3 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'dc'
-            _1 = _as_const_tensor.lower(dc, _bg_kept)
+            _1 = _as_const_tensor.lower(dc, _bg_kept1)
             _bg_at = 'da'
             _2 = _as_tensor.lower(da, _bg_kept)
             _bg_at = 'db'
-            _3 = _as_tensor.lower(db, _bg_kept)
+            _3 = _as_tensor.lower(db, _bg_kept3)
             _bg_at = 'stream'
             _4 = _as_uintptr_t.lower(stream, ())
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'sub_backward', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_47(_bg_ringops_sub_backward_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _3, _bg_kept3)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _3, _bg_kept3)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept, _bg_kept3)
 
 
 _rt.define(_bg_package, _wrap_sub_backward, None, 'sub_backward', '', 'sub_backward')
@@ -3866,32 +4062,47 @@ _rt.define(_bg_package, _wrap_sub_backward, None, 'sub_backward', '', 'sub_backw
 
 def _wrap_mul_backward(dc: "_rt.Array", a: "_rt.Array", b: "_rt.Array", da: "_rt.Array", db: "_rt.Array", stream: "int" = 0) -> "None":
     'As add_backward, for c = a * b: the sums of dc * b and of dc * a.\n\nmul_backward(dc: Array, a: Array, b: Array, da: Array, db: Array, stream: int = 0) -> None'
+    _bg_kept1 = []
+    _bg_kept2 = []
+    _bg_kept3 = []
     _bg_kept = []
+    _bg_kept5 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'dc'
-            _1 = _as_const_tensor.lower(dc, _bg_kept)
+            _1 = _as_const_tensor.lower(dc, _bg_kept1)
             _bg_at = 'a'
-            _2 = _as_const_tensor.lower(a, _bg_kept)
+            _2 = _as_const_tensor.lower(a, _bg_kept2)
             _bg_at = 'b'
-            _3 = _as_const_tensor.lower(b, _bg_kept)
+            _3 = _as_const_tensor.lower(b, _bg_kept3)
             _bg_at = 'da'
             _4 = _as_tensor.lower(da, _bg_kept)
             _bg_at = 'db'
-            _5 = _as_tensor.lower(db, _bg_kept)
+            _5 = _as_tensor.lower(db, _bg_kept5)
             _bg_at = 'stream'
             _6 = _as_uintptr_t.lower(stream, ())
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'mul_backward', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_52(_bg_ringops_mul_backward_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _2, _bg_kept2)
+        _rt.keep_with([], _3, _bg_kept3)
+        _rt.keep_with([], _5, _bg_kept5)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _2, _bg_kept2)
+            _rt.keep_with([], _3, _bg_kept3)
+            _rt.keep_with([], _5, _bg_kept5)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept2, _bg_kept3, _bg_kept, _bg_kept5)
 
 
 _rt.define(_bg_package, _wrap_mul_backward, None, 'mul_backward', '', 'mul_backward')
@@ -3899,32 +4110,47 @@ _rt.define(_bg_package, _wrap_mul_backward, None, 'mul_backward', '', 'mul_backw
 
 def _wrap_div_backward(dc: "_rt.Array", a: "_rt.Array", b: "_rt.Array", da: "_rt.Array", db: "_rt.Array", stream: "int" = 0) -> "None":
     'As add_backward, for c = a / b in floats: the sums of dc / b and of -dc * c / b.\n\ndiv_backward(dc: Array, a: Array, b: Array, da: Array, db: Array, stream: int = 0) -> None'
+    _bg_kept1 = []
+    _bg_kept2 = []
+    _bg_kept3 = []
     _bg_kept = []
+    _bg_kept5 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'dc'
-            _1 = _as_const_tensor.lower(dc, _bg_kept)
+            _1 = _as_const_tensor.lower(dc, _bg_kept1)
             _bg_at = 'a'
-            _2 = _as_const_tensor.lower(a, _bg_kept)
+            _2 = _as_const_tensor.lower(a, _bg_kept2)
             _bg_at = 'b'
-            _3 = _as_const_tensor.lower(b, _bg_kept)
+            _3 = _as_const_tensor.lower(b, _bg_kept3)
             _bg_at = 'da'
             _4 = _as_tensor.lower(da, _bg_kept)
             _bg_at = 'db'
-            _5 = _as_tensor.lower(db, _bg_kept)
+            _5 = _as_tensor.lower(db, _bg_kept5)
             _bg_at = 'stream'
             _6 = _as_uintptr_t.lower(stream, ())
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_backward', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_52(_bg_ringops_div_backward_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _2, _bg_kept2)
+        _rt.keep_with([], _3, _bg_kept3)
+        _rt.keep_with([], _5, _bg_kept5)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _2, _bg_kept2)
+            _rt.keep_with([], _3, _bg_kept3)
+            _rt.keep_with([], _5, _bg_kept5)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept2, _bg_kept3, _bg_kept, _bg_kept5)
 
 
 _rt.define(_bg_package, _wrap_div_backward, None, 'div_backward', '', 'div_backward')
@@ -3932,32 +4158,47 @@ _rt.define(_bg_package, _wrap_div_backward, None, 'div_backward', '', 'div_backw
 
 def _wrap_div_trunc_backward(dc: "_rt.Array", a: "_rt.Array", b: "_rt.Array", da: "_rt.Array", db: "_rt.Array", stream: "int" = 0) -> "None":
     'As div_backward, for integers. Each division in it truncates.\n\ndiv_trunc_backward(dc: Array, a: Array, b: Array, da: Array, db: Array, stream: int = 0) -> None'
+    _bg_kept1 = []
+    _bg_kept2 = []
+    _bg_kept3 = []
     _bg_kept = []
+    _bg_kept5 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'dc'
-            _1 = _as_const_tensor.lower(dc, _bg_kept)
+            _1 = _as_const_tensor.lower(dc, _bg_kept1)
             _bg_at = 'a'
-            _2 = _as_const_tensor.lower(a, _bg_kept)
+            _2 = _as_const_tensor.lower(a, _bg_kept2)
             _bg_at = 'b'
-            _3 = _as_const_tensor.lower(b, _bg_kept)
+            _3 = _as_const_tensor.lower(b, _bg_kept3)
             _bg_at = 'da'
             _4 = _as_tensor.lower(da, _bg_kept)
             _bg_at = 'db'
-            _5 = _as_tensor.lower(db, _bg_kept)
+            _5 = _as_tensor.lower(db, _bg_kept5)
             _bg_at = 'stream'
             _6 = _as_uintptr_t.lower(stream, ())
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'div_trunc_backward', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_52(_bg_ringops_div_trunc_backward_fn | _rt.BLOCKING, _1, _2, _3, _4, _5, _6)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _1, _bg_kept1)
+        _rt.keep_with([], _2, _bg_kept2)
+        _rt.keep_with([], _3, _bg_kept3)
+        _rt.keep_with([], _5, _bg_kept5)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _1, _bg_kept1)
+            _rt.keep_with([], _2, _bg_kept2)
+            _rt.keep_with([], _3, _bg_kept3)
+            _rt.keep_with([], _5, _bg_kept5)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept1, _bg_kept2, _bg_kept3, _bg_kept, _bg_kept5)
 
 
 _rt.define(_bg_package, _wrap_div_trunc_backward, None, 'div_trunc_backward', '', 'div_trunc_backward')
@@ -4263,28 +4504,37 @@ _rt.define(_bg_package, _wrap_detail_reserve_operator, None, '_detail_reserve_op
 
 def _wrap_detail_run_arithmetic(op: "int", a: "_rt.Array", b: "_rt.Array", out: "_rt.Array") -> "None":
     'Runs add, sub, mul, div, div_trunc or div_floor, by its place in that list. Its binding keeps\nthe GIL, which a small call would spend more time in releasing.\n\nrun_arithmetic(op: int, a: Array, b: Array, out: Array) -> None'
+    _bg_kept2 = []
+    _bg_kept3 = []
     _bg_kept = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'op'
             _1 = _as_int.lower(op, ())
             _bg_at = 'a'
-            _2 = _as_const_tensor.lower(a, _bg_kept)
+            _2 = _as_const_tensor.lower(a, _bg_kept2)
             _bg_at = 'b'
-            _3 = _as_const_tensor.lower(b, _bg_kept)
+            _3 = _as_const_tensor.lower(b, _bg_kept3)
             _bg_at = 'out'
             _4 = _as_tensor.lower(out, _bg_kept)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'run_arithmetic', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_56(_bg_ringops_detail_run_arithmetic_fn, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
+        _rt.keep_with([], _3, _bg_kept3)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
+            _rt.keep_with([], _3, _bg_kept3)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept2, _bg_kept3, _bg_kept)
 
 
 _rt.define(_bg_package, _wrap_detail_run_arithmetic, None, '_detail_run_arithmetic', '._detail', 'run_arithmetic')
@@ -5371,6 +5621,7 @@ def _wrap_CompletionQueue_add(self, request: "_here.Request", token: "int") -> "
     'Has `next` return `token`, once, when the request is done.\n\nadd(request: Request, token: int) -> None'
     _bg_kept = []
     _bg_kept2 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'request'
@@ -5383,13 +5634,15 @@ def _wrap_CompletionQueue_add(self, request: "_here.Request", token: "int") -> "
             _rt.name_argument(_bg_error, 'CompletionQueue.add', _bg_at)
             raise
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
+        _bg_has_run = True
         _result = _call_65(_bg_ringops_CompletionQueue_add_fn | _rt.BLOCKING, _1, _2, _3)
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
-            _rt.keep_last([self], (0, 0), "bg_ringops_CompletionQueue_add_fn 2", _rt.lib.BINDGEN_LAST_REFERENCE, _2, request, _bg_kept2)
             _rt.raise_pending()
         _rt.keep_last([self], (0, 0), "bg_ringops_CompletionQueue_add_fn 2", _rt.lib.BINDGEN_LAST_REFERENCE, _2, request, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_last([self], (0, 0), "bg_ringops_CompletionQueue_add_fn 2", _rt.lib.BINDGEN_LAST_REFERENCE, _2, request, _bg_kept2)
         _rt.abandon()
         raise
     finally:
@@ -6418,6 +6671,7 @@ def _wrap_Transport_post(self, peer: "int", lane: "int", data: "_rt.Array") -> "
     _bg_kept = []
     _bg_kept4 = []
     _link = None
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'peer'
@@ -6433,18 +6687,20 @@ def _wrap_Transport_post(self, peer: "int", lane: "int", data: "_rt.Array") -> "
             _rt.name_argument(_bg_error, 'Transport.post', _bg_at)
             raise
         _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         if _link := self._bg_link:
             _rt.bypass(_link, 'post')
         _result = _call_73(_bg_ringops_Transport_post_fn, _1, _2, _3, _4, _5)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
-            _rt.keep_last([self], (0, 0), "bg_ringops_Transport_post_fn 4", _rt.lib.BINDGEN_LAST_REFERENCE, _4, data, _bg_kept4)
             _rt.raise_pending()
         _value = _as_bool.lift(_result, ())
         _rt.keep_last([self], (0, 0), "bg_ringops_Transport_post_fn 4", _rt.lib.BINDGEN_LAST_REFERENCE, _4, data, _bg_kept4)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_last([self], (0, 0), "bg_ringops_Transport_post_fn 4", _rt.lib.BINDGEN_LAST_REFERENCE, _4, data, _bg_kept4)
         _rt.end_bypass(_link)
         _rt.abandon()
         raise
@@ -6543,6 +6799,7 @@ def _wrap_Transport_fetch(self, peer: "int", lane: "int", buffer: "_rt.Array") -
     _bg_kept4 = []
     _bg_received = {}
     _link = None
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'peer'
@@ -6560,18 +6817,20 @@ def _wrap_Transport_fetch(self, peer: "int", lane: "int", buffer: "_rt.Array") -
             _rt.name_argument(_bg_error, 'Transport.fetch', _bg_at)
             raise
         _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         if _link := self._bg_link:
             _rt.bypass(_link, 'fetch')
         _result = _rt.receive(_bg_received, _call_75, _bg_ringops_Transport_fetch_fn, _1, _2, _3, _4, _5, _6)
         if _link:
             _rt.end_bypass(_link)
         if _rt.pending:
-            _rt.keep_last([self], (0, 0), "bg_ringops_Transport_fetch_fn 4", _rt.lib.BINDGEN_LAST_REFERENCE, _4, buffer, _bg_kept4)
             _rt.raise_pending()
         _value = _as_optional_size_t.own(_result, (), _bg_received)
         _rt.keep_last([self], (0, 0), "bg_ringops_Transport_fetch_fn 4", _rt.lib.BINDGEN_LAST_REFERENCE, _4, buffer, _bg_kept4)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_last([self], (0, 0), "bg_ringops_Transport_fetch_fn 4", _rt.lib.BINDGEN_LAST_REFERENCE, _4, buffer, _bg_kept4)
         _rt.end_bypass(_link)
         _rt.abandon(_bg_received, _as_optional_size_t.own)
         raise
@@ -7123,6 +7382,7 @@ def _wrap_Grid_context(self) -> "_here.Context":
     'context() -> Context'
     _bg_kept = []
     try:
+        _rt.reserve_lock(_bg_kept)
         try:
             _bg_at = 'self'
             _1 = _as_const_reference_Grid.lower(self, _bg_kept)
@@ -9454,6 +9714,7 @@ def _wrap_detail_OperatorCall_add_input(self, local: "_rt.Array", distribution: 
     _bg_kept = []
     _bg_kept2 = []
     _bg_kept3 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'local'
@@ -9466,15 +9727,17 @@ def _wrap_detail_OperatorCall_add_input(self, local: "_rt.Array", distribution: 
             _rt.name_argument(_bg_error, 'OperatorCall.add_input', _bg_at)
             raise
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
+        _bg_has_run = True
         _result = _call_80(_bg_ringops_detail_OperatorCall_add_input_fn, _1, _2, _3)
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
-            _rt.keep_with([self], _2, _bg_kept2)
-            _rt.keep_with([self], _3, _bg_kept3)
             _rt.raise_pending()
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([self], _2, _bg_kept2)
+            _rt.keep_with([self], _3, _bg_kept3)
         _rt.abandon()
         raise
     finally:
@@ -9489,6 +9752,7 @@ def _wrap_detail_OperatorCall_add_output_grad(self, local: "_rt.Array", distribu
     _bg_kept = []
     _bg_kept2 = []
     _bg_kept3 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'local'
@@ -9501,15 +9765,17 @@ def _wrap_detail_OperatorCall_add_output_grad(self, local: "_rt.Array", distribu
             _rt.name_argument(_bg_error, 'OperatorCall.add_output_grad', _bg_at)
             raise
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
+        _bg_has_run = True
         _result = _call_80(_bg_ringops_detail_OperatorCall_add_output_grad_fn, _1, _2, _3)
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
-            _rt.keep_with([self], _2, _bg_kept2)
-            _rt.keep_with([self], _3, _bg_kept3)
             _rt.raise_pending()
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([self], _2, _bg_kept2)
+            _rt.keep_with([self], _3, _bg_kept3)
         _rt.abandon()
         raise
     finally:
@@ -9524,6 +9790,7 @@ def _wrap_detail_OperatorCall_add_result(self, local: "_rt.Array", distribution:
     _bg_kept = []
     _bg_kept2 = []
     _bg_kept3 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'local'
@@ -9536,15 +9803,17 @@ def _wrap_detail_OperatorCall_add_result(self, local: "_rt.Array", distribution:
             _rt.name_argument(_bg_error, 'OperatorCall.add_result', _bg_at)
             raise
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, False)
+        _bg_has_run = True
         _result = _call_80(_bg_ringops_detail_OperatorCall_add_result_fn, _1, _2, _3)
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, True)
         if _rt.pending:
-            _rt.keep_with([self], _2, _bg_kept2)
-            _rt.keep_with([self], _3, _bg_kept3)
             _rt.raise_pending()
         _rt.keep_with([self], _2, _bg_kept2)
         _rt.keep_with([self], _3, _bg_kept3)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([self], _2, _bg_kept2)
+            _rt.keep_with([self], _3, _bg_kept3)
         _rt.abandon()
         raise
     finally:
@@ -9558,6 +9827,7 @@ def _wrap_detail_OperatorCall_infer(self, op: "_here.AnyOperator") -> "int":
     'Checks the inputs, and returns how many outputs the next four can describe.\n\ninfer(op: AnyOperator) -> int'
     _bg_kept = []
     _bg_kept2 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'op'
@@ -9568,14 +9838,16 @@ def _wrap_detail_OperatorCall_infer(self, op: "_here.AnyOperator") -> "int":
             _rt.name_argument(_bg_error, 'OperatorCall.infer', _bg_at)
             raise
         _rt.note_change(self, _rt.lib.BINDGEN_OTHER, False)
+        _bg_has_run = True
         _result = _call_81(_bg_ringops_detail_OperatorCall_infer_fn, _1, _2)
         if _rt.pending:
-            _rt.keep_last([self], (0, 0), "bg_ringops_detail_OperatorCall_infer_fn 2", _rt.lib.BINDGEN_LAST_REFERENCE, _2, op, _bg_kept2)
             _rt.raise_pending()
         _value = _as_size_t.lift(_result, ())
         _rt.keep_last([self], (0, 0), "bg_ringops_detail_OperatorCall_infer_fn 2", _rt.lib.BINDGEN_LAST_REFERENCE, _2, op, _bg_kept2)
         return _value
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_last([self], (0, 0), "bg_ringops_detail_OperatorCall_infer_fn 2", _rt.lib.BINDGEN_LAST_REFERENCE, _2, op, _bg_kept2)
         _rt.abandon()
         raise
     finally:
@@ -10135,10 +10407,12 @@ _rt.define(_bg_package, _wrap_Reduction_workspace_bytes, _here.Reduction, 'works
 def _wrap_Reduction_run(self, x: "_rt.Array", out: "_rt.Array", stream: "int" = 0) -> "None":
     'Reduces `x` into `out`, which may overlap it.\n\nrun(x: Array, out: Array, stream: int = 0) -> None'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'stream'
@@ -10148,14 +10422,18 @@ def _wrap_Reduction_run(self, x: "_rt.Array", out: "_rt.Array", stream: "int" = 
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.run', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_47(_bg_ringops_Reduction_run_fn | _rt.BLOCKING, _1, _2, _3, _4)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2)
 
 
 _rt.define(_bg_package, _wrap_Reduction_run, _here.Reduction, 'run', '', 'Reduction.run')
@@ -10164,14 +10442,17 @@ _rt.define(_bg_package, _wrap_Reduction_run, _here.Reduction, 'run', '', 'Reduct
 def _wrap_Reduction_run_in(self, x: "_rt.Array", out: "_rt.Array", workspace: "_rt.Array", stream: "int" = 0) -> "None":
     'Reduces `x` into `out` and allocates nothing. `workspace` is contiguous, of any element type,\nand at least workspace_bytes(x) long. No two of the three may overlap.\n\nrun_in(x: Array, out: Array, workspace: Array, stream: int = 0) -> None'
     _bg_kept = []
+    _bg_kept2 = []
+    _bg_kept4 = []
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'x'
-            _2 = _as_const_tensor.lower(x, _bg_kept)
+            _2 = _as_const_tensor.lower(x, _bg_kept2)
             _bg_at = 'out'
             _3 = _as_tensor.lower(out, _bg_kept)
             _bg_at = 'workspace'
-            _4 = _as_tensor.lower(workspace, _bg_kept)
+            _4 = _as_tensor.lower(workspace, _bg_kept4)
             _bg_at = 'stream'
             _5 = _as_uintptr_t.lower(stream, ())
             _bg_at = 'self'
@@ -10179,14 +10460,20 @@ def _wrap_Reduction_run_in(self, x: "_rt.Array", out: "_rt.Array", workspace: "_
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'Reduction.run_in', _bg_at)
             raise
+        _bg_has_run = True
         _result = _call_89(_bg_ringops_Reduction_run_in_fn | _rt.BLOCKING, _1, _2, _3, _4, _5)
         if _rt.pending:
             _rt.raise_pending()
+        _rt.keep_with([], _2, _bg_kept2)
+        _rt.keep_with([], _4, _bg_kept4)
     except _rt.AnyError:
+        if _bg_has_run:
+            _rt.keep_with([], _2, _bg_kept2)
+            _rt.keep_with([], _4, _bg_kept4)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept)
+        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept4)
 
 
 _rt.define(_bg_package, _wrap_Reduction_run_in, _here.Reduction, 'run_in', '', 'Reduction.run_in')
@@ -10970,6 +11257,7 @@ def _wrap_AllgatherRingFloat16_init(self, context: "_here.Context | None", input
     _bg_kept3 = []
     _bg_kept5 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
@@ -10985,6 +11273,7 @@ def _wrap_AllgatherRingFloat16_init(self, context: "_here.Context | None", input
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat16.__init__', _bg_at)
             raise
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_92, _bg_ringops_AllgatherRing_ringops_float16_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingFloat16.kind.construct(self, _result, _bg_received)
         _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
@@ -10993,6 +11282,10 @@ def _wrap_AllgatherRingFloat16_init(self, context: "_here.Context | None", input
         if _rt.pending:
             _rt.raise_pending()
     except _rt.AnyError:
+        if _bg_has_run and _rt.is_open(self):
+            _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+            _rt.keep_with([self], _3, _bg_kept3, closes_first=True)
+            _rt.keep_with([self], _5, _bg_kept5)
         _rt.abandon(_bg_received, _as_reference_AllgatherRingFloat16.kind.hold_new)
         raise
     finally:
@@ -11060,6 +11353,7 @@ def _wrap_AllgatherRingFloat32_init(self, context: "_here.Context | None", input
     _bg_kept3 = []
     _bg_kept5 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
@@ -11077,6 +11371,7 @@ def _wrap_AllgatherRingFloat32_init(self, context: "_here.Context | None", input
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingFloat32.__init__', _bg_at)
             raise
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_92, _bg_ringops_AllgatherRing_float_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingFloat32.kind.construct(self, _result, _bg_received)
         _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
@@ -11085,6 +11380,10 @@ def _wrap_AllgatherRingFloat32_init(self, context: "_here.Context | None", input
         if _rt.pending:
             _rt.raise_pending()
     except _rt.AnyError:
+        if _bg_has_run and _rt.is_open(self):
+            _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+            _rt.keep_with([self], _3, _bg_kept3, closes_first=True)
+            _rt.keep_with([self], _5, _bg_kept5)
         _rt.abandon(_bg_received, _as_reference_AllgatherRingFloat32.kind.hold_new)
         raise
     finally:
@@ -11152,6 +11451,7 @@ def _wrap_AllgatherRingInt32_init(self, context: "_here.Context | None", inputs:
     _bg_kept3 = []
     _bg_kept5 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
@@ -11169,6 +11469,7 @@ def _wrap_AllgatherRingInt32_init(self, context: "_here.Context | None", inputs:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt32.__init__', _bg_at)
             raise
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_92, _bg_ringops_AllgatherRing_int32_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingInt32.kind.construct(self, _result, _bg_received)
         _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
@@ -11177,6 +11478,10 @@ def _wrap_AllgatherRingInt32_init(self, context: "_here.Context | None", inputs:
         if _rt.pending:
             _rt.raise_pending()
     except _rt.AnyError:
+        if _bg_has_run and _rt.is_open(self):
+            _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+            _rt.keep_with([self], _3, _bg_kept3, closes_first=True)
+            _rt.keep_with([self], _5, _bg_kept5)
         _rt.abandon(_bg_received, _as_reference_AllgatherRingInt32.kind.hold_new)
         raise
     finally:
@@ -11244,6 +11549,7 @@ def _wrap_AllgatherRingInt64_init(self, context: "_here.Context | None", inputs:
     _bg_kept3 = []
     _bg_kept5 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         try:
             _bg_at = 'context'
@@ -11261,6 +11567,7 @@ def _wrap_AllgatherRingInt64_init(self, context: "_here.Context | None", inputs:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllgatherRingInt64.__init__', _bg_at)
             raise
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_92, _bg_ringops_AllgatherRing_int64_t_AllgatherRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllgatherRingInt64.kind.construct(self, _result, _bg_received)
         _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
@@ -11269,6 +11576,10 @@ def _wrap_AllgatherRingInt64_init(self, context: "_here.Context | None", inputs:
         if _rt.pending:
             _rt.raise_pending()
     except _rt.AnyError:
+        if _bg_has_run and _rt.is_open(self):
+            _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+            _rt.keep_with([self], _3, _bg_kept3, closes_first=True)
+            _rt.keep_with([self], _5, _bg_kept5)
         _rt.abandon(_bg_received, _as_reference_AllgatherRingInt64.kind.hold_new)
         raise
     finally:
@@ -11334,6 +11645,7 @@ def _wrap_AllreduceRingFloat16_init(self, context: "_here.Context | None", data:
     _bg_kept = []
     _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= reduction is not ...
@@ -11352,12 +11664,15 @@ def _wrap_AllreduceRingFloat16_init(self, context: "_here.Context | None", data:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat16.__init__', _bg_at)
             raise
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_93, _bg_ringops_AllreduceRing_ringops_float16_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingFloat16.kind.construct(self, _result, _bg_received)
         _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
         if _rt.pending:
             _rt.raise_pending()
     except _rt.AnyError:
+        if _bg_has_run and _rt.is_open(self):
+            _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
         _rt.abandon(_bg_received, _as_reference_AllreduceRingFloat16.kind.hold_new)
         raise
     finally:
@@ -11423,6 +11738,7 @@ def _wrap_AllreduceRingFloat32_init(self, context: "_here.Context | None", data:
     _bg_kept = []
     _bg_kept2 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= reduction is not ...
@@ -11443,12 +11759,15 @@ def _wrap_AllreduceRingFloat32_init(self, context: "_here.Context | None", data:
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingFloat32.__init__', _bg_at)
             raise
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_93, _bg_ringops_AllreduceRing_float_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingFloat32.kind.construct(self, _result, _bg_received)
         _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
         if _rt.pending:
             _rt.raise_pending()
     except _rt.AnyError:
+        if _bg_has_run and _rt.is_open(self):
+            _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
         _rt.abandon(_bg_received, _as_reference_AllreduceRingFloat32.kind.hold_new)
         raise
     finally:
@@ -11515,6 +11834,7 @@ def _wrap_AllreduceRingInt32_init(self, context: "_here.Context | None", data: "
     _bg_kept2 = []
     _bg_kept4 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= reduction is not ...
@@ -11535,6 +11855,7 @@ def _wrap_AllreduceRingInt32_init(self, context: "_here.Context | None", data: "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt32.__init__', _bg_at)
             raise
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_93, _bg_ringops_AllreduceRing_int32_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingInt32.kind.construct(self, _result, _bg_received)
         _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
@@ -11542,6 +11863,9 @@ def _wrap_AllreduceRingInt32_init(self, context: "_here.Context | None", data: "
         if _rt.pending:
             _rt.raise_pending()
     except _rt.AnyError:
+        if _bg_has_run and _rt.is_open(self):
+            _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+            _rt.keep_with([self], _4, _bg_kept4, closes_first=True)
         _rt.abandon(_bg_received, _as_reference_AllreduceRingInt32.kind.hold_new)
         raise
     finally:
@@ -11608,6 +11932,7 @@ def _wrap_AllreduceRingInt64_init(self, context: "_here.Context | None", data: "
     _bg_kept2 = []
     _bg_kept4 = []
     _bg_received = {}
+    _bg_has_run = False
     try:
         _given, _bg_is_needed = 0, False
         _bg_is_needed |= reduction is not ...
@@ -11628,6 +11953,7 @@ def _wrap_AllreduceRingInt64_init(self, context: "_here.Context | None", data: "
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'AllreduceRingInt64.__init__', _bg_at)
             raise
+        _bg_has_run = True
         _result = _rt.receive(_bg_received, _call_93, _bg_ringops_AllreduceRing_int64_t_AllreduceRing_fn, _1, _2, _3, _4, _5)
         _as_reference_AllreduceRingInt64.kind.construct(self, _result, _bg_received)
         _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
@@ -11635,6 +11961,9 @@ def _wrap_AllreduceRingInt64_init(self, context: "_here.Context | None", data: "
         if _rt.pending:
             _rt.raise_pending()
     except _rt.AnyError:
+        if _bg_has_run and _rt.is_open(self):
+            _rt.keep_with([self], _2, _bg_kept2, closes_first=True)
+            _rt.keep_with([self], _4, _bg_kept4, closes_first=True)
         _rt.abandon(_bg_received, _as_reference_AllreduceRingInt64.kind.hold_new)
         raise
     finally:

@@ -169,6 +169,8 @@ ENDINGS = {
     "pointee": (lambda m: m.Boxes(), lambda m, b: b.get_only(), lambda m, b: b.renew()),
     "field": (lambda m: m.Boxes(), lambda m, b: b.only, lambda m, b: b.renew()),
     "boxed": (lambda m: m.Boxes(), lambda m, b: b.set(1, 1) or b.get(1), lambda m, b: b.set(1, 2)),
+    "optional": (lambda m: m.Maybe(), lambda m, o: o.get(), lambda m, o: o.drop()),
+    "pimpl": (lambda m: m.Table(), lambda m, t: t.get(), lambda m, t: t.grow()),
     "raw array": (lambda m: m.Array(), lambda m, a: a[0], lambda m, a: a.grow()),
 }
 
@@ -204,6 +206,34 @@ def test_a_loop_is_right_or_raises(m):
         with pytest.raises(RuntimeError, match="changed during iteration"):
             for _ in graph:
                 change()
+
+
+def test_a_cursor_into_a_map_raises_once_that_has_changed(m):
+    cursor = (index := m.Index()).scan()
+    assert cursor.value() == 2
+    index.drop()
+    with pytest.raises(ValueError, match="has changed"):
+        cursor.value()
+
+
+def test_an_element_may_lie_deep_in_a_tree(m):
+    branch = m.Branch()
+    for _ in range(100):
+        branch = branch.add()
+    assert branch.depth == 100
+
+
+def test_any_argument_may_store_and_several_views_are_all_kept(m):
+    first, second, labels = m.Chain(), m.Chain(), m.Labels()
+    m.Joiner().join(first, m.Item(3))
+    member = m.Member()
+    member.value = 5
+    member.join(second)
+    del member
+    for place in range(2):
+        labels.set(place, LONG + str(place))
+    churn()
+    assert (first.total(), second.total(), labels.first()) == (3, 5, LONG + "0")
 
 
 def test_pure_cffi(run_again_with_pure_cffi):

@@ -150,5 +150,19 @@ def test_a_hand_over_cannot_race_a_call(m):
     assert set(overlaps) == {0}
 
 
+def test_another_thread_cannot_come_between_the_check_of_an_element_and_its_use(m):
+    bag, _alive, seen = m.Bag(), m.Guard(int), set()
+
+    def work(_):
+        for _ in range(3000):
+            bag.move()
+            with suppress(ValueError):
+                seen.add(bag.first().value)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(work, range(3)))
+    assert seen == {7}
+
+
 def test_pure_cffi(run_again_with_pure_cffi):
     run_again_with_pure_cffi()

@@ -24,7 +24,8 @@ class LifetimePlanner:
         self.lender = fact.value if fact and result.refers else None
         self.borrows: Borrowing = _BORROWING.get(self.lender, "arguments_lend")  # type: ignore[arg-type]
         self._has_cells = any(each.converter.value_form.settles for each in drafts)
-        self._keeps = any(each.plan.kept for each in drafts)
+        self._keeps = any(each.plan.kept for each in drafts) or bool(spec.contract.receiver.kept)
+        self._has_holder = any(each.facts.holds for each in drafts)
         self._is_free = not (spec.receiver or spec.construction or spec.field_key)
         # Text is read only once the shim has returned, and with it the temporaries.
         self._reads_late = isinstance(result.form, forms.CString | forms.WideCString)
@@ -47,7 +48,8 @@ class LifetimePlanner:
                 plan = replace(
                     plan,
                     lends_to_cells=not self._spec.receiver and self._has_cells,
-                    holds=self._is_free and self._keeps and not plan.kept,
+                    holds=self._keeps
+                    and (facts.holds if self._has_holder else self._is_free and not plan.kept),
                     change=facts.change,
                 )
             if plan.kept and facts.kept:
@@ -81,7 +83,10 @@ class LifetimePlanner:
             lends_to_cells=self._has_cells,
             kept_by_result=kept_by_result,
             closes_first=kept_by_result,
-            holds=self._keeps,
+            holds=self._keeps and not self._has_holder,
+            kept=bool(facts.kept),
+            keeping=facts.kept.value if facts.kept else Keeping.ALL,
+            only_targets=bool(facts.only_its_targets),
             size=facts.size * self._keeps,
             change=facts.change,
         )

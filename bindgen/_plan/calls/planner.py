@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-from ..._contracts.contract import Contract, Origin
+from ..._contracts.contract import Contract
 from ..._contracts.inference import unruled_contract
 from ..._converters import forms
 from ..._converters.annotations import NONE, SELF, Annotation, generic
@@ -156,10 +156,8 @@ class _CallPlanner:
         return self.result.is_object or any(each.plan.returns for each in self.drafts)
 
     def _first_holds(self) -> bool:
-        """Whether the types say that a free function stores an argument in its first."""
-        return any(
-            each.facts.kept and each.facts.kept.origin == Origin.TYPES for each in self.drafts
-        )
+        """Whether the types say that a free function stores an argument in another."""
+        return any(each.facts.holds for each in self.drafts)
 
     def _number_outputs(self, returns_result: bool) -> None:
         returned = (each for each in self.drafts if each.plan.returns)

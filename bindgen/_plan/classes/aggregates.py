@@ -13,6 +13,7 @@ from dataclasses import replace
 
 from ..._contracts.inference import unruled_contract
 from ..._converters.base import UnsupportedError
+from ..._model.contents import Contents
 from ..._model.declarations import Declaration, Field, Trait
 from ..._model.types import Pointer, RecordType, Reference, Void
 from ..calls.functions import receiver_of
@@ -45,6 +46,11 @@ def plan_initialiser(
     return None
 
 
+def _may_refer(contents: Contents) -> bool:
+    is_shared = any(each.pointee for each in contents.containers) or "function" in contents.stores
+    return bool(contents.places) or contents.hides or is_shared
+
+
 def _sources(
     context: Context, field: Field, members: Sequence[Declaration]
 ) -> tuple[str, ...] | None:
@@ -52,7 +58,7 @@ def _sources(
     may_point = any(
         isinstance(each, Pointer)
         or getattr(each, "template", "") in ("function", "span", "basic_string_view")
-        or (isinstance(each, RecordType) and context.record(each.key).has(Trait.MAY_REFER))
+        or (isinstance(each, RecordType) and _may_refer(context.record(each.key).record.contents))
         for each in field.type.walk()
     )
     if may_point or context.record(field.owner or "").record.bases:

@@ -121,6 +121,9 @@ class SequencePlanner:
             generic("abc.Iterator", item.annotation), form, wire("Void"), ADDRESS, (), refers=True
         )
         walked = self.context.contracts.lifetimes.of_range(self.record, item_type)
+        # Such a loop goes by position, and its items are copies.
+        if self.record.is_contiguous and not item.refers:
+            walked = replace(walked, watch=None)
         contract = replace(unruled_contract((), Lender.LISTED), receiver=walked)
         receiver = receiver_of(self.context, key, const=True)
         return CallSpec(

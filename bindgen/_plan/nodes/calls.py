@@ -243,6 +243,11 @@ class CallPlan(Helper):
         is_owned = form is not None and form.is_owned and not isinstance(form, Freed)
         return bool(self.new_object) or (is_owned and not self.is_variadic)
 
+    @property
+    def keeps_after_errors(self) -> bool:
+        """Whether an object that outlives a failed call may have stored an argument."""
+        return not self.outputs_hold and any(each.kept for each in self.parameters)
+
     def with_role(self, role: str) -> CallParameter | None:
         return next((each for each in self.parameters if each.role == role), None)
 

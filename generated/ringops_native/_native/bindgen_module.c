@@ -53,6 +53,7 @@ static PyMethodDef functions[] = {
     {"note_change", (PyCFunction)(bindgen_function)note_change, METH_FASTCALL},
     {"package_address", package_address, METH_NOARGS},
     {"release_waiting", release_waiting, METH_NOARGS},
+    {"reserve_lock", reserve_lock, METH_O},
     {"retained_tokens", retained_tokens, METH_NOARGS},
     {"runtime_objects", runtime_objects, METH_NOARGS},
 #endif

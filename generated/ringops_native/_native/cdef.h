@@ -24,13 +24,14 @@ enum {
 
 /* What a token stands for: objects that must stay alive; the callable of a `std::function`, or of a
    function pointer; an object that a `unique_ptr` is about to take; the link between the halves of
-   a Python subclass's object; or at exit, the references of all other tokens. */
+   a Python subclass's object; the call lock; or at exit, the references of all other tokens. */
 enum {
   BINDGEN_KEEPER,
   BINDGEN_CALLABLE,
   BINDGEN_CLOSURE,
   BINDGEN_HAND_OVER,
   BINDGEN_LINK,
+  BINDGEN_LOCK,
   BINDGEN_AT_EXIT
 };
 
@@ -178,8 +179,8 @@ void bindgen_call_23(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, uintptr_t,
 uintptr_t bindgen_call_24(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, uintptr_t, int, const char*, int);
 void bindgen_call_25(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, const char*);
 uintptr_t bindgen_call_26(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, const char*);
-void bindgen_call_27(uintptr_t, uintptr_t, const char*, uintptr_t, int, const char*);
-uintptr_t bindgen_call_28(uintptr_t, uintptr_t, const char*, uintptr_t, int, const char*);
+void bindgen_call_27(uintptr_t, uintptr_t, const char*, uintptr_t, int, const char*, uintptr_t);
+uintptr_t bindgen_call_28(uintptr_t, uintptr_t, const char*, uintptr_t, int, const char*, uintptr_t);
 uintptr_t bindgen_call_29(uintptr_t, uintptr_t, uintptr_t, int, int, const char*);
 uintptr_t bindgen_call_30(uintptr_t, uintptr_t, const char*, int, uintptr_t);
 void bindgen_call_31(uintptr_t, uintptr_t, uintptr_t, uintptr_t, const char*);

@@ -95,6 +95,7 @@ from .objects.keeping import keep_as as keep_as
 from .objects.keeping import lender_of as lender_of
 from .objects.keeping import until_assigned as until_assigned
 from .objects.keeping import with_kept as with_kept
+from .objects.storage import reserve_lock as reserve_lock
 from .objects.storing import inherit as inherit
 from .objects.storing import keep_each as keep_each
 from .objects.storing import keep_last as keep_last
@@ -103,6 +104,7 @@ from .objects.storing import needs_of as needs_of
 from .objects.transfer import check_hand_overs as check_hand_overs
 from .objects.transfer import release_argument as release_argument
 from .objects.uses import end_uses as end_uses
+from .objects.uses import is_open as is_open
 from .objects.watches import new_watch as new_watch
 from .objects.watches import note_change as note_change
 from .process.common import UNSET as UNSET

@@ -6,6 +6,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -200,3 +201,43 @@ class Array {
   Item& operator[](int place) { return items_[place]; }
   void grow() { Item* larger = new Item[++count_]; delete[] items_; items_ = larger; }
 };
+struct Maybe {
+  std::optional<Item> item{1};
+  Item& get() { return *item; }
+  void drop() { item.reset(); }
+};
+struct Index {
+  struct Cursor { std::map<int, Item>::const_iterator at; long value() const { return at->second.value; } };
+  std::map<int, Item> items{{1, 2}};
+  Cursor scan() const { return {items.begin()}; }
+  void drop() { items.clear(); }
+};
+class Branch {
+  std::vector<std::unique_ptr<Branch>> children_;
+ public:
+  long depth = 0;
+  Branch* add() { return children_.emplace_back(new Branch)->depth = depth + 1, children_.back().get(); }
+};
+struct Labels {
+  std::string_view texts[2];
+  void set(int place, std::string_view text) { texts[place] = text; }
+  std::string first() const { return std::string(texts[0]); }
+ private:
+  int unused_ = 0;
+};
+struct Joiner { Item item{4}; void join(Chain& chain, const Item* other) const { chain.items = {other}; } };
+struct Member : Item { void join(Chain& chain) { chain.items.push_back(this); } };
+class Table {
+  struct State;
+  std::unique_ptr<State> state_;
+ public:
+  Table();
+  ~Table();
+  Item& get();
+  void grow();
+};
+struct Table::State { std::vector<Item> items{Item(1)}; Item spare; };
+inline Table::Table() : state_(new State) {}
+inline Table::~Table() = default;
+inline Item& Table::get() { return state_->items[0]; }
+inline void Table::grow() { state_->items.resize(100); }

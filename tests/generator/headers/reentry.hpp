@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 inline long& census() { static long count = 0; return count; }
 inline long alive() { return census(); }
@@ -15,7 +16,7 @@ struct Item {
   long value;
   Item(long value = 0) : value(value) { ++census(); }
   Item(const Item& other) : Item(other.value) {}
-  ~Item() { --census(); }
+  ~Item() { *(volatile long*)&value = -1, --census(); }
 };
 
 using Step = std::function<int(int)>;
@@ -91,4 +92,10 @@ class Latch {
     auto future = promise_.get_future();
     return future.wait_for(std::chrono::seconds(20)) == std::future_status::ready ? future.get() : -1;
   }
+};
+class Bag {
+  std::vector<Item> items_{Item(7)};
+ public:
+  void move() { items_ = std::vector<Item>(items_.size() % 50 + 1, 7); }
+  Item& first() { return items_[0]; }
 };

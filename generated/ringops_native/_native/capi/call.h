@@ -10,6 +10,7 @@ BINDGEN_COLD bindgen_prepared* prepare(bindgen_call* call) {
     const bindgen_parameter* parameter = &call->parameters[place];
     prepared->has_lenders |= parameter->lends;
     prepared->inherits |= parameter->inherited != 0;
+    prepared->watches |= parameter->watch != NULL;
     prepared->changes |= parameter->change != 0;
     if (parameter->role == BINDGEN_NEW_OBJECT) prepared->made = *parameter->form->kind;
   }
@@ -111,6 +112,10 @@ BINDGEN_APART PyObject* call_in_frame(const bindgen_entry* entry, const bindgen_
   state.words = words, state.counts = counts, state.progress = progress;
   state.given_count = counts[0] = 0, state.link = NULL, state.failure = NULL;
   open_frame(&state.frame);
+  int has_elements = runtime.state->watch_count || prepared->watches;
+  int lock = bindgen_this_package.live_callbacks && has_elements && !call->blocking
+                 ? take_lock_early()
+                 : 0;
   PyObject* result = NULL;
   if (prepared->has_native_defaults && !fetch_skipped_defaults(&state)) {
     result = PyErr_Occurred() ? NULL : &undecided;
@@ -120,6 +125,7 @@ BINDGEN_APART PyObject* call_in_frame(const bindgen_entry* entry, const bindgen_
              : call->result ? lift(call->result, words[0], &(bindgen_lenders){0}, state.room)
                             : Py_NewRef(Py_None);
   }
+  if (lock) restore_lock(process->this_thread(), lock);
   close_frame(&state.frame);
   return result;
 }

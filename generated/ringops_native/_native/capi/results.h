@@ -214,8 +214,7 @@ BINDGEN_APART PyObject* finish(bindgen_state* state) {
   if (ok && call->returns_result) outputs[0] = Py_NewRef(result);
   if (prepared->has_cells) ok = collect_buffers(state, outputs, ok && !error) || (ok && error);
   if (ok && keeps) ok = keep_all(state, outputs);
-  if (error && prepared->keeps && !(prepared->made || call->outputs_hold || call->field))
-    keep_all(state, NULL);
+  if (error && prepared->keeps && !(prepared->made || call->outputs_hold)) keep_all(state, NULL);
   if (!ok) {
     Py_CLEAR(result);
   } else if (!error && (call->output_count > call->returns_result || call->status_of) &&

@@ -113,6 +113,18 @@ static void count_callbacks(bindgen_package* package, int change) {
   while ((relative = relative->next_relative) != package);
 }
 
+/* Takes the call lock early, so that no other thread can change a container between the check of
+   an element and its use. `restore_lock` takes the result. */
+BINDGEN_APART int take_lock_early(void) {
+  bindgen_thread* thread = process->this_thread();
+  int earlier = try_lock(thread);
+  if (earlier != LOCK_MUST_WAIT) return earlier;
+  PyThreadState* state = PyEval_SaveThread();
+  wait_for_lock(&process->lock, thread->id, 0);
+  PyEval_RestoreThread(state);
+  return LOCK_WAS_FREE;
+}
+
 /* A native thread may need the GIL to call back. Meanwhile other calls must take the call lock. */
 BINDGEN_APART void call_without_gil(bindgen_package* package, uint64_t flags, bindgen_shim shim,
                                     bindgen_word* words) {

@@ -93,11 +93,23 @@ static void release_token(bindgen_token* token) {
   Py_DECREF((PyObject*)token);
 }
 
-/* A hand-over that native code did not take leaves the object as it was. */
+/* Gives up the call lock, or reopens the object of a hand-over that native code did not take. */
 static void end_reservation(bindgen_token* token) {
   bindgen_object* wrapper = (bindgen_object*)token->target;
-  if (token->address && wrapper->hold == token->hold) wrapper->pointer = token->address;
+  if (token->role == BINDGEN_LOCK)
+    restore_lock(process->this_thread(), token->address);
+  else if (token->address && wrapper->hold == token->hold)
+    wrapper->pointer = token->address;
   token->address = 0;
+}
+
+/* Holds the call lock until the uses in `kept` end. */
+static PyObject* reserve_lock(PyObject* module, PyObject* kept) {
+  bindgen_token* token = new_token(BINDGEN_LOCK, NULL);
+  int added = token && PyList_Append(kept, (PyObject*)token) == 0;
+  if (added) token->address = take_lock_early();
+  Py_XDECREF((PyObject*)token);
+  return added ? Py_NewRef(Py_None) : NULL;
 }
 
 /* `end_uses` of the Python wrappers, for any number of lists. */
@@ -107,8 +119,8 @@ static PyObject* end_uses(PyObject* module, PyObject* const* lists, Py_ssize_t c
     for (Py_ssize_t place = Py_SIZE(kept); place--;) {
       PyObject* item = PyList_GetItem(kept, place);
       if (is_hold(item)) end_use((bindgen_hold*)item);
-      if (is_token(item) && ((bindgen_token*)item)->role == BINDGEN_HAND_OVER)
-        end_reservation((bindgen_token*)item);
+      int role = is_token(item) ? ((bindgen_token*)item)->role : BINDGEN_KEEPER;
+      if (role == BINDGEN_HAND_OVER || role == BINDGEN_LOCK) end_reservation((bindgen_token*)item);
     }
     PyList_SetSlice(kept, 0, PY_SSIZE_T_MAX, NULL);
   }

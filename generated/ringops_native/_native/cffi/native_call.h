@@ -11,8 +11,8 @@ typedef struct bindgen_native_call {
   struct bindgen_native_call* outer;
   /* BINDGEN_BLOCKING and BINDGEN_NOEXCEPT. */
   uint64_t flags;
-  /* Whether it took the call lock, and whether from an outer call of its own thread. */
-  char has_lock, is_nested;
+  /* What the call lock was before, or 0 if it was not taken. */
+  int lock;
 } bindgen_native_call;
 
 #pragma GCC visibility push(hidden)

@@ -25,13 +25,14 @@ enum {
 
 /* What a token stands for: objects that must stay alive; the callable of a `std::function`, or of a
    function pointer; an object that a `unique_ptr` is about to take; the link between the halves of
-   a Python subclass's object; or at exit, the references of all other tokens. */
+   a Python subclass's object; the call lock; or at exit, the references of all other tokens. */
 enum {
   BINDGEN_KEEPER,
   BINDGEN_CALLABLE,
   BINDGEN_CLOSURE,
   BINDGEN_HAND_OVER,
   BINDGEN_LINK,
+  BINDGEN_LOCK,
   BINDGEN_AT_EXIT
 };
 

@@ -106,6 +106,10 @@ def end_uses(*lists: list[Any]) -> None:
                 item.end_reservation()
 
 
+def reserve_lock(kept: list[Any], /) -> None:
+    """On PyPy the call lock is held only while native code runs."""
+
+
 # By address, the wrappers that own their objects. `Class` adds them.
 owners: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
@@ -131,6 +135,8 @@ class Token:
     def __init__(self, role: int, target: Any = None, signature: Any = None) -> None:
         self.role, self.target, self.signature = role, target, signature
         self.number = id(self)
+        # One for each claim by native code.
+        self.shares: list[None] = []
         # Keeps what native code needs, until that releases the token.
         self.hold = Hold()
         # For a link: the object's address, and by thread the method whose override is passed over.
@@ -141,6 +147,7 @@ class Token:
         tokens[self.number] = self
 
     def retain(self) -> None:
+        self.shares.append(None)
         retained[self.number] = self
 
     def reserve(self) -> bool:

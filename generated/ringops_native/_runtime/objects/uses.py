@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from ..hints import Any
 from ..process.extension import lib
-from .storage import C_RUNTIME, Storage
+from .storage import C_RUNTIME, Storage, reserve_lock
 from .storage import end_uses as end_uses
 
 
@@ -24,6 +24,8 @@ def use(wrapper: Any, kept: list[Any]) -> int:
         # The use begins first, since another thread may close the wrapper at any moment.
         if (hold := getattr(each, "_bg_hold", None)) is not None:
             hold.use_in(kept)
+        elif each is not wrapper and getattr(each, "_bg_role", 0) == lib.BINDGEN_FOR_ELEMENTS:
+            reserve_lock(kept)
         if getattr(each, "_bg_address", None) is None:
             raise _closed_error(wrapper, each)
     # The C++ half of a Python subclass is of no use without the Python half.

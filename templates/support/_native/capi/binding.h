@@ -35,7 +35,8 @@ typedef struct bindgen_prepared {
   /* Whether other arguments could be using an object that this call keeps, frees or hands over. */
   int counts_uses;
   int checks_lengths;
-  int has_native_defaults, has_cells, has_lenders, inherits, changes, settles, keeps, sets_fields;
+  int has_native_defaults, has_cells, has_lenders, inherits, changes, watches, settles, keeps,
+      sets_fields;
   /* Whether it needs no frame, and whether nothing follows the shim but lifting its result. */
   int is_direct, ends_simply;
   /* The class of which a constructor makes an object. */

@@ -113,7 +113,11 @@ BINDGEN_APART int add_kept(bindgen_frame* frame, PyObject* kept) {
     bindgen_token* token = is_token(item) ? (bindgen_token*)item : NULL;
     added &= token && token->role <= BINDGEN_CALLABLE
                  ? add_share(frame, token)
-                 : add_item(frame, item, is_hold(item) ? HAS_USE : HAS_REFERENCE, 0);
+                 : add_item(frame, item,
+                            is_hold(item)                          ? HAS_USE
+                            : token && token->role == BINDGEN_LOCK ? HAS_RESERVATION
+                                                                   : HAS_REFERENCE,
+                            0);
   }
   return added;
 }

@@ -101,6 +101,7 @@ BINDGEN_INLINE void destroy_sole(bindgen_object* self) {
                 : run_destructor(destroy, self->target, self->kind->package);
 }
 
+static int has_same_words(bindgen_object* watch);
 static int is_unchanged(bindgen_object* watch);
 
 /* False also if a root is an exception, which only Python can examine. */
@@ -109,7 +110,7 @@ static inline int is_open(const bindgen_object* self) {
     PyObject* root = PyTuple_GetItem(self->roots, place);
     if (!is_wrapper(root) || !((bindgen_object*)root)->pointer) return 0;
     if (((bindgen_object*)root)->role == BINDGEN_FOR_ELEMENTS &&
-        !is_unchanged((bindgen_object*)root))
+        !has_same_words((bindgen_object*)root))
       return 0;
   }
   return self->pointer != 0;

@@ -23,11 +23,16 @@ static inline uint64_t digest_of(const bindgen_watch* watch) {
   return digest;
 }
 
-static int is_unchanged(bindgen_object* anchor) {
+/* Its own roots must be open. Among an element's roots, they come before it. */
+static int has_same_words(bindgen_object* anchor) {
   bindgen_watch* watch = (bindgen_watch*)anchor;
-  if (anchor->pointer && (!is_open(anchor) || digest_of(watch) != watch->digest))
-    anchor->pointer = 0;
+  if (anchor->pointer && digest_of(watch) != watch->digest) anchor->pointer = 0;
   return anchor->pointer != 0;
+}
+
+static int is_unchanged(bindgen_object* anchor) {
+  if (!is_open(anchor)) anchor->pointer = 0;
+  return has_same_words(anchor);
 }
 
 /* The next in a chain of the table that watches the object at `address`. */

@@ -53,8 +53,15 @@ __attribute__((noinline)) static void wait_for_lock(bindgen_call_lock* lock, int
   lock->waiters--;
 }
 
-/* Does nothing if another thread has taken it. */
+/* No other thread changes a lock that is held and not paused, so its owner needs no atomic swap.
+   Does nothing if another thread has taken it. */
+static inline void leave_lock_as(bindgen_call_lock* lock, int id, int state) {
+  if (atomic_load_explicit(&lock->owner, memory_order_relaxed) == id)
+    atomic_store_explicit(&lock->owner, state, memory_order_release);
+}
+
+/* A waiter that this misses wakes after its delay. */
 static inline void release_lock(bindgen_call_lock* lock, int id) {
-  if (swap_owner(lock, id, 0) && lock->waiters)
-    syscall(SYS_futex, &lock->owner, FUTEX_WAKE_PRIVATE, 1);
+  leave_lock_as(lock, id, 0);
+  if (lock->waiters) syscall(SYS_futex, &lock->owner, FUTEX_WAKE_PRIVATE, 1);
 }

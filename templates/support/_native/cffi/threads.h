@@ -60,28 +60,40 @@ uintptr_t bindgen_share_process(uintptr_t first) {
   return (uintptr_t)process;
 }
 
+/* What the lock was before a thread took it, and so is to be again. */
+enum { LOCK_NOT_TAKEN, LOCK_WAS_FREE, LOCK_WAS_PAUSED, LOCK_WAS_HELD, LOCK_MUST_WAIT };
+
+static inline int try_lock(const bindgen_thread* thread) {
+  bindgen_call_lock* lock = &process->lock;
+  int id = thread->id, owner = atomic_load_explicit(&lock->owner, memory_order_relaxed);
+  if (owner == id) return LOCK_WAS_HELD;
+  if ((!owner || owner == (id | LOCK_PAUSED)) && swap_owner(lock, owner, id))
+    return owner ? LOCK_WAS_PAUSED : LOCK_WAS_FREE;
+  /* The owner may be waiting for this native thread, or at exit be a daemon that never returns. */
+  return thread->is_native || process->is_closed ? LOCK_NOT_TAKEN : LOCK_MUST_WAIT;
+}
+
+static inline void restore_lock(const bindgen_thread* thread, int earlier) {
+  if (earlier == LOCK_WAS_FREE) release_lock(&process->lock, thread->id);
+  if (earlier == LOCK_WAS_PAUSED)
+    leave_lock_as(&process->lock, thread->id, thread->id | LOCK_PAUSED);
+}
+
 void bindgen_begin_call(bindgen_native_call* call, uint64_t flags) {
   bindgen_thread* thread = call->thread = process->this_thread();
-  bindgen_call_lock* lock = &process->lock;
   call->outer = thread->call, call->flags = flags;
   thread->call = call;
-  call->has_lock = !(flags & BINDGEN_BLOCKING);
-  call->is_nested = call->has_lock && thread->callback_depth &&
-                    swap_owner(lock, thread->id | LOCK_PAUSED, thread->id);
-  if (!call->has_lock || call->is_nested || swap_owner(lock, 0, thread->id)) return;
-  /* The owner may be waiting for this native thread, or at exit be a daemon that never returns. */
-  call->has_lock = !thread->is_native && !process->is_closed;
-  if (call->has_lock) wait_for_lock(lock, thread->id, 0);
+  call->lock = flags & BINDGEN_BLOCKING ? LOCK_NOT_TAKEN : try_lock(thread);
+  if (call->lock == LOCK_MUST_WAIT)
+    wait_for_lock(&process->lock, thread->id, 0), call->lock = LOCK_WAS_FREE;
+  /* A blocking call gives up a lock that its wrapper has reserved. */
+  if (flags & BINDGEN_BLOCKING && process->lock.owner == thread->id)
+    release_lock(&process->lock, thread->id);
 }
 
 void bindgen_end_call(bindgen_native_call* call) {
-  int id = call->thread->id;
   call->thread->call = call->outer;
-  if (call->is_nested) {
-    swap_owner(&process->lock, id, id | LOCK_PAUSED);
-  } else if (call->has_lock) {
-    release_lock(&process->lock, id);
-  }
+  restore_lock(call->thread, call->lock);
 }
 
 typedef struct {
@@ -112,7 +124,7 @@ static inline int begin_callback(bindgen_callback* callback, int reports_error) 
   bindgen_native_call* call = callback->call = thread->call;
   thread->call = NULL;
   if (!thread->callback_depth++) thread->is_native = !call;
-  if (call && call->has_lock) swap_owner(&process->lock, thread->id, thread->id | LOCK_PAUSED);
+  if (call && call->lock) leave_lock_as(&process->lock, thread->id, thread->id | LOCK_PAUSED);
   return 1;
 }
 
@@ -120,7 +132,7 @@ static inline void end_callback(const bindgen_callback* callback) {
   bindgen_thread* thread = callback->thread;
   bindgen_native_call* call = thread->call = callback->call;
   process->callbacks_running--;
-  if (call && call->has_lock && !swap_owner(&process->lock, thread->id | LOCK_PAUSED, thread->id) &&
+  if (call && call->lock && !swap_owner(&process->lock, thread->id | LOCK_PAUSED, thread->id) &&
       !thread->is_native && !process->is_closed)
     wait_for_lock(&process->lock, thread->id, 1);
   if (!--thread->callback_depth) thread->is_native = 0;

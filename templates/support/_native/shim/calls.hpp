@@ -114,6 +114,17 @@ struct Call {
   }
 };
 
+// Keeps a Python callable alive. It counts in the token, which saves a shared_ptr's allocation.
+struct Claim {
+  uintptr_t token;
+  explicit Claim(uintptr_t claimed) : token(claimed) { hooks.claim(token); }
+  Claim(const Claim& other) : Claim(other.token) {}
+  Claim(Claim&& other) noexcept : token(std::exchange(other.token, 0)) {}
+  ~Claim() {
+    if (token) hooks.release(token);
+  }
+};
+
 template <class T, class Caller>
 struct Function;
 
@@ -123,8 +134,8 @@ struct Function<Wrapper<Result(Parameters...)>, Caller> {
   static Type read(Reader& in) {
     uintptr_t token = in.word();
     if (!token) return nullptr;
-    return [token, claimed = claim(token)](Parameters... arguments) -> Result {
-      return Caller::make(token, 0, zero<Result>, std::forward<Parameters>(arguments)...);
+    return [claim = Claim(token)](Parameters... arguments) -> Result {
+      return Caller::make(claim.token, 0, zero<Result>, std::forward<Parameters>(arguments)...);
     };
   }
   static void write(Writer& out, const Type& value) {

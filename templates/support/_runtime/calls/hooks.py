@@ -115,7 +115,10 @@ def end_link(link: Token) -> None:
 
 
 def _release(number: int) -> None:
-    token = retained.pop(number)
+    token = retained[number]
+    token.shares.pop()
+    if token.shares or not retained.pop(number, None):
+        return
     if token.role == lib.BINDGEN_LINK:
         end_link(token)
     token.hold.close()

@@ -12,9 +12,19 @@ from ..process.extension import IS_CPYTHON, capi, ffi
 from ..process.shutdown import last_steps, lasting
 
 if TYPE_CHECKING:
-    from .holds import Hold, Token, end_uses, find_owner
+    from .holds import Hold, Token, end_uses, find_owner, reserve_lock
 
-__all__ = ["C_RUNTIME", "Hold", "Storage", "Token", "Wrapper", "end_uses", "find_owner", "forever"]
+__all__ = [
+    "C_RUNTIME",
+    "Hold",
+    "Storage",
+    "Token",
+    "Wrapper",
+    "end_uses",
+    "find_owner",
+    "forever",
+    "reserve_lock",
+]
 
 # By address, weak references to the objects of Python subclasses that have overrides.
 overriding: dict[int, Any] = {}
@@ -63,10 +73,11 @@ if TYPE_CHECKING:
 elif C_RUNTIME:
     Storage, Hold, Token, forever = capi().runtime_objects()
     end_uses, find_owner = capi().end_uses, capi().find_owner
+    reserve_lock = capi().reserve_lock
     # This reads a Ref as its own getter does, but with no Python frame.
     common.Ref.value = common.Ref.value.getter(capi().get_ref_value)
 else:
-    from .holds import Hold, Token, close_owners, end_uses, find_owner
+    from .holds import Hold, Token, close_owners, end_uses, find_owner, reserve_lock
 
     # It owns nothing and never ends: what static objects need is kept here.
     forever = Hold()

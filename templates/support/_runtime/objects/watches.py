@@ -33,8 +33,14 @@ class _Watch(Storage):
         self.seen = self.read()
 
     def read(self) -> list[int] | None:
-        if any(root._bg_address is None for root in self._bg_roots):
-            return None
+        # Each watch comes after its own roots, so it need not check them again.
+        for root in self._bg_roots:
+            is_watch = type(root) is _Watch
+            if not (root.is_open and root.words() == root.seen if is_watch else root._bg_address):
+                return None
+        return self.words()
+
+    def words(self) -> list[int]:
         words, mask = ffi.cast("uint64_t *", self.plan[0]), self.plan[1]
         return [words[place] for place in range(mask.bit_length()) if mask >> place & 1]
 
