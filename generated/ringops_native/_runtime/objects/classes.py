@@ -28,11 +28,12 @@ def hold_once(
 ) -> Hold:
     """`share` is a shim that gives the Hold's target, if that is not `address`."""
     if received is None:
-        received = {}
+        return Hold(destroy, lib.bindgen_apply(share, address) if share else address, *traits)
     if address not in received:
         # No bytecode runs until the Hold is stored, so no signal handler does.
-        targets = map(lib.bindgen_apply, (share,), (address,)) if share else (address,)
-        arguments = zip((destroy,), targets, *zip(traits))
+        arguments: Any = ((destroy, address, *traits),)
+        if share:
+            arguments = zip((destroy,), map(lib.bindgen_apply, (share,), (address,)), *zip(traits))
         received.update(zip((address,), starmap(Hold, arguments)))
     hold: Hold = received[address]
     return hold

@@ -6,12 +6,14 @@ Their owners become its *roots*, and it works only while those are open.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from weakref import ref
+from _weakref import ref
 
-from ..hints import Any
+from ..hints import TYPE_CHECKING, Any
 from .storage import Hold, Storage, Wrapper, forever
 from .uses import end_uses, is_open, use
+
+if TYPE_CHECKING:
+    from collections.abc import Hashable
 
 Lenders = tuple[Any, ...]
 
