@@ -62,10 +62,14 @@ def stored_in(
         [] if not pointers or isinstance(parameter, Pointer) else matching(holder.places, pointers)
     )
     copies = [each for each in copies if not each.exact or isinstance(each.target, int)]
-    if copies:
+    # Only a method is likely to take a struct apart. Another call must have room for all of it.
+    if copies and (method or reach.contents(type_).names & holder.stores):
         is_single = len(copies) <= len(pointers) and not any(
             each.many or each.several for each in copies
         )
+        # One of the holder's own kind replaces its contents, unless that has a collection.
+        is_like = bool(reach.contents(type_).names & holder.names)
+        is_single |= is_like and not any(each.many for each in copies)
         return _kept(facts, Keeping.LAST if is_single else Keeping.ALL, targets=is_object)
     return guess
 

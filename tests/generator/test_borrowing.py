@@ -236,5 +236,12 @@ def test_any_argument_may_store_and_several_views_are_all_kept(m):
     assert (first.total(), second.total(), labels.first()) == (3, 5, LONG + "0")
 
 
+def test_copying_over_a_struct_keeps_only_the_last_pointees(m, alive):
+    target = m.Range()
+    for value in range(20):
+        m.copy_range(m.Range(m.Item(value), m.Item(value)), target)
+    assert (target.last.value, alive()) == (19, 2)
+
+
 def test_pure_cffi(run_again_with_pure_cffi):
     run_again_with_pure_cffi()

@@ -10,9 +10,11 @@ import pytest
 
 from .conftest import run_bindgen
 
-CASES = sorted((Path(__file__).parent / "cases").glob("*.h*"))
-# These repeat what the tests of borrowing, reentry and exit cover, so they are slow tests.
-LIFETIME_CASES = sorted((Path(__file__).parent / "cases" / "lifetimes").glob("*.h*"))
+FOLDER = Path(__file__).parent / "cases"
+CASES = sorted(FOLDER.glob("*.h*"))
+# Quicker tests cover what these do, in a few larger headers. PyPy counts no references, which the
+# cases of lifetimes rely on.
+VALUE_CASES, LIFETIME_CASES = (sorted(FOLDER.glob(f"{n}/*.h*")) for n in ("values", "lifetimes"))
 CHECK = "import runpy, sys; runpy.run_path(sys.argv[1])['check'](__import__(sys.argv[2]))"
 # What PyPy does differently is in these. The other cases run on it as slow tests.
 ON_PYPY = ("c_callbacks", "cpp_owner_lifetime", "cpp_std_function")
@@ -34,7 +36,10 @@ def check_in(python, header, folder, **environment):
 
 @pytest.mark.parametrize(
     "header",
-    [*CASES, *(pytest.param(each, marks=pytest.mark.slow) for each in LIFETIME_CASES)],
+    [
+        *CASES,
+        *(pytest.param(each, marks=pytest.mark.slow) for each in VALUE_CASES + LIFETIME_CASES),
+    ],
     ids=lambda path: path.stem,
 )
 def test_case(packages, header):
@@ -46,7 +51,10 @@ def test_case(packages, header):
 
 @pytest.mark.parametrize(
     "header",
-    [pytest.param(each, marks=[] if each.stem in ON_PYPY else pytest.mark.slow) for each in CASES],
+    [
+        pytest.param(each, marks=[] if each.stem in ON_PYPY else pytest.mark.slow)
+        for each in CASES + VALUE_CASES
+    ],
     ids=lambda path: path.stem,
 )
 def test_case_on_pypy(require, header, tmp_path):

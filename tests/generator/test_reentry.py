@@ -164,5 +164,16 @@ def test_another_thread_cannot_come_between_the_check_of_an_element_and_its_use(
     assert seen == {7}
 
 
+def test_an_object_is_not_destroyed_by_the_thread_that_it_joins(m, alive):
+    worker, dropped = m.Worker(), threading.Event()
+    worker.start(lambda worker=worker: dropped.wait(20))
+    worker.go()
+    del worker
+    dropped.set()
+    for _ in range(2000):
+        time.sleep(0.01 * alive())
+    assert alive() == 0
+
+
 def test_pure_cffi(run_again_with_pure_cffi):
     run_again_with_pure_cffi()

@@ -23,9 +23,15 @@ class LifetimePlanner:
         fact = spec.contract.result.borrows
         self.lender = fact.value if fact and result.refers else None
         self.borrows: Borrowing = _BORROWING.get(self.lender, "arguments_lend")  # type: ignore[arg-type]
+        # A struct that Python passes as an array or as text is no object, and can keep nothing.
+        if any(each.facts.holds and not each.plan.is_object for each in drafts):
+            for draft in drafts:
+                draft.facts = replace(draft.facts, kept=None, holds=False)
+                draft.change(kept=False)
         self._has_cells = any(each.converter.value_form.settles for each in drafts)
-        self._keeps = any(each.plan.kept for each in drafts) or bool(spec.contract.receiver.kept)
         self._has_holder = any(each.facts.holds for each in drafts)
+        self._keeps_receiver = self._has_holder and bool(spec.contract.receiver.kept)
+        self._keeps = any(each.plan.kept for each in drafts) or self._keeps_receiver
         self._is_free = not (spec.receiver or spec.construction or spec.field_key)
         # Text is read only once the shim has returned, and with it the temporaries.
         self._reads_late = isinstance(result.form, forms.CString | forms.WideCString)
@@ -84,7 +90,7 @@ class LifetimePlanner:
             kept_by_result=kept_by_result,
             closes_first=kept_by_result,
             holds=self._keeps and not self._has_holder,
-            kept=bool(facts.kept),
+            kept=self._keeps_receiver,
             keeping=facts.kept.value if facts.kept else Keeping.ALL,
             only_targets=bool(facts.only_its_targets),
             size=facts.size * self._keeps,

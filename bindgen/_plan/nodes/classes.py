@@ -125,6 +125,8 @@ class ClassPlan:
     root: str = "Object"
     builtin_error: str | None = None
     is_error: bool = False
+    # It has a thread, or something to wait on.
+    waits: bool = False
     # Its methods may be given objects that are not its Python instances, which no entry takes.
     serves_others: bool = False
     members: list[Definition] = field(default_factory=list)

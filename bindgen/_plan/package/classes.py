@@ -103,6 +103,7 @@ class ClassFinisher:
         for key in self.hierarchy.bases_left_out(record) & self.classes.keys():
             self.classes[key].serves_others = True
         self.hierarchy.close_class(record, python)
+        python.waits = Trait.WAITS in record.traits
         calls = (call for each in python.members for call in each.calls)
         python.virtual_names = tuple(dict.fromkeys(c.virtual_name for c in calls if c.virtual_name))
         python.names = context.layout.members(record.key) | {each.name for each in python.members}

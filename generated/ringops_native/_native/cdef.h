@@ -179,8 +179,8 @@ void bindgen_call_23(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, uintptr_t,
 uintptr_t bindgen_call_24(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, uintptr_t, int, const char*, int);
 void bindgen_call_25(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, const char*);
 uintptr_t bindgen_call_26(uintptr_t, uintptr_t, uintptr_t, uintptr_t, int, const char*);
-void bindgen_call_27(uintptr_t, uintptr_t, const char*, uintptr_t, int, const char*, uintptr_t);
-uintptr_t bindgen_call_28(uintptr_t, uintptr_t, const char*, uintptr_t, int, const char*, uintptr_t);
+void bindgen_call_27(uintptr_t, uintptr_t, const char*, uintptr_t, int, const char*);
+uintptr_t bindgen_call_28(uintptr_t, uintptr_t, const char*, uintptr_t, int, const char*);
 uintptr_t bindgen_call_29(uintptr_t, uintptr_t, uintptr_t, int, int, const char*);
 uintptr_t bindgen_call_30(uintptr_t, uintptr_t, const char*, int, uintptr_t);
 void bindgen_call_31(uintptr_t, uintptr_t, uintptr_t, uintptr_t, const char*);

@@ -624,7 +624,7 @@ void bindgen_address_None_ringops_cuda_built_bool_ptr_void_f2e0f074(void);
 void bindgen_address_None_ringops_cuda_device_count_int_ptr_v_d185359c(void);
 void bindgen_address_None_ringops_get_num_threads_int_ptr_voi_4c989712(void);
 
-uint64_t bindgen_fingerprint(void) { return 258591508297277065; }
+uint64_t bindgen_fingerprint(void) { return 1079575274316053892; }
 
 const uintptr_t* bindgen_shim_addresses(void) {
   static const uintptr_t addresses[] = {
@@ -1363,11 +1363,11 @@ static void invoke26(bindgen_function shim, bindgen_word* words) {
 }
 
 static void invoke27(bindgen_function shim, bindgen_word* words) {
-  words[0].address = 0, ((void (*)(uintptr_t, const char*, uintptr_t, int, const char*, uintptr_t))shim)(words[1].address, words[2].pointer, words[3].address, words[4].integer, words[5].pointer, words[6].address);
+  words[0].address = 0, ((void (*)(uintptr_t, const char*, uintptr_t, int, const char*))shim)(words[1].address, words[2].pointer, words[3].address, words[4].integer, words[5].pointer);
 }
 
 static void invoke28(bindgen_function shim, bindgen_word* words) {
-  words[0].address = ((uintptr_t (*)(uintptr_t, const char*, uintptr_t, int, const char*, uintptr_t))shim)(words[1].address, words[2].pointer, words[3].address, words[4].integer, words[5].pointer, words[6].address);
+  words[0].address = ((uintptr_t (*)(uintptr_t, const char*, uintptr_t, int, const char*))shim)(words[1].address, words[2].pointer, words[3].address, words[4].integer, words[5].pointer);
 }
 
 static void invoke29(bindgen_function shim, bindgen_word* words) {
@@ -2820,7 +2820,7 @@ static bindgen_entry entry_wrap_sendrecv = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_sendrecv_fn, invoke14}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"dst", &form_as_int, .word = 4, .position = 4},
         {"send_tag", &form_as_int, .word = 5, .position = 5},
@@ -2828,7 +2828,7 @@ static bindgen_entry entry_wrap_sendrecv = {
         {"recv_tag", &form_as_optional_int, .word = 7, .position = 7},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 8, .position = 8},
         {"kind", &form_as_int, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 9, .position = 9},
-     }, &form_as_const_value_Received, .parameter_count = 9, .output_count = 1, .returns_result = 1, .blocking = 1},
+     }, &form_as_const_value_Received, .parameter_count = 9, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_isendrecv)
@@ -2838,7 +2838,7 @@ static bindgen_entry entry_wrap_isendrecv = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_isendrecv_fn, invoke14}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"dst", &form_as_int, .word = 4, .position = 4},
         {"send_tag", &form_as_int, .word = 5, .position = 5},
@@ -2846,7 +2846,7 @@ static bindgen_entry entry_wrap_isendrecv = {
         {"recv_tag", &form_as_optional_int, .word = 7, .position = 7},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 8, .position = 8},
         {"kind", &form_as_int, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 9, .position = 9},
-     }, &form_as_const_value_Request, .parameter_count = 9, .output_count = 1, .returns_result = 1, .blocking = 1},
+     }, &form_as_const_value_Request, .parameter_count = 9, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_probe)
@@ -2963,13 +2963,13 @@ static bindgen_entry entry_wrap_allreduce_into = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_allreduce_into_fn, invoke21}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_allreduce_into_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 5, .position = 5},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 6, .position = 6},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 7},
-     }, NULL, .parameter_count = 7, .blocking = 1},
+     }, NULL, .parameter_count = 7, .outputs_hold = 1, .blocking = 1},
 }};
 
 static bindgen_entry entry_bg_ringops_iallreduce_into_fn_a3_call = {
@@ -2986,13 +2986,13 @@ static bindgen_entry entry_wrap_iallreduce_into = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iallreduce_into_fn, invoke22}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_iallreduce_into_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 5, .position = 5},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 6, .position = 6},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 7},
-     }, &form_as_const_value_Request, .parameter_count = 7, .output_count = 1, .returns_result = 1, .blocking = 1},
+     }, &form_as_const_value_Request, .parameter_count = 7, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
 
 static bindgen_entry entry_bg_ringops_scan_fn_a3_call = {
@@ -3009,13 +3009,13 @@ static bindgen_entry entry_wrap_scan = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_scan_fn, invoke21}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_scan_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 5, .position = 5},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 6, .position = 6},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 7},
-     }, NULL, .parameter_count = 7, .blocking = 1},
+     }, NULL, .parameter_count = 7, .outputs_hold = 1, .blocking = 1},
 }};
 
 static bindgen_entry entry_bg_ringops_iscan_fn_a3_call = {
@@ -3032,13 +3032,13 @@ static bindgen_entry entry_wrap_iscan = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iscan_fn, invoke22}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_iscan_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 5, .position = 5},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 6, .position = 6},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 7},
-     }, &form_as_const_value_Request, .parameter_count = 7, .output_count = 1, .returns_result = 1, .blocking = 1},
+     }, &form_as_const_value_Request, .parameter_count = 7, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
 
 static bindgen_entry entry_bg_ringops_reduce_scatter_fn_a3_call = {
@@ -3055,13 +3055,13 @@ static bindgen_entry entry_wrap_reduce_scatter = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_reduce_scatter_fn, invoke21}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_reduce_scatter_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 5, .position = 5},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 6, .position = 6},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 7},
-     }, NULL, .parameter_count = 7, .blocking = 1},
+     }, NULL, .parameter_count = 7, .outputs_hold = 1, .blocking = 1},
 }};
 
 static bindgen_entry entry_bg_ringops_ireduce_scatter_fn_a3_call = {
@@ -3078,13 +3078,13 @@ static bindgen_entry entry_wrap_ireduce_scatter = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ireduce_scatter_fn, invoke22}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_ireduce_scatter_fn_a3_call}, .word = 4, .position = 4, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 5, .position = 5},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 6, .position = 6},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 7},
-     }, &form_as_const_value_Request, .parameter_count = 7, .output_count = 1, .returns_result = 1, .blocking = 1},
+     }, &form_as_const_value_Request, .parameter_count = 7, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
 
 static bindgen_entry entry_bg_ringops_reduce_to_root_fn_a4_call = {
@@ -3101,14 +3101,14 @@ static bindgen_entry entry_wrap_reduce_to_root = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_reduce_to_root_fn, invoke23}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_reduce_to_root_fn_a4_call}, .word = 5, .position = 5, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 6, .position = 6},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 7, .position = 7},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 8},
-     }, NULL, .parameter_count = 8, .blocking = 1},
+     }, NULL, .parameter_count = 8, .outputs_hold = 1, .blocking = 1},
 }};
 
 static bindgen_entry entry_bg_ringops_ireduce_to_root_fn_a4_call = {
@@ -3125,14 +3125,14 @@ static bindgen_entry entry_wrap_ireduce_to_root = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ireduce_to_root_fn, invoke24}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
         {"reducer", &form_as_const_reference_Reducer, .default_value = &(const bindgen_default){BINDGEN_NATIVE, .fetch = &entry_bg_ringops_ireduce_to_root_fn_a4_call}, .word = 5, .position = 5, .is_object = 1},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 6, .position = 6},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 7, .position = 7},
         {NULL, NULL, .role = BINDGEN_GIVEN_COUNT, .word = 8},
-     }, &form_as_const_value_Request, .parameter_count = 8, .output_count = 1, .returns_result = 1, .blocking = 1},
+     }, &form_as_const_value_Request, .parameter_count = 8, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_allgather)
@@ -3142,11 +3142,11 @@ static bindgen_entry entry_wrap_allgather = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_allgather_fn, invoke25}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 5, .position = 5},
-     }, NULL, .parameter_count = 5, .blocking = 1},
+     }, NULL, .parameter_count = 5, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_iallgather)
@@ -3156,11 +3156,11 @@ static bindgen_entry entry_wrap_iallgather = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iallgather_fn, invoke26}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 5, .position = 5},
-     }, &form_as_const_value_Request, .parameter_count = 5, .output_count = 1, .returns_result = 1, .blocking = 1},
+     }, &form_as_const_value_Request, .parameter_count = 5, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_allgather_many)
@@ -3170,12 +3170,11 @@ static bindgen_entry entry_wrap_allgather_many = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_allgather_many_fn, invoke27}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"inputs", &form_as_sequence_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"inputs", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 5, .position = 5},
-        {NULL, NULL, .role = BINDGEN_ARENA, .word = 6, .kept = 1},
-     }, NULL, .parameter_count = 6, .blocking = 1},
+     }, NULL, .parameter_count = 5, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_iallgather_many)
@@ -3185,12 +3184,11 @@ static bindgen_entry entry_wrap_iallgather_many = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_iallgather_many_fn, invoke28}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"inputs", &form_as_sequence_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"inputs", &form_as_sequence_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"algorithm", &form_as_int_Algorithm, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 5, .position = 5},
-        {NULL, NULL, .role = BINDGEN_ARENA, .word = 6, .kept = 1},
-     }, &form_as_const_value_Request, .parameter_count = 6, .output_count = 1, .returns_result = 1, .blocking = 1},
+     }, &form_as_const_value_Request, .parameter_count = 5, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_broadcast)
@@ -3228,11 +3226,11 @@ static bindgen_entry entry_wrap_gather = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_gather_fn, invoke25}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 5, .position = 5},
-     }, NULL, .parameter_count = 5, .blocking = 1},
+     }, NULL, .parameter_count = 5, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_igather)
@@ -3242,11 +3240,11 @@ static bindgen_entry entry_wrap_igather = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_igather_fn, invoke26}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor_2, .word = 3, .position = 3},
         {"root", &form_as_int, .word = 4, .position = 4},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 5, .position = 5},
-     }, &form_as_const_value_Request, .parameter_count = 5, .output_count = 1, .returns_result = 1, .blocking = 1},
+     }, &form_as_const_value_Request, .parameter_count = 5, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_scatter)
@@ -3297,10 +3295,10 @@ static bindgen_entry entry_wrap_alltoall = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_alltoall_fn, invoke31}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4, .blocking = 1},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_ialltoall)
@@ -3310,10 +3308,10 @@ static bindgen_entry entry_wrap_ialltoall = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_ialltoall_fn, invoke32}, (const bindgen_parameter[]){
         {"context", &form_as_reference_Context, .change = BINDGEN_OTHER, .word = 1, .position = 1, .is_object = 1},
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"type_name", &form_as_c_string, .default_value = &(const bindgen_default){BINDGEN_NONE}, .word = 4, .position = 4},
-     }, &form_as_const_value_Request, .parameter_count = 4, .output_count = 1, .returns_result = 1, .blocking = 1},
+     }, &form_as_const_value_Request, .parameter_count = 4, .output_count = 1, .returns_result = 1, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_allgatherv_lengths)
@@ -3633,10 +3631,10 @@ static bindgen_entry entry_wrap_redistribute = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_redistribute_fn, invoke47}, (const bindgen_parameter[]){
         {"from_", &form_as_const_reference_Distribution, .word = 1, .position = 1, .is_object = 1},
-        {"block", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"block", &form_as_const_tensor, .word = 2, .position = 2},
         {"to", &form_as_const_reference_Distribution, .word = 3, .position = 3, .is_object = 1},
         {"out", &form_as_tensor, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4, .blocking = 1},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_device_named)
@@ -3706,11 +3704,11 @@ static bindgen_entry entry_wrap_add = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_add", .qualified = "add", .flat = "add", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_add_fn, invoke47}, (const bindgen_parameter[]){
-        {"a", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
-        {"b", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"a", &form_as_const_tensor, .word = 1, .position = 1},
+        {"b", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4, .blocking = 1},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_sub)
@@ -3719,11 +3717,11 @@ static bindgen_entry entry_wrap_sub = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_sub", .qualified = "sub", .flat = "sub", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_sub_fn, invoke47}, (const bindgen_parameter[]){
-        {"a", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
-        {"b", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"a", &form_as_const_tensor, .word = 1, .position = 1},
+        {"b", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4, .blocking = 1},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_mul)
@@ -3732,11 +3730,11 @@ static bindgen_entry entry_wrap_mul = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_mul", .qualified = "mul", .flat = "mul", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_mul_fn, invoke47}, (const bindgen_parameter[]){
-        {"a", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
-        {"b", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"a", &form_as_const_tensor, .word = 1, .position = 1},
+        {"b", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4, .blocking = 1},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_div)
@@ -3745,11 +3743,11 @@ static bindgen_entry entry_wrap_div = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_div", .qualified = "div", .flat = "div", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_div_fn, invoke47}, (const bindgen_parameter[]){
-        {"a", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
-        {"b", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"a", &form_as_const_tensor, .word = 1, .position = 1},
+        {"b", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4, .blocking = 1},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_div_trunc)
@@ -3758,11 +3756,11 @@ static bindgen_entry entry_wrap_div_trunc = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_div_trunc", .qualified = "div_trunc", .flat = "div_trunc", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_div_trunc_fn, invoke47}, (const bindgen_parameter[]){
-        {"a", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
-        {"b", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"a", &form_as_const_tensor, .word = 1, .position = 1},
+        {"b", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4, .blocking = 1},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_div_floor)
@@ -3771,11 +3769,11 @@ static bindgen_entry entry_wrap_div_floor = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_div_floor", .qualified = "div_floor", .flat = "div_floor", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_div_floor_fn, invoke47}, (const bindgen_parameter[]){
-        {"a", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
-        {"b", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"a", &form_as_const_tensor, .word = 1, .position = 1},
+        {"b", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4, .blocking = 1},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_add_backward)
@@ -3784,11 +3782,11 @@ static bindgen_entry entry_wrap_add_backward = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_add_backward", .qualified = "add_backward", .flat = "add_backward", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_add_backward_fn, invoke47}, (const bindgen_parameter[]){
-        {"dc", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
+        {"dc", &form_as_const_tensor, .word = 1, .position = 1},
         {"da", &form_as_tensor, .word = 2, .position = 2},
-        {"db", &form_as_tensor, .word = 3, .position = 3, .kept = 1},
+        {"db", &form_as_tensor, .word = 3, .position = 3},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4, .blocking = 1},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_sub_backward)
@@ -3797,11 +3795,11 @@ static bindgen_entry entry_wrap_sub_backward = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_sub_backward", .qualified = "sub_backward", .flat = "sub_backward", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_sub_backward_fn, invoke47}, (const bindgen_parameter[]){
-        {"dc", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
+        {"dc", &form_as_const_tensor, .word = 1, .position = 1},
         {"da", &form_as_tensor, .word = 2, .position = 2},
-        {"db", &form_as_tensor, .word = 3, .position = 3, .kept = 1},
+        {"db", &form_as_tensor, .word = 3, .position = 3},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4, .blocking = 1},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_mul_backward)
@@ -3810,13 +3808,13 @@ static bindgen_entry entry_wrap_mul_backward = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_mul_backward", .qualified = "mul_backward", .flat = "mul_backward", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_mul_backward_fn, invoke52}, (const bindgen_parameter[]){
-        {"dc", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
-        {"a", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
-        {"b", &form_as_const_tensor, .word = 3, .position = 3, .kept = 1},
+        {"dc", &form_as_const_tensor, .word = 1, .position = 1},
+        {"a", &form_as_const_tensor, .word = 2, .position = 2},
+        {"b", &form_as_const_tensor, .word = 3, .position = 3},
         {"da", &form_as_tensor, .word = 4, .position = 4},
-        {"db", &form_as_tensor, .word = 5, .position = 5, .kept = 1},
+        {"db", &form_as_tensor, .word = 5, .position = 5},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 6, .position = 6},
-     }, NULL, .parameter_count = 6, .blocking = 1},
+     }, NULL, .parameter_count = 6, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_div_backward)
@@ -3825,13 +3823,13 @@ static bindgen_entry entry_wrap_div_backward = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_div_backward", .qualified = "div_backward", .flat = "div_backward", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_div_backward_fn, invoke52}, (const bindgen_parameter[]){
-        {"dc", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
-        {"a", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
-        {"b", &form_as_const_tensor, .word = 3, .position = 3, .kept = 1},
+        {"dc", &form_as_const_tensor, .word = 1, .position = 1},
+        {"a", &form_as_const_tensor, .word = 2, .position = 2},
+        {"b", &form_as_const_tensor, .word = 3, .position = 3},
         {"da", &form_as_tensor, .word = 4, .position = 4},
-        {"db", &form_as_tensor, .word = 5, .position = 5, .kept = 1},
+        {"db", &form_as_tensor, .word = 5, .position = 5},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 6, .position = 6},
-     }, NULL, .parameter_count = 6, .blocking = 1},
+     }, NULL, .parameter_count = 6, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_div_trunc_backward)
@@ -3840,13 +3838,13 @@ static bindgen_entry entry_wrap_div_trunc_backward = {
   .kind = BINDGEN_FUNCTION, .wrapper = "_wrap_div_trunc_backward", .qualified = "div_trunc_backward", .flat = "div_trunc_backward", .path = "",
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_div_trunc_backward_fn, invoke52}, (const bindgen_parameter[]){
-        {"dc", &form_as_const_tensor, .word = 1, .position = 1, .kept = 1},
-        {"a", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
-        {"b", &form_as_const_tensor, .word = 3, .position = 3, .kept = 1},
+        {"dc", &form_as_const_tensor, .word = 1, .position = 1},
+        {"a", &form_as_const_tensor, .word = 2, .position = 2},
+        {"b", &form_as_const_tensor, .word = 3, .position = 3},
         {"da", &form_as_tensor, .word = 4, .position = 4},
-        {"db", &form_as_tensor, .word = 5, .position = 5, .kept = 1},
+        {"db", &form_as_tensor, .word = 5, .position = 5},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 6, .position = 6},
-     }, NULL, .parameter_count = 6, .blocking = 1},
+     }, NULL, .parameter_count = 6, .outputs_hold = 1, .blocking = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_reduce_mode_named)
@@ -3982,10 +3980,10 @@ static bindgen_entry entry_wrap_detail_run_arithmetic = {
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_detail_run_arithmetic_fn, invoke56}, (const bindgen_parameter[]){
         {"op", &form_as_int, .word = 1, .position = 1},
-        {"a", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
-        {"b", &form_as_const_tensor, .word = 3, .position = 3, .kept = 1},
+        {"a", &form_as_const_tensor, .word = 2, .position = 2},
+        {"b", &form_as_const_tensor, .word = 3, .position = 3},
         {"out", &form_as_tensor, .word = 4, .position = 4},
-     }, NULL, .parameter_count = 4},
+     }, NULL, .parameter_count = 4, .outputs_hold = 1},
 }};
 
 BINDGEN_ENTRY_THUNK(_wrap_detail_result_follows)
@@ -6218,7 +6216,7 @@ static bindgen_entry entry_wrap_Reduction_run = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Reduction_run", .qualified = "Reduction.run", .owner = &kind64,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_Reduction_run_fn, invoke47}, (const bindgen_parameter[]){
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 4, .position = 4},
         {"self", &form_as_const_reference_Reduction, .word = 1, .position = 1, .is_object = 1},
@@ -6231,9 +6229,9 @@ static bindgen_entry entry_wrap_Reduction_run_in = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_Reduction_run_in", .qualified = "Reduction.run_in", .owner = &kind64,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_Reduction_run_in_fn, invoke89}, (const bindgen_parameter[]){
-        {"x", &form_as_const_tensor, .word = 2, .position = 2, .kept = 1},
+        {"x", &form_as_const_tensor, .word = 2, .position = 2},
         {"out", &form_as_tensor, .word = 3, .position = 3},
-        {"workspace", &form_as_tensor, .word = 4, .position = 4, .kept = 1},
+        {"workspace", &form_as_tensor, .word = 4, .position = 4},
         {"stream", &form_as_uintptr_t, .default_value = &(const bindgen_default){BINDGEN_INTEGER, "0"}, .word = 5, .position = 5},
         {"self", &form_as_const_reference_Reduction, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 5, .blocking = 1},

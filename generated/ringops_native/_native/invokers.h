@@ -145,13 +145,13 @@ static uintptr_t bindgen_call_26(uintptr_t shim, uintptr_t _1, uintptr_t _2, uin
   return result;
 }
 
-static void bindgen_call_27(uintptr_t shim, uintptr_t _1, const char* _2, uintptr_t _3, int _4, const char* _5, uintptr_t _6) {
-  BINDGEN_NATIVE_CALL(shim, ((void (*)(uintptr_t, const char*, uintptr_t, int, const char*, uintptr_t))BINDGEN_WITHOUT_FLAGS(shim))(_1, _2, _3, _4, _5, _6));
+static void bindgen_call_27(uintptr_t shim, uintptr_t _1, const char* _2, uintptr_t _3, int _4, const char* _5) {
+  BINDGEN_NATIVE_CALL(shim, ((void (*)(uintptr_t, const char*, uintptr_t, int, const char*))BINDGEN_WITHOUT_FLAGS(shim))(_1, _2, _3, _4, _5));
 }
 
-static uintptr_t bindgen_call_28(uintptr_t shim, uintptr_t _1, const char* _2, uintptr_t _3, int _4, const char* _5, uintptr_t _6) {
+static uintptr_t bindgen_call_28(uintptr_t shim, uintptr_t _1, const char* _2, uintptr_t _3, int _4, const char* _5) {
   uintptr_t volatile result = 0;
-  BINDGEN_NATIVE_CALL(shim, result = ((uintptr_t (*)(uintptr_t, const char*, uintptr_t, int, const char*, uintptr_t))BINDGEN_WITHOUT_FLAGS(shim))(_1, _2, _3, _4, _5, _6));
+  BINDGEN_NATIVE_CALL(shim, result = ((uintptr_t (*)(uintptr_t, const char*, uintptr_t, int, const char*))BINDGEN_WITHOUT_FLAGS(shim))(_1, _2, _3, _4, _5));
   return result;
 }
 

@@ -710,14 +710,14 @@ BINDGEN_API uintptr_t bg_ringops_iallgather_fn(uintptr_t _1, uintptr_t _2, uintp
   return {};
 }
 
-BINDGEN_API void bg_ringops_allgather_many_fn(uintptr_t _1, const char* _2, uintptr_t _3, int _4, const char* _5, uintptr_t _6) try {
-  return (void)((::ringops::allgather_many)((*(::ringops::Context*)_1), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::Arena::keep<std::vector<struct ::DLTensor>>(_6, bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(_2))), (*(struct ::DLTensor*)_3), (::ringops::Algorithm)(_4), (const char*)(_5)));
+BINDGEN_API void bg_ringops_allgather_many_fn(uintptr_t _1, const char* _2, uintptr_t _3, int _4, const char* _5) try {
+  return (void)((::ringops::allgather_many)((*(::ringops::Context*)_1), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(_2)), (*(struct ::DLTensor*)_3), (::ringops::Algorithm)(_4), (const char*)(_5)));
 } catch (...) {
   bindgen::report_current();
 }
 
-BINDGEN_API uintptr_t bg_ringops_iallgather_many_fn(uintptr_t _1, const char* _2, uintptr_t _3, int _4, const char* _5, uintptr_t _6) try {
-  return (uintptr_t) new ::ringops::Request((::ringops::iallgather_many)((*(::ringops::Context*)_1), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::Arena::keep<std::vector<struct ::DLTensor>>(_6, bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(_2))), (*(struct ::DLTensor*)_3), (::ringops::Algorithm)(_4), (const char*)(_5)));
+BINDGEN_API uintptr_t bg_ringops_iallgather_many_fn(uintptr_t _1, const char* _2, uintptr_t _3, int _4, const char* _5) try {
+  return (uintptr_t) new ::ringops::Request((::ringops::iallgather_many)((*(::ringops::Context*)_1), static_cast<const std::vector<struct ::DLTensor>&>(bindgen::unpack<bindgen::Sequence<std::vector<struct ::DLTensor>, bindgen::Object<struct ::DLTensor, const struct ::DLTensor&>>>(_2)), (*(struct ::DLTensor*)_3), (::ringops::Algorithm)(_4), (const char*)(_5)));
 } catch (...) {
   bindgen::report_current();
   return {};

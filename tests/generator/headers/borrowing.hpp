@@ -241,3 +241,5 @@ inline Table::Table() : state_(new State) {}
 inline Table::~Table() = default;
 inline Item& Table::get() { return state_->items[0]; }
 inline void Table::grow() { state_->items.resize(100); }
+struct Range { const Item *first = nullptr, *last = nullptr; };
+inline void copy_range(const Range& from, Range& to) { to = from; }

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 inline long& census() { static long count = 0; return count; }
@@ -98,4 +99,15 @@ class Bag {
  public:
   void move() { items_ = std::vector<Item>(items_.size() % 50 + 1, 7); }
   Item& first() { return items_[0]; }
+};
+class Worker {
+  std::thread thread_;
+  std::promise<void> go_;
+  Item counted_;
+ public:
+  ~Worker() { thread_.join(); }
+  void start(std::function<void()> job) {
+    thread_ = std::thread([job, go = go_.get_future()]() mutable { go.wait(), std::exchange(job, nullptr)(); });
+  }
+  void go() { go_.set_value(); }
 };

@@ -162,11 +162,15 @@ BINDGEN_COLD PyObject* get_address(bindgen_object* self, void* unused) {
   return self->pointer ? PyLong_FromSize_t(self->pointer) : Py_NewRef(Py_None);
 }
 
+static inline bindgen_class* kind_of(bindgen_object* wrapper);
+
 BINDGEN_COLD int set_address(bindgen_object* self, PyObject* address, void* unused) {
   uintptr_t pointer = address && address != Py_None ? (uintptr_t)PyLong_AsVoidPtr(address) : 0;
   if (!pointer && PyErr_Occurred()) return -1;
   runtime.state->closings += self->pointer != 0;
   self->pointer = pointer;
+  /* Its deallocation reads the class's table, and may not look that up. */
+  if (self->hold) kind_of(self);
   remember_owner(self);
   return 0;
 }
@@ -220,10 +224,23 @@ static int clear_object(bindgen_object* self) {
   return 0;
 }
 
+static int drop_reference(void* object) { return Py_DECREF((PyObject*)object), 0; }
+
+/* A native thread may be the object's own, which its destructor would join. So if one drops the
+   last reference, the main thread ends the object. */
+BINDGEN_COLD void leave_to_main_thread(bindgen_object* self) {
+  if (!process->this_thread()->is_native || !is_owner(self)) return;
+  bindgen_hold* hold = self->hold ? detach_hold(self)
+                                  : new_hold(self->destroy, self->target, 0, self->kind->package);
+  if (hold) self->destroy = NULL;
+  if (hold && Py_AddPendingCall(drop_reference, hold) < 0) Py_DECREF((PyObject*)hold);
+}
+
 static void free_object(bindgen_object* self) {
   PyTypeObject* type = Py_TYPE((PyObject*)self);
   PyObject_GC_UnTrack(self);
   if (self->weak_references) PyObject_ClearWeakRefs((PyObject*)self);
+  if (BINDGEN_RARELY(self->kind && self->kind->waits)) leave_to_main_thread(self);
   if (self->destroy) destroy_sole(self);
   if (self->hold || self->roots || self->link) clear_object(self);
   Py_XDECREF(self->hash);

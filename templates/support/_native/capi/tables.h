@@ -87,7 +87,7 @@ struct bindgen_class {
   bindgen_virtual* virtuals;
   const char* function_type;
   int base_count, virtual_count;
-  char trivial, copies_as_bytes, virtual_destructor, is_error;
+  char trivial, copies_as_bytes, virtual_destructor, is_error, waits;
   /* The rest is filled in as the program runs. */
   PyTypeObject* python;
   bindgen_package* package;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "message.hpp"
+#include "smart_pointers.hpp"
 
 #pragma GCC visibility push(hidden)
 namespace bindgen {
@@ -163,6 +164,16 @@ auto reserve(T& items, size_t count, int) -> decltype(items.reserve(count)) {
 template <class T>
 void reserve(T&, size_t, long) {}
 
+template <class T, class Item>
+auto append(T& items, Item&& item, int) -> decltype(items.push_back(std::forward<Item>(item))) {
+  items.push_back(std::forward<Item>(item));
+}
+
+template <class T, class Item>
+void append(T& items, Item&& item, long) {
+  items.insert(items.end(), std::forward<Item>(item));
+}
+
 // vector, deque, list, and the sets.
 template <class T, class Item>
 struct Sequence {
@@ -171,7 +182,7 @@ struct Sequence {
     T items;
     size_t count = in.word();
     reserve(items, count, 0);
-    while (count--) items.insert(items.end(), Item::read(in));
+    while (count--) bindgen::append(items, Item::read(in), 0);
     return items;
   }
   template <class V>
@@ -374,48 +385,6 @@ struct Duration {
   using Type = T;
   static T read(Reader& in) { return T(Count::read(in)); }
   static void write(Writer& out, const T& value) { Count::write(out, value.count()); }
-};
-
-// Also writes a weak_ptr, and a unique_ptr that has a deleter of its own.
-template <class T>
-struct Shared {
-  using Type = std::shared_ptr<T>;
-  static Type read(Reader& in) {
-    T* object = reinterpret_cast<T*>(in.word());
-    uintptr_t owner = in.word(), token = in.word();
-    if (!object) return nullptr;
-    return Type(owner ? owner_at(owner) : claim(token), object);
-  }
-  static void write(Writer& out, const Type& value) {
-    out.word(reinterpret_cast<uintptr_t>(value.get()));
-    out.word(value ? new_owner(value) : 0);
-  }
-  static void write(Writer& out, const std::weak_ptr<T>& value) { write(out, value.lock()); }
-  template <class D>
-  static void write(Writer& out, std::unique_ptr<T, D>&& value) {
-    write(out, Type(std::move(value)));
-  }
-};
-
-template <class T>
-struct Unique {
-  using Type = std::unique_ptr<T>;
-  static Type read(Reader& in) {
-    T* object = reinterpret_cast<T*>(in.word());
-    if (uintptr_t token = in.word()) hooks.claim(token);
-    return Type(object);
-  }
-  static void write(Writer& out, Type&& value) {
-    out.word(reinterpret_cast<uintptr_t>(value.release()));
-  }
-};
-
-// A unique_ptr that stays where it is.
-struct Lent {
-  template <class V>
-  static void write(Writer& out, const V& value) {
-    out.word(reinterpret_cast<uintptr_t>(value.get()));
-  }
 };
 
 // A value that the call may change. It is packed again when the full expression ends.

@@ -127,7 +127,10 @@ BINDGEN_APART Py_ssize_t write_structs(const bindgen_form* item, PyObject* items
     const char* object = (const char*)object_address(kind, get(items, place), 1);
     if (!object) break;
     memcpy(next, &(uint64_t){BINDGEN_BYTES_FOLLOW}, sizeof(uint64_t));
-    memcpy(next + sizeof(uint64_t), object, size);
+    /* A copy of a constant size needs no call. */
+    size == 8    ? memcpy(next + sizeof(uint64_t), object, 8)
+    : size == 16 ? memcpy(next + sizeof(uint64_t), object, 16)
+                 : memcpy(next + sizeof(uint64_t), object, size);
   }
   out->next = next;
   return place;
