@@ -11,6 +11,12 @@ from .contract import Lending
 from .reach import Reach, is_const_target, matching, may_alias
 
 
+def lending_through(places: Sequence[Place]) -> Lending:
+    """For a value whose `places` point where another's do. Numbers that it owns have no lender."""
+    owns_numbers = all(each.exact and isinstance(each.target, str) for each in places)
+    return Lending.WHAT_IT_KEEPS if owns_numbers else Lending.ITS_TARGETS
+
+
 class Borrower:
     """A result, by its type."""
 
@@ -60,8 +66,7 @@ class Borrower:
             return None
         if not self.is_owned or not isinstance(type_, RecordType):
             return Lending.ITSELF
-        owns_numbers = shared and all(p.exact and isinstance(p.target, str) for p in shared)
-        return Lending.WHAT_IT_KEEPS if owns_numbers else Lending.ITS_TARGETS
+        return lending_through(shared) if shared else Lending.ITS_TARGETS
 
     def fits(self, parameter: Type) -> bool:
         """Whether a place has the very type for it, so that it is more than a guess."""

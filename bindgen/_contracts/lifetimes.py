@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from .._model.declarations import Function, Model, Parameter, Record, Trait
 from .._model.types import Pointer, RecordType, Reference, Type, referent
-from .borrowing import Borrower
+from .borrowing import Borrower, lending_through
 from .contract import Contract, Fact, Keeping, Lender, Lending, Origin, ParameterContract
 from .elements import change_of, frees, loop_watch, watch_of
 from .reach import Reach
@@ -189,9 +189,7 @@ class Lifetimes:
     def of_copy(self, record: Record) -> ParameterContract:
         """For the source of a copy, which points where that does and never into it."""
         places = record.contents.places
-        owns_numbers = all(each.exact and isinstance(each.target, str) for each in places)
-        lending = Lending.WHAT_IT_KEEPS if owns_numbers else Lending.ITS_TARGETS
-        return ParameterContract(lends=_fact(lending if places else None))
+        return ParameterContract(lends=_fact(lending_through(places) if places else None))
 
     def of_range(self, record: Record, item: Type) -> ParameterContract:
         """For the object that a loop walks."""
