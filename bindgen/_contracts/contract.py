@@ -194,6 +194,8 @@ class ParameterContract:
     watch: Fact[Watch] | None = None
     # For the elements that the call lends to callbacks.
     callback_watch: Watch | None = None
+    # For a struct that the call fills with views of its contents.
+    filled_watch: Watch | None = None
     change: Change | None = None
     # The classes in the containers that it may change, as bits.
     contains: int = 0

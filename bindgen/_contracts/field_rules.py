@@ -27,6 +27,7 @@ class FieldRules:
         self._fields: dict[str | None, list[Field]] = defaultdict(list)
         # On a class, `buffer` is first of all for its constructors.
         self._taken: dict[str | None, set[object]] = defaultdict(set)
+        self._counted: dict[str | None, dict[str, list[Field]]] = {}
         for each in model.declarations:
             if isinstance(each, Field):
                 self._fields[each.owner].append(each)
@@ -52,6 +53,15 @@ class FieldRules:
                     raise error(f"{source.qualified[0]}: {message}", rule.location)
                 return Fact(str(buffer.length), Origin.RULE, rule.location)
         return None
+
+    def counted_by(self, source: Field | Variable) -> list[Field]:
+        """The pointers whose length is simply this field."""
+        if source.owner not in self._counted:
+            counted = self._counted[source.owner] = defaultdict(list)
+            for each in self._fields.get(source.owner, ()):
+                if isinstance(each.type, Pointer) and (length := self.length(each)):
+                    counted[length.value.strip()].append(each)
+        return self._counted[source.owner].get(source.name, [])
 
     def _hidden(self, source: Field | Variable) -> dict[str | int, Fact[int | None]]:
         """The user data of its struct, each with its place in the callbacks if a rule has that."""

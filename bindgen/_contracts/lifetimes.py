@@ -121,8 +121,8 @@ class Lifetimes:
             ]
             if not method and self._reach.owns_little(RecordType(record.key)):
                 stored = [
-                    viewed_by(self._reach, contents, type_, each)
-                    if other != place and _is_undecided(each)
+                    viewed_by(self._reach, contents, type_, each, self._contents(owner))
+                    if other != place and _is_undecided(each) and (owner := self._record_of(type_))
                     else each
                     for other, (type_, each) in enumerate(zip(types, stored, strict=True))
                 ]

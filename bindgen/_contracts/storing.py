@@ -18,7 +18,7 @@ from .._model.contents import (
 from .._model.declarations import Function
 from .._model.types import Pointer, RecordType, Reference, Standard, Type, referent
 from .contract import Fact, Keeping, Origin, ParameterContract
-from .elements import adds, sets
+from .elements import adds, sets, watch_of
 from .reach import Reach, is_const_target, is_inline, is_readable, matching, parts_for
 
 _CLOSURE_SIZE = 32
@@ -83,15 +83,19 @@ def stored_in_statics(
 
 
 def viewed_by(
-    reach: Reach, view: Contents, parameter: Type, facts: ParameterContract
+    reach: Reach, view: Contents, parameter: Type, facts: ParameterContract, contents: Contents
 ) -> ParameterContract:
-    """For a struct that a call fills, such as a token: it may point at what `parameter` owns."""
+    """For a struct that a call fills, such as a token: it may point at what `parameter` owns.
+
+    `contents` are those of the parameter's class.
+    """
     owner = referent(parameter).plain()
     owns = isinstance(owner, RecordType) and not reach.owns_little(owner)
     places = matching(view.places, reach.targets(parameter).stores) if owns else []
     if facts.kept or not places:
         return facts
-    return replace(_kept(facts, Keeping.LAST), gate=_gate(view, places))
+    watch = watch_of(contents, 0, (each.target for each in places))
+    return replace(_kept(facts, Keeping.LAST), gate=_gate(view, places), filled_watch=watch)
 
 
 def _in_places(

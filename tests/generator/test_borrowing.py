@@ -560,3 +560,53 @@ def test_a_static_length_bounds_the_indices(m):
     assert ([*m.Triple()], m.Triple()[-1]) == ([1, 2, 3], 3)
     with pytest.raises(IndexError):
         m.Triple()[3]
+
+
+@pytest.mark.parametrize("how", ["next", "next_word", "skip"])
+def test_a_filled_struct_ends_with_what_it_views_and_can_be_filled_again(m, how):
+    lexer, word = m.Lexer(), m.Word()
+    fill = {
+        "next": lambda: lexer.next(word),
+        "next_word": lambda: m.next_word(lexer, word),
+        "skip": lambda: lexer.skip(word, 1),
+    }[how]
+    for text in (LONG, LONG, "x" * 500):
+        lexer.load(text)
+        fill()
+        assert word.text == text.split()[0]
+        made = copy.copy(word)
+        lexer.load(text.upper() * 9)
+        for each in (word, made):
+            with pytest.raises(ValueError, match="changed"):
+                each.str()
+
+
+def test_a_struct_that_was_not_filled_again_stays_ended(m):
+    lexer = m.Lexer()
+    lexer.load(LONG)
+    word = lexer.give_next()
+    lexer.load("")
+    assert not lexer.next(word)
+    with pytest.raises(TypeError):
+        lexer.skip(word, "one")
+    with pytest.raises(ValueError, match="changed"):
+        word.str()
+
+
+def test_a_filled_struct_keeps_only_its_last_filler(m, alive):
+    word = m.Word()
+    for _ in range(3):
+        m.Scanner(LONG).fill(word)
+    gc.collect()
+    assert (word.text, alive()) == (LONG, 1)
+
+
+def test_a_child_that_its_parent_takes_over_ends_with_that(m, alive):
+    nursery, other = m.Nursery(), m.Nursery()
+    nursery.plant(m.Seedling(nursery))
+    assert nursery.value() == 2
+    del nursery
+    assert alive() == 1
+    other.plant(m.Seedling(m.Nursery()))
+    churn()
+    assert other.value() == 2

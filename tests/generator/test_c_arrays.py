@@ -191,3 +191,19 @@ def test_a_struct_under_an_array_rule_has_a_view(m):
     del tile
     gc.collect()
     assert view.tolist() == [[0, 1, 2], [9, 4, 5]]
+
+
+def test_a_length_cannot_outgrow_its_array(m):
+    shape = m.outline(corners=[m.corner(1, 2), m.corner(3, 4)])
+    with pytest.raises(ValueError, match="only 2 elements"):
+        shape.count = 3
+    shape.count = 1
+    assert pairs(shape.corners) == [(1, 2)]
+    with pytest.raises(ValueError, match="only 1 elements"):
+        m.outline(corners=[m.corner()], count=2)
+
+
+def test_none_is_no_buffer_where_the_header_forbids_null(m):
+    assert m.first_byte(b"a") == 97
+    with pytest.raises(TypeError):
+        m.first_byte(None)

@@ -310,3 +310,16 @@ def test_inline_functions_with_no_external_definition(m):
 
 def test_with_pure_cffi(run_again_with_pure_cffi):
     run_again_with_pure_cffi()
+
+
+def test_a_kept_stream_outlasts_any_number_of_other_files(m):
+    journal = m.journal()
+    with tempfile.TemporaryFile() as file:
+        m.journal_open(journal, file)
+    del file
+    for _ in range(100):
+        with tempfile.TemporaryFile() as other:
+            m.put(other, "text")
+    with tempfile.TemporaryFile() as other:
+        m.put(other, "text")
+        assert m.journal_add(journal) < 0

@@ -1,4 +1,5 @@
 import copy
+import gc
 import json
 
 import numpy as np
@@ -63,3 +64,19 @@ def test_free_function_of_the_wrong_type(tmp_path):
 
 def test_pure_cffi(run_again_with_pure_cffi):
     run_again_with_pure_cffi()
+
+
+def test_memory_that_the_program_has_freed_raises(m):
+    block = m.block_new()
+    numbers = m.interop.cast("int *", block)
+    numbers[1] = 7
+    view = m.interop.ffi.buffer(block, 8)
+    with pytest.raises(ValueError, match="still uses"):
+        m.block_free(block)
+    assert numbers[1] == view[4][0] == 7
+    del view
+    gc.collect()
+    m.block_free(block)
+    for use in (lambda: numbers[1], lambda: m.block_free(block)):
+        with pytest.raises(ValueError, match="closed"):
+            use()

@@ -16,7 +16,7 @@ from ..._model.declarations import Field, Parameter, Trait, Variable
 from ..._model.types import Array, Pointer, RecordType, Reference, Type, Void, holds_unique_ptr
 from ..context import Context
 from ..nodes import invocations
-from ..nodes.calls import CallPlan, ElementAccess
+from ..nodes.calls import CallPlan, Capacity, ElementAccess
 from .elements import plan_element_access
 from .parameters import carrying_use
 from .planner import plan_call
@@ -51,6 +51,7 @@ class _AccessorPlanner:
             raise UnsupportedError("a `user_data` rule hides it", harmless=True)
         self.facts, self.length = rules.facts(source), rules.length(source)
         self.siblings = rules.siblings(source)
+        self.counted = rules.counted_by(source)
         self.elements: ElementAccess | None = None
         self.place: invocations.Invocation
         if isinstance(source, Field):
@@ -180,7 +181,19 @@ class _AccessorPlanner:
             field_key=self.symbol,
             ends_contents=holds_unique_ptr(self.type),
         )
-        return plan_call(self.context, self._with_length(spec))
+        return self._with_limit(plan_call(self.context, self._with_length(spec)))
+
+    def _with_limit(self, plan: CallPlan) -> CallPlan:
+        """A length that counts an array may not grow, since the array may have no more room."""
+        if not (self.counted and type(plan.parameters[0].form) is forms.Integer):
+            return plan
+        value, receiver = plan.parameters
+        points = " || ".join(f"arg0->{each.name}" for each in self.counted)
+        text = f"{points} ? (int64_t)arg0->{self.source.name} : 0x7fffffffffffffff"
+        whole = Pointer(RecordType(self.source.owner or ""))
+        this = replace(receiver, steps=(step("cast", whole),))
+        limited = replace(value, capacity=Capacity(f"{self.symbol}_limit", text, (this,)))
+        return replace(plan, parameters=(limited, receiver))
 
     def _array_contents(self, array: Array, seen: Converter) -> Converter:
         if array.length is None:

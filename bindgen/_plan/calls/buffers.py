@@ -112,7 +112,9 @@ def _measure(context: Context, draft: Draft, type_: Pointer) -> None:
     is_object, annotation = draft.converter.is_object, draft.converter.annotation
     own = draft.converter.value_form
     is_own = is_object or isinstance(own, forms.PointerRef | forms.CharBuffer)
-    form = forms.Span(own if is_own else buffer_form(context, type_)[0])
+    if not is_own:
+        own = replace(buffer_form(context, type_)[0], nullable=not draft.use.nonnull)
+    form = forms.Span(own)
     takes_text = type_.target.const and isinstance(
         getattr(form.item, "item", None), forms.Character
     )

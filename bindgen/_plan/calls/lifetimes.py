@@ -22,6 +22,7 @@ def _with_object_facts(plan: CallParameter, facts: ParameterContract) -> CallPar
     return replace(
         plan,
         callback_watch=facts.callback_watch,
+        filled_watch=facts.filled_watch,
         contains=facts.contains,
         own_pointers=facts.own_pointers,
         gives=facts.gives,
@@ -53,7 +54,7 @@ class LifetimePlanner:
         # A struct that Python passes as an array or as text is no object, and can keep nothing.
         if any(each.facts.holds and not each.plan.is_object for each in drafts):
             for draft in drafts:
-                draft.facts = replace(draft.facts, kept=None, holds=False)
+                draft.facts = replace(draft.facts, kept=None, holds=False, filled_watch=None)
                 draft.change(kept=False)
         self._has_cells = any(each.converter.value_form.settles for each in drafts)
         self._has_holder = any(each.facts.holds for each in drafts)

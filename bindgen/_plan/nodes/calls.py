@@ -151,6 +151,7 @@ class CallParameter:
     gate: Layout = ()
     back_pointers: Layout = ()
     callback_watch: Watch | None = None
+    filled_watch: Watch | None = None
     shares: bool = False
     pointers: Layout = ()
     own_pointers: Layout = ()
@@ -369,6 +370,12 @@ class CallPlan(Helper):
     def keeps_after_errors(self) -> bool:
         """Whether an object that outlives a failed call may have stored an argument."""
         return not self.outputs_hold and any(each.kept or each.takes for each in self.parameters)
+
+    @cached_property
+    def filled(self) -> CallParameter | None:
+        """The struct that it fills with views of another argument's contents."""
+        is_watched = any(each.filled_watch for each in self.parameters)
+        return next(each for each in self.parameters if each.holds) if is_watched else None
 
     def with_role(self, role: str) -> CallParameter | None:
         return next((each for each in self.parameters if each.role == role), None)

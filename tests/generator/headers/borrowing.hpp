@@ -476,3 +476,35 @@ struct Triple {
   static constexpr int length() { return 3; }
   int operator[](int place) const { return items[place]; }
 };
+
+struct Lexer {
+  void load(const std::string& text) { text_ = text, at_ = 0; }
+  bool next(Word& word) {
+    if (at_ >= text_.size()) return false;
+    size_t end = std::min(text_.find(' ', at_), text_.size());
+    word = {std::string_view(text_).substr(at_, end - at_)};
+    return at_ = end + 1;
+  }
+  void give_next(Word& out) { next(out); }
+  void skip(Word* word, int count) { while (count--) next(*word); }
+
+ private:
+  std::string text_;
+  size_t at_ = 0;
+};
+inline bool next_word(Lexer& lexer, Word& word) { return lexer.next(word); }
+
+struct Nursery;
+struct Seedling {
+  explicit Seedling(Nursery* nursery) : nursery(nursery) {}
+  Nursery* nursery;
+  Item item{1};
+};
+struct Nursery {
+  void plant(std::unique_ptr<Seedling> seedling) { bed.push_back(std::move(seedling)); }
+  long value() const { return bed[0]->nursery->item.value; }
+  Item item{2};
+
+ private:
+  std::vector<std::unique_ptr<Seedling>> bed;
+};

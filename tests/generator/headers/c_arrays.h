@@ -123,3 +123,5 @@ typedef struct {
   float cells[6];
 } tile;
 static inline float tile_at(const tile* it, int place) { return it->cells[place]; }
+
+__attribute__((nonnull)) static inline int first_byte(const unsigned char* data, int size) { return *data; }

@@ -172,7 +172,7 @@ typedef struct bindgen_watch_plan {
 
 /* What few parameters have. Each may be null. */
 typedef struct {
-  const bindgen_watch_plan *watch, *callback_watch;
+  const bindgen_watch_plan *watch, *callback_watch, *filled_watch;
   const bindgen_part *layout, *gate, *back_pointers, *pointers, *own_pointers;
   unsigned long long contains;
 } bindgen_tracking;
