@@ -18,6 +18,8 @@ from ._toolchain import Language
 
 MAIN_FILE = "bindgen_preset.h"
 LINE_MARKER = re.compile(rb'^# (\d+) ("(?:[^"\\\n]|\\.)*")((?: \d)*)\r?\n', re.MULTILINE)
+# From this many bytes of preprocessed text on, the compiler takes seconds to read the headers.
+LARGE_TEXT = 5_000_000
 # A few headers that include each other can take any time, and print any amount.
 _LIMITED = ("sh", "-c", 'ulimit -t 120; ulimit -f 1048576; ulimit -c 0; exec "$@"', "sh")
 _NO_CLOCK = ("-w", '-D__DATE__=""', '-D__TIME__=""')

@@ -7,7 +7,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,6 +22,7 @@ _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"
 LENIENCY = {"c": ("-Wno-error", "-Werror=implicit-function-declaration"), "c++": ("-w",)}
 # The few flags that the user's variables must not override.
 _FIRM = ("-std=", "-fno-lto", "-Wno-error")
+_SYSTEM = re.compile(r"(/usr)?/lib(64|/\w+-linux-gnu)?|/usr/(include|lib/gcc)(/.*)?")
 _FOLDER_FLAG = re.compile(r"(-I|-L|-isystem|-iquote|-idirafter|--sysroot=?)(.*)", re.DOTALL)
 
 
@@ -71,6 +72,12 @@ def anchored(words: Sequence[str], folder: Path) -> list[str]:
             word = str(folder / word)
         result.append(word)
     return result
+
+
+def private_folders(folders: Iterable[str | Path]) -> list[str]:
+    """Those that another machine would not have, with each before the folders inside it."""
+    names = {os.path.abspath(each) for each in folders} - {"/"}
+    return sorted(each for each in names if not _SYSTEM.fullmatch(os.path.realpath(each)))
 
 
 def with_response_files(words: Sequence[str], folder: Path) -> Iterator[str]:

@@ -53,7 +53,7 @@ def update(workspace: Workspace, files: Mapping[str, str], python: str) -> None:
         except ToolError:
             # The import compiles what is left, and reports what is wrong with it.
             return
-    if not ready:
+    if not ready and files.keys() & support_files().keys():
         (made := root / shared.name).write_bytes(
             pickle.dumps(read(workspace, support_files(), python))
         )

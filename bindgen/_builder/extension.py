@@ -19,6 +19,7 @@ from .workspace import Task, Workspace, label, stop
 
 # See `_native/linking/exports.h`.
 _REBIND_FIRST = ("-fno-plt", "-fno-lto", "-DBINDGEN_NO_PLT")
+_FOR_TABLES = ("-O1", "-foptimize-sibling-calls", "-fno-lto", "-pipe")
 _CFFI_INPUTS = ("_native/cdef.h", "_native/prelude.c")
 _CFFI_PRINTED = ("_native/cdef.h", "_native/invokers.h")
 _ENTRIES = "_native/entries.c"
@@ -38,11 +39,13 @@ class ExtensionBuilder:
         version = (target.include_dir / "patchlevel.h").read_bytes()
         self._target = label(self._command(), tools, version, support_version())
         cffi = importlib.util.find_spec("cffi")
+        self._tools = label(self._target, target.cache_tag, stamps([str(cffi and cffi.origin)]))
         # Changes with all that the extension is made from, besides the package's own files.
-        self.identity = label(self._target, target.cache_tag, stamps([str(cffi and cffi.origin)]))
+        self.identity = label(self._tools, settings.shipping_flags)
         self._support: Task[str] | None = None
         self._glue: list[Task[str]] = []
         self._bytecode: list[Task[None]] = []
+        self._has_bytecode: set[str] = set()
         self.objects: list[str] = []
 
     def _command(self, *flags: str) -> list[str]:
@@ -64,24 +67,26 @@ class ExtensionBuilder:
         return own.name
 
     def start_glue(self, files: Mapping[str, str]) -> None:
-        self.stop_glue()
         for name in (*_CFFI_PRINTED, _ENTRIES):
             self._workspace.write(name, files[name])
         cffi = [files[name] for name in _CFFI_PRINTED]
-        command = [*self._command("-O1", "-foptimize-sibling-calls"), "-c", _ENTRIES, "-o"]
-        entries = f"entries-{label(self.identity, files[_ENTRIES])}.o"
+        command = [*self._command(*_FOR_TABLES), "-c", _ENTRIES, "-o"]
+        entries = f"entries-{label(self._tools, files[_ENTRIES])}.o"
         self._glue = [
             self._workspace.start(partial(self._workspace.make, entries, command)),
-            self._workspace.start(partial(self._compile_cffi, label(self.identity, *cffi))),
+            self._workspace.start(partial(self._compile_cffi, label(self._tools, *cffi))),
         ]
 
     def start_bytecode(self, files: Mapping[str, str]) -> None:
-        work = partial(bytecode.update, self._workspace, files, self._python)
-        self._bytecode = [self._workspace.start(work)]
+        """Passes over the files that an earlier call has been given."""
+        fresh = {name: files[name] for name in files.keys() - self._has_bytecode}
+        self._has_bytecode.update(fresh)
+        work = partial(bytecode.update, self._workspace, fresh, self._python)
+        self._bytecode.append(self._workspace.start(work))
 
     def stop_glue(self) -> None:
         stop([*self._glue, *self._bytecode])
-        self._glue, self._bytecode = [], []
+        self._glue, self._bytecode, self._has_bytecode = [], [], set()
 
     def _compile_cffi(self, identity: str) -> str:
         output = f"ffi-{identity}.o"
@@ -99,8 +104,10 @@ class ExtensionBuilder:
             self.start_bytecode(files)
         sources = linker.start_sources(self._settings.own_sources)
         self.objects = [task.result() for task in (*self._glue, self.start_support())]
-        linker.link(self.name, [*self.objects, *shim, *(task.result() for task in sources)], flags)
-        self._bytecode[0].result()
+        objects = [*self.objects, *shim, *(task.result() for task in sources)]
+        linker.link(self.name, objects, flags, self._settings.shipping_flags)
+        for task in self._bytecode:
+            task.result()
 
     def read(self, files: Mapping[str, str]) -> Extension:
         data = (self._workspace.folder / self.name).read_bytes()

@@ -12,8 +12,6 @@ from .._preset.settings import Settings
 from .linking import OWN_FIRST
 from .workspace import Task, ToolError, Workspace, label, stop
 
-# From this many bytes of preprocessed text on, even a small shim repays precompiling the headers.
-_LARGE_HEADERS = 5_000_000
 # Or GCC would fold a static variable away in the units that only read it, or only write it.
 _KEEP_STATICS = ("-fno-ipa-reference", "-fno-ipa-reference-addressable")
 # Missing symbols and private state are traced in real object code, function by function.
@@ -50,7 +48,8 @@ class Header:
         """Uses a core that reading the headers would leave idle. `text` includes them."""
 
         def work() -> None:
-            if len(preprocessor.live_text(source.language, source.flags, text)) > _LARGE_HEADERS:
+            live = preprocessor.live_text(source.language, source.flags, text)
+            if len(live) > preprocessor.LARGE_TEXT:
                 self._precompile(source, opening, name)
 
         if name := self._name(source, opening):

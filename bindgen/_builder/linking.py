@@ -65,9 +65,11 @@ class Linker:
         compiler = self._compiler()
         return [*compiler.command, "-shared", "-pthread", *compiler.flags, *objects, "-o", output]
 
-    def link(self, output: str, objects: Sequence[str], flags: Sequence[str]) -> None:
-        command = [*self._start_of_command(output, objects), *flags, *self._flags(), "-Wl,--trace"]
-        listing = self.workspace.run(command)
+    def link(
+        self, output: str, objects: Sequence[str], flags: Sequence[str], last: Sequence[str] = ()
+    ) -> None:
+        command = [*self._start_of_command(output, objects), *flags, *self._flags(), *last]
+        listing = self.workspace.run([*command, "-Wl,--trace"])
         # Some linkers name an archive's members, in parentheses.
         linked = re.findall(r"^(/.*?)(?:\([^/()]*\))?$", listing, re.MULTILINE)
         self._linked.update(filter(os.path.isfile, linked))

@@ -9,53 +9,21 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .. import _preprocessor as preprocessor
 from .. import _toolchain as toolchain
 from .._diagnostics import error, note
-from .._preset.headers import Source
 from .._preset.settings import Settings
 
 LIBRARIES = "_libs"
 # A process can hold only one of each, so they must be the system's.
 _RUN_TIME = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|python[\d.]*))\.so\b")
-_SYSTEM = re.compile(r"(/usr)?/lib(64|/\w+-linux-gnu)?|/usr/(include|lib/gcc)(/.*)?")
 
 
-def _private(folders: Iterable[str | Path]) -> list[str]:
-    """Those that another machine would not have, with each before the folders inside it."""
-    names = {os.path.abspath(each) for each in folders} - {"/"}
-    return sorted(each for each in names if not _SYSTEM.fullmatch(os.path.realpath(each)))
-
-
-def source_folders(settings: Settings, sources: Iterable[Source]) -> list[str]:
-    """None if nothing is read from them, so that a wheel can reuse what `build` compiled."""
-    folders: list[str] = []
-    for source in sources:
-        files = (*source.paths, *map(Path, settings.module.sources))
-        folders = _private([*source.search_path, *(each.parent for each in files)])
-        if live := preprocessor.live_text(source.language, source.flags, source.text("")):
-            inside = tuple(f"{each}/" for each in folders)
-            read = map(os.path.abspath, [*preprocessor.files_read(live), *settings.module.sources])
-            return folders if any(each.startswith(inside) for each in read) else []
-    return folders
-
-
-def for_shipping(settings: Settings, folders: Sequence[str], ancestors: Iterable[str]) -> Settings:
-    """`__FILE__` leaves `folders` off, and libraries are sought in the package and its parents."""
+def for_shipping(settings: Settings, ancestors: Iterable[str]) -> Settings:
+    """Libraries are sought in the package and in its parents."""
     places = [LIBRARIES, *(f"../{name}/{LIBRARIES}" for name in ancestors)]
-    changes = {
-        "compile_args": [
-            *settings.module.compile_args,
-            *(f"-ffile-prefix-map={each}/=" for each in folders),
-        ],
-        # Unlike a RUNPATH, an RPATH also serves the libraries' own libraries.
-        "link_args": [
-            *settings.module.link_args,
-            "-Wl,--disable-new-dtags",
-            *(f"-Wl,-rpath,$ORIGIN/{each}" for each in places),
-        ],
-    }
-    return replace(settings, module=settings.module.model_copy(update=changes))
+    # Unlike a RUNPATH, an RPATH also serves the libraries' own libraries.
+    flags = ("-Wl,--disable-new-dtags", *(f"-Wl,-rpath,$ORIGIN/{each}" for each in places))
+    return replace(settings, shipping_flags=flags)
 
 
 def _run(*command: str | Path) -> str:
@@ -108,7 +76,7 @@ def relocated(
         if place in files or place in inherited or _RUN_TIME.match(needed):
             continue
         path = next((p for each in searched if (p := Path(each, needed)).is_file()), None)
-        if path and _private([path.parent]):
+        if path and toolchain.private_folders([path.parent]):
             library = _Binary(path.read_bytes())
             further = [*library.folders(path.parent), *folders]
             waiting += [(each, further) for each in library.needed]
@@ -120,7 +88,7 @@ def relocated(
 
 def note_paths_left(package: str, files: Mapping[str, bytes], folders: Iterable[str]) -> None:
     """A library that was compiled elsewhere may have its sources' paths in its messages."""
-    private = _private(folders)
+    private = toolchain.private_folders(folders)
     for name, data in files.items():
         if found := next((each for each in private if os.fsencode(f"{each}/") in data), None):
             note(f"{package}/{name} names {found}: compile its code with -ffile-prefix-map")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from .._converters.annotations import FlatName
 from .._plan.nodes.calls import CallPlan, Capacity
 from .._plan.nodes.package import Plan
@@ -32,7 +34,7 @@ def fingerprint(files: Files) -> int:
 
 
 class Printer:
-    """The native files come first, so that they can compile while the others are printed."""
+    """The wrappers and the native files come first, so that they compile while the rest prints."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._numbers = plan, _Numbers(plan)
@@ -40,6 +42,10 @@ class Printer:
     def _print(self, template: str, **values: object) -> str:
         found = environment().get_template(f"{template}.j2")
         return found.render(plan=self._plan, numbers=self._numbers, **values)
+
+    @cached_property
+    def wrappers(self) -> Files:
+        return {"_wrappers.py": self._print("python/wrappers.py")}
 
     def native_files(self, shim: ShimText, checks: Files) -> Files:
         files = {shim_name(self._plan.language): str(shim), **checks}
@@ -52,12 +58,16 @@ class Printer:
 
     def all_files(self, native: Files, parents: dict[str, int]) -> Files:
         """`parents` has the fingerprint of each package that this one inherits."""
-        files = native | {
-            name: text
-            for name, text in support_files().items()
-            if self._plan.language == "c++" or not name.endswith(".hpp")
-        }
-        for name in ("wrappers.py", "bindings.py", "bindings.pyi"):
+        files = (
+            native
+            | self.wrappers
+            | {
+                name: text
+                for name, text in support_files().items()
+                if self._plan.language == "c++" or not name.endswith(".hpp")
+            }
+        )
+        for name in ("bindings.py", "bindings.pyi"):
             files[f"_{name}"] = self._print(f"python/{name}")
         files["_loader.py"] = self._print(
             "python/loader.py",

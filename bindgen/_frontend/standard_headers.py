@@ -9,62 +9,14 @@ from dataclasses import replace
 
 from .._diagnostics import Problem
 from .._preset.headers import Source
-
-# Each header, and the names that call for it. Only these are included, since any other could
-# declare a name that the library uses for something else.
-_C = {
-    "stddef.h": r"size_t|ptrdiff_t|NULL|offsetof|wchar_t|max_align_t",
-    "stdint.h": r"u?int(_least|_fast)?(\d+|ptr|max)_t|U?INT(\d+|PTR|MAX)_(MIN|MAX|C)|SIZE_MAX",
-    "inttypes.h": r"(PRI|SCN)[diouxX](\d+|PTR|MAX)",
-    "stdbool.h": r"bool|true|false",
-    "stdarg.h": r"va_(list|start|arg|end|copy)",
-    "stdio.h": r"FILE|fpos_t|EOF|BUFSIZ|std(in|out|err)|v?(f|s|sn)?printf|f(puts|read|write)",
-    "stdlib.h": r"(m|c|re)alloc|free|abort|exit|l?abs|ato[fil]|strto(d|u?ll?)|qsort|getenv",
-    "string.h": r"mem(cpy|move|set|cmp|chr)|str(len|n?cpy|n?cmp|n?cat|r?chr|str|dup|error)",
-    "math.h": r"(sqrt|pow|exp|log|a?(sin|cos|tan)|atan2|floor|ceil|fabs|fmod|round)f?|M_PI|NAN",
-    "limits.h": r"(U?(CHAR|SHRT|INT|L?LONG)|PATH)_(MIN|MAX)|CHAR_BIT",
-    "float.h": r"(FLT|L?DBL)_(MIN|MAX|EPSILON)",
-    "assert.h": r"assert",
-    "errno.h": r"errno",
-    "setjmp.h": r"(sig)?jmp_buf",
-    "time.h": r"time_t|clock_t|tm|timespec",
-    "wchar.h": r"wint_t|mbstate_t",
-    "sys/types.h": r"(ssize|off|pid|mode|[ug]id|dev|ino|caddr)_t|u_(char|short|int|long|int\d+_t)",
-    "sys/time.h": r"timeval|fd_set",
-    "sys/socket.h": r"socklen_t|sa_family_t|sockaddr(_storage)?",
-    "netinet/in.h": r"in6?_addr(_t)?|sockaddr_in6?",
-    "pthread.h": r"pthread_(\w+_)?t",
-}
-_SELF_NAMED = (
-    "any array atomic bitset chrono complex deque exception list map mutex optional set string "
-    "string_view thread tuple unordered_map unordered_set variant vector"
-)
-_CPP = {
-    **{name: name for name in _SELF_NAMED.split()},
-    "cstddef": r"std|size_t|ptrdiff_t|nullptr_t|byte",
-    "cstdint": _C["stdint.h"],
-    "cstring": _C["string.h"],
-    "algorithm": r"min|max|sort|find(_if)?|copy|fill",
-    "functional": r"function|hash",
-    "limits": r"numeric_limits",
-    "memory": r"(shared|unique|weak)_ptr|make_(shared|unique)",
-    "iostream": r"(basic_)?(i|o|io)stream|cout|cerr|endl",
-    "sstream": r"(basic_)?[io]?stringstream",
-    "stdexcept": r"(runtime|logic)_error|invalid_argument|out_of_range",
-    "utility": r"pair|make_pair|move|forward|swap",
-}
+from .._preset.standard_headers import declaring
 
 
 def with_standard_headers(source: Source, problems: Iterable[Problem]) -> Source | None:
     """`source`, after the headers that declare what `problems` name; None if there are none."""
     words = {word for each in problems for word in _names_in(each)}
-    known = _C | _CPP if source.language == "c++" else _C
-    lines = [
-        line
-        for header, pattern in known.items()
-        if (line := f"#include <{header}>\n") not in source.includes
-        and any(re.fullmatch(pattern, word) for word in words)
-    ]
+    wanted = (f"#include <{each}>\n" for each in declaring(words, source.language))
+    lines = [line for line in wanted if line not in source.includes]
     return replace(source, includes="".join(lines) + source.includes) if lines else None
 
 

@@ -245,7 +245,11 @@ class Build:
 
     def _render(self, plan: Plan, shim: ShimText, checks: Files) -> Files:
         self.progress("writing the package")
-        native = (printer := Printer(plan)).native_files(shim, checks)
+        printer = Printer(plan)
+        if self.extension:
+            self.extension.stop_glue()
+            self.extension.start_bytecode(printer.wrappers)
+        native = printer.native_files(shim, checks)
         if self.extension:
             self.extension.start_glue(native)
         inherited = {parent.plan.package: fingerprint(parent.files) for parent in self.parents}

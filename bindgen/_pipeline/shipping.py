@@ -10,7 +10,7 @@ from pathlib import Path
 from .._builder import portable
 from .._builder.own_files import with_own_files
 from .._emit.files import encode
-from .._preset.search import find_sources
+from .._preset.search import find_sources, source_folders
 from .._preset.settings import Settings
 from .build import Product
 
@@ -33,17 +33,18 @@ def family(settings: Settings) -> dict[str, Settings]:
 
 
 def prepared(settings: Settings) -> Settings:
-    """With the flags that keep this machine's paths out of the extensions."""
+    """With the flags that let the extensions find their libraries on another machine."""
     done: dict[str, Settings] = {}
     for name, each in family(settings).items():
         ancestors = list(family(each))[:-1]
-        changed = portable.for_shipping(each, _source_folders(each), ancestors)
+        changed = portable.for_shipping(each, ancestors)
         done[name] = replace(changed, parents=tuple(done[e.name] for e in each.parents))
     return done[settings.name]
 
 
 def _source_folders(settings: Settings) -> list[str]:
-    return portable.source_folders(settings, find_sources(settings))
+    source = next(find_sources(settings))
+    return source_folders(settings, source.paths, source.search_path)
 
 
 def run_paths(words: Sequence[str]) -> Iterator[str]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .. import _toolchain as toolchain
 from .._diagnostics import BindgenError, Problem, error
 from .._toolchain import Language
+from . import standard_headers
 from .headers import Source
 from .schema import Converted, ModuleTable
 from .settings import Header, Settings
@@ -18,11 +19,6 @@ _DEFAULT_STANDARD: dict[Language, str] = {"c": "gnu17", "c++": "gnu++17"}
 # The shims need at least C99 or C++17, under which nearly all older code compiles.
 STANDARDS = {"c": r"(c|gnu)(99|[1-3]\w)", "c++": r"(c|gnu)\+\+(17|1z|[23]\w)"}
 
-# The groups spell its header. A shim includes the commonest ones in any case.
-_STANDARD_TYPE = re.compile(
-    r"std::(?:(unordered_)?(?:multi)?(map|set)|(array|chrono|complex|deque|expected"
-    r"|filesystem|forward_list|list|span|variant))\b"
-)
 _PRESET_START = re.compile(rb"(\xef\xbb\xbf)?(\s|#.*+|format *=.*+)*+\[module]")
 
 
@@ -102,6 +98,9 @@ def _locate(settings: Settings, language: Language) -> Source:
     base = Path(os.path.commonpath([path.parent for path in off_path])) if off_path else None
     flags = [f"-std={_standard(settings, language)}", *flags]
     flags += ["-iquote", str(base)] * bool(base)
+    # `__FILE__` leaves these folders off, or a wheel would name them.
+    private = source_folders(settings, paths, search_path)
+    flags += (f"-fmacro-prefix-map={each}/=" for each in private)
     includes = _includes_for_rules(settings) if language == "c++" else []
     for path, found_as in names.items():
         includes.append(_directive(found_as or os.path.relpath(path, base), bool(found_as)))
@@ -115,12 +114,20 @@ def _locate(settings: Settings, language: Language) -> Source:
     return Source(language, tuple(paths), defines, text, tuple(flags), tuple(search_path))
 
 
+def source_folders(
+    settings: Settings, headers: Iterable[Path], search_path: Iterable[Path]
+) -> list[str]:
+    """Those of the headers and the sources that another machine would not have."""
+    files = (*headers, *map(Path, settings.module.sources))
+    return toolchain.private_folders([*search_path, *(each.parent for each in files)])
+
+
 def _includes_for_rules(settings: Settings) -> list[str]:
     """An `as` rule may convert through a standard type that the library itself never uses."""
     tables = (rule.table.as_ for rule in settings.rules)
     types = " ".join(each.type for each in tables if isinstance(each, Converted))
-    headers = {"".join(each) for each in _STANDARD_TYPE.findall(types)}
-    return [f"#include <{each}>" for each in sorted(headers)]
+    named = re.findall(r"\bstd::(\w+)", types)
+    return [f"#include <{each}>" for each in standard_headers.declaring(named, "c++")]
 
 
 def _directive(name: str, on_search_path: bool) -> str:

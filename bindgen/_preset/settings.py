@@ -58,6 +58,8 @@ class Settings:
     project: dict[str, Any] = field(default_factory=dict)
     folder: Path = Path()
     scope_roots: tuple[Path, ...] = ()
+    # They go to the last link alone, so that a wheel reuses all that `build` compiled.
+    shipping_flags: tuple[str, ...] = ()
     lines: Lines | None = field(default=None, compare=False)
 
     def where(self, key: str) -> Location | None:

@@ -69,6 +69,16 @@ def test_the_other_commands_reuse_a_build(build, tmp_path, spy):
     assert model.stat().st_mtime_ns == written
 
 
+def test_a_wheel_reuses_a_build_of_ones_own_headers(tmp_path, spy):
+    (tmp_path / "own.h").write_text("static inline const char* where(void) { return __FILE__; }\n")
+    for words, log in ((["build"], "first"), (["wheel", "-o", "wheels"], "later")):
+        result = run_bindgen(*words, "own.h", cwd=tmp_path, CC=spy, SPY_LOG=tmp_path / log)
+        assert result.returncode == 0, result.stderr
+    assert " -c " in (tmp_path / "first").read_text()
+    assert " -c " not in (tmp_path / "later").read_text()
+    assert run_python(tmp_path, "import own; print(own.where())") == "own.h"
+
+
 def test_a_header_replaced_by_an_older_file_is_read_again(build, tmp_path):
     build(many_h='#include "inner.h"\n', inner_h="static int f(void) { return 1; }", p_toml=PRESET)
     write(tmp_path, inner_h="static int f(void) { return 2; }")
