@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
 from typing import Generic, Literal, TypeVar
 
 from .._diagnostics import Location
 from .._model.contents import Layout, rows_of
+from .._model.frozen import frozen
 from .._model.types import RecordType
 from .._preset.schema import Raises
 
@@ -25,7 +25,7 @@ class Origin(enum.StrEnum):
     NAMES = enum.auto()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Fact(Generic[_Value]):
     value: _Value
     origin: Origin
@@ -36,7 +36,7 @@ class Fact(Generic[_Value]):
 Flag = Fact[bool] | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Length:
     """The parameter at `place` counts a pointer's elements."""
 
@@ -50,7 +50,7 @@ class Length:
         return self.name
 
 
-@dataclass(frozen=True)
+@frozen()
 class Disposal:
     """A C expression that releases the contents of the struct that `value` points at."""
 
@@ -103,7 +103,7 @@ class Ending(enum.StrEnum):
     ANY_CHANGE = enum.auto()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Watch:
     """Each bit of `mask` is a word of the owner, from `offset`. The owner has `size` bytes."""
 
@@ -138,7 +138,7 @@ class Watch:
         return "for a change of its container"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Count:
     """Like a `Length`, but the caller passes it, and the call only checks it."""
 
@@ -152,7 +152,7 @@ class Count:
         return self.name + " in bytes" * self.in_bytes
 
 
-@dataclass(frozen=True)
+@frozen()
 class ParameterContract:
     direction: Fact[Literal["out", "inout"]] | None = None
     length: Fact[Length] | None = None
@@ -225,7 +225,7 @@ class Lender(enum.StrEnum):
     FIELD_CONTENTS = "the field, until that is assigned"
 
 
-@dataclass(frozen=True)
+@frozen()
 class ResultContract:
     nonnull: Flag = None
     owned: Flag = None
@@ -237,7 +237,7 @@ class ResultContract:
     keeps_receiver: Flag = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Contract:
     parameters: tuple[ParameterContract, ...] = ()
     result: ResultContract = ResultContract()
@@ -259,12 +259,9 @@ class Contract:
             ("call", self),
         ]
         for subject, facts in subjects:
-            for each in fields(facts):  # type: ignore[arg-type]
-                if (
-                    isinstance(fact := getattr(facts, each.name), Fact)
-                    and fact.value != Lender.LISTED
-                ):
+            for key, fact in vars(facts).items():
+                if type(fact) is Fact and fact.value != Lender.LISTED:
                     is_bare = fact.value is None or isinstance(fact.value, bool | Raises)
                     detail = "" if is_bare else f" {fact.value}"
                     origin = f"rule at {fact.rule}" if fact.rule else fact.origin
-                    yield f"{subject}: {each.name.replace('_', ' ')}{detail} ({origin})"
+                    yield f"{subject}: {key.replace('_', ' ')}{detail} ({origin})"

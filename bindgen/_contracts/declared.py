@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 from .._model.declarations import Field, Function, Model, Trait
+from .._model.frozen import replace
 from .._model.types import Pointer, RecordType, Signature, Standard, Type, Void, referent
 from .contract import Contract, Fact, Keeping, Lending, Origin, ParameterContract
 from .rule_book import RuleBook

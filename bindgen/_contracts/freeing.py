@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from .._model.declarations import Declaration, Function, Model, Parameter, Record
+from .._model.frozen import replace
 from .._model.types import Pointer, RecordType, Type, Void, referent
 from .contract import Contract, Disposal, Fact, Origin, ParameterContract
 from .expressions import split_call

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from .._diagnostics import error, suggest
 from .._model.declarations import Field, Function, Model, Parameter, Trait, Variable
+from .._model.frozen import replace
 from .._model.types import (
     Array,
     Pointer,

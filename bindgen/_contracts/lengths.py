@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from .._model.declarations import Function, Parameter
+from .._model.frozen import replace
 from .._model.types import Pointer, RecordType, Scalar, Type, Void, referent
 from .contract import Contract, Count, Fact, Origin
 

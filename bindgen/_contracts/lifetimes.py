@@ -7,8 +7,8 @@ from itertools import permutations
 from typing import TypeVar
 
 from .._model.contents import FUNCTION, Contents
-from .._model.copying import replace
 from .._model.declarations import Function, Model, Parameter, Record, Trait
+from .._model.frozen import replace
 from .._model.types import Pointer, RecordType, Reference, Signature, Standard, Type, referent
 from .borrowing import Borrower, lending_through
 from .contract import (

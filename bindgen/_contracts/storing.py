@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from .._model.contents import (
     ANYTHING,
     FUNCTION,
@@ -16,6 +14,7 @@ from .._model.contents import (
     TypeName,
 )
 from .._model.declarations import Function
+from .._model.frozen import replace
 from .._model.types import Pointer, RecordType, Reference, Standard, Type, referent
 from .contract import Fact, Keeping, Origin, ParameterContract
 from .elements import adds, sets, watch_of

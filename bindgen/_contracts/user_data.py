@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 from .._diagnostics import error
 from .._model.declarations import Field, Function, Variable
+from .._model.frozen import replace
 from .._model.types import Pointer, Signature, Type, Void, referent
 from .contract import Contract, Fact, Origin
 

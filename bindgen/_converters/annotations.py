@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from .._model.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Annotation:
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Name(Annotation):
     """A builtin, or a name in a module of the standard library or in the run-time's `hints`."""
 
@@ -18,12 +20,12 @@ class Name(Annotation):
     module: str = ""
 
 
-@dataclass(frozen=True)
+@frozen()
 class TextOrPath(Name):
     """The `str` of a `const char*`. Only stubs say that a path will do."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class FlatName(Annotation):
     """A name at the top level of `_bindings`: this package's, or that of the parent `package`."""
 
@@ -35,27 +37,27 @@ class FlatName(Annotation):
     key: str = ""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Convertible(Annotation):
     """A class, or anything that its implicit constructors take."""
 
     target: FlatName
 
 
-@dataclass(frozen=True)
+@frozen()
 class Generic(Annotation):
     origin: Name
     arguments: tuple[Annotation, ...]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Callable(Annotation):
     # None for any.
     parameters: tuple[Annotation, ...] | None
     result: Annotation
 
 
-@dataclass(frozen=True)
+@frozen()
 class Union(Annotation):
     members: tuple[Annotation, ...]
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
 from .._diagnostics import Location, error
 from .._model.declarations import Record, Trait
+from .._model.frozen import frozen
 from .._model.mappings import Mapping
 from .._model.types import Pointer, RecordType, Type
 from .._preset.schema import View
@@ -38,7 +39,7 @@ class UnsupportedError(Exception):
         self.harmless = harmless
 
 
-@dataclass(frozen=True)
+@frozen()
 class Use:
     """Which way a value travels, and what its contract says about it."""
 
@@ -94,7 +95,7 @@ RETURNED = Use(to_native=False)
 Need = FlatName | Helper
 
 
-@dataclass(frozen=True)
+@frozen()
 class Converter:
     """How one type crosses the boundary in one direction."""
 
@@ -140,14 +141,14 @@ def needs_in(node: object) -> Iterator[Need]:
     if isinstance(node, tuple):
         for each in node:
             yield from needs_in(each)
-    elif is_dataclass(node) and not isinstance(node, Type | Location | Mapping):
-        for field in fields(node):
-            yield from needs_in(getattr(node, field.name))
+    elif hasattr(node, "__dataclass_fields__") and not isinstance(node, (Type, Location, Mapping)):
+        for name in node.__dataclass_fields__:
+            yield from needs_in(getattr(node, name))
         if isinstance(node, Need):
             yield node
 
 
-@dataclass(frozen=True)
+@frozen()
 class BoundRecord:
     record: Record
     name: FlatName

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from .._model.frozen import frozen
 from .._model.types import Pointer, RecordType, Reference, Signature, Standard, Type, Void, referent
 from . import forms
 from .annotations import ANY, OBJECT, Callable, FlatName, generic, optional
@@ -26,7 +27,7 @@ _TO_CALLBACK = Use(to_native=False, nested=True)
 _FROM_CALLBACK = Use(to_native=True, nested=True)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Callback:
     """How native code calls a Python function of one signature."""
 
@@ -51,7 +52,7 @@ class Callback:
         return wire("Call", result, self.result.wire, *(each.wire for each in self.parameters))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Adapter(Helper):
     """Gives a function with exactly this signature, which passes its arguments on as words."""
 
@@ -64,7 +65,7 @@ class Adapter(Helper):
     noreturn: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class CallableClass(FlatName):
     """The class of the native functions of one type, which the planner gives a `__call__`."""
 

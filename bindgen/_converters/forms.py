@@ -7,14 +7,15 @@ which takes the same fields. A field that is false is left at its default there.
 from __future__ import annotations
 
 from collections import abc
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import ClassVar
 
+from .._model.frozen import frozen
 from .annotations import FlatName
 from .native import Helper
 
 
-@dataclass(frozen=True)
+@frozen()
 class Form:
     # Whether its codec has a step after the call, and whether a result leaks unless it is lifted.
     settles: ClassVar[bool] = False
@@ -42,12 +43,12 @@ class Form:
         yield self
 
 
-@dataclass(frozen=True)
+@frozen()
 class Number(Form):
     """Its word needs nothing to be kept."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Integer(Number):
     ctype: str
     size: int
@@ -57,76 +58,76 @@ class Integer(Number):
     preference: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class Index(Integer):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Enum(Integer):
     members: FlatName
 
 
-@dataclass(frozen=True)
+@frozen()
 class Bool(Number):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Float(Number):
     size: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class Half(Number):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class BrainHalf(Number):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Character(Number):
     size: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class ComplexElement(Number):
     size: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class Message(Form):
     """Its word is the address of its packed contents."""
 
     is_owned = True
 
 
-@dataclass(frozen=True)
+@frozen()
 class Integer128(Message):
     is_signed: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class Complex(Message):
     item: Form
 
 
-@dataclass(frozen=True)
+@frozen()
 class Duration(Message):
     item: Form
     numerator: int
     denominator: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class TimePoint(Message):
     item: Duration
 
 
-@dataclass(frozen=True)
+@frozen()
 class CString(Form):
     as_bytes: bool
     nullable: bool
@@ -134,28 +135,28 @@ class CString(Form):
     is_binary: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class WideCString(Form):
     nullable: bool
     size: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class String(Message):
     as_bytes: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class WideString(Message):
     size: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class FilePath(Message):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Sequence(Message):
     item: Form
     frozen: bool = False
@@ -164,39 +165,39 @@ class Sequence(Message):
     length: int = 0
 
 
-@dataclass(frozen=True)
+@frozen()
 class Set(Sequence):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Mapping(Message):
     key: Form
     item: Form
     frozen: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class Tuple(Message):
     items: tuple[Form, ...]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Variant(Message):
     items: tuple[Form, ...]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Optional(Message):
     item: Form
 
 
-@dataclass(frozen=True)
+@frozen()
 class Nothing(Message):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Expected(Message):
     item: Form
     # That of the error. None if Python has no form for it.
@@ -204,22 +205,22 @@ class Expected(Message):
     raises: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class Converted(Message):
     item: Form
 
 
-@dataclass(frozen=True)
+@frozen()
 class MemberPointer(Message):
     ctype: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class LazyRange(Message):
     item: Form
 
 
-@dataclass(frozen=True)
+@frozen()
 class NdArray(Message):
     # Its element types.
     items: tuple[Form, ...]
@@ -234,7 +235,7 @@ class NdArray(Message):
     keeps: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Reference(Form):
     """This and its subclasses stand for one wrapper, whose address is the word."""
 
@@ -248,46 +249,46 @@ class Reference(Form):
     array: NdArray | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class ArrayOutput(Reference):
     settles = True
 
     keeps: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Unowned(Reference):
     """This and the next two are what the smart pointer named by `ctype` is given."""
 
     ctype: str = ""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Uncounted(Unowned):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Counted(Unowned):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Member(Reference):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Pointer(Reference):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class File(Pointer):
     """`FILE*`, which takes a Python file too."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Value(Reference):
     is_owned = True
 
@@ -296,7 +297,7 @@ class Value(Reference):
     release: Helper | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Owned(Reference):
     is_owned = True
 
@@ -305,14 +306,14 @@ class Owned(Reference):
     is_boxed: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Filled(Pointer):
     """A struct that gets contents, which `release` is to dispose of along with it."""
 
     release: Helper | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Emptied(Filled):
     """A struct whose contents the call disposes of."""
 
@@ -321,19 +322,19 @@ class Emptied(Filled):
     closes: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Shared(Message):
     kind: FlatName
     is_const: bool
     nullable: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class Unique(Shared):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Buffer(Form):
     # None for `void`.
     item: Form | None
@@ -343,37 +344,37 @@ class Buffer(Form):
     length: int = 0
 
 
-@dataclass(frozen=True)
+@frozen()
 class CharBuffer(Buffer):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class PairBuffer(Buffer):
     """Rows of two reals, for which complex numbers pass too."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class UserData(Buffer):
     bounded: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class NumberRef(Buffer):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Span(Message):
     item: Form
 
 
-@dataclass(frozen=True)
+@frozen()
 class MutableSpan(Message):
     item: Form
 
 
-@dataclass(frozen=True)
+@frozen()
 class Measured(Message):
     """An address and a count. With an `item` it is a view, and otherwise a copy of the bytes."""
 
@@ -388,17 +389,17 @@ class Measured(Message):
     length: int = 0
 
 
-@dataclass(frozen=True)
+@frozen()
 class Trailing(Form):
     item: Form
 
 
-@dataclass(frozen=True)
+@frozen()
 class VaList(Form):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Freed(Form):
     is_owned = True
 
@@ -407,31 +408,31 @@ class Freed(Form):
     is_boxed: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Tensor(Form):
     is_const: bool
     nullable: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class FixedArray(Form):
     item: Form
     length: int
     is_const: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class CharArray(Form):
     length: int
     as_bytes: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class ArrayContents(Form):
     item: Form
 
 
-@dataclass(frozen=True)
+@frozen()
 class PointerRef(Form):
     settles = True
 
@@ -441,7 +442,7 @@ class PointerRef(Form):
     takes_value: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class MessageRef(Form):
     settles = True
 
@@ -455,12 +456,12 @@ class ListRef(MessageRef):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class ArrayRef(MessageRef):
     array: Form
 
 
-@dataclass(frozen=True)
+@frozen()
 class Signature(Form):
     """What native code passes to a Python callable, and what it takes back."""
 
@@ -474,7 +475,7 @@ class Signature(Form):
     keeps: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Updated(Form):
     item: Form
     reply: Form
@@ -482,7 +483,7 @@ class Updated(Form):
     takes_value: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Function(Message):
     """An argument has a `signature`, and a result a `kind`."""
 
@@ -491,7 +492,7 @@ class Function(Message):
     nullable: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class FunctionPointer(Form):
     function_type: str
     signature: Signature | None = None
@@ -505,18 +506,18 @@ class FunctionPointer(Form):
     is_variadic: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class InputStream(Message):
     # That of a stream which the library handed out.
     item: Form
 
 
-@dataclass(frozen=True)
+@frozen()
 class OutputStream(InputStream):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Iterator(Form):
     is_owned = True
 

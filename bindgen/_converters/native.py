@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar, Literal, TypeVar
 
 from .._diagnostics import Location
+from .._model.frozen import frozen
 from .._model.mappings import Mapping
 from .._model.types import Pointer, Type
 
@@ -30,7 +31,7 @@ def helper_symbol(verb: str, subject: object) -> str:
     return f"bindgen_{verb}_{slug(subject)[:40]}_{checksum:08x}"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Helper:
     """A region of the shim, which the compiler or the linker may refuse on its own."""
 
@@ -46,7 +47,7 @@ class Helper:
         return type(self).__name__
 
 
-@dataclass(frozen=True)
+@frozen()
 class ContextWord:
     """A parameter of the call that made a value, by the name that a rule's expression uses."""
 
@@ -55,7 +56,7 @@ class ContextWord:
     word: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class Release(Helper):
     """Frees what a pointer points at. `text` is a C expression in which that pointer is `value`."""
 
@@ -69,7 +70,7 @@ class Release(Helper):
     disposes: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class ViewCodec(Helper):
     """The C++ codec of a class that an `as` rule makes a view. `data` and `size` are members."""
 
@@ -78,29 +79,29 @@ class ViewCodec(Helper):
     size: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class RuleCode(Helper):
     """The text of an `as` or an `array` rule, for one class and one direction."""
 
     mapping: Mapping
 
 
-@dataclass(frozen=True)
+@frozen()
 class Getter(RuleCode):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Maker(RuleCode):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class ArrayGetter(RuleCode):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class ArrayMaker(RuleCode):
     # Whether its text mentions these.
     takes_strides: bool = False
@@ -115,7 +116,7 @@ def rule_code(kind: type[_Code], verb: str, mapping: Mapping) -> _Code:
     return kind(helper_symbol(verb, subject), mapping, rule=mapping.rule)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Wire:
     """A C++ codec of `_native/shim/`, which reads and writes a value within a message."""
 
@@ -142,7 +143,7 @@ Operation = Literal[
 ]  # fmt: skip
 
 
-@dataclass(frozen=True)
+@frozen()
 class Step:
     """One operation on a native expression. `templates/native/expressions.j2` shows each."""
 

@@ -1,4 +1,4 @@
-"""Makes templates call macros directly. Jinja's own dispatch takes longer than most macros do."""
+"""Makes templates call macros and read attributes directly, since Jinja's dispatch is slow."""
 
 from __future__ import annotations
 
@@ -24,6 +24,11 @@ class _Generator(CodeGenerator):
             self.write(", ")
         self.write(")")
 
+    def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
+        self.write("getattr(")
+        self.visit(node.node, frame)
+        self.write(f", {node.attr!r}, environment.no_attribute)")
+
     def macro_def(self, macro_ref: MacroRef, frame: Frame) -> None:
         self.write("environment.direct(macro, ")
         super().macro_def(macro_ref, frame)
@@ -31,9 +36,13 @@ class _Generator(CodeGenerator):
 
 
 class Environment(jinja2.Environment):
-    """Its templates cannot call a function that asks for the context, and nothing is escaped."""
+    """Its templates cannot call a function that asks for the context, and nothing is escaped.
+
+    A dot reads only an attribute, and never an item.
+    """
 
     code_generator_class = _Generator
+    no_attribute = jinja2.StrictUndefined("a node has no such attribute")
 
     @staticmethod
     def direct(body: Callable[..., str], macro: Macro) -> Callable[..., str]:

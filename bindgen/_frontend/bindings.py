@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Mapping, Sequence
+from functools import cache
 
 from clang.cindex import Cursor, CursorKind, TypeKind
 
@@ -53,6 +54,11 @@ def bind_by_name(
     return bindings
 
 
+@cache
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"-?\d+[UL]*", text))
+
+
 def unify(
     written: Sequence[str], actual: Sequence[str], unknown: Container[str], known: Mapping[str, str]
 ) -> dict[str, str] | None:
@@ -62,7 +68,7 @@ def unify(
         if pattern in unknown:
             if found.setdefault(pattern, text) != text:
                 return None
-        elif re.fullmatch(r"-?\d+[UL]*", pattern) and pattern.rstrip("UL") != text.rstrip("UL"):
+        elif pattern != text and _is_number(pattern) and pattern.rstrip("UL") != text.rstrip("UL"):
             return None
     return found
 

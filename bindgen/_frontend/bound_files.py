@@ -19,7 +19,7 @@ from . import names
 from .automatic import has_automatic_rule
 from .limits import MAX_RELATED_HEADERS
 from .sizes import PUBLIC, ancestors
-from .unit import Unit, location_of
+from .unit import Unit, file_name, location_of
 from .view import PLATFORM_HEADER
 
 _CLASSES = (
@@ -53,9 +53,9 @@ class BoundCursors:
 
     def __call__(self, cursor: Cursor) -> bool:
         location = cursor.location
-        if not location.file:
+        if (found := location.file) is None:
             return False
-        if (file := location_of(location).file) == MAIN_FILE:
+        if (file := file_name(found)) == MAIN_FILE:
             return not self._unit.precedes_library(cursor)
         return _real(file) in self.files or (
             file in self._bases and any(location.offset in each for each in self._bases[file])

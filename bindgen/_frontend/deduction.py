@@ -241,6 +241,10 @@ class Deducer:
                 others_too = (e for e in instances if e is not owner and _may_convert(e, owner))
                 self._sources[owner] = [owner, *others_too]
             instances = self._sources[owner]
+        # Only those with the same argument need be tried, which spares trying every pair.
+        if fixed := next(((n, deduced[w]) for n, w in enumerate(written) if w in deduced), None):
+            place, text = fixed
+            instances = [e for e in instances if e.arguments[place : place + 1] in ((), (text,))]
         for each in instances:
             if (more := unify(written, each.arguments, unknown, deduced)) is not None:
                 for whole, rest in self._matches(others, unknown, more, owner):

@@ -13,6 +13,7 @@ from .functions import parameter_cursors
 from .sizes import is_oversized
 from .tags import TagTable
 from .types import TypeReader
+from .unit import file_name
 
 
 class KnownFunctions:
@@ -25,7 +26,7 @@ class KnownFunctions:
         """The type is part of it, since a probe may settle an `auto` result or a `noexcept`."""
         type_, place = cursor.type.get_canonical(), pattern.location
         spelling = "" if is_oversized(type_) else type_.spelling
-        file = place.file and place.file.name
+        file = file_name(place.file)
         return file, place.offset, cursor.spelling, spelling, libclang.is_invalid(cursor), *context
 
     def add(self, key: Hashable, function: Function) -> None:

@@ -79,6 +79,7 @@ def _shorten_hot_paths() -> None:
     cursor_kind, type_kind = cache(CursorKind.from_id), cache(TypeKind.from_id)
     Cursor.kind = property(lambda cursor: cursor_kind(cursor._kind_id))
     Type.kind = property(lambda type_: type_kind(type_._kind_id))
+    CursorKind.is_declaration = cache(CursorKind.is_declaration)
 
 
 def is_wide(cursor: Cursor) -> bool:

@@ -45,6 +45,7 @@ class _Attempt:
         live = preprocessor.live_text(source.language, source.flags, source.text(self.preamble))
         self.view: View = compilers_view(source, self.preamble, live)
         self.is_preprocessed, self.digest = bool(live), preprocessor.digest(live)
+        self._is_large = source.language == "c++" and len(live) > preprocessor.LARGE_TEXT
         self.unit = Unit(source, self.view)
         self.problems = self.unit.problems(self.settings.where("cpp"))
 
@@ -58,7 +59,11 @@ class _Attempt:
 
     @property
     def is_clean(self) -> bool:
-        return not self.problems or (self.is_accepted and not self.declaration_problems)
+        if not self.problems:
+            return True
+        # Large headers take the compiler long, and it will judge their bodies with the shim.
+        is_presumed = self._is_large and not with_standard_headers(self.source, self.problems)
+        return (is_presumed or self.is_accepted) and not self.declaration_problems
 
     def parse(self, unread: Iterable[Unreadable] = (), unit: Unit | None = None) -> Parse:
         unit = unit or self.unit

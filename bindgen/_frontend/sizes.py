@@ -19,14 +19,22 @@ DEFAULT_POLICIES = {"allocator", "char_traits", "less", "hash", "equal_to", "def
 def is_oversized(type_: Type) -> bool:
     """Whether `type_` is too deep or too long to spell."""
     # The cache is kept on the translation unit, since its keys hold only for that parse.
-    known = vars(type_.translation_unit).setdefault("oversized", {})
-    if (key := libclang.identity(type_)) not in known:
-        count, depth, level = 0, 0, [type_]
-        while level and depth <= MAX_NESTING and count + len(level) <= MAX_TYPE_PARTS:
-            count, depth = count + len(level), depth + 1
-            level = [part for each in level for part in _parts(each.get_canonical())]
-        known[key] = bool(level)
-    return bool(known[key])
+    known = vars(type_.translation_unit).setdefault("sizes", {})
+    return _size(type_, known, MAX_NESTING) is None
+
+
+def _size(type_: Type, known: dict[int, tuple[int, int]], room: int) -> tuple[int, int] | None:
+    """How many parts it has, and how many levels below it. None past a limit."""
+    type_ = type_.get_canonical()
+    if (key := type_.data[0] or 0) not in known:
+        count, depth = 1, 0
+        for part in _parts(type_):
+            if not room or (size := _size(part, known, room - 1)) is None:
+                return None
+            count, depth = count + size[0], max(depth, size[1] + 1)
+        known[key] = count, depth
+    count, depth = known[key]
+    return known[key] if count <= MAX_TYPE_PARTS and depth <= room else None
 
 
 def _parts(type_: Type) -> Iterator[Type]:

@@ -47,6 +47,8 @@ _MAX_PROBLEMS = 5
 # A parse ends after so many. In C++, one that GCC would not give recurs for each instance.
 _MOST_ERRORS = {"c": _MAX_PROBLEMS, "c++": 100}
 _MAX_MESSAGE = 300
+# By libclang's handle. Another parse may reuse that, so each begins by emptying this.
+_file_names: dict[bytes, str] = {}
 
 
 @cache
@@ -55,7 +57,16 @@ def _normalised(file: str) -> str:
 
 
 def location_of(location: cindex.SourceLocation) -> Location:
-    return Location(_normalised(location.file.name) if location.file else MAIN_FILE, location.line)
+    file, line, *_ = location._get_instantiation()
+    return Location(file_name(file), line)
+
+
+def file_name(file: cindex.File | None) -> str:
+    if file is None:
+        return MAIN_FILE
+    if (handle := bytes(file.obj)) not in _file_names:
+        _file_names[handle] = _normalised(file.name)
+    return _file_names[handle]
 
 
 class Unit:
@@ -170,6 +181,7 @@ class Unit:
         name = f"/nonexistent/{MAIN_FILE}"
         arguments = [*self._arguments, f"-ferror-limit={most_errors}"]
         files = [(name, os.fsencode(text)), *self._contents.items()]
+        _file_names.clear()
         try:
             with deadline(seconds):
                 return TranslationUnit.from_source(name, arguments, files, options)
@@ -196,10 +208,8 @@ class Unit:
         return [line for line in lines if line >= 0][:1]
 
     def is_probe(self, cursor: Cursor) -> bool:
-        location = cursor.location
-        return (
-            location.line >= self.first_probe_line - 1 and location_of(location).file == MAIN_FILE
-        )
+        file, line, *_ = cursor.location._get_instantiation()
+        return bool(line >= self.first_probe_line - 1 and file_name(file) == MAIN_FILE)
 
     def precedes_library(self, cursor: Cursor) -> bool:
         location = location_of(cursor.location)

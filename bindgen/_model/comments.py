@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from .frozen import frozen
+
 _TITLES = {
     **dict.fromkeys(("see", "sa", "seealso"), "See also"),
     **dict.fromkeys(("note", "remark", "remarks"), "Note"),
@@ -41,7 +43,7 @@ _GTK_SECTION = re.compile(r"(Returns|Return [vV]alue|Since|Deprecated|Stability)
 _GTK_ANNOTATIONS = re.compile(r"\s*((?:\([^()]*\)\s*)+):")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Part:
     """What is said of a parameter or of the result."""
 
@@ -50,14 +52,14 @@ class Part:
     annotations: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Block:
     text: str
     title: str = ""
     is_code: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Comment:
     blocks: tuple[Block, ...] = ()
     parameters: Mapping[str, Part] = field(default_factory=dict)

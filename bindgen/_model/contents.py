@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
+
+from .frozen import frozen
 
 # What a pointer's target is compared by: a number for a class, and a word for any other type.
 TypeName = int | str
@@ -17,7 +18,7 @@ def number_name(size: int, *, is_real: bool) -> str:
     return BYTE if size == 1 else f"{'float' if is_real else 'int'}{size}"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Place:
     """A pointer, a reference or a view somewhere in a class."""
 
@@ -48,7 +49,7 @@ class Shape(enum.Enum):
     UNKNOWN = enum.auto()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Part:
     """Some bytes of an object, from which the run-time can read where it points."""
 
@@ -83,7 +84,7 @@ class Storage(enum.Enum):
     POINTEES = enum.auto()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Container:
     """A field that owns elements elsewhere."""
 
@@ -103,7 +104,7 @@ class Container:
     member: TypeName = VOID
 
 
-@dataclass(frozen=True)
+@frozen()
 class Contents:
     # The class and its bases.
     names: frozenset[TypeName] = frozenset()

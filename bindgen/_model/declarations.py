@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from .._diagnostics import Location, Problem
 from .._toolchain import Language
 from .contents import Contents, Place
+from .frozen import frozen
 from .mappings import ArrayMapping, Conversion, SmartPointer
 from .types import RecordType, Scalar, Type
 
 Constant = int | float | bytes
 
 
-@dataclass(frozen=True)
+@frozen()
 class Instance:
     """Says which template a declaration is an instance of."""
 
@@ -27,7 +28,7 @@ class Instance:
     requested: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Declaration:
     name: str
     # The names that rules match: the first has template arguments, and any second has none.
@@ -53,7 +54,7 @@ class Declaration:
         return type(self).__name__.lower()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Default:
     """`expression` is valid at global scope; `value` is set if it is a constant."""
 
@@ -62,7 +63,7 @@ class Default:
     null: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Parameter:
     name: str
     type: Type
@@ -84,7 +85,7 @@ class Parameter:
     holds: str = ""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Attributes:
     """What attributes say of a function's result."""
 
@@ -101,7 +102,7 @@ class Attributes:
 Fate = Literal["reads", "returns", "frees", "unknown"]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Body:
     """What an inline function plainly does."""
 
@@ -118,7 +119,7 @@ class Body:
 Role = Literal["function", "friend", "macro", "method", "static", "constructor"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Function(Declaration):
     role: Role
     callee: str
@@ -149,7 +150,7 @@ class Function(Declaration):
         return {"friend": "function", "static": "method"}.get(self.role, self.role)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Variable(Declaration):
     """A variable, a static member or a macro. `expression` reads it from global scope."""
 
@@ -165,7 +166,7 @@ class Variable(Declaration):
         return "macro" if self.macro else "variable"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Field(Declaration):
     type: Type
     bits: int | None = None
@@ -177,7 +178,7 @@ class Field(Declaration):
     default: Constant | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Enum(Declaration):
     """An enum with no name has an empty `name`."""
 
@@ -209,7 +210,7 @@ class Trait(enum.Flag):
     GLOBAL_NEW = enum.auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Record(Declaration):
     """A struct, union or class. One that is `foreign` comes from a header that is not bound."""
 
@@ -245,7 +246,7 @@ class Record(Declaration):
         return self.keyword
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Alias(Declaration):
     """Another name for a type, a namespace, or (from a macro) a global function."""
 
@@ -256,7 +257,7 @@ class Alias(Declaration):
         return "macro" if isinstance(self.target, str) else "alias"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Template(Declaration):
     of: str
 
@@ -265,7 +266,7 @@ class Template(Declaration):
         return f"{self.of} template"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Unreadable(Declaration):
     """Something with no binding. It is `harmless` if there is nothing there to bind."""
 
@@ -278,7 +279,7 @@ class Unreadable(Declaration):
         return self.of
 
 
-@dataclass(frozen=True)
+@frozen()
 class Model:
     language: Language
     declarations: tuple[Declaration, ...]

@@ -6,21 +6,22 @@ The C++ expressions here come from rules, or from the class's shape.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from .._diagnostics import Location
+from .frozen import frozen
 from .types import RecordType, Type
 
 
-@dataclass(frozen=True)
+@frozen()
 class TemplateArgument:
     name: str
     text: str
     is_type: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Mapping:
     """Its expressions see the class as `Self`, its template parameters and its namespace."""
 
@@ -33,7 +34,7 @@ class Mapping:
     make: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Conversion(Mapping):
     """The class crosses as another type."""
 
@@ -45,7 +46,7 @@ class Conversion(Mapping):
         return self.make, self.get
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ArrayMapping(Mapping):
     """The class has the memory of an array. Its members are reached through the pointer `self`."""
 
@@ -71,7 +72,7 @@ class ArrayMapping(Mapping):
         return self.make, self.data, self.dtype, *self.shape, *self.strides, *values
 
 
-@dataclass(frozen=True)
+@frozen()
 class SmartPointer:
     """A library's own smart pointer."""
 
@@ -84,7 +85,7 @@ class SmartPointer:
     adopts: Literal["pointer", "unique_ptr"] | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Source(Type):
     """The parameter of a constructor that no header declares: what `mapping` makes a class from."""
 

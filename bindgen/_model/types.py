@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal, Self
+
+from .frozen import frozen
 
 # What `Standard.template` is for a standard view, and for one that may have no end.
 VIEWS = ("range", "generator")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Type:
     const: bool = field(default=False, kw_only=True)
 
@@ -37,13 +39,13 @@ class Type:
         return self.declare("")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Void(Type):
     def specifier(self) -> str:
         return "void"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Scalar(Type):
     """`name` keeps portable typedefs such as `int64_t`; `builtin` is what they stand for here."""
 
@@ -56,7 +58,7 @@ class Scalar(Type):
         return self.name
 
 
-@dataclass(frozen=True)
+@frozen()
 class Pointer(Type):
     target: Type
     # What an array parameter declared before it decayed.
@@ -72,7 +74,7 @@ class Pointer(Type):
         return f"volatile {text}" if self.volatile else text
 
 
-@dataclass(frozen=True)
+@frozen()
 class Reference(Type):
     target: Type
     rvalue: bool = False
@@ -90,7 +92,7 @@ def _indirect(target: Type, declarator: str) -> str:
     )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Array(Type):
     element: Type
     length: int | None
@@ -102,7 +104,7 @@ class Array(Type):
         return self.element.declare(f"{declarator}[{'' if self.length is None else self.length}]")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Signature(Type):
     result: Type
     parameters: tuple[Type, ...]
@@ -117,7 +119,7 @@ class Signature(Type):
         return self.result.declare(f"{declarator}({listed}){' noexcept' * self.noexcept}")
 
 
-@dataclass(frozen=True)
+@frozen()
 class RecordType(Type):
     """`key` finds the `Record`, and is how code at global scope names it."""
 
@@ -127,7 +129,7 @@ class RecordType(Type):
         return self.key
 
 
-@dataclass(frozen=True)
+@frozen()
 class EnumType(Type):
     key: str
     underlying: Scalar
@@ -136,7 +138,7 @@ class EnumType(Type):
         return self.key
 
 
-@dataclass(frozen=True)
+@frozen()
 class Standard(Type):
     """An instance of a standard template, or a standard class, that maps to a Python type.
 
@@ -155,7 +157,7 @@ class Standard(Type):
         return self.spelling
 
 
-@dataclass(frozen=True)
+@frozen()
 class Unmapped(Type):
     """A type that nothing in Python stands for, such as `va_list`."""
 
@@ -167,7 +169,7 @@ class Unmapped(Type):
         return self.spelling
 
 
-@dataclass(frozen=True)
+@frozen()
 class MemberPointer(Unmapped):
     """Python can only carry it."""
 

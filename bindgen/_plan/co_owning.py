@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 
 from .._converters import forms
 from .._converters.annotations import FlatName
 from .._model.contents import Contents, TypeName
 from .._model.declarations import Model
+from .._model.frozen import replace
 from .analysis import shared_records
 from .names.layout import Layout
 from .nodes.calls import CallParameter, Role, Sharing

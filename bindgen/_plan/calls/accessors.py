@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..._contracts.contract import Fact, Length, ParameterContract
 from ..._contracts.expressions import substitute
@@ -13,6 +13,7 @@ from ..._converters.base import PASSED, RETURNED, Converter, UnsupportedError, U
 from ..._converters.measured import measured, trailing
 from ..._converters.native import step
 from ..._model.declarations import Field, Parameter, Trait, Variable
+from ..._model.frozen import frozen
 from ..._model.types import Array, Pointer, RecordType, Reference, Type, Void, holds_unique_ptr
 from ..context import Context
 from ..nodes import invocations
@@ -23,7 +24,7 @@ from .planner import plan_call
 from .spec import CallSpec, Receiver
 
 
-@dataclass(frozen=True)
+@frozen()
 class Accessors:
     getter: CallPlan
     setter: CallPlan | None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from ..._contracts.contract import ResultContract
 from ..._contracts.inference import assignment_contract, copies_or_moves
@@ -12,8 +11,8 @@ from ..._contracts.lengths import with_counts
 from ..._converters.base import RETURNED, Converter, UnsupportedError
 from ..._converters.buffers import has_mutable_span
 from ..._converters.scalars import is_bit_proxy
-from ..._model.copying import replace
 from ..._model.declarations import Function, Parameter, Record, Trait
+from ..._model.frozen import frozen, replace
 from ..._model.types import Pointer, RecordType, Reference, Scalar, Signature, Standard, Type, Void
 from ..context import Context
 from ..names.layout import PythonName
@@ -36,7 +35,7 @@ _STRING = Standard("basic_string", (Scalar("char", "char", "char", 1),), "std::s
 _BOOL = Scalar("bool", "bool", "bool", 1)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Overload:
     """One planned call, and where it goes."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._contracts.contract import Keeping, Lender, Lending, Origin, ParameterContract
 from ..._converters import forms
 from ..._converters.base import Converter
-from ..._model.copying import replace
+from ..._model.frozen import replace
 from ..._model.types import Pointer
 from ..nodes.calls import Borrowing, CallParameter, Extent, Role
 from .parameters import Draft

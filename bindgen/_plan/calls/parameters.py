@@ -10,8 +10,8 @@ from ..._converters import forms
 from ..._converters.annotations import without_none
 from ..._converters.base import PASSED, Converter, UnsupportedError, Use
 from ..._converters.native import ContextWord, step
-from ..._model.copying import replace
 from ..._model.declarations import Default, Parameter
+from ..._model.frozen import replace
 from ..._model.types import (
     EnumType,
     Pointer,

@@ -11,8 +11,8 @@ from ..._converters import forms
 from ..._converters.annotations import NONE, SELF, Annotation, generic
 from ..._converters.base import RETURNED, Converter, UnsupportedError
 from ..._converters.native import ADDRESS, TEXT, VOID, step
-from ..._model.copying import replace
 from ..._model.declarations import Function
+from ..._model.frozen import replace
 from ..._model.types import Pointer, Reference, Type, Void
 from ..context import Context
 from ..docstrings import docstring

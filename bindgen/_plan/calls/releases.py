@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..._contracts.contract import Disposal, Fact
 from ..._converters import forms
 from ..._converters.annotations import union
 from ..._converters.base import PASSED, Converter, UnsupportedError
 from ..._converters.native import Release, helper_symbol, step
+from ..._model.frozen import replace
 from ..._model.types import Pointer, referent
 from ..context import Context
 from ..nodes.calls import Role

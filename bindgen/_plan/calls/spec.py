@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..._contracts.contract import Contract
 from ..._converters.annotations import FlatName
 from ..._converters.base import Converter
 from ..._diagnostics import Location
 from ..._model.declarations import Declaration, Parameter
+from ..._model.frozen import frozen
 from ..._model.types import Type
 from ..nodes.calls import Argument
 from ..nodes.invocations import Invocation
 
 
-@dataclass(frozen=True)
+@frozen()
 class Receiver:
     name: FlatName
     const: bool
@@ -23,7 +24,7 @@ class Receiver:
     type: Type | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Construction:
     name: FlatName
     has_subclass: bool = False
@@ -31,7 +32,7 @@ class Construction:
     fields: tuple[Argument, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen()
 class CallSpec:
     symbol: str
     invoke: Invocation

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
@@ -24,6 +24,7 @@ from ..._model.declarations import (
     Trait,
     Unreadable,
 )
+from ..._model.frozen import frozen
 from ..._model.types import EnumType, RecordType, Type, referent
 from ..._preset.settings import Settings
 from ..analysis import converts_implicitly, unobtainable_records
@@ -36,7 +37,7 @@ from .spelling import Claim, Speller, effects_of, seniority
 Scope = tuple[str, ...] | str
 
 
-@dataclass(frozen=True)
+@frozen()
 class PythonName:
     scope: Scope
     name: str

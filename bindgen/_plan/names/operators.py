@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from ..._converters.native import slug
 from ..._model.declarations import Function, Record
+from ..._model.frozen import frozen
 from ..._model.types import (
     Pointer,
     RecordType,
@@ -42,7 +42,7 @@ _CONVERSIONS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen()
 class OperatorMethod:
     name: str
     owner: str | None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Literal
 
@@ -15,6 +15,7 @@ from ..._converters.forms import Form, MessageRef, Number, PointerRef
 from ..._converters.native import ADDRESS, Helper, Release, Step
 from ..._model.contents import Layout, Row, rows_of
 from ..._model.declarations import Parameter
+from ..._model.frozen import frozen
 from ..._model.types import Type
 from .invocations import Invocation
 from .values import NativeDefault, Value
@@ -60,7 +61,7 @@ class Role(enum.StrEnum):
     FIELD_VALUE = enum.auto()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Argument:
     """A parameter as Python sees it."""
 
@@ -76,7 +77,7 @@ class Argument:
     initialise: Definition | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Capacity(Helper):
     """A rule's C expression for the room in a buffer, and the parameters that it mentions."""
 
@@ -92,7 +93,7 @@ class Capacity(Helper):
 Extent = int | Literal["text", "message"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class CallParameter:
     role: Role
     # These count from 1, and 0 is none: its place among the words, the arguments and the outputs.
@@ -196,7 +197,7 @@ class CallParameter:
         return (self.native and self.native.name) or f"arg{self.place}"
 
 
-@dataclass(frozen=True)
+@frozen()
 class RuleScope:
     """What a rule's C expressions can see."""
 
@@ -208,26 +209,26 @@ class RuleScope:
     copied: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen()
 class RuleFunction(Helper):
     """A function of a rule's C expressions, which the shim calls."""
 
     scope: RuleScope
 
 
-@dataclass(frozen=True)
+@frozen()
 class Measure(RuleFunction):
     """Gives the length of a result."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class JumpBuffer(RuleFunction):
     text: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Guarded:
     """A C expression. With a `member` it is a pointer to what has that, and may be null."""
 
@@ -235,7 +236,7 @@ class Guarded:
     member: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class StatusCheck(RuleFunction):
     """Gives null if a result means success, and otherwise a `bindgen_failure`."""
 
@@ -254,7 +255,7 @@ class StatusCheck(RuleFunction):
     clears_errno: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class Jump:
     """Where a failure jumps to, and what then describes it."""
 
@@ -265,7 +266,7 @@ class Jump:
 Borrowing = Literal["arguments_lend", "field_pointer", "field_contents"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class CallPlan(Helper):
     invoke: Invocation
     # The pointer type of `self` in the shim.
@@ -386,7 +387,7 @@ class CallPlan(Helper):
         return (each for each in listed if each is not None)
 
 
-@dataclass(frozen=True)
+@frozen()
 class ElementAccess:
     """How a container field of at least `least` elements is indexed without a copy."""
 
@@ -399,7 +400,7 @@ class ElementAccess:
 Kind = Literal["function", "static", "method", "field", "hidden"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Definition:
     """One Python function or field. A `hidden` one serves other calls, and has no name."""
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ..._model.declarations import Declaration, Function
+from ..._model.frozen import frozen
 from ..._model.types import EnumType
 
 
-@dataclass(frozen=True)
+@frozen()
 class Check:
     declaration: Declaration
     # The enums that cross as their underlying type.

@@ -10,13 +10,14 @@ from ..._converters.callbacks import Callback
 from ..._converters.forms import Form
 from ..._converters.native import ADDRESS, VOID, Helper, ViewCodec, Wire
 from ..._model.declarations import Function
+from ..._model.frozen import frozen
 from ..._model.types import Type
 from .calls import Definition
 from .python_text import PythonText
 from .values import Value
 
 
-@dataclass(frozen=True)
+@frozen()
 class ClassHelper(Helper):
     """A shim that takes one address and gives another."""
 
@@ -25,7 +26,7 @@ class ClassHelper(Helper):
     key: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Destroy(ClassHelper):
     words = (VOID, ADDRESS)
 
@@ -35,12 +36,12 @@ class Destroy(ClassHelper):
     is_global: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Share(ClassHelper):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Count(ClassHelper):
     """Makes an intrusive pointer the owner of a new object, which it takes as a `given`."""
 
@@ -49,42 +50,42 @@ class Count(ClassHelper):
     given: Type
 
 
-@dataclass(frozen=True)
+@frozen()
 class Size(ClassHelper):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class What(ClassHelper):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Upcast(ClassHelper):
     # The keys of the classes on the way to the base, which is the last.
     path: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Dereference(Upcast):
     """From a smart pointer to its pointee, or to a base of that."""
 
     access: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Downcast(ClassHelper):
     base: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class NextItem(ClassHelper):
     words = (ADDRESS, ADDRESS, ADDRESS, ADDRESS)
 
     item: Wire | ViewCodec
 
 
-@dataclass(frozen=True)
+@frozen()
 class Catch(Helper):
     """Reports the exception being handled, if it is of one of the library's classes."""
 
@@ -94,7 +95,7 @@ class Catch(Helper):
     is_class: bool = True
 
 
-@dataclass(frozen=True)
+@frozen()
 class OverrideArgument:
     """What the Python method gets: the parameter at `place`, perhaps with its `length`."""
 
@@ -102,7 +103,7 @@ class OverrideArgument:
     length: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Virtual:
     """A virtual method of an overridable class, and its name in Python."""
 
@@ -116,7 +117,7 @@ class Virtual:
     obstacle: str = ""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Subclass(Helper):
     """The C++ class through which Python overrides virtual methods. Their places are the slots."""
 
@@ -125,7 +126,7 @@ class Subclass(Helper):
     destroy: Destroy | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Base:
     """An ancestor. With no `up`, it has the same address."""
 
@@ -194,7 +195,7 @@ class ClassPlan:
         return name != "__init__" and (is_known or (self.root, name) in _OF_ROOTS)
 
 
-@dataclass(frozen=True)
+@frozen()
 class EnumPlan:
     name: FlatName
     path: tuple[str, ...]

@@ -5,24 +5,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from ..._model.frozen import frozen
 from ..._model.types import Signature, Type
 
 
-@dataclass(frozen=True)
+@frozen()
 class Invocation:
     @property
     def node(self) -> str:
         return type(self).__name__
 
 
-@dataclass(frozen=True)
+@frozen()
 class CallFunction(Invocation):
     callee: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class CallMacro(Invocation):
     """In C++, it is called in a lambda, so that it cannot repeat an argument's conversion."""
 
@@ -30,20 +29,20 @@ class CallMacro(Invocation):
     signature: Signature | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class AddressOfFunction(Invocation):
     """For a variadic function, which cffi calls itself."""
 
     callee: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class CallStatic(Invocation):
     owner: str
     callee: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class CallMethod(Invocation):
     callee: str
     on_rvalue: bool = False
@@ -51,7 +50,7 @@ class CallMethod(Invocation):
     on_copy: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class CallProtected(Invocation):
     """So that an override's `super()` has something to reach."""
 
@@ -60,7 +59,7 @@ class CallProtected(Invocation):
     const: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class CallValue(Invocation):
     """Calls the function pointer or `std::function` that is the receiver."""
 
@@ -68,7 +67,7 @@ class CallValue(Invocation):
     is_pointer: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class Construct(Invocation):
     type: Type
     name: str
@@ -82,7 +81,7 @@ class Construct(Invocation):
     is_global: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class InitialiseField(Invocation):
     """Evaluates a default member initialiser, whose `text` follows the field's name."""
 
@@ -94,56 +93,56 @@ class InitialiseField(Invocation):
     sources: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class ConstructMemberwise(Invocation):
     type: Type
     is_global: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class AllocateStruct(Invocation):
     type: Type
 
 
-@dataclass(frozen=True)
+@frozen()
 class CopyReceiver(Invocation):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class Pointee(Invocation):
     """The raw pointer of the smart pointer that is the receiver: see `SmartPointer.access`."""
 
     access: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class HashReceiver(Invocation):
     # An unordered set or map of such keys, which may have a hash function of its own.
     container: Type | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class TestReceiver(Invocation):
     pass
 
 
-@dataclass(frozen=True)
+@frozen()
 class BeginRange(Invocation):
     type: Type
 
 
-@dataclass(frozen=True)
+@frozen()
 class Print(Invocation):
     """Writes its argument to a string stream."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Postfix(Invocation):
     inner: Invocation
 
 
-@dataclass(frozen=True)
+@frozen()
 class Compare(Invocation):
     """Tests the result of a three-way comparison."""
 
@@ -151,7 +150,7 @@ class Compare(Invocation):
     operator: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class CallMember(Invocation):
     """Calls a method of the field that `inner` gives."""
 
@@ -159,33 +158,33 @@ class CallMember(Invocation):
     name: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Precedes(Invocation):
     """Whether the receiver sorts before the argument as a key of `container`, or else by `<`."""
 
     container: Type | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Field(Invocation):
     owner: Type
     name: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Expression(Invocation):
     """A variable or a macro, as the headers spell it."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class DefaultArgument(Invocation):
     type: Type
     text: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Assign(Invocation):
     """Stores the last argument in what `inner` gives for the others."""
 
@@ -194,12 +193,12 @@ class Assign(Invocation):
     through: Type | None = None
 
 
-@dataclass(frozen=True)
+@frozen()
 class AssignArray(Invocation):
     inner: Invocation
 
 
-@dataclass(frozen=True)
+@frozen()
 class AssignWithLength(Invocation):
     """Stores its two arguments in a pointer and in the field that counts it."""
 

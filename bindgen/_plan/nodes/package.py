@@ -11,6 +11,7 @@ from ..._converters.annotations import FlatName
 from ..._converters.forms import Form, NdArray
 from ..._converters.native import ADDRESS, Helper
 from ..._diagnostics import Location
+from ..._model.frozen import frozen
 from ..._model.types import Type
 from ..._toolchain import Language
 from .calls import Definition
@@ -21,7 +22,7 @@ from .values import TemplateIndex, Value, Variable
 Status = Literal["bound", "skipped", "template", "unsupported"]
 
 
-@dataclass(frozen=True)
+@frozen()
 class ReportRow:
     """What became of one declaration, and the facts of its contract."""
 
@@ -35,7 +36,7 @@ class ReportRow:
     findings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Refusal:
     """Why the compiler or the linker turned a region of the shim down."""
 
@@ -43,7 +44,7 @@ class Refusal:
     not_exported: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class Assignment:
     """Gives a value to a member of `owner`, or with none, to a name of `_bindings`."""
 
@@ -76,7 +77,7 @@ class Module:
     names: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@frozen()
 class ExportedRecord:
     name: FlatName
     opaque: bool
@@ -85,7 +86,7 @@ class ExportedRecord:
     names: frozenset[str]
 
 
-@dataclass(frozen=True)
+@frozen()
 class FunctionAddress(Helper):
     """Gives the address of the function that Python knows as `name` in `owner`."""
 

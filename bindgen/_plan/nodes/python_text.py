@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
 
 from ..._converters.annotations import FlatName
+from ..._model.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class PythonText:
     source: str = ""
     # What it defines, and what it imports.
@@ -26,7 +26,7 @@ class PythonText:
         return [each for each in statements if isinstance(each, ast.Import | ast.ImportFrom)]
 
 
-@dataclass(frozen=True)
+@frozen()
 class ExtendedClass:
     flat: FlatName
     name: str

@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..._converters.annotations import Annotation, FlatName
+from ..._model.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Value:
     @property
     def node(self) -> str:
         return type(self).__name__
 
 
-@dataclass(frozen=True)
+@frozen()
 class Literal(Value):
     value: bool | int | float | str | bytes | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class NativeDefault(Value):
     """A default argument that C++ evaluates. Signatures show its value, if that is known."""
 
     shown: Value | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True)
+@frozen()
 class EnumValue(Value):
     enum: FlatName
     value: int
@@ -34,25 +35,25 @@ class EnumValue(Value):
     member: str = ""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Named(Value):
     """Whatever has that name: a class, an enum, a function or another value."""
 
     name: FlatName
 
 
-@dataclass(frozen=True)
+@frozen()
 class TypeValue(Value):
     annotation: Annotation
 
 
-@dataclass(frozen=True)
+@frozen()
 class Method(Value):
     owner: FlatName
     name: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Variable(Value):
     """A native variable. Its accessors are functions of `_bindings`."""
 
@@ -61,12 +62,12 @@ class Variable(Value):
     annotation: Annotation
 
 
-@dataclass(frozen=True)
+@frozen()
 class CurrentValue(Value):
     variable: Variable
 
 
-@dataclass(frozen=True)
+@frozen()
 class TemplateInstance:
     written: str
     # For each template argument, all the names and classes that find it.
@@ -74,7 +75,7 @@ class TemplateInstance:
     value: Value
 
 
-@dataclass(frozen=True)
+@frozen()
 class TemplateIndex(Value):
     """Finds the instances of a template. That of a function also calls `function`."""
 

@@ -118,6 +118,10 @@ from .hints import NumberArray as NumberArray
 from .objects.base import Object as Object
 from .objects.classes import Class as Class
 from .objects.co_owning import note_store as note_store
+from .objects.filling import end_again as end_again
+from .objects.filling import filler as filler
+from .objects.filling import reopen as reopen
+from .objects.filling import watch_fillers as watch_fillers
 from .objects.keeping import assigned as assigned
 from .objects.keeping import displaced_by as displaced_by
 from .objects.keeping import lender_of as lender_of

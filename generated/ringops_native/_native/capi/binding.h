@@ -36,7 +36,7 @@ typedef struct bindgen_prepared {
   int counts_uses;
   int checks_lengths;
   int has_native_defaults, has_cells, has_lenders, inherits, changes, watches, settles, keeps,
-      sets_fields, has_gates, offers, exchanges, shares;
+      sets_fields, has_gates, offers, exchanges, shares, fills;
   /* Whether it needs no frame, and whether nothing follows the shim but lifting its result. */
   int is_direct, ends_simply;
   /* The class of which a constructor makes an object. */

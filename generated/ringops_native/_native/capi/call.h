@@ -12,6 +12,7 @@ BINDGEN_COLD bindgen_prepared* prepare(bindgen_call* call) {
     prepared->inherits |= parameter->inherited != 0;
     prepared->watches |= BINDGEN_TRACKING(parameter, watch) != NULL;
     prepared->offers |= BINDGEN_TRACKING(parameter, callback_watch) != NULL;
+    prepared->fills |= BINDGEN_TRACKING(parameter, filled_watch) != NULL;
     prepared->has_gates |= BINDGEN_TRACKING(parameter, gate) != NULL;
     prepared->exchanges |= parameter->takes;
     prepared->shares |= parameter->shares;
@@ -134,21 +135,23 @@ BINDGEN_APART PyObject* call_in_frame(const bindgen_entry* entry, const bindgen_
   bindgen_state state;
   state.entry = entry, state.call = call, state.arguments = arguments;
   state.words = words, state.counts = counts, state.progress = progress;
-  state.given_count = counts[0] = 0, state.link = NULL, state.failure = NULL;
+  state.given_count = counts[0] = 0, state.link = NULL, state.failure = NULL, state.ended = NULL;
   open_frame(&state.frame);
-  int has_elements = runtime.state->watch_count || prepared->watches || prepared->offers;
+  int has_elements =
+      runtime.state->watch_count || prepared->watches || prepared->offers || prepared->fills;
   int lock = bindgen_this_package.live_callbacks && has_elements && !call->blocking
                  ? take_lock_early()
                  : 0;
   PyObject* result = NULL;
   if (prepared->has_native_defaults && !fetch_skipped_defaults(&state)) {
     result = PyErr_Occurred() ? NULL : &undecided;
-  } else if (lower_all(&state) && run(&state)) {
+  } else if ((!prepared->fills || reopen_struct(&state)) && lower_all(&state) && run(&state)) {
     int is_simple = prepared->ends_simply && !prepared->has_lenders && !is_any_error_parked();
     result = !is_simple     ? finish(&state)
              : call->result ? lift(call->result, words[0], &(bindgen_lenders){0}, state.room)
                             : Py_NewRef(Py_None);
   }
+  if (BINDGEN_RARELY(state.ended)) end_again(state.ended);
   if (lock) restore_lock(process->this_thread(), lock);
   close_frame(&state.frame);
   return result;

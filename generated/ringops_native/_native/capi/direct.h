@@ -47,7 +47,7 @@ BINDGEN_COLD void prepare_steps(const bindgen_call* call, bindgen_prepared* prep
   int keeps_simply =
       prepared->holding &&
       !(prepared->made || prepared->field || prepared->has_cells || prepared->has_gates ||
-        prepared->exchanges || call->outputs_hold || call->status_of);
+        prepared->exchanges || prepared->fills || call->outputs_hold || call->status_of);
   prepared->is_direct =
       !(call->blocking || call->deprecation || prepared->inherits || call->ends_contents ||
         call->borrows != BINDGEN_ARGUMENTS_LEND || prepared->counts_uses ||

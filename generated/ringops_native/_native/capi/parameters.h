@@ -28,6 +28,8 @@ typedef struct {
   int given_count;
   bindgen_token* link;
   bindgen_failure* failure;
+  /* Null, or a list for a struct that was reopened to be filled: see `filling.h`. */
+  PyObject* ended;
   uint64_t room[BINDGEN_ROOM / sizeof(uint64_t)];
   bindgen_frame frame;
 } bindgen_state;
@@ -179,7 +181,10 @@ static int check_min_length(bindgen_state* state, const bindgen_parameter* param
   if (!least) return 0;
   bindgen_word word = {.integer = PyLong_AsLongLong(least)};
   Py_DECREF(least);
-  if (has_room(parameter, value, &counter, word, state->words)) return 1;
+  if (parameter->form->codec == &bindgen_Integer
+          ? state->words[parameter->word].address <= word.address
+          : has_room(parameter, value, &counter, word, state->words))
+    return 1;
   return python_codec(parameter->form) &&
          succeeded(call_helper(
              "codecs.lengths", "check_min_length",
@@ -231,11 +236,13 @@ static inline int lower_all(bindgen_state* state) {
 /* Runs once all uses have begun, since any argument may be using the object. The last comes first,
    as a child that is freed along with its parent follows it. */
 BINDGEN_APART int check_transfers(bindgen_state* state) {
+  int has_receiver = state->entry->kind == BINDGEN_METHOD || state->call->field;
+  PyObject* receiver = has_receiver && state->entry->owner ? state->arguments[0] : NULL;
   for (int place = state->call->parameter_count; place--;) {
     const bindgen_parameter* parameter = &state->call->parameters[place];
     const bindgen_progress* progress = &state->progress[place];
     if ((parameter->hands_over &&
-         !check_hand_overs(&state->frame, progress->start, progress->end)) ||
+         !check_hand_overs(&state->frame, progress->start, progress->end, receiver)) ||
         (parameter->releases && !release_argument(progress->value, parameter->form->takes_value)))
       return name_argument(state, parameter), 0;
   }

@@ -1,6 +1,6 @@
 /* What follows a shim: its result, the other outputs, and what is to be kept alive. */
 #pragma once
-#include "parameters.h"
+#include "filling.h"
 
 static PyObject* kept_by(bindgen_state* state, int place) {
   return kept_between(&state->frame, state->progress[place].start, state->progress[place].end);
@@ -129,15 +129,6 @@ static bindgen_object* first_wrapper(PyObject** values, int count) {
   return NULL;
 }
 
-/* Zero if the parameter has no gate, or the holder cannot be read. */
-static uint64_t gate_fingerprint(const bindgen_state* state, int place) {
-  const bindgen_parameter* holding = state->call->prepared->holding;
-  const bindgen_part* gate = BINDGEN_TRACKING(&state->call->parameters[place], gate);
-  PyObject* holder = gate ? state->progress[holding - state->call->parameters].value : NULL;
-  if (!holder || !is_wrapper(holder) || !is_open((bindgen_object*)holder)) return 0;
-  return fingerprint_of(gate, state->words[holding->word].address, SIZE_MAX) | 1;
-}
-
 /* `holding` is the parameter of the holder, if that is an argument. */
 static int keep_argument(bindgen_state* state, int place, bindgen_object* holder,
                          const bindgen_parameter* holding) {
@@ -213,7 +204,7 @@ BINDGEN_APART int keep_all(bindgen_state* state, PyObject** outputs) {
         !keep_argument(state, place, parameter->kept ? holder : result, holding))
       return 0;
   }
-  return 1;
+  return !call->prepared->fills || !outputs || watch_fillers(state);
 }
 
 BINDGEN_APART PyObject* lift_result(bindgen_state* state) {

@@ -172,7 +172,7 @@ typedef struct bindgen_watch_plan {
 
 /* What few parameters have. Each may be null. */
 typedef struct {
-  const bindgen_watch_plan *watch, *callback_watch;
+  const bindgen_watch_plan *watch, *callback_watch, *filled_watch;
   const bindgen_part *layout, *gate, *back_pointers, *pointers, *own_pointers;
   unsigned long long contains;
 } bindgen_tracking;
@@ -276,13 +276,23 @@ PyObject* bindgen_enter(PyObject* self, PyObject* const* args, Py_ssize_t count,
 PyObject* bindgen_get_field(PyObject* self, void* entry);
 int bindgen_set_field(PyObject* self, PyObject* value, void* entry);
 
-/* CPython tells a method nothing of which one it is, so each needs an address of its own. */
+/* CPython tells a method nothing of which one it is, so each needs an address of its own. In C,
+   these would take three quarters of the time that the entries take to compile. */
+#if defined(__x86_64__) && !defined(__ILP32__) && !defined(__clang__)
+#define BINDGEN_ENTRY_THUNK(name)                         \
+  static bindgen_entry entry##name __attribute__((used)); \
+  void thunk##name(void);                                 \
+  __asm__(".pushsection .text\n.p2align 4\nthunk" #name   \
+          ": endbr64\n"                                   \
+          "leaq entry" #name "(%rip), %r8\njmp bindgen_enter\n.popsection");
+#else
 #define BINDGEN_ENTRY_THUNK(name)                                                       \
   static bindgen_entry entry##name;                                                     \
   static PyObject* thunk##name(PyObject* self, PyObject* const* args, Py_ssize_t count, \
                                PyObject* keywords) {                                    \
     return bindgen_enter(self, args, count, keywords, &entry##name);                    \
   }
+#endif
 
 #define BINDGEN_METHOD_OF(name, shown, doc) \
   {shown, (PyCFunction)(bindgen_function)thunk##name, METH_FASTCALL | METH_KEYWORDS, doc}

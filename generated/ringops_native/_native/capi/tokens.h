@@ -9,7 +9,7 @@ typedef struct bindgen_token {
   PyObject ob_base;
   atomic_long shares;
   int role;
-  /* `signature` is set by Python code, and `form` by C. */
+  /* `signature` is set by Python code, and `form` by C. For a hand-over it is the receiver. */
   PyObject *target, *signature, *bypassed;
   bindgen_form* form;
   /* For a link, the class whose virtual methods it serves. */
@@ -209,7 +209,7 @@ static PyGetSetDef token_attributes[] = {
 static PyMemberDef token_members[] = {
     {"role", T_INT, offsetof(bindgen_token, role), READONLY},
     {"target", T_OBJECT, offsetof(bindgen_token, target)},
-    {"signature", T_OBJECT, offsetof(bindgen_token, signature), READONLY},
+    {"signature", T_OBJECT, offsetof(bindgen_token, signature)},
     {"address", T_ULONG, offsetof(bindgen_token, address)},
     {NULL},
 };

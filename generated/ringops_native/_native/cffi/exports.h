@@ -34,6 +34,7 @@ uintptr_t bindgen_new_file(int descriptor);
 uintptr_t bindgen_open_stream(uintptr_t file, const char* mode, int is_buffered);
 void bindgen_flush_file(uintptr_t file);
 void bindgen_detach_file(uintptr_t file);
+void bindgen_free_file(uintptr_t file);
 
 /* See `jumps.h`. */
 void bindgen_intercept_jumps(void);

@@ -76,17 +76,21 @@ void bindgen_flush_file(uintptr_t address) {
   }
 }
 
-/* The streams of closed files last a while longer, for a library that uses one late. */
-enum { MOST_CLOSED_FILES = 64 };
-
 void bindgen_detach_file(uintptr_t address) {
-  static _Atomic(bindgen_file*) closed[MOST_CLOSED_FILES];
-  static atomic_uint closed_count;
   bindgen_file* file = (bindgen_file*)address;
   bindgen_flush_file(address);
   file->descriptor = -1;
   /* glibc's mark of a stream that is open and has no descriptor. */
   if (file->stream) file->stream->_fileno = -2;
+}
+
+/* A stream that no call keeps lasts a while longer, since a library may have stored several. */
+enum { MOST_CLOSED_FILES = 64 };
+
+void bindgen_free_file(uintptr_t address) {
+  static _Atomic(bindgen_file*) closed[MOST_CLOSED_FILES];
+  static atomic_uint closed_count;
+  bindgen_file* file = (bindgen_file*)address;
   bindgen_file* oldest = atomic_exchange(&closed[closed_count++ % MOST_CLOSED_FILES], file);
   if (oldest && oldest->stream) fclose(oldest->stream);
   free(oldest);

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from _weakref import ref
-
 from ..hints import Any
 from ..objects.classes import Received, hold_once
 from ..objects.keeping import anchor_of, roots_of
-from ..objects.pointers import LentPointer, owned_memory, unchecked
+from ..objects.pointers import LentPointer, own_memory, unchecked
 from ..objects.storage import Hold, Wrapper
 from ..objects.user_data import TAG, carried, carry
 from ..objects.uses import end_uses, use
 from ..process.common import UNSET, Ref
 from ..process.errors import ArgumentError
-from ..process.extension import address_of, ffi, lib
+from ..process.extension import address_of, ffi
 from . import arrays
 from .base import (
     CAST,
@@ -300,23 +298,13 @@ class Freed(WordCodec):
         if not word or word in received:
             return None
         value = self.item.lift(ffi.cast("uintptr_t *", word)[0] if self.is_boxed else word)
-        needs = [Hold(FREE, word), anchor_of(lenders)] if self.is_boxed else []
-        if not isinstance(value, ffi.CData):
-            hold_once(received, word, self.release, False).close()
-            return value
-
-        address = int(ffi.cast("uintptr_t", value))
-
-        def release(_pointer: Any) -> None:
-            owned_memory.pop(address, None)
-            lib.bindgen_destroy(self.release, word)
-            needs.clear()
-
-        # As in `hold_once`, no bytecode runs until the owner is stored.
-        owner = map(ffi.gc, (value,), (release,))
-        received.update(zip((word,), owner))
-        owned_memory[address] = ref(received[word])
-        return received[word]
+        hold = hold_once(received, word, self.release, False)
+        if self.is_boxed:
+            hold.keep(word, [Hold(FREE, word), anchor_of(lenders)])
+        if isinstance(value, ffi.CData):
+            return own_memory(value, hold)
+        hold.close()
+        return value
 
     def lift(self, word: Any, lenders: Lenders = ()) -> Any:
         return self.own(word, lenders)

@@ -6,9 +6,12 @@ import os
 from io import FileIO
 
 from ..hints import Any
-from ..process.extension import lib
+from ..objects.storage import Hold
+from ..process.extension import address_of, ffi, lib
 from .base import CONVERTED, Kept, Lenders
 from .instances import Pointer
+
+_FREE = address_of(ffi.addressof(lib, "bindgen_free_file"))
 
 
 def _raw_file(value: Any) -> Any:
@@ -30,11 +33,13 @@ class _Stream:
             raise MemoryError
         raw.close, raw._bg_stream = self.close, self
 
-    def close(self, native: Any = lib) -> None:
-        """The default outlasts the module's globals, at exit."""
+    def close(self, native: Any = lib, new_hold: Any = Hold, free: int = _FREE) -> None:
+        """The defaults outlast the module's globals, at exit."""
         if vars(self.raw).pop("_bg_stream", None):
             del self.raw.close
             native.bindgen_detach_file(self.address)
+            # The library may use the stream for as long as it is known to keep the file.
+            self.raw._bg_closed_stream = new_hold(free, self.address)
         self.raw.close()
 
     def open(self, file: Any) -> int:

@@ -59,7 +59,11 @@ def check_length(
 
 
 def check_min_length(codec: Any, value: Any, count: int) -> None:
-    _check_room(codec, value, count, False, f"the call needs {count}")
+    """For a field that is the length of an array, `count` is the most that it may be."""
+    if type(codec) is not Integer:
+        _check_room(codec, value, count, False, f"the call needs {count}")
+    elif value > count:
+        raise ValueError(f"its array has only {count} elements: assign a longer one to grow it")
 
 
 def _check_room(

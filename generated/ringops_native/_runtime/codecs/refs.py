@@ -13,9 +13,8 @@ from ..hints import Any
 from ..objects.base import refuse_pickling
 from ..objects.classes import Received, hold_once
 from ..objects.keeping import roots_of
-from ..objects.pointers import LentMemory, end_of
+from ..objects.pointers import LentMemory, end_of, owner_of_memory
 from ..objects.storage import Wrapper, forever
-from ..objects.transfer import OwningPointer
 from ..objects.uses import end_uses, use
 from ..process.common import UNSET, Ref
 from ..process.errors import mismatch
@@ -152,7 +151,7 @@ class PointerRef(_RefCodec):
         if value is None and self.nullable:
             return 0
         if isinstance(value, ffi.CData):
-            if self.takes_value and type(value) is OwningPointer:
+            if self.takes_value and owner_of_memory(value) is not None:
                 return self.open_cell(value, kept)
             return lower_cffi_pointer(value, self.nullable, kept)
         if isinstance(value, Indirect):

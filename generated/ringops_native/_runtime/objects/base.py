@@ -304,11 +304,8 @@ def cast(target: Any, value: Any) -> Any:
     elif lenders:
         value = uses.check_open(value)
     elif (owner := owner_of_memory(value)) is not None:
-        lenders = ([owner],)
+        lenders = (owner,)
     if isinstance(target, type) and issubclass(target, Wrapper):
         address = int(interop_ffi.cast("uintptr_t", value or 0))
         return class_of(target).lend(address, lenders) if address else None
-    made = interop_ffi.cast(target, 0 if value is None else value)
-    is_owned = lenders and type(lenders[0]) is list and interop_ffi.typeof(made).kind == "pointer"
-    # The memory is freed only once this pointer to it has gone too.
-    return interop_ffi.gc(made, lambda _pointer: lenders) if is_owned else made
+    return interop_ffi.cast(target, 0 if value is None else value)

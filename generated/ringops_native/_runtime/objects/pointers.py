@@ -15,23 +15,28 @@ from .keeping import new_anchor
 from .storage import C_RUNTIME
 from .uses import end_uses, is_open, use
 
-# By its address, the cffi pointer that frees each block that Python owns.
-owned_memory: dict[int, ref[Any]] = {}
+# By its address, a weak reference to the anchor whose Hold frees each block that Python owns.
+_owned_memory: dict[int, ref[Any]] = {}
+
+
+def own_memory(pointer: Any, hold: Any) -> Any:
+    """A pointer that works until the block is freed, which `hold` does if the program does not."""
+    anchor, address = new_anchor([]), int(ffi.cast("uintptr_t", pointer))
+    anchor._bg_hold, owners = hold, _owned_memory
+    owners[address] = ref(anchor, lambda it: owners.get(address) is it and owners.pop(address))
+    return LentPointer(pointer, (anchor,))
 
 
 def owner_of_memory(value: Any) -> Any:
     """None unless it is a pointer to the start of such a block."""
     value = unchecked(value)
-    if not (owned_memory and isinstance(value, ffi.CData) and ffi.typeof(value).kind == "pointer"):
-        return None
-    owner = owned_memory.get(int(ffi.cast("uintptr_t", value)))
+    is_pointer = isinstance(value, ffi.CData) and ffi.typeof(value).kind == "pointer"
+    owner = _owned_memory.get(int(ffi.cast("uintptr_t", value))) if is_pointer else None
     return owner() if owner else None
 
 
-def disown_memory(value: Any) -> None:
-    if (owner := owner_of_memory(value)) is not None:
-        ffi.gc(owner, None)
-        del owned_memory[int(ffi.cast("uintptr_t", owner))]
+def forget_memory(value: Any) -> None:
+    _owned_memory.pop(int(ffi.cast("uintptr_t", unchecked(value))), None)
 
 
 class LentMemory:

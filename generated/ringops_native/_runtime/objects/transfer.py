@@ -6,17 +6,16 @@ from ..hints import Any
 from ..process.common import Ref
 from ..process.extension import CppFunctions, ffi, lib
 from .holds import has_other_uses
-from .pointers import disown_memory
+from .pointers import forget_memory, owner_of_memory
 from .storage import Hold, Storage, Token, Wrapper, forever
 from .uses import close, close_borrowers, close_dependants
 
-OwningPointer = type(ffi.gc(ffi.NULL, bool))
 
-
-def check_hand_overs(kept: list[Any]) -> None:
+def check_hand_overs(kept: list[Any], receiver: Any = None) -> None:
     """Runs once all arguments are converted, since any of them may use the object."""
     for token in kept:
         if type(token) is Token and token.role == lib.BINDGEN_HAND_OVER:
+            token.signature = token.signature or receiver
             hold, name = token.target._bg_hold, type(token.target).__qualname__
             # An exception has no storage in C, and so no reservation.
             if isinstance(token.target, Storage) and token.reserve():
@@ -37,13 +36,28 @@ def hand_over(token: Token) -> None:
     if hold.shared:
         lib.bindgen_destroy(CppFunctions.disown_shared, hold.target)
     close_borrowers(wrapper)
+    has_needs = forget_new_owner(hold, token.signature)
     if wrapper._bg_link is not None:
         wrapper._bg_link.hold.keep(None, [wrapper, hold])
     else:
         wrapper._bg_address = None
-        if hold.needs:
+        if has_needs:
             forever.keep(id(hold), [hold])
     wrapper._bg_hold = None
+
+
+def forget_new_owner(hold: Any, receiver: Any) -> bool:
+    """An object that its parent takes over ends with that, so it must not keep the parent alive.
+
+    Returns whether it needs anything else.
+    """
+    parent = getattr(receiver, "_bg_hold", None)
+    for key, items in list((hold.needs or {}).items()) if parent else ():
+        if any(each is parent for each in items):
+            hold.keep(key, [each for each in items if each is not parent])
+    for followers in filter(None, (parent and (parent.borrowers, parent.dependants)) or ()):
+        followers.pop(id(hold), None)
+    return any((hold.needs or {}).values())
 
 
 def _still_used(value: Any) -> ValueError:
@@ -68,7 +82,7 @@ def release_argument(value: Any) -> None:
     elif isinstance(value, Wrapper):
         if value._bg_hold is None and value._bg_address:
             # It may be only another name for what Python owns.
-            disown_memory(ffi.cast("void*", value._bg_address))
+            _release_memory(ffi.cast("void*", value._bg_address))
             value = next((each for each in value._bg_roots if _is_same(each, value)), value)
         if (hold := value._bg_hold) is not None:
             if has_other_uses(hold, len(hold.dependants or ())):
@@ -83,7 +97,16 @@ def release_argument(value: Any) -> None:
     elif hasattr(value, "_bg_disown"):
         value._bg_disown()
     else:
-        disown_memory(value)
+        _release_memory(value)
+
+
+def _release_memory(pointer: Any) -> None:
+    if (owner := owner_of_memory(pointer)) is not None:
+        if has_other_uses(owner._bg_hold):
+            raise ValueError("a call, an array or another object still uses this memory")
+        close_borrowers(owner)
+        owner._bg_hold.destroy, owner._bg_address = 0, None
+        forget_memory(pointer)
 
 
 def _is_same(root: Any, value: Any) -> bool:

@@ -57,7 +57,7 @@ static inline void end_lending(bindgen_lenders* lenders, PyObject* anchor) {
 static int secure_reply(bindgen_frame* frame, int lasts, bindgen_hold* keeper, int slot,
                         uintptr_t address) {
   if (BINDGEN_LIKELY(!frame->count)) return 1;
-  if (!secure_frame(frame, 1, &(Py_ssize_t){0}) || !check_hand_overs(frame, 0, frame->count))
+  if (!secure_frame(frame, 1, &(Py_ssize_t){0}) || !check_hand_overs(frame, 0, frame->count, NULL))
     return 0;
   return !lasts || keep_new(keeper, Py_BuildValue("(ik)", slot, address),
                             kept_between(frame, 0, frame->count));
