@@ -75,17 +75,10 @@ static void intercept_jump(void* buffer, int value) {
   make_jump(buffer, value);
 }
 
-static void intercept_jumps_in(const bindgen_image* image, const ElfW(Rela) * table, size_t bytes) {
-  for (const ElfW(Rela)* each = table; table && each < table + bytes / sizeof *table; each++) {
-    size_t type = ELF64_R_TYPE(each->r_info);
-    if (type != BINDGEN_RELOCATION(JUMP_SLOT, JUMP_SLOT) &&
-        type != BINDGEN_RELOCATION(GLOB_DAT, GLOB_DAT))
-      continue;
-    const char* name = image->strings + image->symbols[ELF64_R_SYM(each->r_info)].st_name;
-    if (!strcmp(name, "longjmp") || !strcmp(name, "_longjmp") || !strcmp(name, "siglongjmp") ||
-        !strcmp(name, "__longjmp_chk"))
-      write_slot(image, (uintptr_t*)(image->base + each->r_offset), (uintptr_t)intercept_jump);
-  }
+static uintptr_t intercepting_function(const char* name) {
+  int is_jump = !strcmp(name, "longjmp") || !strcmp(name, "_longjmp") ||
+                !strcmp(name, "siglongjmp") || !strcmp(name, "__longjmp_chk");
+  return is_jump ? (uintptr_t)intercept_jump : 0;
 }
 
 void bindgen_intercept_jumps(void) {
@@ -94,11 +87,7 @@ void bindgen_intercept_jumps(void) {
   /* Two packages may share a library, whose pages are writable for a moment. */
   pthread_mutex_lock(&process->patching);
   for (bindgen_image* each = images.first; images.extension && each < images.end; each++) {
-    if (!each->is_own) continue;
-    const ElfW(Rela)* table = dynamic_table(each, DT_RELA);
-    size_t plain = dynamic_number(each, DT_RELACOUNT), bytes = dynamic_number(each, DT_RELASZ);
-    if (table) intercept_jumps_in(each, table + plain, bytes - plain * sizeof *table);
-    intercept_jumps_in(each, dynamic_table(each, DT_JMPREL), dynamic_number(each, DT_PLTRELSZ));
+    if (each->is_own) redirect_calls(each, intercepting_function);
   }
   intercepts_jumps = 1;
   pthread_mutex_unlock(&process->patching);

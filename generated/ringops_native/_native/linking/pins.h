@@ -111,18 +111,10 @@ static const struct bindgen_redirection {
   void* pinning;
 } redirections[] = {BINDGEN_FREE_FUNCTIONS(BINDGEN_LIST_FREE) BINDGEN_LIST_FREE(realloc){NULL}};
 
-static void redirect_table(const bindgen_image* user, const ElfW(Rela) * table, size_t bytes) {
-  for (const ElfW(Rela)* each = table; table && each < table + bytes / sizeof *table; each++) {
-    size_t type = ELF64_R_TYPE(each->r_info);
-    if (type != BINDGEN_RELOCATION(JUMP_SLOT, JUMP_SLOT) &&
-        type != BINDGEN_RELOCATION(GLOB_DAT, GLOB_DAT))
-      continue;
-    const char* name = user->strings + user->symbols[ELF64_R_SYM(each->r_info)].st_name;
-    for (const struct bindgen_redirection* it = redirections; it->name; it++) {
-      if (*it->real && !strcmp(name, it->name))
-        write_slot(user, (uintptr_t*)(user->base + each->r_offset), (uintptr_t)it->pinning);
-    }
-  }
+static uintptr_t pinning_function(const char* name) {
+  for (const struct bindgen_redirection* it = redirections; it->name; it++)
+    if (*it->real && !strcmp(name, it->name)) return (uintptr_t)it->pinning;
+  return 0;
 }
 
 /* The size of a block is known only if it came from the platform's allocator. */
@@ -151,9 +143,7 @@ static void redirect_frees(void) {
   if (!real_free) real_realloc = NULL;
   for (const bindgen_image* each = images.first; images.extension && each < images.end; each++) {
     /* A package that inherits this one may change its objects too. */
-    if (!each->is_own && !is_extension(each)) continue;
-    redirect_table(each, dynamic_table(each, DT_RELA), dynamic_number(each, DT_RELASZ));
-    redirect_table(each, dynamic_table(each, DT_JMPREL), dynamic_number(each, DT_PLTRELSZ));
+    if (each->is_own || is_extension(each)) redirect_calls(each, pinning_function);
   }
   free(images.first);
 }

@@ -99,6 +99,28 @@ static void write_slot(const bindgen_image* image, uintptr_t* slot, uintptr_t va
   if (is_protected) mprotect((void*)page, size, PROT_READ);
 }
 
+/* Gives the address to put in the place of a function of this name, or 0 to leave it. */
+typedef uintptr_t (*bindgen_substitute)(const char* name);
+
+static void redirect_table(const bindgen_image* user, const ElfW(Rela) * table, size_t bytes,
+                           bindgen_substitute substitute) {
+  for (const ElfW(Rela)* each = table; table && each < table + bytes / sizeof *table; each++) {
+    size_t type = ELF64_R_TYPE(each->r_info);
+    if (type != BINDGEN_RELOCATION(JUMP_SLOT, JUMP_SLOT) &&
+        type != BINDGEN_RELOCATION(GLOB_DAT, GLOB_DAT))
+      continue;
+    const char* name = user->strings + user->symbols[ELF64_R_SYM(each->r_info)].st_name;
+    uintptr_t address = substitute(name);
+    if (address) write_slot(user, (uintptr_t*)(user->base + each->r_offset), address);
+  }
+}
+
+static void redirect_calls(const bindgen_image* user, bindgen_substitute substitute) {
+  redirect_table(user, dynamic_table(user, DT_RELA), dynamic_number(user, DT_RELASZ), substitute);
+  redirect_table(user, dynamic_table(user, DT_JMPREL), dynamic_number(user, DT_PLTRELSZ),
+                 substitute);
+}
+
 static const bindgen_image* platforms_with(const bindgen_images* images, const char* name) {
   for (const bindgen_image* each = images->first; each < images->end; each++)
     if (each->is_platforms && definition_in(each, name)) return each;

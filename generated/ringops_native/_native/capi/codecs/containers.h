@@ -121,10 +121,15 @@ BINDGEN_APART Py_ssize_t write_structs(const bindgen_form* item, PyObject* items
       PyList_CheckExact(items) ? PyList_GetItem : PyTuple_GetItem;
   Py_ssize_t place = 0, count = Py_SIZE(items);
   char* next = out->next;
+  /* Each item is fetched early, so that its wrapper is in the cache when its turn comes. */
+  PyObject* ahead[PREFETCHED_ITEMS];
+  for (Py_ssize_t first = 0; first < count && first < PREFETCHED_ITEMS; first++)
+    ahead[first] = get(items, first);
   for (; place < count; place++, next += sizeof(uint64_t) + size) {
+    PyObject** slot = &ahead[(size_t)place % PREFETCHED_ITEMS];
+    const char* object = (const char*)object_address(kind, *slot, 1);
     if (place + PREFETCHED_ITEMS < count)
-      __builtin_prefetch((char*)get(items, place + PREFETCHED_ITEMS) + sizeof(PyObject));
-    const char* object = (const char*)object_address(kind, get(items, place), 1);
+      __builtin_prefetch((char*)(*slot = get(items, place + PREFETCHED_ITEMS)) + sizeof(PyObject));
     if (!object) break;
     memcpy(next, &(uint64_t){BINDGEN_BYTES_FOLLOW}, sizeof(uint64_t));
     /* A copy of a constant size needs no call. */
