@@ -69,7 +69,7 @@ TAKEN = _any(
     rf"(?! to {_CALLER})",
     r"\btransfer(?:s|ring)? (?:the )?ownership|\bconsumes "
     r"(?:it|the \w+)\b|\bis consumed\b|\bis stolen\b|\btakes? (?:it )?over\b",
-    rf"\b(?:is|becomes?|be|now|then) owned by (?!{_CALLER})",
+    rf"\b(?:is|becomes?|be|now|then|henceforth) owned(?: \(?and \w+\)?)? by (?!{_CALLER})",
     r"\b(?:now|then|will) owns?\b|\btakes (?:the )?responsibility for\b",
 )
 # The call frees its first argument.

@@ -9,12 +9,14 @@ from . import prose
 from .findings import Verdict
 from .library import Call, Library, is_writable
 from .releasers import Releasers
-from .words import CHANGES, COPIES, DETACHES, FREES, REFERS, SETS, STORES, listed
+from .words import CHANGES, COPIES, DETACHES, FREES, REFERS, SETS, STORES, listed, words_of
 
 _STEALS = listed("new take steal adopt own give")
 _REMOVES = listed("remove unregister unlink") | DETACHES
 # These tend to link two objects that each have an owner.
 _LINKS = listed("attach link register bind install use")
+# A parameter with such a name only says where another goes.
+_POSITIONS = listed("before after")
 _WALKS = listed("walk iterator iter cursor")
 
 
@@ -99,7 +101,7 @@ class Taking:
         is_last = place == max(self._passed(call), default=-1)
         is_like = pair in self._adopted or (handle, handle) in self._adopted
         is_sure = is_like and verb not in _LINKS
-        if not is_last:
+        if not is_last or _POSITIONS & set(words_of(call.parameters[place].name)):
             return None
         if pair in self._removable:
             return Verdict(f"named `{verb}`, but the caller may still own it", is_doubtful=True)

@@ -203,7 +203,7 @@ def test_getter_that_looks_like_a_maker_is_not_owned(handles):
 
 
 def test_argument_that_the_library_frees_is_adopted(handles):
-    assert having(handles, "adopts") == {"AudBusSend", "AudBusPost"}
+    assert having(handles, "adopts") == {"AudBusSend", "AudBusPost", "AudBusHand"}
 
 
 def test_cpp_factory_and_message_function(tmp_path):

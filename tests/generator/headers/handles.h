@@ -41,6 +41,8 @@ AudEventRef AudBusEnd(AudBus bus);
 void AudBusSend(AudBus bus, AudEventRef event);
 /** The bus frees @p event once it is delivered. */
 void AudBusPost(AudBus bus, AudEventRef event);
+/** The event will be henceforth owned (and deleted) by the bus. */
+void AudBusHand(AudBus bus, AudEventRef event);
 /** Plays the event. The caller frees it later. */
 void AudBusPlay(AudBus bus, AudEventRef event);
 /** Stops the previous event and frees it. */

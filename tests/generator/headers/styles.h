@@ -28,6 +28,7 @@ typedef struct lib_list lib_list;
 lib_list* lib_list_new(void);
 void lib_list_free(lib_list* list);
 void lib_list_append(lib_list* list, lib_item* item);
+void lib_list_insert_number(lib_list* list, lib_item* before, int number);
 int lib_read_next_item(lib_list* list, lib_item** item);
 
 /* It lets go of an item without giving it back, so the caller still owns that. */
