@@ -84,7 +84,9 @@ class RuleBook:
         through_pointers: dict[str, list[Rule]] = defaultdict(list)
         for each in model.declarations:
             overloads = (
-                overload_spellings(each) if isinstance(each, Function) and rules.rules else ()
+                overload_spellings(each)
+                if isinstance(each, Function) and rules.rules
+                else getattr(each, "overloads", ())
             )
             names = each.qualified
             if each.instance and not isinstance(each, Record):

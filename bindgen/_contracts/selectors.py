@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .._model.declarations import Function, Parameter
+from .._model.declarations import Function, Parameter, Template
 from .._model.types import Type
 from .._preset.patterns import normalise
 from .._preset.rules import Rule
@@ -49,6 +49,8 @@ def _with_name(parameter: Parameter) -> list[str]:
 def selects(rule: Rule, declaration: object) -> bool:
     """Whether a declaration that the rule matches by name has the types that it asks for."""
     table = rule.table
+    if isinstance(declaration, Template) and table.overload and not table.instantiate:
+        return False
     if not rule.selects_by_type:
         return True
     if not isinstance(declaration, Function):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from .._model.types import Standard, Type, standard
+from .._model.types import Scalar, Standard, Type, standard, tick_of
 from . import forms
 from .annotations import ANY, COMPLEX, NONE, Annotation, Name, Union, generic, optional, union
 from .base import Catalogue, Converter, UnsupportedError, Use, packed
@@ -56,10 +56,14 @@ def convert_initializer_list(type_: Type, use: Use, catalogue: Catalogue) -> Con
         return None
     if not use.to_native or use.nested or use.field:
         return None
-    holder, listed = standard("vector", type_.parts()[0].plain()), step("function", "listed")
+    item, listed = type_.parts()[0].plain(), step("function", "listed")
+    holder = standard("vector", item)
     vector = catalogue.convert(holder, use)
-    lasting = (*(vector.lasting or vector.steps), step("keep", holder), listed)
-    return replace(vector, steps=(*vector.steps, listed), lasting=lasting)
+    is_bool = isinstance(item, Scalar) and item.kind == "bool"
+    unpacked = (step("function", "Bools"),) if is_bool else ()
+    keep = step("keep", "bindgen::Bools" if is_bool else holder)
+    lasting = (*(vector.lasting or vector.steps), *unpacked, keep, listed)
+    return replace(vector, steps=(*vector.steps, *unpacked, listed), lasting=lasting)
 
 
 def _listed(item: Annotation, form: forms.Form, use: Use) -> tuple[Annotation, forms.Sequence]:
@@ -112,11 +116,9 @@ def _complex(_type: Standard, items: list[Converter], _use: Use) -> tuple[Annota
 
 
 def _duration(type_: Standard, items: list[Converter], _use: Use) -> tuple[Annotation, forms.Form]:
-    match type_.arguments[1]:
-        case Standard(arguments=(int(numerator), int(denominator))):
-            form = forms.Duration(items[0].value_form, numerator, denominator)
-            return Name("timedelta", "datetime"), form
-    raise UnsupportedError(f"the period of {type_} is no std::ratio")
+    if not (tick := tick_of(type_)):
+        raise UnsupportedError(f"the period of {type_} is no std::ratio")
+    return Name("timedelta", "datetime"), forms.Duration(items[0].value_form, *tick)
 
 
 def _time_point(

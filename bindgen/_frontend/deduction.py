@@ -2,6 +2,7 @@
 
 Each template parameter must have a default, or be deduced from a bound instance of a class
 template. In a constructor or an operator, one that stands alone is tried as that class's own.
+Elsewhere, one that is named for text is tried as a string. A pack after other parameters is empty.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from .._model.declarations import Function, Record
 from .._model.types import RecordType, Reference
 from . import libclang, names
 from .bindings import as_binding, parameters_of, primary_template, template_arguments, unify
-from .functions import parameter_cursors, role_of
+from .functions import is_pack, parameter_cursors, role_of
 from .scope import Scope
 from .sizes import ancestors
 from .templates import TemplateReader
@@ -27,6 +28,9 @@ from .templates import TemplateReader
 # How many instances are tried in all, and of one template. docs/presets.md states them.
 MAX_DEDUCED, MAX_DEDUCED_EACH = 1000, 200
 _REFERENCES = (TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE)
+
+# A template may copy the bytes of any type, so only such a name shows that it expects a string.
+_TEXT = re.compile(r"_?T?_?(\w*String|Str|Text|Input)_?(Like|Type|T)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +47,14 @@ class _Instance:
         return [type_.get_template_argument_type(each).get_canonical() for each in places if type_]
 
 
-# Python's own times count microseconds.
-_TIMES = {
+_STREAMS = ("::std::basic_ostream<char>", "::std::basic_istream<char>")
+_CHARS = ("char", "std::char_traits<char>")
+# The instances that Python's own values are. Its times count microseconds.
+_STANDARD = {
+    **dict.fromkeys(
+        ("basic_ostream", "basic_istream", "basic_string_view"), _Instance(None, _CHARS)
+    ),
+    "basic_string": _Instance(None, (*_CHARS, "std::allocator<char>")),
     "chrono::duration": _Instance(None, ("long", "std::micro")),
     "chrono::time_point": _Instance(
         None, ("std::chrono::system_clock", "std::chrono::microseconds")
@@ -86,6 +96,30 @@ def _converts(source: Type, target: Type) -> bool:
     return keeps_const and any(
         libclang.identity(libclang.unqualified(e)) == wanted for e in lineage
     )
+
+
+def _may_be_empty(template: Cursor, types: list[Type], packs: set[str]) -> bool:
+    """Whether its one pack is only the optional arguments that follow others."""
+    if len(types) < 2 or len(packs) > 1 or _is_operator(template):
+        return False
+    *others, last = (each.spelling for each in types)
+    return is_pack(last) and not any("..." in each for each in others)
+
+
+def _as_text(template: Cursor, types: list[Type], missing: set[str]) -> dict[str, str]:
+    """Strings for all of `missing`, if each is named for text or is what a key points at."""
+    if template.spelling == "operator[]" and len(types) == 1:
+        key = libclang.unqualified(types[0].get_pointee()).spelling
+        if types[0].kind == TypeKind.POINTER and missing == {key}:
+            return {key: "const char"}
+    found = {}
+    for each in types:
+        if (name := _bare(each).spelling) in missing and _TEXT.fullmatch(name):
+            if each.kind == TypeKind.RVALUEREFERENCE:
+                found[name] = "const std::string&"
+            elif each.kind == TypeKind.LVALUEREFERENCE and each.get_pointee().is_const_qualified():
+                found[name] = "std::string"
+    return found if found.keys() == missing else {}
 
 
 class Deducer:
@@ -158,7 +192,8 @@ class Deducer:
     def _takes_known(self, function: Function, records: Mapping[str, Record]) -> bool:
         required = (each.type for each in function.parameters if not each.default)
         parts = (part for type_ in required for part in type_.walk())
-        return all(each.key in records for each in parts if isinstance(each, RecordType))
+        keys = (each.key for each in parts if isinstance(each, RecordType))
+        return all(key in records or key in _STREAMS for key in keys)
 
     def _priority(self, candidate: _Candidate, records: Mapping[str, Record]) -> tuple[int, ...]:
         template, owner = candidate.template, records.get(candidate.scope.owner or "")
@@ -170,12 +205,14 @@ class Deducer:
 
     def _candidates(self, template: Cursor, scope: Scope) -> Iterator[_Candidate]:
         printed = {each.spelling: libclang.printed(each) for each in parameters_of(template)}
-        if any("..." in each.partition(" = ")[0] for each in printed.values()):
+        types = [each.type for each in parameter_cursors(template)]
+        packs = {name for name, text in printed.items() if "..." in text.partition(" = ")[0]}
+        if packs and not _may_be_empty(template, types, packs):
             return
+        types = types[:-1] if packs else types
         if libclang.template_kind(template) == CursorKind.CONVERSION_FUNCTION:
             return
-        required = {name for name, text in printed.items() if " = " not in text}
-        types = [each.type for each in parameter_cursors(template)]
+        required = {name for name, text in printed.items() if " = " not in text} - packs
         owner = self._by_key.get(scope.owner or "")
         patterns = [self._pattern(_bare(each), template, scope) for each in types]
         wanted = [each for each in patterns if each]
@@ -189,6 +226,8 @@ class Deducer:
                     yield _Candidate(
                         template, scope, deduced | dict.fromkeys(missing, guess), instances
                     )
+            elif texts := _as_text(template, types, missing):
+                yield _Candidate(template, scope, deduced | texts, instances)
 
     def _stand_alone(self, template: Cursor, types: list[Type], missing: set[str]) -> bool:
         """Whether each is the whole type of a parameter that is only read."""
@@ -233,8 +272,8 @@ class Deducer:
             yield deduced, ()
             return
         (template, written), *others = patterns
-        time = _TIMES.get(names.standard_name(template))
-        instances = [time] if time else self._by_template[template]
+        standard = _STANDARD.get(names.standard_name(template))
+        instances = [standard] if standard else self._by_template[template]
         if owner in instances:
             assert owner is not None
             if owner not in self._sources:

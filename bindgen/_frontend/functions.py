@@ -35,8 +35,15 @@ _NULL = re.compile(r"(\([^()]*\)\s*)?\(*(nullptr|NULL|__null|0L?)\)*")
 
 def parameter_cursors(function: Cursor) -> list[Cursor]:
     if function.kind == CursorKind.FUNCTION_TEMPLATE:
-        return [each for each in function.get_children() if each.kind == CursorKind.PARM_DECL]
+        found = [each for each in function.get_children() if each.kind == CursorKind.PARM_DECL]
+        # Those of a function type inside the result's type come first.
+        count = len(function.type.get_canonical().argument_types())
+        return found[-count:] if count else []
     return list(function.get_arguments())
+
+
+def is_pack(type_spelling: str) -> bool:
+    return type_spelling.endswith("...")
 
 
 def role_of(function: Cursor) -> Role:
@@ -64,13 +71,15 @@ def read_function(
     definition = pattern.get_definition()
     defined = parameter_cursors(definition) if definition else []
     parameters = []
+    first_pack = next((n for n, each in enumerate(written) if is_pack(each.type.spelling)), 0)
     is_tall = bool(written) and written[-1].location.line > pattern.location.line
     for index, parameter in enumerate(typed):
         type_ = types.parameter(parameter.type)
         if pattern is not cursor and (derived := derived_reference(types, parameter.type)):
             type_, identity["has_exact_type"] = derived, False
-        # A parameter pack makes `written` and `typed` differ in length.
-        source = written[index] if len(written) == len(typed) else None
+        # A parameter pack makes `written` and `typed` differ in length, but not before it.
+        is_aligned = len(written) == len(typed) or index < first_pack
+        source = written[index] if is_aligned else None
         name = source.spelling if source else ""
         if source and not name and len(defined) == len(typed):
             name = defined[index].spelling

@@ -16,7 +16,7 @@ from . import libclang, names
 from .bindings import bind_by_name, bind_parameters, class_bindings
 from .collector import Collector, identity_of
 from .constraints import passed_over
-from .functions import parameter_cursors, role_of
+from .functions import is_pack, parameter_cursors, role_of
 from .limits import MAX_INSTANCES
 from .members import pattern_of
 from .scope import Scope, scope_name
@@ -58,8 +58,9 @@ class TemplateReader:
         if name.startswith("<deduction guide"):
             return
         identity = identity_of(template.get_definition() or template, scope, name)
-        self.collector.add(Template(of=of, **identity))
-        requests = list(self.rules.requests(identity["qualified"]))
+        overloads = _overload_spellings(template) if of == "function" else ()
+        self.collector.add(Template(of=of, overloads=overloads, **identity))
+        requests = self.rules.requests(identity["qualified"], overloads)
         if of == "function" and not requests:
             self.unrequested.append((template, scope))
         for request in requests:
@@ -192,7 +193,7 @@ class TemplateReader:
             callee, extra = name, {"role": "friend", "callee": name}
         else:
             callee = scope.global_name(name)
-        if function := self._probe_signature(template, scope, bindings, callee)[0]:
+        if function := self._probe_signature(template, scope, bindings, callee, bare=True)[0]:
             self.collector.add_function(
                 function,
                 scope,
@@ -204,10 +205,19 @@ class TemplateReader:
             )
 
     def _probe_signature(
-        self, pattern: Cursor, scope: Scope, bindings: dict[str, str], callee: str
+        self,
+        pattern: Cursor,
+        scope: Scope,
+        bindings: dict[str, str],
+        callee: str,
+        bare: bool = False,
     ) -> tuple[Cursor | None, str | None]:
-        """Declares a function with `pattern`'s parameters, and the result of calling `callee`."""
-        types = [_substitute(each.type.spelling, bindings) for each in parameter_cursors(pattern)]
+        """Declares a function with `pattern`'s parameters, and the result of calling `callee`.
+
+        If `bare`, its pack is empty.
+        """
+        written = (each.type.spelling for each in parameter_cursors(pattern))
+        types = [_substitute(each, bindings) for each in written if not (bare and is_pack(each))]
         parameters = ", ".join(f"bindgen_same<{type_}>" for type_ in types)
         arguments = ", ".join(f"bindgen_value<{type_}>()" for type_ in types)
         probe = f"auto {PROBE}({parameters}) -> decltype({callee}({arguments}));"
@@ -329,6 +339,11 @@ class TemplateReader:
                 elif problem:
                     identity = identity_of(friend, outside)
                     self.collector.add(Unreadable(of="function", reason=problem, **identity))
+
+
+def _overload_spellings(template: Cursor) -> tuple[str, ...]:
+    written = ", ".join(names.spelling(each.type) for each in parameter_cursors(template))
+    return f"({written})", *[f"({written}) const"] * template.is_const_method()
 
 
 def _spell(instance: Instance) -> str:

@@ -260,6 +260,8 @@ class Alias(Declaration):
 @frozen(kw_only=True)
 class Template(Declaration):
     of: str
+    # The spellings of a function template's parameter list.
+    overloads: tuple[str, ...] = ()
 
     @property
     def kind(self) -> str:

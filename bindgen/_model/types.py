@@ -217,3 +217,14 @@ def is_array_element(type_: Type) -> bool:
 
 def holds_unique_ptr(type_: Type) -> bool:
     return any(getattr(part, "template", "") == "unique_ptr" for part in type_.walk())
+
+
+def tick_of(type_: Type) -> tuple[int, int] | None:
+    """The period of a `std::chrono::duration`, as a numerator and a denominator of seconds."""
+    match referent(type_):
+        case Standard(
+            template="chrono::duration",
+            arguments=(_, Standard(arguments=(int(numerator), int(denominator)))),
+        ):
+            return numerator, denominator
+    return None

@@ -38,6 +38,11 @@ class Rule:
     def selects_by_type(self) -> bool:
         return bool(self.table.returns or self.table.takes or self.table.takes_first)
 
+    def fits(self, overloads: Iterable[str]) -> bool:
+        """Whether its `overload`, if it has one, is among those spellings of a parameter list."""
+        wanted = self.table.overload
+        return wanted is None or normalise(wanted) in map(normalise, overloads)
+
     def excepting(self, names: Iterable[str]) -> set[str]:
         """The patterns under `except` that match one of `names`."""
         listed = names if self.table.except_ else ()
@@ -91,18 +96,16 @@ class Rules:
         found = [
             (rule, pattern)
             for rule, pattern in self._matching(names)
-            if selects(rule)
-            and (
-                rule.table.overload is None
-                or normalise(rule.table.overload) in map(normalise, overloads)
-            )
+            if selects(rule) and rule.fits(overloads)
         ]
         self._used.update(found)
         return list(dict.fromkeys(rule for rule, _ in found))
 
-    def requests(self, names: Sequence[str]) -> list[Request]:
+    def requests(self, names: Sequence[str], overloads: Sequence[str] = ()) -> list[Request]:
         requests: dict[str, Request] = {}
-        for rule in dict.fromkeys(rule for rule, _ in self._matching(names)):
+        for rule in dict.fromkeys(
+            rule for rule, _ in self._matching(names) if rule.fits(overloads)
+        ):
             for entry in rule.table.instantiate:
                 named = entry.items() if isinstance(entry, dict) else [(None, entry)]
                 for name, arguments in named:

@@ -184,6 +184,29 @@ def test_templates_whose_arguments_are_deduced_or_defaulted(m):
     assert m.titled("dune") == "dune"
 
 
+def test_a_template_parameter_that_is_named_for_text_takes_a_string(m):
+    assert (m.Parsed.parse("abc").size, m.Parsed.parse(b"a\0", extra=5).size) == (3, 7)
+    assert m.initial("dune") == "d" and not hasattr(m, "bytes_in")
+
+
+def test_templates_of_characters_are_tried_with_char(m):
+    parsed = m.Parsed.parse("abc")
+    assert (str(parsed), parsed["a"], m.length_of("dune")) == ("3 long", 100, 4)
+
+
+def test_a_typedef_of_a_duration_counts_its_own_ticks(m):
+    assert m.Millis(1500) == m.Millis(seconds=1.5) == timedelta(seconds=1.5)
+    assert m.Millis(0.25) == timedelta(microseconds=250) and isinstance(timedelta(1), m.Millis)
+
+
+def test_of_overloads_on_durations_the_finest_is_called(m):
+    assert m.waited(timedelta(seconds=1.5)) == 1500
+
+
+def test_a_pack_after_other_parameters_is_empty(m):
+    assert m.counted(1, step=10) == 11 and not hasattr(m, "only_a_pack")
+
+
 def test_plain_aggregates_go_by_their_fields(m):
     style = m.Style(margins=[1, 2], stops=[m.Stop()])
     assert repr(style) == (

@@ -28,6 +28,7 @@ def test_unordered_multiples(m):
 
 def test_initializer_lists(m):
     assert (m.total([1, 2, 3]), m.total([]), m.total(), m.which([1])) == (6, 0, 4, 2)
+    assert (m.bits([True, False, True, True]), m.bits([])) == (11, 0)
 
 
 def test_indexing_does_not_hide_inherited_iteration(m):

@@ -39,6 +39,6 @@ def test_job(name, require, tmp_path):
         paths = {"PYTHONPATH": f"{ROOT}:{tmp_path}", "BINDGEN_PURE_CFFI": pure}
         ran = run(sys.executable, "-m", "tests.generator.libraries", name, cwd=folder, **paths)
         if obstacle:
-            assert "TypeError" in ran.stderr, "it has no obstacle now, or another"
+            assert "AttributeError" in ran.stderr, "it has no obstacle now, or another"
             pytest.xfail(obstacle)
         assert ran.returncode == 0, ran.stderr

@@ -79,3 +79,9 @@ def test_an_expression_template_is_evaluated_by_a_constructor(m):
 
 def test_pure_cffi(run_again_with_pure_cffi):
     run_again_with_pure_cffi()
+
+
+def test_overload_chooses_the_template_to_instantiate(m):
+    assert m.Sized(1.5).size == 8
+    with pytest.raises(TypeError):
+        m.Sized(1.5, 2.5)

@@ -45,6 +45,8 @@ class Named(Value):
 @frozen()
 class TypeValue(Value):
     annotation: Annotation
+    # Of a duration: the numerator and the denominator of its tick, in seconds.
+    tick: tuple[int, int] | None = None
 
 
 @frozen()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._converters.native import slug
-from ..._model.types import Reference, referent
+from ..._model.types import Reference, referent, tick_of
 from ..calls.functions import Overload
 from ..context import Context
 from ..names.layout import PythonName
@@ -14,16 +14,19 @@ from ..names.operators import symbol_of
 from ..nodes.calls import CallPlan, Definition, ElementAccess, Kind
 
 
-def _conversion_rank(overload: Overload) -> tuple[bool, bool, bool]:
+def _conversion_rank(overload: Overload) -> tuple[bool, bool, bool, float]:
     """Of equal matches the first wins. That should be a function that moves from nothing."""
     if (source := overload.source) is None:
-        return False, False, False
+        return False, False, False, 0
     types = [each.type for each in source.parameters]
     by_rvalue = any(isinstance(type_, Reference) and type_.rvalue for type_ in types)
     braced = any(getattr(referent(each), "template", "") == "initializer_list" for each in types)
     # `operator++` is called `increment`, as a method may be.
     borrows_name = symbol_of(source) is not None and not overload.name.name.startswith("__")
-    return borrows_name, braced, by_rvalue or source.ref_qualifier == "&&"
+    # Every duration takes a timedelta, and the finest loses the least of it.
+    ticks = (tick_of(each.type) for each in source.parameters if not each.default)
+    coarseness = sum(tick[0] / tick[1] for tick in ticks if tick)
+    return borrows_name, braced, by_rvalue or source.ref_qualifier == "&&", coarseness
 
 
 class Definer:

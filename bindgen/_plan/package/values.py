@@ -8,7 +8,16 @@ from dataclasses import replace
 from ..._converters.annotations import ANY, INT, Annotation, Callable, FlatName, without_none
 from ..._converters.base import RETURNED, UnsupportedError, needs_in
 from ..._model.declarations import Alias, Enum, Variable
-from ..._model.types import Array, EnumType, RecordType, Signature, Standard, Type, referent
+from ..._model.types import (
+    Array,
+    EnumType,
+    RecordType,
+    Signature,
+    Standard,
+    Type,
+    referent,
+    tick_of,
+)
 from ..calls.accessors import plan_accessors
 from ..calls.parameters import python_value
 from ..context import Context
@@ -106,7 +115,7 @@ def plan_alias(
         else:
             scopes.use_namespace(where.scope, path)
         return Literal(None)
-    value = TypeValue(_aliased_type(context, target))
+    value = TypeValue(_aliased_type(context, target), tick_of(target))
     context.commit_needs(needs_in(value))
     if not scopes.has(where):
         scopes.define(where, value)

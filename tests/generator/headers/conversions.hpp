@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <ostream>
 #include <ranges>
 #include <span>
 #include <system_error>
@@ -101,6 +102,9 @@ inline std::expected<void, std::error_code> open_door(bool works) {
 inline std::vector<std::expected<int, std::string>> echo_outcomes(std::vector<std::expected<int, std::string>> all) { return all; }
 
 using Clock = std::chrono::system_clock;
+using Millis = std::chrono::milliseconds;
+inline long waited(std::chrono::seconds time) { return 1000 * time.count(); }
+inline long waited(const Millis& time) { return time.count(); }
 inline Clock::time_point at_nanosecond(long count) { return Clock::time_point(std::chrono::nanoseconds(count)); }
 inline long nanoseconds_of(Clock::time_point time) { return time.time_since_epoch().count(); }
 inline std::chrono::sys_seconds whole_seconds(std::chrono::sys_seconds time) { return time; }
@@ -172,6 +176,19 @@ template <class T> class Option {
   T value_or(T other) const { return item_.value_or(other); }
 };
 inline std::string titled(Option<std::string> title) { return title.value_or("none"); }
+
+struct Parsed {
+  template <class InputType> static Parsed parse(InputType&& input, int extra = 0) { return {int(input.size()) + extra}; }
+  template <class T> typename std::function<int(char, T*)>::result_type operator[](T* key) const { return size + key[0]; }
+  int size;
+};
+template <class Char, class Traits>
+std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& out, const Parsed& it) { return out << it.size << " long"; }
+template <class Char> int length_of(const std::basic_string<Char>& text) { return text.size(); }
+template <class String> char initial(const String& text) { return text[0]; }
+template <class T> int bytes_in(const T& value) { return sizeof value; }
+template <class... Rest> int counted(int first, int step, Rest&&...) { return first + step * (1 + sizeof...(Rest)); }
+template <class... Items> int only_a_pack(Items...) { return sizeof...(Items); }
 
 enum class Kind { plain, bold };
 struct Style {

@@ -30,6 +30,7 @@ struct Words {
 struct Glossary : Words { using Words::Words; int operator[](const std::string& word) const { return int(word.size()); } };
 inline int which(std::initializer_list<int>) { return 1; }
 inline int which(const std::vector<int>&) { return 2; }
+inline int bits(std::initializer_list<bool> flags) { int all = 0; for (bool flag : flags) all = 2 * all + flag; return all; }
 inline int total(const std::initializer_list<int>& numbers = {4}) { int sum = 0; for (int n : numbers) sum += n; return sum; }
 
 struct Row { int size() const { return 2; } };

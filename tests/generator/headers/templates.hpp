@@ -44,6 +44,11 @@ template <class T> struct Kind { static std::string name() { return "other"; } }
 template <> struct Kind<bool> { static std::string name() { return "bool"; } };
 template <template <class> class Holder, class T> struct Wrapped { Holder<T> inner; };
 struct Any { template <class T> Any(T) : size(sizeof(T)) {} int size; };
+struct Sized {
+  template <class T> Sized(T&&) : size(sizeof(T)) {}
+  template <class T> Sized(T a, T b) : size(a + b) {}
+  int size;
+};
 template <class T> struct Vec { T x; T length() const { return x; } };
 typedef Vec<double> Vec1d;
 template <class D> struct Crtp { int answer() const { return static_cast<const D*>(this)->n; } };

@@ -1,4 +1,5 @@
 import hashlib
+from array import array
 from pathlib import Path
 
 from .registry import library
@@ -221,7 +222,7 @@ def gmpxx(m):
     assert (a.get_str(), m.mpz_class(a * b).get_str()) == ("-4444", str(4444 * 5678))
 
 
-@library("nlohmann-json3-dev", "nlohmann/json.hpp", "`parse` is a template of its input's type")
+@library("nlohmann-json3-dev", "nlohmann/json.hpp")
 def nlohmann(m):
     value = m.nlohmann.json.parse('{"pi": 3.141, "list": [1, 0, 2]}')
     assert (value["list"].size(), value["pi"].is_number_float()) == (3, True)
@@ -309,3 +310,37 @@ def boost_filesystem(m):
     Path("a.txt").write_text("four")
     path = files.path(".") / "a.txt"
     assert files.exists(path) and (files.file_size(path), path.extension().string()) == (4, ".txt")
+
+
+@library("libre2-dev", "re2/re2.h --pkg-config re2")
+def re2(m):
+    engine, text = m.re2.RE2, m.interop.Ref("yabba dabba doo")
+    assert engine.GlobalReplace(text, "b+", "d") == 2 and text.value == "yada dada doo"
+    assert engine.FullMatch("hello", "h.*o") and not engine.FullMatch("hello", "e")
+
+
+@library("rapidjson-dev", "rapidjson/document.h rapidjson/writer.h rapidjson/stringbuffer.h")
+def rapidjson(m):
+    document = m.rapidjson.Document()
+    document.Parse('{"name": "ring", "size": 10}')
+    size = document["size"]
+    size.SetInt(size.GetInt() + 1)
+    assert (document["name"].GetString(), document["size"].GetInt()) == ("ring", 11)
+
+
+@library("libhowardhinnant-date-dev", "date/date.h")
+def date(m):
+    d = m.date
+    day = d.year(2015) / d.month(3) / d.day(22)
+    assert (str(day + d.months(11)), str(day + d.years(1))) == ("2016-02-22", "2016-03-22")
+
+
+@library("libmuparser-dev", "muParser.h -l muparser", "`DefineFun` is a template of any type")
+def muparser(m):
+    parser, a = m.mu.Parser(), array("d", [3])
+    parser.DefineVar("a", a)
+    parser.SetExpr("a * 2 + min(10, a)")
+    assert parser.Eval() == 9
+    parser.DefineFun("square", lambda x: x * x)
+    parser.SetExpr("square(a) + 1")
+    assert parser.Eval() == 10
