@@ -194,8 +194,13 @@ class ParameterContract:
     watch: Fact[Watch] | None = None
     # For the elements that the call lends to callbacks.
     callback_watch: Watch | None = None
-    # For a struct that the call fills with views of its contents.
-    filled_watch: Watch | None = None
+    # For what it lends to cells and to filled structs.
+    cell_watch: Watch | None = None
+    # The call may fill it with views, which it then borrows as a cell does. These words are those.
+    is_filled: bool = False
+    views: Layout = ()
+    # It may come to own what the call hands over.
+    adopts: bool = False
     change: Change | None = None
     # The classes in the containers that it may change, as bits.
     contains: int = 0

@@ -191,6 +191,11 @@ class Declared:
         if is_standard or parameter.frees or parameter.holds:
             return replace(facts, released=_DECLARED)
         released = self._released.get((id(function), place))
+        # Memory that a rule says is Python's must not be freed again after such a body has.
+        if _fate(function, place) == "frees" and not isinstance(
+            _pointee(parameter.type), RecordType
+        ):
+            released = Fact(True, Origin.BODY)
         return replace(facts, released=released) if released else facts
 
     def with_bounds(self, function: Function, contract: Contract) -> Contract:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import permutations
 from typing import TypeVar
 
@@ -33,9 +33,10 @@ from .elements import (
     watch_of,
     with_nested,
 )
+from .filling import is_fillable, may_fill, views_of
 from .reach import Reach, is_inline
 from .rule_book import RuleBook
-from .storing import copied_places, stored_in, stored_in_statics, viewed_by
+from .storing import copied_places, stored_in, stored_in_statics
 
 _Value = TypeVar("_Value")
 
@@ -92,6 +93,8 @@ class Lifetimes:
             facts.insert(0, contract.receiver)
         facts = self._with_stores(function, types, facts)
         facts = self._with_cell_lenders(types, facts)
+        facts = self._with_fills(types, facts, is_method=is_method)
+        facts = self._with_adopter(types, facts)
         facts = self._with_exchanges(function, types, facts)
         facts = self._with_callback_watches(function, types, facts)
         facts = [self._with_change(function, *each) for each in zip(types, facts, strict=True)]
@@ -119,13 +122,6 @@ class Lifetimes:
                 else each
                 for other, (type_, each) in enumerate(zip(types, facts, strict=True))
             ]
-            if not method and self._reach.owns_little(RecordType(record.key)):
-                stored = [
-                    viewed_by(self._reach, contents, type_, each, self._contents(owner))
-                    if other != place and _is_undecided(each) and (owner := self._record_of(type_))
-                    else each
-                    for other, (type_, each) in enumerate(zip(types, stored, strict=True))
-                ]
             if any(each.kept for each in stored):
                 stored[place] = replace(own, holds=True)
                 return [
@@ -169,9 +165,66 @@ class Lifetimes:
             return any(it.places and it.lending(type_, is_maker=False) for it in cells.values())
 
         return [
-            replace(each, lends_to_cells=True) if lends(place, type_) else each
+            self._lending_to(cells.values(), type_, each) if lends(place, type_) else each
             for place, (type_, each) in enumerate(zip(types, facts, strict=True))
         ]
+
+    def _lending_to(
+        self, cells: Iterable[Borrower], type_: Type, facts: ParameterContract
+    ) -> ParameterContract:
+        record = self._record_of(type_)
+        pointing = (it for it in cells if it.lending(type_, is_maker=False) == Lending.ITSELF)
+        wanted = [place.target for it in pointing if not it.is_smart for place in it.places]
+        is_watched = record and wanted and not record.pointer
+        watch = watch_of(self._contents(record), 0, wanted) if record and is_watched else None
+        return replace(facts, lends_to_cells=True, cell_watch=watch or facts.cell_watch)
+
+    def _with_fills(
+        self, types: list[Type], facts: list[ParameterContract], *, is_method: bool
+    ) -> list[ParameterContract]:
+        """A struct that the call may fill borrows from the other arguments, as a cell does."""
+        structs = {
+            place: record
+            for place, (type_, each) in enumerate(zip(types, facts, strict=True))
+            if place >= is_method and (record := self._record_of(type_))
+            if not (referent(type_).const or each.adopted or each.released or each.length)
+            if is_fillable(self._model, self._reach, record)
+        }
+        # Of two kinds, the first is taken for the source, such as a scanner beside its token.
+        if not is_method and len({each.key for each in structs.values()}) > 1:
+            del structs[min(structs)]
+        facts = list(facts)
+        for place, record in structs.items():
+            borrower = self._borrower(RecordType(record.key))
+            for other, (type_, each) in enumerate(zip(types, facts, strict=True)):
+                is_object = self._record_of(type_) is not None
+                is_kept = facts[place].holds and each.kept and not is_object
+                is_apart = other in structs or each.scoped or each.adopted or each.released
+                if not (is_kept or is_apart) and may_fill(self._reach, borrower, type_):
+                    facts[other] = self._lending_to([borrower], type_, each)
+                    facts[place] = replace(facts[place], is_filled=True, views=views_of(record))
+        return facts
+
+    def _with_adopter(
+        self, types: list[Type], facts: list[ParameterContract]
+    ) -> list[ParameterContract]:
+        """Finds the first object that could come to own what the call hands over."""
+        given = [
+            each.parts()[0]
+            for type_ in types
+            for each in type_.walk()
+            if getattr(each, "template", "") == "unique_ptr"
+        ]
+        given += (referent(type_) for type_, each in zip(types, facts, strict=True) if each.adopted)
+        names = frozenset().union(*(self._reach.contents(each).names for each in given))
+        for place, type_ in enumerate(types if given else ()):
+            record = self._record_of(type_)
+            if record and not (referent(type_).const or facts[place].adopted):
+                contents = self._contents(record)
+                pointed = (each.target for each in contents.places)
+                if contents.hides or names & contents.stores.union(pointed):
+                    return [*facts[:place], replace(facts[place], adopts=True), *facts[place + 1 :]]
+        return facts
 
     def _with_exchanges(
         self, function: Function, types: list[Type], facts: list[ParameterContract]
@@ -189,7 +242,12 @@ class Lifetimes:
         facts = list(facts)
         for (place, taker), (other, giver) in permutations(objects.items(), 2):
             is_related = taker.names & giver.stores or giver.names & taker.stores
-            if referent(types[place]).const or (facts[place].holds and facts[other].kept):
+            is_borrowed = facts[place].is_filled and facts[other].lends_to_cells
+            if (
+                is_borrowed
+                or referent(types[place]).const
+                or (facts[place].holds and facts[other].kept)
+            ):
                 continue
             if is_related and copied_places(self._reach, taker, referent(types[other])):
                 own = taker.layout if is_inline(taker.layout) and not taker.hides else ()

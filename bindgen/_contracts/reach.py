@@ -134,9 +134,8 @@ def _name(type_: Type) -> TypeName:
 
 def matching(places: Iterable[Place], names: frozenset[TypeName]) -> list[Place]:
     """The places that could point at one of these. Untyped memory may be any numbers."""
-    if VOID in names:
-        return [each for each in places if isinstance(each.target, str)]
-    return [each for each in places if each.target in names]
+    is_untyped = VOID in names
+    return [e for e in places if e.target in names or (is_untyped and isinstance(e.target, str))]
 
 
 def parts_for(layout: Layout, names: frozenset[TypeName]) -> Layout:

@@ -17,7 +17,7 @@ from .._model.declarations import Function
 from .._model.frozen import replace
 from .._model.types import Pointer, RecordType, Reference, Standard, Type, referent
 from .contract import Fact, Keeping, Origin, ParameterContract
-from .elements import adds, sets, watch_of
+from .elements import adds, sets
 from .reach import Reach, is_const_target, is_inline, is_readable, matching, parts_for
 
 _CLOSURE_SIZE = 32
@@ -79,22 +79,6 @@ def stored_in_statics(
         return _kept(facts, Keeping.LAST)
     is_object = isinstance(referent(parameter), RecordType)
     return _kept(facts, Keeping.ALL) if places and is_object else facts
-
-
-def viewed_by(
-    reach: Reach, view: Contents, parameter: Type, facts: ParameterContract, contents: Contents
-) -> ParameterContract:
-    """For a struct that a call fills, such as a token: it may point at what `parameter` owns.
-
-    `contents` are those of the parameter's class.
-    """
-    owner = referent(parameter).plain()
-    owns = isinstance(owner, RecordType) and not reach.owns_little(owner)
-    places = matching(view.places, reach.targets(parameter).stores) if owns else []
-    if facts.kept or not places:
-        return facts
-    watch = watch_of(contents, 0, (each.target for each in places))
-    return replace(_kept(facts, Keeping.LAST), gate=_gate(view, places), filled_watch=watch)
 
 
 def _in_places(
@@ -167,12 +151,25 @@ def _copied(
     facts = _kept(facts, keeping, targets=isinstance(type_, RecordType))
     if is_single:
         return replace(facts, gate=_gate(holder, copies))
-    # Each of its pointers to an object can be searched for, as an argument can.
+    # Each of its pointers may be searched for, as an argument can.
     layout = _searched_parts(holder, frozenset(each.target for each in source.places), method)
-    are_objects = all(isinstance(each.target, int) and each.inline for each in source.places)
-    if layout and are_objects and is_inline(source.layout) and isinstance(type_, RecordType):
-        return replace(facts, layout=layout, pointers=source.layout)
-    return facts
+    pointers = _searchable_pointers(source)
+    is_searched = layout and pointers and isinstance(type_, RecordType)
+    return replace(facts, layout=layout, pointers=pointers) if is_searched else facts
+
+
+def _searchable_pointers(source: Contents) -> Layout:
+    """A copy of a pointer to an object stays as it is, and that of a text view within the view."""
+    if not (is_inline(source.layout) and all(each.inline for each in source.places)):
+        return ()
+    if all(isinstance(each.target, int) for each in source.places):
+        return source.layout
+    parts = [
+        replace(each, shape=Shape.TEXT_VIEW) if each.is_text_view else each
+        for each in source.layout
+    ]
+    others = (each for each in parts if not each.is_text_view)
+    return tuple(parts) if all(isinstance(t, int) for each in others for t in each.targets) else ()
 
 
 def _captured(

@@ -247,6 +247,8 @@ class Reference(Form):
     lasts: bool = False
     # The arrays that count as objects of the class.
     array: NdArray | None = None
+    # Only its own bytes are read, so what it points into may have ended.
+    is_shallow: bool = False
 
 
 @frozen()

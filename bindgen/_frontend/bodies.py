@@ -12,7 +12,7 @@ from .._model.declarations import Body, Fate
 from . import libclang
 from .written import text_of
 
-_ALLOCATORS = {"malloc", "calloc", "aligned_alloc", "strdup", "strndup", "wcsdup"}
+_ALLOCATORS = {"malloc", "calloc", "realloc", "aligned_alloc", "strdup", "strndup", "wcsdup"}
 # These give back their first argument, and like the rest they keep none.
 _COPIERS = {"memcpy", "memmove", "memset", "strcpy", "strncpy", "strcat", "strncat"}
 _KEEP_NOTHING = _COPIERS | {"sprintf", "snprintf", "vsnprintf", "printf", "fprintf", "fread"}
@@ -219,7 +219,7 @@ class _Reader:
         if node not in arguments:
             return ""
         name, place = _c_function(parent), arguments.index(node)
-        if name == "free":
+        if name in ("free", "realloc"):
             return "frees"
         if name in _KEEP_NOTHING or re.fullmatch(r"(str|mem)(n?len|n?cmp)", name):
             is_passed_on = name in _COPIERS and not place and outer is not None

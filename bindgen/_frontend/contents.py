@@ -228,9 +228,12 @@ class ContentsReader:
         arguments = _arguments(type_, STANDARD_ARITY.get(name, 1))
         if name in ("basic_string_view", "span", "initializer_list"):
             places = self._pointing_at(arguments[0]).places
+            parts = _words(size, (each.target for each in places))
+            is_text = name == "basic_string_view" and arguments[0].get_size() == 1
+            is_text &= layouts.is_libstdcxx(type_)
             return Contents(
                 places=tuple(replace(p, const=p.const or name != "span") for p in places),
-                layout=_words(size, (each.target for each in places)),
+                layout=tuple(replace(each, is_text_view=is_text) for each in parts),
             )
         # An `any` hides what it holds as a closure does.
         if name in ("function", "any"):

@@ -28,7 +28,7 @@ _STATELESS = ("allocator", "char_traits", "default_delete", "equal_to", "hash", 
 _WORD = 8
 
 
-def _is_libstdcxx(type_: Type) -> bool:
+def is_libstdcxx(type_: Type) -> bool:
     return type_.get_declaration().semantic_parent.spelling in ("std", "__cxx11")
 
 
@@ -43,7 +43,7 @@ def size_of(type_: Type) -> int:
             return size
         end = _aligned(size_of(first), _alignment(second)) + size_of(second)
         return _aligned(end, _alignment(type_)) if min(map(size_of, (first, second))) > 0 else size
-    if name not in _SIZES or not _is_libstdcxx(type_):
+    if name not in _SIZES or not is_libstdcxx(type_):
         return size
     # An allocator, a deleter or a comparison of the library's own may have state.
     places = range(STANDARD_ARITY[name] or 0, type_.get_num_template_arguments())
@@ -95,7 +95,7 @@ def around(part: Part, inner: Layout) -> Layout:
 def container_part(type_: Type, name: str, arguments: list[Type]) -> tuple[Part, list[int]]:
     """A part with no inner ones, and if known, each argument's offset in an element or a node."""
     shape, size, links = _CONTAINERS.get(name, (Shape.UNKNOWN, 0, 0))
-    if size != size_of(type_) or not _is_libstdcxx(type_):
+    if size != size_of(type_) or not is_libstdcxx(type_):
         return Part(Shape.UNKNOWN, 0, max(0, size_of(type_))), []
     if min(map(size_of, arguments)) <= 0:
         return Part(shape if links else Shape.UNKNOWN, 0, size), []

@@ -46,6 +46,8 @@ class Shape(enum.Enum):
     LIST = enum.auto()
     TREE = enum.auto()
     HASH = enum.auto()
+    # A length and a pointer. Only the pointers of a struct that is copied have this shape.
+    TEXT_VIEW = enum.auto()
     UNKNOWN = enum.auto()
 
 
@@ -61,6 +63,8 @@ class Part:
     inner: tuple[Part, ...] = ()
     # The size of an element.
     stride: int = 0
+    # Its words are those of libstdc++'s `string_view`.
+    is_text_view: bool = False
 
     def rows(self) -> tuple[Row, ...]:
         """It and its inner parts, each as a `bindgen_part`."""

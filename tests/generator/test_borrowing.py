@@ -610,3 +610,74 @@ def test_a_child_that_its_parent_takes_over_ends_with_that(m, alive):
     other.plant(m.Seedling(m.Nursery()))
     churn()
     assert other.value() == 2
+
+
+def test_what_takes_an_object_over_keeps_its_needs_until_it_ends(m, alive):
+    nursery = m.Nursery()
+    m.plant_in(nursery, m.Seedling(m.Nursery()))
+    assert (nursery.value(), alive()) == (2, 3)
+    del nursery
+    assert alive() == 0
+
+
+def fill_each_kind(m, source):
+    """Returns a function that reads the text, for each kind of output."""
+    first, second, lexeme, cells = m.Word(), m.Word(), m.Lexeme(), m.Cells()
+    several, listed, start = [m.Word(), m.Word()], [], m.interop.Ref()
+    source.both(first, second), source.lexeme(lexeme), source.cells(cells)
+    source.several(several, 2), source.listed(listed), source.start(start)
+    return [
+        lambda: second.text,
+        lambda: lexeme.text,
+        lambda: cells.texts[0],
+        lambda: several[1].text,
+        lambda: listed[0].text,
+        lambda: m.interop.ffi.string(start.value).decode(),
+    ]
+
+
+def test_each_kind_of_output_keeps_its_source_and_ends_when_that_changes(m):
+    for place in range(6):
+        read = fill_each_kind(m, m.TextOwner(LONG))[place]
+        churn()
+        assert read() == LONG
+    source = m.TextOwner(LONG)
+    readers = fill_each_kind(m, source)
+    source.load(LONG * 9)
+    for read in readers:
+        with pytest.raises(ValueError, match="changed"):
+            read()
+
+
+def test_the_numbers_of_a_struct_outlast_its_views(m):
+    lexeme = m.Lexeme()
+    source = m.TextOwner(LONG)
+    source.lexeme(lexeme)
+    source.load("")
+    assert lexeme.kind == 7
+
+
+def test_a_filled_struct_keeps_what_its_filler_only_points_at(m):
+    word, left, right, last = m.Word(), m.Word(), m.Word(), m.Word()
+    splitter = m.Splitter(LONG + "a")
+    splitter.next(word)
+    splitter.reset(LONG + "b")
+    m.halve(LONG + "c", left, right)
+    m.advance(m.TextCursor(LONG + "d"), last)
+    del splitter, left
+    churn()
+    assert (word.text, right.text, last.text) == ("long", LONG[9:] + "c", LONG + "d")
+
+
+def test_a_queue_of_views_keeps_only_those_that_are_in_it(m):
+    queue, word, text = m.WordQueue(), m.Word(), (LONG + "x").encode()
+    before = sys.getrefcount(text)
+    queue.post(m.Word(text))
+    for number in range(300):
+        queue.post(m.Word(LONG + str(number)))
+        queue.trim() if number == 299 else queue.poll(word)
+    queue.post(m.Word(LONG))
+    churn()
+    queue.poll(word)
+    assert word.text == LONG[20:] + "298"
+    assert sys.getrefcount(text) == before

@@ -1,5 +1,6 @@
 """Pointers to several structs, trailing arrays, `buffer` on results and fields, and literals."""
 
+import array
 import copy
 import gc
 
@@ -195,11 +196,11 @@ def test_a_struct_under_an_array_rule_has_a_view(m):
 
 def test_a_length_cannot_outgrow_its_array(m):
     shape = m.outline(corners=[m.corner(1, 2), m.corner(3, 4)])
-    with pytest.raises(ValueError, match="only 2 elements"):
+    with pytest.raises(ValueError, match="grow beyond 2"):
         shape.count = 3
     shape.count = 1
     assert pairs(shape.corners) == [(1, 2)]
-    with pytest.raises(ValueError, match="only 1 elements"):
+    with pytest.raises(ValueError, match="grow beyond 1"):
         m.outline(corners=[m.corner()], count=2)
 
 
@@ -207,3 +208,13 @@ def test_none_is_no_buffer_where_the_header_forbids_null(m):
     assert m.first_byte(b"a") == 97
     with pytest.raises(TypeError):
         m.first_byte(None)
+
+
+def test_a_shared_length_cannot_outgrow_either_array(m):
+    short, long = array.array("i", [1, 2]), array.array("i", [1, 2, 3])
+    series = m.series(short, short)
+    with pytest.raises(ValueError, match="grow beyond 2"):
+        series.ys = long
+    series.xs = None
+    series.ys = series.xs = long
+    assert series.xs == series.ys == [1, 2, 3]

@@ -80,3 +80,10 @@ def test_memory_that_the_program_has_freed_raises(m):
     for use in (lambda: numbers[1], lambda: m.block_free(block)):
         with pytest.raises(ValueError, match="closed"):
             use()
+
+
+def test_a_body_that_reallocates_takes_the_memory_over(m):
+    block = m.block_new()
+    m.block_free(m.block_grow(block))
+    with pytest.raises(ValueError, match="closed"):
+        m.block_free(block)

@@ -4,7 +4,10 @@ import gc
 import inspect
 import json
 import math
+import subprocess
+import sysconfig
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -213,3 +216,11 @@ def test_report_accounts_for_what_is_not_bound():
 
 def test_pure_cffi(run_again_with_pure_cffi):
     run_again_with_pure_cffi()
+
+
+def test_the_support_code_has_no_pointer_that_gcc_14_refuses(m):
+    strict = ("incompatible-pointer-types", "int-conversion", "implicit-function-declaration")
+    command = ["cc", "-fsyntax-only", *(f"-Werror={each}" for each in strict)]
+    command += ["-DPy_LIMITED_API=0x030B0000", f"-I{sysconfig.get_paths()['include']}"]
+    native = Path(m.__file__).parent / "_native"
+    subprocess.run([*command, native / "bindgen_module.c", native / "entries.c"], check=True)

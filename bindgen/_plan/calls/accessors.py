@@ -52,7 +52,6 @@ class _AccessorPlanner:
             raise UnsupportedError("a `user_data` rule hides it", harmless=True)
         self.facts, self.length = rules.facts(source), rules.length(source)
         self.siblings = rules.siblings(source)
-        self.counted = rules.counted_by(source)
         self.elements: ElementAccess | None = None
         self.place: invocations.Invocation
         if isinstance(source, Field):
@@ -110,6 +109,9 @@ class _AccessorPlanner:
             source=self.source,
             field_key=self.symbol,
         )
+        if spec.receiver and isinstance(seen.form, forms.Number) and type_ is self.source.type:
+            has_views = context.record(self.source.owner or "").has(Trait.HOLDS_POINTER)
+            spec = replace(spec, receiver=replace(spec.receiver, is_shallow=has_views))
         if isinstance(self.source, Field):
             self.elements = plan_element_access(context, type_, spec, use)
         return plan_call(context, spec)
@@ -141,11 +143,14 @@ class _AccessorPlanner:
         )
         return plan_call(context, spec)
 
+    def _counter(self) -> Field | None:
+        name = self.length and self.length.value.strip()
+        return next((each for each in self.siblings if each.name == name), None)
+
     def _with_length(self, spec: CallSpec) -> CallSpec:
         """Assigning a pointer sets its length too, if that is simply another field."""
         fact = self.length
-        counters = (each for each in self.siblings if fact and each.name == fact.value.strip())
-        counter = next(counters, None)
+        counter = self._counter()
         if not (fact and counter and isinstance(self.type, Pointer)) or counter.type.const:
             return spec
         length = Fact(Length(1, counter.name), fact.origin, fact.rule)
@@ -171,12 +176,14 @@ class _AccessorPlanner:
             )
         else:
             sent, invoke = self._value(), invocations.Assign(self.place, through)
+        contract = self.context.contracts.of_setter(self.type)
+        receiver = replace(contract.receiver, adopts=holds_unique_ptr(self.type))
         spec = CallSpec(
             f"{self.symbol}_set",
             invoke,
             (Parameter("value", self.type),),
             Void(),
-            self.context.contracts.of_setter(self.type),
+            replace(contract, receiver=receiver),
             self._receiver(const=False),
             converters={0: sent},
             field_key=self.symbol,
@@ -186,15 +193,18 @@ class _AccessorPlanner:
 
     def _with_limit(self, plan: CallPlan) -> CallPlan:
         """A length that counts an array may not grow, since the array may have no more room."""
-        if not (self.counted and type(plan.parameters[0].form) is forms.Integer):
+        counter = self._counter() or self.source
+        counted = self.context.contracts.fields.counted_by(counter)
+        others = [each for each in counted if each is not self.source]
+        if not (others and type(plan.parameters[-2].form) is forms.Integer):
             return plan
-        value, receiver = plan.parameters
-        points = " || ".join(f"arg0->{each.name}" for each in self.counted)
-        text = f"{points} ? (int64_t)arg0->{self.source.name} : 0x7fffffffffffffff"
+        *pointer, value, receiver = plan.parameters
+        points = " || ".join(f"arg0->{each.name}" for each in others)
+        text = f"{points} ? (int64_t)arg0->{counter.name} : 0x7fffffffffffffff"
         whole = Pointer(RecordType(self.source.owner or ""))
         this = replace(receiver, steps=(step("cast", whole),))
         limited = replace(value, capacity=Capacity(f"{self.symbol}_limit", text, (this,)))
-        return replace(plan, parameters=(limited, receiver))
+        return replace(plan, parameters=(*pointer, limited, receiver))
 
     def _array_contents(self, array: Array, seen: Converter) -> Converter:
         if array.length is None:

@@ -22,7 +22,7 @@ def _with_object_facts(plan: CallParameter, facts: ParameterContract) -> CallPar
     return replace(
         plan,
         callback_watch=facts.callback_watch,
-        filled_watch=facts.filled_watch,
+        adopts=facts.adopts,
         contains=facts.contains,
         own_pointers=facts.own_pointers,
         gives=facts.gives,
@@ -54,9 +54,10 @@ class LifetimePlanner:
         # A struct that Python passes as an array or as text is no object, and can keep nothing.
         if any(each.facts.holds and not each.plan.is_object for each in drafts):
             for draft in drafts:
-                draft.facts = replace(draft.facts, kept=None, holds=False, filled_watch=None)
+                draft.facts = replace(draft.facts, kept=None, holds=False)
                 draft.change(kept=False)
         self._has_cells = any(each.converter.value_form.settles for each in drafts)
+        self._fills = any(each.facts.is_filled and each.plan.is_object for each in drafts)
         self._has_holder = any(each.facts.holds for each in drafts)
         self._keeps_receiver = self._has_holder and bool(spec.contract.receiver.kept)
         self._keeps = any(each.plan.kept for each in drafts) or self._keeps_receiver
@@ -76,7 +77,8 @@ class LifetimePlanner:
                 plan = replace(plan, lends=True)
             elif can_lend:
                 plan = self._lending(plan, facts)
-            if is_given and facts.lends_to_cells and self._has_cells and not plan.hands_over:
+            is_borrowed = self._has_cells or self._fills
+            if is_given and facts.lends_to_cells and is_borrowed and not plan.hands_over:
                 plan = replace(plan, lends_to_cells=converter.refers or can_lend)
             lends = plan.lends or (plan.lends_to_cells and can_lend)
             if (lends or plan.kept) and converter.lasting:
@@ -94,6 +96,7 @@ class LifetimePlanner:
                 )
             if plan.is_object and plan.role == Role.IN:
                 plan = _with_object_facts(plan, facts)
+            plan = self._filling(plan, facts)
             if plan.kept and facts.kept:
                 is_for_result = self._is_free and has_outputs and facts.kept.origin in _STATED
                 plan = replace(
@@ -109,12 +112,20 @@ class LifetimePlanner:
             if not (plan.lends or plan.inherited):
                 draft.facts = replace(facts, lends=None, watch=None)
 
+    def _filling(self, plan: CallParameter, facts: ParameterContract) -> CallParameter:
+        if facts.is_filled and plan.is_object:
+            return replace(plan, is_filled=True, views=facts.views, lends_to_cells=False)
+        is_watched = facts.cell_watch and plan.lends_to_cells and plan.is_object
+        return replace(plan, cell_watch=facts.cell_watch) if is_watched else plan
+
     def _as_context(self, plan: CallParameter, *, refers: bool) -> CallParameter:
         if not self._context:
             return plan
         is_needed = plan.word in self._context and refers
         lends = is_needed if getattr(self._result.form, "is_boxed", False) else plan.lends
-        return replace(plan, lends=lends, lends_to_cells=is_needed and self._has_cells)
+        return replace(
+            plan, lends=lends, lends_to_cells=is_needed and self._has_cells, cell_watch=None
+        )
 
     def _searched(
         self, plan: CallParameter, facts: ParameterContract, extent: Extent
@@ -154,7 +165,7 @@ class LifetimePlanner:
         kept_by_result = bool(self._spec.contract.result.keeps_receiver)
         plan = replace(
             _with_object_facts(self._lending(plan, facts), facts),
-            lends_to_cells=self._has_cells,
+            lends_to_cells=self._has_cells or (self._fills and facts.lends_to_cells),
             kept_by_result=kept_by_result,
             closes_first=kept_by_result,
             holds=self._keeps and not self._has_holder,
@@ -164,7 +175,7 @@ class LifetimePlanner:
             only_targets=bool(facts.only_its_targets),
             change=facts.change,
         )
-        plan = self._as_context(plan, refers=True)
+        plan = self._as_context(self._filling(plan, facts), refers=True)
         return self._searched(plan, facts, facts.size) if plan.kept else plan
 
     def arena(self) -> CallParameter | None:

@@ -255,7 +255,7 @@ class _CallPlanner:
             return listed
         if receiver is None:
             return []
-        form = forms.Reference(receiver.name, receiver.const)
+        form = forms.Reference(receiver.name, receiver.const, is_shallow=receiver.is_shallow)
         parameter = CallParameter(
             role=Role.IN,
             word=1,

@@ -22,6 +22,8 @@ class Receiver:
     const: bool
     # What `self` points at in the shim, if it has a `self`.
     type: Type | None
+    # The call follows none of its pointers.
+    is_shallow: bool = False
 
 
 @frozen()

@@ -152,7 +152,10 @@ class CallParameter:
     gate: Layout = ()
     back_pointers: Layout = ()
     callback_watch: Watch | None = None
-    filled_watch: Watch | None = None
+    cell_watch: Watch | None = None
+    is_filled: bool = False
+    views: Layout = ()
+    adopts: bool = False
     shares: bool = False
     pointers: Layout = ()
     own_pointers: Layout = ()
@@ -373,10 +376,12 @@ class CallPlan(Helper):
         return not self.outputs_hold and any(each.kept or each.takes for each in self.parameters)
 
     @cached_property
-    def filled(self) -> CallParameter | None:
-        """The struct that it fills with views of another argument's contents."""
-        is_watched = any(each.filled_watch for each in self.parameters)
-        return next(each for each in self.parameters if each.holds) if is_watched else None
+    def filled(self) -> list[CallParameter]:
+        return [each for each in self.parameters if each.is_filled]
+
+    @property
+    def watches(self) -> bool:
+        return any(each.watch or each.cell_watch for each in self.parameters)
 
     def with_role(self, role: str) -> CallParameter | None:
         return next((each for each in self.parameters if each.role == role), None)

@@ -508,3 +508,36 @@ struct Nursery {
  private:
   std::vector<std::unique_ptr<Seedling>> bed;
 };
+inline void plant_in(Nursery& nursery, std::unique_ptr<Seedling> seedling) { nursery.plant(std::move(seedling)); }
+
+struct Splitter {
+  explicit Splitter(std::string_view text) : rest_(text) {}
+  void reset(std::string_view text) { rest_ = text; }
+  void next(Word& word) { word = {rest_.substr(0, 4)}, rest_.remove_prefix(4); }
+
+ private:
+  std::string_view rest_;
+};
+struct Lexeme { int kind; std::string_view text; std::string value; };
+struct Cells { std::vector<std::string_view> texts; };
+struct TextOwner {
+  std::string text;
+  void load(const std::string& other) { text = std::string(other); }
+  void both(Word& first, Word& second) const { first = {text}, second = {text}; }
+  void lexeme(Lexeme& made) const { made = {7, text, text}; }
+  void cells(Cells& row) const { row.texts.push_back(text); }
+  void several(Word* words, int count) const { while (count--) words[count] = {text}; }
+  void listed(std::vector<Word>& words) const { words.push_back({text}); }
+  void start(const unsigned char*& data) const { data = (const unsigned char*)text.data(); }
+};
+inline void halve(std::string_view text, Word& left, Word& right) { left = {text.substr(0, 9)}, right = {text.substr(9)}; }
+struct TextCursor { const char* at; };
+inline void advance(TextCursor* cursor, Word* word) { *word = {cursor->at++}; }
+struct WordQueue {
+  void post(Word word) { words_.push_back(word); }
+  void poll(Word& word) { word = words_.front(), words_.pop_front(); }
+  void trim() { for (auto& each : words_) each.text.remove_prefix(20); }
+
+ private:
+  std::deque<Word> words_;
+};

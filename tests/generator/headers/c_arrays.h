@@ -125,3 +125,8 @@ typedef struct {
 static inline float tile_at(const tile* it, int place) { return it->cells[place]; }
 
 __attribute__((nonnull)) static inline int first_byte(const unsigned char* data, int size) { return *data; }
+
+typedef struct {
+  int *xs, *ys;
+  int count;
+} series;

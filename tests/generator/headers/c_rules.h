@@ -24,3 +24,5 @@ static inline void stamp(void *page, int lines) { __builtin_memset(page, '*', 16
 struct action { union { int handler; } u; };
 #define handler u.handler
 #define size 4
+void* realloc(void*, __SIZE_TYPE__);
+static inline void* block_grow(void* block) { return realloc(block, 1 << 20); }
