@@ -77,6 +77,7 @@ from .codecs.instances import Shared as Shared
 from .codecs.instances import Unique as Unique
 from .codecs.instances import Value as Value
 from .codecs.iterators import Iterator as Iterator
+from .codecs.lengths import check_growth as check_growth
 from .codecs.lengths import check_length as check_length
 from .codecs.lengths import check_min_length as check_min_length
 from .codecs.measured import Measured as Measured
@@ -119,9 +120,8 @@ from .objects.base import Object as Object
 from .objects.classes import Class as Class
 from .objects.co_owning import note_store as note_store
 from .objects.filling import end_again as end_again
-from .objects.filling import filler as filler
+from .objects.filling import fill as fill
 from .objects.filling import reopen as reopen
-from .objects.filling import watch_fillers as watch_fillers
 from .objects.keeping import assigned as assigned
 from .objects.keeping import displaced_by as displaced_by
 from .objects.keeping import lender_of as lender_of

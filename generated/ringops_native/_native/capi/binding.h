@@ -94,7 +94,7 @@ BINDGEN_COLD bindgen_prepared* prepare_arguments(const bindgen_call* call) {
     prepared->counts_uses |= parameter->hands_over | parameter->releases;
     prepared->checks_lengths |= parameter->counted_by || has_min_length(parameter);
     prepared->has_cells |= parameter->output || parameter->role == BINDGEN_OUT;
-    prepared->settles |= parameter->settles | parameter->releases;
+    prepared->settles |= parameter->settles | parameter->releases | parameter->is_filled;
     prepared->keeps |= parameter->kept | parameter->kept_by_result | parameter->takes;
     prepared->sets_fields |= parameter->role == BINDGEN_FIELD_VALUE;
     if (parameter->position && !prepare_argument(prepared, parameter)) return free(prepared), NULL;

@@ -12,7 +12,8 @@ BINDGEN_COLD bindgen_prepared* prepare(bindgen_call* call) {
     prepared->inherits |= parameter->inherited != 0;
     prepared->watches |= BINDGEN_TRACKING(parameter, watch) != NULL;
     prepared->offers |= BINDGEN_TRACKING(parameter, callback_watch) != NULL;
-    prepared->fills |= BINDGEN_TRACKING(parameter, filled_watch) != NULL;
+    prepared->watches |= BINDGEN_TRACKING(parameter, cell_watch) != NULL;
+    prepared->fills |= parameter->is_filled;
     prepared->has_gates |= BINDGEN_TRACKING(parameter, gate) != NULL;
     prepared->exchanges |= parameter->takes;
     prepared->shares |= parameter->shares;
@@ -100,6 +101,8 @@ static inline int run(bindgen_state* state) {
   if (releases_gil && prepared->offers && !offer_all(state)) return 0;
   for (int place = 0; prepared->has_gates && place < call->parameter_count; place++)
     state->progress[place].fingerprint = gate_fingerprint(state, place);
+  for (int place = 0; prepared->fills && place < call->parameter_count; place++)
+    state->progress[place].views = views_fingerprint(state, place);
   bindgen_token* link = link_of_receiver(state);
   if (link && call->refuses_slicing)
     return succeeded(
@@ -137,15 +140,14 @@ BINDGEN_APART PyObject* call_in_frame(const bindgen_entry* entry, const bindgen_
   state.words = words, state.counts = counts, state.progress = progress;
   state.given_count = counts[0] = 0, state.link = NULL, state.failure = NULL, state.ended = NULL;
   open_frame(&state.frame);
-  int has_elements =
-      runtime.state->watch_count || prepared->watches || prepared->offers || prepared->fills;
+  int has_elements = runtime.state->watch_count || prepared->watches || prepared->offers;
   int lock = bindgen_this_package.live_callbacks && has_elements && !call->blocking
                  ? take_lock_early()
                  : 0;
   PyObject* result = NULL;
   if (prepared->has_native_defaults && !fetch_skipped_defaults(&state)) {
     result = PyErr_Occurred() ? NULL : &undecided;
-  } else if ((!prepared->fills || reopen_struct(&state)) && lower_all(&state) && run(&state)) {
+  } else if ((!prepared->fills || reopen_structs(&state)) && lower_all(&state) && run(&state)) {
     int is_simple = prepared->ends_simply && !prepared->has_lenders && !is_any_error_parked();
     result = !is_simple     ? finish(&state)
              : call->result ? lift(call->result, words[0], &(bindgen_lenders){0}, state.room)

@@ -47,10 +47,10 @@ BINDGEN_COLD void prepare_steps(const bindgen_call* call, bindgen_prepared* prep
   int keeps_simply =
       prepared->holding &&
       !(prepared->made || prepared->field || prepared->has_cells || prepared->has_gates ||
-        prepared->exchanges || prepared->fills || call->outputs_hold || call->status_of);
+        prepared->exchanges || call->outputs_hold || call->status_of);
   prepared->is_direct =
       !(call->blocking || call->deprecation || prepared->inherits || call->ends_contents ||
-        call->borrows != BINDGEN_ARGUMENTS_LEND || prepared->counts_uses ||
+        call->borrows != BINDGEN_ARGUMENTS_LEND || prepared->counts_uses || prepared->fills ||
         (prepared->keeps && !keeps_simply) || prepared->word_count > MOST_DIRECT_WORDS ||
         (prepared->made && prepared->has_cells));
   prepared->steps = prepared->last_step =

@@ -2,63 +2,68 @@
 #pragma once
 #include "parameters.h"
 
-static PyObject* struct_to_fill(const bindgen_state* state) {
-  int position = state->call->prepared->holding->position;
-  return position ? state->arguments[position - 1] : Py_None;
+BINDGEN_APART int reopen_structs(bindgen_state* state) {
+  for (int place = 0; place < state->call->parameter_count; place++) {
+    const bindgen_parameter* parameter = &state->call->parameters[place];
+    if (!parameter->is_filled || !parameter->position) continue;
+    PyObject* value = state->arguments[parameter->position - 1];
+    if (is_wrapper(value) ? is_open((bindgen_object*)value) : !PyList_CheckExact(value)) continue;
+    if (!(state->ended || (state->ended = PyDict_New())) ||
+        !succeeded(call_helper("objects.filling", "reopen", PyTuple_Pack(2, value, state->ended))))
+      return 0;
+  }
+  return 1;
 }
 
-BINDGEN_APART int reopen_struct(bindgen_state* state) {
-  PyObject* value = struct_to_fill(state);
-  if (!is_wrapper(value) || is_open((bindgen_object*)value)) return 1;
-  return (state->ended = PyList_New(0)) &&
-         succeeded(call_helper("objects.filling", "reopen", PyTuple_Pack(2, value, state->ended)));
-}
-
-/* It runs no Python code, so Ctrl-C cannot leave the struct open. */
+/* It runs no Python code, so Ctrl-C cannot leave a struct open. */
 BINDGEN_COLD void end_again(PyObject* ended) {
-  if (Py_SIZE(ended)) set_roots((void*)PyList_GetItem(ended, 0), PyList_GetItem(ended, 1), NULL);
+  PyObject* pair;
+  for (Py_ssize_t at = 0; PyDict_Next(ended, &at, NULL, &pair);)
+    set_roots((bindgen_object*)PyTuple_GetItem(pair, 0), PyTuple_GetItem(pair, 1), NULL);
   Py_DECREF(ended);
 }
 
-/* Zero if the parameter has no gate, or the holder cannot be read. */
-static uint64_t gate_fingerprint(const bindgen_state* state, int place) {
-  const bindgen_parameter* holding = state->call->prepared->holding;
-  const bindgen_part* gate = BINDGEN_TRACKING(&state->call->parameters[place], gate);
-  PyObject* holder = gate ? state->progress[holding - state->call->parameters].value : NULL;
-  if (!holder || !is_wrapper(holder) || !is_open((bindgen_object*)holder)) return 0;
-  return fingerprint_of(gate, state->words[holding->word].address, SIZE_MAX) | 1;
+/* Zero if its pointers cannot be read. */
+static uint64_t views_fingerprint(const bindgen_state* state, int place) {
+  const bindgen_parameter* parameter = &state->call->parameters[place];
+  const bindgen_part* views = BINDGEN_TRACKING(parameter, views);
+  PyObject* value = views ? state->progress[place].value : NULL;
+  if (!value || !is_wrapper(value) || !is_open((bindgen_object*)value)) return 0;
+  return fingerprint_of(views, state->words[parameter->word].address, SIZE_MAX) | 1;
 }
 
 /* New contents may be at the address of the old, so a reopened struct goes by the result. */
-static int has_filled(const bindgen_state* state, int place) {
-  const bindgen_call* call = state->call;
-  uint64_t earlier = call->prepared->has_gates ? state->progress[place].fingerprint : 0;
-  if (!earlier || earlier != gate_fingerprint(state, place)) return 1;
-  int is_false =
-      call->result && call->result->codec == &bindgen_Bool && !(state->words[0].address & 0xff);
-  return state->ended && !is_false;
+static int was_filled(const bindgen_state* state, int place) {
+  const bindgen_form* result = state->call->result;
+  uint64_t earlier = state->progress[place].views;
+  if (!earlier || earlier != views_fingerprint(state, place)) return 1;
+  return state->ended &&
+         !(result && result->codec == &bindgen_Bool && !(state->words[0].address & 0xff));
 }
 
-BINDGEN_APART int watch_fillers(bindgen_state* state) {
-  const bindgen_call* call = state->call;
-  PyObject* value = state->progress[call->prepared->holding - call->parameters].value;
-  const bindgen_object* filled = is_wrapper(value) ? (bindgen_object*)value : NULL;
-  if (!filled || !is_owner(filled)) return 1;
-  PyObject* arguments[2 + 2 * call->parameter_count];
-  int count = 2, is_news = 0;
-  for (int place = 0; place < call->parameter_count; place++) {
-    const bindgen_parameter* parameter = &call->parameters[place];
-    const bindgen_watch_plan* plan = BINDGEN_TRACKING(parameter, filled_watch);
-    if (!plan || !has_filled(state, place)) continue;
-    PyObject* owner = state->progress[place].value;
-    PyObject* watch = watch_for(owner, state->words[parameter->word].address, plan, 0);
-    if (!add_new(&state->frame, watch)) return 0;
-    if (watch == Py_None) continue;
-    is_news |= !filled->roots || !has_root(filled, watch);
-    arguments[count++] = owner, arguments[count++] = watch;
+static int has_same_roots(const bindgen_object* wrapper, PyObject* roots) {
+  int is_same = wrapper->roots && Py_SIZE(wrapper->roots) == Py_SIZE(roots);
+  for (Py_ssize_t place = 0; is_same && place < Py_SIZE(roots); place++)
+    is_same = PyTuple_GetItem(wrapper->roots, place) == PyTuple_GetItem(roots, place);
+  return is_same;
+}
+
+BINDGEN_APART int fill_structs(bindgen_state* state, bindgen_lenders* lenders) {
+  for (int place = 0; place < state->call->parameter_count; place++) {
+    const bindgen_parameter* parameter = &state->call->parameters[place];
+    PyObject* value = state->progress[place].value;
+    if (!parameter->is_filled || value == Py_None || !was_filled(state, place)) continue;
+    PyObject* roots = roots_of(lenders);
+    if (!roots) return 0;
+    if (is_wrapper(value) && is_owner((bindgen_object*)value) &&
+        has_same_roots((bindgen_object*)value, roots))
+      continue;
+    if (!state->ended && !(state->ended = PyDict_New())) return 0;
+    PyObject* name = BINDGEN_TRACKING(parameter, views) ? PyLong_FromVoidPtr((void*)parameter)
+                                                        : Py_NewRef(Py_None);
+    if (!succeeded(call_helper("objects.filling", "fill",
+                               Py_BuildValue("(ONOO)", value, name, roots, state->ended))))
+      return 0;
   }
-  if (!is_news) return 1;
-  arguments[0] = value;
-  if (!(arguments[1] = state->ended ? state->ended : (state->ended = PyList_New(0)))) return 0;
-  return succeeded(call_helper("objects.filling", "watch_fillers", tuple_of(arguments, count)));
+  return 1;
 }

@@ -11,8 +11,8 @@ typedef struct {
   Py_ssize_t start, end;
   /* Its argument, after any implicit conversion; or the object that an `out` rule made. */
   PyObject* value;
-  /* Of its gate, before the call. */
-  uint64_t fingerprint;
+  /* Of its gate, and of the views of a struct that is to be filled, before the call. */
+  uint64_t fingerprint, views;
 } bindgen_progress;
 
 /* A call in progress. */
@@ -28,7 +28,7 @@ typedef struct {
   int given_count;
   bindgen_token* link;
   bindgen_failure* failure;
-  /* Null, or a list for a struct that was reopened to be filled: see `filling.h`. */
+  /* Null, or the structs that were reopened to be filled: see `filling.h`. */
   PyObject* ended;
   uint64_t room[BINDGEN_ROOM / sizeof(uint64_t)];
   bindgen_frame frame;
@@ -181,10 +181,13 @@ static int check_min_length(bindgen_state* state, const bindgen_parameter* param
   if (!least) return 0;
   bindgen_word word = {.integer = PyLong_AsLongLong(least)};
   Py_DECREF(least);
-  if (parameter->form->codec == &bindgen_Integer
-          ? state->words[parameter->word].address <= word.address
-          : has_room(parameter, value, &counter, word, state->words))
-    return 1;
+  bindgen_word own = state->words[parameter->word];
+  if (parameter->form->codec == &bindgen_Integer)
+    return own.address <= word.address ||
+           succeeded(call_helper("codecs.lengths", "check_growth",
+                                 Py_BuildValue("(NL)", integer_of(parameter->form, own.address),
+                                               (long long)word.integer)));
+  if (has_room(parameter, value, &counter, word, state->words)) return 1;
   return python_codec(parameter->form) &&
          succeeded(call_helper(
              "codecs.lengths", "check_min_length",
@@ -236,13 +239,14 @@ static inline int lower_all(bindgen_state* state) {
 /* Runs once all uses have begun, since any argument may be using the object. The last comes first,
    as a child that is freed along with its parent follows it. */
 BINDGEN_APART int check_transfers(bindgen_state* state) {
-  int has_receiver = state->entry->kind == BINDGEN_METHOD || state->call->field;
-  PyObject* receiver = has_receiver && state->entry->owner ? state->arguments[0] : NULL;
+  PyObject* adopter = NULL;
+  for (int place = 0; place < state->call->parameter_count; place++)
+    if (state->call->parameters[place].adopts) adopter = state->progress[place].value;
   for (int place = state->call->parameter_count; place--;) {
     const bindgen_parameter* parameter = &state->call->parameters[place];
     const bindgen_progress* progress = &state->progress[place];
     if ((parameter->hands_over &&
-         !check_hand_overs(&state->frame, progress->start, progress->end, receiver)) ||
+         !check_hand_overs(&state->frame, progress->start, progress->end, adopter)) ||
         (parameter->releases && !release_argument(progress->value, parameter->form->takes_value)))
       return name_argument(state, parameter), 0;
   }

@@ -50,24 +50,25 @@ BINDGEN_APART int find_lenders(bindgen_state* state, int of_cells, PyObject** fo
   }
   for (int place = 0; count >= 0 && place < call->parameter_count; place++) {
     const bindgen_parameter* parameter = &call->parameters[place];
-    const bindgen_watch_plan* plan = of_cells ? NULL : BINDGEN_TRACKING(parameter, watch);
+    const bindgen_watch_plan* plan =
+        of_cells ? BINDGEN_TRACKING(parameter, cell_watch) : BINDGEN_TRACKING(parameter, watch);
     PyObject* value = state->progress[place].value;
     if (plan)
-      count = add_lender(
-          state, found, count,
-          watch_for(value, state->words[parameter->word].address, plan, state->words[0].address));
+      count = add_lender(state, found, count,
+                         watch_for(value, state->words[parameter->word].address, plan,
+                                   of_cells ? 0 : state->words[0].address));
     if ((of_cells ? parameter->lends_to_cells : parameter->shares) && value && is_wrapper(value))
       count = add_lender(state, found, count, displaced_by((bindgen_object*)value));
   }
   return count;
 }
 
-/* Copies what the call changed into Refs and lists, and reads the cells of `out` rules. */
+/* Copies what the call changed into Refs and lists, and sees to filled structs and `out` rules. */
 BINDGEN_APART int settle_all(bindgen_state* state, PyObject** outputs) {
   const bindgen_call* call = state->call;
-  PyObject* found[2 * call->parameter_count + 1];
+  PyObject* found[3 * call->parameter_count + 1];
   bindgen_lenders lenders = {found, find_lenders(state, 1, found)};
-  int settled = lenders.count >= 0;
+  int settled = lenders.count >= 0 && (!call->prepared->fills || fill_structs(state, &lenders));
   for (int place = 0; settled && place < call->parameter_count; place++) {
     const bindgen_parameter* parameter = &call->parameters[place];
     PyObject* value = state->progress[place].value;
@@ -127,6 +128,15 @@ static bindgen_object* first_wrapper(PyObject** values, int count) {
     if (values[place] && is_wrapper(values[place])) return (bindgen_object*)values[place];
   }
   return NULL;
+}
+
+/* Zero if the parameter has no gate, or the holder cannot be read. */
+static uint64_t gate_fingerprint(const bindgen_state* state, int place) {
+  const bindgen_parameter* holding = state->call->prepared->holding;
+  const bindgen_part* gate = BINDGEN_TRACKING(&state->call->parameters[place], gate);
+  PyObject* holder = gate ? state->progress[holding - state->call->parameters].value : NULL;
+  if (!holder || !is_wrapper(holder) || !is_open((bindgen_object*)holder)) return 0;
+  return fingerprint_of(gate, state->words[holding->word].address, SIZE_MAX) | 1;
 }
 
 /* `holding` is the parameter of the holder, if that is an argument. */
@@ -204,7 +214,7 @@ BINDGEN_APART int keep_all(bindgen_state* state, PyObject** outputs) {
         !keep_argument(state, place, parameter->kept ? holder : result, holding))
       return 0;
   }
-  return !call->prepared->fills || !outputs || watch_fillers(state);
+  return 1;
 }
 
 BINDGEN_APART PyObject* lift_result(bindgen_state* state) {

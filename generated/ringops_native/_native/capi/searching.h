@@ -24,7 +24,7 @@ static PyObject* bare_reference(PyObject* value, PyObject* kept) {
 /* An argument that a call may have stored, and what that needs. */
 typedef struct {
   uintptr_t word;
-  int extent;
+  long extent;
   PyObject *value, *kept;
 } bindgen_stored;
 

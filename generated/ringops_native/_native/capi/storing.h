@@ -31,9 +31,11 @@ static int keep_pointers(bindgen_object* holder, uintptr_t start, PyObject* name
   int done = nothing != NULL;
   for (const bindgen_part* part = tracking->pointers; part->shape && Py_SIZE(source->kept);
        part++) {
-    for (size_t place = 0; done && place < part->size / sizeof start; place++) {
-      const bindgen_stored stored = {word_at(source->word + part->offset, place), 1, nothing,
-                                     source->kept};
+    uintptr_t words = source->word + part->offset;
+    int is_view = part->shape == BINDGEN_TEXT_VIEW;
+    for (size_t place = is_view; done && place < part->size / sizeof start; place++) {
+      const bindgen_stored stored = {word_at(words, place), is_view ? word_at(words, 0) : 1,
+                                     nothing, source->kept};
       done = !stored.word || keep_stored(holder, start, name, tracking->layout, &stored);
     }
   }

@@ -64,7 +64,7 @@ struct bindgen_form {
   int size, preference, item_count, ndim;
   char nullable, is_const, is_signed, as_bytes, has_length, frozen, hashable, borrows, converts;
   char is_binary, takes_value, bounded, lasts, lends, follows_const, keeps, raises, is_boxed,
-      closes, is_trailing, noreturn, is_variadic;
+      closes, is_trailing, noreturn, is_variadic, is_shallow;
   /* Found when first needed: the Python codec, and whatever else the C codec looks up. */
   PyObject *python, *found[2];
   uintptr_t closure;
@@ -172,8 +172,8 @@ typedef struct bindgen_watch_plan {
 
 /* What few parameters have. Each may be null. */
 typedef struct {
-  const bindgen_watch_plan *watch, *callback_watch, *filled_watch;
-  const bindgen_part *layout, *gate, *back_pointers, *pointers, *own_pointers;
+  const bindgen_watch_plan *watch, *callback_watch, *cell_watch;
+  const bindgen_part *layout, *gate, *back_pointers, *pointers, *own_pointers, *views;
   unsigned long long contains;
 } bindgen_tracking;
 
@@ -197,13 +197,14 @@ typedef struct {
   /* What may point into it, what keeps it, and whether it may keep others. */
   unsigned lends : 1, lends_to_cells : 1, kept : 1, kept_by_result : 1, holds : 1;
   unsigned inherited : 2, keeping : 2, change : 3, only_targets : 1, closes_first : 1;
-  unsigned sharing : 2, shares : 1, gives : 1, takes : 1;
+  unsigned sharing : 2, shares : 1, gives : 1, takes : 1, is_filled : 1, adopts : 1;
   int extent;
   const bindgen_tracking* tracking;
 } bindgen_parameter;
 
 static inline int has_min_length(const bindgen_parameter* parameter) {
-  return parameter->capacity && parameter->role == BINDGEN_IN;
+  return parameter->capacity &&
+         (parameter->role == BINDGEN_IN || parameter->role == BINDGEN_LENGTH_OF);
 }
 
 #define BINDGEN_TRACKING(parameter, field) \

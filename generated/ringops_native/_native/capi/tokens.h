@@ -9,7 +9,7 @@ typedef struct bindgen_token {
   PyObject ob_base;
   atomic_long shares;
   int role;
-  /* `signature` is set by Python code, and `form` by C. For a hand-over it is the receiver. */
+  /* `signature` is set by Python code, and `form` by C. A hand-over has its adopter there. */
   PyObject *target, *signature, *bypassed;
   bindgen_form* form;
   /* For a link, the class whose virtual methods it serves. */

@@ -26,12 +26,12 @@ BINDGEN_COLD PyObject* token_reserve(bindgen_token* token, PyObject* nothing) {
 
 /* For some items of a frame whose uses have begun. */
 BINDGEN_APART int check_hand_overs(bindgen_frame* frame, Py_ssize_t start, Py_ssize_t end,
-                                   PyObject* receiver) {
+                                   PyObject* adopter) {
   for (Py_ssize_t place = start; place < end; place++) {
     bindgen_token* token = (bindgen_token*)frame->items[place].object;
     if (!is_token((PyObject*)token) || token->role != BINDGEN_HAND_OVER) continue;
     frame->items[place].has = HAS_RESERVATION;
-    if (!token->signature) token->signature = Py_XNewRef(receiver);
+    if (!token->signature) token->signature = Py_XNewRef(adopter);
     if (!reserve_object(token) && !succeeded(call_helper("objects.transfer", "check_hand_overs",
                                                          Py_BuildValue("([O])", token))))
       return 0;
@@ -50,19 +50,17 @@ BINDGEN_APART int hand_over(bindgen_token* token) {
   token->address = 0;
   if (hold->shared) bindgen_this_package.cpp->disown_shared(hold->target);
   int done = close_borrowers(wrapper);
-  int needs_more = has_needs(hold);
-  if (done && needs_more && token->signature) {
-    PyObject* answer = call_helper("objects.transfer", "forget_new_owner",
-                                   PyTuple_Pack(2, hold, token->signature));
-    needs_more = answer != Py_False;
-    done = succeeded(answer);
-  }
+  int is_adopted = token->signature && is_wrapper(token->signature);
+  if (done && is_adopted && has_needs(hold))
+    done = succeeded(call_helper("objects.transfer", "pass_needs",
+                                 Py_BuildValue("(OOi)", hold, token->signature, !!wrapper->link)));
   if (wrapper->hold == hold) Py_DECREF((PyObject*)detach_hold(wrapper));
   if (wrapper->link)
     return done && keep_new(hold_of_token((bindgen_token*)wrapper->link), Py_NewRef(Py_None),
                             Py_BuildValue("[OO]", wrapper, hold));
-  return done && (!needs_more || keep_new((bindgen_hold*)runtime.forever, PyLong_FromVoidPtr(hold),
-                                          Py_BuildValue("[O]", hold)));
+  return done && (is_adopted || !has_needs(hold) ||
+                  keep_new((bindgen_hold*)runtime.forever, PyLong_FromVoidPtr(hold),
+                           Py_BuildValue("[O]", hold)));
 }
 
 /* The call is about to free `value`, the argument of the function that a `free` rule names. */

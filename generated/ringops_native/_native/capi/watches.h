@@ -156,7 +156,8 @@ BINDGEN_APART PyObject* pointee_watch(PyObject* module, PyObject* value) {
   uintptr_t listed = pointer->pointer + 1, start = pointer->pointer;
   bindgen_watch* watch = watch_from(*bucket_of(listed), listed);
   for (; watch; watch = watch_from(watch->known.next, listed)) {
-    if (watch->of_pointer == value && is_unchanged(&watch->anchor)) return Py_NewRef(watch);
+    if (watch->of_pointer == value && is_unchanged(&watch->anchor))
+      return Py_NewRef((PyObject*)watch);
   }
   if (!is_open(pointer)) return Py_NewRef(value);
   uintptr_t pointee = kind_of(pointer) ? watched_address(pointer) : 0;

@@ -48,7 +48,7 @@ enum { BINDGEN_MOST_VARIADIC_WORDS = 32 };
 
 /* `Shape` and `Part` of the generator's model. The `inner` parts of a container follow it. */
 enum { BINDGEN_WORDS = 1, BINDGEN_ADDRESS, BINDGEN_POINTEE, BINDGEN_VECTOR, BINDGEN_DEQUE };
-enum { BINDGEN_LIST = 6, BINDGEN_TREE, BINDGEN_HASH };
+enum { BINDGEN_LIST = 6, BINDGEN_TREE, BINDGEN_HASH, BINDGEN_TEXT_VIEW };
 typedef struct {
   unsigned shape, offset, size, inner;
 } bindgen_part;

@@ -260,6 +260,22 @@ bool precedes(const T& first, const T& second) {
   }
 }
 
+// The items of a vector<bool>, which has no array of them.
+class Bools {
+ public:
+  using value_type = bool;
+  explicit Bools(const std::vector<bool>& bits) : bytes_(bits.begin(), bits.end()) {}
+  const bool* data() const { return reinterpret_cast<const bool*>(bytes_.data()); }
+  size_t size() const { return bytes_.size(); }
+
+ private:
+  struct Byte {
+    Byte(bool given) : value(given) {}
+    bool value;
+  };
+  std::vector<Byte> bytes_;
+};
+
 // No constructor takes a length at run time, but the compiler fixes the layout.
 template <class Vector>
 auto listed(const Vector& items) {

@@ -302,7 +302,7 @@ class Freed(WordCodec):
         if self.is_boxed:
             hold.keep(word, [Hold(FREE, word), anchor_of(lenders)])
         if isinstance(value, ffi.CData):
-            return own_memory(value, hold)
+            return LentPointer(value, (own_memory(address_of(value), hold),))
         hold.close()
         return value
 

@@ -38,10 +38,11 @@ class Reference(WordCodec):
         converts: bool = False,
         lasts: bool = False,
         array: Codec | None = None,
+        is_shallow: bool = False,
     ) -> None:
         self.kind, self.python = kind, kind.python
         self.is_const, self.nullable, self.converts = is_const, nullable, converts
-        self.lasts, self.array = lasts, array
+        self.lasts, self.array, self.is_shallow = lasts, array, is_shallow
 
     @property
     def expected(self) -> str:
@@ -92,7 +93,8 @@ class Reference(WordCodec):
     def lower(self, value: Any, kept: Kept) -> Any:
         try:
             # The usual case of `use`, written out since every method starts with it.
-            if type(value) is self.python and not (value._bg_roots or value._bg_const):
+            is_plain = type(value) is self.python and not (value._bg_roots or value._bg_const)
+            if is_plain or (self.is_shallow and type(value) is self.python):
                 value._bg_hold.use_in(kept)
                 if address := value._bg_address:
                     return address

@@ -59,11 +59,14 @@ def check_length(
 
 
 def check_min_length(codec: Any, value: Any, count: int) -> None:
-    """For a field that is the length of an array, `count` is the most that it may be."""
-    if type(codec) is not Integer:
-        _check_room(codec, value, count, False, f"the call needs {count}")
-    elif value > count:
-        raise ValueError(f"its array has only {count} elements: assign a longer one to grow it")
+    _check_room(codec, value, count, False, f"the call needs {count}")
+
+
+def check_growth(length: int, most: int) -> None:
+    """For a field that is the length of some arrays."""
+    if length > most:
+        remedy = "assign the array again, after setting any other of that length to None"
+        raise ValueError(f"the length of an array cannot grow beyond {most}: {remedy}")
 
 
 def _check_room(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..hints import TYPE_CHECKING, Any
 from ..objects.classes import hold_once
-from ..objects.keeping import anchor_of, new_anchor, roots_of
-from ..objects.pointers import LentPointer, anchored
+from ..objects.keeping import anchor_of, roots_of
+from ..objects.pointers import LentPointer, anchored, own_memory
 from ..objects.storage import Hold, Wrapper
 from ..process.extension import ffi
 from .base import FREE, Codec, Lenders, Reader, WordCodec
@@ -29,9 +29,6 @@ def _is_bare_struct(lenders: Lenders) -> bool:
 class MeasuredView(ArrayView["_T"]):
     """The elements that a `buffer` rule has counted."""
 
-    # The root that owns them, if they are the caller's to release.
-    _bg_owner: Any = None
-
     def _memory(self) -> Any:
         if not isinstance(self._array.item, Number):
             raise TypeError("only an array of numbers is a buffer")
@@ -51,11 +48,8 @@ class MeasuredView(ArrayView["_T"]):
         array = numpy.frombuffer(self._memory(), item.dtype_name())
         return array.astype(dtype or array.dtype, copy=bool(copy))
 
-    def _bg_disown(self) -> None:
-        """The program is about to release the elements itself."""
-        if self._bg_owner:
-            hold, self._bg_owner._bg_address = self._bg_owner._bg_hold, None
-            hold.destroy = 0
+    def _bg_start(self) -> Any:
+        return ffi.cast("void *", self._start)
 
 
 class Measured(Codec):
@@ -92,18 +86,12 @@ class Measured(Codec):
             if hold:
                 hold.close()
             return data if self.as_bytes else decode(data)
-        owner = None
-        if hold:
-            owner = new_anchor([])
-            owner._bg_hold = hold
-        view: Any = MeasuredView(
+        return MeasuredView(
             FixedArray(self.item, count, self.is_const),
             start,
-            (owner,) if owner else lenders,
+            (own_memory(start, hold),) if hold else lenders,
             follows_const=self.is_trailing or self.length > 0,
         )
-        view._bg_owner = owner
-        return view
 
 
 class Trailing(WordCodec):

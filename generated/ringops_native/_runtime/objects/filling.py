@@ -1,48 +1,58 @@
-"""Structs that a call fills with views of another object's contents, such as a lexer's tokens.
+"""Structs that a call fills with views of its other arguments, such as a lexer's tokens.
 
-One that Python owns gets that object's watch as a root, as it would if it were the result. The
-steps that `_native/capi/filling.h` takes in C end up here whenever the roots have to change.
+One that Python owns gets their roots, as it would if it were the result. The steps that
+`_native/capi/filling.h` takes in C end up here whenever the roots have to change.
 """
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from ..hints import Any
-from ..process.extension import lib
-from .keeping import borrow
+from .keeping import Lenders, field_key, holder_of, roots_of
 from .storage import Wrapper
+from .storing import keep_each, need_for
 from .uses import is_open
 
-
-def _is_owned(value: Any) -> bool:
-    return isinstance(value, Wrapper) and value._bg_hold is not None
-
-
-def _without_watches(roots: tuple[Any, ...]) -> tuple[Any, ...]:
-    watches = [each for each in roots if getattr(each, "_bg_role", 0) == lib.BINDGEN_FOR_ELEMENTS]
-    dropped = {id(each) for watch in watches for each in (watch, *watch._bg_roots)}
-    return tuple(each for each in roots if id(each) not in dropped)
+# By its id, each struct that a call has reopened, and the roots that it had.
+Ended = dict[int, tuple[Any, tuple[Any, ...]]]
 
 
-def reopen(struct: Any, ended: list[Any]) -> None:
-    """One whose views have ended can be filled again. `ended` gets it, and the roots it had."""
-    if _is_owned(struct) and not is_open(struct):
-        ended += struct, struct._bg_roots
-        struct._bg_roots = _without_watches(struct._bg_roots)
+def reopen(struct: Any, ended: Ended) -> None:
+    """One whose views have ended can be filled again."""
+    for each in struct if type(struct) is list else ():
+        reopen(each, ended)
+    if isinstance(struct, Wrapper) and struct._bg_hold is not None and not is_open(struct):
+        ended[id(struct)] = struct, struct._bg_roots
+        struct._bg_roots = ()
 
 
-def end_again(ended: list[Any]) -> None:
-    """For a call that did not fill it after all."""
-    if ended:
-        ended[0]._bg_roots = ended[1]
+def end_again(ended: Ended) -> None:
+    """For those that the call did not fill after all."""
+    for struct, roots in ended.values():
+        struct._bg_roots = roots
 
 
-def watch_fillers(struct: Any, ended: list[Any], *lenders: Any) -> None:
-    """`lenders` has each object that may have filled it, followed by its watch."""
-    if lenders and _is_owned(struct):
-        struct._bg_roots = _without_watches(struct._bg_roots)
-        borrow(struct, lenders)
-        ended.clear()
+def _needs(roots: tuple[Any, ...]) -> list[Any]:
+    return [*filter(None, map(need_for, roots))]
 
 
-def filler(owner: Any, watch: Any, has_filled: object) -> tuple[Any, ...]:
-    return (owner, watch) if watch is not None and has_filled else ()
+def fill(struct: Any, name: Hashable, lenders: Lenders, ended: Ended) -> None:
+    """`name` is that of its parameter. With none, the call may have added to its earlier views."""
+    # Which structs of an array were filled is unknown, so each keeps its earlier fillers too.
+    for each in struct if type(struct) is list else ():
+        fill(each, None, lenders, ended)
+    if not isinstance(struct, Wrapper):
+        return
+    roots, hold = roots_of(lenders), holder_of(struct)
+    if name is None:
+        keep_each(struct, _needs(roots))
+    else:
+        hold.keep(field_key(struct, name), _needs(roots))
+    if struct._bg_hold is None:
+        return
+    # If it was a result, its other pointers may still need what made it.
+    if (made := field_key(struct, "made")) not in (hold.needs or {}):
+        hold.keep(made, _needs(struct._bg_roots))
+    struct._bg_roots = roots
+    ended.pop(id(struct), None)

@@ -19,12 +19,12 @@ from .uses import end_uses, is_open, use
 _owned_memory: dict[int, ref[Any]] = {}
 
 
-def own_memory(pointer: Any, hold: Any) -> Any:
-    """A pointer that works until the block is freed, which `hold` does if the program does not."""
-    anchor, address = new_anchor([]), int(ffi.cast("uintptr_t", pointer))
+def own_memory(address: int, hold: Any) -> Any:
+    """A root that ends when the block is freed, which `hold` does if the program does not."""
+    anchor = new_anchor([])
     anchor._bg_hold, owners = hold, _owned_memory
     owners[address] = ref(anchor, lambda it: owners.get(address) is it and owners.pop(address))
-    return LentPointer(pointer, (anchor,))
+    return anchor
 
 
 def owner_of_memory(value: Any) -> Any:

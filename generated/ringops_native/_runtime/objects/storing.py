@@ -65,8 +65,11 @@ def keep_stored(
     if isinstance(extent, int):
         keep_while_stored(holder, start, name, layout, address_of(word), extent, *rest)
         return
-    for pointer in filter(None, all_words(extent, word) if rest[-1] else ()):
-        keep_while_stored(holder, start, name, layout, pointer, 1, *rest)
+    for shape, *place in extent if rest[-1] else ():
+        words = all_words(((lib.BINDGEN_WORDS, *place),), word)
+        size, *pointers = words if shape == lib.BINDGEN_TEXT_VIEW else (1, *words)
+        for pointer in filter(None, pointers):
+            keep_while_stored(holder, start, name, layout, pointer, size, *rest)
 
 
 def read_gate(holder: Any, start: int, gate: Layout) -> object:
@@ -103,7 +106,7 @@ def maker_of(message: int, maker: Any, back_pointers: Layout) -> Any:
     return needs_of(maker, [] if maker._bg_hold else None)
 
 
-def _need_for(root: Any) -> Any:
+def need_for(root: Any) -> Any:
     return root if getattr(root, "_bg_role", 0) == lib.BINDGEN_FOR_DISPLACED else root._bg_hold
 
 
@@ -119,7 +122,7 @@ def needs_of(source: Any, kept: list[Any] | None = None, *copy: Any) -> list[Any
         [] if hold is forever else [v for key, v in (hold.needs or {}).items() if key is not None]
     )
     if kept is not None:
-        lists.append([need for root in source._bg_roots if (need := _need_for(root))])  # type: ignore[attr-defined]
+        lists.append([need for root in source._bg_roots if (need := need_for(root))])  # type: ignore[attr-defined]
     return list(
         {id(item): item for each in lists for item in each if type(item) is not int}.values()
     )

@@ -6,16 +6,18 @@ from ..hints import Any
 from ..process.common import Ref
 from ..process.extension import CppFunctions, ffi, lib
 from .holds import has_other_uses
+from .keeping import holder_of
 from .pointers import forget_memory, owner_of_memory
 from .storage import Hold, Storage, Token, Wrapper, forever
+from .storing import keep_each
 from .uses import close, close_borrowers, close_dependants
 
 
-def check_hand_overs(kept: list[Any], receiver: Any = None) -> None:
+def check_hand_overs(kept: list[Any], adopter: Any = None) -> None:
     """Runs once all arguments are converted, since any of them may use the object."""
     for token in kept:
         if type(token) is Token and token.role == lib.BINDGEN_HAND_OVER:
-            token.signature = token.signature or receiver
+            token.signature = token.signature or adopter
             hold, name = token.target._bg_hold, type(token.target).__qualname__
             # An exception has no storage in C, and so no reservation.
             if isinstance(token.target, Storage) and token.reserve():
@@ -36,28 +38,30 @@ def hand_over(token: Token) -> None:
     if hold.shared:
         lib.bindgen_destroy(CppFunctions.disown_shared, hold.target)
     close_borrowers(wrapper)
-    has_needs = forget_new_owner(hold, token.signature)
+    if is_adopted := isinstance(token.signature, Wrapper):
+        pass_needs(hold, token.signature, wrapper._bg_link is not None)
     if wrapper._bg_link is not None:
         wrapper._bg_link.hold.keep(None, [wrapper, hold])
     else:
         wrapper._bg_address = None
-        if has_needs:
+        if hold.needs and not is_adopted:
             forever.keep(id(hold), [hold])
     wrapper._bg_hold = None
 
 
-def forget_new_owner(hold: Any, receiver: Any) -> bool:
-    """An object that its parent takes over ends with that, so it must not keep the parent alive.
+def pass_needs(hold: Any, adopter: Any, has_overrides: bool) -> None:
+    """An object ends with the one that takes it over, which therefore keeps what it needs.
 
-    Returns whether it needs anything else.
+    So a child that its parent takes no longer keeps that parent alive.
     """
-    parent = getattr(receiver, "_bg_hold", None)
-    for key, items in list((hold.needs or {}).items()) if parent else ():
-        if any(each is parent for each in items):
-            hold.keep(key, [each for each in items if each is not parent])
-    for followers in filter(None, (parent and (parent.borrowers, parent.dependants)) or ()):
-        followers.pop(id(hold), None)
-    return any((hold.needs or {}).values())
+    heir = holder_of(adopter)
+    for key, items in list((hold.needs or {}).items()):
+        if not has_overrides:
+            keep_each(adopter, [each for each in items if type(each) is not int])
+        hold.keep(key, [each for each in items if has_overrides and each is not heir])
+        for each in (each for each in items if type(each) is Hold):
+            for followers in filter(None, (each.borrowers, each.dependants)):
+                followers.pop(id(hold), None)
 
 
 def _still_used(value: Any) -> ValueError:
@@ -94,10 +98,8 @@ def release_argument(value: Any) -> None:
             hold.destroy = 0
             _end_with_parents(hold)
         close(value)
-    elif hasattr(value, "_bg_disown"):
-        value._bg_disown()
     else:
-        _release_memory(value)
+        _release_memory(value._bg_start() if hasattr(value, "_bg_start") else value)
 
 
 def _release_memory(pointer: Any) -> None:
