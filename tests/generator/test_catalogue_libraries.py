@@ -223,12 +223,13 @@ def test_libgit2_objects_keep_their_repository(load, tmp_path):
 TENSORS = """
 import gc, weakref
 import numpy as np
-from libtorch import at
+from libtorch import at, c10
 
 def listed(tensor):
     return np.asarray(tensor).tolist()
 
 array = np.arange(6.0).reshape(2, 3)
+assert listed(at.ones([2]).to(c10.Device("cpu"))) == [1, 1]
 assert listed(at.add(array, array)) == (2 * array).tolist()
 assert listed(at.clone(array[:, ::-1])) == array[:, ::-1].tolist()
 column, watch = at.Tensor(array).select(1, 2), weakref.ref(array)

@@ -10,7 +10,6 @@ from collections.abc import Hashable
 
 from ..hints import Any
 from .keeping import Lenders, field_key, holder_of, roots_of
-from .storage import Wrapper
 from .storing import keep_each, need_for
 from .uses import is_open
 
@@ -22,7 +21,7 @@ def reopen(struct: Any, ended: Ended) -> None:
     """One whose views have ended can be filled again."""
     for each in struct if type(struct) is list else ():
         reopen(each, ended)
-    if isinstance(struct, Wrapper) and struct._bg_hold is not None and not is_open(struct):
+    if getattr(struct, "_bg_hold", None) is not None and not is_open(struct):
         ended[id(struct)] = struct, struct._bg_roots
         struct._bg_roots = ()
 
@@ -42,7 +41,7 @@ def fill(struct: Any, name: Hashable, lenders: Lenders, ended: Ended) -> None:
     # Which structs of an array were filled is unknown, so each keeps its earlier fillers too.
     for each in struct if type(struct) is list else ():
         fill(each, None, lenders, ended)
-    if not isinstance(struct, Wrapper):
+    if not hasattr(struct, "_bg_class"):
         return
     roots, hold = roots_of(lenders), holder_of(struct)
     if name is None:

@@ -65,8 +65,8 @@ def keep_stored(
     if isinstance(extent, int):
         keep_while_stored(holder, start, name, layout, address_of(word), extent, *rest)
         return
-    for shape, *place in extent if rest[-1] else ():
-        words = all_words(((lib.BINDGEN_WORDS, *place),), word)
+    for shape, offset, length, _ in extent if rest[-1] else ():
+        words = all_words(((lib.BINDGEN_WORDS, offset, length, 0),), word)
         size, *pointers = words if shape == lib.BINDGEN_TEXT_VIEW else (1, *words)
         for pointer in filter(None, pointers):
             keep_while_stored(holder, start, name, layout, pointer, size, *rest)
