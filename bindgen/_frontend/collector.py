@@ -43,7 +43,7 @@ class Collector:
         self, unit: Unit, tags: TagTable, types: TypeReader, known: KnownFunctions
     ) -> None:
         self.unit = unit
-        self._known = known
+        self.known = known
         self.tags = tags
         self.types = types
         self.cpp = tags.cpp
@@ -89,11 +89,11 @@ class Collector:
     def add_function(self, cursor: Cursor, scope: Scope, **overrides: Any) -> None:
         pattern = overrides.pop("pattern", None) or cursor
         bindings = overrides.pop("bindings", {})
-        key = self._known.key(cursor, pattern, scope, *bindings.items(), *overrides.items())
-        if (function := self._known.find(key, cursor, self.tags, self.types)) is None:
+        key = self.known.key(cursor, pattern, scope, *bindings.items(), *overrides.items())
+        if (function := self.known.find(key, cursor, self.tags, self.types)) is None:
             bindings = dict(scope.bindings) | bindings
             function = self._read_function(cursor, pattern, scope, bindings, overrides)
-            self._known.add(key, function)
+            self.known.add(key, function)
         if function.owner is None:
             self._positions.setdefault((scope.namespace, cursor.canonical), len(self.declarations))
         self.add(function)

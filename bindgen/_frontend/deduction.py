@@ -2,7 +2,8 @@
 
 Each template parameter must have a default, or be deduced from a bound instance of a class
 template. In a constructor or an operator, one that stands alone is tried as that class's own.
-Elsewhere, one that is named for text is tried as a string. A pack after other parameters is empty.
+Elsewhere, one that is named for text is tried as a string, and one that is only passed on as each
+function pointer that is taken there. A pack after other parameters is empty.
 """
 
 from __future__ import annotations
@@ -228,6 +229,17 @@ class Deducer:
                     )
             elif texts := _as_text(template, types, missing):
                 yield _Candidate(template, scope, deduced | texts, instances)
+            else:
+                for callback in self._as_callbacks(template, types, missing):
+                    yield _Candidate(template, scope, deduced | callback, instances)
+
+    def _as_callbacks(
+        self, template: Cursor, types: list[Type], missing: set[str]
+    ) -> list[dict[str, str]]:
+        """The function pointers to try, if all that is missing is the type of one parameter."""
+        places = [place for place, each in enumerate(types) if missing == {each.spelling}]
+        found = self.collector.known.forwarded(template, places[0]) if len(places) == 1 else []
+        return [dict.fromkeys(missing, f"bindgen_same<{each}>") for each in found]
 
     def _stand_alone(self, template: Cursor, types: list[Type], missing: set[str]) -> bool:
         """Whether each is the whole type of a parameter that is only read."""

@@ -9,6 +9,7 @@ from clang.cindex import Cursor
 from .._model.declarations import Function
 from .._model.types import EnumType, RecordType
 from . import libclang
+from .forwarding import forwarded_function_pointers
 from .functions import parameter_cursors
 from .sizes import is_oversized
 from .tags import TagTable
@@ -20,6 +21,14 @@ class KnownFunctions:
     def __init__(self) -> None:
         # Each with the keys of the tags that it mentions.
         self._functions: dict[Hashable, tuple[Function, frozenset[str]]] = {}
+        self._forwarded: dict[Hashable, list[str]] = {}
+
+    def forwarded(self, template: Cursor, place: int) -> list[str]:
+        """Only the first parse has the body that shows these function pointers."""
+        key = file_name(template.location.file), template.location.offset, place
+        if key not in self._forwarded:
+            self._forwarded[key] = forwarded_function_pointers(template, place)
+        return self._forwarded[key]
 
     @staticmethod
     def key(cursor: Cursor, pattern: Cursor, *context: Hashable) -> Hashable:

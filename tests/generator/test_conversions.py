@@ -189,6 +189,13 @@ def test_a_template_parameter_that_is_named_for_text_takes_a_string(m):
     assert m.initial("dune") == "d" and not hasattr(m, "bytes_in")
 
 
+def test_a_template_parameter_that_is_passed_on_takes_the_callbacks_taken_there(m):
+    it = m.Calculator()
+    assert (it.define(100, lambda a: -a), it.define(100, lambda a, b: a * b)) == (97, 112)
+    assert (it.run(lambda: 2), it.run(lambda a: a + 1), it.own(lambda a: 2 * a)) == (10, 6, 14)
+    assert not hasattr(m, "used_twice")
+
+
 def test_templates_of_characters_are_tried_with_char(m):
     parsed = m.Parsed.parse("abc")
     assert (str(parsed), parsed["a"], m.length_of("dune")) == ("3 long", 100, 4)

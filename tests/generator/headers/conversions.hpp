@@ -190,6 +190,22 @@ template <class T> int bytes_in(const T& value) { return sizeof value; }
 template <class... Rest> int counted(int first, int step, Rest&&...) { return first + step * (1 + sizeof...(Rest)); }
 template <class... Items> int only_a_pack(Items...) { return sizeof...(Items); }
 
+struct Formula {
+  Formula(int (*f)(int)) : value(f(3)) {}
+  Formula(int (*f)(int, int)) : value(f(3, 4)) {}
+  int value;
+};
+inline int run_now(int times, int (*f)()) { return times * f(); }
+inline int run_now(int times, int (*f)(int)) { return f(times); }
+struct Calculator {
+  template <class T> int define(int extra, T f) { return Formula(f).value + extra; }
+  template <class T> int run(T f) { return run_now(5, f); }
+  template <class T> int own(T f) { return apply(f); }
+ private:
+  int apply(int (*f)(int)) { return f(7); }
+};
+template <class T> int used_twice(T f) { return run_now(1, f) + sizeof f; }
+
 enum class Kind { plain, bold };
 struct Style {
   Kind kind = Kind::bold;
