@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from . import libclang
@@ -79,6 +80,20 @@ class Expanded:
     @property
     def is_statement(self) -> bool:
         return self.tokens[1] in ("do", "{", "if") or self._has_outer(";")
+
+    @property
+    def is_initialiser(self) -> bool:
+        """Whether it is one pair of braces around values."""
+        in_braces = self.tokens[1] == "{" and self._partner.get(1) == len(self.tokens) - 2
+        return in_braces and ";" not in self.tokens and bool(self.items(1))
+
+    def items(self, bracket: int) -> list[range]:
+        """The tokens between the commas inside the bracket that opens at `bracket`."""
+        end = self._partner.get(bracket, bracket)
+        inside = range(bracket + 1, end)
+        commas = [n for n in inside if self.tokens[n] == "," and self._opener[n] == bracket]
+        spans = (range(before + 1, after) for before, after in pairwise([bracket, *commas, end]))
+        return [each for each in spans if each]
 
     @property
     def is_list(self) -> bool:

@@ -56,6 +56,18 @@ class Lookup:
         first, *others = (self._owners.get(member, {}) for member in sorted(members))
         return [type_ for key, type_ in first.items() if all(key in each for each in others)]
 
+    def structs_of_length(self, fields: int) -> list[Type]:
+        return list(self._by_length.get(fields, {}).values())
+
+    @cached_property
+    def _by_length(self) -> dict[int, dict[int, Type]]:
+        found: dict[int, dict[int, Type]] = defaultdict(dict)
+        for structs in self._structs.values():
+            for key, type_ in structs.items():
+                if type_.get_declaration().kind == CursorKind.STRUCT_DECL:
+                    found[len(list(type_.get_fields()))][key] = type_
+        return found
+
     @cached_property
     def _structs(self) -> dict[str, dict[int, Type]]:
         found: dict[str, dict[int, Type]] = defaultdict(dict)

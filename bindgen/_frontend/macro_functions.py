@@ -2,6 +2,7 @@
 
 A parameter gets its type from the best of its uses: as the argument of a function, before a
 field's name, under a cast, or in arithmetic. Where several types fit, each makes an overload.
+In C, braces give the one struct that they fit, and their parameters have its fields' types.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from clang.cindex import CursorKind, TypeKind
+from clang.cindex import Type as ClangType
 
 from .._model.declarations import Function, Parameter
 from .._model.types import (
@@ -28,6 +30,7 @@ from .._model.types import (
     is_nameable,
     referent,
 )
+from .braces import field_types
 from .expansions import Call, Expanded, Use, argument, expand
 from .functions import read_function
 from .limits import MAX_MACRO_OVERLOADS
@@ -57,11 +60,49 @@ class MacroFunctionReader:
         places = range(len(macro.parameters or ()))
         listed = ", ".join(map(argument, places))
         expanded = expand(self.unit, f"{macro.name}({listed})")
-        if not expanded or expanded.needs_its_caller or expanded.is_list:
+        if not expanded or expanded.needs_its_caller:
+            return []
+        if expanded.is_initialiser:
+            return [] if self.cpp else self._initialiser(macro, expanded, identity)
+        if expanded.is_list:
             return []
         choices = [self._choices(expanded, place) for place in places]
         found = (self._typed(macro, expanded, each, choices, identity) for each in _lists(choices))
         return [function for function in found if function]
+
+    def _initialiser(
+        self, macro: Macro, expanded: Expanded, identity: dict[str, Any]
+    ) -> list[Function]:
+        items, tokens = expanded.items(1), expanded.tokens
+        named = {tokens[each.start + 1] for each in items if tokens[each.start] == "."}
+        lookup = self.lookup
+        structs = lookup.structs_with(named) if named else lookup.structs_of_length(len(items))
+        if len(structs) > MAX_MACRO_OVERLOADS or expanded.addressed_literals:
+            return []
+        found = [it for each in structs if (it := self._filling(macro, expanded, each, identity))]
+        return found if len(found) == 1 else []
+
+    def _filling(
+        self, macro: Macro, expanded: Expanded, struct: ClangType, identity: dict[str, Any]
+    ) -> Function | None:
+        values = [
+            ([word for n in item if (word := expanded.tokens[n]) not in ("(", ")")], type_)
+            for item, type_ in field_types(expanded, struct)
+        ]
+        choices = []
+        for place in range(len(macro.parameters or ())):
+            name = argument(place)
+            # As in `flags | LIST`, an argument may be only some of a field's bits.
+            taking = (
+                self.types.read(type_).plain()
+                for words, type_ in values
+                if name in words[::2] and set(words[1::2]) <= {"|"}
+            )
+            if len(types := set(taking)) != 1:
+                return None
+            choices.append(_Choices([Parameter("", types.pop())], []))
+        callee = f"({self.types.read(struct).plain()}){macro.name}"
+        return self._typed(macro, expanded, next(_lists(choices)), choices, identity, callee)
 
     def _choices(self, expanded: Expanded, place: int) -> _Choices:
         uses = list(expanded.uses(place))
@@ -120,8 +161,9 @@ class MacroFunctionReader:
         value = "(bindgen_value<decltype({})>())" if self.cpp else "((void)0, {})"
         values = [value.format(argument(place)) for place in range(len(types))]
         declared = ", ".join(each.declare(argument(place)) for place, each in enumerate(types))
+        is_statement = expanded.is_statement and not expanded.is_initialiser
         use = f"{name}({', '.join(values)})"
-        use = expanded.as_expression(values) if expanded.is_statement else use
+        use = expanded.as_expression(values) if is_statement else use
         if self.cpp:
             return f"auto {PROBE}({declared}) -> decltype({use});"
         # In C, only a later parameter's type can mention the parameters.
@@ -134,10 +176,11 @@ class MacroFunctionReader:
         wanted: Sequence[Parameter],
         choices: Sequence[_Choices],
         identity: dict[str, Any],
+        callee: str = "",
     ) -> Function | None:
-        types = [each.type for each in wanted]
+        types, callee = [each.type for each in wanted], callee or macro.name
         is_spelled = all(map(is_nameable, types))
-        answer = self.unit.ask(self._probe(macro.name, expanded, types)) if is_spelled else None
+        answer = self.unit.ask(self._probe(callee, expanded, types)) if is_spelled else None
         if answer is None:
             return None
         read = [each.type for each in answer.get_arguments()]
@@ -156,7 +199,7 @@ class MacroFunctionReader:
         )
         return Function(
             role="macro",
-            callee=macro.name,
+            callee=callee,
             result=result,
             parameters=tuple(parameters),
             written_parameters=", ".join(map(str, types)),

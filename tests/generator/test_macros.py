@@ -1,5 +1,6 @@
 """Macros that are functions, expressions and initialisers bind with no rules."""
 
+import gc
 import inspect
 
 import numpy as np
@@ -60,6 +61,16 @@ def test_braces_give_a_new_struct(m):
     assert (type(settings), settings.version, settings.name) == (m.settings_t, 3, "first")
     settings.version = 4
     assert (m.SETTINGS_INIT.version, m.TABLE_INITIALIZER.load) == (3, 0.5)
+
+
+def test_braces_with_parameters_give_the_struct_that_they_fit(m):
+    options = [m.TEXT_OPTION(f"name {n}" * 9, f"text {n}" * 9, 1) for n in range(50)]
+    checked = m.CHECKED_OPTION(lambda n: n + 1, 4.5)
+    gc.collect()
+    found = [(each.name, each.fallback.text, each.flags) for each in options]
+    assert found == [(f"name {n}" * 9, f"text {n}" * 9, 9) for n in range(50)]
+    assert (m.checked(checked), checked.fallback.real, m.LAST_OPTION().name) == (5, 4.5, None)
+    assert not hasattr(m, "TWO_STRUCTS_FIT")
 
 
 def test_standard_headers_are_supplied_and_not_bound(m):

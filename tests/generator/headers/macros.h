@@ -32,6 +32,13 @@ static inline size_t twice_long(const char *text) { return 2 * strlen(text); }
 #define LOW_BYTE(word) ((uint8_t)(word))
 #define ANSWER() (6 * 7)
 
+struct option { const char *name; int flags; struct { double real; const char *text; } fallback; int (*check)(int); };
+#define TEXT_OPTION(name, text, flags) {name, (flags) | 8, {0, text}, 0}
+#define CHECKED_OPTION(f, value) {.fallback = {.real = value}, .check = f}
+#define LAST_OPTION() {0, 0, {0, 0}, 0}
+static inline int checked(const struct option *it) { return it->check((int)it->fallback.real); }
+#define TWO_STRUCTS_FIT(n) {n, 0}
+
 /* As functions, these would do something else than they do in C. */
 #define LENGTH_OF(array) (sizeof(array) / sizeof(int) + (array) * 0)
 #define put_literal(text) twice_long(text) + sizeof text

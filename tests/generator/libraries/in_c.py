@@ -190,3 +190,13 @@ def capstone(m):
     assert m.cs_open(m.CS_ARCH_X86, m.CS_MODE_64, handle) == m.CS_ERR_OK
     assert m.cs_disasm(handle.value, code, len(code), 0x1000, 0, found) == 2
     assert (found.value.mnemonic, found.value.op_str) == ("push", "rbp")
+
+
+@library("libconfuse-dev", "confuse.h -l confuse")
+def confuse(m):
+    plain = m.CFGF_NONE
+    options = [m.CFG_STR("target", "World", plain), m.CFG_INT("repeat", 1, plain), m.CFG_END()]
+    settings = m.cfg_init(options, plain)
+    assert m.cfg_parse_buf(settings, "repeat = 3") == m.CFG_SUCCESS
+    assert (m.cfg_getstr(settings, "target"), m.cfg_getint(settings, "repeat")) == ("World", 3)
+    m.cfg_free(settings)

@@ -335,7 +335,7 @@ def date(m):
     assert (str(day + d.months(11)), str(day + d.years(1))) == ("2016-02-22", "2016-03-22")
 
 
-@library("libmuparser-dev", "muParser.h -l muparser", "`DefineFun` is a template of any type")
+@library("libmuparser-dev", "muParser.h -l muparser")
 def muparser(m):
     parser, a = m.mu.Parser(), array("d", [3])
     parser.DefineVar("a", a)
@@ -344,3 +344,15 @@ def muparser(m):
     parser.DefineFun("square", lambda x: x * x)
     parser.SetExpr("square(a) + 1")
     assert parser.Eval() == 10
+    parser.DefineFun("less", lambda x, y: x - y)
+    parser.SetExpr("less(square(a), 2)")
+    assert parser.Eval() == 7
+
+
+@library("libcpptoml-dev", "cpptoml.h", "only the result of `get_as` shows its type")
+def cpptoml(m):
+    with open("settings.toml", "w") as file:
+        file.write('port = 5\n[server]\nhost = "a"\n')
+    settings = m.cpptoml.parse_file("settings.toml")
+    assert settings.get_table("server").contains("host")
+    assert settings.get_as["long"]("port").value_or(0) == 5
