@@ -1,9 +1,9 @@
 """Instantiates the function templates that need no rule.
 
 Each template parameter must have a default, or be deduced from a bound instance of a class
-template. In a constructor or an operator, one that stands alone is tried as that class's own.
-Elsewhere, one that is named for text is tried as a string, and one that is only passed on as each
-function pointer that is taken there. A pack after other parameters is empty.
+template. In a constructor, an operator or a `value_or`, one that stands alone is tried as that
+class's own. Elsewhere, one that is named for text is tried as a string, and one that is only passed
+on as each function pointer that is taken there. A pack after other parameters is empty.
 """
 
 from __future__ import annotations
@@ -249,6 +249,8 @@ class Deducer:
             if each.kind != TypeKind.LVALUEREFERENCE or each.get_pointee().is_const_qualified()
         )
         is_special = _is_operator(template) or role_of(template) == "constructor"
+        # The argument of `value_or` stands in for what the class holds.
+        is_special |= template.spelling.endswith("_or")
         is_stream = template.spelling in ("operator<<", "operator>>")
         return is_special and not is_stream and missing <= {_bare(each).spelling for each in read}
 

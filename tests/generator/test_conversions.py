@@ -182,6 +182,7 @@ def test_templates_whose_arguments_are_deduced_or_defaulted(m):
         with pytest.raises(TypeError):
             call()
     assert m.titled("dune") == "dune"
+    assert (m.exact_half(8).value_or(-1), m.exact_half(7).value_or(-1)) == (4, -1)
 
 
 def test_a_template_parameter_that_is_named_for_text_takes_a_string(m):

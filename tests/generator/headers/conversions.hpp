@@ -176,6 +176,11 @@ template <class T> class Option {
   T value_or(T other) const { return item_.value_or(other); }
 };
 inline std::string titled(Option<std::string> title) { return title.value_or("none"); }
+template <class T> struct Found {
+  template <class U> T value_or(U&& other) const { return has ? value : static_cast<T>(other); }
+  bool has; T value;
+};
+inline Found<long> exact_half(long n) { return {n % 2 == 0, n / 2}; }
 
 struct Parsed {
   template <class InputType> static Parsed parse(InputType&& input, int extra = 0) { return {int(input.size()) + extra}; }
