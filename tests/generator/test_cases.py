@@ -17,6 +17,8 @@ CASES = sorted(FOLDER.glob("*.h*"))
 VALUE_CASES, LIFETIME_CASES = (sorted(FOLDER.glob(f"{n}/*.h*")) for n in ("values", "lifetimes"))
 VALUE_CASES += sorted([*FOLDER.glob("types/*.h*"), *FOLDER.glob("c/*.h")])
 CHECK = "import runpy, sys; runpy.run_path(sys.argv[1])['check'](__import__(sys.argv[2]))"
+# PyPy finalises a wrapper in one collection, and its Hold only in the next.
+COLLECT_TWICE = "import gc; once = gc.collect; gc.collect = lambda: (once(), once())\n"
 # What PyPy does differently is in these. The other cases run on it as slow tests.
 ON_PYPY = ("c_callbacks", "cpp_owner_lifetime", "cpp_std_function")
 
@@ -27,8 +29,8 @@ def flags_of(header):
     return ["--std", standard[1]] if standard else []
 
 
-def check_in(python, header, folder, **environment):
-    command = [python, "-c", CHECK, header.with_suffix(".py"), header.stem]
+def check_in(python, header, folder, start="", **environment):
+    command = [python, "-c", start + CHECK, header.with_suffix(".py"), header.stem]
     result = subprocess.run(
         command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
     )
@@ -64,4 +66,4 @@ def test_case_on_pypy(require, header, tmp_path):
         pytest.skip("PyPy has no NumPy here")
     built = run_bindgen("build", header, "-o", tmp_path, "--python", "pypy3", *flags_of(header))
     assert built.returncode == 0, built.stderr
-    check_in("pypy3", header, tmp_path)
+    check_in("pypy3", header, tmp_path, COLLECT_TWICE)

@@ -194,7 +194,9 @@ void check_reduce(const Dims& shape, ringops::DataType data_type) {
   const bool empty = std::count(shape.begin(), shape.end(), 0);
   const ReduceMode modes[] = {ReduceMode::sum, ReduceMode::sum_sqr, ReduceMode::max,
                               ReduceMode::mean};
-  const ReduceMode mode = modes[below(empty ? 2 : std::is_integral_v<Out> ? 4 : 3)];
+  // Only sums widen an integer.
+  const bool widens = std::is_integral_v<Out> && !std::is_same_v<T, Out>;
+  const ReduceMode mode = modes[below(empty || widens ? 2 : std::is_integral_v<Out> ? 4 : 3)];
   Dims axes, kept = shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (below(2)) continue;
