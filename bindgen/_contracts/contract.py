@@ -126,13 +126,22 @@ class Watch:
     below: Layout = ()
     # It serves a loop alone, whose items are not in the container.
     is_for_loop: bool = False
+    # The pointers that lead from the lender to the container's owner, if that is another object.
+    through: Layout = ()
+    # A further watch of the same result.
+    also: Watch | None = None
+
+    def chain(self) -> Iterator[Watch]:
+        yield self
+        if self.also:
+            yield from self.also.chain()
 
     def row(self) -> tuple[object, ...]:
         """The fields of a `bindgen_watch_plan`."""
         words = list(Ending).index(self.ending), self.size, self.offset, self.mask
         flags = self.follows, self.is_vector, self.is_sole, self.is_tested, self.is_for_loop
         rest = self.otherwise and self.otherwise.row(), self.nested, rows_of(self.below)
-        return *words, rows_of(self.members), *map(int, flags), *rest
+        return *words, rows_of(self.members), *map(int, flags), *rest, rows_of(self.through)
 
     def __str__(self) -> str:
         return "for a change of its container"
@@ -171,6 +180,8 @@ class ParameterContract:
     only_its_targets: Flag = None
     # Closing it closes the new object that keeps it first.
     closes_first: Flag = None
+    # The new object points at it for good, and so ends if it is an element that moves.
+    is_fixed: bool = False
     # The call frees it, or the library now owns it.
     released: Flag = None
     adopted: Flag = None

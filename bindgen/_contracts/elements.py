@@ -176,6 +176,20 @@ def with_nested(reach: Reach, watch: Watch, owner: Contents, wanted: frozenset[T
     return replace(watch, nested=reach.class_bits(wanted), below=below) if is_tree else watch
 
 
+def moving_watch(owner: Contents, wanted: frozenset[TypeName], *, is_address: bool) -> Watch | None:
+    """One that need hear of no call, since its containers have their words in the owner."""
+    found = [
+        each
+        for each in owner.containers
+        if each.storage == Storage.MOVING and each.words and each.elements & wanted
+        if not (each.depth or each.embeds)
+    ]
+    if is_address:
+        return _tested_first(owner, [each for each in found if _is_vector(each)], None)
+    watch = _watch(owner, found, 0) if found else None
+    return watch if watch and watch.ending == Ending.WORDS_CHANGE else None
+
+
 def _is_vector(container: Container) -> bool:
     part = container.part
     return container.storage == Storage.MOVING and part is not None and part.shape == Shape.VECTOR

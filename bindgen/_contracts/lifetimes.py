@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import permutations
 from typing import TypeVar
 
-from .._model.contents import FUNCTION, Contents
-from .._model.declarations import Function, Model, Parameter, Record, Trait
+from .._model.contents import FUNCTION, Contents, TypeName
+from .._model.declarations import Field, Function, Model, Parameter, Record, Trait
 from .._model.frozen import replace
 from .._model.types import Pointer, RecordType, Reference, Signature, Standard, Type, referent
 from .borrowing import Borrower, lending_through
@@ -21,6 +23,7 @@ from .contract import (
     Lending,
     Origin,
     ParameterContract,
+    Watch,
 )
 from .elements import (
     adds,
@@ -37,6 +40,7 @@ from .filling import is_fillable, may_fill, views_of
 from .reach import Reach, is_inline
 from .rule_book import RuleBook
 from .storing import copied_places, stored_in, stored_in_statics
+from .targets import target_watches, with_target_watches
 
 _Value = TypeVar("_Value")
 
@@ -172,11 +176,14 @@ class Lifetimes:
     def _lending_to(
         self, cells: Iterable[Borrower], type_: Type, facts: ParameterContract
     ) -> ParameterContract:
-        record = self._record_of(type_)
-        pointing = (it for it in cells if it.lending(type_, is_maker=False) == Lending.ITSELF)
-        wanted = [place.target for it in pointing if not it.is_smart for place in it.places]
-        is_watched = record and wanted and not record.pointer
-        watch = watch_of(self._contents(record), 0, wanted) if record and is_watched else None
+        record, watch = self._record_of(type_), None
+        if record and not record.pointer:
+            contents = self._contents(record)
+            lent = [(it, it.lending(type_, is_maker=False)) for it in cells if not it.is_smart]
+            wanted = [p.target for it, how in lent if how == Lending.ITSELF for p in it.places]
+            watch = watch_of(contents, 0, wanted) if wanted else None
+            places = [place for it, how in lent if how for place in it.places]
+            watch = with_target_watches(self._reach, watch, contents, places)
         return replace(facts, lends_to_cells=True, cell_watch=watch or facts.cell_watch)
 
     def _with_fills(
@@ -315,21 +322,32 @@ class Lifetimes:
                 each = replace(
                     each, shares=borrower.shares(type_), back_pointers=borrower.back_pointers(type_)
                 )
-            if record and lending == Lending.ITSELF and not (borrower.is_smart or record.pointer):
-                watch = watch_of(
+            if record and lending and not (borrower.is_smart or record.pointer):
+                watch = with_target_watches(
+                    self._reach,
+                    self._own_watch(function, record) if lending == Lending.ITSELF else None,
                     self._contents(record),
-                    record.size or 0,
-                    (place.target for place in borrower.places),
-                    hidden=self._hidden_ending(function, record),
+                    borrower.places,
                     is_address=self._record_of(result) is not None,
-                    follows=borrower.lends_only_objects,
                 )
-                if watch and not (adds(function) or function.name == "operator[]"):
-                    wanted = frozenset(place.target for place in borrower.places)
-                    watch = with_nested(self._reach, watch, self._contents(record), wanted)
                 each = replace(each, watch=_fact(watch))
             found.append(replace(each, lends=_fact(lending)))
         return found
+
+    def _own_watch(self, function: Function, lender: Record) -> Watch | None:
+        borrower, contents = self._borrower(function.result), self._contents(lender)
+        wanted = frozenset(place.target for place in borrower.places)
+        watch = watch_of(
+            contents,
+            lender.size or 0,
+            wanted,
+            hidden=self._hidden_ending(function, lender),
+            is_address=self._record_of(function.result) is not None,
+            follows=borrower.lends_only_objects,
+        )
+        if watch and not (adds(function) or function.name == "operator[]"):
+            return with_nested(self._reach, watch, contents, wanted)
+        return watch
 
     def _hidden_ending(self, function: Function, owner: Record) -> Ending | None:
         """For a result that may be in a container which `owner` hides."""
@@ -365,6 +383,7 @@ class Lifetimes:
             if lending == Lending.ITSELF:
                 is_certain = _fact(borrower.fits(type_))
                 each = replace(each, kept=_fact(Keeping.ALL), closes_first=is_certain)
+                each = replace(each, is_fixed=self._is_fixed(record, type_))
             elif lending:
                 each = replace(each, lends=_fact(lending))
             elif isinstance(type_, Pointer) and (contents.hides or not is_exact):
@@ -374,6 +393,30 @@ class Lifetimes:
             facts.append(each)
         result = replace(contract.result, borrows=Fact(Lender.LISTED, Origin.TYPES))
         return replace(contract, parameters=tuple(facts), result=result)
+
+    def _is_fixed(self, record: Record, parameter: Type) -> bool:
+        """Whether the class has a pointer for it that only a constructor can set."""
+        given = self._record_of(parameter)
+        names = given.contents.names if given else frozenset()
+        places = [each for each in record.contents.places if each.target in names]
+        settable = (self._settable[each] for each in record.contents.names)
+        return any(each.inline for each in places) and all(map(names.isdisjoint, settable))
+
+    @cached_property
+    def _settable(self) -> dict[TypeName, set[TypeName]]:
+        """For each class, those whose addresses its fields and non-const methods can be given."""
+        found: dict[TypeName, set[TypeName]] = defaultdict(set)
+        for each in self._model.declarations:
+            if isinstance(each, Function) and each.role == "method" and not each.const:
+                types = [parameter.type for parameter in each.parameters]
+            else:
+                types = [each.type] if isinstance(each, Field) else []
+            owner = self._model.records.get(each.owner or "")
+            for type_ in types:
+                is_fixed = isinstance(each, Field) and isinstance(type_, Reference)
+                if owner and not is_fixed and (given := self._record_of(type_)):
+                    found[owner.contents.name] |= given.contents.names
+        return found
 
     def _is_view(self, type_: Type) -> bool:
         return any(not each.exact for each in self._reach.contents(type_).places)
@@ -414,7 +457,9 @@ class Lifetimes:
         item = referent(item) if self._record_of(referent(item)) else item
         inside, follows = self._reach.contents(referent(item)), self._record_of(item) is not None
         wanted = inside.names if follows else inside.stores
-        watch = loop_watch(self._contents(record), record.size or 0, wanted, follows=follows)
+        contents = self._contents(record)
+        watch = loop_watch(contents, record.size or 0, wanted, follows=follows)
+        watch = watch or next(target_watches(self._reach, contents, wanted), None)
         return ParameterContract(lends=_fact(Lending.ITSELF), watch=_fact(watch))
 
     def of_owning_field(self, record: Record, type_: Type) -> ParameterContract:

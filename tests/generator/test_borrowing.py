@@ -681,3 +681,98 @@ def test_a_queue_of_views_keeps_only_those_that_are_in_it(m):
     queue.poll(word)
     assert word.text == LONG[20:] + "298"
     assert sys.getrefcount(text) == before
+
+
+def word_by_filling(m, source):
+    word = m.Word()
+    m.TextReader(source).fill(word)
+    return word
+
+
+def word_after_a_new_source(m, source):
+    reader = m.TextReader(m.TextOwner())
+    reader.read_from(source)
+    word = reader.word()
+    reader.read_from(m.TextOwner())
+    return word
+
+
+@pytest.mark.parametrize(
+    "make", [lambda m: m.TextOwner(), lambda m: m.Depot().notes], ids=["object", "field"]
+)
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda m, source: m.TextReader(source).word(),
+        lambda m, source: m.word_of(m.TextReader(source)),
+        lambda m, source: m.TextParser(m.TextReader(source)).word(),
+        word_by_filling,
+        word_after_a_new_source,
+    ],
+)
+def test_a_view_ends_with_a_container_that_its_lender_points_at(m, read, make):
+    source = make(m)
+    source.load(LONG)
+    word = read(m, source)
+    churn()
+    assert word.text == LONG
+    source.load(LONG * 9)
+    with pytest.raises(ValueError, match="changed"):
+        _ = word.text
+
+
+def test_a_view_through_a_pointer_outlives_the_wrapper_of_its_source(m):
+    word = m.TextReader(m.TextOwner(LONG)).word()
+    churn()
+    assert word.text == LONG
+
+
+def test_an_element_that_is_lent_through_a_pointer_ends_with_its_vector(m):
+    depot = m.Depot()
+    depot.add(1)
+    clerk, aisle = depot.clerk(), depot.aisle().same()
+    items, spare = [clerk.last(), aisle.first(), *aisle], clerk.spare()
+    assert [each.value for each in items] == [1, 1, 1]
+    depot.add(2)
+    for item in items:
+        with pytest.raises(ValueError, match="changed"):
+            _ = item.value
+    assert (clerk.last().value, aisle.first().value, spare.value) == (2, 1, 9)
+
+
+def test_a_chain_of_cursors_into_an_element_stays_flat_and_ends_with_its_text(m):
+    book = m.Library().add("x" * 500 + LONG)
+    mark = m.Bookmark(book)
+    for _ in range(500):
+        mark = mark.next()
+    word = mark.rest()
+    assert word.text == LONG and len(word._bg_roots) < 9
+    book.load(LONG * 99)
+    with pytest.raises(ValueError, match="changed"):
+        _ = word.text
+
+
+def test_a_pointer_to_no_known_object_is_not_followed(m):
+    assert m.Unattached().word().text == "none"
+
+
+@pytest.mark.parametrize("change", [lambda depot: depot.make_room(99), lambda depot: depot.drop()])
+def test_an_object_that_is_made_of_an_element_ends_once_that_has_moved_or_gone(m, change):
+    depot = m.Depot()
+    depot.make_room(2), depot.add(1)
+    first = m.Tag(depot.at(0))
+    depot.add(2)
+    second = m.Tag(depot.at(1))
+    assert (first.value(), second.value()) == (1, 2)
+    change(depot)
+    with pytest.raises(ValueError, match="changed"):
+        second.value()
+
+
+def test_an_object_can_be_pointed_again_at_an_element_that_moved(m):
+    depot = m.Depot()
+    depot.add(1)
+    tag = m.MovableTag(depot.at(0))
+    depot.make_room(99)
+    tag.move_to(depot.at(0))
+    assert tag.value() == 1

@@ -23,6 +23,7 @@ def _with_object_facts(plan: CallParameter, facts: ParameterContract) -> CallPar
         plan,
         callback_watch=facts.callback_watch,
         adopts=facts.adopts,
+        is_fixed=facts.is_fixed,
         contains=facts.contains,
         own_pointers=facts.own_pointers,
         gives=facts.gives,
@@ -150,8 +151,9 @@ class LifetimePlanner:
             return plan
         if self._spec.construction and not plan.is_object:
             return replace(plan, kept=True)
+        plan = replace(plan, watch=facts.watch.value if facts.watch else None)
         if facts.lends.value == Lending.ITSELF or not plan.is_object:
-            plan = replace(plan, lends=True, watch=facts.watch.value if facts.watch else None)
+            plan = replace(plan, lends=True)
             if not plan.is_object:
                 return plan
             is_smart = isinstance(self._result.form, forms.Unique | forms.Shared)

@@ -147,6 +147,7 @@ class CallParameter:
     keeping: Keeping = Keeping.ALL
     only_targets: bool = False
     closes_first: bool = False
+    is_fixed: bool = False
     sharing: Sharing | None = None
     layout: Layout = ()
     gate: Layout = ()

@@ -138,6 +138,8 @@ from .objects.storing import read_gate as read_gate
 from .objects.storing import refer_to_file as refer_to_file
 from .objects.storing import refer_to_last as refer_to_last
 from .objects.storing import take_needs as take_needs
+from .objects.targets import end_with_element as end_with_element
+from .objects.targets import new_target_watch as new_target_watch
 from .objects.transfer import check_hand_overs as check_hand_overs
 from .objects.transfer import release_argument as release_argument
 from .objects.uses import end_uses as end_uses

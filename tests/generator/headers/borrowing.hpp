@@ -541,3 +541,82 @@ struct WordQueue {
  private:
   std::deque<Word> words_;
 };
+
+// These only point at the object that has the container.
+struct Depot {
+  int number = 0;
+  TextOwner notes;
+  std::vector<Item> items;
+  void add(long value) { items.emplace_back(value); }
+  void make_room(int count) { items.reserve(count); }
+  void drop() { items.pop_back(); }
+  Item& at(int place) { return items.at(place); }
+  struct Clerk {
+    Item& last() const { return depot->items.back(); }
+    Item& spare() const { static Item item{9}; return item; }
+    Depot* depot;
+  };
+  Clerk clerk() { return {this}; }
+  struct Aisle {
+    auto begin() const { return items->begin(); }
+    auto end() const { return items->end(); }
+    Item& first() const { return items->front(); }
+    Aisle same() const { return *this; }
+   private:
+    friend Depot;
+    explicit Aisle(std::vector<Item>* items) : items(items) {}
+    std::vector<Item>* items;
+  };
+  Aisle aisle() { return Aisle(&items); }
+};
+struct TextReader {
+  explicit TextReader(const TextOwner& source) : source_(&source) {}
+  void read_from(const TextOwner& source) { source_ = &source; }
+  Word word() const { return {source_->text}; }
+  void fill(Word& word) const { word = {source_->text}; }
+
+ private:
+  const TextOwner* source_;
+};
+struct TextParser {
+  explicit TextParser(TextReader& reader) : reader_(reader) {}
+  Word word() const { return reader_.word(); }
+
+ private:
+  TextReader& reader_;
+};
+inline Word word_of(const TextReader& reader) { return reader.word(); }
+struct Unattached {
+  Word word() const { return {"none"}; }
+
+ private:
+  const TextOwner* source_ = reinterpret_cast<TextOwner*>(64);
+};
+struct Tag {
+  explicit Tag(const Item& item) : item_(item) {}
+  long value() const { return item_.value; }
+
+ private:
+  const Item& item_;
+};
+struct MovableTag {
+  explicit MovableTag(const Item& item) : item_(&item) {}
+  void move_to(const Item& item) { item_ = &item; }
+  long value() const { return item_->value; }
+
+ private:
+  const Item* item_;
+};
+struct Library {
+  std::vector<TextOwner> books;
+  TextOwner& add(const std::string& text) { return books.emplace_back(TextOwner{text}); }
+};
+struct Bookmark {
+  explicit Bookmark(const TextOwner& book) : book_(&book), at_(book.text.data()) {}
+  Bookmark next() const { Bookmark later = *this; return ++later.at_, later; }
+  Word rest() const { return {at_}; }
+
+ private:
+  const TextOwner* book_;
+  const char* at_;
+};

@@ -31,6 +31,9 @@ static int add_lender(bindgen_state* state, PyObject** found, int count, PyObjec
   return add_new(&state->frame, found[count] = lender) ? count + 1 : -1;
 }
 
+/* An argument, its watches, and the anchor for what it keeps. */
+enum { LENDERS_OF_ONE = 2 + BINDGEN_MOST_WATCHES };
+
 /* Fills `found` with the lenders of the result or of the cells. Returns how many, or -1. */
 BINDGEN_APART int find_lenders(bindgen_state* state, int of_cells, PyObject** found) {
   const bindgen_call* call = state->call;
@@ -53,10 +56,12 @@ BINDGEN_APART int find_lenders(bindgen_state* state, int of_cells, PyObject** fo
     const bindgen_watch_plan* plan =
         of_cells ? BINDGEN_TRACKING(parameter, cell_watch) : BINDGEN_TRACKING(parameter, watch);
     PyObject* value = state->progress[place].value;
-    if (plan)
+    uintptr_t start = state->words[parameter->word].address;
+    uintptr_t result = of_cells ? 0 : state->words[0].address;
+    for (; plan; plan = plan->also)
       count = add_lender(state, found, count,
-                         watch_for(value, state->words[parameter->word].address, plan,
-                                   of_cells ? 0 : state->words[0].address));
+                         plan->through ? watch_target(value, start, plan, result)
+                                       : watch_for(value, start, plan, result));
     if ((of_cells ? parameter->lends_to_cells : parameter->shares) && value && is_wrapper(value))
       count = add_lender(state, found, count, displaced_by((bindgen_object*)value));
   }
@@ -66,7 +71,7 @@ BINDGEN_APART int find_lenders(bindgen_state* state, int of_cells, PyObject** fo
 /* Copies what the call changed into Refs and lists, and sees to filled structs and `out` rules. */
 BINDGEN_APART int settle_all(bindgen_state* state, PyObject** outputs) {
   const bindgen_call* call = state->call;
-  PyObject* found[3 * call->parameter_count + 1];
+  PyObject* found[LENDERS_OF_ONE * call->parameter_count + 1];
   bindgen_lenders lenders = {found, find_lenders(state, 1, found)};
   int settled = lenders.count >= 0 && (!call->prepared->fills || fill_structs(state, &lenders));
   for (int place = 0; settled && place < call->parameter_count; place++) {
@@ -218,7 +223,7 @@ BINDGEN_APART int keep_all(bindgen_state* state, PyObject** outputs) {
 }
 
 BINDGEN_APART PyObject* lift_result(bindgen_state* state) {
-  PyObject* found[3 * state->call->parameter_count + 1];
+  PyObject* found[LENDERS_OF_ONE * state->call->parameter_count + 1];
   bindgen_lenders lenders = {
       found, state->call->prepared->has_lenders ? find_lenders(state, 0, found) : 0};
   PyObject* result =
@@ -244,6 +249,9 @@ static int inherit_all(bindgen_state* state, PyObject* made) {
     PyObject* source = state->progress[place].value;
     if (inherited && source != made && is_wrapper(source) && is_owner((bindgen_object*)made) &&
         !inherit((bindgen_object*)made, (bindgen_object*)source, inherited == 2))
+      return 0;
+    if (state->call->parameters[place].is_fixed && is_wrapper(source) &&
+        !end_with_move((bindgen_object*)made, (bindgen_object*)source))
       return 0;
   }
   return 1;

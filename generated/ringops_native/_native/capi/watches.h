@@ -25,6 +25,8 @@ typedef struct {
   char has_descendants;
   /* Null, or the smart pointer that it was made through, and ends with. It is only compared. */
   const void* of_pointer;
+  /* Zero, or the one element of the vector at `start` that it serves. */
+  uintptr_t element;
   /* Set only for an offer. */
   PyObject* owner;
 } bindgen_watch;
@@ -70,8 +72,15 @@ BINDGEN_APART int close_removed(bindgen_watch* watch) {
   return 1;
 }
 
+static inline int is_in_vector(uintptr_t vector, uintptr_t address) {
+  return word_at(vector, VECTOR_BEGIN) <= address && address < word_at(vector, VECTOR_END);
+}
+
 static inline int has_same_digest(bindgen_watch* watch) {
-  if (watch->anchor.pointer && digest_of(watch) != watch->digest) watch->anchor.pointer = 0;
+  if (watch->anchor.pointer &&
+      (BINDGEN_RARELY(watch->element) ? !is_in_vector(watch->start, watch->element)
+                                      : digest_of(watch) != watch->digest))
+    watch->anchor.pointer = 0;
   return watch->anchor.pointer != 0;
 }
 
@@ -126,16 +135,34 @@ static inline bindgen_watch* watch_from(bindgen_known* each, uintptr_t address) 
   return each ? (bindgen_watch*)each->wrapper : NULL;
 }
 
-static bindgen_watch* list_watch(uintptr_t address, uintptr_t start,
-                                 const bindgen_watch_plan* plan) {
+static bindgen_watch* make_watch(uintptr_t start, const bindgen_watch_plan* plan) {
   bindgen_watch* watch = PyObject_GC_New(bindgen_watch, runtime.watch);
   if (!watch) return NULL;
   clear_fields(watch, sizeof *watch);
   watch->anchor.pointer = 1, watch->anchor.role = BINDGEN_FOR_ELEMENTS;
   watch->plan = plan, watch->start = start;
+  return watch;
+}
+
+static bindgen_watch* list_watch(uintptr_t address, uintptr_t start,
+                                 const bindgen_watch_plan* plan) {
+  bindgen_watch* watch = make_watch(start, plan);
+  if (!watch) return NULL;
   add_known(&watch->known, (PyObject*)watch, address);
   runtime.state->watch_count++;
   return watch;
+}
+
+/* Takes over the reference to `roots`, which is null after a failure. */
+static PyObject* start_watch(uintptr_t listed, uintptr_t start, const bindgen_watch_plan* plan,
+                             const void* pointer, PyObject* roots) {
+  bindgen_watch* watch = roots ? list_watch(listed, start, plan) : NULL;
+  if (watch) {
+    watch->digest = digest_of(watch), watch->of_pointer = pointer;
+    set_reference(&watch->anchor, &watch->anchor.roots, roots);
+  }
+  Py_XDECREF(roots);
+  return (PyObject*)watch;
 }
 
 /* Where the watches of an object are listed: for a smart pointer, those of its pointee. */
@@ -165,45 +192,41 @@ BINDGEN_APART PyObject* pointee_watch(PyObject* module, PyObject* value) {
   while (words && word_at(pointer->pointer, --words) != pointee) continue;
   PyObject *own = PyList_New(0),
            *roots = own && add_own_roots(own, value) ? PyList_AsTuple(own) : NULL;
-  if (roots && (watch = list_watch(listed, start + words * sizeof start, &plan))) {
-    watch->digest = digest_of(watch), watch->of_pointer = value;
-    set_reference(&watch->anchor, &watch->anchor.roots, roots);
-  }
   Py_XDECREF(own);
-  Py_XDECREF(roots);
-  return (PyObject*)watch;
+  return start_watch(listed, start + words * sizeof start, &plan, value, roots);
+}
+
+static inline bindgen_watch* listed_watch(uintptr_t listed, uintptr_t start,
+                                          const bindgen_watch_plan* plan, const void* pointer) {
+  bindgen_watch* watch = watch_from(*bucket_of(listed), listed);
+  while (watch && !(watch->plan == plan && watch->start == start && watch->of_pointer == pointer &&
+                    is_worth_keeping(watch)))
+    watch = watch_from(watch->known.next, listed);
+  return watch;
 }
 
 BINDGEN_APART PyObject* watch_over(bindgen_object* owner, uintptr_t start,
                                    const bindgen_watch_plan* plan) {
   uintptr_t listed = watched_address(owner);
   const void* pointer = is_smart_pointer(owner) ? owner : NULL;
-  bindgen_watch* watch = watch_from(*bucket_of(listed), listed);
-  for (; watch; watch = watch_from(watch->known.next, listed)) {
-    if (watch->plan == plan && watch->start == start && watch->of_pointer == pointer &&
-        is_worth_keeping(watch))
-      return Py_NewRef((PyObject*)watch);
-  }
-  PyObject* roots = find_roots((PyObject**)&owner, 1);
-  if (roots && (watch = list_watch(listed, start, plan))) {
-    watch->digest = digest_of(watch), watch->of_pointer = pointer;
-    set_reference(&watch->anchor, &watch->anchor.roots, roots);
-  }
-  Py_XDECREF(roots);
-  return (PyObject*)watch;
+  bindgen_watch* watch = listed_watch(listed, start, plan, pointer);
+  return watch ? Py_NewRef((PyObject*)watch)
+               : start_watch(listed, start, plan, pointer, find_roots((PyObject**)&owner, 1));
 }
 
-static inline int is_in_vector(uintptr_t vector, uintptr_t address) {
-  return word_at(vector, VECTOR_BEGIN) <= address && address < word_at(vector, VECTOR_END);
+/* Null if the call's result is in none of the containers, such as in the owner's own bytes. */
+static inline const bindgen_watch_plan* plan_for(const bindgen_watch_plan* plan, uintptr_t start,
+                                                 uintptr_t result) {
+  while (plan && plan->is_tested && !is_in_vector(start + plan->offset, result))
+    plan = plan->otherwise;
+  return plan && result - start >= plan->size ? plan : NULL;
 }
 
-/* None if the call's result is in the owner's own bytes, and so is no element. */
+/* None if the call's result is no element. */
 static PyObject* watch_for(PyObject* owner, uintptr_t start, const bindgen_watch_plan* plan,
                            uintptr_t result) {
   if (!is_wrapper(owner) || !((bindgen_object*)owner)->pointer) Py_RETURN_NONE;
-  while (plan && plan->is_tested && !is_in_vector(start + plan->offset, result))
-    plan = plan->otherwise;
-  if (!plan || result - start < plan->size) Py_RETURN_NONE;
+  if (!(plan = plan_for(plan, start, result))) Py_RETURN_NONE;
   return watch_over((bindgen_object*)owner, start, plan);
 }
 

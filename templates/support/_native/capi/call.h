@@ -8,8 +8,8 @@ BINDGEN_COLD bindgen_prepared* prepare(bindgen_call* call) {
   prepared->has_lenders = call->borrows >= BINDGEN_FIELD_POINTER;
   for (int place = 0; place < call->parameter_count; place++) {
     const bindgen_parameter* parameter = &call->parameters[place];
-    prepared->has_lenders |= parameter->lends;
-    prepared->inherits |= parameter->inherited != 0;
+    prepared->has_lenders |= parameter->lends || BINDGEN_TRACKING(parameter, watch);
+    prepared->inherits |= parameter->inherited || parameter->is_fixed;
     prepared->watches |= BINDGEN_TRACKING(parameter, watch) != NULL;
     prepared->offers |= BINDGEN_TRACKING(parameter, callback_watch) != NULL;
     prepared->watches |= BINDGEN_TRACKING(parameter, cell_watch) != NULL;

@@ -167,8 +167,12 @@ typedef struct bindgen_watch_plan {
   unsigned char follows, is_vector, is_sole, is_tested, is_for_loop;
   const struct bindgen_watch_plan* otherwise;
   unsigned long long nested;
-  const bindgen_part* below;
+  const bindgen_part *below, *through;
+  const struct bindgen_watch_plan* also;
 } bindgen_watch_plan;
+
+/* In one chain of `also`. */
+enum { BINDGEN_MOST_WATCHES = 4 };
 
 /* What few parameters have. Each may be null. */
 typedef struct {
@@ -197,7 +201,7 @@ typedef struct {
   /* What may point into it, what keeps it, and whether it may keep others. */
   unsigned lends : 1, lends_to_cells : 1, kept : 1, kept_by_result : 1, holds : 1;
   unsigned inherited : 2, keeping : 2, change : 3, only_targets : 1, closes_first : 1;
-  unsigned sharing : 2, shares : 1, gives : 1, takes : 1, is_filled : 1, adopts : 1;
+  unsigned sharing : 2, shares : 1, gives : 1, takes : 1, is_filled : 1, adopts : 1, is_fixed : 1;
   int extent;
   const bindgen_tracking* tracking;
 } bindgen_parameter;

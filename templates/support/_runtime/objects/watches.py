@@ -35,14 +35,14 @@ class _Plan:
         self.row = row
         self.ending, self.size, self.offset, self.mask, self.members, self.follows = row[:6]
         self.is_vector, self.is_sole, self.is_tested, self.is_for_loop = row[6:10]
-        self.otherwise, self.nested, self.below = row[10:]
+        self.otherwise, self.nested, self.below, self.through = row[10:]
 
     def has_in_vector(self, start: int, address: int) -> bool:
         bounds = ffi.cast("uintptr_t *", start + self.offset)
         return bool(bounds[0] <= address < bounds[1])
 
 
-_OF_POINTER = _Plan((lib.BINDGEN_WORDS_CHANGE, 0, 0, 1, (), *[False] * 5, None, 0, ()))
+_OF_POINTER = _Plan((lib.BINDGEN_WORDS_CHANGE, 0, 0, 1, (), *[False] * 5, None, 0, (), ()))
 
 
 def _watched_address(wrapper: Any) -> int:
@@ -51,6 +51,11 @@ def _watched_address(wrapper: Any) -> int:
     if kind and kind.pointees:
         address = kind.upcast(kind.pointees[0], address) if is_open(wrapper) else 0
     return address or 0
+
+
+def _pointer_id(owner: Any) -> int:
+    kind = getattr(owner, "_bg_class", None)
+    return id(owner) if kind and kind.is_pointer else 0
 
 
 class _Watch(Storage):
@@ -64,7 +69,7 @@ class _Watch(Storage):
         self.count, self.first_members = 0, list[int]()
         self.is_changing = self.has_removals = self.has_descendants = False
         self.owner, self.is_for_loop = _watched_address(owner), plan.is_for_loop
-        self.of_pointer = id(owner) if owner._bg_class.is_pointer else 0
+        self.of_pointer = _pointer_id(owner)
         self.elements: list[Any] = []
         self.tidy_at = 0
 
@@ -195,7 +200,7 @@ def _living(references: list[Any]) -> list[Any]:
 def _watch_over(owner: Any, start: int, plan: _Plan) -> _Watch:
     listed = owner._bg_address + 1 if plan is _OF_POINTER else _watched_address(owner)
     watches = _watches.setdefault(listed, [])
-    wanted = plan.row, start, id(owner) if owner._bg_class.is_pointer else 0
+    wanted = plan.row, start, _pointer_id(owner)
     known: list[_Watch] = _living(watches)
     for watch in known:
         if (watch.plan.row, watch.start, watch.of_pointer) == wanted and watch.is_worth_keeping():
@@ -244,6 +249,12 @@ def vector_around(wrapper: Any) -> Any:
         if is_vector and watch.plan.has_in_vector(watch.start, wrapper._bg_address or 0):
             return watch
     return None
+
+
+def watched_vector(root: Any) -> int:
+    """The address of the vector that a root watches, or 0."""
+    is_vector = type(root) is _Watch and root.plan.is_vector
+    return root.start + root.plan.offset if is_vector else 0
 
 
 def is_in_a_vector(wrapper: Any, /) -> bool:
