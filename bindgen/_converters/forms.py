@@ -300,6 +300,11 @@ class Value(Reference):
 
 
 @frozen()
+class SharedArray(Value):
+    """The call may write through its copy of the object."""
+
+
+@frozen()
 class Owned(Reference):
     is_owned = True
 

@@ -93,7 +93,13 @@ def array_argument(
     needs_arena = taking in ("kReads", "kShares") or _mentions(mapping, "keep")
     codec = Wire("ArrayArgument", (maker, getter, f"bindgen::{taking}"), needs_arena)
     annotation = ARRAY_LIKE if form.is_const else _annotation(form.items)
-    return packed(use, annotation, form, codec, refers=taking != "kCopies")
+    converter = packed(use, annotation, form, codec, refers=taking != "kCopies")
+    is_shared = keeps and taking == "kCopies" and not needs_arena
+    return (
+        replace(converter, steps=(step("function", "unpack_shared", codec),))
+        if is_shared
+        else converter
+    )
 
 
 def array_view(mapping: ArrayMapping, use: Use, catalogue: Catalogue) -> Converter:
@@ -219,6 +225,10 @@ def accepting_arrays(converter: Converter, key: str, use: Use, catalogue: Catalo
         return converter
     if form.converts and not use.written:
         array = array_form(mapping, catalogue, is_const=True)
+        may_share = _mentions(mapping, "owner") or _is_view(mapping, catalogue)
+        if isinstance(form, forms.Value) and mapping.data and may_share and not use.nested:
+            shared = replace(forms.SharedArray(**vars(form)), array=array)
+            return replace(converter, form=shared, copies_back=True)
         return replace(converter, form=replace(form, array=array))
     if use.nested or use.field or not mapping.data or isinstance(form, forms.Value):
         return converter

@@ -315,6 +315,20 @@ def test_an_owner_shares_only_writable_memory_that_it_can_describe(m):
         assert np.array_equal(made, given) and not np.shares_memory(made, source)
 
 
+@pytest.mark.parametrize("name", ["set_in_rows", "set_in_grid"])
+def test_a_write_through_a_shared_value_reaches_an_array_of_any_layout(m, name):
+    for view in (lambda a: a, lambda a: a.T, lambda a: a[:, ::-1], lambda a: a[:, ::2]):
+        given = view(np.zeros((3, 4)))
+        getattr(m, name)(given)
+        assert given[0, 1] == given.sum() == 7
+
+
+def test_a_copy_that_the_call_only_reads_undoes_no_other_write(m):
+    source = np.zeros((3, 4))
+    m.set_beside(source.T, source.T, source)
+    assert source[0, 0] == 7
+
+
 def test_a_variant_does_not_rank_the_rows_of_an_array_that_fits(m):
     tall = np.zeros((100, 2))
     assert (m.layers(tall), m.layers([tall, tall]), m.layers(np.zeros((3, 2, 2)))) == (1, 2, 3)

@@ -86,6 +86,7 @@ from .codecs.measured import Trailing as Trailing
 from .codecs.nd_arrays import ArrayOutput as ArrayOutput
 from .codecs.nd_arrays import ArrayRef as ArrayRef
 from .codecs.nd_arrays import NdArray as NdArray
+from .codecs.nd_arrays import SharedArray as SharedArray
 from .codecs.pointees import Counted as Counted
 from .codecs.pointees import Uncounted as Uncounted
 from .codecs.pointees import Unowned as Unowned

@@ -196,6 +196,9 @@ struct Rows {
   std::shared_ptr<double> first;
 };
 inline Rows same_rows(Rows rows) { return rows; }
+inline void set_in_rows(Rows rows) { rows.first.get()[1] = 7; }
+inline void set_in_grid(Grid grid) { static_cast<double*>(grid.data)[1] = 7; }
+inline void set_beside(Rows, Grid, double* other) { *other = 7; }
 struct Stack {
   size_t count;
 };

@@ -206,6 +206,35 @@ struct GivenArray {
   }
 };
 
+// Gives Python's array what a call wrote to the dense copy that stood for it.
+class WriteBack {
+ public:
+  void watch(const GivenArray& given, const GivenArray& copy) {
+    if (!(given.layout.flags & BINDGEN_READ_ONLY_ARRAY))
+      arrays_.reset(new Arrays{given, copy, GivenArray(copy, true)});
+  }
+
+  ~WriteBack() {
+    if (!arrays_) return;
+    const bindgen_layout &given = arrays_->given.layout, &copy = arrays_->copy.layout;
+    if (memcmp((char*)copy.data, (char*)arrays_->earlier.layout.data, dense_size(copy)))
+      copy_elements(given, (char*)given.data, copy, (const char*)copy.data);
+  }
+
+ private:
+  struct Arrays {
+    GivenArray given, copy, earlier;
+  };
+  std::unique_ptr<Arrays> arrays_;
+};
+
+// For a class that shares its array. The default argument lasts until the call has returned.
+template <class Codec, class Word>
+decltype(auto) unpack_shared(Word message, WriteBack&& back = {}) {
+  Reader reader{(const char*)message};
+  return Codec::read(reader, &back);
+}
+
 // What a class does with the memory that it is made over.
 enum Taking {
   kCopies,
@@ -220,13 +249,13 @@ template <class Maker, class Getter, Taking kTaking>
 struct ArrayArgument {
   using Type = typename Maker::Self;
 
-  static Type read(Reader& in) {
+  static Type read(Reader& in, WriteBack* back = nullptr) {
     GivenArray given(in);
     bool is_usable = Maker::kTakesStrides ? given.has_plain_strides() : given.is_row_major();
     if constexpr (kTaking == kCopies) {
       // With `owner` it may share the memory, and so write to it.
       is_usable &= !Maker::kTakesOwner || !(given.layout.flags & BINDGEN_READ_ONLY_ARRAY);
-      return is_usable ? owning(given, false) : owning(GivenArray(given, true), true);
+      return is_usable ? owning(given, false, back) : of_copy(given, back);
     } else {
       is_usable &= kTaking != kShares || !(given.layout.flags & BINDGEN_READ_ONLY_ARRAY);
       return viewing(given, is_usable);
@@ -234,7 +263,13 @@ struct ArrayArgument {
   }
 
  private:
-  static Type owning(const GivenArray& given, bool is_copy) {
+  static Type of_copy(const GivenArray& given, WriteBack* back) {
+    GivenArray copy(given, true);
+    if (back) back->watch(given, copy);
+    return owning(copy, true, nullptr);
+  }
+
+  static Type owning(const GivenArray& given, bool is_copy, WriteBack* back) {
     Type made = Maker::make(given);
     if constexpr (!std::is_void_v<Getter> && !std::is_trivially_destructible_v<Type>) {
       bindgen_layout layout = layout_of<Getter>(made);
@@ -242,7 +277,7 @@ struct ArrayArgument {
       if (is_view && !Maker::kTakesOwner && dense_size(given.layout))
         throw std::logic_error("the `make` of this class must copy the array, or keep `owner`");
       if constexpr (Maker::kTakesOwner && std::is_move_assignable_v<Type>) {
-        if (!given.agrees_with(layout) && !is_copy) made = owning(GivenArray(given, true), true);
+        if (!given.agrees_with(layout) && !is_copy) made = of_copy(given, back);
       }
       if (!given.agrees_with(layout_of<Getter>(made)))
         throw ArgumentError("no layout of this array fits the class");

@@ -20,7 +20,7 @@ from ..process.errors import ArgumentError
 from ..process.extension import CppFunctions, address_of, capi, ffi, lib
 from . import arrays
 from .base import CONVERTED, EXACT, PROMOTED, Codec, Kept, Lenders, Reader, Writer, fixed
-from .instances import Reference, is_const_whole
+from .instances import Reference, Value, is_const_whole
 from .refs import MessageRef
 from .scalars import Number
 
@@ -324,3 +324,29 @@ class ArrayOutput(Reference):
     def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
         if not (isinstance(value, self.python) or self.keeps or value is None):
             copy_back(value, self.kind.wrap(word)._bg_array())
+
+
+class SharedArray(Value):
+    """An object by value that shares its memory. If it had to copy the array that it was made of,
+    that gets what the call wrote."""
+
+    def coerce(self, value: Any) -> Any:
+        made = super().coerce(value)
+        if made is not value:
+            self.note_copy(value, made)
+        return made
+
+    def note_copy(self, value: Any, made: Any) -> None:
+        if (array := arrays.inspect(value)) is None or array.readonly:
+            return
+        elements = made._bg_array()
+        if not _numpy().may_share_memory(as_numpy(value), elements):
+            made._bg_hold.keep("copy of", [value, elements.tobytes()])
+
+    def settle(self, value: Any, word: Any, lenders: Lenders) -> None:
+        hold = Hold.at(word)
+        if hold and (noted := (hold.needs or {}).get("copy of")):
+            (given, earlier), elements = noted, self.kind.wrap(word)._bg_array()
+            hold.keep("copy of", [])
+            if elements.tobytes() != earlier:
+                copy_back(given, elements)

@@ -62,7 +62,7 @@ def _keeper_at(lender: Any, address: int) -> Any:
 
 def new_target_watch(lender: Any, start: int, row: Any, result: Any, /) -> Any:
     """As `new_watch`, for a plan that goes `through` some pointers."""
-    keeper = lender if isinstance(lender, Wrapper) and is_open(lender) else None
+    keeper: Any = lender if isinstance(lender, Wrapper) and is_open(lender) else None
     for _, offset, _, _ in row[-1]:
         start = ffi.cast("uintptr_t *", start + offset)[0] if keeper else 0
         keeper = _keeper_at(keeper, start) if start else None

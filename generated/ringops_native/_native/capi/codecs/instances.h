@@ -44,6 +44,8 @@ static int rank_reference(bindgen_form* form, PyObject* value, bindgen_ranking* 
   return plus(rank, BINDGEN_CONSTRUCTED);
 }
 
+extern const bindgen_codec bindgen_SharedArray __attribute__((visibility("hidden")));
+
 /* What an implicit constructor makes of `value`, or else `value`. The frame has the reference. */
 BINDGEN_APART PyObject* coerce(bindgen_form* form, PyObject* value, bindgen_frame* frame) {
   PyObject* python = (PyObject*)(*form->kind)->python;
@@ -53,6 +55,10 @@ BINDGEN_APART PyObject* coerce(bindgen_form* form, PyObject* value, bindgen_fram
   const bindgen_type_data* data = data_of(python);
   PyObject* made = data->call ? data->call(python, &value, 1, NULL)
                               : PyObject_CallFunctionObjArgs(python, value, NULL);
+  if (made && form->codec == &bindgen_SharedArray &&
+      !succeeded(
+          call_and_drop(attribute(python_codec(form), "note_copy"), PyTuple_Pack(2, value, made))))
+    Py_CLEAR(made);
   if (!made) return NULL;
   /* As a wrapper in use, it is kept by its Hold, as the wrappers that users make are. */
   int added = data->call || is_wrapper(made) ? add_wrapper(frame, made)

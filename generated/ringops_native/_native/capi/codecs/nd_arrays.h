@@ -220,6 +220,16 @@ static int settle_array_output(bindgen_form* form, PyObject* value, uintptr_t wo
 BINDGEN_CODEC(ArrayOutput, AS_WORD, rank_array_output, write_reference, read_reference,
               .settle = settle_array_output);
 
+static int settle_shared_array(bindgen_form* form, PyObject* value, uintptr_t word,
+                               bindgen_lenders* lenders) {
+  const bindgen_hold* hold = hold_at(word);
+  return !(hold && hold->needs && PyDict_GetItemString(hold->needs, "copy of")) ||
+         settle_in_python(form, value, word, lenders);
+}
+
+BINDGEN_CODEC(SharedArray, AS_WORD, rank_reference, write_reference, read_object,
+              .settle = settle_shared_array);
+
 /* An object under an `array` rule exports the buffer of its NumPy view. */
 static int get_buffer_of_view(PyObject* self, Py_buffer* view, int flags) {
   PyObject* array = PyObject_CallMethod(self, "_bg_array", NULL);
