@@ -211,7 +211,7 @@ class ParameterContract:
     is_filled: bool = False
     views: Layout = ()
     # It may come to own what the call hands over.
-    adopts: bool = False
+    is_adopter: bool = False
     change: Change | None = None
     # The classes in the containers that it may change, as bits.
     contains: int = 0

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import permutations
 from typing import TypeVar
 
-from .._model.contents import FUNCTION, Contents, TypeName
-from .._model.declarations import Field, Function, Model, Parameter, Record, Trait
+from .._model.contents import FUNCTION, Contents
+from .._model.declarations import Function, Model, Parameter, Record, Trait
 from .._model.frozen import replace
 from .._model.types import Pointer, RecordType, Reference, Signature, Standard, Type, referent
 from .borrowing import Borrower, lending_through
@@ -40,7 +38,7 @@ from .filling import is_fillable, may_fill, views_of
 from .reach import Reach, is_inline
 from .rule_book import RuleBook
 from .storing import copied_places, stored_in, stored_in_statics
-from .targets import target_watches, with_target_watches
+from .targets import FixedPointers, target_watches, with_target_watches
 
 _Value = TypeVar("_Value")
 
@@ -58,6 +56,7 @@ class Lifetimes:
         self._model, self._book = model, book
         records = model.records.values()
         self._reach = Reach(model, (each.key for each in records if book.of(each).free))
+        self._fixed = FixedPointers(model)
         self._borrowers: dict[Type, Borrower] = {}
         self._indexed = {
             each.owner for each in model.declarations if each.name in ("operator[]", "begin")
@@ -230,7 +229,11 @@ class Lifetimes:
                 contents = self._contents(record)
                 pointed = (each.target for each in contents.places)
                 if contents.hides or names & contents.stores.union(pointed):
-                    return [*facts[:place], replace(facts[place], adopts=True), *facts[place + 1 :]]
+                    return [
+                        *facts[:place],
+                        replace(facts[place], is_adopter=True),
+                        *facts[place + 1 :],
+                    ]
         return facts
 
     def _with_exchanges(
@@ -383,7 +386,7 @@ class Lifetimes:
             if lending == Lending.ITSELF:
                 is_certain = _fact(borrower.fits(type_))
                 each = replace(each, kept=_fact(Keeping.ALL), closes_first=is_certain)
-                each = replace(each, is_fixed=self._is_fixed(record, type_))
+                each = replace(each, is_fixed=self._fixed.has_place(record, type_))
             elif lending:
                 each = replace(each, lends=_fact(lending))
             elif isinstance(type_, Pointer) and (contents.hides or not is_exact):
@@ -393,30 +396,6 @@ class Lifetimes:
             facts.append(each)
         result = replace(contract.result, borrows=Fact(Lender.LISTED, Origin.TYPES))
         return replace(contract, parameters=tuple(facts), result=result)
-
-    def _is_fixed(self, record: Record, parameter: Type) -> bool:
-        """Whether the class has a pointer for it that only a constructor can set."""
-        given = self._record_of(parameter)
-        names = given.contents.names if given else frozenset()
-        places = [each for each in record.contents.places if each.target in names]
-        settable = (self._settable[each] for each in record.contents.names)
-        return any(each.inline for each in places) and all(map(names.isdisjoint, settable))
-
-    @cached_property
-    def _settable(self) -> dict[TypeName, set[TypeName]]:
-        """For each class, those whose addresses its fields and non-const methods can be given."""
-        found: dict[TypeName, set[TypeName]] = defaultdict(set)
-        for each in self._model.declarations:
-            if isinstance(each, Function) and each.role == "method" and not each.const:
-                types = [parameter.type for parameter in each.parameters]
-            else:
-                types = [each.type] if isinstance(each, Field) else []
-            owner = self._model.records.get(each.owner or "")
-            for type_ in types:
-                is_fixed = isinstance(each, Field) and isinstance(type_, Reference)
-                if owner and not is_fixed and (given := self._record_of(type_)):
-                    found[owner.contents.name] |= given.contents.names
-        return found
 
     def _is_view(self, type_: Type) -> bool:
         return any(not each.exact for each in self._reach.contents(type_).places)

@@ -1,7 +1,8 @@
-"""Infers watches for containers that a lender only points at, such as a reader's buffer."""
+"""Infers watches for containers that an object only points into, such as a reader's buffer."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -16,7 +17,9 @@ from .._model.contents import (
     Storage,
     TypeName,
 )
+from .._model.declarations import Declaration, Field, Function, Model, Record
 from .._model.frozen import replace
+from .._model.types import Pointer, RecordType, Type, referent
 from .contract import Watch
 from .elements import moving_watch
 from .reach import Reach
@@ -79,3 +82,33 @@ def with_target_watches(
     for each in filter(None, (*found, watch)):
         chain = replace(each, also=chain)
     return chain
+
+
+def _inputs(member: Declaration) -> list[Type]:
+    """The types through which it could change where its object points."""
+    if isinstance(member, Function) and member.role == "method" and not member.const:
+        return [each.type for each in member.parameters]
+    return [member.type] if isinstance(member, Field) and isinstance(member.type, Pointer) else []
+
+
+class FixedPointers:
+    """The pointers that only a constructor can set."""
+
+    def __init__(self, model: Model) -> None:
+        self._records = model.records
+        # For each class, those whose addresses its members can be given.
+        self._settable: dict[TypeName, set[TypeName]] = defaultdict(set)
+        for member in model.declarations:
+            if owner := model.records.get(member.owner or ""):
+                self._settable[owner.contents.name].update(*map(self._names, _inputs(member)))
+
+    def _names(self, type_: Type) -> frozenset[TypeName]:
+        target = referent(type_)
+        if target is type_ or not isinstance(target, RecordType):
+            return frozenset()
+        return self._records[target.key].contents.names
+
+    def has_place(self, record: Record, parameter: Type) -> bool:
+        names = self._names(parameter)
+        is_stored = any(each.inline and each.target in names for each in record.contents.places)
+        return is_stored and all(names.isdisjoint(self._settable[n]) for n in record.contents.names)

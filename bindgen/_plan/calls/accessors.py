@@ -177,7 +177,7 @@ class _AccessorPlanner:
         else:
             sent, invoke = self._value(), invocations.Assign(self.place, through)
         contract = self.context.contracts.of_setter(self.type)
-        receiver = replace(contract.receiver, adopts=holds_unique_ptr(self.type))
+        receiver = replace(contract.receiver, is_adopter=holds_unique_ptr(self.type))
         spec = CallSpec(
             f"{self.symbol}_set",
             invoke,

@@ -22,7 +22,7 @@ def _with_object_facts(plan: CallParameter, facts: ParameterContract) -> CallPar
     return replace(
         plan,
         callback_watch=facts.callback_watch,
-        adopts=facts.adopts,
+        is_adopter=facts.is_adopter,
         is_fixed=facts.is_fixed,
         contains=facts.contains,
         own_pointers=facts.own_pointers,

@@ -156,7 +156,7 @@ class CallParameter:
     cell_watch: Watch | None = None
     is_filled: bool = False
     views: Layout = ()
-    adopts: bool = False
+    is_adopter: bool = False
     shares: bool = False
     pointers: Layout = ()
     own_pointers: Layout = ()

@@ -241,7 +241,7 @@ static inline int lower_all(bindgen_state* state) {
 BINDGEN_APART int check_transfers(bindgen_state* state) {
   PyObject* adopter = NULL;
   for (int place = 0; place < state->call->parameter_count; place++)
-    if (state->call->parameters[place].adopts) adopter = state->progress[place].value;
+    if (state->call->parameters[place].is_adopter) adopter = state->progress[place].value;
   for (int place = state->call->parameter_count; place--;) {
     const bindgen_parameter* parameter = &state->call->parameters[place];
     const bindgen_progress* progress = &state->progress[place];

@@ -201,7 +201,8 @@ typedef struct {
   /* What may point into it, what keeps it, and whether it may keep others. */
   unsigned lends : 1, lends_to_cells : 1, kept : 1, kept_by_result : 1, holds : 1;
   unsigned inherited : 2, keeping : 2, change : 3, only_targets : 1, closes_first : 1;
-  unsigned sharing : 2, shares : 1, gives : 1, takes : 1, is_filled : 1, adopts : 1, is_fixed : 1;
+  unsigned sharing : 2, shares : 1, gives : 1, takes : 1, is_filled : 1, is_adopter : 1,
+      is_fixed : 1;
   int extent;
   const bindgen_tracking* tracking;
 } bindgen_parameter;
