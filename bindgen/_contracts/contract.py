@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Generic, Literal, TypeVar
 
 from .._diagnostics import Location
-from .._model.contents import Layout, rows_of
+from .._model.contents import Layout, Row, rows_of
 from .._model.frozen import frozen
 from .._model.types import RecordType
 from .._preset.schema import Raises
@@ -128,6 +128,8 @@ class Watch:
     is_for_loop: bool = False
     # The pointers that lead from the lender to the container's owner, if that is another object.
     through: Layout = ()
+    # Its vectors and strings, if it serves only a result that is seen to point into one.
+    extents: Layout = ()
     # A further watch of the same result.
     also: Watch | None = None
 
@@ -136,12 +138,17 @@ class Watch:
         if self.also:
             yield from self.also.chain()
 
+    def rows(self, layout: str) -> tuple[Row, ...]:
+        """For the field of this name."""
+        return rows_of(getattr(self, layout))
+
     def row(self) -> tuple[object, ...]:
         """The fields of a `bindgen_watch_plan`."""
         words = list(Ending).index(self.ending), self.size, self.offset, self.mask
         flags = self.follows, self.is_vector, self.is_sole, self.is_tested, self.is_for_loop
-        rest = self.otherwise and self.otherwise.row(), self.nested, rows_of(self.below)
-        return *words, rows_of(self.members), *map(int, flags), *rest, rows_of(self.through)
+        rest = self.otherwise and self.otherwise.row(), self.nested
+        layouts = map(self.rows, ("below", "extents", "through"))
+        return *words, rows_of(self.members), *map(int, flags), *rest, *layouts
 
     def __str__(self) -> str:
         return "for a change of its container"

@@ -9,12 +9,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Literal
 
-from .._model.contents import BYTE, Container, Contents, Shape, Storage, TypeName
+from .._model.contents import BYTE, Container, Contents, Part, Shape, Storage, TypeName
 from .._model.declarations import Function
 from .._model.types import Pointer, Reference, Scalar
 from .contract import Change, Ending, Watch
 from .reach import Reach
+
+# What shows where a result points: the address of its object or of its numbers, or its own words.
+Test = Literal["object", "address", "words"]
 
 _WORD, _MOST_WORDS = 8, 64
 _ADDS = {
@@ -176,7 +180,7 @@ def with_nested(reach: Reach, watch: Watch, owner: Contents, wanted: frozenset[T
     return replace(watch, nested=reach.class_bits(wanted), below=below) if is_tree else watch
 
 
-def moving_watch(owner: Contents, wanted: frozenset[TypeName], *, is_address: bool) -> Watch | None:
+def moving_watch(owner: Contents, wanted: frozenset[TypeName], test: Test | None) -> Watch | None:
     """One that need hear of no call, since its containers have their words in the owner."""
     found = [
         each
@@ -184,10 +188,21 @@ def moving_watch(owner: Contents, wanted: frozenset[TypeName], *, is_address: bo
         if each.storage == Storage.MOVING and each.words and each.elements & wanted
         if not (each.depth or each.embeds)
     ]
-    if is_address:
+    if test == "object":
         return _tested_first(owner, [each for each in found if _is_vector(each)], None)
     watch = _watch(owner, found, 0) if found else None
-    return watch if watch and watch.ending == Ending.WORDS_CHANGE else None
+    if not (watch and watch.ending == Ending.WORDS_CHANGE):
+        return None
+    extents = tuple(filter(None, map(_extent, found)))
+    is_known = test and len(extents) == len(found)
+    return replace(watch, extents=extents, is_tested=test == "address") if is_known else watch
+
+
+def _extent(container: Container) -> Part | None:
+    """A vector, or the pointer and the length of a string."""
+    if container.member == BYTE and len(container.words) == 2:
+        return Part(Shape.WORDS, container.words[0], 2 * _WORD)
+    return Part(Shape.VECTOR, container.words[0], 3 * _WORD) if _is_vector(container) else None
 
 
 def _is_vector(container: Container) -> bool:

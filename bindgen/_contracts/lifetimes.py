@@ -38,7 +38,7 @@ from .filling import is_fillable, may_fill, views_of
 from .reach import Reach, is_inline
 from .rule_book import RuleBook
 from .storing import copied_places, stored_in, stored_in_statics
-from .targets import FixedPointers, target_watches, with_target_watches
+from .targets import FixedPointers, borrower_watches, chained, target_watches
 
 _Value = TypeVar("_Value")
 
@@ -181,8 +181,13 @@ class Lifetimes:
             lent = [(it, it.lending(type_, is_maker=False)) for it in cells if not it.is_smart]
             wanted = [p.target for it, how in lent if how == Lending.ITSELF for p in it.places]
             watch = watch_of(contents, 0, wanted) if wanted else None
-            places = [place for it, how in lent if how for place in it.places]
-            watch = with_target_watches(self._reach, watch, contents, places)
+            others = (
+                each
+                for it, how in lent
+                if how
+                for each in borrower_watches(self._reach, contents, it, how, is_result=False)
+            )
+            watch = chained(watch, dict.fromkeys(others))
         return replace(facts, lends_to_cells=True, cell_watch=watch or facts.cell_watch)
 
     def _with_fills(
@@ -284,11 +289,13 @@ class Lifetimes:
         found = []
         for type_, each in zip(types, facts, strict=True):
             record = self._record_of(type_)
-            if record and record.contents.containers and not (each.adopted or each.released):
+            if record and not (each.adopted or each.released):
                 has_closure = any(FUNCTION in part.targets for part in record.contents.layout)
                 if wanted or has_visitor or has_closure:
-                    watch = callback_watch(self._contents(record), record.size or 0, wanted)
-                    each = replace(each, callback_watch=watch)
+                    contents = self._contents(record)
+                    own = callback_watch(contents, record.size or 0, wanted)
+                    others = target_watches(self._reach, contents, wanted, "object")
+                    each = replace(each, callback_watch=chained(own, others))
             found.append(each)
         return found
 
@@ -326,14 +333,10 @@ class Lifetimes:
                     each, shares=borrower.shares(type_), back_pointers=borrower.back_pointers(type_)
                 )
             if record and lending and not (borrower.is_smart or record.pointer):
-                watch = with_target_watches(
-                    self._reach,
-                    self._own_watch(function, record) if lending == Lending.ITSELF else None,
-                    self._contents(record),
-                    borrower.places,
-                    is_address=self._record_of(result) is not None,
-                )
-                each = replace(each, watch=_fact(watch))
+                own = self._own_watch(function, record) if lending == Lending.ITSELF else None
+                contents = self._contents(record)
+                others = borrower_watches(self._reach, contents, borrower, lending, is_result=True)
+                each = replace(each, watch=_fact(chained(own, others)))
             found.append(replace(each, lends=_fact(lending)))
         return found
 

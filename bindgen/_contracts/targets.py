@@ -8,20 +8,21 @@ from itertools import islice
 
 from .._model.contents import (
     BYTE,
+    VOID,
     Container,
     Contents,
     Layout,
     Part,
-    Place,
     Shape,
     Storage,
     TypeName,
 )
 from .._model.declarations import Declaration, Field, Function, Model, Record
 from .._model.frozen import replace
-from .._model.types import Pointer, RecordType, Type, referent
-from .contract import Watch
-from .elements import moving_watch
+from .._model.types import Pointer, RecordType, Reference, Scalar, Type, referent
+from .borrowing import Borrower
+from .contract import Lending, Watch
+from .elements import Test, moving_watch
 from .reach import Reach
 
 _WORD = 8
@@ -32,56 +33,75 @@ _MOST_POINTERS, _MOST_WATCHES = 2, 3
 def _target(reach: Reach, name: TypeName, guessed: frozenset[TypeName]) -> Contents:
     """A pointer to a vector does not record the type of its elements, so those are `guessed`."""
     if name == "basic_string":
-        return Contents(containers=(Container(Storage.MOVING, frozenset([BYTE]), (0, _WORD)),))
+        return Contents(
+            containers=(Container(Storage.MOVING, frozenset([BYTE]), (0, _WORD), member=BYTE),)
+        )
     if name == "vector":
         part, words = Part(Shape.VECTOR, 0, 3 * _WORD), (0, _WORD, 2 * _WORD)
         return Contents(containers=(Container(Storage.MOVING, guessed, words, part=part),))
     return reach.of_class(name)
 
 
+def _pointers(owner: Contents) -> Iterator[Part]:
+    for part in owner.layout:
+        if part.shape == Shape.WORDS and part.size == _WORD and len(part.targets) == 1:
+            yield part
+    for each in owner.containers:
+        if each.pointee and each.words and each.member != VOID:
+            yield Part(Shape.POINTEE, each.words[0], _WORD, frozenset([each.member]))
+
+
 def _targets(
     reach: Reach, owner: Contents, guessed: frozenset[TypeName]
 ) -> Iterator[tuple[Layout, Contents]]:
-    """The nearest first, each with the pointers that lead to it."""
+    """The nearest first, each with the pointers that lead to it. Only the last may be smart."""
     level: list[tuple[Layout, Contents]] = [((), owner)]
     for _ in range(_MOST_POINTERS):
         level = [
             ((*path, part), _target(reach, name, guessed))
             for path, contents in level
-            for part in contents.layout
-            if part.shape == Shape.WORDS and part.size == _WORD and len(part.targets) == 1
+            for part in _pointers(contents)
             for name in part.targets
-            if not any(name in each.targets for each in path)
+            if not any(name in each.targets or each.shape == Shape.POINTEE for each in path)
         ]
         yield from level
 
 
 def target_watches(
-    reach: Reach, owner: Contents, wanted: Iterable[TypeName], *, is_address: bool = False
+    reach: Reach, owner: Contents, wanted: Iterable[TypeName], test: Test | None = None
 ) -> Iterator[Watch]:
     names = frozenset(wanted)
     # A value with the owner's own kinds of pointer may just copy them, as a cursor does.
-    guessed = names if is_address else names - {each.target for each in owner.places}
+    guessed = names if test else names - {each.target for each in owner.places}
     for path, target in _targets(reach, owner, guessed) if names else ():
-        if watch := moving_watch(target, names, is_address=is_address):
+        if watch := moving_watch(target, names, test):
             yield replace(watch, through=path)
 
 
-def with_target_watches(
-    reach: Reach,
-    watch: Watch | None,
-    owner: Contents,
-    places: Iterable[Place],
-    *,
-    is_address: bool = False,
-) -> Watch | None:
-    """`watch` is that of the owner's own containers, for a result that has these `places`."""
-    wanted = (each.target for each in places if isinstance(each.target, int) or not each.exact)
-    found = islice(target_watches(reach, owner, wanted, is_address=is_address), _MOST_WATCHES)
+def chained(own: Watch | None, others: Iterable[Watch]) -> Watch | None:
     chain = None
-    for each in filter(None, (*found, watch)):
+    for each in filter(None, (*islice(others, _MOST_WATCHES), own)):
         chain = replace(each, also=chain)
     return chain
+
+
+def borrower_watches(
+    reach: Reach, owner: Contents, borrower: Borrower, lending: Lending, *, is_result: bool
+) -> Iterator[Watch]:
+    """Only a call's result can be seen to point into a container or not."""
+    places = borrower.places
+    test: Test | None = None
+    if is_result and isinstance(borrower.type, Pointer | Reference):
+        target = borrower.type.target
+        test = "object" if isinstance(target, RecordType) else None
+        test = "address" if isinstance(target, Scalar) else test
+    elif is_result and all(each.inline for each in places):
+        test = "words"
+    wanted = (each.target for each in places if isinstance(each.target, int) or not each.exact)
+    for watch in target_watches(reach, owner, wanted, test):
+        # A smart pointer's watch keeps its owner, which must not chain up values of one kind.
+        if lending == Lending.ITSELF or watch.through[-1].shape != Shape.POINTEE:
+            yield watch
 
 
 def _inputs(member: Declaration) -> list[Type]:

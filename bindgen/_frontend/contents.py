@@ -192,7 +192,8 @@ class ContentsReader:
         pointee = self.read(target)
         pointee = replace(pointee, places=tuple(replace(p, exact=True) for p in pointee.places))
         words = tuple(range(0, size, _WORD))
-        holder = Container(Storage.MOVING, frozenset(), words, pointee=pointee.names)
+        member = pointee.name if is_first_word else VOID
+        holder = Container(Storage.MOVING, frozenset(), words, pointee=pointee.names, member=member)
         is_known = is_first_word and not pointee.has_virtuals and target.kind == TypeKind.RECORD
         part = Part(Shape.POINTEE if is_known else Shape.UNKNOWN, 0, size)
         layout = layouts.around(part, pointee.layout)

@@ -104,7 +104,7 @@ class Container:
     pointee: frozenset[TypeName] = frozenset()
     # How to count its elements and, if they never move, to read their addresses.
     part: Part | None = None
-    # The very class whose addresses that gives.
+    # The very class whose addresses that gives, or that a smart pointer's first word points at.
     member: TypeName = VOID
 
 

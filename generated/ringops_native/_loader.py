@@ -32,7 +32,7 @@ except ModuleNotFoundError as _missing:
     raise ImportError(f"{_PACKAGE} has no extension for this Python: run `bindgen build`") from None
 
 extension = sys.modules[f"{_PACKAGE}._ffi"]
-if extension.lib.bindgen_fingerprint() != 2162497692071940:
+if extension.lib.bindgen_fingerprint() != 1119781232921256097:
     raise ImportError(f"the extension of {_PACKAGE} is out of date: run `bindgen build` again")
 
 
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 else:
     # Packages with the same support files share one copy, so objects and errors pass between them.
     # It is imported under a name of its own, which outlasts the package that brought it.
-    _KEY = "_bindgen_runtime_94017a6cbfe6dc6"
+    _KEY = "_bindgen_runtime_767c59bb6d9450c"
     _home = type(sys)(_KEY)
     _home.__path__, _home._ffi = [__file__.rpartition("/")[0]], extension
     sys.modules.setdefault(_KEY, _home)

@@ -7220,7 +7220,7 @@ def _wrap_Grid_context(self) -> "_here.Context":
         _result = _call_32(_bg_ringops_Grid_context_fn, _1)
         if _rt.pending:
             _rt.raise_pending()
-        _value = _as_reference_Context.lift(_result, (self, _rt.new_watch(self, _1, (0, 24, 0, 3, (), 0, 0, 0, 0, 0, None, 0, (), ()), _result), _rt.displaced_by(self), ))
+        _value = _as_reference_Context.lift(_result, (self, _rt.new_watch(self, _1, (0, 24, 0, 3, (), 0, 0, 0, 0, 0, None, 0, (), (), ()), _result), _rt.displaced_by(self), ))
         return _value
     except _rt.AnyError:
         _rt.abandon()
@@ -9665,7 +9665,7 @@ def _wrap_detail_OperatorCall_infer(self, op: "_here.AnyOperator") -> "int":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.infer', _bg_at)
             raise
-        _bg_kept.append(_rt.new_offer(self, _1, (0, 0, 72, 7, (), 0, 1, 0, 1, 0, (0, 0, 48, 7, (), 0, 1, 0, 1, 0, (0, 0, 24, 7, (), 0, 1, 0, 1, 0, (0, 0, 0, 7, (), 0, 1, 0, 1, 0, None, 0, (), ()), 0, (), ()), 0, (), ()), 0, (), ())))
+        _bg_kept.append(_rt.new_offer(self, _1, (0, 0, 72, 7, (), 0, 1, 0, 1, 0, (0, 0, 48, 7, (), 0, 1, 0, 1, 0, (0, 0, 24, 7, (), 0, 1, 0, 1, 0, (0, 0, 0, 7, (), 0, 1, 0, 1, 0, None, 0, (), (), ()), 0, (), (), ()), 0, (), (), ()), 0, (), (), ())))
         _rt.note_change(self, _rt.lib.BINDGEN_OTHER, 7784628254, False)
         _bg_has_run = True
         _result = _call_17(_bg_ringops_detail_OperatorCall_infer_fn, _1, _2)
@@ -9819,7 +9819,7 @@ def _wrap_detail_OperatorCall_forward(self, op: "_here.AnyOperator") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.forward', _bg_at)
             raise
-        _bg_kept.append(_rt.new_offer(self, _1, (0, 0, 72, 7, (), 0, 1, 0, 1, 0, (0, 0, 48, 7, (), 0, 1, 0, 1, 0, (0, 0, 24, 7, (), 0, 1, 0, 1, 0, (0, 0, 0, 7, (), 0, 1, 0, 1, 0, None, 0, (), ()), 0, (), ()), 0, (), ()), 0, (), ())))
+        _bg_kept.append(_rt.new_offer(self, _1, (0, 0, 72, 7, (), 0, 1, 0, 1, 0, (0, 0, 48, 7, (), 0, 1, 0, 1, 0, (0, 0, 24, 7, (), 0, 1, 0, 1, 0, (0, 0, 0, 7, (), 0, 1, 0, 1, 0, None, 0, (), (), ()), 0, (), (), ()), 0, (), (), ()), 0, (), (), ())))
         _result = _call_79(_bg_ringops_detail_OperatorCall_forward_fn | _rt.BLOCKING, _1, _2)
         if _rt.pending:
             _rt.raise_pending()
@@ -9845,7 +9845,7 @@ def _wrap_detail_OperatorCall_backward(self, op: "_here.AnyOperator") -> "None":
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.backward', _bg_at)
             raise
-        _bg_kept.append(_rt.new_offer(self, _1, (0, 0, 72, 7, (), 0, 1, 0, 1, 0, (0, 0, 48, 7, (), 0, 1, 0, 1, 0, (0, 0, 24, 7, (), 0, 1, 0, 1, 0, (0, 0, 0, 7, (), 0, 1, 0, 1, 0, None, 0, (), ()), 0, (), ()), 0, (), ()), 0, (), ())))
+        _bg_kept.append(_rt.new_offer(self, _1, (0, 0, 72, 7, (), 0, 1, 0, 1, 0, (0, 0, 48, 7, (), 0, 1, 0, 1, 0, (0, 0, 24, 7, (), 0, 1, 0, 1, 0, (0, 0, 0, 7, (), 0, 1, 0, 1, 0, None, 0, (), (), ()), 0, (), (), ()), 0, (), (), ()), 0, (), (), ())))
         _result = _call_79(_bg_ringops_detail_OperatorCall_backward_fn | _rt.BLOCKING, _1, _2)
         if _rt.pending:
             _rt.raise_pending()

@@ -752,6 +752,53 @@ def test_a_chain_of_cursors_into_an_element_stays_flat_and_ends_with_its_text(m)
         _ = word.text
 
 
+def test_only_the_results_that_point_into_a_container_end_with_it(m):
+    source = m.TextOwner(LONG)
+    reader = m.TextReader(source)
+    (word, fixed), data, fixed_data = reader.words(), reader.data(False), reader.data(True)
+    source.load(LONG * 9)
+    assert (fixed.text, fixed_data[0]) == ("fixed", ord("f"))
+    for read in (lambda: word.text, lambda: data[0]):
+        with pytest.raises(ValueError, match="changed"):
+            read()
+
+
+def test_a_view_ends_with_a_container_behind_a_smart_pointer(m):
+    source = m.TextOwner(LONG)
+    reader = m.SharingReader(source)
+    first = reader.word()
+    source.load(LONG * 9)
+    second = reader.word()
+    with pytest.raises(ValueError, match="changed"):
+        _ = first.text
+    assert second.text == LONG * 9
+    del source, first
+    reader.forget()
+    with pytest.raises(ValueError, match="changed"):
+        _ = second.text
+
+
+def test_an_element_that_a_callback_is_lent_through_a_pointer_ends_with_its_vector(m):
+    depot = m.Depot()
+    depot.add(1)
+
+    def visitor(item):
+        depot.add(item.value)
+        return item.value
+
+    with pytest.raises(ValueError, match="changed"):
+        depot.clerk().visit(visitor)
+    assert depot.at(1).value == 1
+
+
+def test_a_view_through_a_pointer_reads_nothing_of_a_closed_owner(m):
+    with m.Depot() as depot:
+        depot.notes.load(LONG)
+        word = depot.reader().word()
+    with pytest.raises(ValueError, match="owner"):
+        _ = word.text
+
+
 def test_a_pointer_to_no_known_object_is_not_followed(m):
     assert m.Unattached().word().text == "none"
 

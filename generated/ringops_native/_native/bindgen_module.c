@@ -56,6 +56,7 @@ static PyMethodDef functions[] = {
     {"get_ref_value", get_ref_value, METH_O},
     {"install", install, METH_VARARGS},
     {"is_in_a_vector", is_in_a_vector, METH_O},
+    {"is_needed", (PyCFunction)(bindgen_function)is_needed, METH_FASTCALL},
     {"join_family", join_family, METH_O},
     {"join_runtime", join_runtime, METH_O},
     {"keep_while_stored", (PyCFunction)(bindgen_function)keep_while_stored, METH_FASTCALL},

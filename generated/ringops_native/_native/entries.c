@@ -624,7 +624,7 @@ void bindgen_address_None_ringops_cuda_built_bool_ptr_void_f2e0f074(void);
 void bindgen_address_None_ringops_cuda_device_count_int_ptr_v_d185359c(void);
 void bindgen_address_None_ringops_get_num_threads_int_ptr_voi_4c989712(void);
 
-uint64_t bindgen_fingerprint(void) { return 2162497692071940; }
+uint64_t bindgen_fingerprint(void) { return 1119781232921256097; }
 
 const uintptr_t* bindgen_shim_addresses(void) {
   static const uintptr_t addresses[] = {

@@ -127,6 +127,7 @@ from .objects.keeping import assigned as assigned
 from .objects.keeping import displaced_by as displaced_by
 from .objects.keeping import lender_of as lender_of
 from .objects.keeping import until_assigned as until_assigned
+from .objects.offers import new_offer as new_offer
 from .objects.storage import reserve_lock as reserve_lock
 from .objects.storing import inherit as inherit
 from .objects.storing import keep_each as keep_each
@@ -146,7 +147,6 @@ from .objects.transfer import release_argument as release_argument
 from .objects.uses import end_uses as end_uses
 from .objects.uses import is_open as is_open
 from .objects.watches import is_in_a_vector as is_in_a_vector
-from .objects.watches import new_offer as new_offer
 from .objects.watches import new_watch as new_watch
 from .objects.watches import note_change as note_change
 from .process.common import UNSET as UNSET

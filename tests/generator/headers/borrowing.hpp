@@ -554,6 +554,7 @@ struct Depot {
   struct Clerk {
     Item& last() const { return depot->items.back(); }
     Item& spare() const { static Item item{9}; return item; }
+    void visit(const std::function<void(Item&)>& visitor) const { visitor(last()); }
     Depot* depot;
   };
   Clerk clerk() { return {this}; }
@@ -567,6 +568,8 @@ struct Depot {
     explicit Aisle(std::vector<Item>* items) : items(items) {}
     std::vector<Item>* items;
   };
+  struct Reader { Word word() const { return {source->text}; } const TextOwner* source; };
+  Reader reader() const { return {&notes}; }
   Aisle aisle() { return Aisle(&items); }
 };
 struct TextReader {
@@ -574,6 +577,8 @@ struct TextReader {
   void read_from(const TextOwner& source) { source_ = &source; }
   Word word() const { return {source_->text}; }
   void fill(Word& word) const { word = {source_->text}; }
+  std::vector<Word> words() const { return {word(), {"fixed"}}; }
+  const unsigned char* data(bool is_fixed) const { return (unsigned char*)(is_fixed ? "f" : source_->text.data()); }
 
  private:
   const TextOwner* source_;
@@ -619,4 +624,12 @@ struct Bookmark {
  private:
   const TextOwner* book_;
   const char* at_;
+};
+struct SharingReader {
+  explicit SharingReader(std::shared_ptr<TextOwner> source) : source_(source) {}
+  Word word() const { return {source_->text}; }
+  void forget() { source_ = nullptr; }
+
+ private:
+  std::shared_ptr<TextOwner> source_;
 };

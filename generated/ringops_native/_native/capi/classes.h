@@ -1,6 +1,6 @@
 /* Casts among classes, and the making of wrappers. See `_runtime/objects/classes.py`. */
 #pragma once
-#include "targets.h"
+#include "offers.h"
 
 /* What the metaclass adds to each class. */
 typedef struct {

@@ -107,6 +107,11 @@ static inline int is_smart_pointer(const bindgen_object* wrapper) {
 
 static PyObject* pointee_watch(PyObject* module, PyObject* pointer);
 
+/* An element comes after the watch that closes it, and a watch after the owners that it reads. */
+static inline int follows_its_roots(const bindgen_object* root) {
+  return root->role >= BINDGEN_IS_ELEMENT || root->role == BINDGEN_FOR_ELEMENTS;
+}
+
 static int add_own_roots(PyObject* roots, PyObject* lender) {
   if (PyList_CheckExact(lender)) {
     PyObject* anchor = Py_SIZE(lender) ? anchor_of(lender) : Py_NewRef(Py_None);
@@ -118,8 +123,7 @@ static int add_own_roots(PyObject* roots, PyObject* lender) {
   /* Only a root can be an exception. */
   if (!is_wrapper(lender)) return add_root(roots, lender);
   bindgen_object* wrapper = (bindgen_object*)lender;
-  /* An element comes after the watch that closes it. */
-  int is_late = wrapper->role >= BINDGEN_IS_ELEMENT;
+  int is_late = follows_its_roots(wrapper);
   int added = is_late || !is_root(wrapper) || (wrapper->has_lent = 1, add_root(roots, lender));
   for (Py_ssize_t place = 0; added && wrapper->roots && place < Py_SIZE(wrapper->roots); place++)
     added = add_root(roots, PyTuple_GetItem(wrapper->roots, place));
@@ -141,8 +145,8 @@ BINDGEN_APART PyObject* find_roots(PyObject* const* lenders, Py_ssize_t count) {
     lender->has_lent = 1;
     PyObject* own = PyTuple_Pack(1, lender);
     if (!own || !lender->roots) return own;
-    PyObject* all = lender->role >= BINDGEN_IS_ELEMENT ? PySequence_Concat(lender->roots, own)
-                                                       : PySequence_Concat(own, lender->roots);
+    PyObject* all = follows_its_roots(lender) ? PySequence_Concat(lender->roots, own)
+                                              : PySequence_Concat(own, lender->roots);
     Py_DECREF(own);
     return all;
   }

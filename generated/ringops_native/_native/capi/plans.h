@@ -39,14 +39,15 @@ BINDGEN_COLD void* make_layout(PyObject* rows) {
 
 BINDGEN_COLD void* make_watch_plan(PyObject* row) {
   bindgen_watch_plan* plan = lasting_zeros(sizeof *plan);
-  PyObject *members, *otherwise, *below, *through;
-  if (!plan || !PyArg_ParseTuple(row, "ikkKObbbbbOKOO", &plan->ending, &plan->size, &plan->offset,
+  PyObject *members, *otherwise, *below, *extents, *through;
+  if (!plan || !PyArg_ParseTuple(row, "ikkKObbbbbOKOOO", &plan->ending, &plan->size, &plan->offset,
                                  &plan->mask, &members, &plan->follows, &plan->is_vector,
                                  &plan->is_sole, &plan->is_tested, &plan->is_for_loop, &otherwise,
-                                 &plan->nested, &below, &through))
+                                 &plan->nested, &below, &extents, &through))
     return NULL;
   if (Py_SIZE(members) && !(plan->members = make_layout(members))) return NULL;
   if (Py_SIZE(below) && !(plan->below = make_layout(below))) return NULL;
+  if (Py_SIZE(extents) && !(plan->extents = make_layout(extents))) return NULL;
   if (Py_SIZE(through) && !(plan->through = make_layout(through))) return NULL;
   return otherwise == Py_None || (plan->otherwise = make_watch_plan(otherwise)) ? plan : NULL;
 }

@@ -167,7 +167,7 @@ typedef struct bindgen_watch_plan {
   unsigned char follows, is_vector, is_sole, is_tested, is_for_loop;
   const struct bindgen_watch_plan* otherwise;
   unsigned long long nested;
-  const bindgen_part *below, *through;
+  const bindgen_part *below, *extents, *through;
   const struct bindgen_watch_plan* also;
 } bindgen_watch_plan;
 

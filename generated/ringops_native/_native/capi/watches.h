@@ -27,6 +27,8 @@ typedef struct {
   const void* of_pointer;
   /* Zero, or the one element of the vector at `start` that it serves. */
   uintptr_t element;
+  /* Zero, or the address of the smart pointer that owns the object at `start`. */
+  uintptr_t owning_word;
   /* Set only for an offer. */
   PyObject* owner;
 } bindgen_watch;
@@ -76,11 +78,22 @@ static inline int is_in_vector(uintptr_t vector, uintptr_t address) {
   return word_at(vector, VECTOR_BEGIN) <= address && address < word_at(vector, VECTOR_END);
 }
 
+/* Whether it is in one of some vectors and strings, or just past one. */
+static int is_in_extents(const bindgen_part* part, uintptr_t start, uintptr_t address) {
+  for (; address && part->shape; part++) {
+    uintptr_t first = word_at(start + part->offset, 0), second = word_at(start + part->offset, 1);
+    if (address - first <= (part->shape == BINDGEN_VECTOR ? second - first : second)) return 1;
+  }
+  return 0;
+}
+
 static inline int has_same_digest(bindgen_watch* watch) {
-  if (watch->anchor.pointer &&
-      (BINDGEN_RARELY(watch->element) ? !is_in_vector(watch->start, watch->element)
-                                      : digest_of(watch) != watch->digest))
-    watch->anchor.pointer = 0;
+  if (!watch->anchor.pointer) return 0;
+  if (BINDGEN_RARELY(watch->element))
+    return watch->anchor.pointer = is_in_vector(watch->start, watch->element);
+  if (BINDGEN_RARELY(watch->owning_word) && word_at(watch->owning_word, 0) != watch->start)
+    return watch->anchor.pointer = 0;
+  if (digest_of(watch) != watch->digest) watch->anchor.pointer = 0;
   return watch->anchor.pointer != 0;
 }
 
@@ -217,7 +230,9 @@ BINDGEN_APART PyObject* watch_over(bindgen_object* owner, uintptr_t start,
 /* Null if the call's result is in none of the containers, such as in the owner's own bytes. */
 static inline const bindgen_watch_plan* plan_for(const bindgen_watch_plan* plan, uintptr_t start,
                                                  uintptr_t result) {
-  while (plan && plan->is_tested && !is_in_vector(start + plan->offset, result))
+  while (plan && plan->is_tested &&
+         !(plan->extents ? is_in_extents(plan->extents, start, result)
+                         : is_in_vector(start + plan->offset, result)))
     plan = plan->otherwise;
   return plan && result - start >= plan->size ? plan : NULL;
 }
@@ -240,26 +255,6 @@ static bindgen_watch* vector_around(const bindgen_object* wrapper) {
       return watch;
   }
   return NULL;
-}
-
-/* While the result lives, what callbacks are lent may be an element of `owner`. */
-BINDGEN_APART PyObject* offer_elements(PyObject* owner, uintptr_t start,
-                                       const bindgen_watch_plan* plan) {
-  bindgen_watch* offer = list_watch(OFFERS, start, plan);
-  if (offer) offer->owner = Py_NewRef(owner);
-  return (PyObject*)offer;
-}
-
-/* For an object that a callback is lent: None, or its container's watch and that one's `owner`. */
-static PyObject* offered_watch(uintptr_t address, PyObject** owner) {
-  bindgen_watch* offer = watch_from(*bucket_of(OFFERS), OFFERS);
-  for (; offer; offer = watch_from(offer->known.next, OFFERS)) {
-    if (!is_wrapper(offer->owner) || !is_open((bindgen_object*)offer->owner)) continue;
-    PyObject* watch = watch_for(*owner = offer->owner, offer->start, offer->plan, address);
-    if (watch != Py_None) return watch;
-    Py_DECREF(watch);
-  }
-  Py_RETURN_NONE;
 }
 
 static inline uint64_t first_members(const bindgen_watch* watch) {
@@ -381,18 +376,6 @@ static PyObject* note_change(PyObject* module, PyObject* const* args, Py_ssize_t
 static PyObject* new_watch(PyObject* module, PyObject* const* args, Py_ssize_t count) {
   const bindgen_watch_plan* plan = watch_plan_of(args[2]);
   return plan ? watch_for(args[0], word_of(args[1]), plan, word_of(args[3])) : NULL;
-}
-
-static PyObject* new_offer(PyObject* module, PyObject* const* args, Py_ssize_t count) {
-  const bindgen_watch_plan* plan = watch_plan_of(args[2]);
-  return plan ? offer_elements(args[0], word_of(args[1]), plan) : NULL;
-}
-
-static PyObject* offered_lenders(PyObject* module, PyObject* address) {
-  PyObject *owner, *watch = offered_watch(word_of(address), &owner);
-  if (watch != Py_None) return watch ? Py_BuildValue("(ON)", owner, watch) : NULL;
-  Py_DECREF(watch);
-  return PyTuple_New(0);
 }
 
 static PyObject* is_in_a_vector(PyObject* module, PyObject* wrapper) {

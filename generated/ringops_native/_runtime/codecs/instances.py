@@ -7,6 +7,7 @@ from ..objects.classes import Class, shared_hold
 from ..objects.keeping import keep_makers, roots_of
 from ..objects.pointers import LentMemory, unchecked
 from ..objects.storage import Hold, Token, Wrapper
+from ..objects.targets import is_needed
 from ..objects.uses import end_uses
 from ..process.errors import mismatch
 from ..process.extension import address_of, ffi, lib
@@ -206,7 +207,8 @@ class Value(Reference):
         self.borrows, self.frozen, self.release = borrows, frozen, release
 
     def own(self, word: Any, lenders: Lenders = (), received: Received | None = None) -> Any:
-        lenders = lenders if self.borrows else ()
+        size = self.kind.size
+        lenders = (*(e for e in lenders if is_needed(e, word, size)),) if self.borrows else ()
         return self.kind.adopt(
             word, self.kind.hold(word, self.release, received), lenders, self.frozen
         )

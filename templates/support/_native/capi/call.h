@@ -77,10 +77,11 @@ BINDGEN_APART int offer_all(bindgen_state* state) {
   for (int place = 0; place < state->call->parameter_count; place++) {
     const bindgen_parameter* parameter = &state->call->parameters[place];
     const bindgen_watch_plan* plan = BINDGEN_TRACKING(parameter, callback_watch);
-    if (plan &&
-        !add_new(&state->frame, offer_elements(state->progress[place].value,
-                                               state->words[parameter->word].address, plan)))
-      return 0;
+    for (; plan; plan = plan->also) {
+      if (!add_new(&state->frame, offer_elements(state->progress[place].value,
+                                                 state->words[parameter->word].address, plan)))
+        return 0;
+    }
   }
   return 1;
 }

@@ -59,9 +59,7 @@ BINDGEN_APART int find_lenders(bindgen_state* state, int of_cells, PyObject** fo
     uintptr_t start = state->words[parameter->word].address;
     uintptr_t result = of_cells ? 0 : state->words[0].address;
     for (; plan; plan = plan->also)
-      count = add_lender(state, found, count,
-                         plan->through ? watch_target(value, start, plan, result)
-                                       : watch_for(value, start, plan, result));
+      count = add_lender(state, found, count, planned_watch(value, start, plan, result));
     if ((of_cells ? parameter->lends_to_cells : parameter->shares) && value && is_wrapper(value))
       count = add_lender(state, found, count, displaced_by((bindgen_object*)value));
   }

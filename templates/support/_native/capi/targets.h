@@ -49,17 +49,8 @@ static bindgen_keeper keeper_at(bindgen_keeper from, uintptr_t address) {
   return (bindgen_keeper){owner || !hold ? owner : need_around(hold, address)};
 }
 
-/* As `watch_for`, for a plan that goes `through` some pointers. */
-BINDGEN_APART PyObject* watch_target(PyObject* lender, uintptr_t start,
-                                     const bindgen_watch_plan* plan, uintptr_t result) {
-  if (!is_wrapper(lender) || !is_open((bindgen_object*)lender)) Py_RETURN_NONE;
-  bindgen_keeper keeper = {NULL, (bindgen_object*)lender};
-  for (const bindgen_part* pointer = plan->through; pointer->shape; pointer++) {
-    if (!(start = word_at(start + pointer->offset, 0))) Py_RETURN_NONE;
-    keeper = keeper_at(keeper, start);
-    if (!keeper.hold && !keeper.wrapper) Py_RETURN_NONE;
-  }
-  if (!(plan = plan_for(plan, start, result))) Py_RETURN_NONE;
+static PyObject* watch_with(bindgen_keeper keeper, uintptr_t start,
+                            const bindgen_watch_plan* plan) {
   if (keeper.wrapper && !keeper.by_roots) return watch_over(keeper.wrapper, start, plan);
   uintptr_t listed = keeper.hold ? keeper.hold->known.address : start;
   bindgen_watch* watch = listed_watch(listed, start, plan, NULL);
@@ -69,28 +60,75 @@ BINDGEN_APART PyObject* watch_target(PyObject* lender, uintptr_t start,
   return start_watch(listed, start, plan, NULL, roots);
 }
 
+/* As `watch_for`, for a plan that goes `through` some pointers. */
+BINDGEN_APART PyObject* watch_target(PyObject* lender, uintptr_t start,
+                                     const bindgen_watch_plan* plan, uintptr_t result) {
+  if (!is_wrapper(lender) || !is_open((bindgen_object*)lender)) Py_RETURN_NONE;
+  bindgen_keeper keeper = {NULL, (bindgen_object*)lender};
+  uintptr_t owning_word = 0;
+  for (const bindgen_part* pointer = plan->through; pointer->shape; pointer++) {
+    if (pointer->shape == BINDGEN_POINTEE) owning_word = start + pointer->offset;
+    if (!(start = word_at(start + pointer->offset, 0))) Py_RETURN_NONE;
+    if (!owning_word) keeper = keeper_at(keeper, start);
+    if (!keeper.hold && !keeper.wrapper) Py_RETURN_NONE;
+  }
+  if (!(plan = plan_for(plan, start, result))) Py_RETURN_NONE;
+  bindgen_watch* watch = (bindgen_watch*)watch_with(keeper, start, plan);
+  if (watch && !watch->owning_word) watch->owning_word = owning_word;
+  return (PyObject*)watch;
+}
+
+static inline PyObject* planned_watch(PyObject* lender, uintptr_t start,
+                                      const bindgen_watch_plan* plan, uintptr_t result) {
+  return plan->through ? watch_target(lender, start, plan, result)
+                       : watch_for(lender, start, plan, result);
+}
+
+/* False for a watch with extents into which no word of a new object points. */
+static inline int is_needed_by(PyObject* lender, uintptr_t object, bindgen_cast size) {
+  bindgen_watch* watch = Py_TYPE(lender) == runtime.watch ? (bindgen_watch*)lender : NULL;
+  if (!(watch && watch->plan->extents && size && is_unchanged(&watch->anchor))) return 1;
+  for (size_t place = size(0) / sizeof object; place--;) {
+    if (is_in_extents(watch->plan->extents, watch->start, word_at(object, place))) return 1;
+  }
+  return 0;
+}
+
+/* `borrow`, for a result by value. */
+BINDGEN_APART int borrow_needed(bindgen_object* made, const bindgen_lenders* lenders) {
+  PyObject* items[lenders->count];
+  bindgen_lenders needed = {items};
+  for (int place = 0; place < lenders->count; place++) {
+    if (is_needed_by(lenders->items[place], made->pointer, made->kind->size))
+      items[needed.count++] = lenders->items[place];
+  }
+  return borrow(made, &needed);
+}
+
 /* A new object that points at an element of a vector ends once the vector has no such address. */
 BINDGEN_APART int end_with_move(bindgen_object* made, bindgen_object* element) {
   static const bindgen_watch_plan plan = {BINDGEN_WORDS_CHANGE};
   bindgen_watch* vector = vector_around(element);
-  PyObject* roots = vector ? vector->anchor.roots : NULL;
+  if (!vector) return 1;
+  PyObject* roots = vector->anchor.roots;
+  /* An outer container's watch may end while the element stays where it is. */
   for (Py_ssize_t place = 0; roots && place < Py_SIZE(roots); place++) {
     if (Py_TYPE(PyTuple_GetItem(roots, place)) == runtime.watch) return 1;
   }
-  if (!vector) return 1;
   PyObject* watch = (PyObject*)make_watch(vector->start + vector->plan->offset, &plan);
   if (!watch) return 0;
   ((bindgen_watch*)watch)->element = element->pointer;
   set_roots((bindgen_object*)watch, roots, NULL);
-  /* The owners come first, since the watch reads their memory. */
-  Py_ssize_t count = roots ? Py_SIZE(roots) : 0;
-  PyObject* lenders[count + 1];
-  for (Py_ssize_t place = 0; place < count; place++) lenders[place] = PyTuple_GetItem(roots, place);
-  lenders[count] = watch;
-  return borrow(made, &(bindgen_lenders){lenders, count + 1}) & succeeded(watch);
+  int borrows = borrow(made, &(bindgen_lenders){&watch, 1});
+  Py_DECREF(watch);
+  return borrows;
 }
 
-/* These two serve the Python wrappers. */
+/* The functions from here on serve the Python wrappers. */
+static PyObject* is_needed(PyObject* module, PyObject* const* args, Py_ssize_t count) {
+  return PyBool_FromLong(is_needed_by(args[0], word_of(args[1]), (bindgen_cast)word_of(args[2])));
+}
+
 static PyObject* new_target_watch(PyObject* module, PyObject* const* args, Py_ssize_t count) {
   const bindgen_watch_plan* plan = watch_plan_of(args[2]);
   return plan ? watch_target(args[0], word_of(args[1]), plan, word_of(args[3])) : NULL;

@@ -12,9 +12,9 @@ from ..process.common import ConstError
 from ..process.errors import mismatch, raise_pending
 from ..process.extension import CppFunctions, ffi, lib
 from .keeping import Lenders, borrow, roots_of, roots_with_owner
+from .offers import offered_lenders
 from .storage import C_RUNTIME, Hold, Storage, Token, Wrapper, find_owner, overriding
 from .uses import end_uses, use
-from .watches import offered_lenders
 
 if not C_RUNTIME:
     from .holds import owners

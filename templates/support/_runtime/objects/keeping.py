@@ -54,8 +54,9 @@ def roots_of(lenders: Lenders, but_for: Any = None) -> tuple[Any, ...]:
             if lender:
                 roots[id(lender)] = new_anchor(lender)
         elif lender is not None:
-            # An element comes after the watch that closes it.
-            is_late = getattr(lender, "_bg_role", 0) >= lib.BINDGEN_IS_ELEMENT
+            # An element comes after the watch that closes it, and a watch after what it reads.
+            role = getattr(lender, "_bg_role", 0)
+            is_late = role >= lib.BINDGEN_IS_ELEMENT or role == lib.BINDGEN_FOR_ELEMENTS
             is_owner = lender._bg_hold or not isinstance(lender, Wrapper)
             if not is_late and (is_owner or lender._bg_address is None or lender._bg_link):
                 roots[id(lender)] = lender

@@ -63,13 +63,28 @@ def _keeper_at(lender: Any, address: int) -> Any:
 def new_target_watch(lender: Any, start: int, row: Any, result: Any, /) -> Any:
     """As `new_watch`, for a plan that goes `through` some pointers."""
     keeper: Any = lender if isinstance(lender, Wrapper) and is_open(lender) else None
-    for _, offset, _, _ in row[-1]:
-        start = ffi.cast("uintptr_t *", start + offset)[0] if keeper else 0
-        keeper = _keeper_at(keeper, start) if start else None
+    owning_word = 0
+    for shape, offset, _, _ in row[-1]:
+        owning_word = start + offset if shape == lib.BINDGEN_POINTEE else 0
+        if not (start := ffi.cast("uintptr_t *", start + offset)[0] if keeper else 0):
+            return None
+        keeper = keeper if owning_word else _keeper_at(keeper, start)
     if type(keeper) is Hold:
         listed, keeper = keeper.target, new_anchor([keeper], lib.BINDGEN_FOR_DISPLACED)
         keeper._bg_address = listed
-    return new_watch(keeper, start, row, result)
+    if watch := new_watch(keeper, start, row, result):
+        watch.owning_word = watch.owning_word or owning_word
+    return watch
+
+
+def is_needed(lender: Any, address: int, size: int, /) -> bool:
+    """False for a watch with extents into which no word of a new object points. `size` is the
+    function that gives the object's."""
+    plan = getattr(lender, "plan", None) if not isinstance(lender, Wrapper) else None
+    if not (plan and plan.extents and size and lender._bg_address):
+        return True
+    words = ffi.cast("uintptr_t *", address)[0 : lib.bindgen_apply(size, 0) // 8]
+    return any(plan.has_in_extents(lender.start, word) for word in words)
 
 
 def end_with_element(made: Any, element: Any, /) -> None:
@@ -78,8 +93,9 @@ def end_with_element(made: Any, element: Any, /) -> None:
     roots = watch._bg_roots if watch else ()
     # An outer container's watch may end while the element stays where it is.
     if watch and not any(type(each) in (type(watch), _ElementWatch) for each in roots):
-        borrow(made, (*roots, _ElementWatch(roots, watched_vector(watch), element._bg_address)))
+        borrow(made, (_ElementWatch(roots, watched_vector(watch), element._bg_address),))
 
 
 if C_RUNTIME and not TYPE_CHECKING:
     new_target_watch, end_with_element = capi().new_target_watch, capi().end_with_element
+    is_needed = capi().is_needed

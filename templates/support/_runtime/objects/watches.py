@@ -19,7 +19,6 @@ from .uses import is_open
 
 # By the address of the owner, weak references to its watches.
 _watches: dict[int, list[Any]] = {}
-_offers: list[Any] = []
 _LEAST_CHANGE = {
     lib.BINDGEN_ANY_CHANGE: lib.BINDGEN_ADDS,
     lib.BINDGEN_ANY_REMOVAL: lib.BINDGEN_REMOVES,
@@ -35,14 +34,22 @@ class _Plan:
         self.row = row
         self.ending, self.size, self.offset, self.mask, self.members, self.follows = row[:6]
         self.is_vector, self.is_sole, self.is_tested, self.is_for_loop = row[6:10]
-        self.otherwise, self.nested, self.below, self.through = row[10:]
+        self.otherwise, self.nested, self.below, self.extents, self.through = row[10:]
 
     def has_in_vector(self, start: int, address: int) -> bool:
         bounds = ffi.cast("uintptr_t *", start + self.offset)
         return bool(bounds[0] <= address < bounds[1])
 
+    def has_in_extents(self, start: int, address: int) -> bool:
+        """Whether it is in one of its vectors and strings, or just past one."""
+        for shape, offset, _, _ in self.extents if address else ():
+            first, second = ffi.cast("uintptr_t *", start + offset)[0:2]
+            if first <= address <= (second if shape == lib.BINDGEN_VECTOR else first + second):
+                return True
+        return False
 
-_OF_POINTER = _Plan((lib.BINDGEN_WORDS_CHANGE, 0, 0, 1, (), *[False] * 5, None, 0, (), ()))
+
+_OF_POINTER = _Plan((lib.BINDGEN_WORDS_CHANGE, 0, 0, 1, (), *[False] * 5, None, 0, (), (), ()))
 
 
 def _watched_address(wrapper: Any) -> int:
@@ -61,6 +68,8 @@ def _pointer_id(owner: Any) -> int:
 class _Watch(Storage):
     _bg_hold = _bg_link = None
     _bg_role = lib.BINDGEN_FOR_ELEMENTS
+    # Zero, or the address of the smart pointer that owns the object at `start`.
+    owning_word = 0
 
     def __init__(self, owner: Any, start: int, plan: _Plan) -> None:
         self.plan, self.start = plan, start
@@ -74,6 +83,8 @@ class _Watch(Storage):
         self.tidy_at = 0
 
     def words(self) -> list[int]:
+        if self.owning_word and ffi.cast("uintptr_t *", self.owning_word)[0] != self.start:
+            return []
         words, mask = ffi.cast("uint64_t *", self.start + self.plan.offset), self.plan.mask
         return [words[place] for place in range(mask.bit_length()) if mask >> place & 1]
 
@@ -92,7 +103,7 @@ class _Watch(Storage):
 
     def close_removed(self) -> bool:
         members = set(all_words(self.plan.members, self.start))
-        missing = [each for each in _living(self.elements) if each._bg_address not in members]
+        missing = [each for each in living(self.elements) if each._bg_address not in members]
         missing = [each for each in missing if each._bg_address]
         unread = list(members) if missing and self.plan.below else []
         while unread:
@@ -122,7 +133,7 @@ class _Watch(Storage):
         if not (self.plan.follows and isinstance(element, Storage)):
             return
         if len(self.elements) > self.tidy_at + 8:
-            self.tidy_at = 2 * len(_living(self.elements))
+            self.tidy_at = 2 * len(living(self.elements))
         element._bg_role = lib.BINDGEN_IS_ELEMENT  # type: ignore[attr-defined]
         self.elements.append(ref(element))
         self.has_descendants = True
@@ -181,27 +192,18 @@ class _Watch(Storage):
         return change == lib.BINDGEN_REMOVES or not self.has_descendants or is_root
 
 
-class _Offer:
-    """While it lives, what callbacks are lent may be an element of its owner."""
-
-    def __init__(self, owner: Any, start: int, plan: Any, /) -> None:
-        self.owner, self.start, self.plan = owner, start, plan
-        _living(_offers)
-        _offers.append(ref(self))
-
-
-def _living(references: list[Any]) -> list[Any]:
+def living(references: list[Any]) -> list[Any]:
     """Also drops the references that are dead."""
-    living = [each for reference in references if (each := reference()) is not None]
-    references[:] = map(ref, living)
-    return living
+    found = [each for reference in references if (each := reference()) is not None]
+    references[:] = map(ref, found)
+    return found
 
 
 def _watch_over(owner: Any, start: int, plan: _Plan) -> _Watch:
     listed = owner._bg_address + 1 if plan is _OF_POINTER else _watched_address(owner)
     watches = _watches.setdefault(listed, [])
     wanted = plan.row, start, _pointer_id(owner)
-    known: list[_Watch] = _living(watches)
+    known: list[_Watch] = living(watches)
     for watch in known:
         if (watch.plan.row, watch.start, watch.of_pointer) == wanted and watch.is_worth_keeping():
             return watch
@@ -226,20 +228,11 @@ def new_watch(owner: Any, start: int, row: Any, result: Any, /) -> Any:
     address = result if isinstance(result, int) else 0
     while row and getattr(owner, "_bg_address", None):
         plan = _Plan(row)
-        if not plan.is_tested or plan.has_in_vector(start, address):
+        has = plan.has_in_extents if plan.extents else plan.has_in_vector
+        if not plan.is_tested or has(start, address):
             return None if 0 <= address - start < plan.size else _watch_over(owner, start, plan)
         row = plan.otherwise
     return None
-
-
-def offered_lenders(address: int, /) -> tuple[Any, ...]:
-    """For an object that a callback is lent: the owner of its container, and the watch."""
-    for offer in reversed(_living(_offers)):
-        if is_open(offer.owner) and (
-            watch := new_watch(offer.owner, offer.start, offer.plan, address)
-        ):
-            return offer.owner, watch
-    return ()
 
 
 def vector_around(wrapper: Any) -> Any:
@@ -263,7 +256,7 @@ def is_in_a_vector(wrapper: Any, /) -> bool:
 
 def _open_watches(address: int | None) -> list[_Watch]:
     watches = _watches.get(address or 0, [])
-    found = [each for each in _living(watches) if each.is_open]
+    found = [each for each in living(watches) if each.is_open]
     watches[:] = map(ref, found)
     return found
 
@@ -283,8 +276,6 @@ def note_change(owner: Any, change: int, contains: int, is_done: bool, /) -> Non
                 watch.is_open = watch.hear_from_below(owner, change, is_done)
 
 
-new_offer: Any = _Offer
 if C_RUNTIME and not TYPE_CHECKING:
-    new_watch, note_change, new_offer = capi().new_watch, capi().note_change, capi().new_offer
-    offered_lenders, is_in_a_vector = capi().offered_lenders, capi().is_in_a_vector
-    pointee_watch = capi().pointee_watch
+    new_watch, note_change = capi().new_watch, capi().note_change
+    is_in_a_vector, pointee_watch = capi().is_in_a_vector, capi().pointee_watch

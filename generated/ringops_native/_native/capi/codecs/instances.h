@@ -186,7 +186,8 @@ static PyObject* read_object(bindgen_form* form, bindgen_reader* in) {
   if (!wrapper) return PyErr_NoMemory();
   wrapper->is_const = form->frozen;
   own(wrapper, kind, pointer, (bindgen_destructor)form->release);
-  if (form->borrows && in->lenders->count && !borrow(wrapper, in->lenders)) Py_CLEAR(wrapper);
+  if (form->borrows && in->lenders->count && !borrow_needed(wrapper, in->lenders))
+    Py_CLEAR(wrapper);
   return (PyObject*)wrapper;
 }
 
