@@ -57,7 +57,9 @@ def check(python, clone):
 def test_the_readmes_commands(clone, python):
     (commands,) = (text for language, text in blocks("README.md") if language == "sh")
     env = os.environ | {"PATH": f"{python.parent}:{os.environ['PATH']}"}
-    output = run("sh", "-ec", commands, cwd=clone, env=env | {"PYTEST_ADDOPTS": "-k test_version"})
+    # The variables of an outer `make` would overrule this one.
+    env |= {"PYTEST_ADDOPTS": "-k test_version", "MAKEFLAGS": ""}
+    output = run("sh", "-ec", commands, cwd=clone, env=env)
     assert "= 24.0" in output and " 2 passed" in output
     assert run("git", "status", "--short", cwd=clone) == ""
     check(python, clone)

@@ -15,6 +15,7 @@ from .conftest import run_bindgen
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LIBRARIES = ["box2d", "gloo", "leveldb", "sqlite", "tinyxml2", "yaml_cpp", "zlib"]
+LARGE = ("box2d", "eigen", "gloo", "yaml_cpp")
 EXPECTED = {
     "box2d": "step 40: height 3.7\ncontact, touching: True\nstep 80: height 1.5\nstep 120: height 1.5\n",
     "demo": "Polygon([3, 4, 5]).perimeter(scale=2) = 24.0\nPolygon([1]) raises ValueError: too few sides\n",
@@ -53,7 +54,7 @@ def mypy(script, packages):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(each, marks=[pytest.mark.slow] * (each == "eigen")) for each in EXPECTED]
+    "name", [pytest.param(each, marks=[pytest.mark.slow] * (each in LARGE)) for each in EXPECTED]
 )
 def test_example(name, require, packages):
     if name in LIBRARIES:

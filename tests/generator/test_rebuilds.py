@@ -135,6 +135,7 @@ def test_a_constant_of_a_class_leaves_the_shim_divisible(tmp_path):
     assert len([*tmp_path.rglob("shim-*.o")]) >= 2 + min(2, JOBS)
 
 
+@pytest.mark.slow
 def test_older_sources_and_another_search_path(build, tmp_path, monkeypatch):
     write(tmp_path, one__n_h="#define N 1", two__n_h="#define N 2", s_c="int g(void) { return 1; }")
     monkeypatch.setenv("CPATH", str(tmp_path / "one"))
