@@ -200,7 +200,7 @@ def moving_watch(owner: Contents, wanted: frozenset[TypeName], test: Test | None
 
 def _extent(container: Container) -> Part | None:
     """A vector, or the pointer and the length of a string."""
-    if container.member == BYTE and len(container.words) == 2:
+    if container.member == BYTE and len(container.words) == 2 and not container.pointee:
         return Part(Shape.WORDS, container.words[0], 2 * _WORD)
     return Part(Shape.VECTOR, container.words[0], 3 * _WORD) if _is_vector(container) else None
 

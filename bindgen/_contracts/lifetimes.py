@@ -38,7 +38,7 @@ from .filling import is_fillable, may_fill, views_of
 from .reach import Reach, is_inline
 from .rule_book import RuleBook
 from .storing import copied_places, stored_in, stored_in_statics
-from .targets import FixedPointers, borrower_watches, chained, target_watches
+from .targets import FixedPointers, borrower_watches, chained, loop_target_watch, target_watches
 
 _Value = TypeVar("_Value")
 
@@ -441,7 +441,7 @@ class Lifetimes:
         wanted = inside.names if follows else inside.stores
         contents = self._contents(record)
         watch = loop_watch(contents, record.size or 0, wanted, follows=follows)
-        watch = watch or next(target_watches(self._reach, contents, wanted), None)
+        watch = watch or loop_target_watch(self._reach, contents, wanted)
         return ParameterContract(lends=_fact(Lending.ITSELF), watch=_fact(watch))
 
     def of_owning_field(self, record: Record, type_: Type) -> ParameterContract:

@@ -38,7 +38,9 @@ def _target(reach: Reach, name: TypeName, guessed: frozenset[TypeName]) -> Conte
         )
     if name == "vector":
         part, words = Part(Shape.VECTOR, 0, 3 * _WORD), (0, _WORD, 2 * _WORD)
-        return Contents(containers=(Container(Storage.MOVING, guessed, words, part=part),))
+        # What is around it may have such elements too, so it is never their sole container.
+        vector = Container(Storage.MOVING, guessed, words, part=part)
+        return Contents(embeds=guessed, containers=(vector,))
     return reach.of_class(name)
 
 
@@ -98,10 +100,18 @@ def borrower_watches(
     elif is_result and all(each.inline for each in places):
         test = "words"
     wanted = (each.target for each in places if isinstance(each.target, int) or not each.exact)
-    for watch in target_watches(reach, owner, wanted, test):
-        # A smart pointer's watch keeps its owner, which must not chain up values of one kind.
-        if lending == Lending.ITSELF or watch.through[-1].shape != Shape.POINTEE:
-            yield watch
+    watches = target_watches(reach, owner, wanted, test)
+    # A smart pointer's watch keeps its owner, which must not chain up values of one kind.
+    return watches if lending == Lending.ITSELF else filter(_is_through_raw_pointers, watches)
+
+
+def loop_target_watch(reach: Reach, owner: Contents, wanted: Iterable[TypeName]) -> Watch | None:
+    """A loop renews its watch at the same address, which a smart pointer may have freed."""
+    return next(filter(_is_through_raw_pointers, target_watches(reach, owner, wanted)), None)
+
+
+def _is_through_raw_pointers(watch: Watch) -> bool:
+    return watch.through[-1].shape != Shape.POINTEE
 
 
 def _inputs(member: Declaration) -> list[Type]:
