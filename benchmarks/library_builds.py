@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from pathlib import Path
@@ -46,10 +47,12 @@ class Cost(NamedTuple):
 def run(checkout: Path, folder: Path, command: str) -> Cost:
     """Runs that checkout's generator on the preset in `folder`, which also has the cache."""
     output = [] if command == "report" else ["-o", command]
-    environment = os.environ | {"PYTHONPATH": str(checkout), "XDG_CACHE_HOME": f"{folder}/cache"}
+    # With `site`, an editable install would be imported in place of the release.
+    path = os.pathsep.join([str(checkout), sysconfig.get_path("purelib")])
+    environment = os.environ | {"PYTHONPATH": path, "XDG_CACHE_HOME": f"{folder}/cache"}
     start = time.perf_counter()
     with (log := folder / "log").open("w") as stream:
-        words = [sys.executable, "-m", "bindgen", command, "preset.toml", *output]
+        words = [sys.executable, "-S", "-m", "bindgen", command, "preset.toml", *output]
         process = subprocess.Popen(words, cwd=folder, env=environment, stdout=stream, stderr=stream)
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
