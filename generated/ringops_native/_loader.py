@@ -32,7 +32,7 @@ except ModuleNotFoundError as _missing:
     raise ImportError(f"{_PACKAGE} has no extension for this Python: run `bindgen build`") from None
 
 extension = sys.modules[f"{_PACKAGE}._ffi"]
-if extension.lib.bindgen_fingerprint() != 1119781232921256097:
+if extension.lib.bindgen_fingerprint() != 1095339343177044120:
     raise ImportError(f"the extension of {_PACKAGE} is out of date: run `bindgen build` again")
 
 

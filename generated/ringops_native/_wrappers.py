@@ -9540,36 +9540,27 @@ _rt.define(_bg_package, _wrap_OperatorTraitsComplex128_copy, _here.OperatorTrait
 def _wrap_detail_OperatorCall_add_input(self, local: "_rt.Array", distribution: "_here.Distribution | None") -> "None":
     '`distribution` is null for a plain array.\n\nadd_input(local: Array, distribution: Distribution | None) -> None'
     _bg_kept = []
-    _bg_kept2 = []
-    _bg_kept3 = []
-    _bg_has_run = False
     try:
         try:
             _bg_at = 'local'
-            _2 = _as_const_tensor.lower(local, _bg_kept2)
+            _2 = _as_const_tensor.lower(local, _bg_kept)
             _bg_at = 'distribution'
-            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept3)
+            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept)
             _bg_at = 'self'
             _1 = _as_reference__detail_OperatorCall.lower(self, _bg_kept)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_input', _bg_at)
             raise
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, 7784628254, False)
-        _bg_has_run = True
         _result = _call_85(_bg_ringops_detail_OperatorCall_add_input_fn, _1, _2, _3)
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, 7784628254, True)
         if _rt.pending:
             _rt.raise_pending()
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _3, _bg_kept3)
     except _rt.AnyError:
-        if _bg_has_run:
-            _rt.keep_with([self], _2, _bg_kept2)
-            _rt.keep_with([self], _3, _bg_kept3)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept3)
+        _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_detail_OperatorCall_add_input, _here._detail_OperatorCall, 'add_input', '._detail', 'OperatorCall.add_input')
@@ -9578,36 +9569,27 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_add_input, _here._detail_Opera
 def _wrap_detail_OperatorCall_add_output_grad(self, local: "_rt.Array", distribution: "_here.Distribution | None") -> "None":
     'add_output_grad(local: Array, distribution: Distribution | None) -> None'
     _bg_kept = []
-    _bg_kept2 = []
-    _bg_kept3 = []
-    _bg_has_run = False
     try:
         try:
             _bg_at = 'local'
-            _2 = _as_const_tensor.lower(local, _bg_kept2)
+            _2 = _as_const_tensor.lower(local, _bg_kept)
             _bg_at = 'distribution'
-            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept3)
+            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept)
             _bg_at = 'self'
             _1 = _as_reference__detail_OperatorCall.lower(self, _bg_kept)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_output_grad', _bg_at)
             raise
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, 7784628254, False)
-        _bg_has_run = True
         _result = _call_85(_bg_ringops_detail_OperatorCall_add_output_grad_fn, _1, _2, _3)
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, 7784628254, True)
         if _rt.pending:
             _rt.raise_pending()
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _3, _bg_kept3)
     except _rt.AnyError:
-        if _bg_has_run:
-            _rt.keep_with([self], _2, _bg_kept2)
-            _rt.keep_with([self], _3, _bg_kept3)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept3)
+        _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_detail_OperatorCall_add_output_grad, _here._detail_OperatorCall, 'add_output_grad', '._detail', 'OperatorCall.add_output_grad')
@@ -9616,36 +9598,27 @@ _rt.define(_bg_package, _wrap_detail_OperatorCall_add_output_grad, _here._detail
 def _wrap_detail_OperatorCall_add_result(self, local: "_rt.Array", distribution: "_here.Distribution | None") -> "None":
     'add_result(local: Array, distribution: Distribution | None) -> None'
     _bg_kept = []
-    _bg_kept2 = []
-    _bg_kept3 = []
-    _bg_has_run = False
     try:
         try:
             _bg_at = 'local'
-            _2 = _as_tensor.lower(local, _bg_kept2)
+            _2 = _as_tensor.lower(local, _bg_kept)
             _bg_at = 'distribution'
-            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept3)
+            _3 = _as_const_pointer_Distribution.lower(distribution, _bg_kept)
             _bg_at = 'self'
             _1 = _as_reference__detail_OperatorCall.lower(self, _bg_kept)
         except _rt.ARGUMENT_ERRORS as _bg_error:
             _rt.name_argument(_bg_error, 'OperatorCall.add_result', _bg_at)
             raise
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, 7784628254, False)
-        _bg_has_run = True
         _result = _call_85(_bg_ringops_detail_OperatorCall_add_result_fn, _1, _2, _3)
         _rt.note_change(self, _rt.lib.BINDGEN_ADDS, 7784628254, True)
         if _rt.pending:
             _rt.raise_pending()
-        _rt.keep_with([self], _2, _bg_kept2)
-        _rt.keep_with([self], _3, _bg_kept3)
     except _rt.AnyError:
-        if _bg_has_run:
-            _rt.keep_with([self], _2, _bg_kept2)
-            _rt.keep_with([self], _3, _bg_kept3)
         _rt.abandon()
         raise
     finally:
-        _rt.end_uses(_bg_kept, _bg_kept2, _bg_kept3)
+        _rt.end_uses(_bg_kept)
 
 
 _rt.define(_bg_package, _wrap_detail_OperatorCall_add_result, _here._detail_OperatorCall, 'add_result', '._detail', 'OperatorCall.add_result')

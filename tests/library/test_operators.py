@@ -1,5 +1,7 @@
 """The registry, and operators on local arrays."""
 
+import weakref
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -268,3 +270,11 @@ def test_an_operator_written_in_python():
             op.backward([x], [x.redistribute("vc_star")])
 
     on(2, body)
+
+
+def test_a_pass_keeps_none_of_its_arrays():
+    op, x, seed = create_operator("Mul", "float32"), np.ones(9, "f4"), np.ones(9, "f4")
+    arrays = [x, seed, *op.forward([x, x]), *op.backward([x, x], [seed])]
+    references = [weakref.ref(each) for each in arrays]
+    del x, seed, arrays
+    assert [each() for each in references] == [None] * 5

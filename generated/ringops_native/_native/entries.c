@@ -624,7 +624,7 @@ void bindgen_address_None_ringops_cuda_built_bool_ptr_void_f2e0f074(void);
 void bindgen_address_None_ringops_cuda_device_count_int_ptr_v_d185359c(void);
 void bindgen_address_None_ringops_get_num_threads_int_ptr_voi_4c989712(void);
 
-uint64_t bindgen_fingerprint(void) { return 1119781232921256097; }
+uint64_t bindgen_fingerprint(void) { return 1095339343177044120; }
 
 const uintptr_t* bindgen_shim_addresses(void) {
   static const uintptr_t addresses[] = {
@@ -5950,9 +5950,9 @@ static bindgen_entry entry_wrap_detail_OperatorCall_add_input = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_add_input", .qualified = "OperatorCall.add_input", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_detail_OperatorCall_add_input_fn, invoke85}, (const bindgen_parameter[]){
-        {"local", &form_as_const_tensor, .extent = 48, .word = 2, .position = 2, .kept = 1},
-        {"distribution", &form_as_const_pointer_Distribution, .extent = 48, .word = 3, .position = 3, .is_object = 1, .kept = 1},
-        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_ADDS, .tracking = &(const bindgen_tracking){.contains = 7784628254}, .word = 1, .position = 1, .is_object = 1, .holds = 1},
+        {"local", &form_as_const_tensor, .word = 2, .position = 2},
+        {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1},
+        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_ADDS, .tracking = &(const bindgen_tracking){.contains = 7784628254}, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 3},
 }};
 
@@ -5962,9 +5962,9 @@ static bindgen_entry entry_wrap_detail_OperatorCall_add_output_grad = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_add_output_grad", .qualified = "OperatorCall.add_output_grad", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_detail_OperatorCall_add_output_grad_fn, invoke85}, (const bindgen_parameter[]){
-        {"local", &form_as_const_tensor, .extent = 48, .word = 2, .position = 2, .kept = 1},
-        {"distribution", &form_as_const_pointer_Distribution, .extent = 48, .word = 3, .position = 3, .is_object = 1, .kept = 1},
-        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_ADDS, .tracking = &(const bindgen_tracking){.contains = 7784628254}, .word = 1, .position = 1, .is_object = 1, .holds = 1},
+        {"local", &form_as_const_tensor, .word = 2, .position = 2},
+        {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1},
+        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_ADDS, .tracking = &(const bindgen_tracking){.contains = 7784628254}, .word = 1, .position = 1, .is_object = 1},
      }, NULL, .parameter_count = 3},
 }};
 
@@ -5974,9 +5974,9 @@ static bindgen_entry entry_wrap_detail_OperatorCall_add_result = {
   .kind = BINDGEN_METHOD, .wrapper = "_wrap_detail_OperatorCall_add_result", .qualified = "OperatorCall.add_result", .owner = &kind61,
   .call_count = 1, .calls = (bindgen_call[]){
     {{bg_ringops_detail_OperatorCall_add_result_fn, invoke85}, (const bindgen_parameter[]){
-        {"local", &form_as_tensor, .extent = 48, .word = 2, .position = 2, .kept = 1},
-        {"distribution", &form_as_const_pointer_Distribution, .extent = 48, .word = 3, .position = 3, .is_object = 1, .kept = 1},
-        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_ADDS, .tracking = &(const bindgen_tracking){.contains = 7784628254}, .word = 1, .position = 1, .is_object = 1, .holds = 1},
+        {"local", &form_as_tensor, .word = 2, .position = 2},
+        {"distribution", &form_as_const_pointer_Distribution, .word = 3, .position = 3, .is_object = 1},
+        {"self", &form_as_reference__detail_OperatorCall, .change = BINDGEN_ADDS, .tracking = &(const bindgen_tracking){.contains = 7784628254}, .word = 1, .position = 1, .is_object = 1, .only_targets = 1},
      }, NULL, .parameter_count = 3},
 }};
 
